@@ -1,0 +1,122 @@
+"""The data folder: everything that one installation keeps."""
+
+import hashlib
+import json
+import os
+import re
+import secrets
+import stat
+import sys
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from teamlore.embedded.errors import OperatorError
+
+# A socket's path ends at 103 bytes on macOS, and the folder's part goes into URLs unquoted.
+FIT_FOR_SOCKETS = re.compile(r"[A-Za-z0-9_./-]{1,75}")
+
+
+def default_path() -> Path:
+    if sys.platform == "darwin":
+        return Path.home() / "Library" / "Application Support" / "teamlore"
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "teamlore"
+
+
+@dataclass(frozen=True)
+class DataFolder:
+    path: Path
+
+    @classmethod
+    def locate(cls, given: str | Path | None = None) -> Self:
+        chosen = given or os.environ.get("TEAMLORE_DATA_DIR") or default_path()
+        return cls(Path(chosen).expanduser().resolve())
+
+    @property
+    def postgres(self) -> Path:
+        return self.path / "postgres"
+
+    @property
+    def valkey(self) -> Path:
+        return self.path / "valkey"
+
+    @property
+    def logs(self) -> Path:
+        return self.path / "logs"
+
+    @property
+    def backups(self) -> Path:
+        return self.path / "backups"
+
+    @property
+    def secret_key_file(self) -> Path:
+        return self.path / "secret-key"
+
+    @property
+    def serve_lock(self) -> Path:
+        """Held by `serve` alone, for as long as it runs."""
+        return self.path / "serve.lock"
+
+    @property
+    def services_lock(self) -> Path:
+        """Held by whichever command runs Postgres and Valkey, until they have stopped."""
+        return self.path / "services.lock"
+
+    def create(self) -> None:
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.logs.mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise OperatorError(
+                f"Cannot use {self.path} as the data folder: {error.strerror}."
+            ) from error
+        if self.logs.stat().st_uid != os.geteuid():
+            raise OperatorError(
+                f"The data folder {self.path} belongs to another user: run this as that user."
+            )
+
+    def secret_key(self) -> str:
+        if not self.secret_key_file.exists():
+            with tempfile.NamedTemporaryFile("w", dir=self.path) as draft:
+                draft.write(secrets.token_urlsafe(50))
+                draft.flush()
+                os.fsync(draft.fileno())
+                # A link never replaces, so two first starts agree on one key.
+                with suppress(FileExistsError):
+                    os.link(draft.name, self.secret_key_file)
+        return self.secret_key_file.read_text().strip()
+
+    def read_state(self) -> dict[str, Any]:
+        """What the latest `serve` noted about itself: its address and its processes."""
+        try:
+            return json.loads((self.path / "serve.json").read_text())
+        except (FileNotFoundError, ValueError):
+            return {}
+
+    def write_state(self, state: dict[str, Any]) -> None:
+        draft = self.path / "serve.json.new"
+        draft.write_text(json.dumps(state, indent=2))
+        draft.replace(self.path / "serve.json")
+
+    def short_path(self) -> Path:
+        """The folder under a name that fits in a socket's address: its own, or a link to it."""
+        if FIT_FOR_SOCKETS.fullmatch(str(self.path)):
+            return self.path
+        link = _links_folder() / hashlib.sha256(os.fsencode(self.path)).hexdigest()[:16]
+        with suppress(FileExistsError):
+            link.symlink_to(self.path)
+        return link
+
+
+def _links_folder() -> Path:
+    # Not TMPDIR, which may be long itself, and differs between a service and a shell.
+    folder = Path(f"/tmp/teamlore-{os.geteuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o077:
+        raise OperatorError(
+            f"{folder} is not private to this user: remove it, or use a shorter data folder path."
+        )
+    return folder

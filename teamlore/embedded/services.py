@@ -1,0 +1,51 @@
+"""Runs whichever of Postgres and Valkey the environment does not name."""
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import psutil
+
+from teamlore.embedded import locks, postgres, valkey, watchdog
+from teamlore.embedded.errors import OperatorError
+from teamlore.embedded.folder import DataFolder
+from teamlore.embedded.supervisor import Supervisor
+
+# Long enough for another command to finish, or for a killed launcher's processes to stop.
+LOCK_WAIT_SECONDS = 60
+
+
+def embeds_postgres(folder: DataFolder) -> bool:
+    return os.environ["DATABASE_URL"] == postgres.url(folder)
+
+
+def embeds_valkey(folder: DataFolder) -> bool:
+    return os.environ["REDIS_URL"] == valkey.url(folder)
+
+
+@contextmanager
+def running(folder: DataFolder, *, throwaway: bool = False) -> Iterator[Supervisor]:
+    """Call `environment.load` first. A throwaway folder is not synced, and is deleted after."""
+    lock = locks.acquire(folder.services_lock, wait=LOCK_WAIT_SECONDS)
+    if lock is None:
+        raise OperatorError(f"Another teamlore command is using the data folder {folder.path}.")
+    remove = [folder.short_path(), folder.path] if throwaway else []
+    with lock, Supervisor(lock=lock, remove=remove) as supervisor:
+        _stop_orphans(folder)
+        if embeds_valkey(folder):
+            valkey.start(folder, supervisor)
+        if embeds_postgres(folder):
+            postgres.start(folder, supervisor, durable=not throwaway)
+        yield supervisor
+
+
+def _stop_orphans(folder: DataFolder) -> None:
+    """Stop this folder's services if they outlived both a launcher and its watchdog."""
+    homes = {str(folder.postgres.resolve()), str(folder.valkey.resolve())}
+    orphans: list[tuple[psutil.Process, int]] = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.name() in ("postgres", "valkey-server") and process.cwd() in homes:
+                orphans.append((process, signal.SIGINT))
+    watchdog.stop(orphans, grace=watchdog.GRACE_SECONDS[-1])
