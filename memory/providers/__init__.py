@@ -1,0 +1,44 @@
+"""The models that Teamlore runs or calls. Nothing here needs a database."""
+
+from collections.abc import Callable
+
+from memory.providers import hub
+from memory.providers.config import setting
+from memory.providers.embedder import Embedder, LocalEmbedder, default_embedder, get_embedder
+from memory.providers.hub import ModelUnavailable
+from memory.providers.reranker import rerank, reranker_model
+
+__all__ = [
+    "Embedder",
+    "ModelUnavailable",
+    "default_embedder",
+    "download_models",
+    "get_embedder",
+    "models_in_use",
+    "rerank",
+]
+
+
+def models_in_use() -> list[str]:
+    """The local models that the settings call for, the most needed first."""
+    embedder = get_embedder()
+    chosen = [embedder.model] if isinstance(embedder, LocalEmbedder) else []
+    judge = setting("TEAMLORE_NLI_MODEL", hub.NLI)
+    return list(dict.fromkeys([*chosen, default_embedder().model, reranker_model(), judge]))
+
+
+def download_models(report: Callable[[str], object] = print) -> list[str]:
+    """Fetch the models that are missing, and give those that could not be had.
+
+    `report` is told of each step, and the hub's client draws progress bars on a terminal.
+    """
+    missing = [model for model in models_in_use() if not hub.cached_folder(model).is_dir()]
+    failed = []
+    for number, model in enumerate(missing, start=1):
+        report(f"Fetching model {number} of {len(missing)}: {model}")
+        try:
+            hub.prepare(model)
+        except ModelUnavailable as error:
+            report(str(error))
+            failed.append(model)
+    return failed

@@ -1,0 +1,145 @@
+"""Text to unit vectors, by a local model or an OpenAI-compatible endpoint."""
+
+import functools
+import time
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from memory.providers import hub, runner
+from memory.providers.config import setting
+from memory.providers.hub import ModelUnavailable
+
+ALIASES = {"multilingual": hub.MULTILINGUAL}
+QUERY_TIMEOUT_SECONDS = 2.0
+BATCH_TIMEOUT_SECONDS = 60.0
+REST_SECONDS = 15.0
+REMOTE_BATCH = 64
+REMOTE_CHARACTERS = 4000
+
+
+class Embedder(Protocol):
+    """Both methods raise ModelUnavailable and nothing else."""
+
+    @property
+    def name(self) -> str:
+        """Two vectors may be compared only if their embedders' names are equal."""
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        """Give a float32 unit row for each text that is to be stored or compared."""
+
+    def embed_query(self, text: str) -> np.ndarray:
+        """Give the unit vector of a search query."""
+
+
+def unit_length(vectors: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return (vectors / np.maximum(lengths, 1e-12)).astype(np.float32)
+
+
+class LocalEmbedder:
+    def __init__(self, model: str, *, wait: bool = False) -> None:
+        self.model = model
+        self._wait = wait
+        # The E5 family was trained with these words in front.
+        is_e5 = "e5-" in model.rstrip("/").rpartition("/")[2].lower()
+        self._query_prefix, self._text_prefix = ("query: ", "passage: ") if is_e5 else ("", "")
+
+    @property
+    def name(self) -> str:
+        return hub.fingerprint(self.model)
+
+    @property
+    def transformer(self) -> runner.Transformer:
+        return runner.load(self.model, wait=self._wait)
+
+    def token_states(self, texts: Sequence[str], *, max_tokens: int = 256) -> list[np.ndarray]:
+        """Give each text's last hidden states, [tokens, width], the two markers included."""
+        return self.transformer.run(texts, max_tokens=max_tokens)
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        return self._pooled([self._text_prefix + text for text in texts])
+
+    def embed_query(self, text: str) -> np.ndarray:
+        return self._pooled([self._query_prefix + text])[0]
+
+    def _pooled(self, texts: list[str]) -> np.ndarray:
+        config = self.transformer.config
+        if not texts:
+            return np.zeros((0, config["hidden_size"]), dtype=np.float32)
+        first_token = config.get("pooling", {}).get("pooling_mode_cls_token", False)
+        states = self.token_states(texts)
+        if states[0].ndim != 2:
+            raise ModelUnavailable(f"The model {self.model} is not an embedding model.")
+        return unit_length(np.array([each[0] if first_token else each.mean(0) for each in states]))
+
+
+class RemoteEmbedder:
+    def __init__(self, model: str, url: str, key: str) -> None:
+        # Imported here because the SDK is large and most servers never use it.
+        from openai import OpenAI
+
+        self.model = model
+        self._client = OpenAI(base_url=url, api_key=key or "unused", max_retries=0)
+        self._resting_until = 0.0
+
+    @property
+    def name(self) -> str:
+        return f"endpoint:{self.model}"
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        batches = [texts[at : at + REMOTE_BATCH] for at in range(0, len(texts), REMOTE_BATCH)]
+        if not batches:
+            return np.zeros((0, 0), dtype=np.float32)
+        return np.concatenate([self._request(batch, BATCH_TIMEOUT_SECONDS) for batch in batches])
+
+    def embed_query(self, text: str) -> np.ndarray:
+        # After a failure, requests go on without the endpoint instead of each waiting for it.
+        if time.monotonic() < self._resting_until:
+            raise ModelUnavailable("The embedding endpoint failed a moment ago.")
+        try:
+            return self._request([text], QUERY_TIMEOUT_SECONDS)[0]
+        except ModelUnavailable:
+            self._resting_until = time.monotonic() + REST_SECONDS
+            raise
+
+    def _request(self, texts: Sequence[str], timeout: float) -> np.ndarray:
+        try:
+            reply = self._client.embeddings.create(
+                model=self.model,
+                input=[text[:REMOTE_CHARACTERS].strip() or "." for text in texts],
+                encoding_format="float",
+                timeout=timeout,
+            )
+            rows = sorted(reply.data, key=lambda row: row.index)
+            vectors = np.array([row.embedding for row in rows], dtype=np.float32)
+        except Exception as error:
+            # Only the type: an endpoint's message may quote the text that it was sent.
+            cause = type(error).__name__
+            raise ModelUnavailable(f"The embedding endpoint failed: {cause}.") from None
+        well_formed = vectors.ndim == 2 and len(vectors) == len(texts) and vectors.size > 0
+        if not well_formed or not np.isfinite(vectors).all():
+            raise ModelUnavailable("The embedding endpoint's reply holds no usable vectors.")
+        return unit_length(vectors)
+
+
+def get_embedder() -> Embedder:
+    """The embedder that the settings choose."""
+    return _embedder_for(
+        setting("TEAMLORE_EMBEDDER", "default"),
+        setting("TEAMLORE_EMBEDDER_URL"),
+        setting("TEAMLORE_EMBEDDER_KEY"),
+    )
+
+
+def default_embedder(*, wait: bool = False) -> LocalEmbedder:
+    """MiniLM whatever the settings say, for the classifiers that were trained on it."""
+    return LocalEmbedder(setting("TEAMLORE_BASE_MODEL", hub.MINILM), wait=wait)
+
+
+@functools.lru_cache(maxsize=4)
+def _embedder_for(model: str, url: str, key: str) -> Embedder:
+    if url:
+        return RemoteEmbedder(model, url, key)
+    return default_embedder() if model == "default" else LocalEmbedder(ALIASES.get(model, model))

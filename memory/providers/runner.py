@@ -1,0 +1,113 @@
+"""Run a prepared transformer on the CPU.
+
+Each text runs alone, never padded into a batch. Int8 activations share one scale for a whole
+batch, so a text's result would depend on its neighbours, hidden ones included; and on a CPU a
+batch is no faster. Threads take different texts instead.
+"""
+
+import json
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from memory.providers import hub
+from memory.providers.config import model_threads
+from memory.providers.hub import ModelUnavailable
+
+Input = str | tuple[str, str]
+# No tokeniser averages more, so the rest of a huge text need not be read to be dropped.
+CHARACTERS_PER_TOKEN = 16
+FEWEST_FOR_THREADS = 4
+
+_loaded: dict[tuple[str, Path], "Transformer"] = {}
+_loading_lock = threading.Lock()
+
+
+class Transformer:
+    """A tokeniser and its graph. Safe to share between threads."""
+
+    def __init__(self, folder: Path) -> None:
+        # Imported here so that a process that runs no model does not carry the runtime.
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False
+        options.log_severity_level = 3
+        # Processors without VNNI would otherwise overflow on full-range int8 weights.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        # Keep weights out of the arena, which never returns what it has taken.
+        options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
+        self.config: dict[str, Any] = json.loads((folder / "config.json").read_text("utf-8"))
+        self.tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
+        self._session = onnxruntime.InferenceSession(
+            folder / "model.onnx", options, providers=["CPUExecutionProvider"]
+        )
+        self._input_names = [each.name for each in self._session.get_inputs()]
+
+    @property
+    def labels(self) -> list[str]:
+        """A classifier's labels, in the order of its logits."""
+        names = self.config.get("id2label", {})
+        return [names[number] for number in sorted(names, key=int)]
+
+    def run(self, inputs: Sequence[Input], *, max_tokens: int = 256) -> list[np.ndarray]:
+        """For each text or pair: an encoder's states [tokens, width], or a classifier's logits."""
+        threads = model_threads()
+        if threads == 1 or len(inputs) < FEWEST_FOR_THREADS:
+            return [self._run_one(each, max_tokens) for each in inputs]
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(lambda each: self._run_one(each, max_tokens), inputs))
+
+    def _run_one(self, item: Input, max_tokens: int) -> np.ndarray:
+        from tokenizers import Truncation
+
+        max_tokens = min(max_tokens, self.config.get("max_position_embeddings", 512) - 2)
+        longest = max_tokens * CHARACTERS_PER_TOKEN
+        parts = [item] if isinstance(item, str) else item
+        parts = [part[:longest].encode("utf-8", "replace").decode() for part in parts]
+        encoding = self.tokenizer.encode(
+            parts[0] if len(parts) == 1 else parts,
+            # A marker such as [SEP] in a user's text is only text.
+            encode_special_tokens=True,
+            padding=None,
+            truncation=Truncation(max_tokens),
+        )
+        columns = {
+            "input_ids": encoding.ids,
+            "token_type_ids": encoding.type_ids,
+            "attention_mask": encoding.attention_mask,
+        }
+        try:
+            feed = {name: np.array([columns[name]], dtype=np.int64) for name in self._input_names}
+            return self._session.run(None, feed)[0][0]
+        except Exception as error:
+            raise ModelUnavailable(f"A model failed to run: {type(error).__name__}") from error
+
+
+def load(model: str, *, wait: bool = False) -> Transformer:
+    """Give the process's one copy of a model.
+
+    One that is not downloaded yet raises ModelUnavailable at once and is fetched in the
+    background, so no request waits for a download. Scripts pass `wait` to block instead.
+    """
+    folder = hub.cached_folder(model)
+    if (model, folder) in _loaded:
+        return _loaded[model, folder]
+    if wait:
+        hub.prepare(model)
+    elif not folder.is_dir():
+        hub.prepare_in_background(model)
+        raise ModelUnavailable(f"The model {model} is not downloaded yet.")
+    with _loading_lock:
+        if (model, folder) not in _loaded:
+            try:
+                _loaded[model, folder] = Transformer(folder)
+            except Exception as error:
+                raise ModelUnavailable(f"The model in {folder} cannot be loaded.") from error
+    return _loaded[model, folder]
