@@ -1,4 +1,4 @@
-"""A pytest plugin that gives each run its own Postgres and Valkey, unless the environment has them.
+"""A pytest plugin: real Postgres and Valkey for each run, and a real server for those who ask.
 
 It is loaded with `-p`, because pytest-django reads the settings before any conftest.
 """
@@ -11,6 +11,7 @@ import pytest
 
 from teamlore.embedded import environment, services
 from teamlore.embedded.errors import OperatorError
+from tests.server import Server
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -25,3 +26,18 @@ def pytest_load_initial_conftests(early_config):
     except OperatorError as error:
         raise pytest.UsageError(str(error)) from error
     return (yield)
+
+
+@pytest.fixture(scope="session")
+def server():
+    """One `teamlore serve` for the whole run, with a database of its own. Do not break it."""
+    with Server() as running:
+        yield running
+
+
+@pytest.fixture
+def organisation(server):
+    """A new organisation on `server`: `.url`, `.token`, `.login_url`, `.http`, `.settle()`."""
+    created = server.organisation()
+    with created.http:
+        yield created

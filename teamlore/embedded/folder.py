@@ -88,6 +88,15 @@ class DataFolder:
                     os.link(draft.name, self.secret_key_file)
         return self.secret_key_file.read_text().strip()
 
+    def replace_secret_key(self, key: str) -> None:
+        draft = self.path / "secret-key.new"
+        draft.touch(mode=0o600)
+        with draft.open("w") as file:
+            file.write(key)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(self.secret_key_file)
+
     def read_state(self) -> dict[str, Any]:
         """What the latest `serve` noted about itself: its address and its processes."""
         try:

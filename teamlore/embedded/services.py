@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -38,6 +39,21 @@ def running(folder: DataFolder, *, throwaway: bool = False) -> Iterator[Supervis
         if embeds_postgres(folder):
             postgres.start(folder, supervisor, durable=not throwaway)
         yield supervisor
+
+
+@contextmanager
+def available(folder: DataFolder) -> Iterator[bool]:
+    """Use the running server's services, or run them for the moment. Yields whether it runs."""
+    while locks.is_held(folder.serve_lock):
+        state = folder.read_state()
+        if "processes" in state and psutil.pid_exists(state["pid"]):
+            yield True
+            return
+        time.sleep(0.1)  # It is starting, and may be migrating.
+    if embeds_postgres(folder) and folder.read_state().get("own_database") is False:
+        raise OperatorError(f"{folder.path} was last served with DATABASE_URL: set that here too.")
+    with running(folder):
+        yield False
 
 
 def _stop_orphans(folder: DataFolder) -> None:

@@ -1,0 +1,102 @@
+"""`serve`, and the processes that it runs. On several machines they are run one by one."""
+
+import json
+import os
+import socket
+import sys
+from typing import Annotated
+
+import typer
+
+from teamlore.cli.shared import DataDir, explained, start_django
+from teamlore.embedded import environment, launcher, listener
+from teamlore.embedded.environment import DEFAULT_HOST, DEFAULT_PORT
+from teamlore.embedded.folder import DataFolder
+
+Host = Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 for all.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 picks a free one.")]
+
+
+def serve(
+    host: Host = DEFAULT_HOST,
+    port: Port = DEFAULT_PORT,
+    data_dir: DataDir = None,
+    demo: Annotated[bool, typer.Option("--demo", help="Load a small fictional team.")] = False,
+    web_processes: Annotated[int, typer.Option(min=1, help="About one for every two cores.")] = 1,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Log to standard error, not to the data folder.")
+    ] = False,
+) -> None:
+    """Start everything: Postgres, Valkey, the web server, a worker and the scheduler."""
+    launcher.exit_on_signals(0)
+    options = launcher.Options(
+        host=host, port=port, demo=demo, verbose=verbose, web_processes=web_processes
+    )
+    launcher.serve(DataFolder.locate(data_dir), options)
+
+
+def prepare(report_to: Annotated[int, typer.Option()], demo: bool = False) -> None:
+    """The part of `serve` that needs Django. It reports its links to a file descriptor."""
+    folder = environment.load()
+    start_django()
+    from memory import providers
+    from teamlore import onboarding
+    from teamlore.operations import connection, schema
+
+    with explained():
+        schema.upgrade(folder)
+        links = {
+            "demo": onboarding.load_demo()["login_url"] if demo else None,
+            "first_run": onboarding.first_run_url(),
+        }
+    connection.close_all()
+    with os.fdopen(report_to, "w") as report:
+        print(json.dumps(links), file=report)
+    try:
+        providers.download_models()
+    except Exception as error:  # Whatever went wrong, the server is useful without them.
+        cause = " ".join(str(error).split())[:200]
+        print(f"Search is by keyword until the models can be loaded: {cause}", file=sys.stderr)
+
+
+def web(
+    host: Host = DEFAULT_HOST,
+    port: Port = DEFAULT_PORT,
+    data_dir: DataDir = None,
+    inherited: Annotated[int | None, typer.Option("--socket", hidden=True)] = None,
+) -> None:
+    """Run one web process."""
+    if inherited is None:
+        listening = listener.reserve(host, port)
+        listener.open_to_clients(listening)
+        os.environ["TEAMLORE_LISTEN_URL"] = listener.url(host, listening)
+    else:
+        listening = socket.socket(fileno=inherited)
+    environment.load(data_dir)
+    start_django()
+    from teamlore.operations import runners
+
+    runners.web(listening)
+
+
+def worker(
+    data_dir: DataDir = None,
+    threads: Annotated[
+        int, typer.Option(min=2, envvar="TEAMLORE_WORKER_THREADS", help="Tasks run at once.")
+    ] = 6,
+) -> None:
+    """Run one Celery worker."""
+    environment.load(data_dir)
+    start_django()
+    from teamlore.operations import runners
+
+    runners.worker(threads=threads)
+
+
+def beat(data_dir: DataDir = None) -> None:
+    """Run the scheduler. An installation needs one."""
+    folder = environment.load(data_dir)
+    start_django()
+    from teamlore.operations import runners
+
+    runners.beat(folder)

@@ -1,0 +1,70 @@
+"""What several commands have in common."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from teamlore.embedded import environment, launcher, services
+from teamlore.embedded.errors import OperatorError
+from teamlore.embedded.folder import DataFolder
+
+DataDir = Annotated[
+    Path | None,
+    typer.Option(
+        help="The data folder. Default: TEAMLORE_DATA_DIR, else one in your home folder.",
+        show_default=False,
+    ),
+]
+
+
+def start_django() -> None:
+    import django
+    from django.core.exceptions import ImproperlyConfigured
+
+    try:
+        django.setup()
+    except (ImproperlyConfigured, ValueError) as error:
+        raise OperatorError(f"A setting is wrong: {error}") from error
+
+
+def require_data(folder: DataFolder) -> None:
+    """Keep a mistyped --data-dir from becoming a new, empty installation."""
+    if not (folder.postgres.exists() or folder.read_state() or os.environ.get("DATABASE_URL")):
+        raise OperatorError(f"There is no Teamlore data in {folder.path}: check --data-dir.")
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn the application's refusals, and a database out of reach, into one line."""
+    import psycopg
+    from django.db import OperationalError
+
+    from permissions.errors import Problem
+
+    try:
+        yield
+    except Problem as error:
+        raise OperatorError(str(error)) from error
+    except (OperationalError, psycopg.OperationalError) as error:
+        cause = str(error).strip().splitlines()[0]
+        raise OperatorError(f"Cannot use the database: {cause}") from error
+
+
+@contextmanager
+def database(data_dir: Path | None) -> Iterator[tuple[DataFolder, bool]]:
+    """Django, with its services running. Yields the folder, and whether it is being served."""
+    launcher.exit_on_signals(130)
+    folder = environment.load(data_dir)
+    with services.available(folder) as served:
+        start_django()
+        from teamlore.operations import connection
+
+        try:
+            with explained():
+                yield folder, served
+        finally:
+            connection.close_all()

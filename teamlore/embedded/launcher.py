@@ -1,0 +1,185 @@
+"""`teamlore serve`. It imports no Django, so it starts at once and stays small."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from teamlore.embedded import environment, listener, locks, services
+from teamlore.embedded.errors import OperatorError
+from teamlore.embedded.folder import DataFolder
+from teamlore.embedded.supervisor import Program, Supervisor
+
+# After this the server starts anyway, and answers by keyword until the models have arrived.
+MODEL_WAIT_SECONDS = 90
+LOG_BYTES = 20_000_000
+
+
+@dataclass(frozen=True)
+class Options:
+    host: str
+    port: int
+    demo: bool
+    verbose: bool
+    web_processes: int
+
+
+def serve(folder: DataFolder, options: Options) -> None:
+    folder.create()
+    with _claim(folder), listener.reserve(options.host, options.port) as port:
+        url = os.environ["TEAMLORE_LISTEN_URL"] = listener.url(options.host, port)
+        environment.fill_defaults(folder)
+        state = {
+            "pid": os.getpid(),
+            "url": url,
+            "public_url": os.environ.get("TEAMLORE_PUBLIC_URL"),
+            "own_database": services.embeds_postgres(folder),
+        }
+        folder.write_state(state)
+        _reset_metrics(folder)
+        with services.running(folder) as supervisor:
+            links, preparer = _prepare(supervisor, demo=options.demo)
+            _start_application(folder, supervisor, options, port)
+            folder.write_state({**state, "processes": supervisor.process_ids()})
+            supervisor.wait_until("web", lambda: listener.readiness(url, timeout=1) == 200)
+            _greet(folder, options, links)
+            while True:
+                time.sleep(0.2)
+                preparer.poll()
+                before = supervisor.process_ids()
+                for death in supervisor.revive():
+                    _say(death, sys.stderr)
+                with suppress(OSError):  # A full disk must not stop the restarts.
+                    _keep_house(folder)
+                    if supervisor.process_ids() != before:
+                        folder.write_state({**state, "processes": supervisor.process_ids()})
+
+
+def _claim(folder: DataFolder) -> IO[bytes]:
+    # The short wait outlasts another command's glance at the lock.
+    lock = locks.acquire(folder.serve_lock, wait=0.5)
+    if lock is None:
+        state = folder.read_state()
+        where = f" (process {state['pid']}, {state['url']})" if state else ""
+        raise OperatorError(
+            f"The data folder {folder.path} is already in use by another teamlore serve{where}: "
+            "stop that, or choose another with --data-dir."
+        )
+    return lock
+
+
+def _teamlore(
+    name: str, arguments: Sequence[str], *, log: Path | None, descriptors: Sequence[int] = ()
+) -> Program:
+    variables = dict(os.environ)
+    source = Path(__file__).resolve().parents[2]
+    if source.name not in ("site-packages", "dist-packages"):
+        paths = [str(source), variables.get("PYTHONPATH")]
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    # glibc's arena for each thread would keep what a burst of requests once needed.
+    variables.setdefault("MALLOC_ARENA_MAX", "2")
+    return Program(
+        name=name,
+        # -P: a folder named `agents` or `memory` where the user stands must not be imported.
+        command=[sys.executable, "-P", "-m", "teamlore", *arguments],
+        log=log,
+        environment=variables,
+        descriptors=descriptors,
+    )
+
+
+def _prepare(
+    supervisor: Supervisor, *, demo: bool
+) -> tuple[dict[str, str | None], subprocess.Popen[bytes]]:
+    """Migrate and fetch the models, in a process whose memory is given back afterwards."""
+    reader, writer = os.pipe()
+    arguments = ["prepare", "--report-to", str(writer), *(["--demo"] if demo else [])]
+    preparer = supervisor.spawn(_teamlore("prepare", arguments, log=None, descriptors=[writer]))
+    os.close(writer)
+    with os.fdopen(reader) as pipe:
+        report = pipe.readline()
+    if not report:
+        preparer.wait()
+        raise SystemExit(1)  # It has said why.
+    with suppress(subprocess.TimeoutExpired):
+        preparer.wait(MODEL_WAIT_SECONDS)
+    return json.loads(report), preparer
+
+
+def _start_application(
+    folder: DataFolder, supervisor: Supervisor, options: Options, port: socket.socket
+) -> None:
+    def log(name: str) -> Path | None:
+        return None if options.verbose else folder.logs / f"{name}.log"
+
+    listener.open_to_clients(port)
+    for number in range(1, options.web_processes + 1):
+        name = "web" if number == 1 else f"web-{number}"
+        arguments = ["web", "--socket", str(port.fileno())]
+        supervisor.start(_teamlore(name, arguments, log=log(name), descriptors=[port.fileno()]))
+    for name in ("worker", "beat"):
+        supervisor.start(_teamlore(name, [name], log=log(name)))
+
+
+def _reset_metrics(folder: DataFolder) -> None:
+    """Give the processes one place to count in, so that any of them can report for all."""
+    metrics = folder.path / "metrics"
+    shutil.rmtree(metrics, ignore_errors=True)
+    metrics.mkdir(mode=0o700)
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(metrics)
+
+
+def _keep_house(folder: DataFolder) -> None:
+    folder.short_path()  # Puts back a link that a cleaner of /tmp has taken.
+    for log in folder.logs.glob("*.log"):
+        if log.stat().st_size > LOG_BYTES:
+            # Its writer appends, so it carries on at the new end.
+            shutil.copyfile(log, log.with_suffix(".log.1"))
+            os.truncate(log, 0)
+
+
+def _greet(folder: DataFolder, options: Options, links: dict[str, str | None]) -> None:
+    public_url = os.environ.get("TEAMLORE_PUBLIC_URL")
+    listen_url = os.environ["TEAMLORE_LISTEN_URL"]
+    lines = [f"Teamlore is running at {public_url or listen_url}"]
+    if public_url:
+        lines.append(f"  Listening on {options.host}, port {listen_url.rpartition(':')[2]}")
+    elif options.host in listener.EVERY_ADDRESS:
+        lines.append("  For other machines, set TEAMLORE_PUBLIC_URL to the address they will use.")
+    lines.append(f"  Data and logs: {folder.path}")
+    if not services.embeds_postgres(folder):
+        lines.append("  Database: the one in DATABASE_URL")
+    if links["demo"]:
+        lines += ["", "Sign in to the demo team (the link works once):", f"  {links['demo']}"]
+    if links["first_run"]:
+        lines += ["", "Create your organisation (the link works once):", f"  {links['first_run']}"]
+    _say("\n".join([*lines, "", "Press Ctrl-C to stop."]), sys.stdout)
+
+
+def _say(text: str, stream: IO[str]) -> None:
+    with suppress(OSError):  # The server outlives whoever was reading its output.
+        print(text, file=stream, flush=True)
+
+
+def exit_on_signals(status: int) -> None:
+    """Unwind on the first Ctrl-C, SIGTERM or hang-up, and let no second one cut that short."""
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Not under nohup.
+        numbers.append(signal.SIGHUP)
+
+    def leave(*_: object) -> None:
+        for number in numbers:
+            signal.signal(number, signal.SIG_IGN)
+        raise SystemExit(status)
+
+    for number in numbers:
+        signal.signal(number, leave)

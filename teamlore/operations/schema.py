@@ -1,0 +1,61 @@
+"""Brings the database to this version's schema."""
+
+import sys
+from datetime import UTC, datetime
+from typing import Any
+
+import psycopg
+from django.core.management import call_command
+
+from teamlore.embedded.errors import OperatorError
+from teamlore.embedded.folder import DataFolder
+from teamlore.operations import backups, connection
+from teamlore.operations.history import applied, pending
+
+MIGRATION_LOCK = 0x7465616D6C6F7265  # "teamlore"
+KEPT_BACKUPS = 3
+
+
+def require_current() -> None:
+    with connection.direct() as database:
+        if pending(applied(database)):
+            raise OperatorError("The database is older than this Teamlore: restart the server.")
+
+
+def upgrade(folder: DataFolder, *, back_up: bool = True) -> None:
+    with connection.direct() as database:
+        # Machines that start together take turns. The lock ends with the connection.
+        database.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        done = applied(database)
+        if not pending(done):
+            return
+        _require_pgvector(database)
+        if done and back_up:
+            _back_up(folder)
+        print("Upgrading the database" if done else "Creating the database", file=sys.stderr)
+        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+    # Only after success: retries of a failing upgrade must not push out the last good backup.
+    for old in sorted(folder.backups.glob("before-upgrade-*.tar"))[:-KEPT_BACKUPS]:
+        old.unlink()
+
+
+def _require_pgvector(database: psycopg.Connection[Any]) -> None:
+    try:
+        database.execute("CREATE EXTENSION IF NOT EXISTS vector")
+    except psycopg.Error as error:
+        raise OperatorError(
+            f"The database needs pgvector ({error.diag.message_primary}): install it, and run "
+            "CREATE EXTENSION vector as a superuser."
+        ) from error
+
+
+def _back_up(folder: DataFolder) -> None:
+    folder.backups.mkdir(mode=0o700, exist_ok=True)
+    target = folder.backups / f"before-upgrade-{datetime.now(UTC):%Y%m%d-%H%M%S}.tar"
+    print(f"Backing up to {target}", file=sys.stderr)
+    try:
+        backups.write(target)
+    except OperatorError as error:
+        raise OperatorError(
+            f"{error} Nothing was upgraded; `teamlore migrate --no-backup` goes on without one."
+        ) from error
