@@ -13,6 +13,10 @@ from teamlore.embedded import environment, launcher, listener
 from teamlore.embedded.environment import DEFAULT_HOST, DEFAULT_PORT
 from teamlore.embedded.folder import DataFolder
 
+WITHOUT_MODELS = (
+    "Teamlore starts without them and keeps trying. Without the embedder, search is by keyword."
+)
+
 Host = Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 for all.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 picks a free one.")]
 
@@ -52,11 +56,8 @@ def prepare(report_to: Annotated[int, typer.Option()], demo: bool = False) -> No
     connection.close_all()
     with os.fdopen(report_to, "w") as report:
         print(json.dumps(links), file=report)
-    try:
-        providers.download_models()
-    except Exception as error:  # Whatever went wrong, the server is useful without them.
-        cause = " ".join(str(error).split())[:200]
-        print(f"Search is by keyword until the models can be loaded: {cause}", file=sys.stderr)
+    if providers.download_models(lambda line: print(line, file=sys.stderr)):
+        print(WITHOUT_MODELS, file=sys.stderr)
 
 
 def web(
