@@ -1,0 +1,1 @@
+"""Agents, their tokens, and the doors that they come in by."""

@@ -1,0 +1,1 @@
+"""The pages on which people read, correct and govern their memory."""

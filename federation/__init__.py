@@ -1,0 +1,1 @@
+"""Sharing between projects, by consent."""

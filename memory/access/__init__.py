@@ -1,0 +1,41 @@
+"""The gate. Every read starts from one of these, so absent and hidden look alike."""
+
+from memory.access.events import events
+from memory.access.records import (
+    conversation_filter,
+    conversations,
+    documents,
+    get_conversation,
+    get_document,
+    get_memory,
+    memories,
+    memory_filter,
+    messages,
+    require_role,
+    revisions,
+    same_audience,
+)
+from memory.access.scopes import Reach, get_scope, reach
+from memory.access.sight import Sight, role_on, sight
+
+__all__ = [
+    "Reach",
+    "Sight",
+    "conversation_filter",
+    "conversations",
+    "documents",
+    "events",
+    "get_conversation",
+    "get_document",
+    "get_memory",
+    "get_scope",
+    "memories",
+    "memory_filter",
+    "messages",
+    "reach",
+    "require_role",
+    "revisions",
+    "role_on",
+    "same_audience",
+    "sight",
+]

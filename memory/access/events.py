@@ -1,0 +1,27 @@
+"""The events that an actor sees, judged by what it may see now."""
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from memory.access.records import conversations, memories
+from permissions.actor import Actor
+from permissions.directory import managed_scopes
+from permissions.models import Event, Subject
+
+
+def events(actor: Actor) -> QuerySet[Event]:
+    about = OuterRef("object_id")
+    visible = (
+        Q(Exists(memories(actor).filter(id=about)), subject=Subject.MEMORY)
+        | Q(
+            Exists(conversations(actor, erased=True).filter(id=about)), subject=Subject.CONVERSATION
+        )
+        | Q(subject__in=[Subject.DOCUMENT, Subject.SCOPE], scope_id__in=list(actor.roles))
+    )
+    parties = [party for party in (actor.principal, actor.acting_for) if party]
+    visible |= Q(subject=Subject.RECIPIENT, recipient__in=parties)
+    if actor.is_person:
+        audited = Q(scope__in=managed_scopes(actor))
+        if actor.limits.scope_ids is None:
+            audited |= Q(author=actor.principal) | Q(recipient=actor.principal)
+        visible |= Q(subject=Subject.ADMIN) & audited
+    return Event.objects.filter(visible, organisation=actor.organisation)

@@ -1,0 +1,172 @@
+"""The memories, conversations and documents that an actor sees."""
+
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from memory.access.scopes import Reach
+from memory.access.sight import role_on, sight
+from memory.models import (
+    Conversation,
+    Document,
+    Memory,
+    MemoryPrincipalGrant,
+    MemoryTeamGrant,
+    Message,
+    Revision,
+    Status,
+)
+from permissions.actor import Actor
+from permissions.errors import Forbidden, NotFound
+from permissions.names import as_ids
+from permissions.roles import Role
+
+
+def memory_filter(actor: Actor, reach: Reach | None = None, *, id_field: str = "id") -> Q:
+    """The one rule for memories.
+
+    It works on any table with `scope_id, kind, status, restricted, published, author_id` and
+    `acting_for_id`, and the memory's id in `id_field`.
+    """
+    seen = sight(actor)
+    scope_ids = [key for key in seen.roles if reach is None or key in reach.scope_ids]
+    visible = Q(scope_id__in=scope_ids)
+    if actor.custodian:
+        return visible
+    visible &= Q(restricted=False)
+    if seen.granted:
+        granted = Q(**{f"{id_field}__in": list(seen.granted)})
+        visible |= granted if reach is None else granted & Q(scope_id__in=reach.scope_ids)
+    for source_id, kinds in (seen.linked if reach is None else reach.linked).items():
+        visible |= Q(
+            scope_id=source_id, kind__in=sorted(kinds), status=Status.ACTIVE, restricted=False
+        )
+    return visible & (Q(published=True) | _proposals(actor))
+
+
+def _proposals(actor: Actor) -> Q:
+    """A proposal is for its author and for the people who may approve it."""
+    if actor.principal is None:
+        return Q()
+    if not actor.is_person:
+        person_id = actor.acting_for.id if actor.acting_for else None
+        return Q(author_id=actor.principal.id, acting_for_id=person_id)
+    approves = [key for key, role in actor.roles.items() if role >= Role.WRITER]
+    own = Q(author_id=actor.principal.id) | Q(acting_for_id=actor.principal.id)
+    return own | Q(scope_id__in=approves)
+
+
+def memories(actor: Actor, reach: Reach | None = None) -> QuerySet[Memory]:
+    """In every status. Add `in_force()` for those that are current."""
+    return Memory.objects.filter(memory_filter(actor, reach))
+
+
+def get_memory(actor: Actor, memory_id: UUID | str, *, need: Role = Role.READER) -> Memory:
+    memory = memories(actor).select_related("scope").filter(id__in=as_ids(memory_id)).first()
+    if memory is None:
+        raise NotFound("There is no such memory.")
+    require_role(actor, memory, need)
+    return memory
+
+
+def require_role(actor: Actor, memory: Memory, need: Role) -> None:
+    if role_on(actor, memory) < need:
+        raise Forbidden(f"This needs the {need.label} role on the memory or on {memory.scope}.")
+
+
+def revisions(actor: Actor, memory: Memory) -> QuerySet[Revision]:
+    """History does not cross a link, and what was restricted then stays so."""
+    seen = sight(actor)
+    if actor.custodian or memory.id in seen.granted:
+        return memory.revisions.all()
+    if memory.scope_id not in seen.roles:
+        raise Forbidden("A linked memory's history stays in its own project.")
+    return memory.revisions.exclude(snapshot__contains={"restricted": True})
+
+
+def same_audience(actor: Actor, memory: Memory) -> QuerySet[Memory]:
+    """The other published memories, with the same labels, that exactly its readers see.
+
+    Only among these may one memory merge with, replace or contradict another: anything else would
+    show somebody that a hidden record exists.
+    """
+    peers = memories(actor).filter(
+        scope_id=memory.scope_id, published=True, restricted=memory.restricted, labels=memory.labels
+    )
+    peers = peers.exclude(id=memory.id)
+    if not memory.restricted:
+        return peers
+    holders: dict[UUID, set] = {}
+    for model, column in ((MemoryPrincipalGrant, "user_id"), (MemoryTeamGrant, "group_id")):
+        grants = model.objects.filter(Q(content_object__in=peers) | Q(content_object=memory.id))
+        for memory_id, holder in grants.values_list("content_object_id", column):
+            holders.setdefault(memory_id, set()).add(holder)
+    # Until it is stored, a restricted memory's readers are those who are writing it.
+    audience = holders.get(memory.id, {memory.author_id, memory.acting_for_id} - {None})
+    return peers.filter(id__in=[key for key, found in holders.items() if found == audience])
+
+
+def conversation_filter(actor: Actor, reach: Reach | None = None, *, prefix: str = "") -> Q:
+    """The one rule for conversations: `scope_id, shared, person_id, autonomous_agent_id`."""
+
+    def where(**conditions: object) -> Q:
+        return Q(**{prefix + name: value for name, value in conditions.items()})
+
+    in_scope = where(scope_id__in=_scope_ids(actor, reach))
+    principal = actor.principal
+    if actor.custodian:
+        return in_scope
+    if principal is None:
+        return in_scope & where(shared=True)
+    if principal.is_person:
+        return in_scope & (where(shared=True) | where(person_id=principal.id))
+    own = where(autonomous_agent_id=principal.id)
+    if actor.acting_for:
+        own |= where(autonomous_agent_id=None)
+    return in_scope & (where(shared=True) | where(person_id=principal.owner_id) & own)
+
+
+def conversations(
+    actor: Actor, reach: Reach | None = None, *, erased: bool = False
+) -> QuerySet[Conversation]:
+    visible = Conversation.objects.filter(conversation_filter(actor, reach))
+    return visible if erased else visible.filter(erased_at=None)
+
+
+def get_conversation(actor: Actor, key_or_id: UUID | str, *, erased: bool = False) -> Conversation:
+    """By the caller's own key for it, or by its id."""
+    own = Q(author=actor.principal, key=str(key_or_id))
+    found = conversations(actor, erased=erased).filter(own | Q(id__in=as_ids(key_or_id)))
+    # An agent may have used one key both for its person and on its own account.
+    conversation = min(
+        found.select_related("scope"),
+        key=lambda row: row.acting_for_id != (actor.acting_for and actor.acting_for.id),
+        default=None,
+    )
+    if conversation is None:
+        raise NotFound("There is no such conversation.")
+    return conversation
+
+
+def messages(actor: Actor, reach: Reach | None = None) -> QuerySet[Message]:
+    return Message.objects.filter(
+        conversation_filter(actor, reach, prefix="conversation__"), erased=False
+    )
+
+
+def documents(
+    actor: Actor, reach: Reach | None = None, *, erased: bool = False
+) -> QuerySet[Document]:
+    visible = Document.objects.filter(scope_id__in=_scope_ids(actor, reach))
+    return visible if erased else visible.filter(erased_at=None)
+
+
+def get_document(actor: Actor, document_id: UUID | str) -> Document:
+    document = documents(actor).select_related("scope").filter(id__in=as_ids(document_id)).first()
+    if document is None:
+        raise NotFound("There is no such document.")
+    return document
+
+
+def _scope_ids(actor: Actor, reach: Reach | None) -> list[UUID]:
+    return [key for key in actor.roles if reach is None or key in reach.scope_ids]

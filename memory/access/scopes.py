@@ -1,0 +1,92 @@
+"""Turns the scopes that a caller names, or leaves out, into what a call covers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from memory.access.sight import kinds_linked_into, sight
+from permissions.actor import Actor
+from permissions.directory import manages
+from permissions.errors import Conflict, Forbidden, Invalid, NotFound
+from permissions.models import Scope
+from permissions.names import split_scope
+from permissions.roles import Role
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The part of what an actor sees that one read covers. Make it with `reach`."""
+
+    scope_ids: frozenset[UUID]
+    # The kinds that come in from other scopes.
+    linked: dict[UUID, frozenset[str]]
+
+
+def get_scope(actor: Actor, label: str | None, *, need: Role = Role.READER) -> Scope:
+    """The named scope, or else the token's default one."""
+    scope = _known_scope(actor, label) if label else _default_scope(actor)
+    if scope is None:
+        raise Invalid("scope: name one, since this token has no default scope.")
+    if actor.role_on(scope) < need:
+        raise Forbidden(f"This needs the {need.label} role on {scope}.")
+    if scope.archived_at and Role.READER < need < Role.ADMIN:
+        raise Conflict(f"{scope} is archived, so it takes no writes.", code="scope_archived")
+    return scope
+
+
+def reach(
+    actor: Actor, labels: Sequence[str] | None = None, *, surroundings: bool = False
+) -> Reach | None:
+    """The named scopes and what is linked into them. None covers all that the actor sees.
+
+    `surroundings` adds `org` and the own scopes of the caller and their person. A token's default
+    scope always brings them.
+    """
+    if labels:
+        scopes = [_readable_scope(actor, label) for label in labels]
+    elif actor.default_scope_id is None:
+        return None
+    else:
+        # The rest still answers if the role on the default scope has been taken away.
+        scopes = [scope for scope in actor.scopes if scope.id == actor.default_scope_id]
+        surroundings = True
+    if surroundings:
+        scopes += filter(None, (actor.org_scope, actor.own_scope, actor.person_scope))
+    scope_ids = frozenset(scope.id for scope in scopes)
+    seen = sight(actor)
+    linked = kinds_linked_into(scope_ids & seen.roles.keys(), actor.holdings.links)
+    linked.update({key: kinds for key, kinds in seen.linked.items() if key in scope_ids})
+    return Reach(scope_ids, linked)
+
+
+def _readable_scope(actor: Actor, label: str) -> Scope:
+    scope = _known_scope(actor, label)
+    if scope.id not in actor.roles and scope.id not in _glimpsed(actor):
+        raise Forbidden(f"This needs the reader role on {scope}.")
+    return scope
+
+
+def _glimpsed(actor: Actor) -> set[UUID]:
+    """Scopes of which the actor sees a part, through a link or a grant."""
+    seen = sight(actor)
+    return seen.granted_scope_ids | seen.linked.keys()
+
+
+def _known_scope(actor: Actor, label: str) -> Scope:
+    kind, slug = split_scope(label)
+    for scope_id in actor.roles:
+        scope = actor.holdings.scopes[scope_id]
+        if (scope.kind, scope.slug) == (kind, slug):
+            return scope
+    other = Scope.objects.filter(organisation=actor.organisation, kind=kind, slug=slug).first()
+    if other and (other.id in _glimpsed(actor) or manages(actor, other)):
+        return other
+    raise NotFound(f"There is no scope {label[:80]}.")
+
+
+def _default_scope(actor: Actor) -> Scope | None:
+    if actor.default_scope_id is None:
+        return None
+    if actor.default_scope_id not in actor.roles:
+        raise NotFound("This token no longer reaches its default scope.")
+    return actor.holdings.scopes[actor.default_scope_id]

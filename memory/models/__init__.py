@@ -1,0 +1,34 @@
+from memory.models.memories import (
+    Authority,
+    Citation,
+    Edge,
+    EdgeType,
+    Feedback,
+    Memory,
+    MemoryPrincipalGrant,
+    MemoryTeamGrant,
+    Revision,
+    Signal,
+    Status,
+)
+from memory.models.receipts import Receipt
+from memory.models.sources import Conversation, Document, Message, MessageRole
+
+__all__ = [
+    "Authority",
+    "Citation",
+    "Conversation",
+    "Document",
+    "Edge",
+    "EdgeType",
+    "Feedback",
+    "Memory",
+    "MemoryPrincipalGrant",
+    "MemoryTeamGrant",
+    "Message",
+    "MessageRole",
+    "Receipt",
+    "Revision",
+    "Signal",
+    "Status",
+]

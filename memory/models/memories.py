@@ -1,0 +1,214 @@
+"""A memory, its history, and what ties it to other records."""
+
+import uuid
+from datetime import datetime
+
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from guardian.models import GroupObjectPermissionBase, UserObjectPermissionBase
+
+from memory.kinds import Kind
+from memory.models.sources import Message
+from permissions.models import Attributed, Grant, Principal, Scope
+from permissions.public_url import absolute_url
+from permissions.roles import ROLE_PERMISSIONS
+
+
+class Status(models.TextChoices):
+    PROPOSED = "proposed"
+    ACTIVE = "active"
+    SUPERSEDED = "superseded"
+    RESOLVED = "resolved"
+    ARCHIVED = "archived"
+    ERASED = "erased"
+
+
+class Authority(models.TextChoices):
+    """Lowest first."""
+
+    EXTERNAL = "external"
+    INFERRED = "inferred"
+    STATED = "stated"
+    CONFIRMED = "confirmed"
+
+    @classmethod
+    def rank(cls, authority: str) -> int:
+        return cls.values.index(authority)
+
+
+class Memory(Attributed):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="memories", db_index=False)
+    kind = models.CharField(max_length=12, choices=Kind, default=Kind.FACT)
+    status = models.CharField(max_length=12, choices=Status, default=Status.ACTIVE)
+    version = models.PositiveIntegerField(default=1)
+    # False until a proposal is approved, so a declined one stays as hidden as it was.
+    published = models.BooleanField(default=True)
+    restricted = models.BooleanField(default=False)
+    pinned = models.BooleanField(default=False)
+    # Another program's record: never merged, reconciled, summarised or decayed.
+    verbatim = models.BooleanField(default=False)
+    correction = models.BooleanField(default=False)
+
+    text = models.TextField()
+    key = models.CharField(max_length=200, blank=True)
+    reason = models.TextField(blank=True)
+    alternatives = ArrayField(models.TextField(), default=list)
+    body = models.TextField(blank=True)
+    entities = ArrayField(models.TextField(), default=list)
+    relation = models.JSONField(null=True)
+    topic = models.CharField(max_length=200, blank=True)
+    tags = ArrayField(models.TextField(), default=list)
+    metadata = models.JSONField(default=dict)
+    # Another program's own keys, such as a user id. Only memories with equal labels are compared.
+    labels = models.JSONField(default=dict)
+    importance = models.FloatField()
+    confidence = models.FloatField()
+
+    # Derived at each write: the folded names of `entities` and of the relation's two ends.
+    entity_keys = ArrayField(models.TextField(), default=list)
+    # Equal for exact duplicates. It outlives erasure, as the tombstone.
+    digest = models.CharField(max_length=64)
+
+    authority = models.CharField(max_length=12, choices=Authority)
+    # The person whose word gives it that authority.
+    vouched_by = models.ForeignKey(
+        Principal, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    # How it came to be, such as the extractor's name. Its sources are edges and citations.
+    provenance = models.JSONField(default=dict)
+
+    occurred_at = models.DateTimeField()
+    valid_from = models.DateTimeField(null=True)
+    valid_until = models.DateTimeField(null=True)
+    due_at = models.DateTimeField(null=True)
+    # When it stopped being true: when its successor occurred, or when it was resolved.
+    ended_at = models.DateTimeField(null=True)
+    superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    last_used_at = models.DateTimeField(null=True)
+    use_count = models.PositiveIntegerField(default=0)
+    # How often each signal was given.
+    signals = models.JSONField(default=dict)
+    # Its words have not yet been compared with its neighbours'.
+    unreconciled = models.BooleanField(default=False)
+
+    class Meta:
+        default_permissions = ()
+        permissions = ROLE_PERMISSIONS
+        indexes = [
+            models.Index(fields=["scope", "status", "created_at"], name="memory_listing"),
+            models.Index(fields=["scope", "kind", "status"], name="memory_by_kind"),
+            models.Index(fields=["scope", "digest"], name="memory_duplicates"),
+            models.Index(fields=["scope", "key"], name="memory_slots", condition=~Q(key="")),
+            models.Index(
+                fields=["updated_at"], name="memory_unreconciled", condition=Q(unreconciled=True)
+            ),
+            GinIndex(fields=["entity_keys"], name="memory_entities"),
+        ]
+
+    @property
+    def url(self) -> str:
+        return absolute_url(f"/memories/{self.id}")
+
+
+def within_window(moment: datetime) -> Q:
+    """Memories whose validity window, if they have one, holds `moment`."""
+    begun = Q(valid_from=None) | Q(valid_from__lte=moment)
+    return begun & (Q(valid_until=None) | Q(valid_until__gt=moment))
+
+
+def in_force() -> Q:
+    """Memories that may be served as current."""
+    return Q(status=Status.ACTIVE) & within_window(timezone.now())
+
+
+class Revision(Attributed):
+    """A memory as it stood at one version."""
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="revisions", db_index=False)
+    version = models.PositiveIntegerField()
+    # The end of its event's type: created, updated, superseded and so on.
+    action = models.CharField(max_length=20)
+    snapshot = models.JSONField(encoder=DjangoJSONEncoder)
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["memory", "version"], name="one_revision_a_version"),
+        ]
+        indexes = [models.Index(fields=["author", "at"], name="revision_by_author")]
+
+
+class EdgeType(models.TextChoices):
+    DERIVED_FROM = "derived_from"
+    SUPERSEDES = "supersedes"
+    CONTRADICTS = "contradicts"
+    CAUSED_BY = "caused_by"
+    RESTATES = "restates"
+
+
+class Edge(models.Model):
+    """Reads as `source` `type` `target`. A proposal's `supersedes` edge waits for approval."""
+
+    source = models.ForeignKey(Memory, models.CASCADE, related_name="edges_out", db_index=False)
+    type = models.CharField(max_length=12, choices=EdgeType)
+    target = models.ForeignKey(Memory, models.CASCADE, related_name="edges_in")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["source", "type", "target"], name="edge_is_unique"),
+        ]
+
+
+class Citation(models.Model):
+    """The passage of a message that a memory came from. Erasing the memory blanks it."""
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="citations", db_index=False)
+    message = models.ForeignKey(Message, models.CASCADE, related_name="citations")
+    start = models.PositiveIntegerField()
+    end = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["memory", "message", "start", "end"], name="citation_is_unique"
+            ),
+        ]
+
+
+class Signal(models.TextChoices):
+    USEFUL = "useful"
+    WRONG = "wrong"
+    STALE = "stale"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+
+
+class Feedback(Attributed):
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="feedback")
+    # The version that it was about.
+    version = models.PositiveIntegerField()
+    signal = models.CharField(max_length=12, choices=Signal)
+    at = models.DateTimeField(default=timezone.now)
+
+
+class MemoryPrincipalGrant(Grant, UserObjectPermissionBase):
+    content_object = models.ForeignKey(Memory, models.CASCADE, related_name="principal_grants")
+
+    class Meta:
+        unique_together = [("user", "content_object")]
+
+
+class MemoryTeamGrant(Grant, GroupObjectPermissionBase):
+    content_object = models.ForeignKey(Memory, models.CASCADE, related_name="team_grants")
+
+    class Meta:
+        unique_together = [("group", "content_object")]

@@ -1,0 +1,101 @@
+"""What is kept word for word: conversations and documents."""
+
+import uuid
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from permissions.models import Attributed, Principal, Scope
+from permissions.public_url import absolute_url
+
+
+class Conversation(Attributed):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="conversations")
+    # The author's own name for it.
+    key = models.CharField(max_length=300)
+    shared = models.BooleanField(default=False)
+    # Unless shared, it is private to this person: the author, or the agent's owner at the time.
+    person = models.ForeignKey(Principal, models.PROTECT, related_name="+")
+    # Set when an agent held it on its own account, acting for nobody.
+    autonomous_agent = models.ForeignKey(
+        Principal, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    message_count = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+    # Its key and message ids stay behind, so that a repeated import brings nothing back.
+    erased_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["author", "key", "person", "autonomous_agent"],
+                name="conversation_key_is_unique",
+                nulls_distinct=False,
+            ),
+        ]
+
+    @property
+    def url(self) -> str:
+        return absolute_url(f"/conversations/{self.id}")
+
+
+class MessageRole(models.TextChoices):
+    USER = "user"
+    ASSISTANT = "assistant"
+    TOOL = "tool"
+    SYSTEM = "system"
+
+
+class Message(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    conversation = models.ForeignKey(
+        Conversation, models.CASCADE, related_name="messages", db_index=False
+    )
+    position = models.PositiveIntegerField()
+    # The sender's id for it, if it gave one.
+    external_id = models.CharField(max_length=300, blank=True)
+    role = models.CharField(max_length=12, choices=MessageRole)
+    name = models.CharField(max_length=200, blank=True)
+    content = models.TextField(blank=True)
+    at = models.DateTimeField()
+    created_at = models.DateTimeField(default=timezone.now)
+    erased = models.BooleanField(default=False)
+    # Waiting for the stenographer, which works within the limits of the token that sent it.
+    unread = models.BooleanField(default=False)
+    sender_limits = models.JSONField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["conversation", "position"], name="message_position_is_unique"
+            ),
+            models.UniqueConstraint(
+                fields=["conversation", "external_id"],
+                name="message_external_id_is_unique",
+                condition=~Q(external_id=""),
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["conversation"], name="message_unread", condition=Q(unread=True)),
+        ]
+
+    @property
+    def url(self) -> str:
+        return absolute_url(f"/conversations/{self.conversation_id}?message={self.id}")
+
+
+class Document(Attributed):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="documents")
+    title = models.CharField(max_length=500)
+    text = models.TextField()
+    digest = models.CharField(max_length=64)
+    created_at = models.DateTimeField(default=timezone.now)
+    erased_at = models.DateTimeField(null=True)
+
+    @property
+    def url(self) -> str:
+        return absolute_url(f"/documents/{self.id}")

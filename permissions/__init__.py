@@ -1,0 +1,1 @@
+"""Who is who, and what role each has on which scope."""

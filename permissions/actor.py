@@ -1,0 +1,174 @@
+"""The caller of every read and every write."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from permissions import holdings
+from permissions.errors import Forbidden
+from permissions.holdings import Holdings
+from permissions.models import Organisation, Principal, Scope, ScopeKind
+from permissions.roles import HIGHEST_AGENT_ROLE, Role
+
+
+@dataclass(frozen=True)
+class Limits:
+    """How far a token narrows its holder's rights."""
+
+    scope_ids: frozenset[UUID] | None = None
+    role: Role = Role.ADMIN
+    expires_at: datetime | None = None
+
+    def covers(self, scope_id: UUID) -> bool:
+        return self.scope_ids is None or scope_id in self.scope_ids
+
+    def as_json(self) -> dict[str, Any]:
+        """For work that is done later on the caller's behalf."""
+        scope_ids = None if self.scope_ids is None else sorted(map(str, self.scope_ids))
+        return {"scopes": scope_ids, "role": self.role.label}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Limits":
+        scope_ids = None if stored["scopes"] is None else frozenset(map(UUID, stored["scopes"]))
+        return cls(scope_ids=scope_ids, role=Role.named(stored["role"]))
+
+
+@dataclass(eq=False)
+class Actor:
+    """Its rights are read once, on first use. Keep one for a request or a batch, no longer."""
+
+    organisation: Organisation
+    principal: Principal | None = None
+    acting_for: Principal | None = None
+    limits: Limits = field(default_factory=Limits)
+    default_scope_id: UUID | None = None
+    token_id: UUID | None = None
+    job: str = ""
+    job_scopes: tuple[Scope, ...] = ()
+    custodian: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        principal: Principal,
+        *,
+        acting_for: Principal | None = None,
+        limits: Limits | None = None,
+    ) -> "Actor":
+        return cls(principal.organisation, principal, acting_for, limits or Limits())
+
+    @classmethod
+    def for_job(cls, name: str, *scopes: Scope, custodian: bool = False) -> "Actor":
+        """A job sees what every reader of these scopes sees.
+
+        A custodian also sees their restricted memories, proposals and private conversations. That
+        is for work that only ages, compares or removes records, and never shows them to anyone.
+        """
+        return cls(scopes[0].organisation, job=name, job_scopes=scopes, custodian=custodian)
+
+    @property
+    def label(self) -> str:
+        return self.principal.label if self.principal else f"job:{self.job}"
+
+    @property
+    def is_person(self) -> bool:
+        return self.principal is not None and self.principal.is_person
+
+    @property
+    def person(self) -> Principal | None:
+        """The person who is acting, directly or through an agent."""
+        return self.principal if self.is_person else self.acting_for
+
+    @property
+    def attribution(self) -> dict[str, Any]:
+        """The fields of an `Attributed` row."""
+        return {"author": self.principal, "acting_for": self.acting_for, "job": self.job}
+
+    @cached_property
+    def cache(self) -> dict[str, Any]:
+        """Where the gate keeps what it works out from these rights."""
+        return {}
+
+    @cached_property
+    def holdings(self) -> Holdings:
+        if self.principal:
+            return holdings.of(self.principal)
+        scopes = {scope.id: scope for scope in self.job_scopes}
+        return Holdings(scopes=scopes, links=holdings.live_links(scopes))
+
+    @cached_property
+    def roles(self) -> dict[UUID, Role]:
+        """The role in force on each scope."""
+        if self.principal is None:
+            return dict.fromkeys(self.holdings.scopes, Role.ADMIN)
+        held = self.holdings.roles[self.principal.id]
+        if self.acting_for:
+            held = self._shared_with(self.acting_for, held)
+        return {
+            scope_id: min(role, self.limits.role)
+            for scope_id, role in held.items()
+            if self.limits.covers(scope_id)
+        }
+
+    @property
+    def scopes(self) -> list[Scope]:
+        found = (self.holdings.scopes[scope_id] for scope_id in self.roles)
+        return sorted(found, key=lambda scope: scope.label)
+
+    @property
+    def org_scope(self) -> Scope | None:
+        return _first(scope for scope in self.scopes if scope.kind == ScopeKind.ORG)
+
+    @property
+    def own_scope(self) -> Scope | None:
+        return self._scope_of(self.principal)
+
+    @property
+    def person_scope(self) -> Scope | None:
+        return self._scope_of(self.person)
+
+    @property
+    def is_org_admin(self) -> bool:
+        scope = self.org_scope
+        return self.is_person and scope is not None and self.role_on(scope) == Role.ADMIN
+
+    def role_on(self, scope: Scope) -> Role:
+        return self.roles.get(scope.id, Role.NONE)
+
+    def require_person(self, to: str) -> Principal:
+        if self.principal is None or not self.principal.is_person:
+            raise Forbidden(f"Only a person may {to}.", code="people_only")
+        return self.principal
+
+    def require_org_admin(self, to: str) -> None:
+        if not self.is_org_admin:
+            raise Forbidden(f"Only an admin of the organisation may {to}.")
+
+    def refresh(self) -> None:
+        """Forget the rights that were read, after a write that changed them."""
+        for name in ("cache", "holdings", "roles"):
+            self.__dict__.pop(name, None)
+
+    def fresh(self) -> "Actor":
+        return replace(self)
+
+    def _shared_with(self, person: Principal, held: dict[UUID, Role]) -> dict[UUID, Role]:
+        """What both may do, and the own scope of each."""
+        theirs = self.holdings.roles[person.id]
+        shared = {key: min(role, theirs[key]) for key, role in held.items() if key in theirs}
+        for scope_id in theirs if held else ():
+            if self.holdings.scopes[scope_id].principal_id == person.id:
+                shared[scope_id] = HIGHEST_AGENT_ROLE
+        return shared
+
+    def _scope_of(self, principal: Principal | None) -> Scope | None:
+        if principal is None:
+            return None
+        return _first(scope for scope in self.scopes if scope.principal_id == principal.id)
+
+
+def _first(scopes: Iterable[Scope]) -> Scope | None:
+    return next(iter(scopes), None)

@@ -1,0 +1,163 @@
+"""Giving and taking roles, on scopes here and on single memories in `memory.write.sharing`."""
+
+from typing import Any
+
+from django.apps import apps
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from guardian.shortcuts import assign_perm
+
+from permissions import directory, events
+from permissions.actor import Actor
+from permissions.errors import Conflict, Forbidden, Invalid
+from permissions.models import (
+    Grant,
+    Organisation,
+    Principal,
+    Scope,
+    ScopeKind,
+    ScopePrincipalGrant,
+    ScopeTeamGrant,
+    Team,
+)
+from permissions.roles import HIGHEST_AGENT_ROLE, Role
+
+Holder = Principal | Team
+ScopeGrant = ScopePrincipalGrant | ScopeTeamGrant
+
+
+def grant(*, actor: Actor, principal: str, role: Role, scope: str) -> ScopeGrant:
+    """Replace the principal's role on the scope."""
+    actor.require_person("grant a role")
+    with transaction.atomic():
+        lock_rights(actor.organisation)
+        target = directory.get_scope(actor, scope)
+        holder = directory.get_holder(actor, principal)
+        manages = directory.manages(actor, target)
+        check_grant(actor, holder, role, own_role=actor.role_on(target), manages=manages)
+        _check_own_scope(actor, target, holder)
+        if not manages:
+            check_replaceable(held_by(holder, target))
+        row = assign(holder, role, target, delegated=not manages)
+        require_an_admin(actor.organisation)
+        announce(actor, "grant.created", row, target)
+    return row
+
+
+def revoke(*, actor: Actor, row: ScopeGrant) -> None:
+    """Take away a grant that came from `visible`."""
+    actor.require_person("revoke a role")
+    scope, holder = row.content_object, holder_of(row)
+    if not directory.manages(actor, scope) and not may_give_up(actor, holder):
+        raise Forbidden(f"This needs the admin role on {scope}.")
+    _check_own_scope(actor, scope, holder)
+    with transaction.atomic():
+        lock_rights(actor.organisation)
+        announce(actor, "grant.revoked", row, scope)
+        row.delete()
+        require_an_admin(actor.organisation)
+
+
+def visible(actor: Actor) -> list[QuerySet]:
+    """A scope's members know who else is in it."""
+    where = {"content_object__in": directory.scopes(actor)}
+    related = ("content_object", "permission")
+    return [
+        ScopePrincipalGrant.objects.filter(**where).select_related(*related, "user"),
+        ScopeTeamGrant.objects.filter(**where).select_related(*related, "group__team"),
+    ]
+
+
+def check_grant(actor: Actor, holder: Holder, role: Role, *, own_role: Role, manages: bool) -> None:
+    if isinstance(holder, Principal) and not holder.is_person and role > HIGHEST_AGENT_ROLE:
+        raise Invalid("role: only people can be admins.", code="people_only")
+    if manages:
+        return
+    if not _is_own_agent(actor, holder):
+        raise Forbidden("Only an admin of the scope may grant a role to others.")
+    if role > own_role:
+        raise Forbidden("You may grant your own agent no more than your own role.")
+
+
+def check_replaceable(existing: QuerySet) -> None:
+    """Lending must not turn what an admin gave into something that the owner's role caps."""
+    if existing.filter(delegated=False).exists():
+        raise Forbidden("An admin gave this agent its role, so only an admin may change it.")
+
+
+def may_give_up(actor: Actor, holder: Holder) -> bool:
+    """People may leave, and may take their own agents out."""
+    whole_token = actor.limits.role >= Role.WRITER
+    return whole_token and (holder == actor.principal or _is_own_agent(actor, holder))
+
+
+def assign(holder: Holder, role: Role, target: Any, *, delegated: bool = False) -> Any:
+    """Set the one role that `holder` has on a scope or a memory. The caller has authorised it."""
+    held_by(holder, target).delete()
+    row = assign_perm(role.label, holder.group_ptr if isinstance(holder, Team) else holder, target)
+    if delegated:
+        row.delegated = True
+        row.save(update_fields=["delegated"])
+    return row
+
+
+def held_by(holder: Holder, target: Any) -> QuerySet:
+    if isinstance(holder, Team):
+        return target.team_grants.filter(group=holder)
+    return target.principal_grants.filter(user=holder)
+
+
+def drop_all(holder: Holder) -> None:
+    """Every grant that it holds, in each of guardian's tables."""
+    column = "group" if isinstance(holder, Team) else "user"
+    for model in apps.get_models():
+        if issubclass(model, Grant) and hasattr(model, column):
+            model._default_manager.filter(**{column: holder}).delete()
+
+
+def holder_of(row: Any) -> Holder:
+    return row.user if hasattr(row, "user_id") else row.group.team
+
+
+def members_of(holder: Holder) -> list[Principal]:
+    return list(holder.user_set.all()) if isinstance(holder, Team) else [holder]
+
+
+def announce(actor: Actor, type: str, row: Any, scope: Scope) -> None:
+    holder = holder_of(row)
+    events.audit(actor, type, scope, row.id, principal=holder.label, role=row.permission.codename)
+    events.resync(actor, members_of(holder))
+    actor.refresh()
+
+
+def lock_rights(organisation: Organisation) -> None:
+    """Changes of rights take turns, or two admins could each remove the other."""
+    Organisation.objects.select_for_update(no_key=True).get(id=organisation.id)
+
+
+def require_an_admin(organisation: Organisation) -> None:
+    """Call at the end of a transaction that could have removed the last one."""
+    admin = {
+        "content_object__organisation": organisation,
+        "content_object__kind": ScopeKind.ORG,
+        "permission__codename": Role.ADMIN.label,
+    }
+    admins = Principal.objects.filter(
+        Q(id__in=ScopePrincipalGrant.objects.filter(**admin).values("user"))
+        | Q(groups__in=ScopeTeamGrant.objects.filter(**admin).values("group")),
+        kind=Principal.Kind.PERSON,
+        is_active=True,
+    )
+    if not admins.exists():
+        raise Conflict("That would leave the organisation with no admin.", code="last_admin")
+
+
+def _is_own_agent(actor: Actor, holder: Holder) -> bool:
+    return isinstance(holder, Principal) and holder.owner == actor.principal
+
+
+def _check_own_scope(actor: Actor, scope: Scope, holder: Holder) -> None:
+    if scope.kind not in (ScopeKind.PERSON, ScopeKind.AGENT):
+        return
+    if not _is_own_agent(actor, holder) or holder == scope.principal:
+        raise Forbidden(f"{scope} is private: only its owner's other agents can be let in or out.")

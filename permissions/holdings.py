@@ -1,0 +1,77 @@
+"""What principals hold, read from guardian's tables.
+
+Guardian's own shortcuts list objects for inactive users, list everything for superusers and cache
+their answers, so they are not used for reading.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from django.db.models import Q
+from django.utils import timezone
+
+from permissions.models import Link, Principal, Scope
+from permissions.roles import HIGHEST_AGENT_ROLE, Role
+
+# Every request runs this, and the ORM takes longer to build it than Postgres does to answer.
+ROLES_QUERY = """
+    SELECT scope.*, held.holder_id, held.delegated, permission.codename,
+           EXISTS (SELECT FROM permissions_link WHERE target_id = scope.id) AS has_links
+    FROM (
+        SELECT user_id AS holder_id, content_object_id, permission_id, delegated
+        FROM permissions_scopeprincipalgrant WHERE user_id = ANY(%(holders)s)
+        UNION ALL
+        SELECT principal_id, content_object_id, permission_id, false
+        FROM permissions_scopeteamgrant JOIN permissions_principal_groups USING (group_id)
+        WHERE principal_id = ANY(%(holders)s)
+    ) AS held
+    JOIN permissions_principal AS holder ON holder.id = held.holder_id AND holder.is_active
+    JOIN permissions_scope AS scope
+        ON scope.id = held.content_object_id AND scope.organisation_id = holder.organisation_id
+    JOIN auth_permission AS permission ON permission.id = held.permission_id
+"""
+
+
+@dataclass
+class Holdings:
+    """The roles of a few principals, before any token narrows them."""
+
+    roles: dict[UUID, dict[UUID, Role]] = field(default_factory=lambda: defaultdict(dict))
+    scopes: dict[UUID, Scope] = field(default_factory=dict)
+    links: list[Link] = field(default_factory=list)
+
+
+def of(principal: Principal) -> Holdings:
+    """The roles of a person, or of an agent and its owner."""
+    holders = [principal.id] if principal.owner_id is None else [principal.id, principal.owner_id]
+    holdings = Holdings()
+    link_targets = set()
+    rows: list = list(Scope.objects.raw(ROLES_QUERY, {"holders": holders}))
+    # A delegated role depends on the owner's, so those come last.
+    for row in sorted(rows, key=lambda row: row.delegated):
+        role = Role.named(row.codename)
+        if row.delegated and principal.owner_id:
+            role = min(role, holdings.roles[principal.owner_id].get(row.id, Role.NONE))
+        if row.holder_id == principal.id and not principal.is_person:
+            role = min(role, HIGHEST_AGENT_ROLE)
+        held = holdings.roles[row.holder_id]
+        if role > held.get(row.id, Role.NONE):
+            held[row.id] = role
+        holdings.scopes[row.id] = row
+        if row.has_links:
+            link_targets.add(row.id)
+    holdings.links = live_links(link_targets) if link_targets else []
+    return holdings
+
+
+def live_links(target_ids: Collection[UUID]) -> list[Link]:
+    return list(
+        Link.objects.filter(
+            Q(expires_at=None) | Q(expires_at__gt=timezone.now()),
+            target__in=target_ids,
+            accepted_at__isnull=False,
+            ended_at=None,
+        ).select_related("source")
+    )

@@ -1,0 +1,74 @@
+"""Links that work once: first run, sign-in, invitation and password reset."""
+
+from datetime import timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from permissions import secrets
+from permissions.errors import NotFound
+from permissions.models import OneTimeLink, Organisation, Principal
+from permissions.public_url import absolute_url
+
+Purpose = OneTimeLink.Purpose
+LIFETIMES: dict[str, timedelta] = {
+    Purpose.FIRST_RUN: timedelta(days=1),
+    Purpose.SIGN_IN: timedelta(hours=1),
+    Purpose.INVITE: timedelta(days=7),
+    Purpose.RESET: timedelta(days=1),
+}
+
+
+def issue(purpose: Purpose, principal: Principal | None = None) -> str:
+    secret = secrets.generate()
+    OneTimeLink.objects.create(
+        digest=secrets.digest(secret),
+        purpose=purpose,
+        principal=principal,
+        expires_at=timezone.now() + LIFETIMES[purpose],
+    )
+    return absolute_url(f"/link/{secret}")
+
+
+def peek(secret: str) -> OneTimeLink:
+    """The link, if it still works. Looking does not use it up."""
+    link = _live().filter(digest=secrets.digest(secret)).select_related("principal").first()
+    if link is None or not _still_applies(link):
+        raise _gone()
+    return link
+
+
+def redeem(secret: str) -> OneTimeLink:
+    """Use the link up. Of two who race for it, one wins."""
+    link = peek(secret)
+    # All first-run links go together, so that only one first organisation is made.
+    same = {"purpose": link.purpose} if link.principal is None else {"digest": link.digest}
+    deleted, _ = _live().filter(**same).delete()
+    if not deleted:
+        raise _gone()
+    return link
+
+
+def withdraw(principal: Principal) -> None:
+    OneTimeLink.objects.filter(principal=principal).delete()
+
+
+def _live() -> QuerySet[OneTimeLink]:
+    return OneTimeLink.objects.filter(expires_at__gt=timezone.now())
+
+
+def _still_applies(link: OneTimeLink) -> bool:
+    if link.principal is None:
+        return not Organisation.objects.exists()
+    if link.purpose == Purpose.INVITE and is_used(link.principal):
+        return False
+    return link.principal.is_active
+
+
+def is_used(person: Principal) -> bool:
+    """An invitation only activates an account that nobody has been into."""
+    return person.last_login is not None or person.has_usable_password()
+
+
+def _gone() -> NotFound:
+    return NotFound("This link has expired or has already been used.", code="link_gone")

@@ -1,0 +1,25 @@
+"""The four roles. Each includes those below it."""
+
+from enum import IntEnum
+
+
+class Role(IntEnum):
+    NONE = 0
+    READER = 1
+    CONTRIBUTOR = 2
+    WRITER = 3
+    ADMIN = 4
+
+    @property
+    def label(self) -> str:
+        """The name in the API, and the codename of its guardian permission."""
+        return self.name.lower()
+
+    @classmethod
+    def named(cls, label: str) -> "Role":
+        return cls[label.upper()]
+
+
+ROLE_LABELS = [role.label for role in Role if role]
+ROLE_PERMISSIONS = [(label, f"Has the {label} role") for label in ROLE_LABELS]
+HIGHEST_AGENT_ROLE = Role.WRITER

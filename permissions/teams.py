@@ -1,0 +1,79 @@
+"""Teams: named groups of people and agents that hold roles together."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.utils import timezone
+
+from permissions import directory, events, grants
+from permissions.actor import Actor
+from permissions.errors import Conflict, Invalid
+from permissions.models import Principal, Team
+from permissions.names import check_slug
+from permissions.people import org_scope
+
+
+def create(*, actor: Actor, slug: str, name: str = "", members: Sequence[str] = ()) -> Team:
+    actor.require_org_admin("create a team")
+    with transaction.atomic():
+        grants.lock_rights(actor.organisation)
+        team, created = Team.objects.get_or_create(
+            organisation=actor.organisation,
+            slug=check_slug(slug),
+            defaults={"name": f"{actor.organisation.slug}/{slug}", "title": name or slug},
+        )
+        if not created:
+            raise Conflict(f"The team slug {slug} is taken.", code="name_taken")
+        _set_members(actor, team, members, "team.created")
+    return team
+
+
+def change(
+    *, actor: Actor, slug: str, name: str | None = None, members: Sequence[str] | None = None
+) -> Team:
+    """`members` replaces the whole list."""
+    team = directory.get_team(actor, slug)
+    actor.require_org_admin("change a team")
+    with transaction.atomic():
+        grants.lock_rights(actor.organisation)
+        if name is not None:
+            team.title = name
+            team.save(update_fields=["title"])
+        if members is None:
+            members = [member.label for member in grants.members_of(team)]
+        _set_members(actor, team, members, "team.updated")
+    return team
+
+
+def remove(*, actor: Actor, slug: str) -> None:
+    team = directory.get_team(actor, slug)
+    actor.require_org_admin("remove a team")
+    with transaction.atomic():
+        grants.lock_rights(actor.organisation)
+        _set_members(actor, team, [], "team.removed")
+        grants.drop_all(team)
+        team.removed_at = timezone.now()
+        team.save(update_fields=["removed_at"])
+
+
+def _set_members(actor: Actor, team: Team, labels: Sequence[str], event: str) -> None:
+    wanted = set()
+    for label in labels:
+        member = directory.get_holder(actor, label)
+        if not isinstance(member, Principal):
+            raise Invalid("members: a team holds people and agents, not other teams.")
+        wanted.add(member)
+    before = set(grants.members_of(team))
+    team.user_set.set(wanted)
+    grants.require_an_admin(actor.organisation)
+    events.audit(
+        actor,
+        event,
+        org_scope(actor.organisation),
+        team.uuid,
+        principal=team.label,
+        added=sorted(member.label for member in wanted - before),
+        removed=sorted(member.label for member in before - wanted),
+    )
+    events.resync(actor, wanted ^ before)
+    actor.refresh()

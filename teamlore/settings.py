@@ -1,0 +1,152 @@
+"""Django settings. They come from the environment alone; docs/settings.md lists them."""
+
+import secrets
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import environ
+
+from teamlore import addresses
+
+env = environ.Env()
+BASE_DIR = Path(__file__).resolve().parent.parent
+
+# `serve` keeps a generated key in the data folder. Without one, sessions end with the process.
+SECRET_KEY = env.str("TEAMLORE_SECRET_KEY", default="") or secrets.token_urlsafe(50)
+DEBUG = False
+
+# Addresses
+
+TEAMLORE_LISTEN_URL = env.str("TEAMLORE_LISTEN_URL", default="") or "http://127.0.0.1:8000"
+TEAMLORE_PUBLIC_URL = addresses.origin(
+    env.str("TEAMLORE_PUBLIC_URL", default="") or TEAMLORE_LISTEN_URL
+)
+ALLOWED_HOSTS = addresses.allowed_hosts(TEAMLORE_PUBLIC_URL, TEAMLORE_LISTEN_URL)
+CSRF_TRUSTED_ORIGINS = addresses.allowed_origins(TEAMLORE_PUBLIC_URL, TEAMLORE_LISTEN_URL)
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = urlsplit(TEAMLORE_PUBLIC_URL).scheme == "https"
+
+# The application
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "guardian",
+    "rest_framework",
+    "permissions",
+    "memory",
+    "agents",
+    "federation",
+    "dashboard",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "memory.api.middleware.accept_trailing_slash",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "teamlore.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    },
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [BASE_DIR / "templates" / "static"]
+# Files are served from where they were installed, so there is no collectstatic step.
+WHITENOISE_USE_FINDERS = True
+TIME_ZONE = "UTC"
+USE_TZ = True
+USE_I18N = False
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# Rights
+
+AUTH_USER_MODEL = "permissions.Principal"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+ANONYMOUS_USER_NAME = None
+# Guardian's backend says yes to superusers and caches its answers, so the gate reads its tables.
+SILENCED_SYSTEM_CHECKS = ["guardian.W001"]
+
+# Postgres
+
+TEAMLORE_WEB_THREADS = env.int("TEAMLORE_WEB_THREADS", default=12)
+DATABASES = {"default": env.db("DATABASE_URL", default="postgres:///teamlore")}
+DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
+DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
+    "min_size": 1,
+    # Sockets and MCP calls have threads of their own.
+    "max_size": TEAMLORE_WEB_THREADS + 8,
+    "max_idle": 60,
+    "timeout": 10,
+}
+
+# Valkey only wakes things up and counts requests. Losing it delays work and loses none.
+
+REDIS_URL = env.str("REDIS_URL", default="redis://127.0.0.1:6379/0")
+CHANNEL_LAYERS = {
+    "default": {
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {"hosts": [REDIS_URL], "prefix": "teamlore"},
+    },
+}
+CELERY_BROKER_URL = addresses.broker_url(REDIS_URL)
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_BEAT_SCHEDULE = {
+    "sweep": {"task": "memory.sweep", "schedule": 10.0, "options": {"expires": 10}},
+    "tidy": {"task": "memory.tidy", "schedule": 3600.0, "options": {"expires": 3600}},
+}
+
+# The API
+
+TEAMLORE_READS_PER_MINUTE = env.int("TEAMLORE_READS_PER_MINUTE", default=30_000)
+TEAMLORE_WRITES_PER_MINUTE = env.int("TEAMLORE_WRITES_PER_MINUTE", default=6_000)
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["agents.authentication.BearerAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_THROTTLE_CLASSES": ["agents.throttles.TokenThrottle"],
+    "DEFAULT_PARSER_CLASSES": ["memory.api.parsing.StrictJSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "memory.api.parsing.AlwaysJSON",
+    "DEFAULT_METADATA_CLASS": None,
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "memory.api.problems.handle_exception",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Teamlore",
+    "DESCRIPTION": "A shared, permissioned memory for a team's AI agents.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "COMPONENT_SPLIT_PATCH": False,
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"validatorUrl": None},
+    "POSTPROCESSING_HOOKS": ["memory.api.schema.add_reply_shapes"],
+}
