@@ -1,0 +1,1 @@
+"""The API's operations, each described once for both clients."""

@@ -1,0 +1,63 @@
+from collections.abc import Iterable
+
+from teamlore_client.calls import Call, given, listing, operation, route
+from teamlore_client.types import Added, Memory, NewMessage, Record
+
+
+class Conversations:
+    @operation
+    def add_messages(
+        self,
+        conversation: str,
+        messages: Iterable[NewMessage],
+        *,
+        scope: str | None = None,
+        shared: bool | None = None,
+        extract: bool | None = None,
+        idempotency_key: str | None = None,
+    ) -> Call[Added]:
+        """Append to the conversation that you know by this key. Known message ids are skipped."""
+        body = given(scope=scope, messages=list(messages), shared=shared, extract=extract)
+        path = route("conversations", conversation, "messages")
+        return Call("POST", path, body, idempotency_key=idempotency_key)
+
+    @listing
+    def messages(self, conversation: str) -> Call[Record]:
+        return Call("GET", route("conversations", conversation, "messages"))
+
+    @operation
+    def flush(self, conversation: str) -> Call[list[Memory]]:
+        """Extract now, and return all the memories that the conversation has yielded."""
+        path = route("conversations", conversation, "flush")
+        return Call("POST", path, pick="memories", repeatable=True)
+
+    @listing
+    def conversations(self, *, scope: str | None = None) -> Call[Record]:
+        return Call("GET", "/conversations", query={"scope": scope})
+
+    @operation
+    def conversation(self, conversation: str) -> Call[Record]:
+        return Call("GET", route("conversations", conversation))
+
+    @operation
+    def erase_conversation(self, conversation: str) -> Call[Record | None]:
+        return Call("DELETE", route("conversations", conversation))
+
+    @operation
+    def add_document(
+        self, title: str, text: str, *, scope: str | None = None, idempotency_key: str | None = None
+    ) -> Call[Record]:
+        body = given(scope=scope, title=title, text=text)
+        return Call("POST", "/documents", body, idempotency_key=idempotency_key)
+
+    @listing
+    def documents(self, *, scope: str | None = None) -> Call[Record]:
+        return Call("GET", "/documents", query={"scope": scope})
+
+    @operation
+    def document(self, id: str) -> Call[Record]:
+        return Call("GET", route("documents", id))
+
+    @operation
+    def erase_document(self, id: str) -> Call[Record | None]:
+        return Call("DELETE", route("documents", id))

@@ -1,0 +1,121 @@
+from collections.abc import Iterable, Sequence
+from typing import Any, Unpack
+
+from teamlore_client.calls import Call, given, listing, operation, route
+from teamlore_client.types import (
+    Memory,
+    MemoryChanges,
+    MemoryFields,
+    MemoryFilters,
+    NewMemory,
+    Record,
+    Refused,
+    Written,
+)
+
+
+class Memories:
+    @operation
+    def remember(
+        self,
+        text: str,
+        *,
+        scope: str | None = None,
+        idempotency_key: str | None = None,
+        **fields: Unpack[MemoryFields],
+    ) -> Call[Written]:
+        """Store a memory. Its `outcome` is `created`, `duplicate` or `proposed`."""
+        body = given(text=text, scope=scope, **fields)
+        return Call("POST", "/memories", body, idempotency_key=idempotency_key)
+
+    @operation
+    def remember_many(
+        self, memories: Iterable[NewMemory], *, idempotency_key: str | None = None
+    ) -> Call[list[Written | Refused]]:
+        """Store up to 1,000 memories. Each gets a result, in order: a memory or `{error}`."""
+        return Call(
+            "POST", "/memories", list(memories), pick="results", idempotency_key=idempotency_key
+        )
+
+    @listing
+    def memories(self, **filters: Unpack[MemoryFilters]) -> Call[Memory]:
+        """Every memory that matches. Only active ones, unless `status` says otherwise."""
+        return Call("GET", "/memories", query=filters)
+
+    @operation
+    def memory(self, id: str) -> Call[Memory]:
+        return Call("GET", route("memories", id))
+
+    @operation
+    def revise(self, id: str, *, version: int, **changes: Unpack[MemoryChanges]) -> Call[Memory]:
+        """Change the named fields; None clears one. Raises Conflict if `version` is stale."""
+        return Call("PATCH", route("memories", id), {"version": version, **changes})
+
+    @operation
+    def forget(self, id: str) -> Call[Memory | None]:
+        """Archive a memory. `restore` brings it back."""
+        return Call("DELETE", route("memories", id))
+
+    @operation
+    def restore(self, id: str) -> Call[Memory]:
+        return Call("POST", route("memories", id, "restore"))
+
+    @operation
+    def approve(self, id: str) -> Call[Memory]:
+        return Call("POST", route("memories", id, "approve"))
+
+    @operation
+    def decline(self, id: str) -> Call[Memory]:
+        return Call("POST", route("memories", id, "decline"))
+
+    @operation
+    def erase(self, id: str) -> Call[Record]:
+        """Remove a memory's content everywhere. This cannot be undone."""
+        return Call("POST", route("memories", id, "erase"))
+
+    @operation
+    def resolve(self, id: str) -> Call[Memory]:
+        """End a task or a question, or lift a rule."""
+        return Call("POST", route("memories", id, "resolve"))
+
+    @operation
+    def settle(self, id: str, *, keep: Sequence[str]) -> Call[Record]:
+        """End a conflict, keeping the memories with these ids."""
+        return Call("POST", route("memories", id, "settle"), {"keep": keep})
+
+    @operation
+    def feedback(self, id: str, signal: str) -> Call[Record]:
+        """Say `useful`, `wrong` or `stale`; of a skill, `succeeded` or `failed`."""
+        return Call("POST", route("memories", id, "feedback"), {"signal": signal})
+
+    @operation
+    def forget_matching(
+        self, *, dry_run: bool = False, **filters: Unpack[MemoryFilters]
+    ) -> Call[Record]:
+        """Archive every memory that matches, and count them."""
+        # A filter that is None is sent as such, to be refused: dropping it would match more.
+        return Call("POST", "/memories/archive", {"dry_run": dry_run, **filters})
+
+    @operation
+    def erase_matching(self, *, dry_run: bool = False, **filters: Any) -> Call[Record]:
+        """Erase everything that matches, and count it. This cannot be undone."""
+        return Call("POST", "/erasures", {"dry_run": dry_run, **filters})
+
+    @listing
+    def history(self, id: str) -> Call[Record]:
+        """Every version of a memory, with who wrote it and when."""
+        return Call("GET", route("memories", id, "history"))
+
+    @operation
+    def access(self, id: str) -> Call[Record]:
+        """Who can see a memory, and through what."""
+        return Call("GET", route("memories", id, "access"))
+
+    @listing
+    def entities(self, *, scope: str | None = None) -> Call[Record]:
+        return Call("GET", "/entities", query={"scope": scope})
+
+    @operation
+    def entity(self, name: str, *, scope: str | None = None) -> Call[Record]:
+        """An entity's memories and relations."""
+        return Call("GET", route("entities", name), query={"scope": scope})

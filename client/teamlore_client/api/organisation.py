@@ -1,0 +1,112 @@
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from teamlore_client.calls import Call, given, listing, operation, route
+from teamlore_client.types import Identity, Record, Role, Time
+
+Collection = Literal["projects", "people", "teams", "agents", "tokens", "grants", "links", "jobs"]
+
+
+class Organisation:
+    @operation
+    def me(self) -> Call[Identity]:
+        """Who the token stands for, and its role in each scope."""
+        return Call("GET", "/me")
+
+    @operation
+    def status(self) -> Call[Record]:
+        """`pending` counts the organisation's unfinished background work."""
+        return Call("GET", "/status")
+
+    @operation
+    def create_project(
+        self, slug: str, *, name: str | None = None, policy: str | None = None
+    ) -> Call[Record]:
+        return Call("POST", "/projects", given(slug=slug, name=name, policy=policy))
+
+    @operation
+    def invite(self, username: str, email: str) -> Call[Record]:
+        """Add a person. The reply's `invite_url` is for them."""
+        return Call("POST", "/people", {"username": username, "email": email})
+
+    @operation
+    def create_team(self, slug: str, *, members: Sequence[str] | None = None) -> Call[Record]:
+        return Call("POST", "/teams", given(slug=slug, members=members))
+
+    @operation
+    def create_agent(self, slug: str, *, name: str | None = None) -> Call[Record]:
+        return Call("POST", "/agents", given(slug=slug, name=name))
+
+    @operation
+    def create_token(
+        self,
+        *,
+        agent: str | None = None,
+        for_me: bool | None = None,
+        default_scope: str | None = None,
+        scopes: Sequence[str] | None = None,
+        role: Role | None = None,
+        expires_at: Time | None = None,
+    ) -> Call[Record]:
+        """A personal token, or one for your agent. The reply's `token` is shown only once."""
+        holder = given(agent=agent, for_me=for_me, default_scope=default_scope)
+        limits = given(scopes=scopes, role=role, expires_at=expires_at)
+        return Call("POST", "/tokens", holder | limits)
+
+    @operation
+    def rotate_token(self, id: str) -> Call[Record]:
+        return Call("POST", route("tokens", id, "rotate"))
+
+    @operation
+    def grant(
+        self, principal: str, role: Role, *, scope: str | None = None, memory: str | None = None
+    ) -> Call[Record]:
+        """Set a principal's role on a scope, or on one memory."""
+        body = given(principal=principal, role=role, scope=scope, memory=memory)
+        return Call("POST", "/grants", body)
+
+    @operation
+    def offer_link(
+        self,
+        source: str,
+        target: str,
+        *,
+        kinds: Sequence[str] | None = None,
+        expires_at: Time | None = None,
+    ) -> Call[Record]:
+        """Offer to show one project's memories in another."""
+        body = given(source=source, target=target, kinds=kinds, expires_at=expires_at)
+        return Call("POST", "/links", body)
+
+    @operation
+    def accept_link(self, id: str) -> Call[Record]:
+        return Call("POST", route("links", id, "accept"))
+
+    @operation
+    def run_job(self, name: str, *, scope: str, dry_run: bool = False) -> Call[Record]:
+        """Queue a scheduled job now. `read("jobs", id)` gives its state and report."""
+        return Call("POST", "/jobs", {"name": name, "scope": scope, "dry_run": dry_run})
+
+    @listing
+    def each(self, collection: Collection, **filters: Any) -> Call[Record]:
+        return Call("GET", route(collection), query=filters)
+
+    @operation
+    def read(self, collection: Collection, id: str) -> Call[Record]:
+        return Call("GET", route(collection, id))
+
+    @operation
+    def change(self, collection: Collection, id: str, **changes: Any) -> Call[Record]:
+        return Call("PATCH", route(collection, id), changes)
+
+    @operation
+    def remove(self, collection: Collection, id: str) -> Call[Record | None]:
+        """Remove a member of a collection: this also revokes a token or a grant, or ends a link."""
+        return Call("DELETE", route(collection, id))
+
+    @operation
+    def request(
+        self, method: str, path: str, body: Any = None, *, query: Mapping[str, Any] | None = None
+    ) -> Call[Any]:
+        """Call any route under /api/v1, with the same retries and exceptions."""
+        return Call(method.upper(), "/" + path.lstrip("/"), body, query or {})

@@ -1,0 +1,77 @@
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypedDict, Unpack
+
+from teamlore_client.calls import Call, given, listing, operation, route
+from teamlore_client.types import Checked, Compacted, Context, Event, Recalled, Record, Time
+
+
+class RecallOptions(TypedDict, total=False):
+    scopes: Sequence[str] | None
+    sources: Sequence[str] | None
+    kinds: Sequence[str] | None
+    limit: int | None
+    since: Time | None
+    until: Time | None
+    as_of: Time | None
+    archived: bool | None
+    effort: Literal["fast", "best"] | None
+    fusion: Literal["score", "rank"] | None
+
+
+class ContextOptions(TypedDict, total=False):
+    scope: str | None
+    budget: int | None
+    reserve: int | None
+    tier: int | None
+    topic: str | None
+    conversation: str | None
+    window: Mapping[str, int] | None
+    lanes: Sequence[Mapping[str, str]] | None
+
+
+class Reading:
+    @operation
+    def recall(self, query: str, **options: Unpack[RecallOptions]) -> Call[Recalled]:
+        """Search memories, messages and documents."""
+        return Call("POST", "/recall", given(query=query, **options), repeatable=True)
+
+    @operation
+    def check(
+        self, action: str | Mapping[str, Any], *, scopes: Sequence[str] | None = None
+    ) -> Call[Checked]:
+        """Ask whether a plan, a command or a `{tool, input}` breaks a rejection or a constraint."""
+        return Call("POST", "/check", given(action=action, scopes=scopes), repeatable=True)
+
+    @operation
+    def context(self, task: str | None = None, **options: Unpack[ContextOptions]) -> Call[Context]:
+        """What an agent should know before a task, as text within a token budget."""
+        return Call("POST", "/context", given(task=task, **options), repeatable=True)
+
+    @operation
+    def compact(self, messages: Sequence[Mapping[str, Any]], *, budget: int) -> Call[Compacted]:
+        """Shorten OpenAI or Anthropic messages to a token budget."""
+        return Call("POST", "/compact", {"messages": messages, "budget": budget}, repeatable=True)
+
+    @operation
+    def trace(self, id: str) -> Call[Record]:
+        """What a recall, check or context call was served, and why."""
+        return Call("GET", route("traces", id))
+
+    @listing
+    def traces(self, **filters: Any) -> Call[Record]:
+        return Call("GET", "/traces", query=filters)
+
+    @listing
+    def cases(self, *, scope: str | None = None) -> Call[Record]:
+        """The misses that were saved as evaluation cases."""
+        return Call("GET", "/cases", query={"scope": scope})
+
+    @listing
+    def events(self, after: str | None = None) -> Call[Event]:
+        """The events so far, oldest first. `watch` also waits for new ones."""
+        return Call("GET", "/events", query={"after": after})
+
+    @operation
+    def latest_cursor(self) -> Call[str]:
+        """The cursor that stands for now."""
+        return Call("GET", "/events", query={"after": "now"}, pick="cursor")

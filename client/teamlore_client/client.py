@@ -1,0 +1,179 @@
+"""The blocking and the async client. They differ only in how they wait."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
+from typing import Any, Literal, Self, TypeVar
+
+import httpx
+
+from teamlore_client import __version__, credentials
+from teamlore_client.api.conversations import Conversations
+from teamlore_client.api.memories import Memories
+from teamlore_client.api.organisation import Organisation
+from teamlore_client.api.reading import Reading
+from teamlore_client.calls import Call, given
+from teamlore_client.errors import TeamloreError
+from teamlore_client.events import Subscription
+from teamlore_client.exchange import Exchange, payload, refusal, unreachable
+from teamlore_client.types import Event, Record
+
+T = TypeVar("T")
+_JSON_LINES = {"Content-Type": "application/x-ndjson"}
+# The server answers an import only when it has stored all of it.
+_IMPORT_TIMEOUT = httpx.Timeout(60, read=None)
+
+
+class _Client(Memories, Reading, Conversations, Organisation):
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        timeout: float = 60.0,
+        retries: int = 4,
+    ) -> None:
+        """Without arguments: TEAMLORE_URL and TEAMLORE_TOKEN, else what `lore login` saved."""
+        self.url, token = credentials.resolve(url, token)
+        self.retries = retries
+        self._headers = {
+            "Authorization": f"Bearer {token}",
+            "User-Agent": f"teamlore-client/{__version__}",
+        }
+        self._open(
+            base_url=self.url + credentials.API_PATH,
+            headers=self._headers,
+            timeout=httpx.Timeout(timeout, connect=min(timeout, 10.0)),
+        )
+
+    def _open(self, **options: Any) -> None:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.url!r})"
+
+
+class Teamlore(_Client):
+    """A blocking client. Threads may share one."""
+
+    is_async: Literal[False] = False
+
+    def _open(self, **options: Any) -> None:
+        self._http = httpx.Client(**options)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _send(self, call: Call[T]) -> T:
+        exchange = Exchange(call, self._http, self.retries)
+        while True:
+            try:
+                return exchange.result(self._http.send(exchange.request))
+            except (httpx.RequestError, TeamloreError) as failure:
+                time.sleep(exchange.wait_after(failure))
+
+    def _pages(self, call: Call[T]) -> Iterator[T]:
+        page = self._send(call.page(None))
+        yield from page["results"]
+        while page.get("next"):
+            page = self._send(call.page(page["next"]))
+            yield from page["results"]
+
+    def watch(self, after: str | None = None) -> Iterator[Event]:
+        """Events after a cursor, or from this call on. It reconnects, losing and repeating none."""
+        return Subscription(self.url, self._headers, after or self.latest_cursor()).blocking()
+
+    def export_lines(self, scope: str | None = None) -> Iterator[bytes]:
+        """A scope's export, as JSON Lines in pieces to write to a file as they come."""
+        try:
+            with self._http.stream("GET", "/export", params=given(scope=scope)) as response:
+                if not response.is_success:
+                    response.read()
+                    raise refusal(response)
+                yield from response.iter_bytes()
+        except httpx.RequestError as error:
+            raise unreachable(error) from error
+
+    def import_lines(self, lines: bytes | Iterable[bytes], scope: str | None = None) -> Record:
+        """Load an export, from bytes or an open binary file, into a scope that you administer."""
+        try:
+            return payload(self._http.post("/import", **_import_request(lines, scope)))
+        except httpx.RequestError as error:
+            raise unreachable(error) from error
+
+
+class AsyncTeamlore(_Client):
+    """The same methods as `Teamlore`, to await. Lists are async iterators."""
+
+    is_async: Literal[True] = True
+
+    def _open(self, **options: Any) -> None:
+        self._http = httpx.AsyncClient(**options)
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def _send(self, call: Call[T]) -> T:
+        exchange = Exchange(call, self._http, self.retries)
+        while True:
+            try:
+                return exchange.result(await self._http.send(exchange.request))
+            except (httpx.RequestError, TeamloreError) as failure:
+                await asyncio.sleep(exchange.wait_after(failure))
+
+    async def _pages(self, call: Call[T]) -> AsyncIterator[T]:
+        cursor = None
+        while True:
+            page = await self._send(call.page(cursor))
+            for row in page["results"]:
+                yield row
+            if not (cursor := page.get("next")):
+                return
+
+    async def watch(self, after: str | None = None) -> AsyncIterator[Event]:
+        """Events after a cursor, or from the first wait on. It reconnects, and loses none."""
+        subscription = Subscription(self.url, self._headers, after or await self.latest_cursor())
+        async for event in subscription.awaiting():
+            yield event
+
+    async def export_lines(self, scope: str | None = None) -> AsyncIterator[bytes]:
+        """A scope's export, as JSON Lines in pieces to write to a file as they come."""
+        try:
+            async with self._http.stream("GET", "/export", params=given(scope=scope)) as response:
+                if not response.is_success:
+                    await response.aread()
+                    raise refusal(response)
+                async for piece in response.aiter_bytes():
+                    yield piece
+        except httpx.RequestError as error:
+            raise unreachable(error) from error
+
+    async def import_lines(
+        self, lines: bytes | AsyncIterable[bytes], scope: str | None = None
+    ) -> Record:
+        """Load an export into a scope that you administer."""
+        try:
+            return payload(await self._http.post("/import", **_import_request(lines, scope)))
+        except httpx.RequestError as error:
+            raise unreachable(error) from error
+
+
+def _import_request(lines: object, scope: str | None) -> dict[str, Any]:
+    return {
+        "content": lines,
+        "params": given(scope=scope),
+        "headers": _JSON_LINES,
+        "timeout": _IMPORT_TIMEOUT,
+    }

@@ -1,0 +1,128 @@
+import codecs
+import os
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from teamlore_client import Teamlore, credentials
+from teamlore_client.commands.shared import (
+    Exit,
+    JsonOption,
+    ScopeOption,
+    fail,
+    print_json,
+    progress_bar,
+    required_scope,
+    say,
+)
+from teamlore_client.repository import Repository
+from teamlore_client.text import count
+
+_TOTALS = ("conversations", "messages", "human_messages", "memories", "added", "skipped", "damaged")
+
+
+def command(
+    paths: Annotated[
+        list[Path], typer.Argument(exists=True, help="Files, folders or zip archives.")
+    ],
+    scope: ScopeOption = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Count what is there. Needs no server.")
+    ] = False,
+    shared: Annotated[
+        bool, typer.Option("--shared", help="Let the scope's members read the conversations.")
+    ] = False,
+    extract: Annotated[
+        bool, typer.Option(help="Publish the memories found in conversations to the scope.")
+    ] = True,
+    encoding: Annotated[
+        str | None, typer.Option(help="For files that are not UTF-8 or UTF-16, such as `gbk`.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Import transcripts, chat exports, Markdown memory or a Teamlore export.
+
+    Running it again adds only what is new. It exits with 1 if anything was too damaged to import.
+    """
+    # Loaded here, so that the other commands start without the parsers.
+    from teamlore_client.importers.run import import_paths
+    from teamlore_client.importers.upload import Uploader
+
+    _check_encoding(encoding)
+    files = []
+    with ExitStack() as stack:
+        uploader = None
+        if not dry_run:
+            lore = stack.enter_context(Teamlore(retries=8))
+            scope = _writable_scope(lore, scope)
+            agent = _connected_agent(lore, scope)
+            claude_code = stack.enter_context(agent) if agent else lore
+            uploader = Uploader(
+                lore, scope=scope, shared=shared, extract=extract, claude_code=claude_code
+            )
+        progress = stack.enter_context(progress_bar())
+        for report in import_paths(
+            paths, scope=scope or "", uploader=uploader, progress=progress, encoding=encoding
+        ):
+            if report.format or report.problems:
+                files.append(asdict(report))
+                _show_problems(files[-1])
+                if report.format and not as_json:
+                    say(f"{report.file} ({report.format}): {_contents(files[-1])}")
+    totals = {name: sum(file[name] for file in files) for name in _TOTALS}
+    if as_json:
+        print_json({"scope": scope, "dry_run": dry_run, **totals, "files": files})
+    elif dry_run:
+        say(f"Dry run, nothing sent. Found {_contents(totals)}.", "bold")
+    else:
+        say(f"Added {totals['added']:,} to {scope}; {totals['skipped']:,} already there.", "bold")
+    if not files:
+        fail("Found no transcripts, chat exports or Markdown memory there.")
+    if totals["damaged"]:
+        fail(f"{count(totals['damaged'], 'part')} could not be imported; see above.")
+
+
+def _check_encoding(encoding: str | None) -> None:
+    try:
+        "a".encode(codecs.lookup(encoding or "utf-8").name)
+    except LookupError:
+        fail(f"{encoding} is not a text encoding that Python knows.", Exit.USAGE)
+
+
+def _writable_scope(lore: Teamlore, scope: str | None) -> str:
+    """Fail before the first file, rather than once for each of its messages."""
+    scope = required_scope(lore, scope)
+    writable = [row["scope"] for row in lore.me()["scopes"] if row["role"] != "reader"]
+    if scope not in writable:
+        fail(f"You cannot write to {scope}. You can write to: {', '.join(writable) or 'nothing'}.")
+    return scope
+
+
+def _connected_agent(lore: Teamlore, scope: str) -> Teamlore | None:
+    """Keys are private to their sender, so only the hooks' own agent can skip what they sent."""
+    connection = credentials.connection("claude-code", Repository(Path.cwd()).settings())
+    is_same_project = (connection.get("url"), connection.get("scope")) == (lore.url, scope)
+    if is_same_project and not os.environ.get("TEAMLORE_TOKEN"):
+        return Teamlore(lore.url, connection["token"], retries=lore.retries)
+    return None
+
+
+def _contents(counts: dict) -> str:
+    parts = []
+    if counts["messages"]:
+        parts.append(
+            f"{count(counts['messages'], 'message')} ({counts['human_messages']:,} human) "
+            f"in {count(counts['conversations'], 'conversation')}"
+        )
+    if counts["memories"]:
+        parts.append(count(counts["memories"], "memory", "memories"))
+    return " and ".join(parts) or "no messages"
+
+
+def _show_problems(file: dict) -> None:
+    for problem in file["problems"]:
+        place = f"{file['file']}:{problem['line']}" if problem["line"] else file["file"]
+        say(f"{place}: {problem['detail']}", "red" if problem["damage"] else "yellow", stderr=True)

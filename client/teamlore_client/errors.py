@@ -1,0 +1,88 @@
+"""What can go wrong, as one exception for each thing that a caller may do about it."""
+
+import json
+
+
+class TeamloreError(Exception):
+    """Any failure. `status` is None when no reply came; `problem` is the server's whole answer."""
+
+    def __init__(
+        self, detail: str, *, status: int | None = None, problem: dict | None = None
+    ) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.status = status
+        self.problem = problem or {}
+        self.code: str | None = self.problem.get("code")
+
+
+class NotConfigured(TeamloreError):
+    """The server's address or the token is missing or malformed."""
+
+
+class BadRequest(TeamloreError):
+    """400: the input is wrong, and `detail` says how."""
+
+
+class Unauthorized(TeamloreError):
+    """401: the token is unknown, expired or revoked."""
+
+
+class Forbidden(TeamloreError):
+    """403: the caller sees the object but may not do this to it."""
+
+
+class NotFound(TeamloreError):
+    """404: the object does not exist, or is hidden from the caller."""
+
+
+class Conflict(TeamloreError):
+    """409: a stale version, or a name that is taken."""
+
+
+class TooLarge(TeamloreError):
+    """413: send less at a time."""
+
+
+class RateLimited(TeamloreError):
+    """429: too many requests. `retry_after` is the wait that the server asks for, in seconds."""
+
+    retry_after: float | None = None
+
+
+class Unavailable(TeamloreError):
+    """The server, or its database, cannot be reached just now."""
+
+
+class ServerError(TeamloreError):
+    """The server failed, or what answered is not a Teamlore server."""
+
+
+_BY_STATUS: dict[int, type[TeamloreError]] = {
+    400: BadRequest,
+    401: Unauthorized,
+    403: Forbidden,
+    404: NotFound,
+    409: Conflict,
+    413: TooLarge,
+    429: RateLimited,
+    502: Unavailable,
+    503: Unavailable,
+    504: Unavailable,
+}
+
+
+def error_for(status: int, body: bytes, *, retry_after: str = "") -> TeamloreError:
+    """The exception for a reply that is not a success."""
+    try:
+        problem = json.loads(body)
+    except ValueError:
+        problem = None
+    if not isinstance(problem, dict):
+        problem = {}
+    fallback = f"The server answered {status} with no explanation. Is its address right?"
+    kind = _BY_STATUS.get(status, ServerError)
+    error = kind(str(problem.get("detail") or fallback), status=status, problem=problem)
+    if isinstance(error, RateLimited) and retry_after.isdecimal():
+        error.retry_after = float(retry_after)
+    return error

@@ -1,0 +1,67 @@
+"""The live event feed, which picks up where it was after any break."""
+
+import asyncio
+import json
+import logging
+import time
+from collections.abc import AsyncIterator, Iterator
+from urllib.parse import urlencode
+
+from websockets.asyncio.client import connect as connect_async
+from websockets.exceptions import InvalidStatus, WebSocketException
+from websockets.sync.client import connect
+
+from teamlore_client.credentials import API_PATH
+from teamlore_client.errors import RateLimited, Unavailable, error_for
+from teamlore_client.exchange import backoff
+from teamlore_client.types import Event
+
+logger = logging.getLogger("teamlore_client")
+_BREAKS = (OSError, EOFError, WebSocketException)
+
+
+class Subscription:
+    def __init__(self, url: str, headers: dict[str, str], cursor: str) -> None:
+        self._url = "ws" + url.removeprefix("http") + API_PATH + "/events"
+        self._headers = {"Authorization": headers["Authorization"]}
+        self._cursor = cursor
+        self._failures = 0
+
+    def blocking(self) -> Iterator[Event]:
+        while True:
+            try:
+                with connect(self._address(), additional_headers=self._headers) as socket:
+                    while True:
+                        yield self._read(socket.recv())
+            except _BREAKS as failure:
+                time.sleep(self._wait_after(failure))
+
+    async def awaiting(self) -> AsyncIterator[Event]:
+        while True:
+            try:
+                async with connect_async(
+                    self._address(), additional_headers=self._headers
+                ) as socket:
+                    while True:
+                        yield self._read(await socket.recv())
+            except _BREAKS as failure:
+                await asyncio.sleep(self._wait_after(failure))
+
+    def _address(self) -> str:
+        return f"{self._url}?{urlencode({'after': self._cursor})}"
+
+    def _read(self, frame: str | bytes) -> Event:
+        event: Event = json.loads(frame)
+        self._cursor = event["cursor"]
+        self._failures = 0
+        return event
+
+    def _wait_after(self, failure: Exception) -> float:
+        """Seconds until the next attempt. Raises when the server refuses rather than fails."""
+        if isinstance(failure, InvalidStatus):
+            error = error_for(failure.response.status_code, bytes(failure.response.body or b""))
+            if not isinstance(error, Unavailable | RateLimited):
+                raise error from None
+        logger.info("The event feed broke (%s); reconnecting.", failure)
+        self._failures += 1
+        return backoff(self._failures - 1)

@@ -1,0 +1,89 @@
+"""One call on the wire: its request, when to try it again, and what its reply means."""
+
+import random
+import uuid
+from typing import Any
+
+import httpx
+
+from teamlore_client.calls import Call, encode_body, encode_query
+from teamlore_client.errors import RateLimited, ServerError, TeamloreError, Unavailable, error_for
+
+LONGEST_WAIT = 60.0
+_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
+
+
+def backoff(attempt: int) -> float:
+    """Seconds to wait after that many failures, spread so that clients do not return together."""
+    return min(0.25 * 2 ** min(attempt, 8), 15.0) * random.uniform(0.5, 1.0)
+
+
+def unreachable(error: httpx.RequestError) -> Unavailable:
+    url = error.request.url
+    cause = str(error) or type(error).__name__
+    return Unavailable(f"No answer from {url.scheme}://{url.netloc.decode()}: {cause}")
+
+
+def refusal(response: httpx.Response) -> TeamloreError:
+    if response.is_redirect:
+        target = response.headers.get("Location", "another address")
+        detail = f"The server redirects to {target}. Use the address that it redirects to."
+        return ServerError(detail, status=response.status_code)
+    retry_after = response.headers.get("Retry-After", "")
+    return error_for(response.status_code, response.content, retry_after=retry_after)
+
+
+def payload(response: httpx.Response) -> Any:
+    if not response.is_success:
+        raise refusal(response)
+    if not response.content:
+        return None
+    try:
+        return response.json()
+    except ValueError:
+        detail = f"{response.url} did not answer with JSON. Is it a Teamlore server?"
+        raise ServerError(detail, status=response.status_code) from None
+
+
+class Exchange:
+    def __init__(self, call: Call[Any], http: httpx.Client | httpx.AsyncClient, retries: int):
+        headers = {}
+        if call.method == "POST" and (call.idempotency_key or not call.repeatable):
+            # Every attempt carries the same key, so the server acts on one of them only.
+            headers["Idempotency-Key"] = call.idempotency_key or uuid.uuid4().hex
+        if call.body is not None:
+            headers["Content-Type"] = "application/json"
+        self.request = http.build_request(
+            call.method,
+            call.path,
+            params=encode_query(call.query) or None,
+            content=None if call.body is None else encode_body(call.body),
+            headers=headers,
+        )
+        self._call = call
+        self._retries = retries
+        self._failures = 0
+
+    def result(self, response: httpx.Response) -> Any:
+        reply = payload(response)
+        return reply[self._call.pick] if self._call.pick else reply
+
+    def wait_after(self, failure: httpx.RequestError | TeamloreError) -> float:
+        """Seconds to wait before the next attempt. Raises when there is to be none."""
+        wait = backoff(self._failures)
+        if isinstance(failure, RateLimited) and failure.retry_after is not None:
+            wait += failure.retry_after
+        self._failures += 1
+        if self._failures <= self._retries and wait <= LONGEST_WAIT and self._may_repeat(failure):
+            return wait
+        if isinstance(failure, httpx.RequestError):
+            raise unreachable(failure) from failure
+        raise failure
+
+    def _may_repeat(self, failure: httpx.RequestError | TeamloreError) -> bool:
+        if isinstance(failure, (RateLimited, *_NEVER_SENT)):
+            return True
+        # An edit that did arrive would meet its own new version, and look like another's edit.
+        if self._call.method == "PATCH":
+            return False
+        return isinstance(failure, httpx.TransportError | Unavailable)

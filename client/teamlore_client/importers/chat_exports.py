@@ -1,0 +1,113 @@
+"""The data exports of ChatGPT and Claude.ai."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from teamlore_client.importers.json_values import Values
+from teamlore_client.importers.records import FileReport, Message, Tally, section, usable_id
+from teamlore_client.transcripts import conversation_key, digest, text_of
+
+_CITATION = re.compile(" ?\ue200[^\ue200\ue201]*\ue201")
+_NAMED_ENTITY = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
+_MARKS = re.compile("[\ue200-\ue206]")
+_CLAUDE_ROLES = {"human": "user", "assistant": "assistant"}
+
+
+def is_chatgpt(record: Any) -> bool:
+    marks = ("current_node", "create_time", "conversation_id", "title")
+    return isinstance(record, dict) and "mapping" in record and any(m in record for m in marks)
+
+
+def read_chatgpt(values: Values, report: FileReport, scope: str, tally: Tally) -> Iterator[Message]:
+    for line, chat in values:
+        if not section(chat, "mapping"):
+            report.notice(line, "a conversation has no messages in this export")
+            continue
+        if chat.get("is_do_not_remember"):
+            report.notice(line, "a conversation that is marked not to be remembered was left out")
+            continue
+        path = _live_path(chat)
+        identity = chat.get("conversation_id") or chat.get("id") or path[:3]
+        key = conversation_key("chatgpt", scope, identity)
+        time = report.time(chat.get("create_time"), line)
+        for node in path:
+            message = section(chat["mapping"][node], "message")
+            time = report.time(message.get("create_time"), line) or time
+            if text := _visible_text(message):
+                id = usable_id(message.get("id") or node) or digest(text)
+                yield Message(key, id, message["author"]["role"], text, time, line)
+
+
+def _live_path(chat: dict) -> list[str]:
+    """The nodes from the first to the current one. The others are abandoned edits."""
+    nodes = {id: node for id, node in chat["mapping"].items() if isinstance(node, dict)}
+    id = str(chat.get("current_node"))
+    if id not in nodes:
+        parents = {str(node.get("parent")) for node in nodes.values()}
+        leaves = [id for id in nodes if id not in parents]
+        id = max(reversed(leaves), key=lambda leaf: _written_at(nodes[leaf]), default="")
+    path: dict[str, None] = {}
+    while id in nodes and id not in path:
+        path[id] = None
+        id = str(nodes[id].get("parent"))
+    return list(reversed(path))
+
+
+def _written_at(node: dict) -> float:
+    time = section(node, "message").get("create_time")
+    return time if isinstance(time, int | float) else 0
+
+
+def _visible_text(message: dict) -> str:
+    content, metadata = section(message, "content"), section(message, "metadata")
+    if (
+        section(message, "author").get("role") not in ("user", "assistant")
+        or content.get("content_type", "text") not in ("text", "multimodal_text")
+        or (message.get("recipient") or "all") != "all"
+        or metadata.get("is_visually_hidden_from_conversation")
+        or metadata.get("is_user_system_message")
+    ):
+        return ""
+    parts = content.get("parts")
+    words = [
+        part
+        for part in (parts if isinstance(parts, list) else [parts])
+        if not isinstance(part, dict) or part.get("content_type") == "audio_transcription"
+    ]
+    text = _NAMED_ENTITY.sub(r"\1", text_of(words))
+    return _MARKS.sub("", _CITATION.sub("", text)).strip()
+
+
+def is_claude_ai(record: Any) -> bool:
+    return isinstance(record, dict) and isinstance(record.get("chat_messages"), list)
+
+
+def read_claude_ai(
+    values: Values, report: FileReport, scope: str, tally: Tally
+) -> Iterator[Message]:
+    for line, chat in values:
+        if not is_claude_ai(chat):
+            report.notice(line, "a conversation has no messages in this export")
+            continue
+        key = conversation_key("claude-ai", scope, chat.get("uuid") or chat["chat_messages"][:1])
+        time = report.time(chat.get("created_at"), line)
+        for number, message in enumerate(chat["chat_messages"]):
+            if not isinstance(message, dict):
+                report.damage(line, f"message {number + 1} of a conversation is not an object")
+                continue
+            role = _CLAUDE_ROLES.get(str(message.get("sender")))
+            time = report.time(message.get("created_at"), line) or time
+            # `text` also holds thinking and tool calls, so it serves only where blocks are missing.
+            text = text_of(message.get("content")) or _text_without_blocks(message)
+            if role and text:
+                id = usable_id(message.get("uuid")) or digest(number, role, text)
+                yield Message(key, id, role, text, time, line)
+
+
+def _text_without_blocks(message: dict) -> str:
+    blocks = message.get("content")
+    has_other_blocks = isinstance(blocks, list) and any(
+        isinstance(block, dict) and block.get("type") != "text" for block in blocks
+    )
+    return "" if has_other_blocks else text_of(message.get("text"))

@@ -1,0 +1,179 @@
+"""Memory kept as Markdown: each bullet or paragraph becomes one memory."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, time
+from pathlib import PurePath
+from typing import Any
+
+import yaml
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from teamlore_client.importers.records import FileReport, Note
+from teamlore_client.text import clean
+from teamlore_client.transcripts import CONTEXT_TAG, digest
+
+LONGEST_NOTE = 4000
+_HEADING_KINDS = {
+    "rejection": r"rejections?|rejected( \w+)?|ruled out",
+    "constraint": r"(\w+ )?(rules|constraints)|don'?ts|never|do not",
+    "decision": r"(\w+ )?decisions?",
+    "preference": r"(\w+ )?preferences?",
+    "question": r"(open )?questions",
+    "task": r"(open )?tasks|to-? ?dos?|priorities|next steps",
+    "plan": r"plans?|roadmap",
+    "fact": r"(\w+ )?facts|notes|memory|memories|general|misc",
+}
+_RULE = re.compile(r"\W*(important\W+)?(never|always|do not|don['’]t|(you )?must)\b", re.IGNORECASE)
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
+# Our own rules block and served context, then any other comment.
+_NOT_MEMORY = re.compile(
+    r"<!-- teamlore:begin.*?(?:teamlore:end -->|\Z)"
+    rf"|^<{CONTEXT_TAG}\b.*?(?:</{CONTEXT_TAG}>|\Z)"
+    r"|(?<!`)<!--(?:(?!<!--).)*?-->",
+    re.DOTALL | re.MULTILINE,
+)
+_LIST_MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])\s*")
+_CHECKBOX = re.compile(r"\[([ xX])\]\s+")
+_ONLY_A_POINTER = re.compile(r"@\S+|\[[^\]]*\]\([^)]*\.md\)")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_CLOCK = re.compile(r"(?:^\W*|\()([01]?\d|2[0-3]):([0-5]\d)\b(?:\s*([ap]m)\b)?", re.IGNORECASE)
+
+
+def is_memory_file(path: PurePath) -> bool:
+    """Whether a Markdown file that was found in a folder is an agent's memory."""
+    name = path.name.lower()
+    known = name.endswith("memory.md") or name in ("claude.md", "agents.md")
+    return known or bool(_DAY.match(name)) or path.parent.name.lower() == "memory"
+
+
+def read_markdown(text: str, report: FileReport, scope: str) -> Iterator[Note]:
+    front_matter, text = _split_front_matter(clean(text), report)
+    if front_matter.get("type") == "user" and not scope.startswith("person:"):
+        report.notice(1, "this file is about you, and is only imported into your own scope")
+        return
+    name = PurePath(report.file).name
+    day = _day_of(name)
+    tags = front_matter.get("tags")
+    tags = [str(tag) for tag in tags] if isinstance(tags, list) else []
+    for line, headings, body in _blocks(_NOT_MEMORY.sub(_blank, text)):
+        kind = _kind_of(body, headings, front_matter, is_log=day is not None)
+        fields: dict[str, Any] = {"tags": tags, "metadata": {"source_file": name}}
+        if day:
+            fields["occurred_at"] = _moment(day, body, *reversed(headings))
+        if checkbox := _CHECKBOX.match(body):
+            is_open = checkbox[1] == " "
+            kind = "task" if is_open else "episode"
+            body = ("" if is_open else "Done: ") + body[checkbox.end() :]
+        # "Has no `Key`" means nothing without the heading that it stood under.
+        subject = headings[-1] if headings and not _heading_kind(headings[-1]) else ""
+        for part in _in_parts(body):
+            full_text = f"{subject}: {part}" if subject else part
+            yield Note(digest(" ".join(full_text.split())), full_text, kind, line, fields)
+
+
+def _blank(match: re.Match[str]) -> str:
+    """Only the line ends of a match, so that later lines keep their numbers."""
+    return "\n" * match[0].count("\n")
+
+
+def _split_front_matter(text: str, report: FileReport) -> tuple[dict, str]:
+    found = _FRONT_MATTER.match(text)
+    if not found or not re.match(r"\s*[\w-]+:", found[1]):
+        return {}, text
+    try:
+        fields = yaml.safe_load(found[1])
+    except (yaml.YAMLError, ValueError, RecursionError):
+        # Agents write `description: a: b`, which YAML refuses.
+        fields = dict(re.findall(r"^([\w-]+):[ \t]*(.*?)[ \t]*$", found[1], re.MULTILINE))
+        report.notice(1, "the front matter is not valid YAML, and was read line by line")
+    return fields if isinstance(fields, dict) else {}, _blank(found) + text[found.end() :]
+
+
+def _blocks(text: str) -> Iterator[tuple[int, list[str], str]]:
+    """Each statement's line, the headings above it (the title aside), and its Markdown."""
+    lines = [line.rstrip() for line in text.split("\n")]
+    tokens = MarkdownIt("commonmark").enable("table").disable("inline").parse("\n".join(lines))
+    nodes = SyntaxTreeNode(tokens).children
+    has_one_title = sum(node.tag == "h1" for node in nodes) == 1
+    headings: dict[str, str] = {}
+    lead_in = None
+    for node in nodes:
+        if node.type == "heading":
+            title = " ".join(node.children[0].content.split())[:200]
+            headings = {level: text for level, text in headings.items() if level < node.tag}
+            if node.tag != "h1" or not has_one_title or _heading_kind(title):
+                headings[node.tag] = title
+            continue
+        for item in node.children if node.type.endswith("_list") else [node]:
+            start, end = item.map or (0, 0)
+            body = _source(item, lines[start:end])
+            if _introduces_next(item, body):
+                lead_in = body
+            elif any(map(str.isalnum, body)) and not _ONLY_A_POINTER.fullmatch(body):
+                joint = " " if item.type == "list_item" else "\n"
+                yield start + 1, list(headings.values()), joint.join(filter(None, [lead_in, body]))
+        if node.type != "paragraph":
+            lead_in = None
+
+
+def _source(node: SyntaxTreeNode, lines: list[str]) -> str:
+    text = "\n".join(lines).strip()
+    if node.type == "list_item" and (marker := _LIST_MARKER.match(text)):
+        text = text[marker.end() :]
+    blocks = node.children if node.type == "list_item" else [node]
+    is_prose = [block.type for block in blocks] == ["paragraph"]
+    return re.sub(r"\n\s*", " ", text) if is_prose else text
+
+
+def _introduces_next(node: SyntaxTreeNode, body: str) -> bool:
+    """A line such as "Never do these:", without which the list below it says the opposite."""
+    following = node.next_sibling.type if node.next_sibling else ""
+    continues = following in ("bullet_list", "ordered_list", "fence", "code_block", "table")
+    return node.type == "paragraph" and continues and body.rstrip("*_ ").endswith((":", "："))
+
+
+def _heading_kind(heading: str) -> str | None:
+    words = re.sub(r"^\W+|\W+$", "", heading).lower()
+    return next(
+        (kind for kind, names in _HEADING_KINDS.items() if re.fullmatch(names, words)), None
+    )
+
+
+def _kind_of(body: str, headings: list[str], front_matter: dict, *, is_log: bool) -> str:
+    for heading in reversed(headings):
+        if (kind := _heading_kind(heading)) and kind != "fact":
+            return kind
+    if is_log:
+        return "episode"
+    if _RULE.match(body):
+        return "constraint"
+    return "preference" if front_matter.get("type") == "feedback" else "fact"
+
+
+def _day_of(name: str) -> date | None:
+    try:
+        return date.fromisoformat(name[:10]) if _DAY.match(name) else None
+    except ValueError:
+        return None
+
+
+def _moment(day: date, *texts: str) -> str:
+    """The local time that an entry or its heading names, else the middle of its day."""
+    moment = datetime.combine(day, time(12), UTC)
+    if clock := next(filter(None, (_CLOCK.search(text.split("\n")[0]) for text in texts)), None):
+        hour = int(clock[1])
+        if clock[3]:
+            hour = hour % 12 + (12 if clock[3].lower() == "pm" else 0)
+        moment = datetime.combine(day, time(hour, int(clock[2]))).astimezone(UTC)
+    return min(moment, datetime.now(UTC)).isoformat()
+
+
+def _in_parts(text: str) -> Iterator[str]:
+    while len(text) > LONGEST_NOTE:
+        breaks = (text.rfind(mark, LONGEST_NOTE // 2, LONGEST_NOTE) for mark in ("\n", ". ", " "))
+        end = next((place + 1 for place in breaks if place > 0), LONGEST_NOTE)
+        yield text[:end].strip()
+        text = text[end:].lstrip()
+    yield text

@@ -1,0 +1,129 @@
+"""What readers yield, and the file that they are reading."""
+
+import sqlite3
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from teamlore_client.text import one_line
+from teamlore_client.transcripts import digest
+
+_LONGEST_ID = 150
+_PROBLEMS_KEPT = 50
+
+
+class Unreadable(Exception):
+    """Nothing more can be read from this file. The message says why."""
+
+
+@dataclass(frozen=True)
+class Message:
+    conversation: str
+    id: str
+    role: str
+    content: str
+    at: str | None
+    line: int
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class Note:
+    """A memory that was written down as one, in Markdown."""
+
+    id: str
+    text: str
+    kind: str
+    line: int
+    fields: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`damage` means that something was not imported. Otherwise it is only worth knowing."""
+
+    line: int | None
+    detail: str
+    damage: bool
+
+
+class Tally:
+    """Counts how often each key was met. It lives on disk, so memory stays flat."""
+
+    def __init__(self) -> None:
+        self._database = sqlite3.connect("")
+        self._database.execute("CREATE TABLE met (key TEXT PRIMARY KEY, times INT) WITHOUT ROWID")
+
+    def add(self, *key: object) -> int:
+        """Count a key, and return its count."""
+        name = [digest(*key)]
+        row = self._database.execute("SELECT times FROM met WHERE key = ?", name).fetchone()
+        times = row[0] + 1 if row else 1
+        self._database.execute("REPLACE INTO met VALUES (?, ?)", [*name, times])
+        return times
+
+    def close(self) -> None:
+        self._database.close()
+
+
+@dataclass
+class FileReport:
+    """One file on its way in: readers note its format and problems, and the import its counts."""
+
+    file: str
+    format: str | None = None
+    conversations: int = 0
+    messages: int = 0
+    human_messages: int = 0
+    memories: int = 0
+    added: int = 0
+    skipped: int = 0
+    damaged: int = 0
+    problems: list[Problem] = field(default_factory=list)
+
+    def damage(self, line: int | None, detail: str) -> None:
+        self.damaged += 1
+        if self.damaged <= _PROBLEMS_KEPT:
+            self.problems.append(Problem(line, detail, damage=True))
+
+    def notice(self, line: int | None, detail: str) -> None:
+        known = any(problem.detail == detail for problem in self.problems)
+        if not known and len(self.problems) < _PROBLEMS_KEPT:
+            self.problems.append(Problem(line, detail, damage=False))
+
+    def time(self, value: object, line: int) -> str | None:
+        """A time in UTC, from ISO 8601 or seconds or milliseconds since 1970."""
+        if value in (None, "", 0):
+            return None
+        try:
+            return _parse_time(value).astimezone(UTC).isoformat()
+        except (ValueError, TypeError, OverflowError, OSError):
+            shown = one_line(repr(value), 40)
+            self.notice(line, f"the time {shown} is not ISO 8601 or a Unix time, and was left out")
+            return None
+
+
+def _parse_time(value: Any) -> datetime:
+    try:
+        seconds = float(value)
+    except ValueError:
+        return datetime.fromisoformat(value.strip().upper().replace(" UTC", "Z"))
+    while seconds > 1e11:
+        seconds = int(seconds) / 1000
+    if seconds < 1e8:
+        raise ValueError("too small for a Unix time")
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def usable_id(value: object) -> str | None:
+    """The source's own id where the server can keep it, and a stand-in where it cannot."""
+    if value is None or value == "":
+        return None
+    id = str(value)
+    return id if len(id) <= _LONGEST_ID and id.isprintable() and id == id.strip() else digest(id)
+
+
+def section(record: object, name: str) -> dict:
+    """A nested object, or an empty one when it is missing or something else."""
+    value = record.get(name) if isinstance(record, dict) else None
+    return value if isinstance(value, dict) else {}

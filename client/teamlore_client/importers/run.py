@@ -1,0 +1,53 @@
+"""A whole import: find the files, read each, count what it holds and send it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+
+from rich.progress import Progress
+
+from teamlore_client.importers.reading import Export, read
+from teamlore_client.importers.records import FileReport, Message, Note, Tally, Unreadable
+from teamlore_client.importers.sources import READ_ERRORS, sources
+from teamlore_client.importers.upload import Uploader, batches
+
+Item = Message | Note | Export
+
+
+def import_paths(
+    paths: Iterable[Path],
+    *,
+    scope: str,
+    uploader: Uploader | None,
+    progress: Progress,
+    encoding: str | None = None,
+) -> Iterator[FileReport]:
+    """A report for each file, as it is finished. Without an uploader nothing is sent."""
+    with closing(Tally()) as tally:
+        for source in (source for path in paths for source in sources(path)):
+            report = FileReport(source.name)
+            try:
+                with source.open(progress) as file:
+                    items = read(source, file, report, scope=scope, tally=tally, encoding=encoding)
+                    for batch in batches(_counted(items, report, tally)):
+                        if uploader:
+                            uploader.send(batch, report)
+            except Unreadable as error:
+                report.damage(None, str(error))
+            except READ_ERRORS as error:
+                report.damage(None, f"cannot be read: {getattr(error, 'strerror', None) or error}")
+            yield report
+
+
+def _counted(items: Iterable[Item], report: FileReport, tally: Tally) -> Iterator[Item]:
+    conversation = None
+    for item in items:
+        if isinstance(item, Message):
+            report.messages += 1
+            report.human_messages += item.role == "user"
+            if item.conversation != conversation:
+                conversation = item.conversation
+                report.conversations += tally.add("conversation", report.file, conversation) == 1
+        elif isinstance(item, Note):
+            report.memories += 1
+        yield item

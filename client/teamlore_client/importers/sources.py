@@ -1,0 +1,105 @@
+"""The files behind a path: itself, or what a folder or a zip archive holds."""
+
+import gzip
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePath
+from typing import IO, BinaryIO, cast
+
+import zstandard
+from rich.progress import Progress
+
+from teamlore_client.importers.markdown import is_memory_file
+from teamlore_client.importers.records import Unreadable
+
+READ_ERRORS = (OSError, EOFError, UnicodeError, zipfile.BadZipFile, zlib.error, zstandard.ZstdError)
+_JSON = (".json", ".jsonl", ".ndjson")
+_MARKDOWN = (".md", ".markdown", ".mdc")
+_NOT_OURS = {".git", "node_modules", ".venv", "venv", "site-packages", "__MACOSX", "tool-results"}
+# Some exports come as archives inside an archive.
+_DEEPEST_ARCHIVE = 2
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    size: int
+    open_raw: Callable[[], IO[bytes]]
+    named: bool = False  # The user named this file, rather than a folder or archive around it.
+
+    @property
+    def suffix(self) -> str:
+        return PurePath(self.name.lower().removesuffix(".zst").removesuffix(".gz")).suffix
+
+    @property
+    def is_markdown(self) -> bool:
+        return self.suffix in _MARKDOWN
+
+    @contextmanager
+    def open(self, progress: Progress) -> Iterator[IO[bytes]]:
+        """The file's bytes, unpacked, with a bar that follows the reading."""
+        with ExitStack() as stack:
+            file = stack.enter_context(self.open_raw())
+            task = progress.add_task(PurePath(self.name).name[-40:].replace("[", "("))
+            stack.callback(progress.remove_task, task)
+            file = progress.wrap_file(cast("BinaryIO", file), self.size, task_id=task)
+            if self.name.lower().endswith(".gz"):
+                file = cast("IO[bytes]", gzip.GzipFile(fileobj=file))
+            elif self.name.lower().endswith(".zst"):
+                file = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+            yield file
+
+
+def sources(path: Path) -> Iterator[Source]:
+    if not path.is_dir():
+        yield from _unpacked(_on_disk(path, named=True))
+        return
+    found = []
+    for folder, folders, names in os.walk(path):
+        folders[:] = [name for name in folders if name not in _NOT_OURS]
+        found += [Path(folder, name) for name in names if Path(folder, name).is_file()]
+    # Oldest first: a resumed session repeats lines of the one before it.
+    for file in sorted(found, key=lambda file: (file.stat().st_mtime, file)):
+        if _is_candidate(source := _on_disk(file)):
+            yield from _unpacked(source)
+
+
+def _on_disk(path: Path, *, named: bool = False) -> Source:
+    return Source(str(path), path.stat().st_size, lambda: path.open("rb"), named)
+
+
+def _is_candidate(source: Source) -> bool:
+    path = PurePath(source.name)
+    if path.name.startswith("._"):
+        return False
+    return is_memory_file(path) if source.is_markdown else source.suffix in (*_JSON, ".zip")
+
+
+def _unpacked(source: Source, depth: int = 0) -> Iterator[Source]:
+    if source.suffix != ".zip" or depth == _DEEPEST_ARCHIVE:
+        yield source
+        return
+    with ExitStack() as stack:
+        try:
+            archive = stack.enter_context(zipfile.ZipFile(stack.enter_context(source.open_raw())))
+        except (Unreadable, *READ_ERRORS):
+            yield source
+            return
+        for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):
+            name = f"{source.name}/{entry.filename}"
+            member = Source(name, entry.file_size, partial(_open_member, archive, entry))
+            wanted = not entry.is_dir() and _NOT_OURS.isdisjoint(entry.filename.split("/"))
+            if wanted and _is_candidate(member):
+                yield from _unpacked(member, depth + 1)
+
+
+def _open_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
+    try:
+        return archive.open(entry)
+    except RuntimeError:
+        raise Unreadable("it is encrypted or packed in an unknown way; unzip it first") from None

@@ -1,0 +1,143 @@
+"""Sending what readers yield to the server, in batches."""
+
+import json
+import tempfile
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, cast
+
+from teamlore_client import BadRequest, Conflict, Teamlore, TooLarge
+from teamlore_client.importers.reading import Export
+from teamlore_client.importers.records import FileReport, Message, Note, Unreadable
+from teamlore_client.transcripts import BATCH_CHARACTERS, BATCH_MESSAGES, in_parts
+from teamlore_client.types import NewMemory, NewMessage
+
+IMPORTED_TAG = "imported"
+_STATUSES = ("active", "proposed", "superseded", "resolved", "archived")
+
+
+def batches(items: Iterable[Message | Note | Export]) -> Iterator[list[Any]]:
+    """Runs of one conversation's messages, or of notes, small enough for one request."""
+    batch: list[Message | Note] = []
+    size = 0
+    try:
+        for item in items:
+            if isinstance(item, Export):
+                yield [item]
+                continue
+            length = len(item.content if isinstance(item, Message) else item.text)
+            is_full = len(batch) == BATCH_MESSAGES or size + length > BATCH_CHARACTERS
+            if batch and (is_full or _owner(item) != _owner(batch[0])):
+                yield batch
+                batch, size = [], 0
+            batch.append(item)
+            size += length
+    except Exception:
+        # What was read before a file broke off is still imported.
+        if batch:
+            yield batch
+        raise
+    if batch:
+        yield batch
+
+
+def _owner(item: Message | Note) -> str | None:
+    return item.conversation if isinstance(item, Message) else None
+
+
+class Uploader:
+    def __init__(
+        self, lore: Teamlore, *, scope: str, shared: bool, extract: bool, claude_code: Teamlore
+    ) -> None:
+        """`claude_code` sends that tool's transcripts, as whoever its hooks send them as."""
+        self._lore = lore
+        self._claude_code = claude_code
+        self._scope = scope
+        self._shared = shared
+        self._extract = extract
+
+    def send(self, batch: list[Any], report: FileReport) -> None:
+        if isinstance(batch[0], Message):
+            self._send_messages(batch, report)
+        elif isinstance(batch[0], Note):
+            self._send_notes(batch, report)
+        else:
+            self._send_export(batch[0], report)
+
+    def _send_messages(self, messages: list[Message], report: FileReport) -> None:
+        rows = [
+            part
+            for m in messages
+            for part in in_parts(
+                {"id": m.id, "role": m.role, "content": m.content, "at": m.at, "name": m.name}
+            )
+        ]
+        # Only a batch of one very long message has more than fits in a request.
+        step = len(rows) if len(messages) > 1 else 1
+        lore = self._claude_code if report.format == "claude-code" else self._lore
+        try:
+            for start in range(0, len(rows), step):
+                reply = lore.add_messages(
+                    messages[0].conversation,
+                    cast("list[NewMessage]", rows[start : start + step]),
+                    scope=self._scope,
+                    shared=self._shared or None,
+                    extract=self._extract,
+                )
+                report.added += reply["added"]
+                report.skipped += reply["skipped"]
+        except (BadRequest, TooLarge) as error:
+            if len(messages) == 1:
+                report.damage(messages[0].line, f"the server refused a message: {error.detail}")
+                return
+            # Halving finds the one bad message, and lets the others in.
+            middle = len(messages) // 2
+            self._send_messages(messages[:middle], report)
+            self._send_messages(messages[middle:], report)
+        except Conflict as error:
+            report.damage(messages[0].line, f"the server refused a conversation: {error.detail}")
+
+    @cached_property
+    def _imported_before(self) -> set[str]:
+        """A note that was since edited, replaced or archived must not come back."""
+        return {
+            str(memory["metadata"].get("import_id"))
+            for status in _STATUSES
+            for memory in self._lore.memories(scope=self._scope, tag=IMPORTED_TAG, status=status)
+        }
+
+    def _send_notes(self, notes: list[Note], report: FileReport) -> None:
+        new = [note for note in notes if note.id not in self._imported_before]
+        report.skipped += len(notes) - len(new)
+        results = self._lore.remember_many(map(self._memory, new)) if new else []
+        for note, result in zip(new, cast("list[dict]", results), strict=True):
+            error = result.get("error")
+            if error and error.get("code") != "erased":
+                report.damage(note.line, f"the server refused a memory: {error.get('detail')}")
+            elif error or result["outcome"] == "duplicate":
+                report.skipped += 1
+            else:
+                report.added += 1
+
+    def _memory(self, note: Note) -> NewMemory:
+        memory = {"scope": self._scope, "text": note.text, "kind": note.kind, **note.fields}
+        memory["tags"] = [*note.fields["tags"], IMPORTED_TAG]
+        memory["metadata"] = {**note.fields["metadata"], "import_id": note.id}
+        return cast("NewMemory", memory)
+
+    def _send_export(self, export: Export, report: FileReport) -> None:
+        # Through a file, so that the request has a length and the server gets clean UTF-8.
+        with tempfile.TemporaryFile() as file:
+            written = 0
+            for line, value in export.values:
+                # Blank lines keep the server's line numbers true.
+                file.write(b"\n" * (line - written - 1 if written else 0))
+                file.write(json.dumps(value).encode() + b"\n")
+                written = line
+            file.seek(0)
+            try:
+                reply = self._lore.import_lines(file, self._scope)
+            except (BadRequest, TooLarge) as error:
+                raise Unreadable(error.detail) from None
+        report.added += reply["added"]
+        report.skipped += reply["skipped"]

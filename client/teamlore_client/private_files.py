@@ -1,0 +1,53 @@
+"""Files that only their owner may read, kept outside any repository."""
+
+import json
+import os
+from pathlib import Path
+
+from teamlore_client.errors import NotConfigured
+
+
+def config_folder() -> Path:
+    """Holds tokens."""
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "teamlore"
+
+
+def state_folder() -> Path:
+    """Holds what hooks keep between runs."""
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "teamlore"
+
+
+def make_folder(folder: Path) -> None:
+    """Create a folder and its missing parents, each closed to other users."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+
+
+def read_json(path: Path) -> dict:
+    """The object in a file, or an empty one when there is no file."""
+    try:
+        value = json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except ValueError as error:
+        raise NotConfigured(f"{path} is damaged ({error}). Repair it or delete it.") from None
+    if not isinstance(value, dict):
+        raise NotConfigured(f"{path} should hold a JSON object. Repair it or delete it.")
+    return value
+
+
+def write_json(path: Path, value: dict) -> None:
+    make_folder(path.parent)
+    replace(path, json.dumps(value, indent=2).encode() + b"\n", mode=0o600)
+
+
+def replace(path: Path, content: bytes, *, mode: int) -> None:
+    """Swap a file's content in one step, so that a reader or a crash never meets half of it."""
+    draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

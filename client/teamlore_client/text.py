@@ -1,0 +1,23 @@
+"""Making other people's text safe to store or to show."""
+
+import re
+
+_ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\ud800-\udfff]"
+
+
+def clean(text: str) -> str:
+    """Text with plain line ends, and without terminal codes, NULs or halves of characters."""
+    if text.isprintable():
+        return text
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return re.sub(f"{_ESCAPE_SEQUENCE}|{_CONTROL}", "", text)
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    line = " ".join(clean(text).split())
+    return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

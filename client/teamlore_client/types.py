@@ -1,0 +1,198 @@
+"""The shapes of requests and replies. As plain dicts, they let new fields through."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, Generic, Literal, NotRequired, Required, TypedDict, TypeVar
+
+T = TypeVar("T")
+Record = dict[str, Any]
+Time = datetime | str
+Role = Literal["reader", "contributor", "writer", "admin"]
+
+
+class Relation(TypedDict):
+    subject: str
+    predicate: str
+    object: str
+
+
+class MemoryFields(TypedDict, total=False):
+    """What a writer may set, beside the text and the scope."""
+
+    kind: str
+    key: str | None
+    reason: str
+    alternatives: Sequence[str]
+    body: str
+    entities: Sequence[str]
+    relation: Relation | None
+    topic: str
+    tags: Sequence[str]
+    metadata: Mapping[str, Any]
+    occurred_at: Time
+    valid_from: Time | None
+    valid_until: Time | None
+    due_at: Time | None
+    importance: float
+    confidence: float
+    pinned: bool
+    restricted: bool
+    supersedes: Sequence[str]
+    caused_by: Sequence[str]
+
+
+class NewMemory(MemoryFields, total=False):
+    text: Required[str]
+    scope: str
+
+
+class MemoryChanges(MemoryFields, total=False):
+    text: str
+
+
+class MemoryFilters(TypedDict, total=False):
+    scope: str | None
+    kind: str | None
+    status: str | None
+    entity: str | None
+    author: str | None
+    topic: str | None
+    tag: str | None
+    conversation: str | None
+    since: Time | None
+    until: Time | None
+
+
+class Memory(TypedDict):
+    id: str
+    url: str
+    scope: str
+    text: str
+    kind: str
+    status: str
+    version: int
+    key: str | None
+    reason: str
+    alternatives: list[str]
+    body: str
+    entities: list[str]
+    relation: Relation | None
+    topic: str
+    tags: list[str]
+    metadata: Record
+    occurred_at: str
+    valid_from: str | None
+    valid_until: str | None
+    due_at: str | None
+    importance: float
+    confidence: float
+    pinned: bool
+    restricted: bool
+    supersedes: list[str]
+    superseded_by: str | None
+    caused_by: list[str]
+    conflicts_with: list[str]
+    author: str
+    acting_for: str | None
+    authority: str
+    provenance: Record
+    correction: bool
+    created_at: str
+    updated_at: str
+    last_used_at: str | None
+
+
+class Written(Memory):
+    outcome: str
+
+
+class Refused(TypedDict):
+    """Stands in a batch's results where a memory was not stored."""
+
+    error: Record
+
+
+class NewMessage(TypedDict):
+    role: str
+    content: str
+    id: NotRequired[str]
+    name: NotRequired[str]
+    at: NotRequired[Time]
+
+
+class Added(TypedDict):
+    added: int
+    skipped: int
+
+
+class Hit(TypedDict):
+    """A recall result. One whose source is `memory` also has every field of a Memory."""
+
+    source: str
+    id: str
+    text: str
+    scope: str
+    score: float
+    reasons: Any
+    url: str
+    kind: NotRequired[str]
+    reason: NotRequired[str]
+    author: NotRequired[str]
+    occurred_at: NotRequired[str]
+    conversation: NotRequired[str]
+    message_id: NotRequired[str]
+
+
+class Recalled(TypedDict):
+    results: list[Hit]
+    mode: str
+    trace: str
+
+
+class Checked(TypedDict):
+    verdict: str
+    matches: list[Memory]
+    mode: str
+    trace: str
+
+
+class Context(TypedDict):
+    text: str
+    tokens: int
+    admitted: list[Record]
+    skipped: list[Record]
+    advice: Any
+    trace: str
+
+
+class Compacted(TypedDict):
+    messages: list[Record]
+    tokens: int
+    steps: list[Any]
+
+
+class Event(TypedDict):
+    cursor: str
+    type: str
+    scope: str | None
+    object: str | None
+    actor: str | None
+    at: str
+
+
+class ScopeRole(TypedDict):
+    scope: str
+    role: str
+
+
+class Identity(TypedDict):
+    principal: str
+    acting_for: str | None
+    org: str
+    scopes: list[ScopeRole]
+    default_scope: NotRequired[str | None]
+
+
+class Page(TypedDict, Generic[T]):
+    results: list[T]
+    next: str | None
