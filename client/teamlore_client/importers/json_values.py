@@ -122,7 +122,7 @@ class _Document:
             self._report.notice(self._line, "the file ends before its list does")
 
     def _open_wrapper(self) -> dict | None:
-        """Step inside `{"messages": [`, if that object is too large or too damaged to read whole."""
+        """Step inside `{"messages": [`, if the object is too large or damaged to read whole."""
         if not _WRAPPER.match(self._text, self._position):
             return None
         try:
