@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import environ
 
 from teamlore import addresses
+from teamlore.observability import logs
 
 env = environ.Env()
 BASE_DIR = Path(__file__).resolve().parent.parent
@@ -24,6 +25,17 @@ TEAMLORE_PUBLIC_URL = addresses.origin(
 ALLOWED_HOSTS = addresses.allowed_hosts(TEAMLORE_PUBLIC_URL, TEAMLORE_LISTEN_URL)
 CSRF_TRUSTED_ORIGINS = addresses.allowed_origins(TEAMLORE_PUBLIC_URL, TEAMLORE_LISTEN_URL)
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = urlsplit(TEAMLORE_PUBLIC_URL).scheme == "https"
+SECURE_HSTS_SECONDS = env.int("TEAMLORE_HSTS_SECONDS", default=30 * 24 * 3600)
+SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+TEAMLORE_TRUSTED_PROXIES = env.list("TEAMLORE_TRUSTED_PROXIES", default=["127.0.0.1", "::1"])
+# W008: the proxy redirects plain HTTP; local clients and health checks speak it to this server.
+# W021: only a domain's owner can put it on the browsers' preload list.
+SILENCED_SYSTEM_CHECKS = ["security.W008", "security.W021"]
+
+# Logs and metrics
+
+LOGGING = logs.configuration(env.str("TEAMLORE_LOG_LEVEL", default="info"))
+TEAMLORE_METRICS_TOKEN = env.str("TEAMLORE_METRICS_TOKEN", default="")
 
 # The application
 
@@ -88,7 +100,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 ANONYMOUS_USER_NAME = None
 # Guardian's backend says yes to superusers and caches its answers, so the gate reads its tables.
-SILENCED_SYSTEM_CHECKS = ["guardian.W001"]
+SILENCED_SYSTEM_CHECKS += ["guardian.W001"]
 
 # Postgres
 

@@ -75,29 +75,29 @@ def web(
         listening = socket.socket(fileno=inherited)
     environment.load(data_dir)
     start_django()
-    from teamlore.operations import runners
+    from teamlore.operations import web
 
-    runners.web(listening)
+    web.run(listening)
 
 
 def worker(
     data_dir: DataDir = None,
     threads: Annotated[
-        int, typer.Option(min=2, envvar="TEAMLORE_WORKER_THREADS", help="Tasks run at once.")
-    ] = 6,
+        int, typer.Option(min=1, envvar="TEAMLORE_WORKER_THREADS", help="For each kind of task.")
+    ] = 2,
 ) -> None:
     """Run one Celery worker."""
     environment.load(data_dir)
     start_django()
-    from teamlore.operations import runners
+    from teamlore.operations import worker
 
-    runners.worker(threads=threads)
+    worker.run(threads=threads)
 
 
 def beat(data_dir: DataDir = None) -> None:
     """Run the scheduler. An installation needs one."""
     folder = environment.load(data_dir)
     start_django()
-    from teamlore.operations import runners
+    from teamlore.operations import beat
 
-    runners.beat(folder)
+    beat.run(folder)

@@ -53,16 +53,17 @@ def _from_postgres() -> Iterator[Metric]:
 
 
 def _from_valkey() -> Iterator[Metric]:
+    client = connection.valkey()
     alive = GaugeMetricFamily("teamlore_processes", "Processes with a heartbeat.", labels=["role"])
     for role in heartbeats.ROLES:
-        alive.add_metric([role], heartbeats.count_alive(role))
+        alive.add_metric([role], heartbeats.count_alive(client, role))
     yield alive
     for name, meaning, key, labels in (
         ("teamlore_tasks", "Tasks finished.", tasks.COUNTS, ["task", "outcome"]),
         ("teamlore_task_seconds", "Time spent in tasks.", tasks.SECONDS, ["task"]),
     ):
         family = CounterMetricFamily(name, meaning, labels=labels)
-        for field, value in cast(dict[bytes, bytes], heartbeats.valkey().hgetall(key)).items():
+        for field, value in cast(dict[bytes, bytes], client.hgetall(key)).items():
             family.add_metric(field.decode().split(), float(value))
         yield family
 

@@ -48,12 +48,13 @@ def examine(folder: DataFolder) -> Iterator[Finding]:
     if served and "web" not in faults:
         yield _web()
     try:
-        server = heartbeats.valkey().info("server")
+        client = connection.valkey()
+        server = client.info("server")
         version = server.get("valkey_version") or server.get("redis_version")
         yield Finding(Verdict.OK, "valkey", f"version {version}")
         for role in heartbeats.ROLES:
             if role not in faults:
-                yield _heartbeat(role, processes.get(role))
+                yield _heartbeat(client, role, processes.get(role))
     except redis.RedisError as error:
         yield Finding(Verdict.FAIL, "valkey", f"cannot be reached, so jobs wait: {error}")
     yield _disk(folder)
@@ -92,12 +93,12 @@ def _web() -> Finding:
     return Finding(Verdict.FAIL, "web", f"{url}/readyz answers {status or 'nothing'}")
 
 
-def _heartbeat(role: str, pid: int | None) -> Finding:
+def _heartbeat(client: redis.Redis, role: str, pid: int | None) -> Finding:
     # Valkey may just have come back empty, or the process may still be starting.
     deadline = time.time() + 2 * heartbeats.INTERVAL_SECONDS
     if pid and not _fault(pid):
         deadline = max(deadline, psutil.Process(pid).create_time() + STARTING_SECONDS)
-    while not (count := heartbeats.count_alive(role)):
+    while not (count := heartbeats.count_alive(client, role)):
         if time.time() > deadline:
             return Finding(Verdict.FAIL, role, f"is not running, so {WITHOUT[role]}")
         time.sleep(0.2)

@@ -1,11 +1,13 @@
-"""Direct connections to the configured database, for work that must not wait on the pool."""
+"""Direct connections to Postgres and Valkey, for work that must report why one fails."""
 
 from typing import Any
 
 import psycopg
+import redis
+from django.conf import settings
 from django.db import connection, connections
 
-CONNECT_SECONDS = 10
+CONNECT_SECONDS = 5
 LIBPQ_KEYWORDS = {option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()}
 
 
@@ -20,6 +22,12 @@ def parameters() -> dict[str, Any]:
 
 def direct() -> psycopg.Connection[Any]:
     return psycopg.connect(autocommit=True, **parameters())
+
+
+def valkey() -> redis.Redis:
+    return redis.Redis.from_url(
+        settings.REDIS_URL, socket_timeout=CONNECT_SECONDS, socket_connect_timeout=CONNECT_SECONDS
+    )
 
 
 def close_all() -> None:
