@@ -1,3 +1,4 @@
+from memory.models.index import IndexEntry
 from memory.models.memories import (
     Authority,
     Citation,
@@ -22,6 +23,7 @@ __all__ = [
     "Edge",
     "EdgeType",
     "Feedback",
+    "IndexEntry",
     "Memory",
     "MemoryPrincipalGrant",
     "MemoryTeamGrant",

@@ -1,0 +1,93 @@
+"""Read LoCoMo and BEAM into one shape: chats of dated conversations, with questions."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+BEAM_MARKER = re.compile(r"\s*->->[^\n]*\s*$")
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    evidence: frozenset[str]
+    category: str
+
+
+@dataclass(frozen=True)
+class Chat:
+    name: str
+    conversations: list[list[dict[str, str]]]  # Messages, as the API takes them.
+    questions: list[Question]
+
+
+def read_locomo(file: Path) -> list[Chat]:
+    samples = json.loads(file.read_text(encoding="utf-8"))
+    return [_locomo_chat(sample, number) for number, sample in enumerate(samples, start=1)]
+
+
+def read_beam(folder: Path) -> list[Chat]:
+    """Read N.chat.json and N.q.json, or the repository's own N/chat.json and its questions."""
+    files = {int(file.name.split(".")[0]): file for file in folder.glob("[0-9]*.chat.json")}
+    files |= {int(file.parent.name): file for file in folder.glob("[0-9]*/chat.json")}
+    return [_beam_chat(file, number) for number, file in sorted(files.items())]
+
+
+def _locomo_chat(sample: dict[str, Any], number: int) -> Chat:
+    sittings = sample["conversation"]
+    conversations = []
+    for key in sittings:
+        if re.fullmatch(r"session_\d+", key):
+            at = _utc(sittings[f"{key}_date_time"], "%I:%M %p on %d %B, %Y")
+            conversations.append([_locomo_message(turn, at) for turn in sittings[key]])
+    questions = []
+    for item in sample["qa"]:
+        evidence = frozenset(re.findall(r"D\d+:\d+", " ".join(item.get("evidence", []))))
+        if evidence and item["category"] != 5:
+            questions.append(Question(item["question"], evidence, str(item["category"])))
+    return Chat(f"locomo-{number}", conversations, questions)
+
+
+def _locomo_message(turn: dict[str, str], at: str) -> dict[str, str]:
+    content = f"{turn['text']} {turn.get('blip_caption', '')}".strip()
+    speaker = turn["speaker"]
+    return {"id": turn["dia_id"], "role": "user", "name": speaker, "content": content, "at": at}
+
+
+def _beam_chat(file: Path, number: int) -> Chat:
+    conversations = []
+    for batch in json.loads(file.read_text(encoding="utf-8")):
+        turns = [turn for exchange in batch["turns"] for turn in exchange]
+        anchor = next(each["time_anchor"] for each in [batch, *turns] if each.get("time_anchor"))
+        conversations.append([_beam_message(turn, _utc(anchor, "%B-%d-%Y")) for turn in turns])
+    questions_file = file.with_name(f"{number}.q.json")
+    if not questions_file.exists():
+        questions_file = file.parent / "probing_questions" / "probing_questions.json"
+    questions = [
+        Question(item["question"], evidence, category)
+        for category, items in json.loads(questions_file.read_text(encoding="utf-8")).items()
+        for item in items
+        if (evidence := frozenset(_ids_under(item.get("source_chat_ids"))))
+    ]
+    return Chat(f"beam-{number}", conversations, questions)
+
+
+def _beam_message(turn: dict[str, Any], at: str) -> dict[str, str]:
+    content = BEAM_MARKER.sub("", turn["content"])
+    return {"id": str(turn["id"]), "role": turn["role"], "content": content, "at": at}
+
+
+def _ids_under(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _ids_under(each)
+    elif value is not None:
+        yield str(value)
+
+
+def _utc(text: str, layout: str) -> str:
+    return datetime.strptime(text, layout).replace(tzinfo=UTC).isoformat()

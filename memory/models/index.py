@@ -1,0 +1,80 @@
+"""The search index. It is derived from memories, messages and documents, and can be rebuilt."""
+
+from django.contrib.postgres.indexes import GinIndex
+from django.contrib.postgres.search import SearchVectorField
+from django.db import models
+from django.db.models import Q
+from pgvector.django import HalfVectorField
+
+
+class IndexEntry(models.Model):
+    """One passage. It holds no text, and no foreign keys, which would slow a bulk load.
+
+    It mirrors the columns that the gate's filters read, so searching it needs no join.
+    """
+
+    # The memory, message or document.
+    record_id = models.UUIDField()
+    # A message's conversation. Otherwise the record itself.
+    thread_id = models.UUIDField()
+    # A message's place in its conversation, or a passage's in its document.
+    position = models.IntegerField(default=0)
+    # A long message or memory has several parts, and is still one result.
+    part = models.IntegerField(default=0)
+    parts = models.IntegerField(default=1)
+    start = models.IntegerField()
+    end = models.IntegerField()
+    # An even draw from the record's id: the entries under some lot are a fair, repeatable sample.
+    lot = models.SmallIntegerField()
+
+    scope_id = models.UUIDField()
+    # A memory's kind, or else "message" or "document".
+    kind = models.CharField(max_length=12)
+    occurred_at = models.DateTimeField()
+
+    # Of a memory.
+    status = models.CharField(max_length=12, blank=True)
+    published = models.BooleanField(default=True)
+    restricted = models.BooleanField(default=False)
+    author_id = models.UUIDField(null=True)
+    acting_for_id = models.UUIDField(null=True)
+    valid_from = models.DateTimeField(null=True)
+    valid_until = models.DateTimeField(null=True)
+    ended_at = models.DateTimeField(null=True)
+
+    # Of a message.
+    shared = models.BooleanField(default=False)
+    person_id = models.UUIDField(null=True)
+    autonomous_agent_id = models.UUIDField(null=True)
+    speaker = models.BigIntegerField(default=0)
+    # Bits of `memory.recall.traits.Trait`.
+    traits = models.SmallIntegerField(default=0)
+
+    # The 32-bit code of each term, repeats included, for BM25.
+    bag = models.BinaryField()
+    # The same codes, and those of its scope, speaker and entities, for finding it.
+    terms = SearchVectorField()
+
+    # Of the text that is embedded: a new entry with an old one's digest takes its vector.
+    digest = models.BigIntegerField()
+    # The code of the embedder that made the vector. 0 until one has.
+    embedder = models.BigIntegerField(default=0)
+    vector = HalfVectorField(null=True)
+    attempts = models.SmallIntegerField(default=0)
+    retry_at = models.DateTimeField(null=True)
+
+    class Meta:
+        default_permissions = ()
+        indexes = [
+            models.Index(fields=["record_id"], name="entry_by_record"),
+            models.Index(fields=["scope_id", "kind", "lot"], name="entry_by_scope"),
+            models.Index(fields=["scope_id", "occurred_at"], name="entry_by_time"),
+            models.Index(
+                fields=["thread_id", "position", "part"],
+                name="entry_by_thread",
+                condition=Q(status=""),
+            ),
+            models.Index(fields=["embedder", "id"], name="entry_by_embedder"),
+            # Every search reads the whole pending list, so it is kept short (in kB).
+            GinIndex(fields=["terms"], name="entry_terms", gin_pending_list_limit=256),
+        ]

@@ -1,0 +1,8 @@
+"""Small helpers for the index's own SQL."""
+
+import numpy as np
+
+
+def halfvec(vector: np.ndarray) -> str:
+    """pgvector's text form. Five digits name a 16-bit float exactly."""
+    return "[" + ",".join(map("{:.5g}".format, vector.astype(np.float16).tolist())) + "]"
