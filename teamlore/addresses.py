@@ -42,6 +42,16 @@ def broker_url(redis_url: str) -> str:
     return f"redis+socket://{parts.netloc}{parts.path}?virtual_host={database}"
 
 
+def model_endpoint(url: str, model: str) -> str:
+    """The URL is not repeated in errors, since it may hold a key."""
+    url = url.strip()
+    if url and not url.startswith(("http://", "https://")):
+        raise ImproperlyConfigured("TEAMLORE_LLM_URL must start with http:// or https://.")
+    if bool(url) != bool(model):
+        raise ImproperlyConfigured("Set both TEAMLORE_LLM_URL and TEAMLORE_LLM_MODEL, or neither.")
+    return url
+
+
 def _host(url: str) -> str:
     name = urlsplit(url).hostname or ""
     return f"[{name}]" if ":" in name else name

@@ -133,6 +133,19 @@ CELERY_BEAT_SCHEDULE = {
     "tidy": {"task": "memory.tidy", "schedule": 3600.0, "options": {"expires": 3600}},
 }
 
+# The language model. With no URL, none is ever called.
+
+TEAMLORE_LLM_MODEL = env.str("TEAMLORE_LLM_MODEL", default="")
+TEAMLORE_LLM_URL = addresses.model_endpoint(
+    env.str("TEAMLORE_LLM_URL", default=""), TEAMLORE_LLM_MODEL
+)
+TEAMLORE_LLM_KEY = env.str("TEAMLORE_LLM_KEY", default="")
+TEAMLORE_LLM_DAILY_CALLS = env.int("TEAMLORE_LLM_DAILY_CALLS", default=2_000)
+TEAMLORE_LLM_WAIT_AT_CAP = env.bool("TEAMLORE_LLM_WAIT_AT_CAP", default=True)
+TEAMLORE_LLM_TIMEOUT = env.float("TEAMLORE_LLM_TIMEOUT", default=60)
+TEAMLORE_LLM_MAX_CHARACTERS = max(env.int("TEAMLORE_LLM_MAX_CHARACTERS", default=12_000), 1_000)
+TEAMLORE_LLM_MAX_TOKENS = env.int("TEAMLORE_LLM_MAX_TOKENS", default=4_096)
+
 # The API
 
 TEAMLORE_READS_PER_MINUTE = env.int("TEAMLORE_READS_PER_MINUTE", default=30_000)

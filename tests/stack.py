@@ -11,6 +11,7 @@ import pytest
 
 from teamlore.embedded import environment, services
 from teamlore.embedded.errors import OperatorError
+from tests.language_model import language_model  # noqa: F401 (a fixture for every test)
 from tests.server import Server
 
 

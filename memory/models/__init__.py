@@ -14,6 +14,7 @@ from memory.models.memories import (
 )
 from memory.models.receipts import Receipt
 from memory.models.sources import Conversation, Document, Message, MessageRole
+from memory.models.usage import LanguageModelUsage
 
 __all__ = [
     "Authority",
@@ -24,6 +25,7 @@ __all__ = [
     "EdgeType",
     "Feedback",
     "IndexEntry",
+    "LanguageModelUsage",
     "Memory",
     "MemoryPrincipalGrant",
     "MemoryTeamGrant",

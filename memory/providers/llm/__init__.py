@@ -1,0 +1,26 @@
+"""The optional language model: any endpoint that speaks OpenAI's chat protocol.
+
+Callers hand over records, never strings, so that what may not leave the server is refused here.
+Every function raises `NoAnswer` when the local path should be taken instead.
+"""
+
+from memory.providers.llm.client import ask, usable
+from memory.providers.llm.errors import CapReached, NoAnswer, Withheld
+from memory.providers.llm.material import Record, may_send
+from memory.providers.llm.questions import Comparison, Sentence, compare, summarize
+from memory.providers.llm.settings import configured
+
+__all__ = [
+    "CapReached",
+    "Comparison",
+    "NoAnswer",
+    "Record",
+    "Sentence",
+    "Withheld",
+    "ask",
+    "compare",
+    "configured",
+    "may_send",
+    "summarize",
+    "usable",
+]

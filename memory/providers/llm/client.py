@@ -1,0 +1,86 @@
+"""Asks the language model one question: checked, counted, and retried."""
+
+import logging
+import math
+import time
+
+import pydantic
+
+from memory.providers.llm import transport, usage
+from memory.providers.llm.errors import NoAnswer, Withheld
+from memory.providers.llm.material import Material, render, require_sendable
+from memory.providers.llm.settings import configured
+from memory.providers.llm.transport import Completion, Fault
+from memory.providers.prompts import AnswerType, Prompt
+from permissions.models import Scope
+
+ATTEMPTS = 3
+FIRST_PAUSE_SECONDS = 0.5
+# A longer Retry-After is not waited out: the endpoint rests for that long instead.
+LONGEST_PAUSE_SECONDS = 10
+REST_SECONDS = 60
+LONGEST_REST_SECONDS = 3600
+
+logger = logging.getLogger(__name__)
+
+
+def usable(scope: Scope) -> bool:
+    """Whether it is worth asking. `ask` makes the checks that count."""
+    return configured() is not None and scope.outside_models
+
+
+def ask(
+    prompt: Prompt[AnswerType], *, scope: Scope, material: Material, within: float = math.inf
+) -> AnswerType:
+    """The model's answer, which is a draft. `within` bounds the seconds spent on all attempts."""
+    endpoint = configured()
+    if endpoint is None:
+        raise Withheld("No language model is configured.")
+    document = render(material, max_characters=endpoint.max_characters, clip=prompt.clips)
+    deadline = time.monotonic() + within
+    attempts = 0
+    while True:
+        # Before every attempt, since a memory may be restricted while an earlier one hangs.
+        require_sendable(scope, material)
+        usage.reserve_call(scope.organisation_id, endpoint, prompt.purpose)
+        seconds = max(min(endpoint.timeout, deadline - time.monotonic()), 0.01)
+        tokens = (0, 0)
+        try:
+            completion = transport.complete(endpoint, prompt, document, seconds=seconds)
+            tokens = completion.tokens
+            answer = _read(prompt, completion)
+        except Fault as fault:
+            usage.record_call(scope.organisation_id, tokens, failure=fault.cause)
+            if fault.adapted:
+                continue
+            attempts += 1
+            pause = max(fault.retry_after, FIRST_PAUSE_SECONDS * 2 ** (attempts - 1))
+            spent = not fault.passing or attempts == ATTEMPTS or pause > LONGEST_PAUSE_SECONDS
+            if spent or time.monotonic() + pause >= deadline:
+                raise _give_up(scope, prompt, fault, rest=spent and fault.general) from None
+            time.sleep(pause)
+        else:
+            usage.record_call(scope.organisation_id, tokens)
+            return answer
+
+
+def _read(prompt: Prompt[AnswerType], completion: Completion) -> AnswerType:
+    choice = completion.choices[0]
+    if choice.finish_reason == "length":
+        raise Fault("its answer ran past the token limit", passing=False, general=False)
+    # Where the schema is not enforced, models think aloud first or add a code fence.
+    content = choice.message.content or ""
+    if content.lstrip().startswith("<think>"):
+        content = content.partition("</think>")[2]
+    content = content[content.find("{") : content.rfind("}") + 1]
+    try:
+        return prompt.answer.model_validate_json(content)
+    except pydantic.ValidationError:
+        raise Fault("its answer was not the JSON asked for", general=False) from None
+
+
+def _give_up(scope: Scope, prompt: Prompt, fault: Fault, *, rest: bool) -> NoAnswer:
+    seconds = min(max(fault.retry_after, REST_SECONDS), LONGEST_REST_SECONDS)
+    usage.record_fallback(scope.organisation_id, rest_seconds=seconds if rest else 0)
+    logger.warning("The language model failed at %s: %s.", prompt.purpose, fault.cause)
+    return NoAnswer(f"The language model failed: {fault.cause}.")
