@@ -1,0 +1,152 @@
+"""Holds what a language model extracted against what was really said."""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime, time
+
+from memory.capture.stenographer.drafts import (
+    PUBLISH_CONFIDENCE,
+    Draft,
+    Excerpt,
+    Relation,
+    Turn,
+    without_served_context,
+)
+from memory.providers.prompts.extraction import Item
+from memory.recall.terms import terms
+
+DOUBTFUL = PUBLISH_CONFIDENCE - 0.2
+CONFIDENCE = {"firm": 0.9, "soft": PUBLISH_CONFIDENCE + 0.05, "doubtful": DOUBTFUL}
+# The share of a text's terms that the conversation must hold, to keep it and to publish it.
+SUPPORT_TO_KEEP = 0.2
+SUPPORT_TO_PUBLISH = 0.5
+LONGEST_TEXT = 1000
+LONGEST_NAME = 100
+# Only a person's word makes one of these.
+BINDING_KINDS = ("rejection", "constraint", "decision", "preference")
+# A refusal or a rule about the work belongs to the project, whatever the model says.
+PERSONAL_KINDS = ("preference", "fact")
+
+_QUOTED = re.compile(r"^\s{0,3}(```|~~~).*?(?:^\s{0,3}\1|\Z)|^ {0,3}>[^\n]*", re.DOTALL | re.M)
+_LOOK_ALIKES = ("'‘’", '"“”', "-–—")
+_DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
+_NUMBER = re.compile(r"\d+")
+# A note reports speech, so it has these words even where the speaker did not.
+_REPORTING_TERMS = frozenset(
+    terms("user team use reject decline decide choose prefer want must never always need plan")
+)
+
+
+def draft_from(
+    item: Item, batch: Excerpt, whole: Mapping[str, Turn], extractor: str
+) -> Draft | None:
+    """None unless the item quotes its speaker's own words in a new turn, and follows from them."""
+    shown = [*batch.earlier, *batch.new]
+    found = _find_quote(item, batch, whole)
+    if found is None or not 0 < len(item.text) <= LONGEST_TEXT:
+        return None
+    position, quote = found
+    turn = shown[position]
+    if turn.role != "user" and item.kind in BINDING_KINDS:
+        return None
+    referred = item.refers_to or 0
+    explaining = [shown[referred - 1]] if 0 < referred <= position else []
+    evidence = _Evidence([*explaining, *shown[max(position - 2, 0) : position + 1]])
+    support = evidence.support(item.text)
+    if support < SUPPORT_TO_KEEP:
+        return None
+    trusted = turn.role == "user" and support >= SUPPORT_TO_PUBLISH
+    trusted = trusted and evidence.has_numbers_of(item.text)
+    happened = _moment(item.happened_on, time())
+    return Draft(
+        kind=item.kind,
+        text=item.text,
+        source_ids=tuple(dict.fromkeys(each.id for each in [turn, *explaining])),
+        quote=quote,
+        extractor=extractor,
+        confidence=CONFIDENCE[item.certainty] if trusted else DOUBTFUL,
+        reason=evidence.only_if_said(item.reason),
+        alternatives=tuple(filter(evidence.only_if_said, item.alternatives)),
+        entities=tuple(dict.fromkeys(filter(evidence.names, item.entities))),
+        relation=_relation(item, evidence),
+        cause=evidence.only_if_said(item.cause),
+        occurred_at=happened if happened and _is_before(happened, turn) else None,
+        due_at=_moment(item.due_on, time(23, 59, 59)),
+        # A rule ends when a person lifts it, not on a date that a model supplied.
+        valid_until=_moment(item.holds_until, time(23, 59, 59)) if item.kind == "plan" else None,
+        personal=item.own_taste and item.kind in PERSONAL_KINDS and turn.role == "user",
+        correction=item.correction and turn.role == "user",
+        closes=item.closes,
+    )
+
+
+class _Evidence:
+    """The turns that an item rests on."""
+
+    def __init__(self, turns: Sequence[Turn]) -> None:
+        said = " ".join(f"{turn.name} {turn.text}" for turn in turns)
+        self.terms = set(terms(said))
+        self.numbers = set(_NUMBER.findall(said))
+
+    def support(self, text: str) -> float:
+        claimed = set(terms(_DATE.sub(" ", text))) - (_REPORTING_TERMS - self.terms)
+        return len(claimed & self.terms) / len(claimed) if claimed else 0
+
+    def has_numbers_of(self, text: str) -> bool:
+        """Dates aside, which the model works out from the time of the message."""
+        return self.numbers.issuperset(_NUMBER.findall(_DATE.sub(" ", text)))
+
+    def only_if_said(self, text: str | None) -> str:
+        fits = text and len(text) <= LONGEST_TEXT and self.has_numbers_of(text)
+        return text if text and fits and self.support(text) >= SUPPORT_TO_PUBLISH else ""
+
+    def names(self, name: str) -> bool:
+        return len(name) <= LONGEST_NAME and self.support(name) == 1
+
+
+def _find_quote(item: Item, batch: Excerpt, whole: Mapping[str, Turn]) -> tuple[int, str] | None:
+    """The position of the quoted turn, and the quote as that turn spells it."""
+    words = item.quote.strip("\"'“”‘’").split()
+    if not any(character.isalnum() for character in item.quote) or len(item.quote) > 4000:
+        return None
+    pattern = r"\s+".join("".join(map(_spellings, word)) for word in words)
+    # Whole words, so that "no" is not found in "know".
+    quote = re.compile(rf"(?<![a-z0-9]){pattern}(?![a-z0-9])", re.IGNORECASE)
+    turns = dict(enumerate(batch.new, start=len(batch.earlier)))
+    matches = {}
+    for position, turn in turns.items():
+        own_words = _QUOTED.sub("\0", without_served_context(whole[turn.id].text))
+        match = quote.search(turn.text) and quote.search(own_words)
+        if match and match[0] in whole[turn.id].text:
+            matches[position] = match[0]
+    if item.message - 1 in matches:
+        return item.message - 1, matches[item.message - 1]
+    # Small models miscount. A quote that only one turn holds still says which they meant.
+    return next(iter(matches.items())) if len(matches) == 1 else None
+
+
+def _spellings(character: str) -> str:
+    alike = next((group for group in _LOOK_ALIKES if character in group), None)
+    return f"[{re.escape(alike)}]" if alike else re.escape(character)
+
+
+def _relation(item: Item, evidence: _Evidence) -> Relation | None:
+    given = item.relation
+    if given is None or not 0 < len(given.predicate) <= LONGEST_NAME:
+        return None
+    if not (evidence.names(given.subject) and evidence.names(given.object)):
+        return None
+    return Relation(subject=given.subject, predicate=given.predicate, object=given.object)
+
+
+def _moment(day: str | None, clock: time) -> datetime | None:
+    try:
+        parsed = date.fromisoformat((day or "")[:10])
+    except ValueError:
+        return None
+    return datetime.combine(parsed, clock, UTC) if 1900 <= parsed.year <= 2200 else None
+
+
+def _is_before(moment: datetime, turn: Turn) -> bool:
+    """On the message's own day, its time says more than midnight does."""
+    return moment.date() < (turn.at or datetime.now(UTC)).date()
