@@ -12,7 +12,7 @@ from memory.providers.config import setting
 from memory.providers.hub import ModelUnavailable
 
 ALIASES = {"multilingual": hub.MULTILINGUAL}
-QUERY_TIMEOUT_SECONDS = 2.0
+URGENT_TIMEOUT_SECONDS = 2.0
 BATCH_TIMEOUT_SECONDS = 60.0
 REST_SECONDS = 15.0
 REMOTE_BATCH = 64
@@ -26,8 +26,11 @@ class Embedder(Protocol):
     def name(self) -> str:
         """Two vectors may be compared only if their embedders' names are equal."""
 
-    def embed(self, texts: Sequence[str]) -> np.ndarray:
-        """Give a float32 unit row for each text that is to be stored or compared."""
+    def embed(self, texts: Sequence[str], *, urgent: bool = False) -> np.ndarray:
+        """Give a float32 unit row for each text that is to be stored or compared.
+
+        `urgent` says that a request is waiting, so a slow endpoint is given up on early.
+        """
 
     def embed_query(self, text: str) -> np.ndarray:
         """Give the unit vector of a search query."""
@@ -58,7 +61,7 @@ class LocalEmbedder:
         """Give each text's last hidden states, [tokens, width], the two markers included."""
         return self.transformer.run(texts, max_tokens=max_tokens)
 
-    def embed(self, texts: Sequence[str]) -> np.ndarray:
+    def embed(self, texts: Sequence[str], *, urgent: bool = False) -> np.ndarray:
         return self._pooled([self._text_prefix + text for text in texts])
 
     def embed_query(self, text: str) -> np.ndarray:
@@ -88,18 +91,23 @@ class RemoteEmbedder:
     def name(self) -> str:
         return f"endpoint:{self.model}"
 
-    def embed(self, texts: Sequence[str]) -> np.ndarray:
+    def embed(self, texts: Sequence[str], *, urgent: bool = False) -> np.ndarray:
+        if urgent and texts:
+            return self._request_urgently(texts)
         batches = [texts[at : at + REMOTE_BATCH] for at in range(0, len(texts), REMOTE_BATCH)]
         if not batches:
             return np.zeros((0, 0), dtype=np.float32)
         return np.concatenate([self._request(batch, BATCH_TIMEOUT_SECONDS) for batch in batches])
 
     def embed_query(self, text: str) -> np.ndarray:
+        return self._request_urgently([text])[0]
+
+    def _request_urgently(self, texts: Sequence[str]) -> np.ndarray:
         # After a failure, requests go on without the endpoint instead of each waiting for it.
         if time.monotonic() < self._resting_until:
             raise ModelUnavailable("The embedding endpoint failed a moment ago.")
         try:
-            return self._request([text], QUERY_TIMEOUT_SECONDS)[0]
+            return self._request(texts, URGENT_TIMEOUT_SECONDS)
         except ModelUnavailable:
             self._resting_until = time.monotonic() + REST_SECONDS
             raise

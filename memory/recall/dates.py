@@ -33,6 +33,7 @@ CALENDAR_PATTERNS = [
 ]
 AGO = re.compile(r"\b(\d{1,3}|an?|one|two|three|four) (day|week|month|year)s? ago\b", re.ASCII)
 COUNTS = {"a": 1, "an": 1, "one": 1, "two": 2, "three": 3, "four": 4}
+RELATIVE = re.compile(r"\b(today|yesterday|(this|last) (morning|night|week|month|year))\b")
 NAMED_WEEKDAY = re.compile(rf"\b(?:on|last|this) ({'|'.join(WEEKDAYS)})\b")
 
 
@@ -52,6 +53,13 @@ def periods_in(text: str, today: date) -> list[Period]:
     if not found and 1900 < today.year < 9000:
         found = _relative_periods(text, today)
     return found[:MOST_PERIODS]
+
+
+def without_dates(text: str) -> str:
+    text = " ".join(text.casefold().split())
+    for pattern in (*CALENDAR_PATTERNS, AGO, NAMED_WEEKDAY, RELATIVE):
+        text = pattern.sub(" ", text)
+    return text
 
 
 def _calendar_periods(parts: dict[str, str | None], today: date) -> list[Period]:

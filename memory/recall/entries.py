@@ -73,6 +73,8 @@ def document_entries(document: Document) -> list[Entry]:
     shared = {
         "kind": DOCUMENT,
         "scope_id": document.scope_id,
+        # Like a shared conversation, it is for all who read its scope.
+        "shared": True,
         "thread_id": document.id,
         "occurred_at": document.created_at,
     }

@@ -1,0 +1,95 @@
+"""The query's vector, and what its cosines are worth under the embedder in use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from uuid import UUID
+
+import numpy as np
+from django.db.models import BinaryField, Func
+
+from memory.models import IndexEntry, Memory
+from memory.providers import Embedder, get_embedder
+from memory.providers.embedder import LocalEmbedder
+from memory.recall.embedding import embedder_code, texts_to_embed
+from memory.recall.pool import Corpus, Origin, Pool
+from permissions.actor import Actor
+
+# A search embeds this many waiting passages itself, so a new write is found by meaning at once.
+MOST_TO_CATCH_UP = 16
+# Unrelated texts score 0.05 under one model and 0.75 under another. These show which it is.
+UNRELATED = (
+    "The glacier retreated two hundred metres over the century.",
+    "Tighten the rear axle nut before adjusting the chain.",
+    "The second movement opens with a solo for the oboe.",
+    "A tenant must be given thirty days of written notice.",
+    "Octopuses can taste with the suckers on their arms.",
+    "The treaty was signed in the autumn after a long siege.",
+    "Every even number above two may be the sum of two primes.",
+    "Cast on forty stitches and knit until the cuff is long enough.",
+    "The referee added six minutes to the second half.",
+)
+
+_unrelated_vectors: dict[tuple[int, int], np.ndarray] = {}
+
+
+@dataclass(frozen=True)
+class Meaning:
+    vector: np.ndarray
+    # The embedder's code.
+    code: int
+    # The cosine with text on other subjects.
+    baseline: float
+
+
+def meaning_of(text: str, embedder: Embedder | None = None) -> Meaning:
+    """Raises ModelUnavailable."""
+    embedder = embedder or get_embedder()
+    vector = embedder.embed_query(text)
+    key = (embedder_code(embedder), len(vector))
+    if key not in _unrelated_vectors:
+        _unrelated_vectors[key] = embedder.embed(UNRELATED, urgent=True)
+    baseline = float(np.median(_unrelated_vectors[key] @ vector))
+    return Meaning(vector, key[0], min(max(baseline, 0.0), 0.95))
+
+
+def catch_up(actor: Actor, pool: Pool, corpus: Corpus, meaning: Meaning) -> Corpus:
+    """Fill in the cosines that the pool lacks, if they are few. Nothing is stored."""
+    embedder = get_embedder()
+    waiting = np.flatnonzero(np.isnan(pool.rows["cosine"]))
+    if not 0 < len(waiting) <= MOST_TO_CATCH_UP or not isinstance(embedder, LocalEmbedder):
+        return corpus
+    passages = [
+        (
+            UUID(bytes=bytes(row["record_id"])),
+            Origin(row["origin"]).name.lower(),
+            int(row["start"]),
+            int(row["end"]),
+        )
+        for row in pool.rows[waiting]
+    ]
+    texts = texts_to_embed(actor, passages)
+    vectors = embedder.embed([text or "" for text in texts])
+    cosines = _as_stored(vectors) @ _as_stored(meaning.vector)
+    pool.rows["cosine"][waiting] = cosines
+    return replace(corpus, cosines=np.concatenate([corpus.cosines, cosines]))
+
+
+def stored_vectors(memories: Sequence[Memory]) -> dict[UUID, np.ndarray]:
+    """The vector of each memory's text, for those that the current embedder has reached."""
+    stored = IndexEntry.objects.filter(
+        record_id__in=[memory.id for memory in memories],
+        part=0,
+        embedder=embedder_code(get_embedder()),
+        vector__isnull=False,
+    )
+    packed = stored.annotate(
+        packed=Func("vector", function="halfvec_send", output_field=BinaryField())
+    )
+    return {
+        memory_id: np.frombuffer(vector, ">f2", offset=4).astype(np.float32)
+        for memory_id, vector in packed.values_list("record_id", "packed")
+    }
+
+
+def _as_stored(vectors: np.ndarray) -> np.ndarray:
+    return vectors.astype(np.float16).astype(np.float32)
