@@ -8,7 +8,7 @@ from teamlore_client.text import clean
 
 CONTEXT_TAG = "teamlore-context"
 # Longer messages are sent in parts, well inside the server's limits.
-LONGEST_MESSAGE = 100_000
+LONGEST_MESSAGE = 1_000_000
 BATCH_MESSAGES = 200
 BATCH_CHARACTERS = 300_000
 
@@ -101,8 +101,8 @@ def claude_code_message(line: object) -> dict | None:
 
 def claude_code_key(scope: str, first_message: dict) -> str:
     """Resuming copies a conversation to a new session and file, so its opening is what names it."""
-    opening = [first_message["id"], first_message["at"], first_message["content"]]
-    return conversation_key("claude-code", scope, opening)
+    is_uuid = len(first_message["id"]) == 36
+    return conversation_key("claude-code", scope, first_message["id"] if is_uuid else first_message)
 
 
 def _speaker(line: dict) -> tuple[str, object, dict]:

@@ -18,6 +18,9 @@ MODULES = [
     "watch",
     "import_",
     "export",
+    "connect",
+    "hook",
+    "mcp",
     "eval_",
 ]
 

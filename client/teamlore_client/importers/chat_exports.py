@@ -93,14 +93,13 @@ def read_claude_ai(
         key = conversation_key("claude-ai", scope, chat.get("uuid") or chat["chat_messages"][:1])
         time = report.time(chat.get("created_at"), line)
         for number, message in enumerate(chat["chat_messages"]):
-            if not isinstance(message, dict):
-                report.damage(line, f"message {number + 1} of a conversation is not an object")
+            sender = message.get("sender") if isinstance(message, dict) else None
+            if not (role := _CLAUDE_ROLES.get(str(sender).strip().lower())):
+                report.damage(line, f"the sender of message {number + 1} is not human or assistant")
                 continue
-            role = _CLAUDE_ROLES.get(str(message.get("sender")))
             time = report.time(message.get("created_at"), line) or time
             # `text` also holds thinking and tool calls, so it serves only where blocks are missing.
-            text = text_of(message.get("content")) or _text_without_blocks(message)
-            if role and text:
+            if text := text_of(message.get("content")) or _text_without_blocks(message):
                 id = usable_id(message.get("uuid")) or digest(number, role, text)
                 yield Message(key, id, role, text, time, line)
 

@@ -16,7 +16,8 @@ _READ_WHOLE_UP_TO = 4 << 20
 _ONE_VALUE_A_LINE = re.compile(r"\s*[\[{][^\n]*[\]}][ \t]*\n\s*[\[{]")
 _ONE_DOCUMENT = re.compile(r"\s*(\[|\{[ \t]*\n)")
 _FIRST_KEY = re.compile(r'\{\s*("[\w-]{1,40}")\s*:')
-_BETWEEN_VALUES = re.compile(r"[\s,]*")
+# With the comments and code fences that come along when JSON is pasted.
+_BETWEEN_VALUES = re.compile(r"(?:[\s,]++|(?://|#|```)[^\n]*+)*+")
 _SCALAR = r'(?:"(?:[^"\\]|\\.)*+"|[\w.+-]+)'
 _WRAPPER = re.compile(
     rf'\{{(?:\s*"[^"\\]*"\s*:\s*{_SCALAR}\s*,)*\s*"(?:messages|conversations)"\s*:\s*\['

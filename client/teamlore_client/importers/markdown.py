@@ -1,6 +1,7 @@
 """Memory kept as Markdown: each bullet or paragraph becomes one memory."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
 from pathlib import PurePath
@@ -49,7 +50,9 @@ def is_memory_file(path: PurePath) -> bool:
 
 
 def read_markdown(text: str, report: FileReport, scope: str) -> Iterator[Note]:
-    front_matter, text = _split_front_matter(clean(text), report)
+    # Text pasted from a page has no-break spaces, after which a dash starts no bullet.
+    text = unicodedata.normalize("NFC", clean(text)).replace("\xa0", " ")
+    front_matter, text = _split_front_matter(text, report)
     if front_matter.get("type") == "user" and not scope.startswith("person:"):
         report.notice(1, "this file is about you, and is only imported into your own scope")
         return

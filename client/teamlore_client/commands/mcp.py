@@ -1,0 +1,31 @@
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from teamlore_client import NotConfigured, credentials
+from teamlore_client.connect.tools import Tool
+from teamlore_client.mcp_bridge import Bridge
+from teamlore_client.repository import Repository
+
+
+def command(
+    tool: Annotated[
+        Tool | None, typer.Argument(help="Use this tool's connection. Default: your own token.")
+    ] = None,
+    folder: Annotated[
+        Path | None, typer.Option("--dir", help="The repository. Default: the current one.")
+    ] = None,
+) -> None:
+    """Serve Teamlore's MCP tools on standard input and output. `lore connect` sets this up."""
+    if tool is None:
+        url, token = credentials.resolve()
+    else:
+        repository = Repository(folder or Path(os.environ.get("CLAUDE_PROJECT_DIR") or "."))
+        connection = credentials.connection(tool, repository.settings())
+        if not connection:
+            raise NotConfigured(f"Run `lore connect {tool}` in {repository.root} first.")
+        url, token = connection["url"], connection["token"]
+    Bridge(url, token).serve(sys.stdin.buffer, sys.stdout.buffer)

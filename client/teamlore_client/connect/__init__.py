@@ -1,0 +1,1 @@
+"""Setting a coding tool up for a repository, and undoing that."""

@@ -1,0 +1,102 @@
+"""Changing other tools' settings files: only our own entries, and in each file's own style."""
+
+import codecs
+import json
+import re
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from teamlore_client.errors import TeamloreError
+from teamlore_client.private_files import replace
+
+
+class CannotEdit(TeamloreError):
+    """A settings file is not as expected, so it was left alone."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A file's text with our part added, and with it taken out. Both may be applied twice."""
+
+    path: Path
+    add: Callable[[str], str]
+    remove: Callable[[str], str]
+
+    def preview(self, *, undo: bool = False) -> bytes | None:
+        """The file's new content, or None when nothing would be left of it."""
+        raw = self.path.read_bytes() if self.path.exists() else b""
+        encoding = "utf-16" if raw.startswith(codecs.BOM_UTF16_LE) else "utf-8"
+        text = raw.decode(encoding, "surrogateescape")
+        mark = "\ufeff" if text.startswith("\ufeff") else ""
+        uses_crlf = text.count("\r\n") == text.count("\n") > 0
+        text = text.removeprefix(mark).replace("\r\n", "\n" if uses_crlf else "\r\n")
+        try:
+            changed = self.remove(text) if undo else self.add(text)
+        except (ValueError, TypeError, AttributeError) as error:
+            raise CannotEdit(
+                f"Nothing was changed: {self.path} cannot be merged ({error})."
+            ) from None
+        if changed == text:
+            return raw if self.path.exists() else None
+        if not changed:
+            return None
+        changed = changed.replace("\n", "\r\n") if uses_crlf else changed
+        return (mark + changed).encode(encoding, "surrogateescape")
+
+    def apply(self, *, undo: bool = False) -> bool:
+        """Whether the file changed."""
+        content = self.preview(undo=undo)
+        # A file that is a link stays one.
+        target = self.path.resolve()
+        if content == (target.read_bytes() if target.exists() else None):
+            return False
+        if content is None and not self.path.is_symlink():
+            target.unlink()
+            return True
+        target.parent.mkdir(parents=True, exist_ok=True)
+        mode = target.stat().st_mode & 0o777 if target.exists() else 0o666
+        replace(target, content or b"", mode=mode)
+        return True
+
+
+def json_edit(path: Path, add: Callable[[dict], None], remove: Callable[[dict], None]) -> Edit:
+    def rewrite(text: str, change: Callable[[dict], None]) -> str:
+        settings = json.loads(text) if text.strip() else {}
+        if not isinstance(settings, dict):
+            raise ValueError("it is not a JSON object")
+        before = json.dumps(settings)
+        change(settings)
+        if json.dumps(settings) == before:
+            return text
+        if not settings:
+            return ""
+        indent = re.search(r'\n([ \t]+)"', text)
+        ending = "\n" if text.endswith("\n") or not text else ""
+        return json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False) + ending
+
+    return Edit(path, lambda text: rewrite(text, add), lambda text: rewrite(text, remove))
+
+
+def block_edit(path: Path, body: str, *, comment: str = "<!-- {} -->") -> Edit:
+    """Keep a run of lines between two marks, at the end of a file unless it was moved."""
+    begin, end = comment.format("teamlore:begin"), comment.format("teamlore:end")
+    block = f"{begin}\n{body.strip()}\n{end}\n"
+    pattern = re.compile(rf"(\n?){re.escape(begin)}.*?{re.escape(end)}\r?\n?", re.DOTALL)
+
+    def add(text: str) -> str:
+        if (begin in text) != (end in text):
+            raise ValueError(f"it has only one of the marks {begin} and {end}")
+        if begin in text:
+            text = pattern.sub(lambda found: found[1] + block, text, count=1)
+        else:
+            text = f"{text}\n{block}" if text else block
+        if path.suffix == ".toml":
+            tomllib.loads(text)
+        return text
+
+    def remove(text: str) -> str:
+        return pattern.sub(lambda found: found[1] if found.end() < len(text) else "", text)
+
+    return Edit(path, add, remove)

@@ -1,0 +1,41 @@
+"""The project that a repository gets when nobody names one."""
+
+import re
+import subprocess
+
+from teamlore_client.repository import Repository
+from teamlore_client.transcripts import digest
+
+
+def slugify(name: str, limit: int) -> str:
+    return "-".join(re.findall("[a-z0-9]+", name.lower()))[:limit].strip("-")
+
+
+def default_scope(repository: Repository) -> str:
+    """The same for every clone and worktree of a repository, and for no other of the same name."""
+    if address := _origin(repository):
+        name = address.rpartition("/")[2]
+    else:
+        folder = repository.git_folder or repository.root
+        name = folder.parent.name if folder.name == ".git" else folder.name.removesuffix(".git")
+        address = str(folder)
+    return f"project:{slugify(name, 30) or 'project'}-{digest(address)[:6]}"
+
+
+def _origin(repository: Repository) -> str:
+    """The remote's host and path, alike for its SSH and its HTTPS address."""
+    if not repository.git_folder:
+        return ""
+    config = str(repository.git_folder / "config")
+    command = ["git", "config", "--file", config, "--get", "remote.origin.url"]
+    try:
+        url = subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
+    except FileNotFoundError:
+        return ""
+    if url.startswith("."):
+        return str((repository.git_folder.parent / url).resolve())
+    if found := re.fullmatch(r"\w+://(?:[^/]*@)?([^/:]+)(?::\d+)?(/.*)", url):
+        url = found[1] + found[2]
+    elif found := re.fullmatch(r"(?:[^/@]*@)?([^/:]{2,}):/?(?!/)(.*)", url):
+        url = f"{found[1]}/{found[2]}"
+    return url.lower().rstrip("/").removesuffix(".git")

@@ -1,0 +1,71 @@
+"""The local side of a connection: the tool's settings, the repository's, and the saved token."""
+
+import secrets
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from teamlore_client import credentials
+from teamlore_client.connect.edits import Edit, block_edit
+from teamlore_client.connect.tools import PERSONAL_SETTINGS, Tool, edits_for
+from teamlore_client.hooks.hook import state_of
+from teamlore_client.private_files import config_folder, read_json, write_json
+from teamlore_client.repository import Repository
+
+
+def install(tool: Tool, repository: Repository, connection: dict) -> list[Path]:
+    """Save a connection and set the tool up in this worktree. Returns the files that changed."""
+    id = repository.settings().get("id") or secrets.token_hex(8)
+    roots = {*credentials.connection(tool, {"id": id}).get("roots", []), str(repository.root)}
+    write_json(credentials.connection_file(tool, id), connection | {"roots": sorted(roots)})
+    settings = {"id": id, "url": connection["url"], "scope": connection["scope"]}
+    write_json(repository.settings_file, settings)
+    for edit in _ignore_rule(tool, repository):
+        edit.apply()
+    return [edit.path for edit in edits_for(tool, repository.root) if edit.apply()]
+
+
+def uninstall(tool: Tool, repository: Repository, connection: dict) -> list[Path]:
+    """Take the tool's entries out of every worktree, and forget its token and unsent messages."""
+    # A folder that was noted earlier may since have been deleted, or hold another repository.
+    noted = [Repository(Path(root)) for root in connection.get("roots", []) if Path(root).is_dir()]
+    roots = {r.root for r in [repository, *noted] if r.settings_file == repository.settings_file}
+    edits = [(root, edit) for root in sorted(roots) for edit in edits_for(tool, root)]
+    for _, edit in edits:
+        edit.preview(undo=True)
+    changed = []
+    for root, edit in edits:
+        if edit.apply(undo=True):
+            changed.append(edit.path)
+            _remove_empty_folders(edit.path.parent, inside=root)
+    for edit in _ignore_rule(tool, repository):
+        edit.apply(undo=True)
+    if connection:
+        _forget(tool, repository, connection)
+    return changed
+
+
+def _forget(tool: Tool, repository: Repository, connection: dict) -> None:
+    settings = repository.settings()
+    credentials.connection_file(tool, settings["id"]).unlink()
+    if not any(credentials.connection(other, settings) for other in Tool):
+        repository.settings_file.unlink()
+    # Another clone of the same project shares the hooks' folder.
+    others = (read_json(file) for file in config_folder().glob("connections/*.json"))
+    if state_of(connection) not in map(state_of, others):
+        shutil.rmtree(state_of(connection), ignore_errors=True)
+
+
+def _ignore_rule(tool: Tool, repository: Repository) -> list[Edit]:
+    """Claude Code has git ignore its personal settings only when it creates them itself."""
+    if tool is not Tool.CLAUDE_CODE or not repository.git_folder:
+        return []
+    exclude = repository.git_folder / "info" / "exclude"
+    return [block_edit(exclude, f"/{PERSONAL_SETTINGS}", comment="# {}")]
+
+
+def _remove_empty_folders(folder: Path, *, inside: Path) -> None:
+    with suppress(OSError):
+        while folder != inside:
+            folder.rmdir()
+            folder = folder.parent

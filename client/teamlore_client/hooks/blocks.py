@@ -1,0 +1,27 @@
+"""Memories as text for the model, inside the tags that keep them from being learnt again."""
+
+import re
+
+from teamlore_client.hooks.hook import LONGEST_OUTPUT
+from teamlore_client.text import one_line
+from teamlore_client.transcripts import CONTEXT_TAG
+
+
+def block(heading: str, memories: list[dict]) -> str:
+    lines = [heading, *(f"- {describe(memory)}" for memory in memories)]
+    # Stored text stays on its own line, and can neither close this block nor open another tag.
+    body = re.sub(r"<(?=\s*/|\w+-\w)", "‹", "\n".join(lines))
+    return f"<{CONTEXT_TAG}>\n{body[: LONGEST_OUTPUT - 100]}\n</{CONTEXT_TAG}>"
+
+
+def describe(memory: dict) -> str:
+    text = one_line(memory["text"], 700)
+    if memory.get("reason"):
+        text += f" Reason: {one_line(memory['reason'], 300)}"
+    details = (
+        memory.get("kind") or "passage of a document",
+        memory.get("acting_for") or memory.get("author"),
+        (memory.get("occurred_at") or "")[:10],
+        memory.get("url"),
+    )
+    return f"{text} ({one_line(', '.join(detail for detail in details if detail))})"

@@ -1,0 +1,122 @@
+"""Getting a conversation to the server: transcript to outbox, outbox to server, then a receipt.
+
+The first step needs no network. So an outage delays a capture, and never loses it.
+"""
+
+import os
+import time
+from pathlib import Path
+
+from teamlore_client.errors import BadRequest, Conflict, NotFound, TooLarge
+from teamlore_client.hooks.hook import Hook
+from teamlore_client.hooks.state import Marks, prune
+from teamlore_client.hooks.transcript import Transcript
+from teamlore_client.private_files import read_json, write_json
+from teamlore_client.text import one_line
+
+_MOST_ANNOUNCED = 8
+
+
+def capture_turn(hook: Hook) -> None:
+    _collect_own(hook)
+    send_and_announce(hook)
+
+
+def capture_last_words(hook: Hook) -> None:
+    _collect_own(hook)
+    _send(hook)
+
+
+def catch_up(hook: Hook) -> None:
+    """Pick up what earlier sessions left: an outbox, or lines written after their last hook."""
+    if own := _own_transcript(hook):
+        own.follow()
+    for transcript in Transcript.followed(hook.state):
+        _collect(hook, transcript)
+    _send(hook)
+    prune(hook.state)
+
+
+def send_and_announce(hook: Hook) -> None:
+    _send(hook)
+    transcript = _own_transcript(hook)
+    unannounced = Marks(hook.state, "unannounced")
+    if not transcript or not transcript.key or transcript.key not in unannounced:
+        return
+    try:
+        memories = hook.call("POST", f"/conversations/{transcript.key}/flush")["memories"]
+    except NotFound:
+        # The person has erased the conversation.
+        memories = []
+    announced = Marks(hook.state, "announced", transcript.key)
+    with hook.telling:
+        live = [memory for memory in memories if memory["status"] in ("active", "proposed")]
+        if new := [memory for memory in live if announced.add(memory["id"])]:
+            hook.tell_person(_receipt(new))
+        unannounced.discard(transcript.key)
+
+
+def sent_conversation(hook: Hook) -> str | None:
+    """This session's key, if the server has any of its messages."""
+    transcript = _own_transcript(hook)
+    key = transcript.key if transcript else None
+    return key if key and key in Marks(hook.state, "sent") else None
+
+
+def waiting(state: Path) -> list[Path]:
+    """The batches that are still to be sent, oldest first."""
+    return sorted(state.glob("outbox/*.json"))
+
+
+def _own_transcript(hook: Hook) -> Transcript | None:
+    path = hook.event.get("transcript_path")
+    return Transcript(hook.state, Path(path).expanduser().absolute()) if path else None
+
+
+def _collect_own(hook: Hook) -> None:
+    if transcript := _own_transcript(hook):
+        transcript.follow()
+        _collect(hook, transcript)
+
+
+def _collect(hook: Hook, transcript: Transcript) -> None:
+    # Half the time is kept for sending. A very long backlog goes over several hooks.
+    until = time.monotonic() + hook.seconds_left / 2
+    for key, messages in transcript.new_batches(hook.scope, until=until):
+        name = f"{time.time_ns():020}-{os.getpid()}.json"
+        write_json(hook.state / "outbox" / name, {"key": key, "messages": messages})
+        Marks(hook.state, "unannounced").add(key)
+
+
+def _send(hook: Hook) -> None:
+    # Two hooks may send one batch. The server skips the message ids that it knows.
+    for file in waiting(hook.state):
+        if batch := read_json(file):
+            _post(hook, batch["key"], batch["messages"])
+            Marks(hook.state, "sent").add(batch["key"])
+        file.unlink(missing_ok=True)
+
+
+def _post(hook: Hook, key: str, messages: list[dict]) -> None:
+    body = {"scope": hook.scope, "messages": messages}
+    try:
+        hook.call("POST", f"/conversations/{key}/messages", body)
+    except (BadRequest, Conflict, TooLarge) as error:
+        # A message that can never be accepted must not hold up those behind it.
+        if len(messages) == 1 or isinstance(error, Conflict):
+            hook.tell_person(f"Teamlore did not take part of this conversation: {error.detail}")
+            return
+        _post(hook, key, messages[: len(messages) // 2])
+        _post(hook, key, messages[len(messages) // 2 :])
+
+
+def _receipt(memories: list[dict]) -> str:
+    lines = ["Teamlore recorded:"]
+    for memory in memories[:_MOST_ANNOUNCED]:
+        state = ", waiting for review" if memory["status"] == "proposed" else ""
+        text = one_line(memory["text"], 200)
+        lines.append(f"- {text} ({memory['kind']} in {memory['scope']}{state})")
+        lines.append(f"  Undo: {memory['url']}")
+    if len(memories) > _MOST_ANNOUNCED:
+        lines.append(f"- and {len(memories) - _MOST_ANNOUNCED} more, in the dashboard")
+    return "\n".join(lines)

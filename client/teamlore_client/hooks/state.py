@@ -1,0 +1,59 @@
+"""What hooks keep between runs. Hooks run side by side, so each fact is a file of its own."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from teamlore_client.private_files import make_folder, state_folder
+from teamlore_client.transcripts import digest
+
+# As long as Claude Code keeps a transcript.
+_KEPT_SECONDS = 30 * 24 * 3600
+
+
+def folder_for(*sender: object) -> Path:
+    """One sender's folder. What waits there is never sent as anyone else, or to another scope."""
+    return state_folder() / "hooks" / digest(*sender)
+
+
+class Marks:
+    """A set of names on disk, for doing a thing once."""
+
+    def __init__(self, state: Path, *name: object) -> None:
+        self._folder = state / "marks" / digest(*name)
+
+    def __contains__(self, name: str) -> bool:
+        return (self._folder / digest(name)).exists()
+
+    def add(self, name: str) -> bool:
+        """True for the one caller that added the name first."""
+        make_folder(self._folder)
+        try:
+            (self._folder / digest(name)).touch(exist_ok=False)
+        except FileExistsError:
+            return False
+        return True
+
+    def discard(self, name: str) -> None:
+        (self._folder / digest(name)).unlink(missing_ok=True)
+
+    def clear(self) -> None:
+        _remove(self._folder)
+
+
+def prune(state: Path) -> None:
+    oldest = time.time() - _KEPT_SECONDS
+    for path in state.glob("*/*"):
+        with suppress(OSError):
+            if path.stat().st_mtime < oldest:
+                _remove(path)
+
+
+def _remove(path: Path) -> None:
+    with suppress(FileNotFoundError):
+        if not path.is_dir():
+            path.unlink()
+            return
+        for child in path.iterdir():
+            child.unlink(missing_ok=True)
+        path.rmdir()
