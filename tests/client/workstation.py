@@ -1,0 +1,71 @@
+"""A person's machine, made up: a home folder and a repository that are nobody's real ones."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from typer.testing import CliRunner
+
+from teamlore_client.commands import app
+
+CLIENT = Path(__file__).resolve().parents[2] / "client"
+LORE = (sys.executable, "-m", "teamlore_client")
+SETTINGS = ("TEAMLORE_URL", "TEAMLORE_TOKEN", "TEAMLORE_SCOPE", "CLAUDE_PROJECT_DIR")
+FOLDERS = ("XDG_CONFIG_HOME", "XDG_STATE_HOME")
+
+
+class Workstation:
+    def __init__(self, folder, monkeypatch):
+        self.folder = folder
+        self.home = folder / "home"
+        self.home.mkdir()
+        self._monkeypatch = monkeypatch
+        for name in {*SETTINGS, *FOLDERS, *(name for name in os.environ if name[:4] == "GIT_")}:
+            monkeypatch.delenv(name, raising=False)
+        # A busy test machine must not look like a stalled server.
+        self.export(HOME=self.home, PYTHONPATH=CLIENT, TEAMLORE_HOOK_TIMEOUT=120)
+        self.repository = self.new_repository("billing")
+        self.enter(self.repository)
+
+    def export(self, **variables):
+        for name, value in variables.items():
+            if value is None:
+                self._monkeypatch.delenv(name, raising=False)
+            else:
+                self._monkeypatch.setenv(name, str(value))
+
+    def enter(self, folder):
+        self._monkeypatch.chdir(folder)
+
+    def new_repository(self, name):
+        folder = self.folder / name
+        folder.mkdir(parents=True)
+        self.git("init", "-q", cwd=folder)
+        self.git("commit", "-q", "--allow-empty", "-m", "Start", cwd=folder)
+        return folder
+
+    def git(self, *arguments, cwd=None):
+        command = ["git", "-c", "user.name=Ada", "-c", "user.email=ada@example.com", *arguments]
+        return subprocess.run(command, cwd=cwd, check=True, capture_output=True, text=True).stdout
+
+    def lore(self, *arguments, input=None, expect=0):
+        result = CliRunner().invoke(app, map(str, arguments), input=input, catch_exceptions=False)
+        assert result.exit_code == expect, result.output
+        return result
+
+    def json(self, *arguments, expect=0):
+        return json.loads(self.lore(*arguments, "--json", expect=expect).stdout)
+
+    def hook(self, event, *, session="first", **fields):
+        """Run the hook as Claude Code does, in a process of its own, and return its answer."""
+        event = {"hook_event_name": event, "session_id": session, "cwd": Path.cwd(), **fields}
+        result = subprocess.run(
+            [*LORE, "hook", "claude-code"],
+            input=json.dumps(event, default=str),
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+        return json.loads(result.stdout or "{}")
