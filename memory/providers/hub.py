@@ -25,13 +25,13 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 E5 = "intfloat/e5-small-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
-NLI = "cross-encoder/nli-MiniLM2-L6-H768"
+NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 PINNED_REVISIONS = {
     MINILM: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     E5: "ffb93f3bd4047442299a41ebb6fa998a38507c52",
     RERANKER: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
-    NLI: "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d",
+    NLI: "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
 }
 # Raise this when the converter's output changes, so that cached graphs are made again.
 FORMAT = 1
@@ -149,9 +149,16 @@ def _stage(source: Callable[[str], Path], staged: Path) -> None:
     problem = "it has neither model.safetensors nor model.onnx"
     if weights := _first_found(source, "model.safetensors"):
         converter = Path(__file__).with_name("convert.py")
-        files = [staged / "config.json", weights, staged / "model.onnx"]
+        files = [
+            each.absolute() for each in (staged / "config.json", weights, staged / "model.onnx")
+        ]
         command = [sys.executable, "-P", converter, *files]
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        if config.get("model_type") == "deberta-v2":
+            command = [sys.executable, "-m", "memory.providers.convert_deberta", *files]
+        package_root = Path(__file__).parents[2]
+        result = subprocess.run(
+            command, cwd=package_root, capture_output=True, text=True, check=False
+        )
         if result.returncode == 0:
             return
         problem = (result.stderr.strip() or "its conversion was stopped").splitlines()[-1]

@@ -7,7 +7,7 @@ batch is no faster. Threads take different texts instead.
 
 import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -56,15 +56,28 @@ class Transformer:
         names = self.config.get("id2label", {})
         return [names[number] for number in sorted(names, key=int)]
 
-    def run(self, inputs: Sequence[Input], *, max_tokens: int = 256) -> list[np.ndarray]:
-        """For each text or pair: an encoder's states [tokens, width], or a classifier's logits."""
+    def run(
+        self,
+        inputs: Sequence[Input],
+        *,
+        max_tokens: int = 256,
+        adapter: Mapping[str, np.ndarray] | None = None,
+    ) -> list[np.ndarray]:
+        """For each text or pair: an encoder's states [tokens, width], or a classifier's logits.
+
+        `adapter` holds the further inputs of a graph that takes some.
+        """
         threads = model_threads()
         if threads == 1 or len(inputs) < FEWEST_FOR_THREADS:
-            return [self._run_one(each, max_tokens) for each in inputs]
+            return [self._run_one(each, max_tokens, adapter or {}) for each in inputs]
         with ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(lambda each: self._run_one(each, max_tokens), inputs))
+            return list(
+                pool.map(lambda each: self._run_one(each, max_tokens, adapter or {}), inputs)
+            )
 
-    def _run_one(self, item: Input, max_tokens: int) -> np.ndarray:
+    def _run_one(
+        self, item: Input, max_tokens: int, adapter: Mapping[str, np.ndarray]
+    ) -> np.ndarray:
         from tokenizers import Truncation
 
         max_tokens = min(max_tokens, self.config.get("max_position_embeddings", 512) - 2)
@@ -83,9 +96,10 @@ class Transformer:
             "token_type_ids": encoding.type_ids,
             "attention_mask": encoding.attention_mask,
         }
+        names = [name for name in self._input_names if name not in adapter]
         try:
-            feed = {name: np.array([columns[name]], dtype=np.int64) for name in self._input_names}
-            return self._session.run(None, feed)[0][0]
+            feed = {name: np.array([columns[name]], dtype=np.int64) for name in names}
+            return self._session.run(None, {**feed, **adapter})[0][0]
         except Exception as error:
             raise ModelUnavailable(f"A model failed to run: {type(error).__name__}") from error
 
