@@ -1,12 +1,16 @@
 """The projects, people, agents and teams that an actor sees."""
 
-from django.db.models import Q, QuerySet
+from typing import TypeVar
+
+from django.db.models import Model, Q, QuerySet
 
 from permissions.actor import Actor
 from permissions.errors import Forbidden, NotFound
 from permissions.models import Principal, Scope, ScopeKind, Team
 from permissions.names import split_principal, split_scope
 from permissions.roles import Role
+
+Row = TypeVar("Row", bound=Model)
 
 
 def scopes(actor: Actor) -> QuerySet[Scope]:
@@ -21,9 +25,7 @@ def managed_scopes(actor: Actor) -> QuerySet[Scope]:
 
 def get_scope(actor: Actor, label: str, *, manage: bool = False) -> Scope:
     kind, slug = split_scope(label)
-    scope = scopes(actor).filter(kind=kind, slug=slug).first()
-    if scope is None:
-        raise NotFound(f"There is no scope {label[:80]}.")
+    scope = one(scopes(actor).filter(kind=kind, slug=slug), f"scope {label}")
     if manage and not manages(actor, scope):
         raise Forbidden(f"This needs the admin role on {scope}.")
     return scope
@@ -45,22 +47,24 @@ def teams(actor: Actor) -> QuerySet[Team]:
 
 
 def get_principal(actor: Actor, kind: str, slug: str) -> Principal:
-    principal = principals(actor).filter(kind=kind, slug=slug).select_related("owner").first()
-    if principal is None:
-        raise NotFound(f"There is no {kind} {slug[:80]}.")
-    return principal
+    found = principals(actor).filter(kind=kind, slug=slug).select_related("owner")
+    return one(found, f"{kind} {slug}")
 
 
 def get_team(actor: Actor, slug: str) -> Team:
-    team = teams(actor).filter(slug=slug).first()
-    if team is None:
-        raise NotFound(f"There is no team {slug[:80]}.")
-    return team
+    return one(teams(actor).filter(slug=slug), f"team {slug}")
 
 
 def get_holder(actor: Actor, label: str) -> Principal | Team:
     kind, slug = split_principal(label)
     return get_team(actor, slug) if kind == "team" else get_principal(actor, kind, slug)
+
+
+def one(rows: QuerySet[Row], what: str = "such record") -> Row:
+    row = rows.first()
+    if row is None:
+        raise NotFound(f"There is no {what[:100]}.")
+    return row
 
 
 def _scopes_from(actor: Actor, least: Role) -> QuerySet[Scope]:

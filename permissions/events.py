@@ -12,15 +12,10 @@ from permissions.actor import Actor
 from permissions.models import Event, Principal, Scope, Subject
 
 
-def record(actor: Actor, type: str, subject: Subject, objects: Sequence[Any]) -> None:
+def record(actor: Actor, type: str, subject: Subject, rows: Sequence[Any], **detail: Any) -> None:
     """One event for each memory, conversation or document."""
-    _store(
-        actor,
-        [
-            Event(type=type, subject=subject, scope_id=record.scope_id, object_id=record.id)
-            for record in objects
-        ],
-    )
+    common = {"type": type, "subject": subject, "detail": detail}
+    _store(actor, [Event(scope_id=row.scope_id, object_id=row.id, **common) for row in rows])
 
 
 def audit(

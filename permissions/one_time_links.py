@@ -66,7 +66,7 @@ def _still_applies(link: OneTimeLink) -> bool:
 
 
 def is_used(person: Principal) -> bool:
-    """An invitation only activates an account that nobody has been into."""
+    """An invitation only activates an account that nobody has been into, even by a token."""
     return person.last_login is not None or person.has_usable_password()
 
 

@@ -1,6 +1,8 @@
 """The gate. Every read starts from one of these, so absent and hidden look alike."""
 
 from memory.access.events import events
+from memory.access.filters import MemoryFilter, filtered
+from memory.access.readers import Reader, readers
 from memory.access.records import (
     conversation_filter,
     conversations,
@@ -19,12 +21,15 @@ from memory.access.scopes import Reach, get_scope, reach
 from memory.access.sight import Sight, role_on, sight
 
 __all__ = [
+    "MemoryFilter",
     "Reach",
+    "Reader",
     "Sight",
     "conversation_filter",
     "conversations",
     "documents",
     "events",
+    "filtered",
     "get_conversation",
     "get_document",
     "get_memory",
@@ -33,6 +38,7 @@ __all__ = [
     "memory_filter",
     "messages",
     "reach",
+    "readers",
     "require_role",
     "revisions",
     "role_on",

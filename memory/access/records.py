@@ -17,6 +17,7 @@ from memory.models import (
     Status,
 )
 from permissions.actor import Actor
+from permissions.directory import one
 from permissions.errors import Forbidden, NotFound
 from permissions.names import as_ids
 from permissions.roles import Role
@@ -62,9 +63,8 @@ def memories(actor: Actor, reach: Reach | None = None) -> QuerySet[Memory]:
 
 
 def get_memory(actor: Actor, memory_id: UUID | str, *, need: Role = Role.READER) -> Memory:
-    memory = memories(actor).select_related("scope").filter(id__in=as_ids(memory_id)).first()
-    if memory is None:
-        raise NotFound("There is no such memory.")
+    found = memories(actor).select_related("scope").filter(id__in=as_ids(memory_id))
+    memory = one(found, "such memory")
     require_role(actor, memory, need)
     return memory
 
@@ -162,10 +162,8 @@ def documents(
 
 
 def get_document(actor: Actor, document_id: UUID | str) -> Document:
-    document = documents(actor).select_related("scope").filter(id__in=as_ids(document_id)).first()
-    if document is None:
-        raise NotFound("There is no such document.")
-    return document
+    found = documents(actor).select_related("scope").filter(id__in=as_ids(document_id))
+    return one(found, "such document")
 
 
 def _scope_ids(actor: Actor, reach: Reach | None) -> list[UUID]:

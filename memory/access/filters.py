@@ -1,0 +1,72 @@
+"""The filters that lists and bulk changes share."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from django.db.models import Q, QuerySet
+
+from memory.access.records import get_conversation, memories
+from memory.access.scopes import reach
+from memory.entities import entity_key
+from memory.models import Citation, Memory
+from permissions.actor import Actor
+from permissions.errors import Invalid
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemoryFilter:
+    """Every part that is set must hold. Within a list, any one value will do."""
+
+    scope: list[str] = field(default_factory=list)
+    kind: list[str] = field(default_factory=list)
+    status: list[str] = field(default_factory=list)
+    entity: str = ""
+    author: str = ""
+    authority: str = ""
+    topic: str = ""
+    tag: str = ""
+    key: str = ""
+    conversation: str = ""
+    pinned: bool | None = None
+    labels: dict[str, str] = field(default_factory=dict)
+    # By `occurred_at`, both ends included.
+    since: datetime | None = None
+    until: datetime | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return self == MemoryFilter()
+
+
+def filtered(actor: Actor, by: MemoryFilter) -> QuerySet[Memory]:
+    conditions = {
+        "kind__in": by.kind,
+        "status__in": by.status,
+        "entity_keys__contains": by.entity and [entity_key(by.entity)],
+        "tags__contains": by.tag and [by.tag],
+        "labels__contains": by.labels,
+        "authority": by.authority,
+        "topic": by.topic,
+        "key": by.key,
+        "occurred_at__gte": by.since,
+        "occurred_at__lte": by.until,
+    }
+    found = memories(actor, reach(actor, by.scope))
+    found = found.filter(**{name: value for name, value in conditions.items() if value})
+    if by.pinned is not None:
+        found = found.filter(pinned=by.pinned)
+    if by.author:
+        found = found.filter(_written_by(by.author))
+    if by.conversation:
+        cited = Citation.objects.filter(
+            message__conversation=get_conversation(actor, by.conversation)
+        )
+        found = found.filter(id__in=cited.values("memory"))
+    return found
+
+
+def _written_by(label: str) -> Q:
+    kind, _, slug = label.partition(":")
+    if kind not in ("person", "agent", "job") or not slug:
+        raise Invalid("author: write person:NAME, agent:NAME or job:NAME.")
+    return Q(author=None, job=slug) if kind == "job" else Q(author__kind=kind, author__slug=slug)

@@ -1,0 +1,75 @@
+"""Who can see a memory, and through what."""
+
+from typing import NamedTuple
+
+from memory.access.sight import kinds_linked_into, sight
+from memory.models import Memory, Status
+from permissions import directory, grants
+from permissions.actor import Actor
+from permissions.errors import Forbidden
+from permissions.holdings import live_links
+from permissions.models import Link, Principal, Scope, Team
+from permissions.roles import Role
+
+
+class Reader(NamedTuple):
+    # A principal's or a team's label, or a linked project's.
+    principal: str
+    role: Role
+    # scope, grant, author or link.
+    through: str
+    # For a member of a team that holds the role.
+    team: str | None = None
+
+
+def readers(actor: Actor, memory: Memory) -> list[Reader]:
+    seen = sight(actor)
+    if memory.scope_id not in seen.roles and memory.id not in seen.granted:
+        raise Forbidden("Who reads a linked memory is its own project's business.")
+    found = _holders(memory, "grant")
+    # Who is in a scope is known only to its members.
+    if not memory.restricted and memory.scope_id in seen.roles:
+        found += _holders(memory.scope, "scope") + _linked(actor, memory)
+    if memory.published:
+        return found
+    authors = [one.label for one in (memory.author, memory.acting_for) if one]
+    approvers = [
+        reader
+        for reader in found
+        if reader.through == "scope"
+        and reader.role >= Role.WRITER
+        and reader.principal.startswith("person:")
+    ]
+    return [Reader(label, Role.CONTRIBUTOR, "author") for label in authors] + approvers
+
+
+def _holders(target: Memory | Scope, through: str) -> list[Reader]:
+    rows = [
+        *target.principal_grants.select_related("permission", "user"),
+        *target.team_grants.select_related("permission", "group__team"),
+    ]
+    found = []
+    for row in rows:
+        holder, role = grants.holder_of(row), Role.named(row.permission.codename)
+        if isinstance(holder, Team):
+            found.append(Reader(holder.label, role, through))
+        members: list[Principal] = grants.members_of(holder)
+        team = holder.label if isinstance(holder, Team) else None
+        found += [Reader(one.label, role, through, team) for one in members if one.is_active]
+    return sorted(found, key=lambda reader: (-reader.role, reader.principal))
+
+
+def _linked(actor: Actor, memory: Memory) -> list[Reader]:
+    if memory.status != Status.ACTIVE:
+        return []
+    targets = Link.objects.filter(source=memory.scope_id).values_list("target", flat=True)
+    carrying = [
+        link.target
+        for link in live_links(list(targets))
+        if memory.kind in kinds_linked_into([link.target_id], [link]).get(memory.scope_id, ())
+    ]
+    # That it leaves the project is every member's business. Where it goes may not be.
+    manages = actor.role_on(memory.scope) == Role.ADMIN
+    known = set(directory.scopes(actor))
+    labels = [target.label if manages or target in known else "project" for target in carrying]
+    return [Reader(label, Role.READER, "link") for label in labels]

@@ -1,0 +1,57 @@
+"""Whose word counts for more. Lower authority cannot change or replace higher."""
+
+from uuid import UUID
+
+from memory.kinds import RULES
+from memory.models import Authority, Memory
+from permissions.actor import Actor
+from permissions.errors import Forbidden
+
+DEFAULT_CONFIDENCE: dict[str, float] = {
+    Authority.CONFIRMED: 1.0,
+    Authority.STATED: 0.9,
+    Authority.INFERRED: 0.7,
+    Authority.EXTERNAL: 0.5,
+}
+
+
+def of(actor: Actor) -> str:
+    return Authority.CONFIRMED if actor.is_person else Authority.INFERRED
+
+
+def stamp(actor: Actor, authority: str | None = None) -> dict:
+    """The columns that say on whose word a memory stands."""
+    authority = authority or of(actor)
+    from_a_person = authority in (Authority.CONFIRMED, Authority.STATED)
+    return {"authority": authority, "vouched_by": actor.person if from_a_person else None}
+
+
+def outranks(new: Memory, old: Memory) -> bool:
+    """Whether `new` may replace `old`."""
+    return _may_replace(new.authority, new.vouched_by_id or new.acting_for_id, old)
+
+
+def may_change(actor: Actor, memory: Memory) -> bool:
+    """A job acts on the project's policy, not on its own word, so authority does not bind it."""
+    person_id = actor.person.id if actor.person else None
+    return actor.principal is None or _may_replace(of(actor), person_id, memory)
+
+
+def require(actor: Actor, memory: Memory, to: str, *, on_own_word: bool = False) -> None:
+    """With `on_own_word`, acting for the person who said it is not enough."""
+    allowed = _may_replace(of(actor), None, memory) if on_own_word else may_change(actor, memory)
+    if not allowed:
+        raise Forbidden(
+            f"This memory is {memory.authority} by a person, so an agent may not {to} it. "
+            "Write what you know as a new memory, and people will review the difference.",
+            code="lower_authority",
+        )
+
+
+def _may_replace(authority: str, person_id: UUID | None, old: Memory) -> bool:
+    if Authority.rank(authority) >= Authority.rank(old.authority):
+        return True
+    # So that a person need correct their agent only once.
+    is_own_statement = person_id is not None and old.vouched_by_id == person_id
+    is_guarded = old.pinned or old.kind in RULES
+    return is_own_statement and not is_guarded and authority != Authority.EXTERNAL

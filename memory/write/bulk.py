@@ -1,0 +1,80 @@
+"""Archiving and erasing all that a filter matches, in one transaction, so a count is whole."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from django.db import transaction
+
+from memory import access
+from memory.access import MemoryFilter
+from memory.models import Memory, Status
+from memory.write import authority, erase, locks
+from memory.write.commit import commit_many
+from memory.write.lifecycle import ARCHIVABLE
+from permissions.actor import Actor
+from permissions.errors import Forbidden, Invalid
+from permissions.roles import Role
+
+BATCH = 500
+
+
+class Tally(NamedTuple):
+    changed: int
+    # Matches that the actor sees but may not change.
+    skipped: int
+
+
+@transaction.atomic
+def archive_matching(*, actor: Actor, by: MemoryFilter, dry_run: bool = False) -> Tally:
+    _check(actor, by, Role.WRITER)
+    count = skipped = 0
+    for batch in _batches(actor, replace(by, status=by.status or [Status.ACTIVE]), dry_run):
+        matches = [memory for memory in batch if memory.status in ARCHIVABLE]
+        allowed = [memory for memory in matches if _may_archive(actor, memory)]
+        if not dry_run:
+            commit_many(allowed, actor=actor, action="archived", status=Status.ARCHIVED)
+        count += len(allowed)
+        skipped += len(matches) - len(allowed)
+    return Tally(count, skipped)
+
+
+@transaction.atomic
+def erase_matching(*, actor: Actor, by: MemoryFilter, dry_run: bool = False) -> Tally:
+    """In every status, unless the filter names some."""
+    _check(actor, by, Role.ADMIN)
+    count = skipped = 0
+    for batch in _batches(actor, by, dry_run):
+        matches = [memory for memory in batch if memory.status != Status.ERASED]
+        allowed = [memory for memory in matches if access.role_on(actor, memory) == Role.ADMIN]
+        if not dry_run:
+            erase.erase_checked_out(actor, allowed)
+        count += len(allowed)
+        skipped += len(matches) - len(allowed)
+    return Tally(count, skipped)
+
+
+def _check(actor: Actor, by: MemoryFilter, need: Role) -> None:
+    if by.is_empty:
+        raise Invalid("Give at least one filter: an empty one would match everything.")
+    for label in by.scope:
+        access.get_scope(actor, label, need=need)
+    if max(actor.roles.values(), default=Role.NONE) < need:
+        raise Forbidden(f"This needs the {need.label} role.")
+
+
+def _may_archive(actor: Actor, memory: Memory) -> bool:
+    is_writable = access.role_on(actor, memory) >= Role.WRITER and not memory.scope.archived_at
+    return is_writable and authority.may_change(actor, memory)
+
+
+def _batches(actor: Actor, by: MemoryFilter, dry_run: bool) -> Iterator[list[Memory]]:
+    matches = access.filtered(actor, by)
+    # A token's default scope widens reads to `org` and the own scopes. It must not widen this.
+    if not by.scope and actor.default_scope_id:
+        matches = matches.filter(scope_id=actor.default_scope_id)
+    if not dry_run:
+        locks.lock_scopes(matches.values_list("scope_id", flat=True).distinct())
+    ids = list(matches.values_list("id", flat=True))
+    for start in range(0, len(ids), BATCH):
+        yield list(matches.filter(id__in=ids[start : start + BATCH]).select_related("scope"))

@@ -1,0 +1,48 @@
+"""The steps that every change to a stored memory shares."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+from uuid import UUID
+
+from memory import access
+from memory.models import Memory, Status
+from memory.write import blanking, journal, locks
+from permissions.actor import Actor
+from permissions.errors import Conflict
+from permissions.roles import Role
+
+# A summary of a memory is out of date, or too widely seen, once one of these changes.
+SUMMARISED = frozenset({"text", "reason", "body", "kind", "restricted", "superseded_by"})
+
+
+def checkout(actor: Actor, memory_id: UUID | str, *, need: Role = Role.WRITER) -> Memory:
+    """Authorise, take the scope's lock, and read the memory as it is under that lock."""
+    locks.lock_scopes([access.get_memory(actor, memory_id).scope_id])
+    memory = access.get_memory(actor, memory_id)
+    is_own_proposal = not memory.published and memory.author == actor.principal
+    access.require_role(
+        actor, memory, Role.CONTRIBUTOR if is_own_proposal and need == Role.WRITER else need
+    )
+    if memory.scope.archived_at and need < Role.ADMIN:
+        raise Conflict(f"{memory.scope} is archived, so it takes no writes.", code="scope_archived")
+    return memory
+
+
+def require_status(memory: Memory, allowed: Iterable[str], to: str) -> None:
+    if memory.status not in allowed:
+        raise Conflict(
+            f"This memory is {memory.status}, so it cannot be {to}.", code="wrong_status"
+        )
+
+
+def commit(memory: Memory, *, actor: Actor, action: str, **changes: Any) -> Memory:
+    """Store a change as the next version, with the event `memory.<action>`."""
+    commit_many([memory], actor=actor, action=action, **changes)
+    return memory
+
+
+def commit_many(memories: Sequence[Memory], *, actor: Actor, action: str, **changes: Any) -> None:
+    journal.update(actor, memories, action, changes)
+    taken_back = changes.get("status") == Status.ARCHIVED and actor.principal is not None
+    if taken_back or SUMMARISED & changes.keys():
+        blanking.withdraw_digests(actor, memories)

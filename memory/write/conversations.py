@@ -1,0 +1,140 @@
+"""Keeping conversations word for word."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db import transaction
+from django.utils import timezone
+
+from memory import access, limits, wakeups
+from memory.cleaning import clean
+from memory.models import Conversation, Message
+from memory.recall import index
+from memory.write import locks
+from memory.write.drafts import check_not_future
+from memory.write.redaction import redact
+from permissions import events
+from permissions.actor import Actor
+from permissions.errors import Conflict, Forbidden, NotFound
+from permissions.models import Subject
+from permissions.roles import Role
+
+
+@dataclass(frozen=True, kw_only=True)
+class MessageDraft:
+    role: str
+    content: str
+    id: str = ""
+    name: str = ""
+    at: datetime | None = None
+
+
+class Added(NamedTuple):
+    conversation: Conversation
+    messages: list[Message]
+    skipped: int
+
+
+def add_messages(
+    *,
+    actor: Actor,
+    key: str,
+    messages: Sequence[MessageDraft],
+    scope: str | None = None,
+    shared: bool | None = None,
+    extract: bool = True,
+) -> Added:
+    """Append to the caller's conversation. The first call fixes its scope and who sees it."""
+    limits.check_size("conversation key", len(key), limits.CONVERSATION_KEY)
+    limits.check_size("messages", len(messages), limits.MESSAGES_PER_CALL, "items")
+    rows = [_build(actor, place, draft, extract) for place, draft in enumerate(messages)]
+    with transaction.atomic():
+        conversation = _open(actor, clean(key), scope, shared)
+        locks.lock(conversation.id.bytes)
+        conversation.refresh_from_db(fields=["message_count", "erased_at"])
+        new = _unknown(conversation, rows)
+        if new:
+            _append(actor, conversation, new)
+    return Added(conversation, new, len(rows) - len(new))
+
+
+def _build(actor: Actor, place: int, draft: MessageDraft, extract: bool) -> Message:
+    limits.check_size(f"messages[{place}].content", len(draft.content), limits.MESSAGE)
+    limits.check_size(f"messages[{place}].id", len(draft.id), limits.CONVERSATION_KEY)
+    name = redact(draft.name)
+    limits.check_size(f"messages[{place}].name", len(name), limits.NAME)
+    check_not_future(f"messages[{place}].at", draft.at)
+    return Message(
+        external_id=clean(draft.id),
+        role=draft.role,
+        name=name,
+        content=redact(draft.content),
+        at=draft.at or timezone.now(),
+        unread=extract,
+        sender_limits=actor.limits.as_json(),
+    )
+
+
+def _open(actor: Actor, key: str, scope: str | None, shared: bool | None) -> Conversation:
+    try:
+        conversation = access.get_conversation(actor, key, erased=True)
+    except NotFound:
+        conversation = _start(actor, key, scope, bool(shared))
+    if conversation.author != actor.principal:
+        raise Forbidden("Only a conversation's author adds to it.")
+    if conversation.acting_for != actor.acting_for:
+        # The agent used this key in its other capacity: for its person, or on its own account.
+        conversation = _start(actor, conversation.key, scope, bool(shared))
+    need = Role.WRITER if conversation.shared else Role.CONTRIBUTOR
+    if access.get_scope(actor, scope or conversation.scope.label, need=need) != conversation.scope:
+        raise Conflict("scope: this conversation began in another scope.", code="scope_fixed")
+    if shared not in (None, conversation.shared):
+        began = "shared" if conversation.shared else "private"
+        raise Conflict(f"shared: this conversation began as {began}.", code="audience_fixed")
+    return conversation
+
+
+def _start(actor: Actor, key: str, scope: str | None, shared: bool) -> Conversation:
+    if actor.principal is None:
+        raise Forbidden("A job holds no conversations.")
+    target = access.get_scope(actor, scope, need=Role.WRITER if shared else Role.CONTRIBUTOR)
+    conversation, _ = Conversation.objects.get_or_create(
+        author=actor.principal,
+        key=key,
+        person=actor.person or actor.principal.owner,
+        autonomous_agent=None if actor.person else actor.principal,
+        defaults={"scope": target, "shared": shared, "acting_for": actor.acting_for},
+    )
+    return conversation
+
+
+def _unknown(conversation: Conversation, rows: list[Message]) -> list[Message]:
+    """Erased messages keep their ids, so they stay known."""
+    ids = [row.external_id for row in rows if row.external_id]
+    stored = conversation.messages.filter(external_id__in=ids).exclude(external_id="")
+    known = set(stored.values_list("external_id", flat=True))
+    new = []
+    for row in rows:
+        if row.external_id not in known:
+            new.append(row)
+        if row.external_id:
+            known.add(row.external_id)
+    return new
+
+
+def _append(actor: Actor, conversation: Conversation, messages: list[Message]) -> None:
+    for position, message in enumerate(messages, start=conversation.message_count):
+        message.conversation = conversation
+        message.position = position
+    Message.objects.bulk_create(messages)
+    conversation.message_count += len(messages)
+    conversation.updated_at = timezone.now()
+    conversation.erased_at = None
+    conversation.save(update_fields=["message_count", "updated_at", "erased_at"])
+    index.add_messages(conversation, messages)
+    events.record(actor, "conversation.updated", Subject.CONVERSATION, [conversation])
+    wakeups.after_commit("embed")
+    if messages[0].unread:
+        wakeups.after_commit("extract")

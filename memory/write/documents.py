@@ -1,0 +1,39 @@
+"""Keeping documents, to be searched as evidence."""
+
+import hashlib
+
+from django.db import transaction
+
+from memory import access, limits, wakeups
+from memory.models import Document
+from memory.recall import index
+from memory.write import locks
+from memory.write.redaction import redact
+from permissions import events
+from permissions.actor import Actor
+from permissions.errors import Invalid
+from permissions.models import Subject
+from permissions.roles import Role
+
+
+def add_document(
+    *, actor: Actor, title: str, text: str, scope: str | None = None
+) -> tuple[Document, bool]:
+    """The document, and whether it is new. The same title and text are kept once in a scope."""
+    target = access.get_scope(actor, scope, need=Role.WRITER)
+    limits.check_size("text", len(text), limits.DOCUMENT)
+    title, text = redact(title), redact(text)
+    limits.check_size("title", len(title), limits.TITLE)
+    if not text.strip():
+        raise Invalid("text: a document needs some text.")
+    digest = hashlib.sha256(f"{target.id}\0{title}\0{text}".encode())
+    with transaction.atomic():
+        locks.lock(digest.digest())
+        same = {"scope": target, "digest": digest.hexdigest()}
+        if twin := access.documents(actor).filter(**same).first():
+            return twin, False
+        document = Document.objects.create(title=title, text=text, **same, **actor.attribution)
+        index.add_document(document)
+        events.record(actor, "document.created", Subject.DOCUMENT, [document])
+        wakeups.after_commit("embed")
+    return document, True

@@ -1,0 +1,93 @@
+"""Erasure. It cannot be undone, and leaves only a tombstone with no content."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import F
+from django.db.models.functions import Greatest
+from django.utils import timezone
+
+from memory import access, wakeups
+from memory.models import Citation, Conversation, Memory, Message, Status
+from memory.recall import index
+from memory.write import blanking, locks
+from memory.write.commit import checkout
+from permissions import events
+from permissions.actor import Actor
+from permissions.errors import Forbidden
+from permissions.models import Subject
+from permissions.roles import Role
+
+MARK = "[erased]"
+
+
+@transaction.atomic
+def erase(*, actor: Actor, memory_id: UUID | str) -> Memory:
+    memory = checkout(actor, memory_id, need=Role.ADMIN)
+    if memory.status != Status.ERASED:
+        erase_checked_out(actor, [memory])
+    return memory
+
+
+def erase_checked_out(actor: Actor, memories: Sequence[Memory]) -> None:
+    """These, all that was derived from them, and the passages that they were taken from."""
+    while memories:
+        _blank_passages(memories)
+        blanking.blank(actor, memories)
+        memories = list(blanking.derived_from(memories))
+
+
+@transaction.atomic
+def erase_conversation(*, actor: Actor, key_or_id: UUID | str) -> Conversation:
+    """Its words go. What was extracted from it is the scope's knowledge, and stays."""
+    conversation = access.get_conversation(actor, key_or_id)
+    is_own = actor.principal in (conversation.author, conversation.person)
+    role = actor.role_on(conversation.scope)
+    if role < Role.ADMIN and not (is_own and actor.limits.role >= Role.CONTRIBUTOR):
+        raise Forbidden("Only its author, its person or an admin may erase a conversation.")
+    locks.lock(conversation.id.bytes)
+    index.remove(messages=list(conversation.messages.only("id", "conversation")))
+    Citation.objects.filter(message__conversation=conversation).delete()
+    conversation.messages.update(content="", name="", erased=True, unread=False)
+    conversation.erased_at = timezone.now()
+    conversation.save(update_fields=["erased_at"])
+    events.record(actor, "conversation.erased", Subject.CONVERSATION, [conversation])
+    return conversation
+
+
+@transaction.atomic
+def erase_document(*, actor: Actor, document_id: UUID | str) -> None:
+    document = access.get_document(actor, document_id)
+    is_own = actor.principal in (document.author, document.acting_for)
+    if actor.role_on(document.scope) < (Role.WRITER if is_own else Role.ADMIN):
+        raise Forbidden("Only its author or an admin may erase a document.")
+    index.remove(documents=[document])
+    document.title, document.text, document.erased_at = "", "", timezone.now()
+    document.save(update_fields=["title", "text", "erased_at"])
+    events.record(actor, "document.erased", Subject.DOCUMENT, [document])
+
+
+def _blank_passages(memories: Sequence[Memory]) -> None:
+    """Otherwise the words would still be found, and extraction would bring the memory back."""
+    cited = Citation.objects.filter(memory__in=memories)
+    messages = Message.objects.filter(id__in=cited.values("message")).select_related("conversation")
+    for message in messages.select_for_update(no_key=True, of=["self"]).order_by("id"):
+        # One at a time, because each blank moves the passages that follow it.
+        while citation := cited.filter(message=message).first():
+            citation.delete()
+            _blank(message, citation.start, citation.end)
+        message.save(update_fields=["content"])
+        index.remove(messages=[message])
+        index.add_messages(message.conversation, [message])
+        wakeups.after_commit("embed")
+
+
+def _blank(message: Message, start: int, end: int) -> None:
+    if start >= end:
+        return
+    message.content = message.content[:start] + MARK + message.content[end:]
+    shift = len(MARK) - (end - start)
+    for edge in ("start", "end"):
+        moved = message.citations.filter(**{f"{edge}__gt": start})
+        moved.update(**{edge: Greatest(F(edge) + shift, start + len(MARK))})

@@ -1,0 +1,49 @@
+"""Use and feedback. They warm or cool a memory, and make no new version of it."""
+
+from collections.abc import Collection
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from memory import access
+from memory.kinds import Kind
+from memory.models import Feedback, Memory, Signal
+from memory.write import locks
+from memory.write.commit import require_status
+from memory.write.revise import EDITABLE
+from permissions import events
+from permissions.actor import Actor
+from permissions.errors import Invalid
+from permissions.models import Subject
+
+OUTCOMES = (Signal.SUCCEEDED, Signal.FAILED)
+COUNTS_AS_USE = (Signal.USEFUL, Signal.SUCCEEDED)
+
+
+@transaction.atomic
+def give(*, actor: Actor, memory_id: UUID | str, signal: str) -> Memory:
+    locks.lock_scopes([access.get_memory(actor, memory_id).scope_id])
+    memory = access.get_memory(actor, memory_id)
+    require_status(memory, EDITABLE, "given feedback")
+    if signal not in Signal.values:
+        raise Invalid(f"signal: choose one of {', '.join(Signal.values)}.")
+    if signal in OUTCOMES and memory.kind != Kind.SKILL:
+        raise Invalid(f"signal: {signal} is for skills. Say useful, wrong or stale.")
+    Feedback.objects.create(
+        memory=memory, version=memory.version, signal=signal, **actor.attribution
+    )
+    memory.signals[signal] = memory.signals.get(signal, 0) + 1
+    memory.save(update_fields=["signals"])
+    if signal in COUNTS_AS_USE:
+        mark_used(actor=actor, memory_ids=[memory.id])
+        memory.refresh_from_db(fields=["last_used_at", "use_count"])
+    events.record(actor, "memory.feedback", Subject.MEMORY, [memory], signal=signal)
+    return memory
+
+
+def mark_used(*, actor: Actor, memory_ids: Collection[UUID]) -> int:
+    """Being served is not use. Ids that the actor cannot see are passed over."""
+    used = access.memories(actor).filter(id__in=memory_ids)
+    return used.update(last_used_at=timezone.now(), use_count=F("use_count") + 1)

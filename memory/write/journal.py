@@ -1,0 +1,73 @@
+"""Stores memories with all that goes with a write: revision, index rows, event and wake-ups."""
+
+import hashlib
+import json
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import F
+from django.utils import timezone
+
+from memory import wakeups
+from memory.entities import entity_keys
+from memory.models import Memory, Revision
+from memory.recall import index
+from memory.write.drafts import COLUMNS
+from permissions import events
+from permissions.actor import Actor
+from permissions.models import Subject
+
+SNAPSHOT = (*COLUMNS, "status", "authority", "correction")
+
+
+def derived_columns(memory: Memory) -> dict[str, Any]:
+    words = " ".join(unicodedata.normalize("NFC", memory.text).casefold().split())
+    identity = [str(memory.scope_id), memory.kind, memory.key, memory.labels, words.rstrip(".。")]
+    return {
+        "digest": hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest(),
+        "entity_keys": entity_keys(memory.entities, memory.relation),
+    }
+
+
+def insert(actor: Actor, memories: Sequence[Memory]) -> None:
+    if memories:
+        Memory.objects.bulk_create(memories)
+        _record(actor, memories, "created")
+
+
+def update(actor: Actor, memories: Sequence[Memory], action: str, changes: dict[str, Any]) -> None:
+    """Give each the same changes and its next version. The caller holds their scopes' locks."""
+    if not memories:
+        return
+    changes = {**changes, "updated_at": timezone.now()}
+    # Only the named columns are written, because use is counted without the scope's lock.
+    rows = Memory.objects.filter(id__in=[memory.id for memory in memories])
+    rows.update(version=F("version") + 1, **changes)
+    for memory in memories:
+        memory.version += 1
+        for name, value in changes.items():
+            setattr(memory, name, value)
+    _record(actor, memories, action)
+
+
+def _record(actor: Actor, memories: Sequence[Memory], action: str) -> None:
+    Revision.objects.bulk_create(
+        Revision(
+            memory=memory,
+            version=memory.version,
+            action=action,
+            snapshot={name: getattr(memory, name) for name in SNAPSHOT},
+            at=memory.updated_at,
+            **actor.attribution,
+        )
+        for memory in memories
+    )
+    if action == "erased":
+        index.remove(memories=memories)
+    else:
+        index.add_memories(memories)
+        wakeups.after_commit("embed")
+    if any(memory.unreconciled for memory in memories):
+        wakeups.after_commit("reconcile")
+    events.record(actor, f"memory.{action}", Subject.MEMORY, memories)

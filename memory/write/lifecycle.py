@@ -1,0 +1,164 @@
+"""Moving a memory between statuses. All of it can be undone."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from memory import access
+from memory.kinds import RESOLVABLE
+from memory.models import Edge, EdgeType, Memory, Status
+from memory.write import authority, succession
+from memory.write.commit import checkout, commit, require_status
+from permissions import events
+from permissions.actor import Actor
+from permissions.errors import Conflict, Forbidden, Invalid
+from permissions.models import Subject
+from permissions.roles import Role
+
+ARCHIVABLE = (Status.PROPOSED, Status.ACTIVE, Status.SUPERSEDED, Status.RESOLVED)
+RESTORABLE = (Status.ARCHIVED, Status.SUPERSEDED, Status.RESOLVED)
+
+
+@transaction.atomic
+def archive(*, actor: Actor, memory_id: UUID | str) -> Memory:
+    """Take a memory out of recall. `restore` brings it back."""
+    memory = checkout(actor, memory_id)
+    authority.require(actor, memory, "archive")
+    if memory.status == Status.ARCHIVED:
+        return memory
+    require_status(memory, ARCHIVABLE, "archived")
+    return commit(memory, actor=actor, action="archived", status=Status.ARCHIVED)
+
+
+@transaction.atomic
+def restore(*, actor: Actor, memory_id: UUID | str) -> Memory:
+    """Undo archiving, resolving or supersession. A declined proposal is proposed again."""
+    memory = checkout(actor, memory_id)
+    if memory.status in (Status.ACTIVE, Status.PROPOSED):
+        return memory
+    require_status(memory, RESTORABLE, "restored")
+    _check_may_undo(actor, memory)
+    was_superseded = memory.superseded_by_id is not None
+    Edge.objects.filter(type=EdgeType.SUPERSEDES, target=memory, source__published=True).delete()
+    commit(
+        memory,
+        actor=actor,
+        action="restored",
+        status=Status.ACTIVE if memory.published else Status.PROPOSED,
+        ended_at=None,
+        # Wanting it back is use. Otherwise the next decay run would archive it again.
+        last_used_at=timezone.now(),
+        unreconciled=False,
+        **({"superseded_by": None} if was_superseded else {}),
+    )
+    if memory.published and memory.key and was_superseded:
+        # By date it would lose its slot again at once, so the choice goes to review.
+        for rival in succession.in_slot(actor, memory).filter(status=Status.ACTIVE):
+            succession.contest(actor, memory, rival)
+    elif memory.published:
+        succession.take_effect(actor, memory)
+    return memory
+
+
+@transaction.atomic
+def approve(*, actor: Actor, memory_id: UUID | str) -> Memory:
+    """Publish a proposal on the approver's word. Only now does it supersede anything."""
+    memory = _checkout_proposal(actor, memory_id, "approved")
+    intended = Edge.objects.filter(source=memory, type=EdgeType.SUPERSEDES)
+    replaced = list(
+        access.same_audience(actor, memory).filter(
+            id__in=intended.values("target"), status=Status.ACTIVE
+        )
+    )
+    intended.delete()
+    commit(
+        memory,
+        actor=actor,
+        action="approved",
+        status=Status.ACTIVE,
+        published=True,
+        unreconciled=not memory.verbatim,
+        **authority.stamp(actor),
+    )
+    succession.take_effect(actor, memory, replaced)
+    return memory
+
+
+@transaction.atomic
+def decline(*, actor: Actor, memory_id: UUID | str) -> Memory:
+    memory = _checkout_proposal(actor, memory_id, "declined")
+    return commit(memory, actor=actor, action="declined", status=Status.ARCHIVED)
+
+
+@transaction.atomic
+def resolve(*, actor: Actor, memory_id: UUID | str) -> Memory:
+    """End a task, question or plan, or lift a rule."""
+    memory = checkout(actor, memory_id)
+    authority.require(actor, memory, "resolve")
+    if memory.kind not in RESOLVABLE:
+        raise Conflict(
+            f"A {memory.kind} cannot be resolved. Archive or supersede it.", code="wrong_kind"
+        )
+    if memory.status == Status.RESOLVED:
+        return memory
+    require_status(memory, [Status.ACTIVE], "resolved")
+    return commit(
+        memory, actor=actor, action="resolved", status=Status.RESOLVED, ended_at=timezone.now()
+    )
+
+
+@transaction.atomic
+def settle(*, actor: Actor, memory_id: UUID | str, keep: Sequence[UUID | str]) -> Memory:
+    """End this memory's conflicts. What is not kept is superseded by the first that is."""
+    memory = checkout(actor, memory_id)
+    require_status(memory, [Status.ACTIVE], "settled")
+    parties = {str(party.id): party for party in (memory, *succession.opponents(actor, memory))}
+    if len(parties) == 1:
+        raise Conflict("This memory is in no conflict.", code="no_conflict")
+    names = list(dict.fromkeys(map(str, keep)))
+    if not names or not parties.keys() >= set(names):
+        raise Invalid("keep: name one or more of this memory and those that it conflicts with.")
+    kept = [parties[name] for name in names]
+    dropped = [party for party in parties.values() if party not in kept]
+    # To say that two may both stand is also to rule on each of them.
+    for party in dropped + (kept if len(kept) > 1 else []):
+        authority.require(actor, party, "overrule")
+    for party in dropped:
+        access.require_role(actor, party, Role.WRITER)
+        _give_way(actor, party, kept[0])
+    succession.conflict_edges(list(parties.values())).delete()
+    events.record(actor, "memory.settled", Subject.MEMORY, kept)
+    return memory
+
+
+def _give_way(actor: Actor, loser: Memory, winner: Memory) -> None:
+    if loser.scope_id == winner.scope_id:
+        succession.supersede(actor, new=winner, old=loser)
+    else:
+        archive(actor=actor, memory_id=loser.id)
+        loser.refresh_from_db()
+
+
+def _checkout_proposal(actor: Actor, memory_id: UUID | str, to: str) -> Memory:
+    memory = checkout(actor, memory_id)
+    actor.require_person("approve or decline a proposal")
+    access.get_scope(actor, memory.scope.label, need=Role.WRITER)
+    require_status(memory, [Status.PROPOSED], to)
+    return memory
+
+
+def _check_may_undo(actor: Actor, memory: Memory) -> None:
+    """An agent may bring back what faded, but not what a person put away."""
+    last = access.revisions(actor, memory).order_by("version").last()
+    ended_by = last.author if last else None
+    if ended_by is None and memory.status == Status.ARCHIVED:
+        return
+    authority.require(actor, memory, "restore")
+    if memory.superseded_by:
+        authority.require(actor, memory.superseded_by, "undo what replaced")
+    if actor.principal and not actor.is_person:
+        by_another_person = ended_by and ended_by.is_person and ended_by != actor.acting_for
+        if by_another_person:
+            raise Forbidden("A person ended this memory.", code="lower_authority")

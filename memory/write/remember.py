@@ -1,0 +1,188 @@
+"""Storing new memories, one or a thousand at a time."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from memory import access, limits
+from memory.kinds import POLICY, RULES, Kind
+from memory.models import Authority, Citation, EdgeType, Memory, Status
+from memory.write import authority, duplicates, journal, locks, sharing, succession
+from memory.write.drafts import COLUMNS, Draft, check_window, prepare
+from permissions.actor import Actor
+from permissions.errors import Conflict, Forbidden, Problem
+from permissions.roles import Role
+
+# A batch lets go of the scope's lock this often, so that other writers get a turn.
+CHUNK = 250
+
+Outcome = Literal["created", "duplicate", "proposed"]
+
+
+class Written(NamedTuple):
+    memory: Memory
+    outcome: Outcome
+
+
+class _Item(NamedTuple):
+    position: int
+    draft: Draft
+    memory: Memory
+
+
+def remember(*, actor: Actor, draft: Draft) -> Written:
+    """A contributor's memory is a proposal. An exact repeat gives back the first."""
+    (result,) = remember_many(actor=actor, drafts=[draft])
+    if isinstance(result, Problem):
+        raise result
+    return result
+
+
+def remember_many(*, actor: Actor, drafts: Sequence[Draft]) -> list[Written | Problem]:
+    """One result for each draft, in order. A refused draft does not stop the rest."""
+    limits.check_size("memories", len(drafts), limits.BATCH, "items")
+    results: dict[int, Written | Problem] = {}
+    by_scope: dict[UUID, list[_Item]] = defaultdict(list)
+    for position, draft in enumerate(drafts):
+        try:
+            memory = _build(actor, draft)
+        except Problem as problem:
+            results[position] = problem
+        else:
+            by_scope[memory.scope_id].append(_Item(position, draft, memory))
+    for scope_id, items in sorted(by_scope.items()):
+        for start in range(0, len(items), CHUNK):
+            with transaction.atomic():
+                locks.lock_scopes([scope_id])
+                results.update(_store_chunk(actor, items[start : start + CHUNK]))
+    return [results[position] for position in range(len(drafts))]
+
+
+def _build(actor: Actor, draft: Draft) -> Memory:
+    scope = access.get_scope(actor, draft.scope, need=Role.CONTRIBUTOR)
+    values = prepare({name: getattr(draft, name) for name in COLUMNS})
+    check_window(draft.valid_from, draft.valid_until)
+    stamp = authority.stamp(actor, draft.origin.authority)
+    # A tool's output or a document never makes a rule or a preference by itself.
+    needs_a_person = stamp["authority"] == Authority.EXTERNAL and (
+        draft.kind in RULES or draft.kind == Kind.PREFERENCE
+    )
+    published = actor.role_on(scope) >= Role.WRITER and not (draft.origin.propose or needs_a_person)
+    if draft.restricted and not published:
+        raise Forbidden(f"Restricting a memory needs the writer role on {scope}.")
+    now = timezone.now()
+    defaults = {
+        "occurred_at": now,
+        "importance": POLICY[draft.kind].importance,
+        "confidence": authority.DEFAULT_CONFIDENCE[stamp["authority"]],
+    }
+    memory = Memory(
+        scope=scope,
+        status=Status.ACTIVE if published else Status.PROPOSED,
+        published=published,
+        correction=draft.origin.correction or bool(draft.supersedes and actor.person),
+        provenance=dict(draft.origin.provenance),
+        unreconciled=published and not draft.verbatim,
+        created_at=now,
+        updated_at=now,
+        **values | {name: value for name, value in defaults.items() if values[name] is None},
+        **stamp,
+        **actor.attribution,
+    )
+    for name, value in journal.derived_columns(memory).items():
+        setattr(memory, name, value)
+    return memory
+
+
+def _store_chunk(actor: Actor, items: list[_Item]) -> dict[int, Written | Problem]:
+    """Memories that touch no other go in together. The rest go in one by one, in their turn."""
+    twins = duplicates.Twins(actor, [item.memory for item in items])
+    results: dict[int, Written | Problem] = {}
+    plain: list[Memory] = []
+    for position, draft, memory in items:
+        if draft.origin.unless_erased and twins.was_erased(memory):
+            results[position] = Conflict("This memory was erased.", code="erased")
+        elif _stands_alone(draft) and twins.of(memory) is None:
+            plain.append(memory)
+            twins.add(memory)
+            results[position] = _as_new(memory)
+        else:
+            journal.insert(actor, plain)
+            plain = []
+            try:
+                with transaction.atomic():
+                    results[position] = _store_one(actor, draft, memory)
+            except Problem as problem:
+                results[position] = problem
+            else:
+                twins.add(memory)
+    journal.insert(actor, plain)
+    _show_as_they_ended(actor, results)
+    return results
+
+
+def _stands_alone(draft: Draft) -> bool:
+    ties = (draft.supersedes, draft.caused_by, draft.origin.passages, draft.origin.derived_from)
+    return not (draft.key or draft.restricted or any(ties))
+
+
+def _store_one(actor: Actor, draft: Draft, memory: Memory) -> Written:
+    # Read again, because an earlier item of the batch may have superseded the twin.
+    twin = duplicates.Twins(actor, [memory]).of(memory)
+    # A proposal must not act through the published memory that it happens to repeat.
+    may_tie = twin is None or (twin.published == memory.published and twin.status == memory.status)
+    stored = twin or memory
+    replaced = succession.fetch_replaced(actor, stored, draft.supersedes) if may_tie else []
+    causes = succession.fetch(actor, "caused_by", draft.caused_by)
+    sources = _fetch_sources(actor, draft.origin.derived_from)
+    if twin:
+        duplicates.absorb(actor, twin, memory)
+    else:
+        journal.insert(actor, [memory])
+        if memory.restricted:
+            sharing.grant_authors(actor, memory)
+    _cite(stored, draft)
+    if may_tie:
+        succession.link(stored, EdgeType.CAUSED_BY, causes)
+        succession.link(stored, EdgeType.DERIVED_FROM, sources)
+        if not stored.published:
+            succession.link(stored, EdgeType.SUPERSEDES, replaced)
+        elif twin is None or authority.may_change(actor, twin):
+            succession.take_effect(actor, stored, replaced)
+    return Written(twin, "duplicate") if twin else _as_new(memory)
+
+
+def _fetch_sources(actor: Actor, ids: Sequence[UUID]) -> list[Memory]:
+    if not ids:
+        return []
+    sources = list(access.memories(actor).filter(id__in=ids).exclude(status=Status.ERASED))
+    if len(sources) < len(set(ids)):
+        raise Conflict("A source was erased or hidden in the meantime.", code="source_gone")
+    return sources
+
+
+def _cite(memory: Memory, draft: Draft) -> None:
+    citations = [Citation(memory=memory, **passage._asdict()) for passage in draft.origin.passages]
+    Citation.objects.bulk_create(citations, ignore_conflicts=True)
+
+
+def _as_new(memory: Memory) -> Written:
+    return Written(memory, "created" if memory.published else "proposed")
+
+
+def _show_as_they_ended(actor: Actor, results: dict[int, Written | Problem]) -> None:
+    """A later item may have superseded an earlier one."""
+    keyed = {
+        position: result
+        for position, result in results.items()
+        if isinstance(result, Written) and result.memory.key
+    }
+    if len(keyed) > 1:
+        ids = [result.memory.id for result in keyed.values()]
+        latest = access.memories(actor).in_bulk(ids)
+        for position, result in keyed.items():
+            results[position] = result._replace(memory=latest[result.memory.id])

@@ -1,0 +1,119 @@
+"""Editing a memory."""
+
+from collections.abc import Sequence
+from copy import copy
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+
+from memory import access
+from memory.models import Authority, Edge, EdgeType, Memory, Status
+from memory.write import authority, journal, sharing, succession
+from memory.write.commit import checkout, commit, require_status
+from memory.write.drafts import COLUMNS, check_window, prepare
+from permissions import events
+from permissions.actor import Actor
+from permissions.errors import Conflict, Invalid
+from permissions.roles import Role
+
+# Whoever changes one of these has put their own word to the memory.
+CONTENT = frozenset({"text", "kind", "reason", "body", "alternatives", "relation"})
+# A change to one of these can put the memory in contest for its key.
+SLOT = frozenset({"key", "occurred_at", "restricted", "labels"})
+EDITABLE = [status for status in Status if status != Status.ERASED]
+
+
+def revise(
+    *,
+    actor: Actor,
+    memory_id: UUID | str,
+    version: int,
+    scope: str | None = None,
+    supersedes: Sequence[UUID | str] = (),
+    caused_by: Sequence[UUID | str] | None = None,
+    **fields: Any,
+) -> Memory:
+    """Change only the fields that are named. `version` is the one that the caller last read."""
+    if unknown := fields.keys() - set(COLUMNS):
+        raise Invalid(f"These cannot be changed: {', '.join(sorted(unknown))}.")
+    wanted = prepare(fields)
+    with transaction.atomic():
+        memory = checkout(actor, memory_id)
+        authority.require(actor, memory, "edit")
+        require_status(memory, EDITABLE, "edited")
+        _check_unchanged(memory, version, scope)
+        changes = {name: value for name, value in wanted.items() if value != getattr(memory, name)}
+        if "restricted" in changes:
+            _change_audience(actor, memory, restricted=changes["restricted"])
+        causes_changed = caused_by is not None and _set_causes(actor, memory, caused_by)
+        if changes or causes_changed:
+            commit(memory, actor=actor, action="updated", **_with_effects(actor, memory, changes))
+        if supersedes:
+            require_status(memory, [Status.ACTIVE, Status.PROPOSED], "a replacement")
+        replaced = succession.fetch_replaced(actor, memory, supersedes)
+        if memory.status == Status.PROPOSED:
+            succession.link(memory, EdgeType.SUPERSEDES, replaced)
+        elif memory.status == Status.ACTIVE and (replaced or SLOT & changes.keys()):
+            _check_may_replace(actor, memory, replaced)
+            succession.take_effect(actor, memory, replaced)
+    return memory
+
+
+def _check_unchanged(memory: Memory, version: int, scope: str | None) -> None:
+    if version != memory.version:
+        raise Conflict(
+            f"version: this memory is at version {memory.version}, not {version}. Read it again.",
+            code="stale_version",
+        )
+    if scope not in (None, memory.scope.label):
+        raise Invalid("scope: a memory stays in its scope. Write it anew in the other one.")
+
+
+def _with_effects(actor: Actor, memory: Memory, changes: dict[str, Any]) -> dict[str, Any]:
+    edited = copy(memory)
+    for name, value in changes.items():
+        setattr(edited, name, value)
+    check_window(edited.valid_from, edited.valid_until)
+    effects = journal.derived_columns(edited)
+    # An agent that moves a person's statement into a slot must not win there on their authority.
+    moves_slot = not actor.is_person and SLOT & changes.keys()
+    if CONTENT & changes.keys() or moves_slot or (changes.get("pinned") and actor.is_person):
+        effects |= authority.stamp(actor)
+    if "text" in changes:
+        effects["unreconciled"] = memory.published and not edited.verbatim
+        if actor.is_person and memory.authority != Authority.CONFIRMED:
+            effects["correction"] = True
+    return changes | effects
+
+
+def _check_may_replace(actor: Actor, memory: Memory, replaced: Sequence[Memory]) -> None:
+    # A grant on one memory is no right to take a slot from others in its scope.
+    access.get_scope(actor, memory.scope.label, need=Role.WRITER)
+    for old in replaced:
+        if authority.outranks(memory, old):
+            authority.require(actor, old, "supersede")
+
+
+def _change_audience(actor: Actor, memory: Memory, *, restricted: bool) -> None:
+    access.get_scope(actor, memory.scope.label, need=Role.WRITER)
+    authority.require(actor, memory, "change who sees", on_own_word=True)
+    if not memory.published:
+        raise Conflict("A proposal can be restricted once it is approved.", code="wrong_status")
+    if restricted:
+        sharing.grant_authors(actor, memory)
+        # Those who lose sight of it get no event about it, so they are told to read again.
+        events.resync_scope(actor, memory.scope)
+
+
+def _set_causes(actor: Actor, memory: Memory, ids: Sequence[UUID | str]) -> bool:
+    """Causes that the actor cannot see are kept."""
+    causes = [cause for cause in succession.fetch(actor, "caused_by", ids) if cause != memory]
+    edges = Edge.objects.filter(
+        source=memory, type=EdgeType.CAUSED_BY, target__in=access.memories(actor)
+    )
+    if {edge.target_id for edge in edges} == {cause.id for cause in causes}:
+        return False
+    edges.delete()
+    succession.link(memory, EdgeType.CAUSED_BY, causes)
+    return True

@@ -1,0 +1,92 @@
+"""Grants on single memories."""
+
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from memory import access
+from memory.models import Memory, MemoryPrincipalGrant, MemoryTeamGrant
+from memory.write import locks
+from permissions import directory, events, grants
+from permissions.actor import Actor
+from permissions.errors import Forbidden, NotFound
+from permissions.models import Subject
+from permissions.names import as_ids
+from permissions.roles import Role
+
+MemoryGrant = MemoryPrincipalGrant | MemoryTeamGrant
+
+
+def share(*, actor: Actor, principal: str, role: Role, memory_id: UUID | str) -> MemoryGrant:
+    """Replace the principal's role on one memory."""
+    actor.require_person("grant a role")
+    with transaction.atomic():
+        memory = access.get_memory(actor, memory_id)
+        locks.lock_scopes([memory.scope_id])
+        holder = directory.get_holder(actor, principal)
+        manages = actor.role_on(memory.scope) == Role.ADMIN
+        own_role = access.role_on(actor, memory)
+        grants.check_grant(actor, holder, role, own_role=own_role, manages=manages)
+        if not manages:
+            grants.check_replaceable(grants.held_by(holder, memory))
+        row = grants.assign(holder, role, memory, delegated=not manages)
+        _announce(actor, "memory.shared", memory, holder, role.label)
+    return row
+
+
+def _unshare(actor: Actor, row: MemoryGrant) -> None:
+    actor.require_person("revoke a role")
+    memory, holder = row.content_object, grants.holder_of(row)
+    if actor.role_on(memory.scope) < Role.ADMIN and not grants.may_give_up(actor, holder):
+        raise Forbidden(f"This needs the admin role on {memory.scope}.")
+    with transaction.atomic():
+        locks.lock_scopes([memory.scope_id])
+        row.delete()
+        _announce(actor, "memory.unshared", memory, holder, row.permission.codename)
+
+
+def visible_grants(actor: Actor) -> list[QuerySet]:
+    """Those on memories that the actor sees other than through a link."""
+    seen = access.sight(actor)
+    memories = access.memories(actor).filter(Q(scope__in=seen.roles) | Q(id__in=seen.granted))
+    related = ("content_object__scope", "permission")
+    return [
+        MemoryPrincipalGrant.objects.filter(content_object__in=memories).select_related(
+            *related, "user"
+        ),
+        MemoryTeamGrant.objects.filter(content_object__in=memories).select_related(
+            *related, "group__team"
+        ),
+    ]
+
+
+def get_grant(actor: Actor, grant_id: UUID | str) -> MemoryGrant | grants.ScopeGrant:
+    """A grant of either sort."""
+    for table in (*grants.visible(actor), *visible_grants(actor)):
+        if row := table.filter(id__in=as_ids(grant_id)).first():
+            return row
+    raise NotFound("There is no such grant.")
+
+
+def revoke(*, actor: Actor, grant_id: UUID | str) -> None:
+    row = get_grant(actor, grant_id)
+    if isinstance(row, MemoryGrant):
+        _unshare(actor, row)
+    else:
+        grants.revoke(actor=actor, row=row)
+
+
+def grant_authors(actor: Actor, memory: Memory) -> None:
+    """A memory that is being restricted stays with its author, and with whoever restricts it."""
+    for holder in {memory.author, memory.acting_for, actor.principal, actor.acting_for}:
+        if holder is not None and holder.removed_at is None:
+            grants.assign(holder, Role.WRITER, memory)
+    # Cheaper than reading the rights again, which a batch would do for each of its items.
+    access.sight(actor).granted[memory.id] = Role.WRITER
+
+
+def _announce(actor: Actor, type: str, memory: Memory, holder: grants.Holder, role: str) -> None:
+    events.record(actor, type, Subject.MEMORY, [memory], principal=holder.label, role=role)
+    events.resync(actor, grants.members_of(holder))
+    actor.refresh()

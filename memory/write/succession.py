@@ -1,0 +1,120 @@
+"""One memory replacing another, or standing against it. The caller holds the scope's lock."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from memory import access, limits
+from memory.models import Edge, EdgeType, Memory, Status
+from memory.write import authority
+from memory.write.commit import commit, require_status
+from permissions import events
+from permissions.actor import Actor
+from permissions.errors import Invalid
+from permissions.models import Subject
+from permissions.roles import Role
+
+
+def link(source: Memory, type: EdgeType, targets: Sequence[Memory]) -> None:
+    edges = [Edge(source=source, type=type, target=one) for one in targets if one != source]
+    Edge.objects.bulk_create(edges, ignore_conflicts=True)
+
+
+def fetch(actor: Actor, field: str, ids: Sequence[UUID | str]) -> list[Memory]:
+    limits.check_size(field, len(ids), limits.LIST_ITEMS, "items")
+    return [access.get_memory(actor, memory_id) for memory_id in dict.fromkeys(ids)]
+
+
+def fetch_replaced(actor: Actor, memory: Memory, ids: Sequence[UUID | str]) -> list[Memory]:
+    """The memories that `memory` names in `supersedes`, if it may name them."""
+    targets = [target for target in fetch(actor, "supersedes", ids) if target != memory]
+    for target in targets:
+        if memory.published:
+            access.require_role(actor, target, Role.WRITER)
+        same_readers = not (memory.restricted or target.restricted) or (
+            access.same_audience(actor, memory).filter(id=target.id).exists()
+        )
+        if target.scope_id != memory.scope_id or not same_readers:
+            raise Invalid("supersedes: a memory replaces only one with the same scope and readers.")
+        if target.superseded_by_id != memory.id:
+            require_status(target, [Status.ACTIVE], "superseded")
+    return targets
+
+
+def take_effect(actor: Actor, memory: Memory, replaced: Sequence[Memory] = ()) -> None:
+    """Called when a memory becomes active: it replaces what it names, and takes its key's slot."""
+    for old in replaced:
+        if old.status == Status.ACTIVE:
+            replace_or_contest(actor, new=memory, old=old)
+    if memory.key:
+        _take_slot(actor, memory)
+
+
+def replace_or_contest(actor: Actor, *, new: Memory, old: Memory) -> None:
+    if authority.outranks(new, old):
+        supersede(actor, new=new, old=old)
+    else:
+        contest(actor, new, old)
+
+
+def supersede(actor: Actor, *, new: Memory, old: Memory) -> None:
+    link(new, EdgeType.SUPERSEDES, [old])
+    conflict_edges([new, old]).delete()
+    commit(
+        old,
+        actor=actor,
+        action="superseded",
+        status=Status.SUPERSEDED,
+        superseded_by=new,
+        ended_at=max(new.occurred_at, old.occurred_at),
+    )
+
+
+def contest(actor: Actor, new: Memory, old: Memory) -> None:
+    """Both stay active, each in the other's `conflicts_with`, until somebody settles it."""
+    if not conflict_edges([new, old]).exists():
+        link(new, EdgeType.CONTRADICTS, [old])
+        events.record(actor, "memory.conflicted", Subject.MEMORY, [new, old])
+
+
+def conflict_edges(among: Sequence[Memory]) -> QuerySet[Edge]:
+    return Edge.objects.filter(type=EdgeType.CONTRADICTS, source__in=among, target__in=among)
+
+
+def opponents(actor: Actor, memory: Memory) -> QuerySet[Memory]:
+    edges = Edge.objects.filter(type=EdgeType.CONTRADICTS)
+    return access.memories(actor).filter(
+        Q(id__in=edges.filter(source=memory).values("target"))
+        | Q(id__in=edges.filter(target=memory).values("source")),
+        status=Status.ACTIVE,
+    )
+
+
+def in_slot(actor: Actor, memory: Memory) -> QuerySet[Memory]:
+    return access.same_audience(actor, memory).filter(key=memory.key)
+
+
+def _take_slot(actor: Actor, memory: Memory) -> None:
+    rivals = list(in_slot(actor, memory).filter(status=Status.ACTIVE).order_by("occurred_at"))
+    for rival in rivals:
+        if rival.occurred_at > memory.occurred_at and authority.outranks(rival, memory):
+            _file_in_the_past(actor, memory, rival)
+            return
+    for rival in rivals:
+        if rival.occurred_at > memory.occurred_at:
+            contest(actor, memory, rival)
+        else:
+            replace_or_contest(actor, new=memory, old=rival)
+
+
+def _file_in_the_past(actor: Actor, memory: Memory, current: Memory) -> None:
+    """A value that arrives late goes between its neighbours in time, so that `as_of` finds it."""
+    past = in_slot(actor, memory).filter(status=Status.SUPERSEDED).order_by("occurred_at")
+    successor = past.filter(occurred_at__gt=memory.occurred_at).first() or current
+    before = past.filter(occurred_at__lte=memory.occurred_at, ended_at__gt=memory.occurred_at)
+    for predecessor in before:
+        if authority.outranks(memory, predecessor):
+            Edge.objects.filter(type=EdgeType.SUPERSEDES, target=predecessor).delete()
+            supersede(actor, new=memory, old=predecessor)
+    supersede(actor, new=successor, old=memory)
