@@ -1,1 +1,21 @@
-urlpatterns: list = []
+from django.urls import include, path
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+
+from memory.api.routes import status
+
+api = [
+    path("", include("memory.api.urls")),
+    path("", include("agents.api.urls")),
+]
+
+urlpatterns = [
+    path("healthz", status.healthz),
+    path("readyz", status.readyz),
+    path("api/v1/openapi.json", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("api/v1/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),
+    path("api/v1/", include(api)),
+]
+
+handler400 = "memory.api.problems.bad_request"
+handler404 = "memory.api.problems.not_found"
+handler500 = "memory.api.problems.server_error"

@@ -1,0 +1,42 @@
+"""What an admin does to a person's account that also reaches their tokens and agents."""
+
+from django.db import transaction
+
+from agents import identities, tokens
+from permissions import directory, grants, one_time_links, people
+from permissions.actor import Actor
+from permissions.errors import Invalid
+from permissions.models import OneTimeLink
+from permissions.projects import require_whole_person
+
+
+@transaction.atomic
+def offboard(*, actor: Actor, username: str, heir: str | None = None) -> None:
+    """Their access ends, their agents go to `heir` (by default the caller), and memories stay."""
+    leaver = directory.get_principal(actor, "person", username)
+    actor.require_org_admin("remove a person")
+    grants.lock_rights(actor.organisation)
+    successor = directory.get_principal(actor, "person", heir) if heir else actor.principal
+    for agent in directory.principals(actor).filter(owner=leaver):
+        if successor is None or successor == leaver:
+            raise Invalid("heir: name the person who takes over their agents.")
+        identities.reassign(actor, agent, successor)
+    identities.retire(actor, leaver)
+    one_time_links.withdraw(leaver)
+    grants.require_an_admin(actor.organisation)
+    people.audit_member(actor, "person.removed", leaver)
+
+
+@transaction.atomic
+def reset_password(*, actor: Actor, username: str) -> str:
+    """A link for choosing a new one. Whoever holds it is that person, so this is never silent."""
+    person = directory.get_principal(actor, "person", username)
+    actor.require_org_admin("reset a password")
+    require_whole_person(actor, "reset a password")
+    # This also ends their browser sessions, which are tied to the password's hash.
+    person.set_unusable_password()
+    person.save(update_fields=["password"])
+    tokens.revoke_all(actor, person.issued_tokens.all())
+    one_time_links.withdraw(person)
+    people.audit_member(actor, "person.password_reset", person)
+    return one_time_links.issue(OneTimeLink.Purpose.RESET, person)

@@ -1,0 +1,162 @@
+"""People and agents."""
+
+from datetime import datetime
+from typing import NotRequired
+
+from rest_framework import serializers
+from typing_extensions import TypedDict
+
+from agents import accounts, identities
+from memory.api.endpoints import Data, Endpoint, operation
+from memory.api.inputs import Input, Name, Paging, Text
+from memory.api.paging import Page, each, page
+from permissions import directory, people
+from permissions.actor import Actor
+from permissions.models import Principal
+
+
+class PersonChangeInput(Input):
+    email = Text(required=False)
+    name = Name(required=False, allow_blank=True)
+
+
+class PersonInput(PersonChangeInput):
+    username = Name()
+    email = Text()
+
+
+class OffboardQuery(Input):
+    heir = Name(required=False, help_text="Who takes over their agents. By default, you.")
+
+
+class AgentInput(Input):
+    slug = Name()
+    name = Name(required=False)
+
+
+class AgentChangeInput(Input):
+    name = Name(required=False)
+    suspended = serializers.BooleanField(required=False)
+    owner = Name(required=False, help_text="Revokes its tokens, and leaves its own scope behind.")
+
+
+class PersonShape(TypedDict):
+    id: str
+    principal: str
+    username: str
+    name: str
+    email: str
+    created_at: datetime
+    # Shown once.
+    invite_url: NotRequired[str]
+
+
+class InviteShape(TypedDict):
+    invite_url: NotRequired[str]
+
+
+class ResetShape(TypedDict):
+    reset_url: NotRequired[str]
+
+
+class AgentShape(TypedDict):
+    id: str
+    principal: str
+    slug: str
+    name: str
+    owner: str
+    suspended: bool
+    created_at: datetime
+
+
+class People(Endpoint):
+    def reload(self, actor: Actor, id: str) -> PersonShape:
+        return _present_person(directory.one(directory.principals(actor).filter(id=id)))
+
+    @operation("List people", query=Paging, reply=Page[PersonShape])
+    def get(self, actor: Actor, query: Data) -> Page[PersonShape]:
+        rows = directory.principals(actor).filter(kind=Principal.Kind.PERSON)
+        return page(rows, query, each(_present_person), ["slug"])
+
+    @operation("Add a person", body=PersonInput, reply=PersonShape, status=201)
+    def post(self, actor: Actor, body: Data) -> PersonShape:
+        person = people.add(actor=actor, **body)
+        invite_url = people.invite(actor=actor, username=person.slug)
+        return {**_present_person(person), "invite_url": invite_url}
+
+
+class OnePerson(Endpoint):
+    @operation("Read a person", reply=PersonShape)
+    def get(self, actor: Actor, username: str) -> PersonShape:
+        return _present_person(directory.get_principal(actor, "person", username))
+
+    @operation("Change a person", body=PersonChangeInput, reply=PersonShape)
+    def patch(self, actor: Actor, username: str, body: Data) -> PersonShape:
+        return _present_person(people.change(actor=actor, username=username, **body))
+
+    @operation("Remove a person, keeping their work", query=OffboardQuery, reply=None, status=204)
+    def delete(self, actor: Actor, username: str, query: Data) -> None:
+        accounts.offboard(actor=actor, username=username, **query)
+
+
+class Invite(Endpoint):
+    @operation("Make a new invitation for an unused account", reply=InviteShape)
+    def post(self, actor: Actor, username: str) -> InviteShape:
+        return {"invite_url": people.invite(actor=actor, username=username)}
+
+
+class ResetPassword(Endpoint):
+    @operation("Revoke a person's password and tokens", reply=ResetShape)
+    def post(self, actor: Actor, username: str) -> ResetShape:
+        return {"reset_url": accounts.reset_password(actor=actor, username=username)}
+
+
+class Agents(Endpoint):
+    def reload(self, actor: Actor, id: str) -> AgentShape:
+        return _present_agent(directory.one(directory.principals(actor).filter(id=id)))
+
+    @operation("List agents", query=Paging, reply=Page[AgentShape])
+    def get(self, actor: Actor, query: Data) -> Page[AgentShape]:
+        rows = directory.principals(actor).filter(kind=Principal.Kind.AGENT)
+        return page(rows.select_related("owner"), query, each(_present_agent), ["slug"])
+
+    @operation("Create an agent that you own", body=AgentInput, reply=AgentShape, status=201)
+    def post(self, actor: Actor, body: Data) -> AgentShape:
+        return _present_agent(identities.create(actor=actor, **body))
+
+
+class OneAgent(Endpoint):
+    @operation("Read an agent", reply=AgentShape)
+    def get(self, actor: Actor, slug: str) -> AgentShape:
+        return _present_agent(directory.get_principal(actor, "agent", slug))
+
+    @operation("Rename, suspend or reassign an agent", body=AgentChangeInput, reply=AgentShape)
+    def patch(self, actor: Actor, slug: str, body: Data) -> AgentShape:
+        return _present_agent(identities.change(actor=actor, slug=slug, **body))
+
+    @operation("Remove an agent. What it wrote stays", reply=None, status=204)
+    def delete(self, actor: Actor, slug: str) -> None:
+        identities.remove(actor=actor, slug=slug)
+
+
+def _present_person(person: Principal) -> PersonShape:
+    return {
+        "id": str(person.id),
+        "principal": person.label,
+        "username": person.slug,
+        "name": person.name,
+        "email": person.email,
+        "created_at": person.created_at,
+    }
+
+
+def _present_agent(agent: Principal) -> AgentShape:
+    return {
+        "id": str(agent.id),
+        "principal": agent.label,
+        "slug": agent.slug,
+        "name": agent.name,
+        "owner": str(agent.owner),
+        "suspended": not agent.is_active,
+        "created_at": agent.created_at,
+    }

@@ -1,0 +1,107 @@
+"""MCP over streamable HTTP. It keeps no sessions, so any web process can take any call."""
+
+import json
+from typing import Any
+
+from django.conf import settings
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.transport_security import TransportSecuritySettings
+from rest_framework.utils.encoders import JSONEncoder
+from starlette.responses import Response
+
+from agents import throttles
+from agents.authentication import actor_of, find_token
+from agents.mcp.schemas import json_schema
+from agents.mcp.tools import INSTRUCTIONS, TOOLS
+from agents.models import Token
+from agents.sockets import headers_of
+from memory.api.inputs import validate
+from memory.api.parsing import check_depth
+from memory.api.problems import as_problem, present_problem, problem_response
+from memory.api.threads import TOOLS as TOOL_THREADS
+from memory.api.threads import in_thread
+from memory.cleaning import clean, map_strings
+from permissions.errors import NotFound
+
+
+class Door:
+    """An ASGI application. `manager.run()` must be open for as long as it serves."""
+
+    def __init__(self) -> None:
+        server: Server = Server(
+            "teamlore",
+            instructions=INSTRUCTIONS,
+            on_list_tools=_list_tools,
+            on_call_tool=_call_tool,
+        )
+        hosts = [form for host in settings.ALLOWED_HOSTS for form in (host, f"{host}:*")]
+        self.manager = StreamableHTTPSessionManager(
+            server,
+            stateless=True,
+            json_response=True,
+            security_settings=TransportSecuritySettings(
+                allowed_hosts=hosts, allowed_origins=settings.CSRF_TRUSTED_ORIGINS
+            ),
+        )
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        header = headers_of(scope).get("authorization", "")
+        try:
+            token = await in_thread(TOOL_THREADS, find_token, header)
+        except Exception as error:
+            problem = as_problem(error)
+            if problem is None:
+                raise
+            refusal = problem_response(problem)
+            reply = Response(refusal.content, refusal.status_code, dict(refusal.headers))
+            await reply(scope, receive, send)
+        else:
+            await self.manager.handle_request({**scope, "token": token}, receive, send)
+
+
+async def _list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
+    return types.ListToolsResult(
+        tools=[
+            types.Tool(
+                name=name,
+                description=tool.description,
+                input_schema=json_schema(tool.arguments()),
+                annotations=types.ToolAnnotations(
+                    read_only_hint=tool.reads_only, destructive_hint=False, open_world_hint=False
+                ),
+            )
+            for name, tool in TOOLS.items()
+        ]
+    )
+
+
+async def _call_tool(context: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
+    token = context.request.scope["token"]
+    try:
+        reply = await in_thread(TOOL_THREADS, _run, token, call.name, call.arguments or {})
+    except Exception as error:
+        problem = as_problem(error)
+        if problem is None:
+            raise
+        return _result(present_problem(problem), is_error=True)
+    return _result(reply)
+
+
+def _run(token: Token, name: str, arguments: dict[str, Any]) -> Any:
+    if name not in TOOLS:
+        raise NotFound(f"There is no such tool. There are: {', '.join(TOOLS)}.")
+    tool = TOOLS[name]
+    throttles.spend(token, writes=not tool.reads_only)
+    check_depth(arguments)
+    return tool.run(actor_of(token), validate(tool.arguments(), map_strings(arguments, clean)))
+
+
+def _result(reply: Any, *, is_error: bool = False) -> types.CallToolResult:
+    text = json.dumps(reply, cls=JSONEncoder, ensure_ascii=False, separators=(",", ":"))
+    return types.CallToolResult(
+        content=[types.TextContent(type="text", text=text)],
+        structured_content=json.loads(text),
+        is_error=is_error,
+    )

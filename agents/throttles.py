@@ -1,0 +1,44 @@
+"""Rate limits for each token, counted in Valkey. While it is down, nothing is limited."""
+
+from typing import Any
+
+import redis
+from django.conf import settings
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.request import Request
+from rest_framework.throttling import BaseThrottle
+
+from agents.models import Token
+from permissions import valkey
+from permissions.errors import RateLimited
+
+WINDOW_SECONDS = 60
+
+
+def spend(token: Token, *, writes: bool) -> None:
+    """Count one request. A batch counts once, so a bulk import is far from the limit."""
+    limit = settings.TEAMLORE_WRITES_PER_MINUTE if writes else settings.TEAMLORE_READS_PER_MINUTE
+    if writes and token.writes_per_minute:
+        limit = min(limit or token.writes_per_minute, token.writes_per_minute)
+    if not limit:
+        return
+    what = "writes" if writes else "reads"
+    key = f"teamlore:rate:{what}:{token.id}"
+
+    def count(client: redis.Redis) -> list[int]:
+        steps: Any = client.pipeline(transaction=False)
+        return steps.incr(key).expire(key, WINDOW_SECONDS, nx=True).ttl(key).execute()
+
+    used, _, seconds_left = valkey.attempt(count) or (0, 0, 0)
+    if used > limit:
+        raise RateLimited(
+            f"This token may make {limit:,} {what} a minute.", retry_after=max(seconds_left, 1)
+        )
+
+
+class TokenThrottle(BaseThrottle):
+    def allow_request(self, request: Request, view: Any) -> bool:
+        if token := getattr(request._request, "token", None):
+            reads = request.method in SAFE_METHODS or getattr(view, "reads_only", False)
+            spend(token, writes=not reads)
+        return True

@@ -1,0 +1,101 @@
+"""What every route shares: checked input, idempotency, and its entry in the OpenAPI document."""
+
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import Any
+
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from memory.api import idempotency
+from memory.api.inputs import Input, OneOrMany, validate
+from memory.api.parsing import parse_json, read_body
+from memory.api.problems import CONTENT_TYPE, ProblemShape
+from memory.api.schema import reply_schema
+from memory.cleaning import clean
+from permissions.actor import Actor
+from permissions.errors import Invalid
+
+# The parts of a request that a handler is given, already checked.
+Data = dict[str, Any]
+
+IDEMPOTENCY_KEY = OpenApiParameter(
+    "Idempotency-Key", str, OpenApiParameter.HEADER, description="Makes a retry safe for a day."
+)
+PROBLEM = OpenApiResponse(reply_schema(ProblemShape), "A problem document that names the cause.")
+
+
+class Endpoint(APIView):
+    # Set where POST only reads. It then counts as a read, and keeps no receipt.
+    reads_only = False
+    # Unset where a repeat is harmless anyway, and one transaction round it all would be too long.
+    keeps_receipts = True
+
+    def reload(self, actor: Actor, id: str) -> Any:
+        """The object that a POST answered with, for a replay. It must hold no secret."""
+        return {}
+
+
+def operation(
+    summary: str,
+    *,
+    reply: Any,
+    status: int | tuple[int, ...] = 200,
+    body: type[Input] | None = None,
+    query: type[Input] | None = None,
+    raw_body: Any = None,
+) -> Callable[[Callable[..., Any]], Callable[..., Response]]:
+    """Declare a handler `(self, actor, [body,] [query,] **path)` that returns its `reply` shape.
+
+    A handler may return a `Response` to choose among several statuses. With `raw_body`, which
+    describes the request for the document, it is given the parsed JSON unchecked.
+    """
+    statuses = status if isinstance(status, tuple) else (status,)
+
+    def decorate(handler: Callable[..., Any]) -> Callable[..., Response]:
+        @wraps(handler)
+        def view(self: Endpoint, request: Request, **path: str) -> Response:
+            actor: Any = request.auth
+            arguments: Data = {name: clean(value) for name, value in path.items()}
+            parameters = _checked_query(request, query or Input)
+            if query:
+                arguments["query"] = parameters
+            raw = b"" if request.method in ("GET", "HEAD") else read_body(request._request)
+            data = parse_json(raw)
+            checked = data if raw_body else validate((body or Input)(), data)
+            if body or raw_body:
+                arguments["body"] = checked
+
+            def run() -> Response:
+                result = handler(self, actor, **arguments)
+                return result if isinstance(result, Response) else Response(result, statuses[0])
+
+            key = request.headers.get("Idempotency-Key")
+            if key and request.method == "POST" and self.keeps_receipts and not self.reads_only:
+                name = (actor.token_id, request.path_info)
+                reload = partial(self.reload, actor)
+                return idempotency.once(name=name, key=key, body=raw, run=run, reload=reload)
+            return run()
+
+        shape = OpenApiResponse(reply and reply_schema(reply), summary)
+        responses: Any = {**dict.fromkeys(statuses, shape), ("default", CONTENT_TYPE): PROBLEM}
+        parameters: list[Any] = [query] if query else []
+        if handler.__name__ == "post":
+            parameters.append(IDEMPOTENCY_KEY)
+        return extend_schema(
+            summary=summary, request=raw_body or body, parameters=parameters, responses=responses
+        )(view)
+
+    return decorate
+
+
+def _checked_query(request: Request, shape: type[Input]) -> Data:
+    serializer = shape()
+    given = {}
+    for name, values in request.query_params.lists():
+        if len(values) > 1 and not isinstance(serializer.fields.get(name), OneOrMany):
+            raise Invalid(f"{clean(name)[:80]}: this was given more than once.")
+        given[clean(name)] = clean(",".join(values))
+    return validate(serializer, given)

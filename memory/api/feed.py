@@ -1,0 +1,99 @@
+"""Reads the event log after a cursor, for polling and for sockets alike.
+
+A cursor is the id of an event that the caller was shown, so it says nothing of hidden ones.
+"""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.utils import timezone
+from typing_extensions import TypedDict
+
+from memory import access
+from permissions.actor import Actor
+from permissions.errors import Invalid
+from permissions.models import Event, EventCounter, Organisation
+from permissions.names import as_ids
+
+START = "start"
+NOW = "now"
+
+
+class EventShape(TypedDict):
+    cursor: str
+    type: str
+    scope: str | None
+    object: str | None
+    actor: str | None
+    acting_for: str | None
+    detail: dict[str, Any]
+    at: datetime
+
+
+class Place(NamedTuple):
+    sequence: int
+    cursor: str
+
+
+class Batch(NamedTuple):
+    events: list[EventShape]
+    place: Place
+    has_more: bool
+
+
+def head(organisation: Organisation) -> int:
+    """Read this before the caller's rights: any revocation before these events is then in force."""
+    return EventCounter.objects.get(organisation=organisation).last
+
+
+def locate(actor: Actor, after: str) -> Batch:
+    """Where to go on from. A cursor that the log does not hold gives one `resync` event."""
+    if after == START:
+        return Batch([], Place(0, START), has_more=False)
+    if after != NOW:
+        if not as_ids(after):
+            raise Invalid("after: this is not a cursor from this feed.", code="bad_cursor")
+        known = Event.objects.filter(organisation=actor.organisation, id__in=as_ids(after)).first()
+        if known:
+            return Batch([], Place(known.sequence or 0, after), has_more=False)
+    last = head(actor.organisation)
+    newest = access.events(actor).filter(sequence__lte=last).order_by("sequence").last()
+    place = Place(last, newest.id.hex if newest else START)
+    return Batch([] if after == NOW else [_resync(place.cursor)], place, has_more=False)
+
+
+def read(actor: Actor, place: Place, *, until: int, limit: int) -> Batch:
+    rows = access.events(actor).filter(sequence__gt=place.sequence, sequence__lte=until)
+    related = rows.select_related("scope", "author", "acting_for")
+    found = list(related.order_by("sequence")[: limit + 1])
+    events = [present_event(event) for event in found[:limit]]
+    has_more = len(found) > limit
+    sequence = (found[limit - 1].sequence or 0) if has_more else max(until, place.sequence)
+    cursor = events[-1]["cursor"] if events else place.cursor
+    return Batch(events, Place(sequence, cursor), has_more)
+
+
+def present_event(event: Event) -> EventShape:
+    return {
+        "cursor": event.id.hex,
+        "type": event.type,
+        "scope": event.scope.label if event.scope else None,
+        "object": str(event.object_id) if event.object_id else None,
+        "actor": event.author_label,
+        "acting_for": event.acting_for_label,
+        "detail": event.detail,
+        "at": event.at,
+    }
+
+
+def _resync(cursor: str) -> EventShape:
+    return {
+        "cursor": cursor,
+        "type": "resync",
+        "scope": None,
+        "object": None,
+        "actor": None,
+        "acting_for": None,
+        "detail": {"why": "unknown cursor"},
+        "at": timezone.now(),
+    }

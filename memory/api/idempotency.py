@@ -1,0 +1,94 @@
+"""Makes a POST safe to send again, when it carries an `Idempotency-Key`.
+
+The receipt commits with the write, so a reply that is lost after the commit is still replayed.
+"""
+
+import hashlib
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+from rest_framework.response import Response
+
+from memory import limits
+from memory.api.problems import present_problem
+from memory.models import Receipt
+from memory.write import locks
+from permissions.errors import Conflict, NotFound, Problem
+
+KEPT_FOR = timedelta(days=1)
+# The only strings that a receipt holds.
+PLAIN_FIELDS = frozenset({"outcome", "code", "conversation"})
+
+Reload = Callable[[str], Any]
+
+
+def once(
+    *, name: tuple[Any, ...], key: str, body: bytes, run: Callable[[], Response], reload: Reload
+) -> Response:
+    limits.check_size("Idempotency-Key", len(key), limits.CONVERSATION_KEY)
+    digest = hashlib.sha256(repr((*name, key)).encode())
+    body_digest = hashlib.sha256(body).hexdigest()
+    with transaction.atomic():
+        locks.lock(digest.digest())
+        live = Receipt.objects.filter(created_at__gt=timezone.now() - KEPT_FOR)
+        if receipt := live.filter(digest=digest.hexdigest()).first():
+            if receipt.body_digest != body_digest:
+                raise Conflict(
+                    "This Idempotency-Key was used with another body.", code="idempotency_mismatch"
+                )
+            return Response(
+                _fill(receipt.outline, reload),
+                status=receipt.status,
+                headers={"Idempotent-Replayed": "true"},
+            )
+        response = run()
+        Receipt(
+            digest=digest.hexdigest(),
+            body_digest=body_digest,
+            status=response.status_code,
+            outline=_outline(response.data),
+        ).save()
+        return response
+
+
+def forget_old_receipts() -> None:
+    Receipt.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()
+
+
+def _outline(reply: Any) -> Any:
+    if isinstance(reply, list):
+        return [_outline(item) for item in reply if isinstance(item, dict)]
+    if not isinstance(reply, dict):
+        return None
+    if "id" in reply:
+        return {name: reply[name] for name in ("id", "outcome") if name in reply}
+    return {
+        name: _outline(value) if isinstance(value, dict | list) else value
+        for name, value in reply.items()
+        if name in PLAIN_FIELDS or not isinstance(value, str)
+    }
+
+
+def _fill(outline: Any, reload: Reload) -> Any:
+    """Each object is read again through the gate, as it is now."""
+    if isinstance(outline, list):
+        return [_fill_item(item, reload) for item in outline]
+    if not isinstance(outline, dict):
+        return outline
+    if "id" in outline:
+        return {**reload(outline["id"]), **outline}
+    return {name: _fill(value, reload) for name, value in outline.items()}
+
+
+def _fill_item(item: dict[str, Any], reload: Reload) -> Any:
+    if "error" in item:
+        problem = Problem("This item was refused the first time.", code=item["error"]["code"])
+        problem.status = item["error"]["status"]
+        return {"error": present_problem(problem)}
+    try:
+        return _fill(item, reload)
+    except NotFound as problem:
+        return {"error": present_problem(problem)}

@@ -1,0 +1,127 @@
+"""Strict serializers. They check shapes; the verbs check sizes and meaning, for every door."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
+
+from memory import limits
+from memory.api.problems import as_problem
+from permissions.roles import ROLE_LABELS, Role
+
+DATE_ALONE = re.compile(r"\d{4}-\d\d-\d\d")
+# In a query string, an unescaped + arrives as a space.
+LOST_PLUS = re.compile(r"(?<=:\d\d) (?=\d\d:?\d\d$)|(?<=\.\d{3}) (?=\d\d:?\d\d$)|(?<=\d{6}) ")
+
+
+class Input(serializers.Serializer):
+    """Refuses unknown fields. Null stands for an optional field that was left out."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            raise ValidationError(f"Expected an object, not {type(data).__name__}.")
+        if unknown := data.keys() - self.fields.keys():
+            known = f"Known: {', '.join(self.fields)}." if self.fields else "This takes none."
+            raise ValidationError({min(unknown): f"Unknown field. {known}"})
+        given = {
+            name: value
+            for name, value in data.items()
+            if value is not None or self.fields[name].allow_null or self.fields[name].required
+        }
+        return super().to_internal_value(given)
+
+
+def validate(shape: serializers.BaseSerializer, data: Any) -> Any:
+    """The checked data, or a `Problem`. One instance can check many items."""
+    try:
+        return shape.run_validation(data)
+    except ValidationError as error:
+        raise as_problem(error) or error from None
+
+
+class Text(serializers.CharField):
+    """A string, exactly as it was sent."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"trim_whitespace": False, **options})
+        # NUL and half surrogates are cleaned on the way in, and looking again is slow.
+        self.validators = [check for check in self.validators if hasattr(check, "limit_value")]
+
+    def to_internal_value(self, data: Any) -> str:
+        if not isinstance(data, str):
+            self.fail("invalid")
+        return data
+
+
+class Name(Text):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"max_length": limits.NAME, **options})
+
+
+class Moment(serializers.DateTimeField):
+    """ISO 8601. With no offset it is UTC."""
+
+    def to_internal_value(self, value: Any) -> datetime:
+        if not isinstance(value, str):
+            self.fail("invalid", format="an ISO 8601 string")
+        moment = super().to_internal_value(LOST_PLUS.sub("+", value[:64])).astimezone(UTC)
+        if not 1000 <= moment.year < 9999:
+            raise ValidationError("The year must be from 1000 to 9998.")
+        return moment
+
+
+class Until(Moment):
+    """The end of a range, where a bare date includes its whole day."""
+
+    def to_internal_value(self, value: Any) -> datetime:
+        moment = super().to_internal_value(value)
+        return (
+            moment + timedelta(days=1, microseconds=-1) if DATE_ALONE.fullmatch(value) else moment
+        )
+
+
+class Choice(serializers.ChoiceField):
+    def to_internal_value(self, data: Any) -> Any:
+        if not isinstance(data, str) or data not in self.choices:
+            raise ValidationError(f"Choose one of {', '.join(map(str, self.choices))}.")
+        return data
+
+
+class RoleName(Choice):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(choices=ROLE_LABELS, **options)
+
+    def to_internal_value(self, data: Any) -> Role:
+        return Role.named(super().to_internal_value(data))
+
+
+class Many(serializers.ListField):
+    """A list whose length is checked before its items are."""
+
+    def __init__(self, *, most: int = limits.LIST_ITEMS, **options: Any) -> None:
+        super().__init__(**options)
+        self.most = most
+
+    def to_internal_value(self, data: Any) -> list:
+        if isinstance(data, list):
+            limits.check_size(str(self.field_name), len(data), self.most, "items")
+        return super().to_internal_value(data)
+
+
+class OneOrMany(Many):
+    """A list, or a string with commas. A query string can also repeat the name."""
+
+    def to_internal_value(self, data: Any) -> list:
+        return super().to_internal_value(data.split(",") if isinstance(data, str) else data)
+
+
+class Paging(Input):
+    cursor = Text(required=False, max_length=4096)
+    limit = serializers.IntegerField(min_value=1, max_value=limits.PAGE, default=50)
+
+
+class ScopedPaging(Paging):
+    scope = OneOrMany(child=Name(), required=False)

@@ -1,0 +1,78 @@
+"""What REST and MCP take when they write or filter memories."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from memory.api.inputs import Choice, Input, Many, Moment, Name, OneOrMany, Text, Until
+from memory.kinds import Kind
+from memory.models import Authority, Signal, Status
+from memory.write.drafts import Draft
+
+OPTIONAL: dict[str, Any] = {"required": False}
+CLEARABLE: dict[str, Any] = {"required": False, "allow_null": True}
+_EMPTY = Draft(text="")
+
+
+class RelationInput(Input):
+    subject = Text()
+    predicate = Text()
+    object = Text()
+
+
+class MemoryInput(Input):
+    text = Text(help_text="One statement that makes sense by itself.")
+    scope = Name(**OPTIONAL, help_text="Such as project:billing. By default, the token's.")
+    kind = Choice(Kind.values, **OPTIONAL, help_text="By default, fact.")
+    key = Text(**CLEARABLE, allow_blank=True, help_text="A slot: a later value replaces this one.")
+    reason = Text(**CLEARABLE, allow_blank=True, help_text="Why it was decided or turned down.")
+    alternatives = Many(child=Text(), **CLEARABLE, help_text="What was considered and dropped.")
+    body = Text(**CLEARABLE, allow_blank=True, help_text="A skill's steps.")
+    entities = Many(child=Text(), **CLEARABLE)
+    relation = RelationInput(**CLEARABLE)
+    topic = Text(**CLEARABLE, allow_blank=True)
+    tags = Many(child=Text(), **CLEARABLE)
+    metadata = serializers.DictField(**CLEARABLE)
+    labels = serializers.DictField(child=Text(), **CLEARABLE, help_text="Your program's own keys.")
+    occurred_at = Moment(**OPTIONAL)
+    valid_from = Moment(**CLEARABLE)
+    valid_until = Moment(**CLEARABLE)
+    due_at = Moment(**CLEARABLE)
+    importance = serializers.FloatField(min_value=0, max_value=1, **OPTIONAL)
+    confidence = serializers.FloatField(min_value=0, max_value=1, **OPTIONAL)
+    pinned = serializers.BooleanField(**OPTIONAL)
+    restricted = serializers.BooleanField(**OPTIONAL, help_text="Seen only through grants.")
+    verbatim = serializers.BooleanField(**OPTIONAL, help_text="Never merged, summarised or aged.")
+    supersedes = Many(child=Name(), **OPTIONAL, help_text="Ids of the memories that it replaces.")
+    caused_by = Many(child=Name(), **CLEARABLE, help_text="Ids of the memories that led to it.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        """Null clears a field."""
+        return {
+            name: getattr(_EMPTY, name) if value is None else value for name, value in attrs.items()
+        }
+
+
+class RevisionInput(MemoryInput):
+    text = Text(**OPTIONAL)
+    version = serializers.IntegerField(help_text="The version that you last read.")
+
+
+class FeedbackInput(Input):
+    signal = Choice(Signal.values, help_text="succeeded and failed are for skills.")
+
+
+class MemoryFilterInput(Input):
+    scope = OneOrMany(child=Name(), **OPTIONAL)
+    kind = OneOrMany(child=Choice(Kind.values), **OPTIONAL)
+    status = OneOrMany(child=Choice(Status.values), **OPTIONAL)
+    entity = Name(**OPTIONAL)
+    author = Name(**OPTIONAL)
+    authority = Choice(Authority.values, **OPTIONAL)
+    topic = Name(**OPTIONAL)
+    tag = Name(**OPTIONAL)
+    key = Name(**OPTIONAL)
+    conversation = Text(**OPTIONAL)
+    pinned = serializers.BooleanField(**OPTIONAL)
+    since = Moment(**OPTIONAL)
+    until = Until(**OPTIONAL)

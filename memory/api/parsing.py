@@ -1,0 +1,85 @@
+"""Reads a request's JSON within the limits, or says what is wrong with it."""
+
+import json
+import math
+from typing import Any
+
+from django.http import HttpRequest, UnreadablePostError
+from rest_framework.negotiation import DefaultContentNegotiation
+
+from memory import limits
+from memory.cleaning import clean, map_strings
+from permissions.errors import Invalid
+
+
+class AlwaysJSON(DefaultContentNegotiation):
+    """Replies are JSON whatever `Accept` says."""
+
+    def select_renderer(self, request: Any, renderers: Any, format_suffix: Any = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+def read_body(request: HttpRequest) -> bytes:
+    length = request.META.get("CONTENT_LENGTH") or "0"
+    if not length.isdecimal():
+        raise Invalid("Content-Length is not a number.")
+    limits.check_size("body", int(length), limits.BODY_BYTES, "bytes")
+    try:
+        return request.read()
+    except UnreadablePostError:
+        raise Invalid("The body broke off before its end.") from None
+
+
+def parse_json(raw: bytes) -> Any:
+    """An empty body is an empty object. Text comes back storable."""
+    if not raw.strip():
+        return {}
+    if len(raw) > limits.JSON_VALUES:
+        limits.check_size("body", _count_values(raw), limits.JSON_VALUES, "values")
+    try:
+        value = json.loads(raw, parse_float=_finite, parse_constant=_finite)
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError as error:
+        raise Invalid(f"The body is not valid JSON: {error}.", code="malformed_json") from None
+    check_depth(value)
+    return map_strings(value, clean)
+
+
+def check_depth(value: Any) -> None:
+    level = [value]
+    for _ in range(limits.JSON_DEPTH + 1):
+        containers = [item for item in level if isinstance(item, dict | list)]
+        if not containers:
+            return
+        level = [
+            child
+            for item in containers
+            for child in (item.values() if isinstance(item, dict) else item)
+        ]
+    raise _too_deep()
+
+
+def _count_values(raw: bytes) -> int:
+    """The separators outside strings, counted without building anything that they separate."""
+    unescaped = raw.replace(b"\\\\", b"").replace(b'\\"', b"")
+    count = position = 0
+    while count <= limits.JSON_VALUES:
+        opening = unescaped.find(b'"', position)
+        end = len(unescaped) if opening < 0 else opening
+        count += 1 + sum(unescaped.count(mark, position, end) for mark in (b",", b"[", b"{"))
+        position = unescaped.find(b'"', opening + 1) + 1
+        if opening < 0 or position == 0:
+            break
+    return count
+
+
+def _finite(text: str) -> float:
+    number = float(text)
+    if not math.isfinite(number):
+        raise ValueError(f"{text[:40]} is not a finite number")
+    return number
+
+
+def _too_deep() -> Invalid:
+    return Invalid(f"The JSON is nested more than {limits.JSON_DEPTH} deep.", code="too_deep")

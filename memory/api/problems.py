@@ -1,0 +1,120 @@
+"""Every error leaves as an RFC 9457 problem document."""
+
+import logging
+from http import HTTPStatus
+from typing import Any
+
+from django.core.exceptions import SuspiciousOperation
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views import defaults
+from rest_framework import exceptions
+from typing_extensions import TypedDict
+
+from permissions.errors import Invalid, NotFound, Problem, RateLimited, Unauthenticated, Unavailable
+
+CONTENT_TYPE = "application/problem+json"
+MOST_FAULTS_NAMED = 5
+
+logger = logging.getLogger(__name__)
+
+
+class ProblemShape(TypedDict):
+    type: str
+    title: str
+    status: int
+    code: str
+    detail: str
+
+
+def present_problem(problem: Problem) -> ProblemShape:
+    return {
+        "type": "about:blank",
+        "title": HTTPStatus(problem.status).phrase,
+        "status": problem.status,
+        "code": problem.code,
+        "detail": problem.detail,
+    }
+
+
+def problem_response(problem: Problem) -> HttpResponse:
+    response = JsonResponse(
+        present_problem(problem), status=problem.status, content_type=CONTENT_TYPE
+    )
+    if isinstance(problem, Unauthenticated):
+        response["WWW-Authenticate"] = "Bearer"
+    if isinstance(problem, RateLimited):
+        response["Retry-After"] = str(problem.retry_after)
+    return response
+
+
+def as_problem(error: Exception) -> Problem | None:
+    """None for a fault of our own."""
+    if isinstance(error, Problem):
+        return error
+    if isinstance(error, exceptions.ValidationError):
+        return Invalid(" ".join(_faults(error.detail, "")[:MOST_FAULTS_NAMED]))
+    if isinstance(error, exceptions.NotAuthenticated):
+        return Unauthenticated("Send a token in the header 'Authorization: Bearer TOKEN'.")
+    if isinstance(error, exceptions.APIException):
+        problem = Problem(str(error.detail), code=error.default_code)
+        problem.status = error.status_code
+        return problem
+    if isinstance(error, SuspiciousOperation):
+        return Invalid(str(error))
+    if isinstance(error, OperationalError | InterfaceError):
+        logger.warning("The database did not answer: %s", type(error.__cause__).__name__)
+        return Unavailable("The database did not answer. Try again.")
+    return None
+
+
+def handle_exception(error: Exception, context: Any) -> HttpResponse | None:
+    problem = as_problem(error)
+    return problem_response(problem) if problem else None
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if not _wants_problem(request):
+        return defaults.page_not_found(request, exception)
+    return problem_response(NotFound("There is no such route. /api/v1/docs lists them."))
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """In practice, a host that the server was not told about."""
+    if "HTTP_HOST header" in str(exception):
+        detail = "This server does not answer to that host name. Set TEAMLORE_PUBLIC_URL to it."
+        return problem_response(Invalid(detail, code="unknown_host"))
+    return problem_response(Invalid("The request is malformed or too large."))
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    if not _wants_problem(request):
+        return defaults.server_error(request)
+    problem = Problem("The server failed. Its log has the cause.", code="server_error")
+    problem.status = 500
+    return problem_response(problem)
+
+
+def _wants_problem(request: HttpRequest) -> bool:
+    return request.path_info.startswith(("/api/", "/compat/"))
+
+
+def _faults(detail: Any, path: str) -> list[str]:
+    """DRF's nested errors as sentences such as `messages[2].role: ...`."""
+    if isinstance(detail, dict):
+        return [fault for key, item in detail.items() for fault in _faults(item, _step(path, key))]
+    if isinstance(detail, list):
+        return [
+            fault
+            for place, item in enumerate(detail)
+            for fault in _faults(item, path if isinstance(item, str) else _step(path, place))
+        ]
+    return [f"{path}: {str(detail)[:300]}" if path else str(detail)[:300]]
+
+
+def _step(path: str, key: str | int) -> str:
+    if key == "non_field_errors":
+        return path
+    if isinstance(key, int):
+        return f"{path}[{key}]"
+    return f"{path}.{key[:80]}" if path else key[:80]

@@ -1,0 +1,73 @@
+"""Documents."""
+
+from datetime import datetime
+
+from rest_framework.response import Response
+from typing_extensions import TypedDict
+
+from memory import access
+from memory.api.endpoints import Data, Endpoint, operation
+from memory.api.inputs import Input, Name, ScopedPaging, Text
+from memory.api.paging import Page, each, page
+from memory.models import Document
+from memory.write import erase
+from memory.write.documents import add_document
+from permissions.actor import Actor
+
+
+class DocumentInput(Input):
+    scope = Name(required=False)
+    title = Text()
+    text = Text()
+
+
+class DocumentRowShape(TypedDict):
+    id: str
+    url: str
+    scope: str
+    title: str
+    author: str
+    acting_for: str | None
+    created_at: datetime
+
+
+class DocumentShape(DocumentRowShape):
+    text: str
+
+
+class Documents(Endpoint):
+    def reload(self, actor: Actor, id: str) -> DocumentRowShape:
+        return _present(access.get_document(actor, id))
+
+    @operation("List documents", query=ScopedPaging, reply=Page[DocumentRowShape])
+    def get(self, actor: Actor, query: Data) -> Page[DocumentRowShape]:
+        rows = access.documents(actor, access.reach(actor, query.get("scope"))).defer("text")
+        return page(rows.select_related("scope", "author", "acting_for"), query, each(_present))
+
+    @operation("Store a document", body=DocumentInput, reply=DocumentRowShape, status=(201, 200))
+    def post(self, actor: Actor, body: Data) -> Response:
+        document, is_new = add_document(actor=actor, **body)
+        return Response(_present(document), 201 if is_new else 200)
+
+
+class OneDocument(Endpoint):
+    @operation("Read a document whole", reply=DocumentShape)
+    def get(self, actor: Actor, id: str) -> DocumentShape:
+        document = access.get_document(actor, id)
+        return {**_present(document), "text": document.text}
+
+    @operation("Erase a document", reply=None, status=204)
+    def delete(self, actor: Actor, id: str) -> None:
+        erase.erase_document(actor=actor, document_id=id)
+
+
+def _present(document: Document) -> DocumentRowShape:
+    return {
+        "id": str(document.id),
+        "url": document.url,
+        "scope": document.scope.label,
+        "title": document.title,
+        "author": document.author_label,
+        "acting_for": document.acting_for_label,
+        "created_at": document.created_at,
+    }

@@ -1,0 +1,32 @@
+"""The event feed, by polling."""
+
+from memory.api import feed
+from memory.api.endpoints import Data, Endpoint, operation
+from memory.api.feed import EventShape
+from memory.api.inputs import Name, Paging
+from memory.api.paging import Page
+from permissions.actor import Actor
+
+
+class EventQuery(Paging):
+    after = Name(default=feed.START, help_text="A cursor, or `now` for one to start from.")
+
+
+class EventPageShape(Page[EventShape]):
+    cursor: str
+
+
+class Events(Endpoint):
+    @operation("List events, oldest first", query=EventQuery, reply=EventPageShape)
+    def get(self, actor: Actor, query: Data) -> EventPageShape:
+        """A websocket on this path replays what follows `after`, and then stays live."""
+        until = feed.head(actor.organisation)
+        batch = feed.locate(actor, query.get("cursor", query["after"]))
+        if not batch.events:
+            batch = feed.read(actor, batch.place, until=until, limit=query["limit"])
+        cursor = batch.place.cursor
+        return {
+            "results": batch.events,
+            "next": cursor if batch.has_more else None,
+            "cursor": cursor,
+        }

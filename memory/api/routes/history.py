@@ -1,0 +1,62 @@
+"""A memory's past versions, and its readers."""
+
+from datetime import datetime
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict
+
+from memory import access
+from memory.api.endpoints import Data, Endpoint, operation
+from memory.api.inputs import Paging
+from memory.api.paging import Page, each, page
+from memory.models import Revision, Status
+from permissions.actor import Actor
+
+
+class RevisionShape(TypedDict):
+    """Also holds each field that can be written, as it then stood, unless it was erased."""
+
+    version: int
+    action: str
+    author: str
+    acting_for: str | None
+    at: datetime
+    text: str
+    status: NotRequired[str]
+
+
+class ReaderShape(TypedDict):
+    principal: str
+    role: str
+    through: str
+    team: str | None
+
+
+class History(Endpoint):
+    @operation("List a memory's versions, oldest first", query=Paging, reply=Page[RevisionShape])
+    def get(self, actor: Actor, id: str, query: Data) -> Page[RevisionShape]:
+        revisions = access.revisions(actor, access.get_memory(actor, id))
+        rows = revisions.select_related("author", "acting_for")
+        return page(rows, query, each(_present_revision), ["version"])
+
+
+class Readers(Endpoint):
+    @operation("List who can see a memory, and through what", reply=Page[ReaderShape])
+    def get(self, actor: Actor, id: str) -> Page[ReaderShape]:
+        readers = access.readers(actor, access.get_memory(actor, id))
+        results: list[ReaderShape] = [
+            {"principal": principal, "role": role.label, "through": through, "team": team}
+            for principal, role, through, team in readers
+        ]
+        return {"results": results, "next": None}
+
+
+def _present_revision(revision: Revision) -> Any:
+    return {
+        **(revision.snapshot or {"text": "", "status": Status.ERASED}),
+        "version": revision.version,
+        "action": revision.action,
+        "author": revision.author_label,
+        "acting_for": revision.acting_for_label,
+        "at": revision.at,
+    }

@@ -1,0 +1,167 @@
+"""Writing, listing and changing memories."""
+
+from functools import partial
+from typing import Any, Literal
+
+from drf_spectacular.utils import PolymorphicProxySerializer
+from rest_framework import serializers
+from rest_framework.response import Response
+from typing_extensions import TypedDict
+
+from memory import access, limits
+from memory.access import MemoryFilter
+from memory.api.endpoints import Data, Endpoint, operation
+from memory.api.inputs import Input, Many, Name, Paging, validate
+from memory.api.memory_inputs import FeedbackInput, MemoryFilterInput, MemoryInput, RevisionInput
+from memory.api.paging import Page, page
+from memory.api.presenters import MemoryShape, present_memories, present_memory
+from memory.api.problems import ProblemShape, present_problem
+from memory.models import Status
+from memory.write import bulk, erase, feedback, lifecycle
+from memory.write.drafts import Draft
+from memory.write.remember import Written, remember, remember_many
+from memory.write.revise import revise
+from permissions.actor import Actor
+from permissions.errors import Problem
+
+
+class WrittenShape(MemoryShape):
+    outcome: Literal["created", "duplicate", "proposed"]
+
+
+class RefusedShape(TypedDict):
+    error: ProblemShape
+
+
+class BatchShape(TypedDict):
+    results: list[WrittenShape | RefusedShape]
+
+
+class TallyShape(TypedDict):
+    count: int
+    skipped: int
+    dry_run: bool
+
+
+class MemoryQuery(MemoryFilterInput, Paging):
+    pass
+
+
+class BulkInput(MemoryFilterInput):
+    dry_run = serializers.BooleanField(default=False)
+
+
+class SettleInput(Input):
+    keep = Many(child=Name())
+
+
+ONE_OR_A_BATCH = PolymorphicProxySerializer(
+    "OneMemoryOrABatch",
+    serializers=[MemoryInput, MemoryInput(many=True)],
+    resource_type_field_name=None,
+    many=False,
+)
+
+
+def present_written(actor: Actor, written: Written) -> WrittenShape:
+    return {**present_memory(actor, written.memory), "outcome": written.outcome}
+
+
+class MemoryEndpoint(Endpoint):
+    def reload(self, actor: Actor, id: str) -> MemoryShape:
+        return present_memory(actor, access.get_memory(actor, id))
+
+
+class Memories(MemoryEndpoint):
+    @operation("List memories, newest first", query=MemoryQuery, reply=Page[MemoryShape])
+    def get(self, actor: Actor, query: Data) -> Page[MemoryShape]:
+        chosen = {name: query[name] for name in query.keys() - {"cursor", "limit"}}
+        by = MemoryFilter(**{"status": [Status.ACTIVE], **chosen})
+        return page(access.filtered(actor, by), query, partial(present_memories, actor))
+
+    @operation(
+        "Store one memory, or a list of up to 1,000",
+        raw_body=ONE_OR_A_BATCH,
+        reply=WrittenShape | BatchShape,
+        status=(201, 200),
+    )
+    def post(self, actor: Actor, body: Any) -> Response:
+        if isinstance(body, list):
+            return Response(_store_batch(actor, body))
+        written = remember(actor=actor, draft=Draft(**validate(MemoryInput(), body)))
+        status = 200 if written.outcome == "duplicate" else 201
+        return Response(present_written(actor, written), status)
+
+
+class OneMemory(MemoryEndpoint):
+    @operation("Read a memory", reply=MemoryShape)
+    def get(self, actor: Actor, id: str) -> MemoryShape:
+        return self.reload(actor, id)
+
+    @operation("Change the named fields of a memory", body=RevisionInput, reply=MemoryShape)
+    def patch(self, actor: Actor, id: str, body: Data) -> MemoryShape:
+        return present_memory(actor, revise(actor=actor, memory_id=id, **body))
+
+    @operation("Archive a memory", reply=MemoryShape)
+    def delete(self, actor: Actor, id: str) -> MemoryShape:
+        return present_memory(actor, lifecycle.archive(actor=actor, memory_id=id))
+
+
+def _verb(name: str, summary: str, verb: Any, body: type[Input] | None = None) -> type[Endpoint]:
+    """A POST that calls one verb on one memory, and answers with the memory."""
+
+    def post(self: Endpoint, actor: Actor, id: str, body: Data | None = None) -> MemoryShape:
+        return present_memory(actor, verb(actor=actor, memory_id=id, **body or {}))
+
+    handler = operation(summary, body=body, reply=MemoryShape)(post)
+    return type(name, (MemoryEndpoint,), {"post": handler})
+
+
+Restore = _verb("Restore", "Undo archiving, resolving or supersession", lifecycle.restore)
+Approve = _verb("Approve", "Publish a proposal", lifecycle.approve)
+Decline = _verb("Decline", "Turn a proposal down", lifecycle.decline)
+Resolve = _verb("Resolve", "End a task or question, or lift a rule", lifecycle.resolve)
+Settle = _verb("Settle", "End a conflict", lifecycle.settle, SettleInput)
+Erase = _verb("Erase", "Erase a memory for good", erase.erase)
+GiveFeedback = _verb("GiveFeedback", "Say how a memory served", feedback.give, FeedbackInput)
+
+
+class ArchiveMatching(Endpoint):
+    @operation("Archive all that a filter matches", body=BulkInput, reply=TallyShape)
+    def post(self, actor: Actor, body: Data) -> TallyShape:
+        return _in_bulk(bulk.archive_matching, actor, body)
+
+
+class Erasures(Endpoint):
+    @operation("Erase all that a filter matches", body=BulkInput, reply=TallyShape)
+    def post(self, actor: Actor, body: Data) -> TallyShape:
+        return _in_bulk(bulk.erase_matching, actor, body)
+
+
+def _in_bulk(verb: Any, actor: Actor, body: Data) -> TallyShape:
+    dry_run = body.pop("dry_run")
+    tally = verb(actor=actor, by=MemoryFilter(**body), dry_run=dry_run)
+    return {"count": tally.changed, "skipped": tally.skipped, "dry_run": dry_run}
+
+
+def _store_batch(actor: Actor, items: list[Any]) -> BatchShape:
+    limits.check_size("memories", len(items), limits.BATCH, "items")
+    shape = MemoryInput()
+    drafts: dict[int, Draft] = {}
+    outcomes: dict[int, Written | Problem] = {}
+    for position, item in enumerate(items):
+        try:
+            drafts[position] = Draft(**validate(shape, item))
+        except Problem as problem:
+            outcomes[position] = problem
+    outcomes.update(zip(drafts, remember_many(actor=actor, drafts=[*drafts.values()]), strict=True))
+    ordered = [outcomes[position] for position in range(len(items))]
+    stored = [outcome.memory for outcome in ordered if isinstance(outcome, Written)]
+    shown = iter(present_memories(actor, stored))
+    results: list[WrittenShape | RefusedShape] = []
+    for outcome in ordered:
+        if isinstance(outcome, Written):
+            results.append({**next(shown), "outcome": outcome.outcome})
+        else:
+            results.append({"error": present_problem(outcome)})
+    return {"results": results}

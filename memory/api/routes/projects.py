@@ -1,0 +1,104 @@
+"""Projects, and the settings of any scope."""
+
+from datetime import datetime
+
+from rest_framework import serializers
+from typing_extensions import TypedDict
+
+from memory.api.endpoints import Data, Endpoint, operation
+from memory.api.inputs import Choice, Input, Name, Paging
+from memory.api.paging import Page, each, page
+from permissions import directory, projects
+from permissions.actor import Actor
+from permissions.models import Policy, Scope, ScopeKind
+from permissions.names import as_ids
+
+
+class ProjectInput(Input):
+    slug = Name()
+    name = Name(required=False)
+    policy = Choice(Policy.values, required=False)
+
+
+class ScopeChangeInput(Input):
+    name = Name(required=False)
+    policy = Choice(Policy.values, required=False)
+    outside_models = serializers.BooleanField(required=False)
+    retention_days = serializers.IntegerField(
+        min_value=1, max_value=36_500, required=False, allow_null=True
+    )
+    archived = serializers.BooleanField(required=False)
+
+
+class ProjectQuery(Paging):
+    archived = serializers.BooleanField(default=False)
+
+
+class ScopeShape(TypedDict):
+    id: str
+    scope: str
+    slug: str
+    name: str
+    policy: str
+    outside_models: bool
+    retention_days: int | None
+    archived: bool
+    # None for an organisation's admin who has not joined.
+    role: str | None
+    created_at: datetime
+
+
+class Projects(Endpoint):
+    def reload(self, actor: Actor, id: str) -> ScopeShape:
+        return _present(actor, directory.one(directory.scopes(actor).filter(id__in=as_ids(id))))
+
+    @operation("List projects", query=ProjectQuery, reply=Page[ScopeShape])
+    def get(self, actor: Actor, query: Data) -> Page[ScopeShape]:
+        rows = directory.scopes(actor).filter(
+            kind=ScopeKind.PROJECT, archived_at__isnull=not query["archived"]
+        )
+        return page(rows, query, each(lambda scope: _present(actor, scope)), ["slug"])
+
+    @operation("Create a project", body=ProjectInput, reply=ScopeShape, status=201)
+    def post(self, actor: Actor, body: Data) -> ScopeShape:
+        return _present(actor, projects.create(actor=actor, **body))
+
+
+class OneProject(Endpoint):
+    @operation("Read a project", reply=ScopeShape)
+    def get(self, actor: Actor, slug: str) -> ScopeShape:
+        return _present(actor, directory.get_scope(actor, f"project:{slug}"))
+
+    @operation("Change a project", body=ScopeChangeInput, reply=ScopeShape)
+    def patch(self, actor: Actor, slug: str, body: Data) -> ScopeShape:
+        return _present(actor, projects.change(actor=actor, scope=f"project:{slug}", **body))
+
+    @operation("Archive a project. It can still be read", reply=None, status=204)
+    def delete(self, actor: Actor, slug: str) -> None:
+        projects.change(actor=actor, scope=f"project:{slug}", archived=True)
+
+
+class OneScope(Endpoint):
+    @operation("Read any scope's settings", reply=ScopeShape)
+    def get(self, actor: Actor, scope: str) -> ScopeShape:
+        return _present(actor, directory.get_scope(actor, scope))
+
+    @operation("Change any scope's settings", body=ScopeChangeInput, reply=ScopeShape)
+    def patch(self, actor: Actor, scope: str, body: Data) -> ScopeShape:
+        return _present(actor, projects.change(actor=actor, scope=scope, **body))
+
+
+def _present(actor: Actor, scope: Scope) -> ScopeShape:
+    role = actor.role_on(scope)
+    return {
+        "id": str(scope.id),
+        "scope": scope.label,
+        "slug": scope.slug,
+        "name": scope.name,
+        "policy": scope.policy,
+        "outside_models": scope.outside_models,
+        "retention_days": scope.retention_days,
+        "archived": scope.archived_at is not None,
+        "role": role.label if role else None,
+        "created_at": scope.created_at,
+    }

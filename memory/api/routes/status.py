@@ -1,0 +1,98 @@
+"""Who the caller is, and how the server is doing."""
+
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+from django.db import DatabaseError, InterfaceError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from typing_extensions import TypedDict
+
+from memory import chores
+from memory.api.endpoints import Endpoint, operation
+from memory.api.problems import problem_response
+from memory.providers import LocalEmbedder, ModelUnavailable, get_embedder
+from memory.providers.llm import usage
+from permissions.actor import Actor
+from permissions.errors import Unavailable
+from permissions.models import Organisation
+
+
+class HeldRoleShape(TypedDict):
+    scope: str
+    role: str
+
+
+class MeShape(TypedDict):
+    principal: str
+    acting_for: str | None
+    org: str
+    default_scope: str | None
+    scopes: list[HeldRoleShape]
+
+
+class StatusShape(TypedDict):
+    pending: int
+    pending_by_kind: dict[str, int]
+    # The best mode that recall can use now.
+    mode: str
+    llm: dict[str, Any]
+    version: str
+
+
+class Me(Endpoint):
+    @operation("Who this token is, and its role on each scope", reply=MeShape)
+    def get(self, actor: Actor) -> MeShape:
+        default = (scope.label for scope in actor.scopes if scope.id == actor.default_scope_id)
+        return {
+            "principal": actor.label,
+            "acting_for": actor.acting_for.label if actor.acting_for else None,
+            "org": actor.organisation.slug,
+            "default_scope": next(default, None),
+            "scopes": [
+                {"scope": scope.label, "role": actor.role_on(scope).label} for scope in actor.scopes
+            ],
+        }
+
+
+class ServerStatus(Endpoint):
+    @operation("Unfinished background work, and the mode of recall", reply=StatusShape)
+    def get(self, actor: Actor) -> StatusShape:
+        pending = chores.pending(actor.organisation)
+        return {
+            "pending": sum(pending.values()),
+            "pending_by_kind": pending,
+            "mode": _mode(),
+            "llm": usage.status(actor),
+            "version": _version(),
+        }
+
+
+def healthz(request: HttpRequest) -> HttpResponse:
+    return JsonResponse({"status": "ok"})
+
+
+def readyz(request: HttpRequest) -> HttpResponse:
+    """Valkey and the models are not needed to serve a request. The database is."""
+    try:
+        Organisation.objects.exists()
+    except (DatabaseError, InterfaceError):
+        return problem_response(Unavailable("The database is not ready."))
+    return JsonResponse({"status": "ready"})
+
+
+def _mode() -> str:
+    embedder = get_embedder()
+    try:
+        # An endpoint is not called for this, since it may charge.
+        if isinstance(embedder, LocalEmbedder):
+            embedder.embed([])
+    except ModelUnavailable:
+        return "keyword"
+    return "hybrid"
+
+
+def _version() -> str:
+    try:
+        return version("teamlore")
+    except PackageNotFoundError:
+        return "unknown"

@@ -1,0 +1,70 @@
+"""Teams."""
+
+from datetime import datetime
+
+from typing_extensions import TypedDict
+
+from memory import limits
+from memory.api.endpoints import Data, Endpoint, operation
+from memory.api.inputs import Input, Many, Name, Paging
+from memory.api.paging import Page, each, page
+from permissions import directory, teams
+from permissions.actor import Actor
+from permissions.models import Team
+
+
+class TeamChangeInput(Input):
+    name = Name(required=False)
+    members = Many(child=Name(), most=limits.BATCH, required=False, help_text="The whole list.")
+
+
+class TeamInput(TeamChangeInput):
+    slug = Name()
+
+
+class TeamShape(TypedDict):
+    id: str
+    principal: str
+    slug: str
+    name: str
+    members: list[str]
+    created_at: datetime
+
+
+class Teams(Endpoint):
+    def reload(self, actor: Actor, id: str) -> TeamShape:
+        return _present(directory.one(directory.teams(actor).filter(uuid=id)))
+
+    @operation("List teams", query=Paging, reply=Page[TeamShape])
+    def get(self, actor: Actor, query: Data) -> Page[TeamShape]:
+        rows = directory.teams(actor).prefetch_related("user_set")
+        return page(rows, query, each(_present), ["slug"])
+
+    @operation("Create a team", body=TeamInput, reply=TeamShape, status=201)
+    def post(self, actor: Actor, body: Data) -> TeamShape:
+        return _present(teams.create(actor=actor, **body))
+
+
+class OneTeam(Endpoint):
+    @operation("Read a team", reply=TeamShape)
+    def get(self, actor: Actor, slug: str) -> TeamShape:
+        return _present(directory.get_team(actor, slug))
+
+    @operation("Change a team", body=TeamChangeInput, reply=TeamShape)
+    def patch(self, actor: Actor, slug: str, body: Data) -> TeamShape:
+        return _present(teams.change(actor=actor, slug=slug, **body))
+
+    @operation("Remove a team and its grants", reply=None, status=204)
+    def delete(self, actor: Actor, slug: str) -> None:
+        teams.remove(actor=actor, slug=slug)
+
+
+def _present(team: Team) -> TeamShape:
+    return {
+        "id": str(team.uuid),
+        "principal": team.label,
+        "slug": team.slug,
+        "name": team.title,
+        "members": sorted(member.label for member in team.user_set.all()),
+        "created_at": team.created_at,
+    }

@@ -1,0 +1,28 @@
+"""Background work that is waiting in Postgres.
+
+A write wakes a chore by name, and beat sweeps them all, so a lost wake-up only delays it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from memory.recall import index
+from permissions.models import Organisation
+
+EMBEDDING_BATCH = 256
+
+
+@dataclass(frozen=True)
+class Chore:
+    # Does one bounded batch, safely beside other workers, and says how much it did.
+    run: Callable[[], int]
+    pending: Callable[[Organisation], int]
+
+
+CHORES: dict[str, Chore] = {
+    "embed": Chore(lambda: index.embed_pending(EMBEDDING_BATCH), index.pending_count),
+}
+
+
+def pending(organisation: Organisation) -> dict[str, int]:
+    return {name: chore.pending(organisation) for name, chore in CHORES.items()}

@@ -1,0 +1,57 @@
+"""Celery's entry points. Their arguments are names and ids, never text."""
+
+import threading
+import time
+from collections import defaultdict
+
+from celery import shared_task
+from django.contrib.sessions.models import Session
+from django.utils import timezone
+
+from memory.api import idempotency
+from memory.chores import CHORES
+from memory.wakeups import CHORE_TASK
+from permissions import wakeups
+from permissions.models import OneTimeLink
+
+# A long backlog goes back in the queue this often, so that it starves no other chore.
+TURN_SECONDS = 5
+
+_running: dict[str, threading.Lock] = defaultdict(threading.Lock)
+_asked_again: set[str] = set()
+
+
+@shared_task(name=CHORE_TASK)
+def chore(name: str) -> None:
+    wakeups.picked_up(CHORE_TASK, name)
+    if name not in CHORES:
+        return
+    # One thread of a worker to a chore. If one is at it, that one looks again when it is done.
+    _asked_again.add(name)
+    if not _running[name].acquire(blocking=False):
+        return
+    try:
+        _asked_again.discard(name)
+        turn_ends = time.monotonic() + TURN_SECONDS
+        while CHORES[name].run():
+            if time.monotonic() > turn_ends:
+                _asked_again.add(name)
+                break
+    finally:
+        _running[name].release()
+    if name in _asked_again:
+        wakeups.wake_worker(CHORE_TASK, name)
+
+
+@shared_task(name="memory.sweep")
+def sweep() -> None:
+    for name in CHORES:
+        wakeups.wake_worker(CHORE_TASK, name)
+
+
+@shared_task(name="memory.tidy")
+def tidy() -> None:
+    """Delete what has expired."""
+    idempotency.forget_old_receipts()
+    OneTimeLink.objects.filter(expires_at__lt=timezone.now()).delete()
+    Session.objects.filter(expire_date__lt=timezone.now()).delete()

@@ -1,0 +1,22 @@
+import pytest
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from memory.providers import download_models
+from tests.cast import Cast
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def models():
+    assert download_models() == []
+
+
+@pytest.fixture
+def cast(db, models):
+    """Add `transactional_db` before it in a test that needs real commits or threads."""
+    return Cast()
