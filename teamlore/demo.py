@@ -1,0 +1,138 @@
+"""A small fictional team, for looking around. All of it goes through the ordinary verbs."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from agents import identities
+from memory.models import Memory
+from memory.write.conversations import MessageDraft, add_messages
+from memory.write.documents import add_document
+from memory.write.drafts import Draft
+from memory.write.remember import remember
+from permissions import grants, people, projects, teams
+from permissions.actor import Actor
+from permissions.roles import Role
+
+ORGANISATION = "demo"
+ADMIN = "hatter"
+SHOP = "project:tea-shop"
+GARDEN = "project:croquet-app"
+
+STANDUP = [
+    ("user", "Checkout fell over again at six o'clock, when everyone orders at once."),
+    ("assistant", "I could put the orders in a queue and confirm them by email later."),
+    ("user", "No, let's not do that. Customers need to see the confirmation straight away."),
+    ("assistant", "Then I will add a connection pool in front of the orders database."),
+    ("user", "Yes, go ahead with that."),
+]
+RUNBOOK = """# When checkout is down
+
+Look at the pool first: `orders_pool_waiting` above 20 means that it is exhausted.
+
+Roll back with `ship rollback tea-shop`. It takes about two minutes, and keeps every order.
+
+Tell the shop floor before you restart anything between five and seven."""
+
+
+def load() -> None:
+    founder = people.found_organisation(
+        slug=ORGANISATION,
+        name="Wonderland Tea Co. (fictional)",
+        username=ADMIN,
+        email="hatter@wonderland.example",
+    )
+    hatter = Actor.of(founder)
+    hare = Actor.of(people.add(actor=hatter, username="hare", email="hare@wonderland.example"))
+    people.add(actor=hatter, username="dormouse", email="dormouse@wonderland.example")
+    teams.create(actor=hatter, slug="engineers", members=["person:hatter", "person:hare"])
+    projects.create(actor=hatter, slug="tea-shop", name="Tea shop")
+    projects.create(actor=hatter, slug="croquet-app", name="Croquet app", policy="fast")
+    coder = Actor.of(identities.create(actor=hatter, slug="coder"), acting_for=founder)
+    scout = Actor.of(identities.create(actor=hatter, slug="scout"))
+    for principal, role, scope in (
+        ("team:engineers", Role.WRITER, SHOP),
+        ("team:engineers", Role.WRITER, GARDEN),
+        ("person:dormouse", Role.READER, SHOP),
+        ("agent:coder", Role.WRITER, SHOP),
+        ("agent:scout", Role.CONTRIBUTOR, SHOP),
+    ):
+        grants.grant(actor=hatter, principal=principal, role=role, scope=scope)
+    _write_rules(hatter, hare)
+    _write_work(hatter, hare, coder, scout)
+    messages = [MessageDraft(role=role, content=content) for role, content in STANDUP]
+    add_messages(actor=coder, key="checkout-outage", scope=SHOP, messages=messages, shared=True)
+    add_document(actor=hare, scope=SHOP, title="Checkout runbook", text=RUNBOOK)
+
+
+def _write(actor: Actor, days_ago: int, kind: str, text: str, **fields: Any) -> Memory:
+    occurred_at = timezone.now() - timedelta(days=days_ago)
+    draft = Draft(**{"scope": SHOP, **fields}, kind=kind, text=text, occurred_at=occurred_at)
+    return remember(actor=actor, draft=draft).memory
+
+
+def _relation(subject: str, predicate: str, object: str) -> dict[str, str]:
+    return {"subject": subject, "predicate": predicate, "object": object}
+
+
+def _write_rules(hatter: Actor, hare: Actor) -> None:
+    _write(hatter, 90, "constraint", "Customer addresses never leave the EU.", scope="org")
+    _write(hatter, 60, "constraint", "Never write to the production database by hand.", pinned=True)
+    _write(
+        hare,
+        6,
+        "rejection",
+        "Do not move the orders to MongoDB.",
+        reason="Refunds need transactions across orders and stock.",
+        entities=["Orders", "MongoDB"],
+    )
+    _write(hatter, 45, "preference", "Write dates as 2031-05-04.", scope=f"person:{ADMIN}")
+    _write(
+        hare,
+        12,
+        "rejection",
+        "No push notifications for match invitations.",
+        reason="Players uninstalled the app over them.",
+        scope=GARDEN,
+    )
+
+
+def _write_work(hatter: Actor, hare: Actor, coder: Actor, scout: Actor) -> None:
+    outage = _write(
+        hare,
+        20,
+        "fact",
+        "Checkout was down for 40 minutes when the orders database ran out of connections.",
+        entities=["Checkout", "Orders"],
+    )
+    _write(
+        hatter,
+        18,
+        "decision",
+        "Deploys to the shop stop between five and seven in the evening.",
+        reason="Half of the day's orders arrive at tea time.",
+        alternatives=["Blue-green deploys", "A maintenance page"],
+        caused_by=[outage.id],
+        entities=["Checkout"],
+    )
+    _write(hatter, 30, "fact", "The loyalty card launches in March.", key="loyalty-launch")
+    _write(hatter, 3, "fact", "The loyalty card launches in May.", key="loyalty-launch")
+    for subject, object in (
+        ("Checkout", "Orders"),
+        ("Checkout", "Payments"),
+        ("Refunds", "Orders"),
+    ):
+        relation = _relation(subject, "depends on", object)
+        _write(coder, 25, "fact", f"{subject} depends on {object}.", relation=relation)
+    due_at = timezone.now() + timedelta(days=9)
+    _write(hare, 4, "task", "Renew the certificate for the payments gateway.", due_at=due_at)
+    _write(hare, 2, "question", "Do gift boxes count towards loyalty points?")
+    _write(
+        hare,
+        15,
+        "skill",
+        "Roll back a bad deploy of the shop.",
+        body="1. Run `ship rollback tea-shop`.\n2. Wait for `/health` to answer.",
+    )
+    _write(scout, 1, "fact", "The image service seems to time out on photos over 8 MB.")

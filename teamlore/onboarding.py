@@ -1,0 +1,58 @@
+"""What the server's operator does from a shell: the first organisation, and a way back in."""
+
+from django.db import transaction
+
+from agents import tokens
+from permissions import one_time_links, people
+from permissions.actor import Actor
+from permissions.errors import NotFound
+from permissions.models import OneTimeLink, Organisation, Principal
+from teamlore import demo
+
+
+def first_run_url() -> str | None:
+    """A link that creates the first organisation, for as long as there is none."""
+    if Organisation.objects.exists():
+        return None
+    return one_time_links.issue(OneTimeLink.Purpose.FIRST_RUN)
+
+
+@transaction.atomic
+def setup(*, org: str, username: str, email: str) -> dict[str, str]:
+    admin = people.found_organisation(slug=org, username=username, email=email)
+    return {"org": org, "username": username, **_let_in(admin)}
+
+
+@transaction.atomic
+def issue_token(*, org: str, username: str) -> dict[str, str]:
+    return _let_in(_member(org, username))
+
+
+@transaction.atomic
+def load_demo() -> dict[str, str]:
+    """Loads the fictional team once, and signs in as its admin each time."""
+    if not Organisation.objects.filter(slug=demo.ORGANISATION).exists():
+        demo.load()
+    admin = _member(demo.ORGANISATION, demo.ADMIN)
+    return {"login_url": one_time_links.issue(OneTimeLink.Purpose.SIGN_IN, admin)}
+
+
+def _member(org: str, username: str) -> Principal:
+    if not Organisation.objects.filter(slug=org).exists():
+        raise NotFound(f"There is no organisation {org}. `teamlore setup` creates one.")
+    members = Principal.objects.filter(organisation__slug=org, kind=Principal.Kind.PERSON)
+    person = members.filter(slug=username, is_active=True).first()
+    if person is None:
+        raise NotFound(f"{org} has no member {username}.")
+    return person
+
+
+def _let_in(person: Principal) -> dict[str, str]:
+    actor = Actor.of(person)
+    # The log shows, to the person too, that the operator did this and not they.
+    operator = Actor(person.organisation, job="operator")
+    people.audit_member(operator, "person.let_in", person)
+    return {
+        "token": tokens.issue(actor=actor, name="From the command line").secret,
+        "login_url": one_time_links.issue(OneTimeLink.Purpose.SIGN_IN, person),
+    }
