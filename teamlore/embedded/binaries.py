@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,12 +35,21 @@ def installation_path() -> Path:
 def program(name: str) -> str:
     """The path of an installed program. The first call on a machine downloads them all."""
     prefix = installation_path()
-    if not (prefix / "complete").exists():
-        _install_once(prefix)
+    try:
+        install(prefix, PACKAGES, "Postgres, pgvector and Valkey")
+    except Exception as error:  # py-rattler's errors share no base class.
+        cause = " ".join(str(error).split())
+        raise OperatorError(
+            f"Could not install Postgres and Valkey into {prefix} ({cause}). "
+            "Try again, or set DATABASE_URL and REDIS_URL to use your own."
+        ) from error
     return str(prefix / "bin" / name)
 
 
-def _install_once(prefix: Path) -> None:
+def install(prefix: Path, packages: Sequence[str], description: str) -> None:
+    """Put conda packages under `prefix`, unless that is done. Safe across processes."""
+    if (prefix / "complete").exists():
+        return
     # The service user has to read what root installs, however strict root's umask is.
     umask = os.umask(0o022)
     try:
@@ -49,26 +59,20 @@ def _install_once(prefix: Path) -> None:
         with lock:
             if not (prefix / "complete").exists():
                 shutil.rmtree(prefix, ignore_errors=True)
-                asyncio.run(_download(prefix))
+                print(f"Downloading {description} (first start only)", file=sys.stderr)
+                asyncio.run(_download(prefix, packages))
                 (prefix / "complete").touch()
-    except Exception as error:  # py-rattler's errors share no base class.
-        cause = " ".join(str(error).split())
-        raise OperatorError(
-            f"Could not install Postgres and Valkey into {prefix} ({cause}). "
-            "Try again, or set DATABASE_URL and REDIS_URL to use your own."
-        ) from error
     finally:
         os.umask(umask)
 
 
-async def _download(prefix: Path) -> None:
+async def _download(prefix: Path, packages: Sequence[str]) -> None:
     import rattler
 
     downloads = prefix.parent / "downloads"
-    print("Downloading Postgres, pgvector and Valkey (first start only)", file=sys.stderr)
     records = await rattler.solve(
         [os.environ.get("TEAMLORE_CONDA_CHANNEL") or "conda-forge"],
-        PACKAGES,
+        packages,
         gateway=rattler.Gateway(cache_dir=downloads / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )

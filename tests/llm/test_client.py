@@ -167,6 +167,8 @@ def test_a_summary_keeps_only_sentences_that_cite_real_sources(language_model, s
         {"sources": [2, 1, 2], "text": "PDF invoices\0 go out on Mondays."},
         {"sources": [], "text": "Invoices are never late."},
         {"sources": [1, 7], "text": "Invoices are signed."},
+        {"sources": [1], "text": "Some 7500 invoices go out on Mondays."},
+        {"sources": [2], "text": "Invoices are PDFs. " * 40},
     ]
     language_model.script({"sentences": sentences}, {"sentences": sentences[1:]})
     assert llm.summarize(scope=scope, sources=sources) == [

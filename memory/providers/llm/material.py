@@ -69,7 +69,7 @@ def render(material: Material, *, max_characters: int, clip: bool) -> str:
     entries: list[dict[str, Any]] = []
     for name, records in material.items():
         numbered = enumerate(records, start=len(entries) + 1)
-        groups[name] = [{"number": number, **_entry(record)} for number, record in numbered]
+        groups[name] = [{"number": number, **as_entry(record)} for number, record in numbered]
         entries += groups[name]
     if clip:
         longest = max(_fair_share(entries, max_characters), SHORTEST_CLIP)
@@ -97,7 +97,7 @@ def _barred(ids: Sequence[UUID]) -> set[UUID]:
     return {*memories.values_list("id", flat=True), *messages.values_list("id", flat=True)}
 
 
-def _entry(record: Record) -> dict[str, str]:
+def as_entry(record: Record) -> dict[str, str]:
     if isinstance(record, Memory):
         text = f"{record.text} (Reason: {record.reason})" if record.reason else record.text
         return {"kind": record.kind, "at": _moment(record.occurred_at), "text": text}

@@ -1,5 +1,6 @@
 """Judging and summarising. Whatever in an answer does not point at a given record is dropped."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -7,11 +8,13 @@ from typing import Generic, TypeVar
 from memory.models import Memory
 from memory.providers.llm.client import ask
 from memory.providers.llm.errors import NoAnswer
-from memory.providers.llm.material import Record
+from memory.providers.llm.material import Record, as_entry
 from memory.providers.prompts import judging, summaries
 from permissions.models import Scope
 
 Source = TypeVar("Source", bound=Record)
+
+LONGEST_SENTENCE = 600
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,19 @@ def summarize(
     sentences = [
         Sentence(each.text, tuple(by_number[number] for number in sorted(set(each.sources))))
         for each in answer.sentences
-        if each.text and each.sources and by_number.keys() >= set(each.sources)
+        if each.sources and by_number.keys() >= set(each.sources)
     ]
+    sentences = [sentence for sentence in sentences if _is_supported(sentence)]
     if not sentences:
         raise NoAnswer("The language model wrote nothing that cites a source.")
     return sentences
+
+
+def _is_supported(sentence: Sentence) -> bool:
+    """A number that its sources lack was made up, and an endless sentence is a model in a loop."""
+    said = " ".join(part for source in sentence.sources for part in as_entry(source).values())
+    return 0 < len(sentence.text) <= LONGEST_SENTENCE and _numbers(sentence.text) <= _numbers(said)
+
+
+def _numbers(text: str) -> set[str]:
+    return {digits.lstrip("0") for digits in re.findall(r"\d+", text)}

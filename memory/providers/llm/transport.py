@@ -113,7 +113,7 @@ def _request(
 ) -> dict[str, Any]:
     import openai
 
-    schema = openai.pydantic_function_tool(prompt.answer)["function"]["parameters"]
+    schema = _untitled(openai.pydantic_function_tool(prompt.answer)["function"]["parameters"])
     # Local servers enforce a schema without showing it to the model.
     instructions = f"{prompt.system_message}\n{json.dumps(schema, separators=(',', ':'))}"
     structured = {"name": prompt.purpose, "schema": schema, "strict": True}
@@ -131,6 +131,19 @@ def _request(
     if "response_format" in refused:
         request["response_format"] = {"type": "json_object"}
     return request
+
+
+def _untitled(schema: Any) -> Any:
+    """Titles only repeat the names of fields, and are paid for in every request."""
+    if isinstance(schema, list):
+        return [_untitled(part) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    return {
+        name: _untitled(part)
+        for name, part in schema.items()
+        if name not in ("title", "default") or isinstance(part, dict)
+    }
 
 
 def _refusal(error: "openai.APIStatusError", request: dict[str, Any], session: _Session) -> Fault:
