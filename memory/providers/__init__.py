@@ -24,7 +24,8 @@ def models_in_use() -> list[str]:
     embedder = get_embedder()
     chosen = [embedder.model] if isinstance(embedder, LocalEmbedder) else []
     judge = setting("TEAMLORE_NLI_MODEL", hub.NLI)
-    return list(dict.fromkeys([*chosen, default_embedder().model, reranker_model(), judge]))
+    needed = [*chosen, default_embedder().model, hub.tagger(), reranker_model(), judge]
+    return list(dict.fromkeys(needed))
 
 
 def download_models(report: Callable[[str], object] = print) -> list[str]:

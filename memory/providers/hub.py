@@ -3,6 +3,7 @@
 A model is named `owner/name`, `owner/name@revision`, or by the path of a folder.
 """
 
+import functools
 import hashlib
 import json
 import logging
@@ -17,7 +18,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from memory.providers.config import model_cache
+from memory.providers.config import model_cache, setting
 
 logger = logging.getLogger(__name__)
 
@@ -26,12 +27,17 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 E5 = "intfloat/e5-small-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+TAGGER_BASE = "cross-encoder/nli-deberta-v3-xsmall"
+# A name that begins so means that model with the stenographer's trained weights merged in.
+TUNED = "tagger:"
+TAGGER_WEIGHTS = Path(__file__).parents[1] / "capture" / "stenographer" / "weights.safetensors"
 PINNED_REVISIONS = {
     MINILM: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     E5: "ffb93f3bd4047442299a41ebb6fa998a38507c52",
     RERANKER: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
     NLI: "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
+    TAGGER_BASE: "a150876415327c80daeff35ca6f68f5ed8cf5c24",
 }
 # Raise this when the converter's output changes, so that cached graphs are made again.
 FORMAT = 1
@@ -46,8 +52,19 @@ class ModelUnavailable(Exception):
     """A model is not downloaded, cannot be loaded, or did not answer. Callers fall back."""
 
 
+def tagger() -> str:
+    return TUNED + setting("TEAMLORE_TAGGER_MODEL", TAGGER_BASE)
+
+
+@functools.cache
+def _tuning_digest() -> str:
+    return hashlib.sha256(TAGGER_WEIGHTS.read_bytes()).hexdigest()
+
+
 def fingerprint(model: str) -> str:
     """Name the exact weights: it changes with the revision, or with a folder's files."""
+    if model.startswith(TUNED):
+        return f"{fingerprint(model.removeprefix(TUNED))}+{_tuning_digest()}"
     folder = Path(model).expanduser()
     if not folder.is_dir():
         name, revision = _name_and_revision(model)
@@ -79,7 +96,8 @@ def prepare(model: str) -> Path:
             if not target.is_dir():
                 staged = Path(work) / "model"
                 staged.mkdir()
-                _stage(_file_source(model), staged)
+                source = _file_source(model.removeprefix(TUNED))
+                _stage(source, staged, tuned=model.startswith(TUNED))
                 staged.rename(target)
     except Exception as error:
         raise ModelUnavailable(f"The model {model} is unavailable: {error}") from error
@@ -138,7 +156,7 @@ def _first_found(source: Callable[[str], Path], *files: str) -> Path | None:
     return None
 
 
-def _stage(source: Callable[[str], Path], staged: Path) -> None:
+def _stage(source: Callable[[str], Path], staged: Path, *, tuned: bool = False) -> None:
     config = json.loads(source("config.json").read_text(encoding="utf-8"))
     shutil.copyfile(source("tokenizer.json"), staged / "tokenizer.json")
     is_classifier = "Classification" in "".join(config.get("architectures") or [])
@@ -155,6 +173,9 @@ def _stage(source: Callable[[str], Path], staged: Path) -> None:
         command = [sys.executable, "-P", converter, *files]
         if config.get("model_type") == "deberta-v2":
             command = [sys.executable, "-m", "memory.providers.convert_deberta", *files]
+        if tuned:
+            files.append(TAGGER_WEIGHTS)
+            command = [sys.executable, "-m", "memory.providers.convert_tagger", *files]
         package_root = Path(__file__).parents[2]
         result = subprocess.run(
             command, cwd=package_root, capture_output=True, text=True, check=False
@@ -162,7 +183,7 @@ def _stage(source: Callable[[str], Path], staged: Path) -> None:
         if result.returncode == 0:
             return
         problem = (result.stderr.strip() or "its conversion was stopped").splitlines()[-1]
-    graph = _first_found(source, *READY_GRAPHS)
+    graph = None if tuned else _first_found(source, *READY_GRAPHS)
     if graph is None:
         raise ValueError(problem)
     shutil.copyfile(graph, staged / "model.onnx")

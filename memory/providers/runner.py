@@ -75,6 +75,15 @@ class Transformer:
                 pool.map(lambda each: self._run_one(each, max_tokens, adapter or {}), inputs)
             )
 
+    def token_ids(self, text: str) -> list[int]:
+        """With no marker at either end, for a caller who lays out the input for `run_tokens`."""
+        text = text.encode("utf-8", "replace").decode()
+        encoding = self.tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True)
+        return list(encoding.ids)
+
+    def run_tokens(self, ids: Sequence[int]) -> np.ndarray:
+        return self._run_graph({"input_ids": ids}, {})
+
     def _run_one(
         self, item: Input, max_tokens: int, adapter: Mapping[str, np.ndarray]
     ) -> np.ndarray:
@@ -96,6 +105,11 @@ class Transformer:
             "token_type_ids": encoding.type_ids,
             "attention_mask": encoding.attention_mask,
         }
+        return self._run_graph(columns, adapter)
+
+    def _run_graph(
+        self, columns: Mapping[str, Sequence[int]], adapter: Mapping[str, np.ndarray]
+    ) -> np.ndarray:
         names = [name for name in self._input_names if name not in adapter]
         try:
             feed = {name: np.array([columns[name]], dtype=np.int64) for name in names}

@@ -24,7 +24,7 @@ DRAFT_KINDS = (
 PUBLISH_CONFIDENCE = 0.6
 
 # An unclosed block runs to the end: a truncated copy is still served context.
-_SERVED_CONTEXT = re.compile(
+SERVED_CONTEXT = re.compile(
     r"<teamlore-context\b.*?(?:</teamlore-context\s*>|\Z)", re.DOTALL | re.IGNORECASE
 )
 
@@ -71,6 +71,8 @@ class Draft:
     extractor: str
     confidence: float
     reason: str = ""
+    # The spans of those other turns that it draws on. Without any, it draws on all of them.
+    explaining_quotes: tuple[str, ...] = ()
     alternatives: tuple[str, ...] = ()
     entities: tuple[str, ...] = ()
     relation: Relation | None = None
@@ -101,4 +103,4 @@ class Extractor(Protocol):
 
 def without_served_context(text: str) -> str:
     """Drop the blocks that Teamlore itself served, so that they are not learnt again."""
-    return _SERVED_CONTEXT.sub("\n", text)
+    return SERVED_CONTEXT.sub("\n", text)

@@ -1,0 +1,83 @@
+"""The trained model: it divides a message into points, and says what kind each one is."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from memory.capture.stenographer import layout
+from memory.capture.stenographer.pieces import pieces_of, sentences_of
+from memory.providers import hub, runner
+
+# Room for a message's own tokens in one run of the model.
+WINDOW_TOKENS = layout.MAX_TOKENS - layout.MAX_CONTEXT_TOKENS - 3
+# A piece with no break in it is judged by its start.
+LONGEST_PIECE = 600
+
+_Piece = tuple[str, list[int]]
+
+
+@dataclass(frozen=True)
+class Point:
+    # A span of the message: `statement`, then `reason`.
+    statement: str
+    reason: str
+    # The probability of each of `layout.CLASSES`, and of each of `layout.FLAGS`.
+    classes: dict[str, float]
+    flags: dict[str, float]
+
+    @property
+    def words(self) -> str:
+        return (self.statement + self.reason).strip()
+
+
+def points_in(text: str, *, after: str = "", wait: bool = False) -> list[Point]:
+    """`after` is what the speaker is answering. Raises ModelUnavailable."""
+    model = runner.load(hub.tagger(), wait=wait)
+    context = model.token_ids(after)
+    points: list[Point] = []
+    for window in _windows(text, model):
+        tokens, positions = layout.arrange(context, [ids for _, ids in window])
+        scores = model.run_tokens(tokens)
+        points += _points([piece for piece, _ in window], [scores[where] for where in positions])
+        # Further into a long message, a speaker is seldom still answering.
+        context = []
+    return points
+
+
+def _windows(text: str, model: runner.Transformer) -> Iterator[list[_Piece]]:
+    """Runs of pieces that fit the model, ending with a sentence wherever one can."""
+    window: list[_Piece] = []
+    for piece in pieces_of(text):
+        ids = model.token_ids(piece[:LONGEST_PIECE].strip())[:WINDOW_TOKENS]
+        if not ids:
+            continue
+        window.append((piece, ids))
+        while sum(len(each) for _, each in window) > WINDOW_TOKENS:
+            ends = [at for at in range(1, len(window)) if _ends_sentence(window[at - 1][0])]
+            cut = ends[-1] if ends else len(window) - 1
+            yield window[:cut]
+            window = window[cut:]
+    if window:
+        yield window
+
+
+def _ends_sentence(piece: str) -> bool:
+    return len(sentences_of(f"{piece}Next")) > 1
+
+
+def _points(pieces: list[str], scores: list[np.ndarray]) -> Iterator[Point]:
+    starts = [at for at, each in enumerate(scores) if at == 0 or each[0, layout.BEGINS] > 0]
+    for start, end in zip(starts, [*starts[1:], len(pieces)], strict=True):
+        why = end
+        while why - 1 > start and scores[why - 1][:, layout.REASON].mean() > 0:
+            why -= 1
+        pooled = np.concatenate(scores[start:end]).mean(axis=0).astype(float)
+        classes = np.exp(pooled[: len(layout.CLASSES)])
+        flags = 1 / (1 + np.exp(-pooled[len(layout.CLASSES) : layout.BEGINS]))
+        yield Point(
+            statement="".join(pieces[start:why]),
+            reason="".join(pieces[why:end]),
+            classes=dict(zip(layout.CLASSES, (classes / classes.sum()).tolist(), strict=True)),
+            flags=dict(zip(layout.FLAGS, flags.tolist(), strict=True)),
+        )
