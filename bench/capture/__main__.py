@@ -1,0 +1,46 @@
+"""Measure capture: python -m bench.capture [FOLDER]
+
+FOLDER holds labelled sets named as in bench/capture/data, which is the default.
+"""
+
+import argparse
+import os
+from pathlib import Path
+
+from bench.capture import extract
+from tests.server import Server
+
+OWN_SETS = Path(__file__).with_name("data")
+# Each part has PATTERN, which names its files, and measure(path, server, options) -> lines.
+PARTS = {"extract": extract}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("path", nargs="?", type=Path, default=OWN_SETS, help="a folder or a file")
+    parser.add_argument("--only", choices=PARTS, action="append")
+    parser.add_argument("--misses", action="store_true", help="print items, never for a test set")
+    parser.add_argument("--no-server", action="store_true", help="extraction only, in process")
+    options = parser.parse_args()
+    files = sorted(options.path.iterdir()) if options.path.is_dir() else [options.path]
+    names = ["extract"] if options.no_server else options.only or list(PARTS)
+    runs = [(PARTS[name], file) for name in names for file in files]
+    runs = [(part, file) for part, file in runs if file.match(part.PATTERN) and file.is_file()]
+    if not runs:
+        parser.error(f"{options.path} holds no {' or '.join(PARTS[n].PATTERN for n in names)}")
+
+    def run_all(server: Server | None) -> None:
+        for part, file in runs:
+            print(file.name, *part.measure(file, server, options), "", sep="\n", flush=True)
+
+    if options.no_server:
+        run_all(None)
+        return
+    # With TEAMLORE_LLM_URL and its companions set, this measures that language model.
+    models = {name: value for name, value in os.environ.items() if name.startswith("TEAMLORE_LLM")}
+    with Server(environment=models) as server:
+        run_all(server)
+
+
+if __name__ == "__main__":
+    main()
