@@ -27,7 +27,13 @@ from teamlore.embedded.supervisor import Program, Stage, Supervisor
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 TEAMLORE = (sys.executable, "-m", "teamlore")
-KEPT_SETTINGS = ("TEAMLORE_CACHE_DIR", "TEAMLORE_CONDA_CHANNEL")
+KEPT_SETTINGS = (
+    "TEAMLORE_CACHE_DIR",
+    "TEAMLORE_CONDA_CHANNEL",
+    "TEAMLORE_MODEL_CACHE",
+    "TEAMLORE_MODEL_THREADS",
+)
+METRICS_TOKEN = "for-the-tests"
 # `teamlore setup` without a new interpreter for each organisation.
 FOUNDER = """
 import json, sys
@@ -138,10 +144,14 @@ class Server:
         self.port = httpx.URL(self.url).port
         return self
 
-    def stop(self, stop_signal=signal.SIGTERM):
+    def dismiss_founder(self):
+        """End the process that creates organisations. It is started again when needed."""
         if self._founder:
             self._founder.communicate()
             self._founder = None
+
+    def stop(self, stop_signal=signal.SIGTERM):
+        self.dismiss_founder()
         self.process.send_signal(stop_signal)
         return self.process.wait(60)
 
@@ -169,14 +179,24 @@ class Server:
         made = json.loads(self._founder.stdout.readline())
         return Organisation(self.url, org, username, made["token"], made["login_url"])
 
-    def run(self, *arguments):
+    def run(self, *arguments, environment=None):
         """Run another `teamlore` command on this data folder."""
         return subprocess.run(
             [*self.command, *map(str, arguments), "--data-dir", self.data_dir],
             capture_output=True,
             text=True,
             cwd=self.cwd,
-            env=self.environment,
+            env=environment or self.environment,
+            check=False,
+        )
+
+    def manage(self, *arguments):
+        """Run `manage.py` on this data folder."""
+        return subprocess.run(
+            [sys.executable, CHECKOUT / "manage.py", *arguments],
+            capture_output=True,
+            text=True,
+            env=self.environment | {"TEAMLORE_DATA_DIR": str(self.data_dir)},
             check=False,
         )
 

@@ -12,7 +12,7 @@ import pytest
 from teamlore.embedded import environment, services
 from teamlore.embedded.errors import OperatorError
 from tests.language_model import language_model  # noqa: F401 (a fixture for every test)
-from tests.server import Server
+from tests.server import METRICS_TOKEN, Server
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -32,7 +32,7 @@ def pytest_load_initial_conftests(early_config):
 @pytest.fixture(scope="session")
 def server():
     """One `teamlore serve` for the whole run, with a database of its own. Do not break it."""
-    with Server() as running:
+    with Server(environment={"TEAMLORE_METRICS_TOKEN": METRICS_TOKEN}) as running:
         yield running
 
 

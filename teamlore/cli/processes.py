@@ -80,18 +80,13 @@ def web(
     web.run(listening)
 
 
-def worker(
-    data_dir: DataDir = None,
-    threads: Annotated[
-        int, typer.Option(min=1, envvar="TEAMLORE_WORKER_THREADS", help="For each kind of task.")
-    ] = 2,
-) -> None:
+def worker(data_dir: DataDir = None) -> None:
     """Run one Celery worker."""
     environment.load(data_dir)
     start_django()
     from teamlore.operations import worker
 
-    worker.run(threads=threads)
+    worker.run()
 
 
 def beat(data_dir: DataDir = None) -> None:

@@ -7,10 +7,15 @@ from pathlib import Path
 import psutil
 
 from teamlore.embedded import locks, postgres, valkey
+from teamlore.embedded.errors import OperatorError
 from teamlore.embedded.folder import DataFolder
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8000
+SCHEMES = {
+    "DATABASE_URL": ("postgresql://", "postgres://"),
+    "REDIS_URL": ("redis://", "rediss://", "unix://"),
+}
 
 
 def load(data_dir: str | Path | None = None) -> DataFolder:
@@ -37,6 +42,10 @@ def fill_defaults(folder: DataFolder) -> None:
     for name, value in defaults.items():
         if not os.environ.get(name):
             os.environ[name] = value()
+    for name, schemes in SCHEMES.items():
+        # The value is not quoted back, since it may hold a password.
+        if not os.environ[name].startswith(schemes):
+            raise OperatorError(f"{name} must start with {' or '.join(schemes)}, or be unset.")
 
 
 def _settings_of_server(folder: DataFolder) -> dict[str, str]:

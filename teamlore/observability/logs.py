@@ -63,9 +63,9 @@ def _describe(_logger: object, _method: str, line: EventDict) -> EventDict:
         line["event"] = _without(line["event"], each)
     if record.name == "celery.app.trace" and (task := getattr(record, "data", None)):
         line["event"] = f"Task {task.get('name')} {task.get('description', 'ended')}"
-    if path := getattr(getattr(record, "request", None), "path", None):
-        # A path can hold an entity's name, or a one-time link's secret.
-        line["event"] = line["event"].partition(path)[0].rstrip(": ") or "Request failed"
+    if hasattr(record, "request"):
+        # Django ends with the path, which can hold an entity's name or a one-time link's secret.
+        line["event"] = line["event"].partition(": /")[0]
     if error is not None:
         line["exception"] = [_exception(each) for each in _chain(error)]
     return line

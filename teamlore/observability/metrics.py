@@ -3,6 +3,7 @@
 import asyncio
 import hmac
 import os
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, MutableMapping
 from pathlib import Path
 from typing import Any, cast
@@ -11,11 +12,14 @@ import prometheus_client as prometheus
 import psutil
 import psycopg
 import redis
+from django import db
 from django.conf import settings
 from prometheus_client import multiprocess
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from memory import chores
+from permissions.models import Organisation
 from teamlore.observability import tasks
 from teamlore.operations import connection, heartbeats
 
@@ -39,7 +43,7 @@ class Installation(Collector):
         for service, read in (("postgres", _from_postgres), ("valkey", _from_valkey)):
             try:
                 yield from read()
-            except (psycopg.Error, redis.RedisError):
+            except (psycopg.Error, db.Error, redis.RedisError):
                 up.add_metric([service], 0)
             else:
                 up.add_metric([service], 1)
@@ -50,6 +54,16 @@ def _from_postgres() -> Iterator[Metric]:
     with connection.direct() as database:
         [(size,)] = database.execute("SELECT pg_database_size(current_database())")
     yield GaugeMetricFamily("teamlore_database_bytes", "The database's size.", value=size)
+    totals: Counter[str] = Counter()
+    try:
+        for organisation in Organisation.objects.all():
+            totals.update(chores.pending(organisation))
+    finally:
+        db.connection.close()
+    pending = GaugeMetricFamily("teamlore_pending", "Unfinished background work.", labels=["chore"])
+    for chore, count in totals.items():
+        pending.add_metric([chore], count)
+    yield pending
 
 
 def _from_valkey() -> Iterator[Metric]:

@@ -10,6 +10,7 @@ from typing import Any
 from celery import Task, signals
 from structlog.contextvars import bind_contextvars, clear_contextvars
 
+from memory.wakeups import CHORE_TASK
 from permissions import valkey
 
 logger = logging.getLogger(__name__)
@@ -24,11 +25,15 @@ def keep_djangos_logging(**_: Any) -> None:
     """Celery replaces the handlers unless this signal has a receiver."""
 
 
+def _label(task: Task) -> str:
+    return f"chore.{task.request.args[0]}" if task.name == CHORE_TASK else task.name
+
+
 @signals.task_prerun.connect
 def start(task: Task, **_: Any) -> None:
     if not task.request.is_eager:
         task.request.started = time.perf_counter()
-        bind_contextvars(task=task.name, task_id=task.request.id)
+        bind_contextvars(task=_label(task), task_id=task.request.id)
 
 
 @signals.task_postrun.connect
@@ -42,5 +47,5 @@ def finish(task: Task, state: str | None, **_: Any) -> None:
     level = logging.INFO if notable else logging.DEBUG
     logger.log(level, "task", extra={"fields": {"outcome": outcome, "ms": round(seconds * 1000)}})
     clear_contextvars()
-    valkey.attempt(lambda client: client.hincrby(COUNTS, f"{task.name} {outcome}"))
-    valkey.attempt(lambda client: client.hincrbyfloat(SECONDS, task.name, seconds))
+    valkey.attempt(lambda client: client.hincrby(COUNTS, f"{_label(task)} {outcome}"))
+    valkey.attempt(lambda client: client.hincrbyfloat(SECONDS, _label(task), seconds))

@@ -11,6 +11,7 @@ import psutil
 import psycopg
 import redis
 
+from memory.providers import hub, models_in_use
 from teamlore.embedded import listener, locks
 from teamlore.embedded.errors import OperatorError
 from teamlore.embedded.folder import DataFolder
@@ -57,6 +58,7 @@ def examine(folder: DataFolder) -> Iterator[Finding]:
                 yield _heartbeat(client, role, processes.get(role))
     except redis.RedisError as error:
         yield Finding(Verdict.FAIL, "valkey", f"cannot be reached, so jobs wait: {error}")
+    yield _models()
     yield _disk(folder)
 
 
@@ -103,6 +105,13 @@ def _heartbeat(client: redis.Redis, role: str, pid: int | None) -> Finding:
             return Finding(Verdict.FAIL, role, f"is not running, so {WITHOUT[role]}")
         time.sleep(0.2)
     return Finding(Verdict.OK, role, f"{count} running")
+
+
+def _models() -> Finding:
+    missing = [model for model in models_in_use() if not hub.cached_folder(model).is_dir()]
+    if missing:
+        return Finding(Verdict.WARN, "models", f"not downloaded yet: {', '.join(missing)}")
+    return Finding(Verdict.OK, "models", "all downloaded")
 
 
 def _disk(folder: DataFolder) -> Finding:

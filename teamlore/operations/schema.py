@@ -1,6 +1,7 @@
 """Brings the database to this version's schema."""
 
 import sys
+import time
 from datetime import UTC, datetime
 from typing import Any
 
@@ -13,6 +14,7 @@ from teamlore.operations import backups, connection
 from teamlore.operations.history import applied, pending
 
 MIGRATION_LOCK = 0x7465616D6C6F7265  # "teamlore"
+TRY_LOCK = "SELECT pg_try_advisory_lock(%s)"
 KEPT_BACKUPS = 3
 
 
@@ -25,7 +27,9 @@ def require_current() -> None:
 def upgrade(folder: DataFolder, *, back_up: bool = True) -> None:
     with connection.direct() as database:
         # Machines that start together take turns. The lock ends with the connection.
-        database.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        # Waiting inside Postgres would hold a snapshot, which a concurrent index build waits for.
+        while database.execute(TRY_LOCK, [MIGRATION_LOCK]).fetchone() != (True,):
+            time.sleep(0.2)
         done = applied(database)
         if not pending(done):
             return

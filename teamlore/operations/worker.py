@@ -2,48 +2,15 @@
 
 import os
 import socket
-from collections import defaultdict
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from celery import bootsteps
-from celery.concurrency.base import BasePool, apply_target
-from celery.concurrency.thread import ApplyResult
 
+from memory.chores import CHORES
 from teamlore.celery import app
 from teamlore.operations import heartbeats
 
-
-class Lanes(BasePool):
-    """Threads of its own for each kind of task, so that long jobs never hold up embedding."""
-
-    body_can_be_buffer = True
-    signal_safe = False
-
-    def on_start(self) -> None:
-        self.lanes: dict[str, ThreadPoolExecutor] = defaultdict(
-            lambda: ThreadPoolExecutor(self.limit)
-        )
-
-    def on_stop(self) -> None:
-        # What was waiting is still pending in Postgres, and the next sweep finds it.
-        for lane in self.lanes.values():
-            lane.shutdown(wait=False, cancel_futures=True)
-
-    def on_apply(
-        self,
-        target: Callable[..., Any],
-        args: tuple[Any, ...],
-        kwargs: dict[str, Any],
-        callback: Callable[..., Any] | None = None,
-        accept_callback: Callable[..., Any] | None = None,
-        **_: Any,
-    ) -> ApplyResult:
-        lane = self.lanes[args[0]]  # The task's name.
-        return ApplyResult(
-            lane.submit(apply_target, target, args, kwargs, callback, accept_callback)
-        )
+SPARE_THREADS = 3
 
 
 class Heartbeat(bootsteps.StartStopStep):
@@ -63,12 +30,13 @@ class Heartbeat(bootsteps.StartStopStep):
             self.timer.cancel()
 
 
-def run(*, threads: int) -> None:
+def run() -> None:
     app.steps["consumer"].add(Heartbeat)
     app.Worker(
-        pool_cls=Lanes,
-        concurrency=threads,
-        # With any limit, tasks waiting in one lane would keep those of the others in Valkey.
+        pool_cls="threads",
+        # A chore takes one thread at most, so a long job never holds up embedding.
+        concurrency=len(CHORES) + SPARE_THREADS,
+        # At a limit, this pool pauses for seconds before it fetches more.
         prefetch_multiplier=0,
         hostname=f"worker-{os.getpid()}@{socket.gethostname()}",
         quiet=True,
