@@ -11,6 +11,7 @@ from django.utils import timezone
 from memory.api import idempotency
 from memory.chores import CHORES
 from memory.wakeups import CHORE_TASK
+from memory.write.traces import forget_old_traces
 from permissions import wakeups
 from permissions.models import OneTimeLink
 
@@ -53,5 +54,6 @@ def sweep() -> None:
 def tidy() -> None:
     """Delete what has expired."""
     idempotency.forget_old_receipts()
+    forget_old_traces()
     OneTimeLink.objects.filter(expires_at__lt=timezone.now()).delete()
     Session.objects.filter(expire_date__lt=timezone.now()).delete()

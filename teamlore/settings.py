@@ -150,6 +150,7 @@ TEAMLORE_LLM_MAX_TOKENS = env.int("TEAMLORE_LLM_MAX_TOKENS", default=4_096)
 
 TEAMLORE_READS_PER_MINUTE = env.int("TEAMLORE_READS_PER_MINUTE", default=30_000)
 TEAMLORE_WRITES_PER_MINUTE = env.int("TEAMLORE_WRITES_PER_MINUTE", default=6_000)
+TEAMLORE_TRACE_DAYS = min(max(env.float("TEAMLORE_TRACE_DAYS", default=14), 0), 36_500)
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["agents.authentication.BearerAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],

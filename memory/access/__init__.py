@@ -19,24 +19,29 @@ from memory.access.records import (
 )
 from memory.access.scopes import Reach, get_scope, reach
 from memory.access.sight import Sight, role_on, sight
+from memory.access.traces import cases, get_case, get_trace, oldest_trace_kept, traces
 
 __all__ = [
     "MemoryFilter",
     "Reach",
     "Reader",
     "Sight",
+    "cases",
     "conversation_filter",
     "conversations",
     "documents",
     "events",
     "filtered",
+    "get_case",
     "get_conversation",
     "get_document",
     "get_memory",
     "get_scope",
+    "get_trace",
     "memories",
     "memory_filter",
     "messages",
+    "oldest_trace_kept",
     "reach",
     "readers",
     "require_role",
@@ -44,4 +49,5 @@ __all__ = [
     "role_on",
     "same_audience",
     "sight",
+    "traces",
 ]

@@ -3,6 +3,7 @@
 from django.urls import path
 
 from memory.api.routes import (
+    cases,
     conversations,
     documents,
     entities,
@@ -13,6 +14,7 @@ from memory.api.routes import (
     projects,
     status,
     teams,
+    traces,
 )
 
 urlpatterns = [
@@ -46,5 +48,9 @@ urlpatterns = [
     path("conversations/<path:key>", conversations.OneConversation.as_view()),
     path("documents", documents.Documents.as_view()),
     path("documents/<id>", documents.OneDocument.as_view()),
+    path("traces", traces.Traces.as_view()),
+    path("traces/<id>", traces.OneTrace.as_view()),
+    path("cases", cases.Cases.as_view()),
+    path("cases/<id>", cases.OneCase.as_view()),
     path("events", events.Events.as_view()),
 ]

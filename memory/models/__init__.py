@@ -14,15 +14,19 @@ from memory.models.memories import (
 )
 from memory.models.receipts import Receipt
 from memory.models.sources import Conversation, Document, Message, MessageRole
+from memory.models.traces import Call, Case, Expectation, Trace
 from memory.models.usage import LanguageModelUsage
 
 __all__ = [
     "Authority",
+    "Call",
+    "Case",
     "Citation",
     "Conversation",
     "Document",
     "Edge",
     "EdgeType",
+    "Expectation",
     "Feedback",
     "IndexEntry",
     "LanguageModelUsage",
@@ -35,4 +39,5 @@ __all__ = [
     "Revision",
     "Signal",
     "Status",
+    "Trace",
 ]

@@ -11,7 +11,7 @@ from django.utils import timezone
 from memory import access, wakeups
 from memory.models import Citation, Conversation, Memory, Message, Status
 from memory.recall import index
-from memory.write import blanking, locks
+from memory.write import blanking, locks, queries
 from memory.write.commit import checkout
 from permissions import events
 from permissions.actor import Actor
@@ -33,6 +33,7 @@ def erase(*, actor: Actor, memory_id: UUID | str) -> Memory:
 def erase_checked_out(actor: Actor, memories: Sequence[Memory]) -> None:
     """These, all that was derived from them, and the passages that they were taken from."""
     while memories:
+        queries.forget_memories(memories)
         _blank_passages(memories)
         blanking.blank(actor, memories)
         memories = list(blanking.derived_from(memories))
@@ -47,6 +48,7 @@ def erase_conversation(*, actor: Actor, key_or_id: UUID | str) -> Conversation:
     if role < Role.ADMIN and not (is_own and actor.limits.role >= Role.CONTRIBUTOR):
         raise Forbidden("Only its author, its person or an admin may erase a conversation.")
     locks.lock(conversation.id.bytes)
+    queries.forget_conversation(conversation)
     index.remove(messages=list(conversation.messages.only("id", "conversation")))
     Citation.objects.filter(message__conversation=conversation).delete()
     conversation.messages.update(content="", name="", erased=True, unread=False)
@@ -62,6 +64,7 @@ def erase_document(*, actor: Actor, document_id: UUID | str) -> None:
     is_own = actor.principal in (document.author, document.acting_for)
     if actor.role_on(document.scope) < (Role.WRITER if is_own else Role.ADMIN):
         raise Forbidden("Only its author or an admin may erase a document.")
+    queries.forget_document(document)
     index.remove(documents=[document])
     document.title, document.text, document.erased_at = "", "", timezone.now()
     document.save(update_fields=["title", "text", "erased_at"])

@@ -1,0 +1,67 @@
+"""Evaluation cases: misses that were saved to be tried again."""
+
+from datetime import datetime
+
+from typing_extensions import TypedDict
+
+from memory import access
+from memory.api.endpoints import Data, Endpoint, operation
+from memory.api.inputs import Input, Many, Name, ScopedPaging, Text
+from memory.api.paging import Page, each, page
+from memory.models import Case
+from memory.write.cases import delete_case, save_case
+from permissions.actor import Actor
+
+
+class CaseInput(Input):
+    scope = Name(required=False)
+    query = Text()
+    expected = Many(child=Name(), required=False, help_text="Ids that the query should bring up.")
+    note = Text(required=False, allow_blank=True)
+
+
+class CaseShape(TypedDict):
+    id: str
+    scope: str
+    query: str
+    expected: list[str]
+    note: str | None
+    author: str
+    created_at: datetime
+
+
+class Cases(Endpoint):
+    def reload(self, actor: Actor, id: str) -> CaseShape:
+        return _present(access.get_case(actor, id))
+
+    @operation("List evaluation cases", query=ScopedPaging, reply=Page[CaseShape])
+    def get(self, actor: Actor, query: Data) -> Page[CaseShape]:
+        rows = access.cases(actor, access.reach(actor, query.get("scope")))
+        rows = rows.select_related("scope", "author").prefetch_related("expectations")
+        return page(rows, query, each(_present))
+
+    @operation("Save a miss as a case", body=CaseInput, reply=CaseShape, status=201)
+    def post(self, actor: Actor, body: Data) -> CaseShape:
+        return _present(save_case(actor=actor, **body))
+
+
+class OneCase(Endpoint):
+    @operation("Read a case", reply=CaseShape)
+    def get(self, actor: Actor, id: str) -> CaseShape:
+        return _present(access.get_case(actor, id))
+
+    @operation("Delete a case", reply=None, status=204)
+    def delete(self, actor: Actor, id: str) -> None:
+        delete_case(actor=actor, case_id=id)
+
+
+def _present(case: Case) -> CaseShape:
+    return {
+        "id": str(case.id),
+        "scope": case.scope.label,
+        "query": case.query,
+        "expected": [str(expected.record_id) for expected in case.expectations.all()],
+        "note": case.note or None,
+        "author": case.author.label,
+        "created_at": case.created_at,
+    }

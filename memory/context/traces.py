@@ -1,0 +1,98 @@
+"""Reading a trace: its ids are looked up through the gate, as the viewer's rights are now."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+from django.db.models.functions import Left
+
+from memory import access
+from memory.models import Memory, Status, Trace
+from permissions.actor import Actor
+from permissions.errors import Forbidden
+
+LONGEST_EXCERPT = 2_000
+# The rows of a caller's own lanes. They stand for no record, and their text is not kept.
+CALLER = "caller"
+
+
+@dataclass(frozen=True)
+class Entry:
+    # As it was recorded: `id`, `source`, and what the call knew, such as `version` and `reasons`.
+    row: dict[str, Any]
+    # The memory, message or document as it is now. None for a caller's own lane.
+    record: Any
+    # The words that were served. None if they are gone, or not the viewer's to see.
+    text: str | None
+
+    @property
+    def scope(self) -> str | None:
+        if self.record is None:
+            return None
+        return getattr(self.record, "conversation", self.record).scope.label
+
+
+class Entries(NamedTuple):
+    served: list[Entry]
+    skipped: list[Entry]
+
+
+def entries(actor: Actor, trace: Trace) -> Entries:
+    records = _visible_records(actor, [*trace.served, *trace.skipped])
+
+    def visible(rows: Sequence[dict[str, Any]]) -> list[Entry]:
+        kept = [row for row in rows if row["id"] in records or row["source"] == CALLER]
+        return [_entry(actor, row, records.get(row["id"])) for row in kept]
+
+    return Entries(visible(trace.served), visible(trace.skipped))
+
+
+def served_counts(actor: Actor, traces: Sequence[Trace]) -> list[int]:
+    """How many of the records that each was served the viewer still sees."""
+    rows = [row for trace in traces for row in trace.served]
+    visible = {
+        str(key)
+        for records in _querysets(actor, rows)
+        for key in records.values_list("id", flat=True)
+    }
+    return [sum(row["id"] in visible for row in trace.served) for trace in traces]
+
+
+def _querysets(actor: Actor, rows: Sequence[dict[str, Any]]) -> list[QuerySet]:
+    gates: dict[str, QuerySet] = {
+        "memory": access.memories(actor).select_related("scope"),
+        "message": access.messages(actor)
+        .select_related("conversation__scope")
+        .defer("content")
+        .annotate(excerpt=Left("content", LONGEST_EXCERPT)),
+        "document": access.documents(actor).select_related("scope").defer("text"),
+    }
+    return [
+        records.filter(id__in={row["id"] for row in rows if row["source"] == source})
+        for source, records in gates.items()
+    ]
+
+
+def _visible_records(actor: Actor, rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    return {str(record.id): record for records in _querysets(actor, rows) for record in records}
+
+
+def _entry(actor: Actor, row: dict[str, Any], record: Any) -> Entry:
+    if record is None:
+        return Entry(row, None, None)
+    if isinstance(record, Memory):
+        return Entry(row, record, _text_at(actor, record, row["version"]))
+    return Entry(row, record, record.excerpt if row["source"] == "message" else record.title)
+
+
+def _text_at(actor: Actor, memory: Memory, version: int) -> str | None:
+    if memory.status == Status.ERASED:
+        return None
+    if memory.version == version:
+        return memory.text
+    try:
+        revision = access.revisions(actor, memory).filter(version=version).first()
+    except Forbidden:
+        return None
+    return revision.snapshot.get("text") if revision else None

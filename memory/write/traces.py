@@ -1,0 +1,103 @@
+"""Recording what a call was served, and letting the record expire."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.models.expressions import RawSQL
+from django.utils import timezone
+
+from memory import access
+from memory.access import Reach
+from memory.models import Memory, Trace
+from memory.recall.hits import Hit
+from memory.write.redaction import redact
+from permissions.actor import Actor
+
+logger = logging.getLogger(__name__)
+
+LONGEST_QUERY = 2_000
+# Redaction reads past the cut, so that a secret which straddles it is still known for one.
+LONGEST_SECRET = 4_000
+EXPIRY_BATCH = 5_000
+# The reply does not wait for the disk. A crash can lose the last moment's traces, and nothing else.
+UNHURRIED = "(SELECT %s::timestamptz FROM set_config('synchronous_commit', 'off', true))"
+
+Row = Mapping[str, Any]
+
+
+def record(
+    *,
+    actor: Actor,
+    call: str,
+    query: str,
+    reach: Reach | None,
+    mode: str,
+    served: Sequence[Row],
+    skipped: Sequence[Row] = (),
+    verdict: str = "",
+    details: Row | None = None,
+) -> str | None:
+    """The new trace's id, or None if none was kept. It never fails the call.
+
+    Rows come from `row_of` or `rows_of`. They and `details` hold numbers and fixed words only.
+    """
+    principal = actor.principal
+    if principal is None or settings.TEAMLORE_TRACE_DAYS <= 0:
+        return None
+    nested = connection.in_atomic_block
+    try:
+        # A failed statement would otherwise spoil the caller's transaction.
+        with transaction.atomic() if nested else nullcontext():
+            trace = Trace.objects.create(
+                author=principal,
+                acting_for=actor.acting_for,
+                person_id=principal.owner_id or principal.id,
+                scope_ids=_covered(actor, reach),
+                call=call,
+                query=redact(query[: LONGEST_QUERY + LONGEST_SECRET])[:LONGEST_QUERY],
+                mode=mode,
+                verdict=verdict,
+                details=details or {},
+                served=served,
+                skipped=skipped,
+                created_at=timezone.now() if nested else RawSQL(UNHURRIED, [timezone.now()]),
+            )
+    except Exception as error:
+        logger.warning("A trace was not recorded: %s.", type(error).__name__)
+        return None
+    return str(trace.id)
+
+
+def row_of(record: Any, *, score: float | None = None, **more: Any) -> dict[str, Any]:
+    """For a memory, a message or a document. `more` is its `reasons`, its `lane` and the like."""
+    row = {"id": str(record.id), "source": record._meta.model_name, **more}
+    if isinstance(record, Memory):
+        row["version"] = record.version
+    if score is not None:
+        row["score"] = round(float(score), 4)
+    return row
+
+
+def rows_of(hits: Iterable[Hit]) -> list[dict[str, Any]]:
+    return [
+        row_of(hit.record, score=hit.score, reasons=hit.reasons, start=hit.start, end=hit.end)
+        for hit in hits
+    ]
+
+
+def forget_old_traces() -> None:
+    expired = Trace.objects.filter(created_at__lte=access.oldest_trace_kept())
+    while Trace.objects.filter(id__in=expired.values("id")[:EXPIRY_BATCH]).delete()[0]:
+        pass
+
+
+def _covered(actor: Actor, reach: Reach | None) -> list[UUID]:
+    seen = access.sight(actor)
+    scope_ids = reach.scope_ids if reach else {*seen.roles, *seen.granted_scope_ids}
+    # A narrowed token can name a linked project, which is outside its own limits.
+    return sorted(filter(actor.limits.covers, scope_ids)) or sorted(actor.limits.scope_ids or ())
