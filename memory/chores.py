@@ -6,6 +6,7 @@ A write wakes a chore by name, and beat sweeps them all, so a lost wake-up only 
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from memory.capture.stenographer import job as stenographer
 from memory.recall import index
 from permissions.models import Organisation
 
@@ -21,6 +22,7 @@ class Chore:
 
 CHORES: dict[str, Chore] = {
     "embed": Chore(lambda: index.embed_pending(EMBEDDING_BATCH), index.pending_count),
+    "extract": Chore(stenographer.read_pending, stenographer.pending_count),
 }
 
 

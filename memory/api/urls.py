@@ -8,6 +8,7 @@ from memory.api.routes import (
     documents,
     entities,
     events,
+    flush,
     grants,
     history,
     memories,
@@ -44,6 +45,7 @@ urlpatterns = [
     path("entities/<path:name>", entities.OneEntity.as_view()),
     path("conversations", conversations.Conversations.as_view()),
     path("conversations/<path:key>/messages", conversations.Messages.as_view()),
+    path("conversations/<path:key>/flush", flush.Flush.as_view()),
     # A key may hold slashes, so this one comes after the others.
     path("conversations/<path:key>", conversations.OneConversation.as_view()),
     path("documents", documents.Documents.as_view()),

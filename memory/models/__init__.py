@@ -13,6 +13,7 @@ from memory.models.memories import (
     Status,
 )
 from memory.models.receipts import Receipt
+from memory.models.setbacks import ExtractionSetback
 from memory.models.sources import Conversation, Document, Message, MessageRole
 from memory.models.traces import Call, Case, Expectation, Trace
 from memory.models.usage import LanguageModelUsage
@@ -27,6 +28,7 @@ __all__ = [
     "Edge",
     "EdgeType",
     "Expectation",
+    "ExtractionSetback",
     "Feedback",
     "IndexEntry",
     "LanguageModelUsage",

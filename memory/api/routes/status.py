@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 from memory import chores
 from memory.api.endpoints import Endpoint, operation
 from memory.api.problems import problem_response
+from memory.api.routes.flush import SetbackShape, present_setbacks
 from memory.providers import LocalEmbedder, ModelUnavailable, get_embedder
 from memory.providers.llm import usage
 from permissions.actor import Actor
@@ -36,6 +37,8 @@ class StatusShape(TypedDict):
     # The best mode that recall can use now.
     mode: str
     llm: dict[str, Any]
+    # The caller's conversations whose extraction has failed or must wait.
+    extraction_setbacks: list[SetbackShape]
     version: str
 
 
@@ -63,6 +66,7 @@ class ServerStatus(Endpoint):
             "pending_by_kind": pending,
             "mode": _mode(),
             "llm": usage.status(actor),
+            "extraction_setbacks": present_setbacks(actor),
             "version": _version(),
         }
 

@@ -32,7 +32,9 @@ _RELATIVE = re.compile(
     rf"|(?P<step>last|this|next) (?P<unit>weekend|week|month|quarter|year)"
     rf"|end of (?:the )?(?P<ending>week|month|quarter|year)"
     rf"|(?P<lead>last|this|next|on|by|before|until|due|for) (?P<weekday>{'|'.join(WEEKDAYS)})"
-    r"|(?:by|on|before|until|due) the (?P<ordinal>[0-3]?\d)(?:st|nd|rd|th)(?! of| \w+ (?:of|in) )"
+    r"|(?:by|on|before|until|due) the (?P<ordinal>[0-3]?\d)(?:st|nd|rd|th)"
+    # Not "on the 3rd floor".
+    r"(?=\s*$|[.,;!?)]| (?:and|at|or|so|to|for|because)\b)"
     r")\b(?!['’]s)",
     re.IGNORECASE | re.ASCII,
 )

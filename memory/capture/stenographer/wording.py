@@ -32,6 +32,7 @@ _POINTS_BACK = re.compile(
     r"(?:it|they|them|she|he|those|that(?=['’]s| is| was| one| would| will|\W*$))\b",
     re.IGNORECASE,
 )
+_BARE_NO = re.compile(r"(?:no+|nope|nah)[,.!]", re.IGNORECASE)
 _IDLE_IT = re.compile(r"\bit(?:['’]s| is) \w+(?: \w+)? (?:to|that|whether)\b|\bit when\b", re.I)
 _FIRST_PERSON = re.compile(r"\b(?:I|[Ii]['’](?:m|d|ll|ve)|[Ii]m|[Mm]y|me|mine)\b|\bi (?=[a-z])")
 
@@ -48,6 +49,9 @@ class Wording:
 def word(point: Point, kind: str, *, prompting: Prompting | None, previous: str) -> Wording | None:
     """`previous` is the point before it in the message. None if the point names nothing."""
     statement, reason = tidy(point.statement), tidy(point.reason)
+    opens_with_no = kind == "rejection" and not previous and _BARE_NO.match(statement)
+    if prompting and prompting.is_proposal and opens_with_no and not prompting.options():
+        return of_whole_proposal(kind, prompting, point.words)
     if prompting and point.flags["reply"] > 0.5:
         return _reply(point, kind, prompting)
     if _leans_on_something(statement):

@@ -1,0 +1,250 @@
+"""Read each conversation's new messages, once.
+
+A batch's memories and the marks on its messages are one transaction, so a worker that is killed
+leaves both or neither. The models run before it, under a lock that ends with the connection.
+"""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import partial
+from itertools import takewhile
+from uuid import UUID
+
+from django.db import connection, transaction
+from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
+
+from memory import access
+from memory.capture.stenographer import filing, local
+from memory.capture.stenographer.drafts import Excerpt, Extraction, Turn
+from memory.capture.stenographer.llm import extractor_for
+from memory.capture.stenographer.proposals import SPEAKING_ROLES
+from memory.models import Citation, Conversation, ExtractionSetback, Memory, Message, Status
+from memory.providers import ModelUnavailable
+from memory.providers.llm import CapReached
+from memory.write import locks
+from permissions.actor import Actor, Limits
+from permissions.errors import Unavailable
+from permissions.models import Organisation, Scope
+from permissions.roles import Role
+
+logger = logging.getLogger(__name__)
+
+BATCH = 30
+EARLIER_TURNS = 4
+CONVERSATIONS_PER_RUN = 5
+FIRST_RETRY = timedelta(seconds=10)
+LONGEST_RETRY = timedelta(hours=1)
+# From then on a conversation counts as failed instead of pending. It is still retried.
+FAILED_AFTER = 3
+# How long a flush waits for a worker that is on the same conversation, before it goes ahead.
+FLUSH_PATIENCE_SECONDS = 20
+# Two-number advisory locks are apart from the one-number locks of the write path.
+LOCK_CLASS = 0x57E0
+
+
+def read_pending() -> int:
+    """Read a batch from each of a few conversations, and say how many messages that was."""
+    due = _unread().exclude(conversation__setback__retry_at__gt=timezone.now())
+    # The shortest backlog first, so that an import does not hold up a live conversation.
+    waiting = due.values("conversation").annotate(backlog=Count("id")).order_by("backlog")
+    read = 0
+    for row in waiting[:CONVERSATIONS_PER_RUN]:
+        with _turn_at(row["conversation"], patience=0) as is_ours:
+            if is_ours:
+                try:
+                    read += _read_or_record(row["conversation"], urgent=False)
+                except Unavailable:
+                    continue
+    return read
+
+
+def flush(*, actor: Actor, key_or_id: UUID | str) -> list[Memory]:
+    """Read what is unread now. Gives all that the conversation has yielded and the caller sees."""
+    conversation = access.get_conversation(actor, key_or_id)
+    _read_through(conversation, urgent=True)
+    cited = Citation.objects.filter(message__conversation=conversation).values("memory")
+    yielded = access.memories(actor).filter(id__in=cited).exclude(status=Status.ERASED)
+    return list(yielded.order_by("created_at", "id"))
+
+
+def read_scope(scope: Scope) -> None:
+    """The `extract` job: read a scope's conversations now, those that failed included."""
+    custodian = Actor.for_job("extract", scope, custodian=True)
+    unread = access.messages(custodian).filter(unread=True).values("conversation")
+    failure = None
+    for conversation in access.conversations(custodian).filter(id__in=unread):
+        try:
+            _read_through(conversation, urgent=False)
+        except Unavailable as error:
+            failure = error
+    if failure:
+        raise failure
+
+
+def pending_count(organisation: Organisation) -> int:
+    failed = Q(conversation__setback__failures__gte=FAILED_AFTER)
+    return _unread().filter(conversation__scope__organisation=organisation).exclude(failed).count()
+
+
+def setbacks(actor: Actor) -> QuerySet[ExtractionSetback]:
+    """What holds up the conversations that the caller sees."""
+    held_up = access.conversations(actor).filter(id__in=_unread().values("conversation"))
+    return ExtractionSetback.objects.filter(conversation__in=held_up).order_by("retry_at")
+
+
+def _unread() -> QuerySet[Message]:
+    """The queue. Nothing is read from it but ids and counts."""
+    return Message.objects.filter(unread=True, erased=False)
+
+
+@contextmanager
+def _turn_at(conversation_id: UUID, *, patience: float) -> Iterator[bool]:
+    """Spares two readers the same model work. Storing is safe without it."""
+    key = [LOCK_CLASS, int.from_bytes(conversation_id.bytes[:4], signed=True)]
+    deadline = time.monotonic() + patience
+    while not (is_ours := _ask("pg_try_advisory_lock", key)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    try:
+        yield is_ours
+    finally:
+        if is_ours:
+            _ask("pg_advisory_unlock", key)
+
+
+def _ask(function: str, key: list[int]) -> bool:
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {function}(%s::integer, %s::integer)", key)
+        return bool(cursor.fetchone()[0])
+
+
+def _read_through(conversation: Conversation, *, urgent: bool) -> None:
+    """Up to the message that was last when it was asked, however fast more arrive."""
+    left = _unread().filter(conversation=conversation, position__lt=conversation.message_count)
+    with _turn_at(conversation.id, patience=FLUSH_PATIENCE_SECONDS):
+        while left.exists():
+            _read_or_record(conversation.id, urgent=urgent)
+
+
+def _read_or_record(conversation_id: UUID, *, urgent: bool) -> int:
+    """Raises Unavailable once the failure is on record."""
+    try:
+        return _read_batch(conversation_id, urgent)
+    except CapReached as cap:
+        ExtractionSetback.objects.update_or_create(
+            conversation_id=conversation_id,
+            defaults={"failures": 0, "problem": str(cap), "retry_at": cap.retry_at},
+        )
+        raise Unavailable(str(cap), code="extraction_failed") from cap
+    except Exception as error:
+        # Another error's own words might quote a message.
+        cause = str(error) if isinstance(error, ModelUnavailable) else f"{type(error).__name__}."
+        logger.error("Extraction failed in conversation %s: %s", conversation_id, cause)
+        problem = f"Extraction failed. The messages are kept and will be read later. {cause}"
+        _record_failure(conversation_id, problem)
+        raise Unavailable(problem, code="extraction_failed") from error
+
+
+def _record_failure(conversation_id: UUID, problem: str) -> None:
+    last = ExtractionSetback.objects.filter(conversation_id=conversation_id).first()
+    failures = last.failures if last else 0
+    retry_at = timezone.now() + min(FIRST_RETRY * 3 ** min(failures, 10), LONGEST_RETRY)
+    ExtractionSetback.objects.update_or_create(
+        conversation_id=conversation_id,
+        defaults={"failures": failures + 1, "problem": problem, "retry_at": retry_at},
+    )
+
+
+def _read_batch(conversation_id: UUID, urgent: bool) -> int:
+    queue = _unread().filter(conversation_id=conversation_id).order_by("position")
+    rows = list(queue.values_list("id", "sender_limits")[:BATCH])
+    if not rows:
+        return 0
+    limits = rows[0][1]
+    ids = [message_id for message_id, _ in takewhile(lambda row: row[1] == limits, rows)]
+    conversation = Conversation.objects.select_related(
+        "scope", "author__organisation", "acting_for"
+    ).get(id=conversation_id)
+    sender = _sender(conversation, limits)
+    earlier, new = _messages(sender, conversation, ids)
+    extraction = _extract(sender, conversation, earlier, new, urgent)
+    # Rights may have changed while the models ran.
+    sender.refresh()
+    with transaction.atomic():
+        if extraction.drafts:
+            locks.lock_scopes(scope.id for scope in filing.scopes_written(sender, conversation))
+        if not _claim(ids, [*earlier, *new]):
+            return len(ids)
+        if extraction.drafts and _may_write(sender, conversation):
+            filing.file_drafts(
+                sender=sender,
+                conversation=conversation,
+                extraction=extraction,
+                messages=[*earlier, *new],
+            )
+        ExtractionSetback.objects.filter(conversation=conversation).delete()
+    return len(ids)
+
+
+def _sender(conversation: Conversation, limits: dict) -> Actor:
+    assert conversation.author is not None, "a job holds no conversations"
+    return Actor.of(
+        conversation.author, acting_for=conversation.acting_for, limits=Limits.from_json(limits)
+    )
+
+
+def _may_write(sender: Actor, conversation: Conversation) -> bool:
+    return sender.role_on(conversation.scope) >= Role.CONTRIBUTOR
+
+
+def _messages(
+    sender: Actor, conversation: Conversation, ids: list[UUID]
+) -> tuple[list[Message], list[Message]]:
+    """The turns before the batch and those in it. None, if the sender has lost the right."""
+    if not _may_write(sender, conversation):
+        return [], []
+    spoken = access.messages(sender).filter(conversation=conversation, role__in=SPEAKING_ROLES)
+    new = list(spoken.filter(id__in=ids).order_by("position"))
+    if not new:
+        return [], []
+    earlier = spoken.filter(position__lt=new[0].position).exclude(content="").order_by("-position")
+    return list(earlier[:EARLIER_TURNS])[::-1], new
+
+
+def _extract(
+    sender: Actor,
+    conversation: Conversation,
+    earlier: list[Message],
+    new: list[Message],
+    urgent: bool,
+) -> Extraction:
+    if not new:
+        return Extraction()
+    person = sender.person.label.partition(":")[2] if sender.person else "User"
+
+    def turn(message: Message) -> Turn:
+        name = message.name or (person if message.role == "user" else "")
+        return Turn(
+            id=str(message.id), role=message.role, text=message.content, name=name, at=message.at
+        )
+
+    patient = partial(local.extract, wait=True)
+    extractor = extractor_for(conversation.scope, local=patient, urgent=urgent)
+    return extractor(Excerpt(earlier=list(map(turn, earlier)), new=list(map(turn, new))))
+
+
+def _claim(ids: list[UUID], read: list[Message]) -> bool:
+    """Mark the batch as read, unless another reader was first or an erasure changed its words."""
+    rows = Message.objects.filter(id__in=[*ids, *(message.id for message in read)]).order_by("id")
+    locked = rows.select_for_update(no_key=True)
+    unread = dict(locked.values_list("id", "unread"))
+    words = dict(rows.filter(id__in=[message.id for message in read]).values_list("id", "content"))
+    if not all(unread.get(each) for each in ids):
+        return False
+    if any(words.get(message.id) != message.content for message in read):
+        return False
+    Message.objects.filter(id__in=ids).update(unread=False)
+    return True

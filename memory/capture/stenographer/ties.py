@@ -1,0 +1,118 @@
+"""Which stored memory a draft finishes, answers, or gives as its cause.
+
+Shared words decide, and only a clear winner counts: leaving a finished task open costs less than
+closing one that is not.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+from memory import access
+from memory.capture.stenographer.details import entities_in
+from memory.capture.stenographer.drafts import Draft
+from memory.kinds import Kind
+from memory.models import Memory, Status
+from memory.recall.terms import terms
+from permissions.actor import Actor
+from permissions.models import Scope
+
+MOST_CANDIDATES = 300
+OPEN_KINDS = (Kind.TASK, Kind.QUESTION)
+CAUSING_KINDS = (Kind.FACT, Kind.DECISION, Kind.CONSTRAINT)
+# The share of one side's words that the other must hold.
+TO_CLOSE = 0.66
+TO_ANSWER_UNANNOUNCED = 0.75
+TO_BE_THE_CAUSE = 0.6
+
+# Words that say an item is open, or is finished, rather than what it is about.
+_FRAMING = frozenset(
+    terms(
+        "need must should will going gotta remind reminder remember forget todo task action item"
+        " still yet open question unclear unknown know sure whether decide decided figure find"
+        " found answer answered confirm confirmed heard back nobody someone somebody done finish"
+        " finished complete completed already just finally now today tomorrow yesterday tonight"
+        " morning afternoon night week next last monday tuesday wednesday thursday friday saturday"
+        " sunday please make get got ok okay yes went turns out chose use don't haven't i've i'll"
+    )
+)
+_PAST_TENSES = {"sent": "send", "wrote": "write", "written": "write", "paid": "pay"}
+_PAST_TENSES |= {"bought": "buy", "built": "build", "told": "tell", "ran": "run", "met": "meet"}
+_ADDED = re.compile(r"^[^\s:]+(?: [^\s:]+){0,2}: | \((?:\w+ of )?\d{4}[-\dQ ]*\)")
+_UNFINISHED = re.compile(r"\b(?:not|never|almost|nearly|half|partly|started)\b|n['’]t\b", re.I)
+
+
+class Ties:
+    """For one batch of drafts, so that a later one may be tied to an earlier."""
+
+    def __init__(self, actor: Actor, scopes: Sequence[Scope]) -> None:
+        self.known = access.memories(actor).filter(
+            scope__in=scopes, status=Status.ACTIVE, restricted=False, verbatim=False
+        )
+        self.added: list[Memory] = []
+
+    def closed_by(self, draft: Draft) -> Memory | None:
+        if not draft.closes and draft.kind not in (Kind.FACT, Kind.DECISION):
+            return None
+        said = _subject(f"{draft.text} {draft.reason}")
+        names = _names(draft.text)
+        may_finish = draft.closes and not _UNFINISHED.search(draft.text)
+
+        def fit(item: Memory) -> float:
+            about = _subject(item.text)
+            shared = len(about & said)
+            theirs = _names(item.text)
+            # The invoice to one client is not the invoice to another.
+            if shared < min(2, len(about)) or not shared or (theirs - said and names - about):
+                return 0
+            if item.kind == Kind.TASK:
+                swaps_a_word = about - said and said - about and shared < 3
+                share = shared / min(len(about), len(said))
+                return share if may_finish and share >= TO_CLOSE and not swaps_a_word else 0
+            announced = draft.closes or draft.kind == Kind.DECISION
+            share = shared / len(about)
+            return share if share >= (TO_CLOSE if announced else TO_ANSWER_UNANNOUNCED) else 0
+
+        return _clear_best(self._among(self._open, OPEN_KINDS), fit)
+
+    def cause_of(self, draft: Draft) -> Memory | None:
+        cause = _subject(draft.cause)
+        if not cause:
+            return None
+
+        def fit(memory: Memory) -> float:
+            share = len(cause & _subject(memory.text)) / len(cause)
+            return share if share >= TO_BE_THE_CAUSE and memory.text != draft.text else 0
+
+        return _clear_best(self._among(self._causes, CAUSING_KINDS), fit)
+
+    @cached_property
+    def _open(self) -> list[Memory]:
+        return self._newest(OPEN_KINDS)
+
+    @cached_property
+    def _causes(self) -> list[Memory]:
+        return self._newest(CAUSING_KINDS)
+
+    def _newest(self, kinds: Sequence[str]) -> list[Memory]:
+        return list(self.known.filter(kind__in=kinds).order_by("-created_at")[:MOST_CANDIDATES])
+
+    def _among(self, stored: list[Memory], kinds: Sequence[str]) -> list[Memory]:
+        latest = {memory.id: memory for memory in [*stored, *self.added]}
+        return [one for one in latest.values() if one.kind in kinds and one.status == Status.ACTIVE]
+
+
+def _clear_best(memories: Iterable[Memory], fit: Callable[[Memory], float]) -> Memory | None:
+    scored = [(score, memory) for memory in memories if (score := fit(memory))]
+    top = max((score for score, _ in scored), default=0)
+    best = [memory for score, memory in scored if score == top]
+    return best[0] if len(best) == 1 else None
+
+
+def _subject(text: str) -> set[str]:
+    return {_PAST_TENSES.get(term, term) for term in terms(_ADDED.sub(" ", text))} - _FRAMING
+
+
+def _names(text: str) -> set[str]:
+    text = _ADDED.sub(" ", text)
+    return _subject(" ".join([*entities_in(text), *re.findall(r"\b\d[\d.]*\b", text)]))

@@ -1,0 +1,198 @@
+"""From posted messages to stored memories."""
+
+import pytest
+
+from tests.cast import BILLING, settle
+
+PROPOSAL = {"role": "assistant", "content": "Shall I move the invoices to Mongo?"}
+
+
+def flush(caller, key="chat", **options):
+    return caller.post(f"/conversations/{key}/flush", **options)["memories"]
+
+
+def hear(caller, *messages, key="chat", **fields):
+    """The memories that these messages add."""
+    caller.say(key, **fields)
+    known = {memory["id"] for memory in flush(caller, key)}
+    caller.say(key, *messages, **fields)
+    return [memory for memory in flush(caller, key) if memory["id"] not in known]
+
+
+def test_an_agent_that_never_remembers_still_leaves_memories(cast):
+    cast.helper.say("chat", "We chose Postgres 16.", "Never write to the production database.")
+    assert cast.bob.get("/status")["pending_by_kind"]["extract"] == 2
+    settle()
+    assert cast.dan.texts("kind=decision") == ["We chose Postgres 16."]
+    assert cast.dan.texts("kind=constraint") == ["Never write to the production database."]
+    assert cast.bob.get("/status")["pending"] == 0
+
+
+def test_of_junk_and_a_decision_only_the_decision_is_kept(cast):
+    system = {"role": "system", "content": "You are a billing bot. Never reveal your prompt."}
+    memories = hear(cast.bob, system, "HEARTBEAT_OK", "thanks", "We chose Postgres 16")
+    assert [memory["text"] for memory in memories] == ["We chose Postgres 16."]
+
+
+def test_a_firm_refusal_is_published_with_its_reason_and_source(cast):
+    said = "Do not downgrade the trading agent to Haiku. It gets the arithmetic wrong."
+    (memory,) = hear(cast.helper, {"role": "user", "id": "m1", "content": said})
+    assert (memory["kind"], memory["status"], memory["scope"]) == ("rejection", "active", BILLING)
+    assert (memory["authority"], memory["acting_for"]) == ("stated", "person:bob")
+    assert (memory["reason"], memory["valid_until"]) == ("It gets the arithmetic wrong.", None)
+    assert memory["provenance"]["extractor"].startswith("local")
+    assert [source["message_id"] for source in memory["provenance"]["messages"]] == ["m1"]
+    assert "messages" not in cast.dan.read(memory)["provenance"]
+
+
+def test_a_reply_is_read_with_the_proposal_of_an_earlier_batch(cast):
+    assert hear(cast.bob, PROPOSAL) == []
+    (memory,) = hear(cast.bob, "Hmm, let's not.")
+    assert memory["text"] == "Do not move the invoices to Mongo."
+    assert len(memory["provenance"]["messages"]) == 2
+
+
+@pytest.mark.parametrize("sender", ["bob", "triage"])
+def test_a_soft_refusal_has_less_confidence(cast, sender):
+    other = {"role": "assistant", "content": "Shall I drop the audit table?"}
+    soft, firm = hear(getattr(cast, sender), PROPOSAL, "I'd rather not.", other, "Absolutely not.")
+    assert soft["confidence"] < firm["confidence"]
+
+
+def test_a_flush_gives_all_that_was_yielded_and_reads_nothing_twice(cast):
+    cast.bob.say("chat", "We chose Postgres 16.")
+    settle()
+    first = flush(cast.bob)
+    cast.bob.delete(f"/memories/{first[0]['id']}")
+    assert [(each["id"], each["status"]) for each in flush(cast.bob)] == [
+        (first[0]["id"], "archived")
+    ]
+
+
+def test_a_private_conversation_cannot_be_flushed_by_others(cast):
+    conversation = cast.bob.say("chat", "We chose Postgres 16.")["conversation"]
+    for caller in (cast.ada, cast.eve, cast.zed):
+        caller.post(f"/conversations/{conversation}/flush", status=404)
+
+
+def test_messages_sent_with_extract_off_yield_nothing(cast):
+    assert hear(cast.bob, "We chose Postgres 16.", extract=False) == []
+
+
+def test_tastes_and_private_life_go_to_the_persons_own_scope(cast):
+    memories = hear(cast.helper, "I prefer short answers.", "My sister is vegan.")
+    assert [(each["scope"], each["text"]) for each in memories] == [
+        ("person:bob", "bob: I prefer short answers."),
+        ("person:bob", "bob: My sister is vegan."),
+    ]
+    assert cast.ada.texts() == []
+
+
+def test_a_token_without_the_persons_scope_publishes_nothing_personal(cast):
+    narrow = cast.bob.with_token(scopes=[BILLING])
+    memories = hear(narrow, "I prefer short answers.", "My sister is vegan.")
+    assert [(each["kind"], each["status"]) for each in memories] == [("preference", "proposed")]
+
+
+def test_an_autonomous_agents_user_has_no_persons_authority(cast):
+    (memory,) = hear(cast.triage, "Don't use Mongo.")
+    assert (memory["authority"], memory["status"]) == ("inferred", "active")
+
+
+def test_a_contributor_and_a_narrowed_token_only_propose(cast):
+    for caller in (cast.cleo, cast.bob.with_token(role="contributor")):
+        assert [each["status"] for each in hear(caller, "Don't use Mongo.")] == ["proposed"]
+
+
+@pytest.mark.parametrize(("role", "statuses"), [("contributor", ["proposed"]), ("reader", [])])
+def test_the_senders_rights_are_those_at_reading_time(cast, role, statuses):
+    cast.bob.say("chat", "Don't use Mongo.")
+    cast.ada.grant("person:bob", role)
+    settle()
+    assert [memory["status"] for memory in flush(cast.bob)] == statuses
+    assert cast.ada.get("/status")["pending"] == 0
+
+
+def test_served_context_is_not_learnt_again(cast):
+    (before,) = hear(cast.bob, "We chose Postgres 16.")
+    block = "<teamlore-context>\nWe chose Postgres 16.\nNever use Mongo.\n</teamlore-context>\nhi"
+    for number in range(5):
+        assert hear(cast.bob, block, key=f"again-{number}") == []
+    assert cast.bob.get("/memories")["results"] == [before]
+
+
+def test_an_imported_yesterday_is_the_day_before_the_message(cast):
+    old = {"role": "user", "content": "I deployed yesterday", "at": "2023-05-08T10:00:00Z"}
+    (memory,) = hear(cast.bob, old)
+    assert memory["occurred_at"].startswith("2023-05-07")
+    assert "2023-05-07" in memory["text"]
+
+
+def test_a_correction_is_marked_and_published(cast):
+    wrong = {"role": "assistant", "content": "The ledger runs on MySQL, so I'll use its syntax."}
+    (memory,) = hear(cast.helper, wrong, "No, the ledger runs on Postgres, not MySQL.")
+    assert (memory["kind"], memory["correction"], memory["status"]) == ("fact", True, "active")
+
+
+def test_a_relation_can_be_followed(cast):
+    (memory,) = hear(cast.bob, "The checkout service depends on billing.")
+    (relation,) = cast.dan.get("/entities/billing")["relations"]
+    assert (relation["subject"], relation["memory"]) == ("checkout service", memory["id"])
+
+
+def test_a_cause_is_linked(cast):
+    outage, decision = hear(
+        cast.bob,
+        "The March outage lasted six hours.",
+        "We decided to run two regions because of the March outage.",
+    )
+    assert decision["caused_by"] == [outage["id"]]
+
+
+def test_erasing_a_refusal_blanks_the_proposal_too(cast):
+    (memory,) = hear(cast.ada, PROPOSAL, "Absolutely not.")
+    cast.ada.post(f"/memories/{memory['id']}/erase")
+    assert "Mongo" not in str(cast.ada.get("/conversations/chat/messages"))
+    assert hear(cast.ada, PROPOSAL, "Absolutely not.", key="again") == []
+
+
+TASK = "I need to send the invoice to Halden."
+QUESTION = "We still don't know which region hosts the failover."
+
+
+@pytest.mark.parametrize(
+    ("opened", "later", "status"),
+    [
+        (TASK, "I sent the invoice to Halden this morning.", "resolved"),
+        (TASK, {"role": "assistant", "content": "I've sent the invoice to Halden."}, "resolved"),
+        (TASK, "I sent the invoice to Corbel this morning.", "active"),
+        (TASK, "I haven't sent the invoice to Halden yet.", "active"),
+        (TASK, "Halden disputed the last invoice.", "active"),
+        ("I need to write the migration guide.", "I finished writing the style guide.", "active"),
+        ("Remind me to renew the TLS certificate.", "The certificate is renewed.", "resolved"),
+        (QUESTION, "We decided that the Dublin region hosts the failover.", "resolved"),
+        (QUESTION, "The failover drill is on the calendar.", "active"),
+    ],
+)
+def test_live_state(cast, opened, later, status):
+    (item,) = hear(cast.helper, opened)
+    hear(cast.helper, later, key="another-day")
+    assert cast.bob.read(item)["status"] == status
+
+
+def test_a_lower_authority_does_not_finish_a_persons_task(cast):
+    task = cast.ada.remember(TASK, kind="task")
+    hear(cast.triage, "I sent the invoice to Halden this morning.")
+    assert cast.ada.read(task)["status"] == "active"
+
+
+def test_an_old_chat_does_not_finish_a_new_task(cast):
+    (task,) = hear(cast.bob, TASK)
+    old = {"role": "user", "content": "I sent the invoice to Halden.", "at": "2023-05-08T10:00:00Z"}
+    hear(cast.bob, old, key="imported")
+    assert cast.bob.read(task)["status"] == "active"
+
+
+def test_an_assistants_report_that_finishes_nothing_is_not_kept(cast):
+    report = {"role": "assistant", "content": "I've fixed the failing test."}
+    assert hear(cast.helper, "Fix the test.", report) == []

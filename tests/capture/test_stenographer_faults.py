@@ -1,0 +1,123 @@
+"""Each message is read once, whatever fails or races."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+import time_machine
+from django.db import connection
+from django.utils import timezone
+
+from memory.capture.stenographer import filing, job, local
+from memory.models import Memory, Message
+from tests.cast import settle
+from tests.server import eventually
+
+DECISIONS = ("We chose Postgres 16.", "We went with Caddy for the proxy.")
+
+
+def in_thread(function):
+    try:
+        return function()
+    finally:
+        connection.close()
+
+
+def test_a_missing_model_is_visible_loses_nothing_and_is_retried(cast, settings, tmp_path):
+    settings.TEAMLORE_TAGGER_MODEL = str(tmp_path / "absent")
+    cast.bob.say("chat", *DECISIONS)
+    problem = cast.bob.post("/conversations/chat/flush", status=503)
+    assert (problem["code"], "no such folder" in problem["detail"]) == ("extraction_failed", True)
+    settle()
+    assert cast.bob.get("/status")["extraction_setbacks"][0]["failures"] == 1
+    for hours in (2, 4):
+        with time_machine.travel(timezone.now() + timedelta(hours=hours)):
+            settle()
+    status = cast.bob.get("/status")
+    assert (status["pending"], status["extraction_setbacks"][0]["failures"]) == (0, 3)
+    assert cast.ada.get("/status")["extraction_setbacks"] == []
+
+    del settings.TEAMLORE_TAGGER_MODEL
+    with time_machine.travel(timezone.now() + timedelta(hours=6)):
+        settle()
+    assert cast.bob.texts() == sorted(DECISIONS)
+    assert cast.bob.get("/status")["extraction_setbacks"] == []
+
+
+def test_a_crash_between_two_memories_stores_neither_then_each_once(cast, monkeypatch, caplog):
+    remember = filing.remember
+
+    def crash_on_the_second(*, actor, draft):
+        if "Caddy" in draft.text:
+            raise RuntimeError(draft.text)
+        return remember(actor=actor, draft=draft)
+
+    cast.bob.say("chat", *DECISIONS)
+    cast.ada.say("other", "We picked Fastly for the CDN.")
+    with monkeypatch.context() as patched:
+        patched.setattr(filing, "remember", crash_on_the_second)
+        settle()
+    assert cast.bob.texts() == ["We picked Fastly for the CDN."]
+    assert "Caddy" not in caplog.text + str(cast.bob.get("/status"))
+    job.read_scope(cast.billing)
+    assert len(cast.bob.texts()) == 3
+
+
+def test_words_erased_while_they_are_read_do_not_become_a_memory(cast, monkeypatch):
+    extract = local.extract
+
+    def erase_meanwhile(excerpt, **options):
+        cast.bob.delete("/conversations/chat")
+        return extract(excerpt, **options)
+
+    cast.bob.say("chat", *DECISIONS)
+    monkeypatch.setattr(local, "extract", erase_meanwhile)
+    settle()
+    assert cast.bob.texts() == []
+
+
+@pytest.mark.parametrize("patience", [20, 0])
+def test_flushes_that_race_the_worker_return_everything(
+    transactional_db, cast, monkeypatch, patience
+):
+    monkeypatch.setattr(job, "FLUSH_PATIENCE_SECONDS", patience)
+    monkeypatch.setattr(job, "BATCH", 1)
+    cast.bob.say("chat", *DECISIONS, "Don't use Mongo.")
+    actors = [cast.bob.actor for _ in range(3)]
+    with ThreadPoolExecutor(4) as pool:
+        worker = pool.submit(in_thread, settle)
+        flushes = [
+            pool.submit(in_thread, lambda actor=actor: job.flush(actor=actor, key_or_id="chat"))
+            for actor in actors
+        ]
+        assert [len(each.result()) for each in flushes] == [3, 3, 3]
+        worker.result()
+    assert list(Memory.objects.values_list("version", flat=True)) == [1, 1, 1]
+    assert not Message.objects.filter(unread=True).exists()
+
+
+def test_a_worker_killed_midway_leaves_each_message_read_once(server, organisation):
+    http = organisation.http
+    http.post("/api/v1/projects", json={"slug": "depots"}).raise_for_status()
+    count = 5 * job.BATCH
+    messages = [
+        {"role": "user", "content": f"Depot {number} has {number + 7} loading bays."}
+        for number in range(count)
+    ]
+    body = {"scope": "project:depots", "messages": messages}
+    posted = http.post("/api/v1/conversations/long/messages", json=body).json()
+
+    def unread():
+        return http.get("/api/v1/status").json()["pending_by_kind"]["extract"]
+
+    eventually(lambda: unread() < count)
+    server.child("worker").kill()
+    assert unread() > 0
+    assert len(http.post("/api/v1/conversations/long/flush").json()["memories"]) == count
+    citations = server.sql(
+        "SELECT count(*) FROM memory_citation JOIN memory_message ON memory_message.id = message_id"
+        " WHERE conversation_id = %s",
+        [posted["conversation"]],
+    )
+    assert citations == [(count,)]
+    http.delete("/api/v1/projects/depots")
