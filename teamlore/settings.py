@@ -146,6 +146,15 @@ TEAMLORE_LLM_TIMEOUT = env.float("TEAMLORE_LLM_TIMEOUT", default=60)
 TEAMLORE_LLM_MAX_CHARACTERS = max(env.int("TEAMLORE_LLM_MAX_CHARACTERS", default=12_000), 1_000)
 TEAMLORE_LLM_MAX_TOKENS = env.int("TEAMLORE_LLM_MAX_TOKENS", default=4_096)
 
+# Local models. Empty means the default, which memory/providers knows.
+
+TEAMLORE_EMBEDDER = env.str("TEAMLORE_EMBEDDER", default="")
+TEAMLORE_EMBEDDER_URL = env.str("TEAMLORE_EMBEDDER_URL", default="")
+TEAMLORE_EMBEDDER_KEY = env.str("TEAMLORE_EMBEDDER_KEY", default="")
+TEAMLORE_RERANKER = env.str("TEAMLORE_RERANKER", default="")
+TEAMLORE_MODEL_CACHE = env.str("TEAMLORE_MODEL_CACHE", default="")
+TEAMLORE_MODEL_THREADS = env.int("TEAMLORE_MODEL_THREADS", default=0)
+
 # The API
 
 TEAMLORE_READS_PER_MINUTE = env.int("TEAMLORE_READS_PER_MINUTE", default=30_000)

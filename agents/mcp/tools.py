@@ -9,6 +9,7 @@ from memory.api.inputs import Input, Name
 from memory.api.memory_inputs import FeedbackInput, MemoryInput, RevisionInput
 from memory.api.presenters import present_memory
 from memory.api.routes.memories import present_written
+from memory.api.routes.recall import RecallInput, answer_recall
 from memory.write import feedback, lifecycle
 from memory.write.drafts import Draft
 from memory.write.remember import remember
@@ -54,6 +55,13 @@ TOOLS: dict[str, Tool] = {
         "what somebody turned down, with their `reason`.",
         MemoryInput,
         lambda actor, given: present_written(actor, remember(actor=actor, draft=Draft(**given))),
+    ),
+    "recall": Tool(
+        "Search the team's memories, past conversations and documents, by meaning and by exact "
+        "name. A low `score` means that nothing close is known.",
+        RecallInput,
+        answer_recall,
+        reads_only=True,
     ),
     "revise": Tool(
         "Correct a memory. Only the fields that you name change, and the old version is kept.",

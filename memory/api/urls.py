@@ -13,6 +13,7 @@ from memory.api.routes import (
     history,
     memories,
     projects,
+    recall,
     status,
     teams,
     traces,
@@ -54,5 +55,6 @@ urlpatterns = [
     path("traces/<id>", traces.OneTrace.as_view()),
     path("cases", cases.Cases.as_view()),
     path("cases/<id>", cases.OneCase.as_view()),
+    path("recall", recall.Recall.as_view()),
     path("events", events.Events.as_view()),
 ]

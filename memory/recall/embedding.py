@@ -30,6 +30,8 @@ logger = logging.getLogger(__name__)
 LARGEST_CLAIM = 256
 # After this many failures an entry goes alone, so that one bad text cannot hold back a batch.
 SHARED_ATTEMPTS = 3
+# This many in one round show that the embedder is at fault, not a text.
+FAILURES_TO_GIVE_UP = 3
 LOCK_BASE = 0x7E << 56
 
 # Advisory locks, unlike row locks, hold up no writer, and unlike a lease they end with the worker.
@@ -86,12 +88,16 @@ def embed_pending(limit: int = LARGEST_CLAIM) -> int:
         # What may not be sent, or has lost its record, is settled without a vector.
         made: dict[int, np.ndarray | None] = {entry.id: None for entry in claimed}
         failed = set(texts)
+        failures = 0
         for batch in _batches([entry for entry in claimed if entry.id in texts]):
             try:
                 vectors = embedder.embed([texts[entry_id] for entry_id in batch])
             except ModelUnavailable as error:
                 logger.warning("Embedding will be tried again later. %s", error)
-                break
+                failures += 1
+                if failures == FAILURES_TO_GIVE_UP:
+                    break
+                continue
             made.update(zip(batch, vectors, strict=True))
             failed.difference_update(batch)
         saved = _save(code, {key: made[key] for key in made if key not in failed}, failed)
@@ -148,7 +154,7 @@ def _texts(claimed: list[IndexEntry], *, leaves_the_server: bool) -> dict[int, s
 def _batches(claimed: list[IndexEntry]) -> list[list[int]]:
     together = [entry.id for entry in claimed if entry.attempts < SHARED_ATTEMPTS]
     alone = [[entry.id] for entry in claimed if entry.attempts >= SHARED_ATTEMPTS]
-    # In a new order each time, or the same bad text would always stop the rest.
+    # In a new order each time, or the same bad texts would always stop the rest.
     random.shuffle(alone)
     return [together, *alone] if together else alone
 

@@ -10,7 +10,7 @@ from uuid import UUID
 from memory.models import Conversation, Document, Memory, Message, MessageRole
 from memory.recall.passages import passages
 from memory.recall.terms import term_code, terms
-from memory.recall.traits import traits_of
+from memory.recall.traits import contents_of, traits_of
 
 MESSAGE = "message"
 DOCUMENT = "document"
@@ -42,7 +42,7 @@ def memory_entries(memory: Memory) -> list[Entry]:
         *(memory.reason, *memory.alternatives),
     ]
     shared = {name: getattr(memory, name) for name in MIRRORED_FROM_MEMORY}
-    shared |= {"thread_id": memory.id, "parts": len(spans)}
+    shared |= {"thread_id": memory.id, "parts": len(spans), "traits": int(contents_of(memory.text))}
     first = _passage(memory, whole, spans[0], labels, map(entity_mark, memory.entity_keys))
     rest = [_passage(memory, whole, span) for span in spans[1:]]
     return [shared | entry | {"part": part} for part, entry in enumerate([first, *rest])]
@@ -82,7 +82,7 @@ def document_entries(document: Document) -> list[Entry]:
     return [
         shared
         | _passage(document, document.text, span, [] if position else [document.title])
-        | {"position": position}
+        | {"position": position, "traits": int(contents_of(document.text[slice(*span)]))}
         for position, span in enumerate(spans)
     ]
 

@@ -105,20 +105,22 @@ def most_recent(actor: Actor, filters: Filters, limit: int, now: datetime) -> li
     def add(source: str, records: QuerySet, time_field: str) -> None:
         if source not in filters.sources:
             return
-        bounds = [("gte", filters.since), ("lte", filters.until), ("lte", filters.as_of)]
-        within = [Q(**{f"{time_field}__{test}": bound}) for test, bound in bounds if bound]
+        bounds = [(f"{time_field}__gte", filters.since), (f"{time_field}__lte", filters.until)]
+        if source != MEMORY:
+            bounds.append((f"{time_field}__lte", filters.as_of))
+        within = [Q(**{lookup: bound}) for lookup, bound in bounds if bound]
         latest = records.filter(*within).order_by(f"-{time_field}", "id")[:limit]
         for record_id, moment in latest.values_list("id", time_field):
             dated.append((moment, Hit(source, record_id, end=LONGEST_PASSAGE, reasons=["recent"])))
 
     wanted = Q(published=True, status__in=filters.statuses) & within_window(filters.as_of or now)
     if filters.as_of:
+        wanted &= Q(valid_from__isnull=False) | Q(occurred_at__lte=filters.as_of)
         wanted &= Q(ended_at=None) | Q(ended_at__gt=filters.as_of)
     if filters.kinds is not None:
         wanted &= Q(kind__in=filters.kinds)
-    add(
-        MEMORY, access.memories(actor, reach).filter(wanted, filters.memories or Q()), "occurred_at"
-    )
+    wanted &= filters.memories or Q()
+    add(MEMORY, access.memories(actor, reach).filter(wanted), "occurred_at")
     add(MESSAGE, access.messages(actor, reach).filter(filters.messages or Q()), "at")
     add(DOCUMENT, access.documents(actor, reach), "created_at")
     dated.sort(key=lambda pair: pair[0], reverse=True)

@@ -5,6 +5,8 @@ from enum import IntEnum
 
 import numpy as np
 
+TERM_SLOTS = 1 << 16
+
 
 class Origin(IntEnum):
     MEMORY = 0
@@ -54,19 +56,30 @@ class Pool:
     rows: np.ndarray
     # How often each row holds each of the query's terms.
     counts: np.ndarray
+    # How many pairs of terms that are next to each other in the query are close in the row too.
+    pairs: np.ndarray
+    # How many of a message's terms no earlier message in the pool has.
+    new_terms: np.ndarray
 
     @classmethod
     def of(cls, rows: np.ndarray, bags: np.ndarray, codes: np.ndarray) -> "Pool":
         """`bags` is the rows' term codes, one row's after another's."""
+        owners = np.repeat(np.arange(len(rows)), rows["length"])
+        places = np.flatnonzero(np.isin(bags, codes))
+        by_code = np.argsort(codes)
+        terms = by_code[np.searchsorted(codes[by_code], bags[places])]
         counts = np.zeros((len(rows), len(codes)))
-        if len(codes):
-            by_code = np.argsort(codes)
-            places = np.flatnonzero(np.isin(bags, codes))
-            owners = np.searchsorted(np.cumsum(rows["length"]), places, side="right")
-            np.add.at(counts, (owners, by_code[np.searchsorted(codes[by_code], bags[places])]), 1)
+        np.add.at(counts, (owners[places], terms), 1)
+
+        same_row = np.diff(owners[places]) == 0
+        paired = np.flatnonzero(same_row & (np.diff(places) <= 2) & (np.abs(np.diff(terms)) == 1))
+        has_pair = np.zeros(counts.shape, dtype=bool)
+        has_pair[owners[places[paired]], np.minimum(terms[paired], terms[paired + 1])] = True
+
         threads = np.ascontiguousarray(rows["thread_id"]).view(">u8").reshape(-1, 2)
         order = np.lexsort((rows["part"], rows["position"], threads[:, 1], threads[:, 0]))
-        return cls(rows[order], counts[order])
+        new_terms = _new_terms(rows, order, bags, owners)
+        return cls(rows[order], counts[order], has_pair.sum(axis=1)[order], new_terms[order])
 
     def as_corpus(self, size: float | None = None) -> Corpus:
         """The statistics of these rows, or of `size` rows of which they are a sample."""
@@ -79,3 +92,20 @@ class Pool:
             frequencies=(self.counts > 0).sum(axis=0) * size / held,
             cosines=cosines[~np.isnan(cosines)],
         )
+
+
+def _new_terms(
+    rows: np.ndarray, order: np.ndarray, bags: np.ndarray, owners: np.ndarray
+) -> np.ndarray:
+    messages = order[rows["origin"][order] == Origin.MESSAGE]
+    if not len(messages):
+        return np.zeros(len(rows), dtype=np.int64)
+    by_time = messages[np.argsort(rows["occurred_at"][messages], kind="stable")]
+    never = len(by_time)
+    turns = np.full(len(rows), never, dtype=np.int32)
+    turns[by_time] = np.arange(never)
+    # A table by the codes' low bits is much quicker than sorting them, and a clash costs little.
+    first_turn = np.full(TERM_SLOTS, never, dtype=np.int32)
+    np.minimum.at(first_turn, bags & (TERM_SLOTS - 1), turns[owners])
+    per_turn = np.bincount(first_turn[first_turn < never], minlength=never + 1)
+    return per_turn[turns]

@@ -16,6 +16,7 @@ ASKS_WHEN = re.compile(
     r"\b(when|how long|(what|which) (date|day|week|month|year|time)"
     r"|how many (days|weeks|months|years))\b"
 )
+ASKS_NAME = re.compile(r"^(where|which|who)\b|\b(names?|called|titles?)\b")
 ASKS_WHY = re.compile(r"\b(why|cause[ds]?|reasons?|led to)\b")
 ABOUT_SELF = re.compile(r"\b(i|my|me)\b")
 ABOUT_ASSISTANT = re.compile(
@@ -42,6 +43,7 @@ class Query:
     # The codes of the terms that are left without its dates and its words for talking.
     subject: np.ndarray
     asks_when: bool
+    asks_name: bool
     asks_why: bool
     # "What did I say…" looks for a person's words, and "what did you suggest…" for a machine's.
     about_self: bool
@@ -67,6 +69,7 @@ def read_query(text: str, today: date) -> Query:
         periods=periods,
         subject=np.array([term_code(term) for term in subject], dtype=np.uint32),
         asks_when=bool(ASKS_WHEN.search(lowered)),
+        asks_name=bool(ASKS_NAME.search(lowered)),
         asks_why=bool(ASKS_WHY.search(lowered)),
         about_self=bool(ABOUT_SELF.search(lowered)) and not about_assistant,
         about_assistant=about_assistant,

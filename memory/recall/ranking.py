@@ -12,29 +12,32 @@ from memory.recall.signals import Evidence
 from memory.recall.traits import Trait
 
 # `python -m bench.recall.tune` fits these, but for the two that chats cannot show.
-SET_BY_HAND = {"identifier": 4.0, "memory": 1.0}
+SET_BY_HAND = {"identifier": 4.0, "memory": 1.5}
 WEIGHTS = SET_BY_HAND | {
-    "keyword": 0.4,
-    "vector": 0.4,
-    "opening": 0.4,
-    "question_before": 0.25,
+    "keyword": 0.2,
+    "vector": 0.2,
+    "opening": 0.5,
+    "phrase": 0.75,
+    "question_before": 0.3,
     "two_before": 0.15,
     "next": 0.15,
-    "thread_best": 0.3,
-    "terms_with_previous": 0.7,
-    "terms_nearby": 1.0,
-    "terms_in_thread": 0.7,
-    "speaker": 1.7,
+    "thread_best": 0.85,
+    "terms_with_previous": 0.8,
+    "terms_nearby": 1.4,
+    "terms_in_thread": 0.9,
+    "speaker": 1.6,
     "date": 3.0,
-    "soon_after": 0.5,
-    "machine": -0.7,
-    "machine_for_self": -0.7,
-    "machine_asked_for": 1.0,
-    "asks": -0.25,
-    "personal": 0.3,
-    "tells_when": 1.5,
-    "opens_thread": 0.6,
-    "many_parts": -0.7,
+    "soon_after": 0.6,
+    "machine": -1.2,
+    "machine_for_self": -0.6,
+    "machine_asked_for": 1.35,
+    "asks": -0.3,
+    "personal": 0.35,
+    "tells_when": 1.4,
+    "tells_name": 1.2,
+    "opens_thread": 0.45,
+    "repeats": -0.35,
+    "many_parts": -1.0,
 }
 RERANKER_WEIGHT = 0.3
 # A candidate with less relevance is no result, whatever else speaks for it.
@@ -76,7 +79,9 @@ def rank(evidence: Evidence, *, fusion: str = "score", floor: float = FLOOR) -> 
 def relevance_of(evidence: Evidence) -> np.ndarray:
     signals = evidence.signals
     closeness, coverage = evidence.closeness.clip(0, 1), evidence.coverage
-    own = np.where(np.isnan(closeness), 0.9 * coverage, 1 - (1 - closeness) * (1 - 0.6 * coverage))
+    # One shared word of several is worth showing, but is no sign that the subject is the same.
+    both = np.maximum(1 - (1 - closeness) * (1 - 0.6 * coverage**2), 0.65 * coverage)
+    own = np.where(np.isnan(closeness), 0.9 * coverage, both)
     own = np.maximum(own, 0.8 * (signals["identifier"] > 0))
     asks = (evidence.rows["traits"] & Trait.ASKS) > 0
     as_reply = 0.7 * evidence.threads.beside(own * asks, -1)

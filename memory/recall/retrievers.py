@@ -50,8 +50,8 @@ PACKED = """
 """
 SURVEY = f"""
     WITH seen AS MATERIALIZED (
-        SELECT count(*) * {ESTIMATE_FROM_ONE_IN} AS size FROM memory_indexentry
-        WHERE {{visible}} AND lot >= 0 AND lot < {LOTS // ESTIMATE_FROM_ONE_IN}
+        SELECT count(*) * {{one_in}} AS size FROM memory_indexentry
+        WHERE {{visible}} AND lot >= 0 AND lot < {LOTS} / {{one_in}}
     )
     SELECT (SELECT size FROM seen), {{packed}} FROM memory_indexentry
     WHERE {{visible}} AND lot >= 0 AND lot <= (
@@ -77,7 +77,7 @@ def gather(
 ) -> tuple[Pool, Corpus]:
     """A query with no terms reads no keyword column, and one with no meaning reads no vector."""
     packed, packed_values = _packed(query, meaning)
-    survey = SURVEY.format(visible=visible.sql, packed=packed)
+    survey = SURVEY.format(visible=visible.sql, packed=packed, one_in=ESTIMATE_FROM_ONE_IN)
     size, rows, bags = fetch(survey, [*visible.values, *packed_values, *visible.values, READ_ALL])[
         0
     ]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Literal
 from uuid import UUID
 
 import numpy as np
@@ -15,7 +16,7 @@ from django.db import InterfaceError, OperationalError, connection, transaction
 from django.utils import timezone
 from psycopg.errors import QueryCanceled
 
-from memory import access
+from memory import access, limits
 from memory.providers import ModelUnavailable
 from memory.recall import hops, ranking, retrievers
 from memory.recall.filters import MEMORY, SOURCES, Filters, Visible, visible_entries
@@ -32,16 +33,17 @@ from permissions.errors import Invalid
 logger = logging.getLogger(__name__)
 
 DEFAULT_LIMIT = 10
-LARGEST_LIMIT = 200
 # Memories just past the limit are read too, since a boost may bring them within it.
 MOST_RUNNERS_UP = 20
+
+Mode = Literal["hybrid", "semantic", "keyword", "recency"]
 
 
 @dataclass(frozen=True)
 class Found:
     hits: list[Hit]
-    # "hybrid", "semantic", "keyword" or "recency": the first of these that could be done.
-    mode: str
+    # The first of the four that could be done.
+    mode: Mode
     # None unless the mode is hybrid or semantic.
     meaning: Meaning | None = None
 
@@ -61,8 +63,9 @@ def recall(
     effort: str = "fast",
     fusion: str = "score",
 ) -> Found:
-    if len(query) > LONGEST_QUERY:
-        raise Invalid(f"query: it may have {LONGEST_QUERY:,} characters, and has {len(query):,}.")
+    limits.check_size("query", len(query), LONGEST_QUERY)
+    if not query.strip():
+        raise Invalid("query: this may not be blank.")
     if since and until and since > until:
         raise Invalid("since: it is later than until.")
     filters = Filters(
@@ -120,7 +123,7 @@ def find(
     return Found(most_recent(actor, filters, limit, now), "recency")
 
 
-def _ladder(query: Query, meaning: Meaning | None) -> list[tuple[str, Query, Meaning | None]]:
+def _ladder(query: Query, meaning: Meaning | None) -> list[tuple[Mode, Query, Meaning | None]]:
     try:
         meaning = meaning or meaning_of(query.text)
     except ModelUnavailable:

@@ -19,6 +19,7 @@ PRIOR_ROWS = 20
 PRIOR_CLOSENESS = 0.1
 # Matching this many rare terms counts as matching the whole of a long query.
 TERMS_FOR_FULL_MATCH = 3
+PLENTY_OF_NEW_TERMS = 10
 DAYS_TO_TELL = 7
 DAY_SECONDS = 86400
 FIRST_DAY = date(1970, 1, 1).toordinal()
@@ -93,7 +94,11 @@ def weigh_evidence(query: Query, pool: Pool, corpus: Corpus, baseline: float) ->
 
     holds = best_part(counts) > 0
     signals = {"keyword": best_part(keyword), "vector": best_part(vector)}
-    signals["opening"] = vector[firsts]
+    # A long message mostly says at its start what it is about.
+    signals["opening"] = np.where(is_message[firsts], vector[firsts], signals["vector"])
+    signals["phrase"] = np.log1p(best_part(pool.pairs))
+    new_terms = np.add.reduceat(pool.new_terms, firsts).clip(max=PLENTY_OF_NEW_TERMS)
+    signals["repeats"] = is_message[firsts] * np.log((1 + PLENTY_OF_NEW_TERMS) / (1 + new_terms))
     signals["identifier"] = _share(holds, rarity * query.is_identifier)
     signals |= _surroundings(rows, threads, signals, holds, rarity * topical, corpus)
     signals |= _cues(query, rows, holds[:, names_speaker].any(axis=1))
@@ -208,7 +213,8 @@ def _manner(query: Query, rows: np.ndarray) -> dict[str, np.ndarray]:
         "asks": shows(Trait.ASKS),
         "personal": shows(Trait.ABOUT_SELF) - shows(Trait.ABOUT_LISTENER),
         "tells_when": shows(Trait.TELLS_TIME) * query.asks_when,
+        "tells_name": shows(Trait.TELLS_NAME) * query.asks_name,
         "opens_thread": is_message & (rows["position"] < 2),
         # The best of many parts is high by chance alone.
-        "many_parts": np.log(rows["parts"].clip(1, 8)),
+        "many_parts": is_message * np.log(rows["parts"].clip(1, 8)),
     }

@@ -90,7 +90,11 @@ def term_code(term: str) -> int:
 
 @functools.lru_cache(maxsize=20_000)
 def _token_terms(token: str, keep_stop_words: bool) -> tuple[str, ...]:
-    words = [part for word in WORDS.findall(token) for part in CAMEL_HUMP.split(word)]
+    words = [
+        part
+        for word in WORDS.findall(VERSION_MARK.sub("", token))
+        for part in CAMEL_HUMP.split(word)
+    ]
     found = []
     for word in map(str.casefold, words):
         word = word if word in STOP_WORDS else word.partition("'")[0] or word

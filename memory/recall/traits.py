@@ -14,6 +14,8 @@ TIME_WORDS = re.compile(
     r"|(?:last|next|this|past) (?:week|weekend|month|year|night|morning|spring|summer|fall"
     r"|autumn|winter|mon|tues?|wed|thur?s?|fri|sat|sun))\b"
 )
+# A capital inside a sentence, or a quotation. After a comma it is mostly whoever is being greeted.
+NAME_OR_TITLE = re.compile(r'(?<!Hey)(?<!Hi)(?<!Thanks)(?<=[a-z]) [A-Z][a-z]|["“]')
 # A message's manner shows at its two ends, however long it is.
 SAMPLE = 1000
 
@@ -25,6 +27,12 @@ class Trait(IntFlag):
     ABOUT_SELF = 4
     ABOUT_LISTENER = 8
     TELLS_TIME = 16
+    TELLS_NAME = 32
+
+
+def contents_of(text: str) -> Trait:
+    """The traits that a memory or a document can have too."""
+    return traits_of("user", text) & (Trait.TELLS_TIME | Trait.TELLS_NAME)
 
 
 def traits_of(role: str, content: str) -> Trait:
@@ -37,6 +45,7 @@ def traits_of(role: str, content: str) -> Trait:
         Trait.ASKS: "?" in text[-200:] or "？" in text[-200:],
         Trait.ABOUT_SELF: self_less_listener > 0,
         Trait.ABOUT_LISTENER: self_less_listener < 0,
+        Trait.TELLS_NAME: NAME_OR_TITLE.search(content[:SAMPLE]) is not None,
         Trait.TELLS_TIME: TIME_WORDS.search(text) is not None,
     }
     return Trait(sum(trait for trait, is_shown in shown.items() if is_shown))

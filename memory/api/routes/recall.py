@@ -1,0 +1,140 @@
+"""Recall, as REST and MCP both take and answer it."""
+
+from datetime import datetime
+from typing import Literal
+
+from rest_framework import serializers
+from typing_extensions import TypedDict
+
+from memory import limits
+from memory.api.endpoints import Data, Endpoint, operation
+from memory.api.inputs import Choice, Input, Many, Moment, Name, Text, Until
+from memory.api.presenters import MemoryShape, present_memories
+from memory.kinds import Kind
+from memory.recall import search
+from memory.recall.entries import MESSAGE
+from memory.recall.filters import MEMORY, SOURCES
+from memory.recall.hits import Hit
+from permissions.actor import Actor
+
+MOST_SCOPES = 1000
+
+
+class RecallInput(Input):
+    query = Text(help_text="A question, a subject, or an exact name such as a ticket or a path.")
+    scopes = Many(child=Name(), most=MOST_SCOPES, required=False)
+    sources = Many(child=Choice(choices=SOURCES), required=False)
+    kinds = Many(child=Choice(choices=Kind.values), required=False)
+    limit = serializers.IntegerField(
+        min_value=1, max_value=limits.PAGE, default=search.DEFAULT_LIMIT
+    )
+    since = Moment(required=False)
+    until = Until(required=False)
+    as_of = Until(required=False, help_text="Give what was true at this time.")
+    archived = serializers.BooleanField(default=False, help_text="Also search what has faded.")
+    effort = Choice(choices=["fast", "best"], default="fast")
+    fusion = Choice(choices=["score", "rank"], default="score")
+
+
+class RankedShape(TypedDict):
+    score: float
+    relevance: float
+    reasons: list[str]
+
+
+class MemoryResultShape(MemoryShape, RankedShape):
+    source: Literal["memory"]
+
+
+class PassageShape(RankedShape):
+    id: str
+    url: str
+    scope: str
+    text: str
+    # Where the passage that matched best lies in the whole, in characters.
+    start: int
+    end: int
+    position: int
+
+
+class MessageResultShape(PassageShape):
+    source: Literal["message"]
+    conversation: str
+    message_id: str | None
+    role: str
+    name: str | None
+    at: datetime
+    # The message is very long, so `text` is only that passage.
+    truncated: bool
+
+
+class DocumentResultShape(PassageShape):
+    source: Literal["document"]
+    title: str
+
+
+ResultShape = MemoryResultShape | MessageResultShape | DocumentResultShape
+
+
+class RecallShape(TypedDict):
+    results: list[ResultShape]
+    mode: search.Mode
+    trace: str | None
+
+
+class Recall(Endpoint):
+    reads_only = True
+
+    @operation("Search memories, messages and documents", body=RecallInput, reply=RecallShape)
+    def post(self, actor: Actor, body: Data) -> RecallShape:
+        return answer_recall(actor, body)
+
+
+def answer_recall(actor: Actor, request: Data) -> RecallShape:
+    found = search.recall(actor=actor, **request)
+    return {"results": present_hits(actor, found.hits), "mode": found.mode, "trace": None}
+
+
+def present_hits(actor: Actor, hits: list[Hit]) -> list[ResultShape]:
+    memories = [hit.record for hit in hits if hit.source == MEMORY]
+    presented = iter(present_memories(actor, memories) if memories else [])
+    return [
+        {"source": "memory", **next(presented), **_ranked(hit)}
+        if hit.source == MEMORY
+        else _present_passage(hit)
+        for hit in hits
+    ]
+
+
+def _ranked(hit: Hit) -> RankedShape:
+    return {
+        "score": round(hit.score, 4),
+        "relevance": round(hit.relevance, 4),
+        "reasons": hit.reasons,
+    }
+
+
+def _present_passage(hit: Hit) -> MessageResultShape | DocumentResultShape:
+    record = hit.record
+    passage: PassageShape = {
+        "id": str(hit.id),
+        "url": record.url,
+        "scope": hit.scope.label,
+        "text": hit.text,
+        "start": hit.start,
+        "end": hit.end,
+        "position": hit.position,
+        **_ranked(hit),
+    }
+    if hit.source != MESSAGE:
+        return {"source": "document", **passage, "title": record.title}
+    return {
+        "source": "message",
+        **passage,
+        "conversation": str(record.conversation_id),
+        "message_id": record.external_id or None,
+        "role": record.role,
+        "name": record.name or None,
+        "at": record.at,
+        "truncated": hit.truncated,
+    }
