@@ -1,5 +1,6 @@
 """Read LoCoMo and BEAM into one shape: chats of dated conversations, with questions."""
 
+import argparse
 import json
 import re
 from collections.abc import Iterator
@@ -8,6 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+# Only the first chats of each set are ever tuned on.
+TUNING_CHATS = 5
 BEAM_MARKER = re.compile(r"\s*->->[^\n]*\s*$")
 
 
@@ -25,7 +28,31 @@ class Chat:
     questions: list[Question]
 
 
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--locomo", type=Path, help="data/locomo10.json of github.com/snap-research/locomo"
+    )
+    parser.add_argument(
+        "--beam", type=Path, help="chats/100K of github.com/mohammadtavakoli78/BEAM"
+    )
+
+
+def read(
+    parser: argparse.ArgumentParser, arguments: argparse.Namespace
+) -> tuple[list[Chat], list[Chat]]:
+    """Give the LoCoMo and the BEAM chats that the arguments name."""
+    try:
+        locomo = read_locomo(arguments.locomo) if arguments.locomo else []
+        beam = read_beam(arguments.beam) if arguments.beam else []
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        parser.error(f"the data cannot be read: {error!r}")
+    if not locomo and not beam:
+        parser.error("no chats were found: give --locomo, --beam or both")
+    return locomo, beam
+
+
 def read_locomo(file: Path) -> list[Chat]:
+    file = file / "locomo10.json" if file.is_dir() else file
     samples = json.loads(file.read_text(encoding="utf-8"))
     return [_locomo_chat(sample, number) for number, sample in enumerate(samples, start=1)]
 

@@ -1,0 +1,92 @@
+"""The product's own entries and signals for a chat, made with no database. Tuning uses this."""
+
+import sqlite3
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+
+from bench.recall.datasets import Chat, Question
+from memory.models import Conversation, Message
+from memory.providers import get_embedder
+from memory.recall.entries import embedded_text, message_entries
+from memory.recall.meaning import meaning_of
+from memory.recall.pool import ROW, Origin, Pool
+from memory.recall.query import read_query
+from memory.recall.signals import Evidence, weigh_evidence
+
+
+class Cache:
+    """Model outputs by their input, so that only the first run needs the models."""
+
+    def __init__(self, file: Path) -> None:
+        self._database = sqlite3.connect(file, isolation_level=None, timeout=60)
+        self._database.execute("PRAGMA synchronous = OFF")
+        self._database.execute("CREATE TABLE IF NOT EXISTS output (key TEXT PRIMARY KEY, value)")
+
+    def get(self, key: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        row = self._database.execute("SELECT value FROM output WHERE key = ?", [key]).fetchone()
+        if row is None:
+            row = [compute().astype(np.float32).tobytes()]
+            self._database.execute("INSERT OR REPLACE INTO output VALUES (?, ?)", [key, row[0]])
+        return np.frombuffer(row[0], np.float32)
+
+
+@dataclass(frozen=True)
+class Case:
+    question: Question
+    evidence: Evidence
+    # The message behind each candidate, and whether it is one of the right ones.
+    messages: list[Message]
+    is_right: np.ndarray
+
+
+def cases_of(chat: Chat, cache: Cache) -> Iterator[Case]:
+    embedder = get_embedder()
+    name = embedder.name
+    messages, rows, bags, vectors = {}, [], [], []
+    for conversation, message in _messages(chat):
+        messages[message.id.bytes] = message
+        for entry in message_entries(conversation, message):
+            text = embedded_text(message, entry["start"], entry["end"])
+            vectors.append(cache.get(f"{name}|{text}", lambda text=text: embedder.embed([text])))
+            bags.append(entry["bag"])
+            entry |= {
+                "record_id": message.id.bytes,
+                "thread_id": conversation.id.bytes,
+                "occurred_at": message.at.timestamp(),
+                "origin": Origin.MESSAGE,
+                "length": len(entry["bag"]) // 4,
+            }
+            rows.append(tuple(entry.get(column, 0) for column in ROW.names))
+    table, matrix = np.array(rows, dtype=ROW), np.array(vectors)
+    codes = np.frombuffer(b"".join(bags), "<u4")
+    for question in chat.questions:
+        query = read_query(question.text, datetime.now(UTC).date())
+        meaning = meaning_of(query.text)
+        table["cosine"] = matrix @ meaning.vector
+        pool = Pool.of(table, codes, query.codes)
+        evidence = weigh_evidence(query, pool, pool.as_corpus(), meaning.baseline)
+        behind = [messages[record_id] for record_id in evidence.rows["record_id"].tolist()]
+        is_right = np.array([message.external_id in question.evidence for message in behind])
+        yield Case(question, evidence, behind, is_right)
+
+
+def _messages(chat: Chat) -> Iterator[tuple[Conversation, Message]]:
+    for number, turns in enumerate(chat.conversations):
+        conversation = Conversation(id=uuid.UUID(int=number))
+        for position, turn in enumerate(turns):
+            yield (
+                conversation,
+                Message(
+                    position=position,
+                    external_id=turn["id"],
+                    role=turn["role"],
+                    name=turn.get("name", ""),
+                    content=turn["content"],
+                    at=datetime.fromisoformat(turn["at"]),
+                ),
+            )

@@ -1,0 +1,78 @@
+"""The systems under test, each behind the same two calls: load a chat, and search it."""
+
+import json
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.recall.datasets import Chat
+from tests.server import Server
+
+
+@dataclass(frozen=True)
+class Outcome:
+    # The ids of the messages found, best first.
+    found: list[str]
+    seconds: float
+
+
+class Teamlore:
+    """Over HTTP, with a project for each chat."""
+
+    def __init__(self, server: Server) -> None:
+        self._team = server.organisation()
+        self._scope = ""
+
+    def load(self, chat: Chat) -> Outcome:
+        """Timed until every message can be found by vector."""
+        self._post("/projects", {"slug": chat.name})
+        self._scope = f"project:{chat.name}"
+        started = time.perf_counter()
+        for number, messages in enumerate(chat.conversations):
+            body = {"scope": self._scope, "messages": messages, "extract": False}
+            self._post(f"/conversations/{chat.name}-{number}/messages", body)
+        self._team.settle(seconds=3600)
+        return Outcome([], time.perf_counter() - started)
+
+    def search(self, query: str, limit: int, **options: str) -> Outcome:
+        body = {"query": query, "scopes": [self._scope], "sources": ["message"], "limit": limit}
+        started = time.perf_counter()
+        reply = self._post("/recall", body | options)
+        seconds = time.perf_counter() - started
+        if reply["mode"] != "hybrid":
+            raise RuntimeError(f"Recall fell back to {reply['mode']}. Are the models downloaded?")
+        reranked = all("reranked" in result["reasons"] for result in reply["results"][:1])
+        if options.get("effort") == "best" and not reranked:
+            raise RuntimeError("The reranker did not run. Is it downloaded?")
+        return Outcome([result["message_id"] for result in reply["results"]], seconds)
+
+    def _post(self, path: str, body: dict) -> dict:
+        return self._team.http.post(f"/api/v1{path}", json=body).raise_for_status().json()
+
+
+class Mem0:
+    """In another process, which times its own calls: the pipe is not counted."""
+
+    def __init__(self, python: Path) -> None:
+        command = [python, "-P", Path(__file__).with_name("mem0_process.py")]
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+
+    def load(self, chat: Chat) -> Outcome:
+        return self._ask({"messages": [turn for turns in chat.conversations for turn in turns]})
+
+    def search(self, query: str, limit: int) -> Outcome:
+        return self._ask({"query": query, "limit": limit})
+
+    def close(self) -> None:
+        self._process.communicate()
+
+    def _ask(self, request: dict) -> Outcome:
+        print(json.dumps(request), file=self._process.stdin, flush=True)
+        line = self._process.stdout.readline()
+        if not line:
+            raise RuntimeError("Mem0's process ended. Its error is above.")
+        reply = json.loads(line)
+        return Outcome(reply["found"], reply["seconds"])
