@@ -45,7 +45,8 @@ class Found:
     # The first of the four that could be done.
     mode: Mode
     # None unless the mode is hybrid or semantic.
-    meaning: Meaning | None = None
+    meaning: Meaning | None
+    reach: access.Reach | None
 
 
 def recall(
@@ -115,12 +116,12 @@ def find(
                 hits = _scored(hits, asked, now)
                 if hop:
                     hits = _with_hop(actor, filters, visible, asked, hits)
-            return Found(hits[:limit], mode, meant)
+            return Found(hits[:limit], mode, meant, filters.reach)
         except Exception as error:
             if _database_is_lost(error):
                 raise
             logger.warning("A %s search failed with %s.", mode, type(error).__name__)
-    return Found(most_recent(actor, filters, limit, now), "recency")
+    return Found(most_recent(actor, filters, limit, now), "recency", None, filters.reach)
 
 
 def _ladder(query: Query, meaning: Meaning | None) -> list[tuple[Mode, Query, Meaning | None]]:

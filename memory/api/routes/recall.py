@@ -15,6 +15,7 @@ from memory.recall import search
 from memory.recall.entries import MESSAGE
 from memory.recall.filters import MEMORY, SOURCES
 from memory.recall.hits import Hit
+from memory.write import traces
 from permissions.actor import Actor
 
 MOST_SCOPES = 1000
@@ -92,7 +93,15 @@ class Recall(Endpoint):
 
 def answer_recall(actor: Actor, request: Data) -> RecallShape:
     found = search.recall(actor=actor, **request)
-    return {"results": present_hits(actor, found.hits), "mode": found.mode, "trace": None}
+    trace = traces.record(
+        actor=actor,
+        call="recall",
+        query=request["query"],
+        reach=found.reach,
+        mode=found.mode,
+        served=traces.rows_of(found.hits),
+    )
+    return {"results": present_hits(actor, found.hits), "mode": found.mode, "trace": trace}
 
 
 def present_hits(actor: Actor, hits: list[Hit]) -> list[ResultShape]:
