@@ -57,6 +57,8 @@ def clean_environment(**variables):
         for name, value in os.environ.items()
         if name in KEPT_SETTINGS or not name.startswith(configuring)
     }
+    # Tests start many interpreters, which should not each compile everything again.
+    kept.pop("PYTHONDONTWRITEBYTECODE", None)
     return kept | variables
 
 

@@ -33,6 +33,7 @@ def fill_defaults(folder: DataFolder) -> None:
     os.environ["TEAMLORE_DATA_DIR"] = str(folder.path)
     # Another project's DJANGO_SETTINGS_MODULE is often left in a developer's shell.
     os.environ["DJANGO_SETTINGS_MODULE"] = "teamlore.settings"
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     defaults = {
         "DATABASE_URL": lambda: postgres.url(folder),
         "REDIS_URL": lambda: valkey.url(folder),

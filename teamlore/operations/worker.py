@@ -1,5 +1,6 @@
 """The Celery worker: one process, so that each model is loaded once."""
 
+import logging
 import os
 import socket
 from typing import Any
@@ -31,6 +32,7 @@ class Heartbeat(bootsteps.StartStopStep):
 
 
 def run() -> None:
+    logging.captureWarnings(True)
     app.steps["consumer"].add(Heartbeat)
     app.Worker(
         pool_cls="threads",
