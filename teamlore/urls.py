@@ -6,6 +6,7 @@ from memory.api.routes import status
 api = [
     path("", include("memory.api.urls")),
     path("", include("agents.api.urls")),
+    path("", include("federation.api.urls")),
 ]
 
 urlpatterns = [

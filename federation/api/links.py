@@ -1,0 +1,137 @@
+"""Links between projects."""
+
+from datetime import datetime
+
+from django.db.models import Q
+from rest_framework import serializers
+from typing_extensions import TypedDict
+
+from federation import links
+from memory import access
+from memory.api.endpoints import Data, Endpoint, operation
+from memory.api.inputs import Input, Many, Moment, Name, OneOrMany, Paging
+from memory.api.paging import Page, each, page
+from memory.api.presenters import MemoryShape, present_memories
+from permissions.actor import Actor
+from permissions.models import Link
+
+
+class TermsInput(Input):
+    kinds = Many(child=Name(), required=False, allow_null=True)
+    expires_at = Moment(required=False, allow_null=True)
+
+
+class OfferInput(TermsInput):
+    # Serializers have an attribute of this name, which their metaclass keeps apart from fields.
+    source = Name()  # type: ignore[assignment]
+    target = Name()
+
+
+class LinkQuery(Paging):
+    scope = Name(required=False)
+    past = serializers.BooleanField(default=False, help_text="Also those that ended or expired.")
+
+
+class PreviewQuery(Paging):
+    source = Name()  # type: ignore[assignment]
+    kinds = OneOrMany(child=Name(), required=False)
+
+
+class LinkShape(TypedDict):
+    id: str
+    state: str
+    source: str
+    target: str
+    # None carries every kind that may cross.
+    kinds: list[str] | None
+    expires_at: datetime | None
+    offered_by: str
+    accepted_by: str | None
+    accepted_at: datetime | None
+    ended_at: datetime | None
+    created_at: datetime
+
+
+class PreviewShape(TypedDict):
+    total: int
+    by_kind: dict[str, int]
+    results: list[MemoryShape]
+    next: str | None
+
+
+class LinkEndpoint(Endpoint):
+    def reload(self, actor: Actor, id: str) -> LinkShape:
+        return present_link(links.get(actor, id))
+
+
+class Links(LinkEndpoint):
+    @operation("List links and offers", query=LinkQuery, reply=Page[LinkShape])
+    def get(self, actor: Actor, query: Data) -> Page[LinkShape]:
+        rows = links.visible(actor)
+        if "scope" in query:
+            scope = access.get_scope(actor, query["scope"])
+            rows = rows.filter(Q(source=scope) | Q(target=scope))
+        if not query["past"]:
+            rows = rows.filter(links.standing())
+        return page(rows, query, each(present_link))
+
+    @operation("Offer a project's memory to another", body=OfferInput, reply=LinkShape, status=201)
+    def post(self, actor: Actor, body: Data) -> LinkShape:
+        return present_link(links.offer(actor=actor, **body))
+
+
+class OneLink(LinkEndpoint):
+    @operation("Read a link", reply=LinkShape)
+    def get(self, actor: Actor, id: str) -> LinkShape:
+        return present_link(links.get(actor, id))
+
+    @operation("Narrow a link, or offer it anew on wider terms", body=TermsInput, reply=LinkShape)
+    def patch(self, actor: Actor, id: str, body: Data) -> LinkShape:
+        return present_link(links.change(actor=actor, link_id=id, **body))
+
+    @operation("End a link, or turn down an offer", reply=None, status=204)
+    def delete(self, actor: Actor, id: str) -> None:
+        links.end(actor=actor, link_id=id)
+
+
+class AcceptLink(LinkEndpoint):
+    @operation("Accept an offered link", reply=LinkShape)
+    def post(self, actor: Actor, id: str) -> LinkShape:
+        return present_link(links.accept(actor=actor, link_id=id))
+
+
+class PreviewOffer(Endpoint):
+    @operation(
+        "What a link would carry, before offering it", query=PreviewQuery, reply=PreviewShape
+    )
+    def get(self, actor: Actor, query: Data) -> PreviewShape:
+        preview = links.preview(actor=actor, source=query["source"], kinds=query.get("kinds"))
+        return _present_preview(actor, preview, query)
+
+
+class PreviewLink(Endpoint):
+    @operation("What a link carries, or would once accepted", query=Paging, reply=PreviewShape)
+    def get(self, actor: Actor, id: str, query: Data) -> PreviewShape:
+        return _present_preview(actor, links.preview_link(actor=actor, link_id=id), query)
+
+
+def present_link(link: Link) -> LinkShape:
+    state = links.state(link)
+    return {
+        "id": str(link.id),
+        "state": state,
+        "source": link.source.label,
+        "target": link.target.label,
+        "kinds": link.kinds,
+        "expires_at": link.expires_at,
+        "offered_by": link.offered_by.label,
+        "accepted_by": link.accepted_by.label if link.accepted_by else None,
+        "accepted_at": link.accepted_at,
+        "ended_at": link.expires_at if state == "expired" else link.ended_at,
+        "created_at": link.created_at,
+    }
+
+
+def _present_preview(actor: Actor, preview: links.Preview, query: Data) -> PreviewShape:
+    listed = page(preview.memories, query, lambda rows: present_memories(actor, rows))
+    return {"total": sum(preview.by_kind.values()), "by_kind": preview.by_kind, **listed}
