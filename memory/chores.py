@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from memory.capture.stenographer import job as stenographer
 from memory.recall import index
+from memory.upkeep import runner
 from permissions.models import Organisation
 
 EMBEDDING_BATCH = 256
@@ -23,6 +24,7 @@ class Chore:
 CHORES: dict[str, Chore] = {
     "embed": Chore(lambda: index.embed_pending(EMBEDDING_BATCH), index.pending_count),
     "extract": Chore(stenographer.read_pending, stenographer.pending_count),
+    "jobs": Chore(runner.run_pending, runner.pending_count),
 }
 
 

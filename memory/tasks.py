@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from memory.api import idempotency
 from memory.chores import CHORES
+from memory.upkeep import jobs
 from memory.wakeups import CHORE_TASK
 from memory.write.traces import forget_old_traces
 from permissions import wakeups
@@ -48,6 +49,11 @@ def chore(name: str) -> None:
 def sweep() -> None:
     for name in CHORES:
         wakeups.wake_worker(CHORE_TASK, name)
+
+
+@shared_task(name="memory.schedule_jobs")
+def schedule_jobs() -> None:
+    jobs.schedule()
 
 
 @shared_task(name="memory.tidy")

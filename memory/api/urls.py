@@ -11,6 +11,8 @@ from memory.api.routes import (
     flush,
     grants,
     history,
+    jobs,
+    language_model,
     memories,
     projects,
     recall,
@@ -57,4 +59,9 @@ urlpatterns = [
     path("cases/<id>", cases.OneCase.as_view()),
     path("recall", recall.Recall.as_view()),
     path("events", events.Events.as_view()),
+    path("jobs", jobs.Jobs.as_view()),
+    path("jobs/<id>", jobs.OneJob.as_view()),
+    path("jobs/<id>/retry", jobs.RetryJob.as_view()),
+    path("llm", language_model.ModelUsage.as_view()),
+    path("llm/retry", language_model.RetryModel.as_view()),
 ]

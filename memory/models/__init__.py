@@ -1,4 +1,5 @@
 from memory.models.index import IndexEntry
+from memory.models.jobs import Job, JobMention, JobState
 from memory.models.memories import (
     Authority,
     Citation,
@@ -31,6 +32,9 @@ __all__ = [
     "ExtractionSetback",
     "Feedback",
     "IndexEntry",
+    "Job",
+    "JobMention",
+    "JobState",
     "LanguageModelUsage",
     "Memory",
     "MemoryPrincipalGrant",

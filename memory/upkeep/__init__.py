@@ -1,0 +1,1 @@
+"""Jobs that keep memory sharp, and what runs them."""

@@ -1,0 +1,119 @@
+"""Gives waiting jobs their turns. Any number of workers may do this at once."""
+
+import logging
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from copy import deepcopy
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from memory.models import Job, JobState
+from memory.models.jobs import UNFINISHED
+from memory.providers import ModelUnavailable
+from memory.upkeep.run import Run
+from permissions import events
+from permissions.errors import Problem
+from permissions.models import Organisation
+
+# After this long a job goes to the back of the queue, so that a large scope holds up no other.
+TURN_SECONDS = 5
+MOST_ATTEMPTS = 3
+FIRST_RETRY = timedelta(seconds=3)
+CANDIDATES = 50
+# Two-number advisory locks are apart from the one-number locks of the write path.
+LOCK_CLASS = 0x10B5
+
+logger = logging.getLogger(__name__)
+
+
+def run_pending() -> int:
+    """Give one job a turn. What a person asked for goes before what the schedule did."""
+    due = Job.objects.filter(UNFINISHED, next_turn_at__lte=timezone.now()).select_related("scope")
+    ordered = due.alias(scheduled=Q(requested_by=None)).order_by("scheduled", "next_turn_at")
+    for candidate in ordered[:CANDIDATES]:
+        with _alone_with(candidate) as is_ours:
+            # Read again, since another worker may have finished it before the lock was free.
+            if is_ours and (job := due.filter(id=candidate.id).first()):
+                _take_turn(job)
+                return 1
+    return 0
+
+
+def pending_count(organisation: Organisation) -> int:
+    return Job.objects.filter(UNFINISHED, scope__organisation=organisation).count()
+
+
+@contextmanager
+def _alone_with(job: Job) -> Iterator[bool]:
+    """One turn at a time for each job name and scope. A killed worker's lock ends with it."""
+    key = [LOCK_CLASS, zlib.crc32(job.name.encode() + job.scope_id.bytes) >> 1]
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_try_advisory_lock(%s::integer, %s::integer)", key)
+        is_ours = cursor.fetchone()[0]
+    try:
+        yield is_ours
+    finally:
+        if is_ours:
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_unlock(%s::integer, %s::integer)", key)
+
+
+def _take_turn(job: Job) -> None:
+    if job.attempts >= MOST_ATTEMPTS:
+        _fail(job, "Its worker was stopped each time that it ran.")
+        return
+    if not job.cursor:
+        job.report = {}
+    started_at = job.started_at or timezone.now()
+    _save(job, state=JobState.RUNNING, attempts=job.attempts + 1, started_at=started_at)
+    try:
+        is_done = _work(job)
+    except Exception as error:
+        # Another error's own words might quote a memory.
+        is_ours = isinstance(error, Problem | ModelUnavailable)
+        cause = str(error)[:300] if is_ours else f"It met an unexpected {type(error).__name__}."
+        logger.exception("Job %s (%s) failed.", job.id, job.name)
+        # The cursor goes back to the last batch that was done.
+        job.refresh_from_db()
+        if job.attempts >= MOST_ATTEMPTS:
+            _fail(job, cause)
+        else:
+            retry_at = timezone.now() + FIRST_RETRY * job.attempts
+            _save(job, state=JobState.QUEUED, error=cause, next_turn_at=retry_at)
+        return
+    if is_done:
+        _save(job, state=JobState.DONE, error="", cursor={}, finished_at=timezone.now())
+    else:
+        _save(job, attempts=0, error="", next_turn_at=timezone.now())
+
+
+def _work(job: Job) -> bool:
+    work = import_string(settings.UPKEEP_JOBS[job.name]["work"])
+    turn_ends = time.monotonic() + TURN_SECONDS
+    began_at = deepcopy(job.cursor)
+    with closing(work(Run(job))) as batches:
+        for _ in batches:
+            _save(job)
+            if time.monotonic() > turn_ends and job.cursor != began_at:
+                return False
+    return True
+
+
+@transaction.atomic
+def _fail(job: Job, cause: str) -> None:
+    _save(job, state=JobState.FAILED, error=cause, finished_at=timezone.now())
+    events.audit(Run(job).actor(), "job.failed", job.scope, job.id, name=job.name)
+
+
+def _save(job: Job, **changes: Any) -> None:
+    for name, value in changes.items():
+        setattr(job, name, value)
+    job.save(update_fields={"cursor", "report", *changes})
