@@ -10,7 +10,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("memory", "0004_jobs"),
+        ("memory", "0001_initial"),
         ("permissions", "0002_event_order"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
