@@ -10,6 +10,7 @@ from rest_framework.exceptions import ValidationError
 
 from memory import limits
 from memory.api.problems import as_problem
+from permissions.errors import Invalid
 from permissions.roles import ROLE_LABELS, Role
 
 DATE_ALONE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -36,6 +37,8 @@ class Input(serializers.Serializer):
 
 def validate(shape: serializers.BaseSerializer, data: Any) -> Any:
     """The checked data, or a `Problem`. One instance can check many items."""
+    if data is None:
+        raise Invalid("Expected an object, not null.")
     try:
         return shape.run_validation(data)
     except ValidationError as error:

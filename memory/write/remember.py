@@ -151,8 +151,12 @@ def _store_one(actor: Actor, draft: Draft, memory: Memory) -> Written:
         succession.link(stored, EdgeType.DERIVED_FROM, sources)
         if not stored.published:
             succession.link(stored, EdgeType.SUPERSEDES, replaced)
-        elif twin is None or authority.may_change(actor, twin):
+        elif stored.authority == memory.authority:
             succession.take_effect(actor, stored, replaced)
+        else:
+            # Repeating a person's words does not lend the writer their authority.
+            for old in replaced:
+                succession.replace_or_contest(actor, new=stored, old=old, on_word_of=memory)
     return Written(twin, "duplicate") if twin else _as_new(memory)
 
 

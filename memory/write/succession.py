@@ -45,14 +45,17 @@ def fetch_replaced(actor: Actor, memory: Memory, ids: Sequence[UUID | str]) -> l
 def take_effect(actor: Actor, memory: Memory, replaced: Sequence[Memory] = ()) -> None:
     """Called when a memory becomes active: it replaces what it names, and takes its key's slot."""
     for old in replaced:
-        if old.status == Status.ACTIVE:
-            replace_or_contest(actor, new=memory, old=old)
+        replace_or_contest(actor, new=memory, old=old)
     if memory.key:
         _take_slot(actor, memory)
 
 
-def replace_or_contest(actor: Actor, *, new: Memory, old: Memory) -> None:
-    if authority.outranks(new, old):
+def replace_or_contest(
+    actor: Actor, *, new: Memory, old: Memory, on_word_of: Memory | None = None
+) -> None:
+    if old.status != Status.ACTIVE:
+        return
+    if authority.outranks(on_word_of or new, old):
         supersede(actor, new=new, old=old)
     else:
         contest(actor, new, old)
