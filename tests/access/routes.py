@@ -1,0 +1,171 @@
+"""A sample request for every route, aimed at project:billing and the things in it.
+
+The denial test and the hidden-record test are generated from this table, and fail for a route that
+it lacks. `{name}` stands for an entry of `build_world`.
+"""
+
+import json
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.urls import URLResolver
+
+from teamlore.urls import api
+from tests.cast import BILLING, settle
+
+SECRET_WORD = "zanzibar"
+# Who may make a request, from the fewest rights up. A member is anyone in the organisation.
+LADDER = ["member", "reader", "contributor", "writer", "admin"]
+
+
+@dataclass
+class Sample:
+    path: str
+    needs: str
+    body: Any = None
+
+
+SAMPLES = {
+    "GET me": Sample("/me", "member"),
+    "GET status": Sample("/status", "member"),
+    "GET events": Sample("/events?limit=200", "member"),
+    "GET projects": Sample("/projects", "member"),
+    "POST projects": Sample("/projects", "member", {"slug": "fresh"}),
+    "GET projects/<slug>": Sample("/projects/billing", "reader"),
+    "PATCH projects/<slug>": Sample("/projects/billing", "admin", {"policy": "fast"}),
+    "DELETE projects/<slug>": Sample("/projects/billing", "admin"),
+    "GET scopes/<scope>": Sample(f"/scopes/{BILLING}", "reader"),
+    "PATCH scopes/<scope>": Sample(f"/scopes/{BILLING}", "admin", {"outside_models": False}),
+    "GET teams": Sample("/teams", "member"),
+    "POST teams": Sample("/teams", "admin", {"slug": "fresh"}),
+    "GET teams/<slug>": Sample("/teams/ops", "member"),
+    "PATCH teams/<slug>": Sample("/teams/ops", "admin", {"members": ["person:eve"]}),
+    "DELETE teams/<slug>": Sample("/teams/ops", "admin"),
+    "GET people": Sample("/people", "member"),
+    "POST people": Sample("/people", "admin", {"username": "fresh", "email": "fresh@acme.test"}),
+    "GET people/<username>": Sample("/people/fay", "member"),
+    "PATCH people/<username>": Sample("/people/fay", "admin", {"name": "Fay"}),
+    "DELETE people/<username>": Sample("/people/fay", "admin"),
+    "POST people/<username>/invite": Sample("/people/fay/invite", "admin"),
+    "POST people/<username>/reset": Sample("/people/fay/reset", "admin"),
+    "GET agents": Sample("/agents", "member"),
+    "POST agents": Sample("/agents", "member", {"slug": "fresh"}),
+    "GET agents/<slug>": Sample("/agents/triage", "member"),
+    "PATCH agents/<slug>": Sample("/agents/triage", "admin", {"suspended": True}),
+    "DELETE agents/<slug>": Sample("/agents/triage", "admin"),
+    "GET tokens": Sample("/tokens", "member"),
+    "POST tokens": Sample("/tokens", "admin", {"agent": "triage"}),
+    "GET tokens/<id>": Sample("/tokens/{token}", "admin"),
+    "PATCH tokens/<id>": Sample("/tokens/{token}", "admin", {"name": "renamed"}),
+    "DELETE tokens/<id>": Sample("/tokens/{token}", "admin"),
+    "POST tokens/<id>/rotate": Sample("/tokens/{token}/rotate", "admin"),
+    "GET grants": Sample("/grants?limit=200", "member"),
+    "POST grants": Sample(
+        "/grants", "admin", {"principal": "person:eve", "role": "reader", "scope": BILLING}
+    ),
+    "GET grants/<id>": Sample("/grants/{grant}", "reader"),
+    "PATCH grants/<id>": Sample("/grants/{grant}", "admin", {"role": "writer"}),
+    "DELETE grants/<id>": Sample("/grants/{grant}", "admin"),
+    "GET memories": Sample("/memories?status=active,proposed,archived,superseded", "member"),
+    "POST memories": Sample("/memories", "contributor", {"scope": BILLING, "text": "A new fact"}),
+    "POST memories/archive": Sample("/memories/archive", "writer", {"scope": BILLING}),
+    "POST erasures": Sample("/erasures", "admin", {"scope": BILLING}),
+    "GET memories/<id>": Sample("/memories/{task}", "reader"),
+    "PATCH memories/<id>": Sample("/memories/{task}", "writer", {"version": 1, "text": "Other"}),
+    "DELETE memories/<id>": Sample("/memories/{task}", "writer"),
+    "POST memories/<id>/restore": Sample("/memories/{archived}/restore", "writer"),
+    "POST memories/<id>/approve": Sample("/memories/{proposal}/approve", "writer"),
+    "POST memories/<id>/decline": Sample("/memories/{proposal}/decline", "writer"),
+    "POST memories/<id>/resolve": Sample("/memories/{task}/resolve", "writer"),
+    "POST memories/<id>/settle": Sample(
+        "/memories/{contested}/settle", "writer", {"keep": ["{contested}"]}
+    ),
+    "POST memories/<id>/erase": Sample("/memories/{task}/erase", "admin"),
+    "POST memories/<id>/feedback": Sample(
+        "/memories/{task}/feedback", "reader", {"signal": "useful"}
+    ),
+    "GET memories/<id>/history": Sample("/memories/{task}/history", "reader"),
+    "GET memories/<id>/access": Sample("/memories/{task}/access", "reader"),
+    "GET entities": Sample("/entities", "member"),
+    "GET entities/<path:name>": Sample("/entities/Ledger", "reader"),
+    "GET conversations": Sample("/conversations", "member"),
+    "GET conversations/<path:key>": Sample("/conversations/{conversation}", "reader"),
+    "DELETE conversations/<path:key>": Sample("/conversations/{conversation}", "admin"),
+    "GET conversations/<path:key>/messages": Sample(
+        "/conversations/{conversation}/messages", "reader"
+    ),
+    "POST conversations/<path:key>/messages": Sample(
+        "/conversations/fresh/messages",
+        "contributor",
+        {"scope": BILLING, "messages": [{"role": "user", "content": "Hello"}]},
+    ),
+    "GET documents": Sample("/documents", "member"),
+    "POST documents": Sample("/documents", "writer", {"scope": BILLING, "title": "T", "text": "T"}),
+    "GET documents/<id>": Sample("/documents/{document}", "reader"),
+    "DELETE documents/<id>": Sample("/documents/{document}", "admin"),
+}
+
+
+def build_world(cast):
+    """Everything that the samples name. All of its text holds the secret word."""
+    ada = cast.ada
+    for name in ("bob", "cleo", "dan", "eve", "zed"):
+        getattr(cast, name)
+    ada.post("/people", {"username": "fay", "email": "fay@acme.test"})
+    ada.post("/teams", {"slug": "ops"})
+    task = ada.remember(f"Audit the {SECRET_WORD} ledger", kind="task", entities=["Ledger"])
+    archived = ada.remember(f"The {SECRET_WORD} office has closed")
+    ada.delete(f"/memories/{archived['id']}")
+    contested = ada.remember(f"{SECRET_WORD} launches in May", key="launch")
+    cast.triage.remember(f"{SECRET_WORD} launches in June", key="launch")
+    ada.remember(f"Never move the {SECRET_WORD} ledger to MongoDB", kind="rejection")
+    proposer = cast.agent("proposer", ada)
+    ada.grant("agent:proposer", "contributor")
+    said = ada.say("standup", f"Is the {SECRET_WORD} ledger late?", shared=True, extract=False)
+    document = {"scope": BILLING, "title": SECRET_WORD, "text": f"The {SECRET_WORD} ledger"}
+    world = {
+        "task": task["id"],
+        "archived": archived["id"],
+        "contested": contested["id"],
+        "proposal": proposer.remember(f"{SECRET_WORD} needs a second ledger")["id"],
+        "conversation": said["conversation"],
+        "document": ada.post("/documents", document)["id"],
+        "token": ada.post("/tokens", {"agent": "triage"})["id"],
+        "grant": ada.grant("team:ops", "reader")["id"],
+    }
+    settle()
+    return world
+
+
+def all_routes(patterns=api, prefix=""):
+    """Each as `METHOD route`, from the URL configuration."""
+    for pattern in patterns:
+        route = prefix + str(pattern.pattern)
+        if isinstance(pattern, URLResolver):
+            yield from all_routes(pattern.url_patterns, route)
+            continue
+        for method in ("get", "post", "put", "patch", "delete"):
+            if hasattr(pattern.callback.view_class, method):
+                yield f"{method.upper()} {route}"
+
+
+def send(caller, route, world):
+    sample = SAMPLES[route]
+    path, body = sample.path, json.dumps(sample.body, default=str)
+    for name, value in world.items():
+        path, body = path.replace(f"{{{name}}}", value), body.replace(f"{{{name}}}", value)
+    body = sample.body if isinstance(sample.body, bytes) else json.loads(body)
+    return caller.send(route.split()[0], path, body)
+
+
+def content_of(response):
+    return response.getvalue().decode()
+
+
+@contextmanager
+def undone():
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
