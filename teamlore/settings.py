@@ -136,6 +136,7 @@ CELERY_BEAT_SCHEDULE = {
 }
 # Each job's work, how often the schedule runs it, and on which kinds of scope (by default, all).
 UPKEEP_JOBS: dict[str, dict] = {
+    "extract": {"work": "memory.extract_job.work"},
     "reindex": {"work": "memory.upkeep.reindex.work"},
 }
 

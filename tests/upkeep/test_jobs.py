@@ -232,6 +232,19 @@ def test_reindex_brings_back_a_dropped_index(cast):
     assert read(cast.ada, job)["report"] == read(cast.ada, preview)["report"] == expected
 
 
+def test_extract_reads_everyones_messages_and_reports_only_what_its_reader_sees(cast):
+    cast.ada.say("mine", "Never deploy on Fridays.")
+    cast.bob.say("private", "Never use Mongo for the ledger.")
+    preview = start(cast.ada, name="extract", dry_run=True)
+    drain()
+    assert cast.ada.texts() == []
+    job = start(cast.ada, name="extract")
+    drain()
+    assert len(cast.ada.texts()) == 2
+    assert read(cast.ada, job)["report"] == read(cast.ada, preview)["report"]
+    assert read(cast.ada, job)["report"]["conversations"] == 1
+
+
 def test_a_real_worker_runs_a_job(organisation):
     job = organisation.http.post("/api/v1/jobs", json={"name": "reindex", "scope": "org"}).json()
     organisation.settle()

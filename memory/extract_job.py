@@ -1,0 +1,16 @@
+"""The `extract` job: has the stenographer read a scope's unread messages now."""
+
+from collections.abc import Iterator
+
+from memory import access
+from memory.capture.stenographer.job import read_scope
+from memory.upkeep.run import Run
+
+
+def work(run: Run) -> Iterator[None]:
+    custodian = run.actor(custodian=True)
+    unread = access.messages(custodian).filter(unread=True).values("conversation")
+    run.mention("conversations", access.conversations(custodian).filter(id__in=unread).only("id"))
+    if not run.dry_run:
+        read_scope(run.scope)
+    yield
