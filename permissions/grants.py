@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.apps import apps
-from django.contrib.auth.models import Permission
+from django.contrib.auth.models import Group, Permission
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from guardian.shortcuts import assign_perm
@@ -95,10 +95,10 @@ def may_give_up(actor: Actor, holder: Holder) -> bool:
 def assign(holder: Holder, role: Role, target: Any, *, delegated: bool = False) -> Any:
     """Set the one role that `holder` has on a scope or a memory. The caller has authorised it."""
     # A change of role keeps the grant's id.
-    row = held_by(holder, target).first()
+    row: Any = held_by(holder, target).first()
     if row is None:
         row = assign_perm(
-            role.label, holder.group_ptr if isinstance(holder, Team) else holder, target
+            role.label, Group(id=holder.pk) if isinstance(holder, Team) else holder, target
         )
     if (row.permission.codename, row.delegated) != (role.label, delegated):
         row.permission = Permission.objects.get(

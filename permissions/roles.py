@@ -21,5 +21,5 @@ class Role(IntEnum):
 
 
 ROLE_LABELS = [role.label for role in Role if role]
-ROLE_PERMISSIONS = [(label, f"Has the {label} role") for label in ROLE_LABELS]
+ROLE_PERMISSIONS: list = [(label, f"Has the {label} role") for label in ROLE_LABELS]
 HIGHEST_AGENT_ROLE = Role.WRITER

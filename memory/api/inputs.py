@@ -97,7 +97,7 @@ class RoleName(Choice):
     def __init__(self, **options: Any) -> None:
         super().__init__(choices=ROLE_LABELS, **options)
 
-    def to_internal_value(self, data: Any) -> Role:
+    def to_internal_value(self, data: Any) -> Any:
         return Role.named(super().to_internal_value(data))
 
 

@@ -147,8 +147,9 @@ def _visible_ties(actor: Actor, memories: Sequence[Memory]) -> dict[UUID, dict[s
     )
     ties: dict[UUID, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for owner, type, other in pointers:
-        is_over = type == EdgeType.CONTRADICTS and statuses.get(other) != Status.ACTIVE
-        if other in statuses and not is_over:
+        if other not in statuses:
+            continue
+        if type != EdgeType.CONTRADICTS or statuses[other] == Status.ACTIVE:
             ties[owner][type].append(str(other))
     return ties
 

@@ -1,6 +1,7 @@
 """Organisations and their members."""
 
 import uuid
+from typing import ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.models import Group, PermissionsMixin
@@ -39,7 +40,7 @@ class Principal(AbstractBaseUser, PermissionsMixin):
     removed_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
 
-    objects: BaseUserManager["Principal"] = BaseUserManager()
+    objects: ClassVar[BaseUserManager["Principal"]] = BaseUserManager()
     USERNAME_FIELD = "login"
 
     class Meta:
@@ -68,6 +69,8 @@ class Team(Group):
     title = models.CharField(max_length=200, blank=True)
     removed_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
+
+    objects: ClassVar[models.Manager["Team"]]  # type: ignore[assignment]
 
     class Meta:
         constraints = [

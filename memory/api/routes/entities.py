@@ -9,7 +9,7 @@ from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import ScopedPaging
 from memory.api.paging import Page, decode_cursor, encode_cursor, page
 from memory.api.presenters import MemoryShape, RelationShape, present_memories
-from memory.entities import entity_key
+from memory.entities import entity_key, entity_keys
 from memory.recall import graph
 from permissions.actor import Actor
 from permissions.errors import NotFound
@@ -61,7 +61,7 @@ class OneEntity(Endpoint):
             "relations": [
                 {**relation, "memory": str(id)}  # type: ignore[typeddict-item]
                 for id, relation in related.values_list("id", "relation")
-                if key in (entity_key(relation["subject"]), entity_key(relation["object"]))
+                if key in entity_keys([], relation)
             ],
             "next": memories["next"],
         }

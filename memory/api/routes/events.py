@@ -21,7 +21,7 @@ class Events(Endpoint):
     def get(self, actor: Actor, query: Data) -> EventPageShape:
         """A websocket on this path replays what follows `after`, and then stays live."""
         until = feed.head(actor.organisation)
-        batch = feed.locate(actor, query.get("cursor", query["after"]))
+        batch = feed.locate(actor, query.get("cursor") or query["after"])
         if not batch.events:
             batch = feed.read(actor, batch.place, until=until, limit=query["limit"])
         cursor = batch.place.cursor
