@@ -99,25 +99,19 @@ def test_flushes_that_race_the_worker_return_everything(
 def test_a_worker_killed_midway_leaves_each_message_read_once(server, organisation):
     http = organisation.http
     http.post("/api/v1/projects", json={"slug": "depots"}).raise_for_status()
-    count = 5 * job.BATCH
-    messages = [
-        {"role": "user", "content": f"Depot {number} has {number + 7} loading bays."}
-        for number in range(count)
-    ]
+    chatter = ["Could you have another look at that chart and tell me what it shows?"] * job.BATCH
+    points = [*DECISIONS, "Don't use Mongo.", "Never log tokens.", "The office is in Ghent."]
+    texts = [text for point in points for text in (point, *chatter)]
+    messages = [{"role": "user", "content": text} for text in texts]
     body = {"scope": "project:depots", "messages": messages}
-    posted = http.post("/api/v1/conversations/long/messages", json=body).json()
+    http.post("/api/v1/conversations/long/messages", json=body).raise_for_status()
 
     def unread():
         return http.get("/api/v1/status").json()["pending_by_kind"]["extract"]
 
-    eventually(lambda: unread() < count)
+    eventually(lambda: unread() < len(texts))
     server.child("worker").kill()
     assert unread() > 0
-    assert len(http.post("/api/v1/conversations/long/flush").json()["memories"]) == count
-    citations = server.sql(
-        "SELECT count(*) FROM memory_citation JOIN memory_message ON memory_message.id = message_id"
-        " WHERE conversation_id = %s",
-        [posted["conversation"]],
-    )
-    assert citations == [(count,)]
-    http.delete("/api/v1/projects/depots")
+    memories = http.post("/api/v1/conversations/long/flush").json()["memories"]
+    assert [(each["text"], each["version"]) for each in memories] == [(one, 1) for one in points]
+    organisation.settle()

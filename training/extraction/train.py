@@ -124,7 +124,7 @@ def report(network: Network, held_out: list[list[Encoded]]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--epochs", type=int, default=5)
+    parser.add_argument("--epochs", type=int, default=7)
     parser.add_argument("--hold-out", type=float, default=0, help="share of lines to report on")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--output", type=Path, default=hub.TAGGER_WEIGHTS)

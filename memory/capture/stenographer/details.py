@@ -56,8 +56,13 @@ _CAUSE = re.compile(
     re.IGNORECASE,
 )
 _PASSED_OVER = re.compile(r"(?:\b(?:instead of|rather than|in place of)|, not) (.+)", re.I)
+_ALSO_CONSIDERED = re.compile(
+    r"(?:\. |also )(?:[Ww]e |I )?(?:also )?(?:considered|looked at|evaluated) (.+)"
+)
 _CHOSEN_OVER = re.compile(r"\b(?:chose|picked|choos\w+|with|for|prefer\w*) .{1,60}? over (.+)")
-_END_OF_ALTERNATIVE = re.compile(r"[;:!?(]|[.,](?:\s|$)| (?:for|because|since|as|so|but|to)\b")
+_END_OF_ALTERNATIVE = re.compile(
+    r"[;:!?(]|\.(?:\s|$)|,(?! [A-Z])| (?:for|because|since|as|so|but|to|too)\b"
+)
 
 
 def entities_in(text: str) -> tuple[str, ...]:
@@ -113,8 +118,8 @@ def cause_in(text: str) -> str:
 
 
 def alternatives_in(text: str) -> tuple[str, ...]:
-    match = _PASSED_OVER.search(text) or _CHOSEN_OVER.search(text)
+    match = _ALSO_CONSIDERED.search(text) or _PASSED_OVER.search(text) or _CHOSEN_OVER.search(text)
     if match is None:
         return ()
-    names = re.split(r" (?:and|or) ", _END_OF_ALTERNATIVE.split(match[1])[0])
+    names = re.split(r",? (?:and|or) |, (?=[A-Z])", _END_OF_ALTERNATIVE.split(match[1])[0])
     return tuple(name.strip() for name in names if 0 < len(name.strip()) <= LONGEST_NAME)

@@ -6,8 +6,9 @@ leaves both or neither. The models run before it, under a lock that ends with th
 
 import logging
 import time
+import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import partial
 from itertools import takewhile
@@ -17,7 +18,7 @@ from django.db import connection, transaction
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
-from memory import access
+from memory import access, wakeups
 from memory.capture.stenographer import filing, local
 from memory.capture.stenographer.drafts import Excerpt, Extraction, Turn
 from memory.capture.stenographer.llm import extractor_for
@@ -35,7 +36,7 @@ logger = logging.getLogger(__name__)
 
 BATCH = 30
 EARLIER_TURNS = 4
-CONVERSATIONS_PER_RUN = 5
+MOST_CONVERSATIONS_TRIED = 100
 FIRST_RETRY = timedelta(seconds=10)
 LONGEST_RETRY = timedelta(hours=1)
 # From then on a conversation counts as failed instead of pending. It is still retried.
@@ -52,13 +53,12 @@ def read_pending() -> int:
     # The shortest backlog first, so that an import does not hold up a live conversation.
     waiting = due.values("conversation").annotate(backlog=Count("id")).order_by("backlog")
     read = 0
-    for row in waiting[:CONVERSATIONS_PER_RUN]:
-        with _turn_at(row["conversation"], patience=0) as is_ours:
+    for row in waiting[:MOST_CONVERSATIONS_TRIED]:
+        with _turn_at(row["conversation"], patience=0) as is_ours, suppress(Unavailable):
             if is_ours:
-                try:
-                    read += _read_or_record(row["conversation"], urgent=False)
-                except Unavailable:
-                    continue
+                read += _read_or_record(row["conversation"], urgent=False)
+        if read >= BATCH:
+            break
     return read
 
 
@@ -127,6 +127,9 @@ def _read_through(conversation: Conversation, *, urgent: bool) -> None:
     with _turn_at(conversation.id, patience=FLUSH_PATIENCE_SECONDS):
         while left.exists():
             _read_or_record(conversation.id, urgent=urgent)
+    # A worker that was woken meanwhile found the conversation taken, and left it.
+    if _unread().filter(conversation=conversation).exists():
+        wakeups.after_commit("extract")
 
 
 def _read_or_record(conversation_id: UUID, *, urgent: bool) -> int:
@@ -142,7 +145,8 @@ def _read_or_record(conversation_id: UUID, *, urgent: bool) -> int:
     except Exception as error:
         # Another error's own words might quote a message.
         cause = str(error) if isinstance(error, ModelUnavailable) else f"{type(error).__name__}."
-        logger.error("Extraction failed in conversation %s: %s", conversation_id, cause)
+        where = "".join(traceback.format_tb(error.__traceback__))
+        logger.error("Extraction failed in conversation %s: %s\n%s", conversation_id, cause, where)
         problem = f"Extraction failed. The messages are kept and will be read later. {cause}"
         _record_failure(conversation_id, problem)
         raise Unavailable(problem, code="extraction_failed") from error

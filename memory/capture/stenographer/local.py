@@ -15,6 +15,7 @@ from memory.capture.stenographer.tagger import Point, points_in
 NAME = "local-tagger-1"
 # The tagger's probability that a point is worth keeping, and that its kind is right.
 KEEP_ABOVE = 0.55
+KIND_ABOVE = 0.4
 PUBLISH_ABOVE = 0.75
 SOFT_CONFIDENCE = PUBLISH_CONFIDENCE + 0.05
 FIRM_CONFIDENCE = 0.9
@@ -31,6 +32,7 @@ _REPORTS_WORK = re.compile(
     r"|(?:is|are) (?:now )?(?:done|complete|finished|fixed))\b"
 )
 _REPORTS_FINDING = re.compile(r"\b(?:decided|chose|went with|root cause|caused by|turns out)\b")
+_POLITE = ("thank", "ok", "great", "perfect")
 _INSTEAD = re.compile(r"\binstead\b(?! of)", re.IGNORECASE)
 _PAST = re.compile(r"\b(?:was|were|had|did|went|got|came|took|left|sent|met|ran|\w{3,}ed)\b")
 _FUTURE = re.compile(r"\b(?:will|is|are|going to)\b|['’](?:ll|re)\b")
@@ -56,7 +58,7 @@ def _from_user(turn: Turn, before: Sequence[Turn], wait: bool) -> list[Draft]:
     prompting = prompting_of(before) if blocks else None
     drafts: dict[tuple[str, str], Draft] = {}
     for number, block in enumerate(blocks):
-        answered = prompting if number == 0 else None
+        answered = prompting if number == 0 and _may_answer(block, prompting) else None
         if answered is None and wording.names_nothing(block):
             continue
         previous = ""
@@ -66,6 +68,16 @@ def _from_user(turn: Turn, before: Sequence[Turn], wait: bool) -> list[Draft]:
             previous = sentences_of(point.words)[-1]
     found = list(drafts.values())
     return [*_displaced(found, prompting), *found]
+
+
+def _may_answer(block: str, prompting: Prompting | None) -> bool:
+    """Reading the turn before doubles the cost, so that is spared where it cannot matter."""
+    if prompting is None:
+        return False
+    if prompting.is_proposal:
+        return True
+    is_bare = wording.names_nothing(block) and not prompting.text.endswith("?")
+    return len(block) <= LONGEST_REPORT and not (is_bare and block.lower().startswith(_POLITE))
 
 
 def _from_assistant(turn: Turn, works_alone: bool, wait: bool) -> Iterator[Draft]:
@@ -101,6 +113,9 @@ def _draft(point: Point, turn: Turn, prompting: Prompting | None, previous: str)
     if 1 - point.classes["nothing"] < KEEP_ABOVE:
         return None
     label = max(point.classes.keys() - {"nothing"}, key=lambda name: (point.classes[name], name))
+    # A line that ends in a colon only introduces what follows.
+    if _sureness(point, label) < KIND_ABOVE or point.words.endswith(":"):
+        return None
     kind = "fact" if label == "done" else label
     worded = wording.word(point, kind, prompting=prompting, previous=previous)
     if worded is None:
@@ -108,7 +123,7 @@ def _draft(point: Point, turn: Turn, prompting: Prompting | None, previous: str)
     said = f"{worded.text} {wording.tidy(point.reason)}"
     in_own_words = wording.tidy(point.statement) in worded.text
     speaker = turn.name if in_own_words and wording.is_first_person(point.statement) else ""
-    passed_over = details.alternatives_in(worded.text) if kind == "decision" else ()
+    passed_over = details.alternatives_in(said) if kind == "decision" else ()
     draft = Draft(
         kind=kind,
         text=worded.text,
@@ -130,9 +145,13 @@ def _draft(point: Point, turn: Turn, prompting: Prompting | None, previous: str)
     return replace(draft, text=f"{speaker}: {draft.text}") if speaker else draft
 
 
-def _confidence(point: Point, label: str) -> float:
+def _sureness(point: Point, label: str) -> float:
     alike = next((group for group in ALIKE if label in group), {label})
-    sureness = sum(point.classes[name] for name in alike)
+    return sum(point.classes[name] for name in alike)
+
+
+def _confidence(point: Point, label: str) -> float:
+    sureness = _sureness(point, label)
     if sureness < PUBLISH_ABOVE:
         return round((PUBLISH_CONFIDENCE - 0.05) * sureness / PUBLISH_ABOVE, 2)
     if point.flags["soft"] > 0.5:

@@ -10,7 +10,8 @@ _ABBREVIATIONS = ("e.g", "i.e", "vs", "Mr", "Mrs", "Ms", "Dr", "Prof", "St", "ap
 _NOT_ABBREVIATED = r"(?<!^\d\.)(?<!\n\d\.)(?<!: \d\.)" + "".join(
     rf"(?<!\b{re.escape(word)}\.)" for word in _ABBREVIATIONS
 )
-_SENTENCE_END = rf"{_NOT_ABBREVIATED}(?<=[.!?…])\s+|(?<=[.!?][\"”)])\s+|(?<=[。！？])|\n\s*"
+# A line that begins in lower case was only wrapped.
+_SENTENCE_END = rf"{_NOT_ABBREVIATED}(?<=[.!?…])\s+|(?<=[.!?][\"”)])\s+|(?<=[。！？])|\n(?![a-z])\s*"
 _JOINING_WORD = r"(?:and|but|because|since|as|so|given|though|although|plus|also|cause|coz|bc)"
 _SENTENCE_CUT = re.compile(_SENTENCE_END)
 _PIECE_CUT = re.compile(

@@ -42,7 +42,10 @@ _BEFORE_A_VERB = re.compile(
     re.IGNORECASE,
 )
 _TAIL = re.compile(r",? (?:if (?:you(?:'d)? (?:like|want|prefer)|that helps)|for you)$", re.I)
-_ITEM_MARK = re.compile(r"(?:^|\s)(?:[Oo]ption )?(?:\(?[1-5A-Ea-e]\)|[1-5]\.|[1-5A-E]:|[-*•])\s+")
+_ITEM_MARK = re.compile(
+    r"(?:^|\n)[-*•] +|(?:^|\s)(?:(?:[Oo]ption )?(?:\(?[1-5A-Ea-e]\)|[1-5]\.|[1-5A-E]:)"
+    r"|[Oo]ption (?:[1-5A-E]|one|two|three)(?: is(?: to)?)?)\s+"
+)
 _ORDINALS = (
     r"first|former|(?:option|number|with|#) ?(?:1|one|a(?=\W*$|[,.]))|^\W*[1a]\W*$",
     r"second|(?:option|number|with|#) ?(?:2|two|b)|^\W*[2b]\b",

@@ -1,5 +1,6 @@
 """The trained model: it divides a message into points, and says what kind each one is."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ WINDOW_TOKENS = layout.MAX_TOKENS - layout.MAX_CONTEXT_TOKENS - 3
 # A piece with no break in it is judged by its start.
 LONGEST_PIECE = 600
 
+_ITEM_OF_SEVERAL_WORDS = re.compile(r"(?:[-*•]|\d{1,2}[.)])(?: +\S+){3}")
 _Piece = tuple[str, list[int]]
 
 
@@ -49,7 +51,7 @@ def _windows(text: str, model: runner.Transformer) -> Iterator[list[_Piece]]:
     """Runs of pieces that fit the model, ending with a sentence wherever one can."""
     window: list[_Piece] = []
     for piece in pieces_of(text):
-        ids = model.token_ids(piece[:LONGEST_PIECE].strip())[:WINDOW_TOKENS]
+        ids = model.token_ids(_as_shown(piece))[:WINDOW_TOKENS]
         if not ids:
             continue
         window.append((piece, ids))
@@ -62,12 +64,27 @@ def _windows(text: str, model: runner.Transformer) -> Iterator[list[_Piece]]:
         yield window
 
 
+def _as_shown(piece: str) -> str:
+    """The tokeniser drops line breaks, so a full stop stands in for one."""
+    shown = piece[:LONGEST_PIECE].strip()
+    return f"{shown}." if "\n" in piece and shown[-1:].isalnum() else shown
+
+
 def _ends_sentence(piece: str) -> bool:
     return len(sentences_of(f"{piece}Next")) > 1
 
 
+def _is_next_item(before: str, piece: str) -> bool:
+    """A list of bare names stays with the line that introduces it."""
+    return "\n" in before and _ITEM_OF_SEVERAL_WORDS.match(piece) is not None
+
+
 def _points(pieces: list[str], scores: list[np.ndarray]) -> Iterator[Point]:
-    starts = [at for at, each in enumerate(scores) if at == 0 or each[0, layout.BEGINS] > 0]
+    starts = [
+        at
+        for at, each in enumerate(scores)
+        if at == 0 or each[0, layout.BEGINS] > 0 or _is_next_item(pieces[at - 1], pieces[at])
+    ]
     for start, end in zip(starts, [*starts[1:], len(pieces)], strict=True):
         why = end
         while why - 1 > start and scores[why - 1][:, layout.REASON].mean() > 0:

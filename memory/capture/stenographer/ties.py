@@ -6,7 +6,7 @@ closing one that is not.
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from memory import access
 from memory.capture.stenographer.details import entities_in
@@ -50,6 +50,7 @@ class Ties:
             scope__in=scopes, status=Status.ACTIVE, restricted=False, verbatim=False
         )
         self.added: list[Memory] = []
+        self._subject_of = cache(_subject)
 
     def closed_by(self, draft: Draft) -> Memory | None:
         if not draft.closes and draft.kind not in (Kind.FACT, Kind.DECISION):
@@ -59,11 +60,12 @@ class Ties:
         may_finish = draft.closes and not _UNFINISHED.search(draft.text)
 
         def fit(item: Memory) -> float:
-            about = _subject(item.text)
+            about = self._subject_of(item.text)
             shared = len(about & said)
-            theirs = _names(item.text)
+            if not shared or shared < min(2, len(about)):
+                return 0
             # The invoice to one client is not the invoice to another.
-            if shared < min(2, len(about)) or not shared or (theirs - said and names - about):
+            if names - about and _names(item.text) - said:
                 return 0
             if item.kind == Kind.TASK:
                 swaps_a_word = about - said and said - about and shared < 3
@@ -81,7 +83,7 @@ class Ties:
             return None
 
         def fit(memory: Memory) -> float:
-            share = len(cause & _subject(memory.text)) / len(cause)
+            share = len(cause & self._subject_of(memory.text)) / len(cause)
             return share if share >= TO_BE_THE_CAUSE and memory.text != draft.text else 0
 
         return _clear_best(self._among(self._causes, CAUSING_KINDS), fit)

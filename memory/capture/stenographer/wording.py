@@ -12,7 +12,8 @@ SHORT_ANSWER_WORDS = 6
 
 _OPENING = re.compile(
     r"^(?:[\s*•–—-]+|\d[.)] |(?:and|but|so|also|plus|oh|btw|fyi|anyway|ok(?:ay)?|hmm+|by the way)"
-    r"\b[,:]? |(?:well|right|look|yeah|hey|alright|separately|honestly|actually)[,:] )+",
+    r"\b[,:]? |(?:well|right|look|yeah|hey|alright|separately|honestly|actually)[,:] "
+    r"|(?:please )?(?:remember|note|keep in mind) that )+",
     re.IGNORECASE,
 )
 _WORD = re.compile(r"[^\W_]+(?:['’]\w+)?")
@@ -79,7 +80,7 @@ def of_whole_proposal(kind: str, prompting: Prompting, reply: str) -> Wording:
     return Wording(text, reason, borrows=True)
 
 
-def _reply(point: Point, kind: str, prompting: Prompting) -> Wording:
+def _reply(point: Point, kind: str, prompting: Prompting) -> Wording | None:
     statement, reason = tidy(point.statement), tidy(point.reason)
     if kind in ("decision", "rejection"):
         if option := prompting.option_meant_by(point.statement):
@@ -88,6 +89,10 @@ def _reply(point: Point, kind: str, prompting: Prompting) -> Wording:
                 return Wording(f"Rejected: {option}.", tidy(point.words), borrows=True)
             return Wording(f"Chose: {option}.", _with_prompting(reason, prompting), others, True)
         if point.flags["whole"] > 0.5 or names_nothing(statement):
+            # Where nothing was plainly proposed, a long "yes" is only conversation.
+            is_chat = not prompting.is_proposal and len(statement.split()) > SHORT_ANSWER_WORDS
+            if kind == "decision" and is_chat:
+                return None
             return of_whole_proposal(kind, prompting, point.words)
     is_short = len(statement.split()) <= SHORT_ANSWER_WORDS
     was_asked = prompting.text.endswith("?") and not prompting.is_proposal
