@@ -170,7 +170,7 @@ def _stage(source: Callable[[str], Path], staged: Path, *, tuned: bool = False) 
         files = [
             each.absolute() for each in (staged / "config.json", weights, staged / "model.onnx")
         ]
-        command = [sys.executable, "-P", converter, *files]
+        command: list[str | Path] = [sys.executable, "-P", converter, *files]
         if config.get("model_type") == "deberta-v2":
             command = [sys.executable, "-m", "memory.providers.convert_deberta", *files]
         if tuned:

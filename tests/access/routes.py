@@ -96,6 +96,7 @@ SAMPLES = {
     "GET conversations/<path:key>/messages": Sample(
         "/conversations/{conversation}/messages", "reader"
     ),
+    "POST conversations/<path:key>/flush": Sample("/conversations/{conversation}/flush", "reader"),
     "POST conversations/<path:key>/messages": Sample(
         "/conversations/fresh/messages",
         "contributor",

@@ -37,7 +37,7 @@ def test_a_missing_model_is_visible_loses_nothing_and_is_retried(cast, settings,
     assert (status["pending"], status["extraction_setbacks"][0]["failures"]) == (0, 3)
     assert cast.ada.get("/status")["extraction_setbacks"] == []
 
-    del settings.TEAMLORE_TAGGER_MODEL
+    settings.TEAMLORE_TAGGER_MODEL = ""
     with time_machine.travel(timezone.now() + timedelta(hours=6)):
         settle()
     assert cast.bob.texts() == sorted(DECISIONS)
