@@ -46,6 +46,11 @@ INSTALLED_APPS = [
     "django.contrib.postgres",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "django.forms",
+    "allauth",
+    "allauth.account",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "guardian",
@@ -66,6 +71,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "csp.middleware.CSPMiddleware",
 ]
 ROOT_URLCONF = "teamlore.urls"
 TEMPLATES = [
@@ -74,6 +81,7 @@ TEMPLATES = [
         "DIRS": [BASE_DIR / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
+            "builtins": ["dashboard.templatetags.dashboard"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
@@ -101,6 +109,59 @@ AUTH_PASSWORD_VALIDATORS = [
 ANONYMOUS_USER_NAME = None
 # Guardian's backend says yes to superusers and caches its answers, so the gate reads its tables.
 SILENCED_SYSTEM_CHECKS += ["guardian.W001"]
+
+# The dashboard
+
+FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
+CSRF_FAILURE_VIEW = "dashboard.views.entrance.form_expired"
+CONTENT_SECURITY_POLICY = {
+    "EXCLUDE_URL_PREFIXES": ["/api/", "/compat/"],
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "base-uri": ["'none'"],
+        "form-action": ["'self'"],
+        "frame-ancestors": ["'none'"],
+        "frame-src": ["'none'"],
+        "object-src": ["'none'"],
+    },
+}
+# A form may hold a long memory twice over, and a browser sends a character as up to 12 bytes.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 12 * 1024 * 1024
+AUTHENTICATION_BACKENDS = ["dashboard.sign_in.Backend"]
+LOGIN_URL = ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
+LOGIN_REDIRECT_URL = "home"
+ACCOUNT_ADAPTER = "dashboard.sign_in.Adapter"
+ACCOUNT_FORMS = {"login": "dashboard.sign_in.SignInForm"}
+ACCOUNT_USER_MODEL_USERNAME_FIELD = "login"
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_SESSION_REMEMBER = True
+# Failed attempts are counted in Postgres, so the count holds across processes and without Valkey.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "dashboard_cache",
+        "OPTIONS": {"MAX_ENTRIES": 50_000},
+    },
+}
+
+TEAMLORE_OIDC_ISSUER = env.str("TEAMLORE_OIDC_ISSUER", default="")
+TEAMLORE_OIDC_NAME = env.str("TEAMLORE_OIDC_NAME", default="") or "single sign-on"
+SOCIALACCOUNT_ADAPTER = "dashboard.single_sign_on.Adapter"
+SOCIALACCOUNT_PROVIDERS = {
+    "openid_connect": {
+        "APP": {
+            "provider_id": "sso",
+            "name": TEAMLORE_OIDC_NAME,
+            "client_id": env.str("TEAMLORE_OIDC_CLIENT_ID", default=""),
+            "secret": env.str("TEAMLORE_OIDC_CLIENT_SECRET", default=""),
+            "settings": {
+                "server_url": TEAMLORE_OIDC_ISSUER.rstrip("/"),
+                "oauth_pkce_enabled": True,
+                "verified_email": env.bool("TEAMLORE_OIDC_TRUST_EMAIL", default=False),
+            },
+        },
+    },
+}
 
 # Postgres
 

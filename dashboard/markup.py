@@ -1,0 +1,55 @@
+"""Untrusted Markdown as safe HTML."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import nh3
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+_TAGS = {
+    *("p", "br", "hr", "strong", "em", "s", "code", "pre", "blockquote", "a", "h3"),
+    *("ul", "ol", "li", "table", "thead", "tbody", "tr", "th", "td"),
+}
+_cleaner = nh3.Cleaner(
+    tags=_TAGS,
+    attributes={"a": {"href"}, "ol": {"start"}},
+    url_schemes={"http", "https", "mailto"},
+    link_rel="noopener noreferrer nofollow",
+    set_tag_attribute_values={"pre": {"tabindex": "0"}},
+)
+# Agents read the text as it is stored, so the rules that would drop or change characters are off.
+# Without `image`, `![alt](address)` is a link, which loads nothing.
+_parser = MarkdownIt("js-default", {"breaks": True}).disable(
+    ["image", "reference", "escape", "entity"]
+)
+
+
+def as_html(text: str) -> SafeString:
+    return mark_safe(_cleaner.clean(_parser.render(text)))
+
+
+def _emphasis(renderer: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
+    """Underscores are far more often part of a name, such as `__init__`, than emphasis."""
+    markup = tokens[index].markup
+    return markup if "_" in markup else renderer.renderToken(tokens, index, *rest)
+
+
+def _heading(renderer: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
+    """The text's own headings must not pass for the page's."""
+    return "<h3>" if tokens[index].nesting > 0 else "</h3>"
+
+
+def _link(renderer: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
+    """A title is shown, or it could carry words that only agents would read."""
+    title = tokens[index].attrs.pop("title", "")
+    return (f"({escape(title)}) " if title else "") + renderer.renderToken(tokens, index, *rest)
+
+
+for _name in ("em_open", "em_close", "strong_open", "strong_close"):
+    _parser.add_render_rule(_name, _emphasis)
+for _name in ("heading_open", "heading_close"):
+    _parser.add_render_rule(_name, _heading)
+_parser.add_render_rule("link_open", _link)

@@ -1,0 +1,165 @@
+"""What every page shares: the signed-in actor, its forms, and how a refusal is shown."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
+
+from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
+from django.core.paginator import Page as Slice
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.utils.cache import add_never_cache_headers
+from django.views import View
+
+from dashboard import navigation, preferences
+from dashboard.forms import Form
+from memory.api import feed
+from memory.api.problems import as_problem
+from memory.cleaning import clean
+from permissions.actor import Actor
+from permissions.errors import Invalid, Problem
+from permissions.models import Principal
+
+PAGE_SIZE = 50
+
+Context = dict[str, Any]
+# A sentence to show once the page has reloaded, or a reply of the action's own.
+Outcome = str | HttpResponse
+Handler = TypeVar("Handler", bound=Callable[..., Outcome])
+Chosen = TypeVar("Chosen", bound=Form)
+
+
+def action(form: type[Form] = Form) -> Callable[[Handler], Handler]:
+    """Let a POST with `do=<the method's name>` call it, with the form's cleaned fields."""
+
+    def mark(handler: Handler) -> Handler:
+        handler.form_class = form  # type: ignore[attr-defined]
+        return handler
+
+    return mark
+
+
+class Forms(dict):
+    """A page's forms by action, each made when a template first names it."""
+
+    def __init__(self, page: "Page") -> None:
+        self.page = page
+
+    def __missing__(self, name: str) -> Form:
+        self[name] = self.page.form(name)
+        return self[name]
+
+
+class Page(View):
+    template: str
+    # The entry of the menu that it belongs under.
+    section = ""
+    # Whether its `#live` region reloads as events arrive.
+    live = False
+    actor: Actor
+    person: Principal
+
+    def load(self, *args: Any, **path: Any) -> None:
+        """Fetch and authorise what the address names. It runs before reads and actions alike."""
+
+    def context(self) -> Context:
+        return {}
+
+    def initial(self, name: str) -> Context:
+        """What an action's form holds before anything is typed."""
+        return {}
+
+    def dispatch(self, request: HttpRequest, *args: Any, **path: str) -> HttpResponseBase:
+        if not isinstance(request.user, Principal):
+            return _to_sign_in(request)
+        self.person = request.user
+        self.actor = Actor.of(self.person)
+        try:
+            self.load(**{name: clean(value) for name, value in path.items()})
+            response = super().dispatch(request)
+        except Problem as problem:
+            response = self.refuse(problem)
+        except Exception as error:
+            if (expected := as_problem(error)) is None:
+                raise
+            response = render(request, "500.html", {"problem": expected}, status=expected.status)
+        add_never_cache_headers(response)
+        return response
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self.show()
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        name = request.POST.get("do", "")
+        if not hasattr(getattr(type(self), name, None), "form_class"):
+            raise Invalid("This page has no such action.")
+        form = self.forms[name] = self.form(name, request.POST)
+        status = Invalid.status
+        if self.is_valid(form):
+            try:
+                outcome = getattr(self, name)(**form.cleaned_data)
+            except Problem as problem:
+                form.refuse(problem)
+                status = problem.status
+            else:
+                return self.done(outcome) if isinstance(outcome, str) else outcome
+        self.actor.refresh()
+        return self.show(refused=form, status=status)
+
+    @cached_property
+    def forms(self) -> Forms:
+        return Forms(self)
+
+    def form(self, name: str, data: Any = None) -> Form:
+        form_class = getattr(self, name).form_class
+        return form_class(data, actor=self.actor, name=name, initial=self.initial(name))
+
+    def is_valid(self, form: Form) -> bool:
+        with timezone.override(preferences.zone(self.request)):
+            return form.is_valid()
+
+    def filters(self, form_class: type[Chosen]) -> Chosen:
+        """A form that is filled from the address. What it refuses is not in `cleaned_data`."""
+        form = form_class(self.request.GET, actor=self.actor, name="filter")
+        self.is_valid(form)
+        return form
+
+    def paged(self, rows: Any, size: int = PAGE_SIZE, parameter: str = "page") -> Slice:
+        return Paginator(rows, size).get_page(self.request.GET.get(parameter))
+
+    def show(self, *, status: int = 200, **extra: Any) -> HttpResponse:
+        # The cursor is read first, so that nothing can happen unseen between it and the page.
+        cursor = feed.locate(self.actor, feed.NOW).place.cursor if self.live else None
+        return self.render(self.template, {"cursor": cursor, **self.context(), **extra}, status)
+
+    def done(self, message: str, to: str = "") -> HttpResponse:
+        messages.success(self.request, message)
+        return redirect(to or self.request.get_full_path())
+
+    def refuse(self, problem: Problem) -> HttpResponse:
+        return self.render("refused.html", {"problem": problem}, problem.status)
+
+    def render(self, template: str, context: Context, status: int = 200) -> HttpResponse:
+        shared = {
+            "page": self,
+            "actor": self.actor,
+            "forms": self.forms,
+            "menu": navigation.Menu(self.actor),
+            "is_htmx": is_htmx(self.request),
+        }
+        with timezone.override(preferences.zone(self.request)):
+            return render(self.request, template, shared | context, status=status)
+
+
+def is_htmx(request: HttpRequest) -> bool:
+    return "HX-Request" in request.headers
+
+
+def _to_sign_in(request: HttpRequest) -> HttpResponse:
+    if is_htmx(request):
+        # The sign-in page must not be swapped into a part of this one.
+        return HttpResponse(status=401)
+    return redirect_to_login(request.get_full_path())

@@ -1,0 +1,73 @@
+"""Who django-allauth lets in by password: people who are members, and nobody else."""
+
+from typing import Any
+
+from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.auth_backends import AuthenticationBackend
+from allauth.account.forms import LoginForm
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+
+from permissions.models import Principal
+
+
+def people() -> QuerySet[Principal]:
+    return Principal.objects.filter(kind=Principal.Kind.PERSON, is_active=True)
+
+
+class Backend(AuthenticationBackend):
+    def user_can_authenticate(self, user: Any) -> bool:
+        return user.is_active and user.is_person
+
+    def get_user(self, user_id: Any) -> Principal | None:
+        return people().select_related("organisation").filter(id=user_id).first()
+
+    def _authenticate_by_username(self, username: str, password: str) -> Any:
+        person = people().filter(login=username).first()
+        return self._check_password(person, password)
+
+
+class Adapter(DefaultAccountAdapter):
+    error_messages = DefaultAccountAdapter.error_messages | {
+        "username_password_mismatch": "That name and password do not match an account.",
+        "too_many_login_attempts": "Too many attempts have failed. Try again in five minutes.",
+    }
+
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return False
+
+    def populate_username(self, request: HttpRequest, user: Any) -> None:
+        """Only an admin makes accounts."""
+
+    def add_message(self, *args: Any, **options: Any) -> None:
+        """Being signed in or out is plain from the page."""
+
+    def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: Any) -> str:
+        # The default includes the Host header, so each port written there would get new attempts.
+        return credentials.get("username", "")
+
+
+class SignInForm(LoginForm):
+    template_name = "forms/fields.html"
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, label_suffix="", **options)
+        name, password = self.fields["login"], self.fields["password"]
+        name.label = "Username or email"
+        name.help_text = "In more than one organisation? Write it as acme/ada."
+        name.widget.attrs = {
+            "autocomplete": "username",
+            "autocapitalize": "none",
+            "autofocus": True,
+        }
+        password.help_text = ""
+        password.widget.attrs.pop("placeholder", None)
+
+    def user_credentials(self) -> dict[str, str]:
+        """All of a person's names lead to one login, so they share one count of attempts."""
+        typed = self.cleaned_data["login"].lower()
+        matches = people().filter(Q(login=typed) | Q(slug=typed) | Q(email__iexact=typed))
+        # An account with no password cannot be the one that is meant.
+        logins = matches.exclude(password__startswith="!").values_list("login", flat=True)[:2]
+        login = logins[0] if len(logins) == 1 else typed
+        return {"username": login, "password": self.cleaned_data["password"]}

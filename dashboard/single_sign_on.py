@@ -1,0 +1,131 @@
+"""OpenID Connect. It signs members in, and never makes one."""
+
+import logging
+from typing import Any
+
+from allauth.core.exceptions import ImmediateHttpResponse
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter, get_adapter
+from allauth.socialaccount.models import SocialAccount, SocialLogin
+from allauth.socialaccount.providers.openid_connect import views as provider_views
+from django.conf import settings
+from django.contrib import messages
+from django.db import transaction
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+from requests import RequestException
+
+from dashboard import sign_in
+from permissions import one_time_links, people
+from permissions.actor import Actor
+from permissions.models import Event, Principal
+
+PROVIDER = "sso"
+UNREACHABLE = "The identity provider did not answer. Try again, or use your password."
+
+logger = logging.getLogger(__name__)
+
+
+class Adapter(DefaultSocialAccountAdapter):
+    def is_open_for_signup(self, request: HttpRequest, sociallogin: SocialLogin) -> bool:
+        return False
+
+    def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
+        """Decide whose account this identity opens, or refuse it."""
+        identity = sociallogin.account
+        holder = identity.user if identity.pk and _still_holds(identity) else None
+        if sociallogin.state.get("process") == "connect" and isinstance(request.user, Principal):
+            if holder not in (None, request.user):
+                raise _refusal(request, "That identity already opens another account.")
+            _connect(identity, request.user)
+            messages.success(request, f"You can now sign in with {settings.TEAMLORE_OIDC_NAME}.")
+            raise ImmediateHttpResponse(redirect("account"))
+        if holder is None:
+            holder = _invited(request, sociallogin)
+            _connect(identity, holder)
+        sociallogin.user = holder
+        sociallogin.state["process"] = "login"
+
+    def on_authentication_error(self, request: HttpRequest, *args: Any, **details: Any) -> None:
+        logger.warning("Single sign-on failed: %s", type(details.get("exception")).__name__)
+        raise _refusal(request, "The identity provider did not confirm who you are. Try again.")
+
+
+@require_POST
+def begin(request: HttpRequest) -> HttpResponse:
+    """A page that goes on by itself: the content security policy stops a form's redirect."""
+    _require_configured()
+    try:
+        onward = get_adapter().get_provider(request, PROVIDER).redirect_from_request(request)
+    except (RequestException, KeyError):
+        return _refusal(request, UNREACHABLE, status=502).response
+    response = render(request, "account/onward.html", {"address": onward["Location"]})
+    response["Refresh"] = f"0; url={onward['Location']}"
+    return response
+
+
+def finish(request: HttpRequest, provider_id: str) -> HttpResponse:
+    _require_configured()
+    try:
+        return provider_views.callback(request, provider_id)
+    except RequestException:
+        return _refusal(request, UNREACHABLE, status=502).response
+
+
+def is_connected(person: Principal) -> bool:
+    return any(map(_still_holds, SocialAccount.objects.filter(user=person)))
+
+
+@transaction.atomic
+def disconnect(person: Principal) -> None:
+    SocialAccount.objects.filter(user=person).delete()
+    people.audit_member(Actor.of(person), "person.sso_disconnected", person)
+
+
+def _invited(request: HttpRequest, sociallogin: SocialLogin) -> Principal:
+    """As with an invitation, an address opens only an account that nobody has been into.
+
+    Admins can set anyone's address, so more than that would let them into a person's own scope.
+    """
+    verified = [address.email for address in sociallogin.email_addresses if address.verified]
+    if not verified:
+        raise _refusal(request, "The identity provider gave no verified email address for you.")
+    matches = sign_in.people().filter(email__iexact=verified[0])
+    unused = [person for person in matches if not one_time_links.is_used(person)]
+    if len(unused) != 1:
+        raise _refusal(
+            request,
+            "This identity opens no account yet. If you have one, sign in with your password or "
+            "your invitation, and connect it under Your account. If not, ask an admin to add you.",
+        )
+    return unused[0]
+
+
+@transaction.atomic
+def _connect(identity: SocialAccount, person: Principal) -> None:
+    SocialAccount.objects.filter(provider=identity.provider, uid=identity.uid).delete()
+    SocialAccount.objects.filter(user=person).delete()
+    identity.pk, identity.user = None, person
+    identity.save(force_insert=True)
+    people.audit_member(Actor.of(person), "person.sso_connected", person)
+
+
+def _still_holds(identity: SocialAccount) -> bool:
+    """A reset ends every way in, since whoever had the account may have connected this one."""
+    resets = Event.objects.filter(
+        organisation=identity.user.organisation_id,
+        type="person.password_reset",
+        object_id=identity.user_id,
+        at__gt=identity.date_joined,
+    )
+    return identity.user.is_active and not resets.exists()
+
+
+def _require_configured() -> None:
+    if not settings.TEAMLORE_OIDC_ISSUER:
+        raise Http404
+
+
+def _refusal(request: HttpRequest, detail: str, status: int = 403) -> ImmediateHttpResponse:
+    context = {"heading": "You were not signed in", "detail": detail}
+    return ImmediateHttpResponse(render(request, "account/notice.html", context, status=status))

@@ -1,0 +1,118 @@
+"""Tags and filters. The settings make them available to every template."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django import template
+from django.template.defaultfilters import date
+from django.templatetags.static import static
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+from django.utils.timesince import timesince, timeuntil
+
+from dashboard import forms, markup
+from memory import access
+from memory.models import Memory
+from permissions.models import Attributed, Scope
+from permissions.roles import Role
+
+RELATIVE_WITHIN = timedelta(days=7)
+
+register = template.Library()
+register.filter("markdown", markup.as_html)
+register.filter("scope_title", forms.scope_title)
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    sprite = static("vendor/lucide/icons.svg")
+    return format_html(
+        '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', sprite, name
+    )
+
+
+@register.filter
+def when(moment: datetime | None) -> SafeString | str:
+    if not moment:
+        return "never"
+    local, age = timezone.localtime(moment), timezone.now() - moment
+    if abs(age) < timedelta(minutes=1):
+        words = "just now"
+    elif abs(age) > RELATIVE_WITHIN:
+        words = date(local, "j M Y")
+    elif age > timedelta():
+        words = f"{timesince(moment, depth=1)} ago"
+    else:
+        words = f"in {timeuntil(moment, depth=1)}"
+    exact = date(local, "j M Y, H:i T")
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+
+
+@register.filter
+def member(label: str) -> SafeString:
+    """A label such as `agent:triage`, as a name with a sign of its kind."""
+    kind, _, name = label.partition(":")
+    picture = {"person": "user", "agent": "bot", "team": "users", "job": "cog"}.get(kind, "link")
+    return format_html(
+        '<span class="member" title="{}">{}<span class="unseen">{} </span>{}</span>',
+        label,
+        icon(picture),
+        kind if name else "",
+        name or kind,
+    )
+
+
+@register.filter
+def byline(row: Attributed) -> SafeString:
+    if row.acting_for:
+        return format_html("{} for {}", member(row.author_label), row.acting_for.slug)
+    return member(row.author_label)
+
+
+@register.filter
+def number(value: float | None) -> str:
+    return f"{value or 0:,.0f}"
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    return f"{share or 0:.0%}"
+
+
+@register.filter
+def words(name: str) -> str:
+    return str(name).replace("_", " ")
+
+
+@register.simple_tag(takes_context=True)
+def scope_link(context: Any, scope: Scope) -> SafeString:
+    """Only its label is known to one who sees a part of it through a link or a grant."""
+    if scope.id not in context["actor"].roles:
+        return format_html("<span>{}</span>", scope.label)
+    address = reverse("scope", args=[scope.label])
+    return format_html('<a href="{}">{}</a>', address, forms.scope_title(scope))
+
+
+@register.simple_tag(takes_context=True)
+def may_change(context: Any, memory: Memory) -> bool:
+    """Whether to offer the buttons. The verbs decide again."""
+    actor = context["actor"]
+    is_own_proposal = not memory.published and memory.author_id == actor.principal.id
+    need = Role.CONTRIBUTOR if is_own_proposal else Role.WRITER
+    return access.role_on(actor, memory) >= need and not memory.scope.archived_at
+
+
+@register.simple_tag(takes_context=True)
+def current(context: Any, section: str) -> SafeString | str:
+    is_here = section == getattr(context.get("page"), "section", None)
+    return SafeString('aria-current="page"') if is_here else ""
+
+
+@register.inclusion_tag("parts/button.html", takes_context=True)
+def button(context: Any, do: str, label: str, **options: Any) -> dict[str, Any]:
+    """A form of one button. Options other than its looks are sent as hidden fields."""
+    looks = {name: options.pop(name, "") for name in ("style", "confirm", "about", "key")}
+    token = context.get("csrf_token")
+    return {"do": do, "label": label, "values": options, "csrf_token": token, **looks}

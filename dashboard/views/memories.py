@@ -1,0 +1,279 @@
+"""One memory: as a page of its own, and as an entry that is changed in place."""
+
+from typing import Any, NamedTuple
+
+from django import forms
+from django.db import transaction
+from django.db.models import Q
+from django.http import HttpResponse
+from django.utils import timezone
+
+from dashboard import diffs, preferences
+from dashboard.forms import Form, HiddenList, RoleField, Target, holder_choices, member_choices
+from dashboard.pages import Context, Outcome, Page, action
+from dashboard.views.memory_forms import EditForm, QuickEditForm, Seen
+from memory import access
+from memory.kinds import RESOLVABLE
+from memory.models import Citation, Edge, EdgeType, Memory, Revision, Signal, Status
+from memory.write import feedback, lifecycle, sharing
+from memory.write.commit import checkout
+from memory.write.revise import revise
+from permissions import directory, grants
+from permissions.actor import Actor
+from permissions.errors import Conflict, Forbidden
+from permissions.roles import Role
+
+# What a list of memories reads of each, besides its own row.
+RELATED = ("scope", "author", "acting_for")
+MOST_TIES = 100
+VERSIONS_A_PAGE = 20
+QUOTED_AROUND = 240
+# The heading over the memories that one points to, and over those that point to it.
+TIES: dict[str, tuple[str, str]] = {
+    EdgeType.SUPERSEDES: ("Replaces", "Replaced by"),
+    EdgeType.CAUSED_BY: ("Caused by", "Led to"),
+    EdgeType.DERIVED_FROM: ("Drawn from", "Summed up in"),
+    EdgeType.RESTATES: ("Says the same as", "Says the same as"),
+}
+
+
+class Quote(NamedTuple):
+    citation: Citation
+    before: str
+    passage: str
+    after: str
+
+
+class FeedbackForm(Form):
+    signal = forms.ChoiceField(choices=Signal.choices, widget=forms.HiddenInput)
+
+
+class SettleForm(Form):
+    keep = HiddenList()
+
+
+class ShareForm(Form):
+    principal = forms.ChoiceField(label="Share this memory with")
+    role = RoleField(Role.WRITER)
+
+    def offer(self, actor: Actor) -> None:
+        self.choices("principal", holder_choices(actor))
+
+
+@transaction.atomic
+def approve_as_seen(actor: Actor, memory_id: Any, version: int) -> None:
+    """Its author can edit a proposal, so the approver's word covers only what they read."""
+    if checkout(actor, memory_id).version != version:
+        raise Conflict("This was changed while you were reading it. Look again.")
+    lifecycle.approve(actor=actor, memory_id=memory_id)
+
+
+class MemoryActions(Page):
+    def load(self, id: str) -> None:
+        self.memory = access.get_memory(self.actor, id)
+        self.section = self.memory.scope.label
+        self.this: dict[str, Any] = {"actor": self.actor, "memory_id": self.memory.id}
+
+    def initial(self, name: str) -> Context:
+        if name != "edit":
+            return {}
+        return {field: getattr(self.memory, field) for field in EditForm.base_fields}
+
+    @action(Seen)
+    def pin(self, version: int) -> Outcome:
+        revise(**self.this, version=version, pinned=True)
+        return "Pinned. Agents get it in every context."
+
+    @action(Seen)
+    def unpin(self, version: int) -> Outcome:
+        revise(**self.this, version=version, pinned=False)
+        return "Unpinned."
+
+    @action(Seen)
+    def restrict(self, version: int) -> Outcome:
+        revise(**self.this, version=version, restricted=True)
+        return "Restricted to you, its author, and those it is shared with."
+
+    @action(Seen)
+    def unrestrict(self, version: int) -> Outcome:
+        revise(**self.this, version=version, restricted=False)
+        return "Everyone in its scope can see it again."
+
+    @action()
+    def archive(self) -> Outcome:
+        lifecycle.archive(**self.this)
+        return "Archived. Agents no longer get it, and you can restore it."
+
+    @action()
+    def restore(self) -> Outcome:
+        lifecycle.restore(**self.this)
+        return "Restored."
+
+    @action()
+    def resolve(self) -> Outcome:
+        lifecycle.resolve(**self.this)
+        return "Resolved."
+
+    def save_edit(self) -> Outcome:
+        form = self.forms["edit"]
+        with timezone.override(preferences.zone(self.request)):
+            edits, stored = form.edits, form.as_shown(self.memory)
+        theirs = diffs.changes(form.as_sent(first=True), stored)
+        if form.cleaned_data["version"] != self.memory.version and theirs:
+            return self._show_clash(form, stored, theirs)
+        # A version that changed nothing on this form, such as a pin, is no clash.
+        revise(**self.this, version=self.memory.version, **edits)
+        return "Saved."
+
+    def _show_clash(self, form: Any, stored: dict[str, str], theirs: list) -> HttpResponse:
+        with timezone.override(preferences.zone(self.request)):
+            carried = form.carried_over(self.memory)
+        self.forms["edit"] = self.form("edit", carried)
+        yours = diffs.changes(stored, {name: carried[name] for name in stored})
+        clash = {"theirs": theirs, "yours": yours}
+        return self.show(status=409, refused=self.forms["edit"], clash=clash)
+
+
+class Entry(MemoryActions):
+    template = "memories/entry.html"
+
+    def context(self) -> Context:
+        is_editing = self.request.method == "GET" and "edit" in self.request.GET
+        return {
+            "memory": access.get_memory(self.actor, self.memory.id),
+            "is_editing": is_editing,
+            "alone": True,
+        }
+
+    def form(self, name: str, data: Any = None) -> Form:
+        form = super().form(name, data)
+        form.auto_id = f"{name}-{self.memory.id}-%s"
+        return form
+
+    def done(self, message: str, to: str = "") -> HttpResponse:
+        self.actor.refresh()
+        return self.show(said=message)
+
+    @action(QuickEditForm)
+    def edit(self, **_: Any) -> Outcome:
+        return self.save_edit()
+
+
+class MemoryPage(MemoryActions):
+    template = "memories/page.html"
+
+    def context(self) -> Context:
+        memory = self.memory
+        role = access.role_on(self.actor, memory)
+        return {
+            "memory": memory,
+            "is_resolvable": memory.kind in RESOLVABLE,
+            "may_erase": role == Role.ADMIN,
+            "may_approve": self.actor.role_on(memory.scope) >= Role.WRITER,
+            "manages": self.actor.role_on(memory.scope) == Role.ADMIN,
+            "quotes": self._quotes(),
+            **self._ties(),
+            **self._inner_workings(),
+        }
+
+    def form(self, name: str, data: Any = None) -> Form:
+        form = super().form(name, data)
+        if name == "share" and self.actor.role_on(self.memory.scope) < Role.ADMIN:
+            own_agents = directory.principals(self.actor).filter(owner=self.person)
+            form.choices("principal", member_choices(own_agents))
+        return form
+
+    @action(EditForm)
+    def edit(self, **_: Any) -> Outcome:
+        return self.save_edit()
+
+    @action(Seen)
+    def approve(self, version: int) -> Outcome:
+        approve_as_seen(self.actor, self.memory.id, version)
+        return "Approved. Agents get it from now on."
+
+    @action()
+    def decline(self) -> Outcome:
+        lifecycle.decline(**self.this)
+        return "Declined."
+
+    @action(SettleForm)
+    def settle(self, keep: list[str]) -> Outcome:
+        lifecycle.settle(**self.this, keep=keep)
+        return "Settled."
+
+    @action(FeedbackForm)
+    def judge(self, signal: str) -> Outcome:
+        feedback.give(**self.this, signal=signal)
+        return f"Noted as {signal}."
+
+    @action(ShareForm)
+    def share(self, principal: str, role: Role) -> Outcome:
+        sharing.share(**self.this, principal=principal, role=role)
+        return f"Shared with {principal}."
+
+    @action(Target)
+    def unshare(self, id: str) -> Outcome:
+        sharing.revoke(actor=self.actor, grant_id=id)
+        still_seen = access.memories(self.actor).filter(id=self.memory.id).exists()
+        return self.done("No longer shared.", to="" if still_seen else "home")
+
+    def _quotes(self) -> list[Quote]:
+        cited = self.memory.citations.filter(message__in=access.messages(self.actor))
+        quotes = []
+        for citation in cited.select_related("message__conversation").order_by("id")[:MOST_TIES]:
+            text, start, end = citation.message.content, citation.start, citation.end
+            before = ("…" if start > QUOTED_AROUND else "") + text[:start][-QUOTED_AROUND:]
+            after = text[end:][:QUOTED_AROUND] + ("…" if len(text) > end + QUOTED_AROUND else "")
+            quotes.append(Quote(citation, before, text[start:end], after))
+        return quotes
+
+    def _ties(self) -> Context:
+        memory, visible = self.memory, access.memories(self.actor)
+        edges = Edge.objects.filter(
+            Q(source=memory, target__in=visible) | Q(target=memory, source__in=visible)
+        )
+        ends = [f"{end}__{name}" for end in ("source", "target") for name in RELATED]
+        ties: dict[str, list[Memory]] = {}
+        opponents = []
+        for edge in edges.select_related(*ends).order_by("id")[:MOST_TIES]:
+            is_incoming = edge.target_id == memory.id
+            other = edge.source if is_incoming else edge.target
+            if edge.type == EdgeType.CONTRADICTS:
+                if other.status == memory.status == Status.ACTIVE:
+                    opponents.append(other)
+            elif edge.type == EdgeType.SUPERSEDES and not edge.source.published:
+                heading = "Proposed to replace it" if is_incoming else "Would replace"
+                ties.setdefault(heading, []).append(other)
+            elif edge.type in TIES:
+                ties.setdefault(TIES[edge.type][is_incoming], []).append(other)
+        return {"successors": ties.pop("Replaced by", []), "ties": ties, "opponents": opponents}
+
+    def _inner_workings(self) -> Context:
+        """History and readers, neither of which crosses a link."""
+        try:
+            revisions = access.revisions(self.actor, self.memory)
+            readers = access.readers(self.actor, self.memory)
+        except Forbidden:
+            return {"is_linked": True}
+        newest_first = revisions.select_related("author", "acting_for").order_by("-version")
+        versions = self.paged(newest_first, VERSIONS_A_PAGE)
+        # One more than the page, for the oldest one on it to be compared with.
+        shown = list(newest_first[max(versions.start_index() - 1, 0) : versions.end_index() + 1])
+        history = [
+            (new, _changes(old, new)) for new, old in zip(shown, [*shown[1:], None], strict=False)
+        ]
+        tables = sharing.visible_grants(self.actor)
+        rows = [row for table in tables for row in table.filter(content_object=self.memory)]
+        grant_ids = {grants.holder_of(row).label: row.id for row in rows}
+        return {
+            "versions": versions,
+            "history": history[:VERSIONS_A_PAGE],
+            "readers": [(reader, grant_ids.get(reader.principal)) for reader in readers],
+        }
+
+
+def _changes(old: Revision | None, new: Revision) -> list[diffs.Change]:
+    if old is None:
+        return diffs.changes({}, {"text": new.snapshot.get("text", "")})
+    return diffs.changes(old.snapshot, new.snapshot)

@@ -1,0 +1,79 @@
+"""The forms that write a memory."""
+
+from typing import Any
+
+from django import forms
+
+from dashboard.forms import KINDS, Form, Line, Lines, Moment, Prose, Words
+from memory.kinds import DIGESTS, Kind
+from memory.models import Memory
+
+
+class Seen(Form):
+    """For a button whose person vouches for the words that they saw."""
+
+    version = forms.IntegerField(widget=forms.HiddenInput)
+
+
+class AddForm(Form):
+    text = Prose("What should be remembered?", placeholder="One fact, decision or rule")
+    kind = forms.ChoiceField(
+        choices=[choice for choice in KINDS if choice[0] not in DIGESTS], initial=Kind.FACT
+    )
+    reason = Line("Why", required=False)
+    pinned = forms.BooleanField(label="Pin it, so that agents always get it", required=False)
+    restricted = forms.BooleanField(label="Restrict it to me, until I share it", required=False)
+
+
+class QuickEditForm(Seen):
+    """Each field carries what it first held, so that only what was changed is saved."""
+
+    text = Prose("Text")
+    reason = Prose("Why", required=False)
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        for name in self.editable:
+            self.fields[name].show_hidden_initial = True
+
+    @property
+    def editable(self) -> list[str]:
+        return [name for name in self.fields if name != "version"]
+
+    @property
+    def edits(self) -> dict[str, Any]:
+        return {
+            name: self.cleaned_data[name] for name in self.editable if name in self.changed_data
+        }
+
+    def as_shown(self, memory: Memory) -> dict[str, str]:
+        """The memory's fields as this form's inputs would hold them."""
+        shown = {}
+        for name in self.editable:
+            field = self.fields[name]
+            shown[name] = field.widget.format_value(field.prepare_value(getattr(memory, name)))
+        # A select gives a list of its one value.
+        return {name: "".join(value or "") for name, value in shown.items()}
+
+    def as_sent(self, *, first: bool = False) -> dict[str, str]:
+        """What the inputs hold now, or with `first` what they held when the form was opened."""
+        names = {name: self.add_initial_prefix(name) if first else name for name in self.editable}
+        return {name: self.data.get(key, "").replace("\r\n", "\n") for name, key in names.items()}
+
+    def carried_over(self, memory: Memory) -> dict[str, str]:
+        """The data of a form on the newest version that keeps what the person typed."""
+        shown = self.as_shown(memory)
+        typed = {name: value for name, value in self.as_sent().items() if name in self.edits}
+        first = {self.add_initial_prefix(name): value for name, value in shown.items()}
+        return {**shown, **first, **typed, "version": str(memory.version)}
+
+
+class EditForm(QuickEditForm):
+    kind = forms.ChoiceField(choices=KINDS)
+    alternatives = Lines("Alternatives that were dropped", required=False, help_text="One a line.")
+    body = Prose("Steps or details", required=False)
+    entities = Words("Entities", required=False, help_text="With commas between them.")
+    tags = Words("Tags", required=False)
+    topic = Line("Topic", required=False)
+    due_at = Moment(label="Due", required=False)
+    valid_until = Moment(label="Holds until", required=False)

@@ -1,0 +1,206 @@
+"""A scope, read like a document."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from django import forms
+from django.db.models import Count, F, Q, QuerySet, Window
+from django.db.models.functions import RowNumber
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from dashboard import inbox
+from dashboard.forms import Form, HiddenList
+from dashboard.pages import Context, Outcome, Page, action
+from dashboard.views.memories import RELATED
+from dashboard.views.memory_forms import AddForm
+from memory import access, limits
+from memory.kinds import POLICY, RULES
+from memory.models import Memory, Status
+from memory.write import lifecycle
+from memory.write.drafts import Draft
+from memory.write.remember import remember
+from memory.write.revise import revise
+from permissions import directory
+from permissions.errors import Conflict, Problem
+from permissions.roles import Role
+
+SHOWN_OF_A_KIND = 15
+ORDER = (F("pinned").desc(), F("occurred_at").desc(), F("id").asc())
+SHELVES = {
+    Status.ACTIVE: "Current",
+    Status.PROPOSED: "Proposed",
+    Status.RESOLVED: "Resolved",
+    Status.SUPERSEDED: "Replaced",
+    Status.ARCHIVED: "Archived",
+}
+# The document's headings in their order, by the name that an address uses for each.
+SECTIONS: dict[str, tuple[str, list[str]]] = {
+    "rules": ("Rules", sorted(RULES)),
+    **{kind: (policy.section, [kind]) for kind, policy in POLICY.items() if kind not in RULES},
+}
+LINKED = "linked"
+
+
+class Section(NamedTuple):
+    name: str
+    heading: str
+    total: int
+    memories: list[Memory]
+
+
+class ShelfForm(Form):
+    status = forms.ChoiceField(choices=SHELVES.items(), required=False)
+    section = forms.ChoiceField(
+        choices=[(name, name) for name in (*SECTIONS, LINKED)], required=False
+    )
+
+
+class BulkForm(Form):
+    change = forms.ChoiceField(
+        choices=[(name, name) for name in ("pin", "unpin", "restrict", "archive", "restore")],
+        widget=forms.HiddenInput,
+    )
+    selected = HiddenList(error_messages={"required": "Tick the memories to change first."})
+
+
+class ScopePage(Page):
+    """One of the tabs of a scope."""
+
+    tab: str
+    # An organisation's admins manage every project, and read only those that they have joined.
+    needs_a_role = True
+
+    def load(self, scope: str) -> None:
+        self.scope = directory.get_scope(self.actor, scope)
+        self.section = self.scope.label
+        if self.needs_a_role:
+            access.get_scope(self.actor, scope)
+
+    @property
+    def own_memories(self) -> QuerySet[Memory]:
+        return access.memories(self.actor).filter(scope=self.scope)
+
+    def show(self, *, status: int = 200, **extra: Any) -> HttpResponse:
+        role = self.actor.role_on(self.scope)
+        return super().show(
+            status=status,
+            scope=self.scope,
+            role=role,
+            may_propose=role >= Role.CONTRIBUTOR and not self.scope.archived_at,
+            may_write=role >= Role.WRITER and not self.scope.archived_at,
+            manages=directory.manages(self.actor, self.scope),
+            **extra,
+        )
+
+
+class ScopeDocument(ScopePage):
+    template = "scopes/document.html"
+    tab = "memory"
+    live = True
+    needs_a_role = False
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        if not self.actor.role_on(self.scope):
+            return redirect("members", self.scope.label)
+        return self.show()
+
+    def context(self) -> Context:
+        chosen = self.filters(ShelfForm).cleaned_data
+        status, only = chosen.get("status") or Status.ACTIVE, chosen.get("section")
+        totals = list(self.own_memories.values_list("status", "kind").annotate(Count("id")))
+        by_status: Counter[str] = Counter()
+        for its_status, _, count in totals:
+            by_status[its_status] += count
+        by_kind = {kind: count for its_status, kind, count in totals if its_status == status}
+        context: Context = {
+            "status": status,
+            "only": only,
+            "shelves": [(name, title, by_status[name]) for name, title in SHELVES.items()],
+            "contested": self._contested(),
+        }
+        if not only:
+            return context | {"sections": self._outline(status, by_kind)}
+        heading, rows = self._section(only, status)
+        shown = self.paged(rows.select_related(*RELATED).order_by(*ORDER))
+        sections = [Section(only, heading, shown.paginator.count, list(shown))]
+        return context | {"sections": sections, "shown": shown}
+
+    @action(AddForm)
+    def add(self, **fields: Any) -> Outcome:
+        written = remember(actor=self.actor, draft=Draft(scope=self.scope.label, **fields))
+        message = {
+            "created": "Added.",
+            "proposed": "Proposed. It is published once a writer approves it.",
+            "duplicate": "That was here already.",
+        }[written.outcome]
+        shelf = "" if written.memory.status == Status.ACTIVE else f"?status={written.memory.status}"
+        return self.done(message, to=f"{self.request.path}{shelf}#memory-{written.memory.id}")
+
+    @action(BulkForm)
+    def bulk(self, change: str, selected: list[str]) -> Outcome:
+        """Each item is `id:version`. One that is refused does not stop the rest."""
+        limits.check_size("selected", len(selected), limits.BATCH, "memories")
+        refusals = []
+        for item in selected:
+            memory_id, _, version = item.partition(":")
+            try:
+                self._change(
+                    change,
+                    memory_id,
+                    int(version) if version.isdecimal() and len(version) < 10 else 0,
+                )
+            except Problem as problem:
+                refusals.append(problem.detail)
+        changed = f"Changed {len(selected) - len(refusals)} of {len(selected)}."
+        if refusals:
+            raise Conflict(f"{changed} {refusals[0]}")
+        return changed
+
+    def _change(self, change: str, memory_id: str, version: int) -> None:
+        verbs: dict[str, Callable[..., Memory]] = {
+            "archive": lifecycle.archive,
+            "restore": lifecycle.restore,
+        }
+        if change in verbs:
+            verbs[change](actor=self.actor, memory_id=memory_id)
+            return
+        fields: Context = (
+            {"restricted": True} if change == "restrict" else {"pinned": change == "pin"}
+        )
+        revise(actor=self.actor, memory_id=memory_id, version=version, **fields)
+
+    def _section(self, name: str, status: str) -> tuple[str, QuerySet[Memory]]:
+        if name == LINKED:
+            reached = access.memories(self.actor, access.reach(self.actor, [self.scope.label]))
+            return "From linked projects", reached.exclude(scope=self.scope).filter(status=status)
+        heading, kinds = SECTIONS[name]
+        return heading, self.own_memories.filter(status=status, kind__in=kinds)
+
+    def _outline(self, status: str, by_kind: dict[str, int]) -> list[Section]:
+        """The first few of every kind, in one query however many there are."""
+        place = Window(RowNumber(), partition_by="kind", order_by=ORDER)
+        ranked = self.own_memories.filter(status=status).annotate(place=place)
+        firsts = ranked.filter(place__lte=SHOWN_OF_A_KIND).values("id")
+        rows = list(
+            self.own_memories.filter(id__in=firsts).select_related(*RELATED).order_by(*ORDER)
+        )
+        sections = [
+            Section(
+                name,
+                heading,
+                sum(by_kind.get(kind, 0) for kind in kinds),
+                [memory for memory in rows if memory.kind in kinds],
+            )
+            for name, (heading, kinds) in SECTIONS.items()
+        ]
+        heading, linked = self._section(LINKED, status)
+        first_linked = linked.select_related(*RELATED).order_by(*ORDER)[:SHOWN_OF_A_KIND]
+        sections.append(Section(LINKED, heading, linked.count(), list(first_linked)))
+        return [section for section in sections if section.memories]
+
+    def _contested(self) -> set:
+        here = Q(source__scope=self.scope) | Q(target__scope=self.scope)
+        pairs = inbox.conflicts(self.actor).filter(here).values_list("source", "target")
+        return {memory_id for pair in pairs for memory_id in pair}

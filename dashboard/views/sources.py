@@ -1,0 +1,104 @@
+"""Conversations and documents, word for word."""
+
+from django import forms
+from django.core.paginator import Paginator
+from django.db.models.functions import Length, Substr
+from django.urls import reverse
+
+from dashboard.forms import Form
+from dashboard.pages import Context, Outcome, Page, action
+from dashboard.views.memories import RELATED
+from memory import access, limits
+from memory.models import Citation, Status
+from memory.write import erase
+from permissions import directory
+from permissions.names import as_ids
+from permissions.roles import Role
+
+MESSAGES_A_PAGE = 100
+# Of a message that was not asked for by its address.
+SHOWN_CHARACTERS = 4_000
+DOCUMENT_PAGE = 50_000
+
+
+class PassageForm(Form):
+    start = forms.IntegerField(min_value=0, max_value=limits.DOCUMENT)
+    end = forms.IntegerField(min_value=0, max_value=limits.DOCUMENT)
+
+
+class ConversationPage(Page):
+    template = "sources/conversation.html"
+
+    def load(self, id: str) -> None:
+        self.conversation = access.get_conversation(self.actor, id)
+        self.section = self.conversation.scope.label
+
+    def context(self) -> Context:
+        conversation = self.conversation
+        messages = access.messages(self.actor).filter(conversation=conversation)
+        wanted = messages.filter(id__in=as_ids(self.request.GET.get("message", ""))).first()
+        number = self.request.GET.get("page")
+        if wanted and not number:
+            earlier = messages.filter(position__lt=wanted.position).count()
+            number = str(earlier // MESSAGES_A_PAGE + 1)
+        shortened = messages.defer("content").annotate(
+            opening=Substr("content", 1, SHOWN_CHARACTERS), length=Length("content")
+        )
+        shown = Paginator(shortened.order_by("position"), MESSAGES_A_PAGE).get_page(number)
+        cited = Citation.objects.filter(
+            message__in=[message.id for message in shown],
+            memory__in=access.memories(self.actor).exclude(status=Status.ERASED),
+        )
+        yielded: dict = {}
+        for citation in cited.select_related("memory").order_by("id"):
+            yielded.setdefault(citation.message_id, {})[citation.memory_id] = citation.memory
+        is_own = self.person.id in (conversation.author_id, conversation.person_id)
+        return {
+            "conversation": conversation,
+            "shown": shown,
+            "turns": [(message, yielded.get(message.id, {}).values()) for message in shown],
+            "wanted": wanted,
+            "shown_characters": SHOWN_CHARACTERS,
+            "may_erase": is_own or self.actor.role_on(conversation.scope) == Role.ADMIN,
+        }
+
+    @action()
+    def erase(self) -> Outcome:
+        erase.erase_conversation(actor=self.actor, key_or_id=self.conversation.id)
+        scope = reverse("scope", args=[self.conversation.scope.label])
+        return self.done("The conversation was erased.", to=scope)
+
+
+class DocumentPage(Page):
+    template = "sources/document.html"
+
+    def load(self, id: str) -> None:
+        self.rows = access.documents(self.actor).filter(id__in=as_ids(id))
+        described = self.rows.defer("text").annotate(length=Length("text"))
+        self.document = directory.one(described.select_related(*RELATED), "such document")
+        self.section = self.document.scope.label
+
+    def context(self) -> Context:
+        document = self.document
+        parts = self.paged(range(document.length), DOCUMENT_PAGE)
+        passage = self.filters(PassageForm)
+        role = self.actor.role_on(document.scope)
+        is_own = self.person.id in (document.author_id, document.acting_for_id)
+        return {
+            "document": document,
+            "parts": parts,
+            "text": self._between(parts.start_index() - 1, parts.end_index()),
+            "passage": not passage.errors and self._between(**passage.cleaned_data),
+            "may_erase": role >= (Role.WRITER if is_own else Role.ADMIN),
+        }
+
+    @action()
+    def erase(self) -> Outcome:
+        erase.erase_document(actor=self.actor, document_id=self.document.id)
+        scope = reverse("scope", args=[self.document.scope.label])
+        return self.done("The document was erased.", to=scope)
+
+    def _between(self, start: int, end: int) -> str:
+        """Only this part leaves the database, since a document may be megabytes long."""
+        part = Substr("text", max(start, 0) + 1, min(max(end - start, 0), DOCUMENT_PAGE))
+        return self.rows.values_list(part, flat=True).first() or ""

@@ -1,0 +1,90 @@
+import "./keys.js";
+import { fadeLater, say } from "./toasts.js";
+
+const YEAR_SECONDS = 365 * 24 * 3600;
+const FIELD = "textarea, select, input:not([type=hidden])";
+
+function keep(name, value) {
+  document.cookie = `${name}=${value}; path=/; max-age=${YEAR_SECONDS}; samesite=lax`;
+}
+
+function switchTheme() {
+  const root = document.documentElement;
+  const prefersDark = matchMedia("(prefers-color-scheme: dark)").matches;
+  const isDark = root.dataset.theme === "auto" ? prefersDark : root.dataset.theme === "dark";
+  const wanted = isDark ? "light" : "dark";
+  root.dataset.theme = (wanted === "dark") === prefersDark ? "auto" : wanted;
+  keep("theme", root.dataset.theme);
+}
+
+async function copy(button) {
+  const text = button.parentElement.querySelector("pre");
+  try {
+    await navigator.clipboard.writeText(text.textContent);
+    say("Copied.");
+  } catch {
+    // Browsers keep the clipboard from pages that are served over plain HTTP.
+    getSelection().selectAllChildren(text);
+    say("Selected. Copy it with your keyboard.");
+  }
+}
+
+function countSelected() {
+  const count = document.querySelectorAll("[name=selected]:checked").length;
+  document.querySelector("[data-selected]")?.replaceChildren(count);
+}
+
+function selectAll() {
+  for (const box of document.querySelectorAll("[name=selected]")) box.checked = true;
+  countSelected();
+}
+
+document.addEventListener("click", ({ target }) => {
+  if (target.closest("[data-theme-switch]")) switchTheme();
+  if (target.closest("[data-copy]")) copy(target.closest("[data-copy]"));
+  if (target.closest("[data-select-all]")) selectAll();
+  const opened = target.closest("details.disclosure:not([open]) > summary")?.parentElement;
+  if (opened) setTimeout(() => opened.querySelector(FIELD)?.focus());
+});
+document.addEventListener("change", countSelected);
+
+document.addEventListener("submit", (event) => {
+  const question = event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+// A refused form comes back as the same fragment, and takes the old one's place. Any other failure
+// leaves the page as it is, with all that was typed, and says why.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  const { status, responseText } = detail.xhr;
+  if (status < 400 || detail.requestConfig.elt.id === "live") return;
+  const reply = new DOMParser().parseFromString(responseText, "text/html");
+  if (reply.getElementById(detail.target.id)) {
+    detail.shouldSwap = true;
+    detail.isError = false;
+  } else if (status === 401) {
+    say("You are signed out. Sign in from another tab, then try again.", { bad: true });
+  } else {
+    const problem = reply.querySelector("[data-problem]")?.textContent;
+    say(problem ?? "This is gone, or no longer shared with you.", { bad: true });
+  }
+});
+
+document.addEventListener("htmx:sendError", ({ target }) => {
+  if (target.id !== "live") say("The server did not answer. Try again.", { bad: true });
+});
+
+document.addEventListener("htmx:afterSwap", ({ target }) => {
+  if (target.dataset.said) say(target.dataset.said);
+  if (target.matches("[data-item]")) (target.querySelector("textarea") ?? target).focus();
+  if (target.id === "inbox") target.querySelector("[data-next]")?.focus();
+});
+
+keep("zone", Intl.DateTimeFormat().resolvedOptions().timeZone);
+document.querySelectorAll(".toast").forEach(fadeLater);
+document.querySelector("main [aria-invalid=true], main [role=alert][tabindex]")?.focus();
+document
+  .querySelector(".tabs [aria-current]")
+  ?.scrollIntoView({ block: "nearest", inline: "center" });
+// Reloading a page that shows a secret once must not send its form again.
+if (document.querySelector("[data-once]")) history.replaceState(null, "", location.href);
