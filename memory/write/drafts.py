@@ -28,7 +28,7 @@ class Passage(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Origin:
-    """What only the server may say about a write. No door fills this from a request."""
+    """What only the server may say about a write. A request may choose only `unless_erased`."""
 
     # By default, `confirmed` for a person and `inferred` for anyone else.
     authority: str | None = None

@@ -18,7 +18,7 @@ from memory.api.presenters import MemoryShape, present_memories, present_memory
 from memory.api.problems import ProblemShape, present_problem
 from memory.models import Status
 from memory.write import bulk, erase, feedback, lifecycle
-from memory.write.drafts import Draft
+from memory.write.drafts import Draft, Origin
 from memory.write.remember import Written, remember, remember_many
 from memory.write.revise import revise
 from permissions.actor import Actor
@@ -45,6 +45,12 @@ class TallyShape(TypedDict):
 
 class MemoryQuery(MemoryFilterInput, Paging):
     pass
+
+
+class WriteQuery(Input):
+    unless_erased = serializers.BooleanField(
+        default=False, help_text="For imports: refuse a text that was erased from the scope."
+    )
 
 
 class BulkInput(MemoryFilterInput):
@@ -82,13 +88,15 @@ class Memories(MemoryEndpoint):
     @operation(
         "Store one memory, or a list of up to 1,000",
         raw_body=ONE_OR_A_BATCH,
+        query=WriteQuery,
         reply=WrittenShape | BatchShape,
         status=(201, 200),
     )
-    def post(self, actor: Actor, body: Any) -> Response:
+    def post(self, actor: Actor, body: Any, query: Data) -> Response:
+        origin = Origin(unless_erased=query["unless_erased"])
         if isinstance(body, list):
-            return Response(_store_batch(actor, body))
-        written = remember(actor=actor, draft=Draft(**validate(MemoryInput(), body)))
+            return Response(_store_batch(actor, body, origin))
+        written = remember(actor=actor, draft=Draft(**validate(MemoryInput(), body), origin=origin))
         status = 200 if written.outcome == "duplicate" else 201
         return Response(present_written(actor, written), status)
 
@@ -144,14 +152,14 @@ def _in_bulk(verb: Any, actor: Actor, body: Data) -> TallyShape:
     return {"count": tally.changed, "skipped": tally.skipped, "dry_run": dry_run}
 
 
-def _store_batch(actor: Actor, items: list[Any]) -> BatchShape:
+def _store_batch(actor: Actor, items: list[Any], origin: Origin) -> BatchShape:
     limits.check_size("memories", len(items), limits.BATCH, "items")
     shape = MemoryInput()
     drafts: dict[int, Draft] = {}
     outcomes: dict[int, Written | Problem] = {}
     for position, item in enumerate(items):
         try:
-            drafts[position] = Draft(**validate(shape, item))
+            drafts[position] = Draft(**validate(shape, item), origin=origin)
         except Problem as problem:
             outcomes[position] = problem
     outcomes.update(zip(drafts, remember_many(actor=actor, drafts=[*drafts.values()]), strict=True))
