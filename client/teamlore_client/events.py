@@ -12,7 +12,7 @@ from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync.client import connect
 
 from teamlore_client.credentials import API_PATH
-from teamlore_client.errors import RateLimited, Unavailable, error_for
+from teamlore_client.errors import error_for
 from teamlore_client.exchange import backoff
 from teamlore_client.types import Event
 
@@ -59,9 +59,9 @@ class Subscription:
     def _wait_after(self, failure: Exception) -> float:
         """Seconds until the next attempt. Raises when the server refuses rather than fails."""
         if isinstance(failure, InvalidStatus):
-            error = error_for(failure.response.status_code, bytes(failure.response.body or b""))
-            if not isinstance(error, Unavailable | RateLimited):
-                raise error from None
+            status = failure.response.status_code
+            if status < 500 and status != 429:
+                raise error_for(status, bytes(failure.response.body or b"")) from None
         logger.info("The event feed broke (%s); reconnecting.", failure)
         self._failures += 1
         return backoff(self._failures - 1)

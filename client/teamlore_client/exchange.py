@@ -71,11 +71,10 @@ class Exchange:
     def wait_after(self, failure: httpx.RequestError | TeamloreError) -> float:
         """Seconds to wait before the next attempt. Raises when there is to be none."""
         wait = backoff(self._failures)
-        if isinstance(failure, RateLimited) and failure.retry_after is not None:
-            wait += failure.retry_after
+        asked = (failure.retry_after if isinstance(failure, RateLimited) else None) or 0
         self._failures += 1
-        if self._failures <= self._retries and wait <= LONGEST_WAIT and self._may_repeat(failure):
-            return wait
+        if self._failures <= self._retries and asked <= LONGEST_WAIT and self._may_repeat(failure):
+            return asked + wait
         if isinstance(failure, httpx.RequestError):
             raise unreachable(failure) from failure
         raise failure

@@ -21,12 +21,12 @@ class MemoryFields(TypedDict, total=False):
 
     kind: str
     key: str | None
-    reason: str
+    reason: str | None
     alternatives: Sequence[str]
-    body: str
+    body: str | None
     entities: Sequence[str]
     relation: Relation | None
-    topic: str
+    topic: str | None
     tags: Sequence[str]
     metadata: Mapping[str, Any]
     occurred_at: Time
@@ -37,6 +37,8 @@ class MemoryFields(TypedDict, total=False):
     confidence: float
     pinned: bool
     restricted: bool
+    verbatim: bool
+    labels: dict[str, str]
     supersedes: Sequence[str]
     caused_by: Sequence[str]
 
@@ -58,6 +60,9 @@ class MemoryFilters(TypedDict, total=False):
     author: str | None
     topic: str | None
     tag: str | None
+    key: str | None
+    authority: str | None
+    pinned: bool | None
     conversation: str | None
     since: Time | None
     until: Time | None
@@ -72,12 +77,12 @@ class Memory(TypedDict):
     status: str
     version: int
     key: str | None
-    reason: str
+    reason: str | None
     alternatives: list[str]
-    body: str
+    body: str | None
     entities: list[str]
     relation: Relation | None
-    topic: str
+    topic: str | None
     tags: list[str]
     metadata: Record
     occurred_at: str
@@ -88,6 +93,8 @@ class Memory(TypedDict):
     confidence: float
     pinned: bool
     restricted: bool
+    verbatim: bool
+    labels: dict[str, str]
     supersedes: list[str]
     superseded_by: str | None
     caused_by: list[str]
@@ -133,10 +140,10 @@ class Hit(TypedDict):
     text: str
     scope: str
     score: float
-    reasons: Any
+    reasons: list[str]
     url: str
     kind: NotRequired[str]
-    reason: NotRequired[str]
+    reason: NotRequired[str | None]
     author: NotRequired[str]
     occurred_at: NotRequired[str]
     conversation: NotRequired[str]

@@ -1,6 +1,7 @@
 import pytest
 
 from teamlore_client import Teamlore
+from tests.client.network import Relay
 from tests.client.workstation import Workstation
 
 
@@ -28,3 +29,10 @@ def signed_in(machine, organisation, ada):
 def connected(signed_in):
     signed_in.lore("connect", "claude-code", "--scope", "project:billing")
     return signed_in
+
+
+@pytest.fixture
+def relay(server):
+    relay = Relay(server.url)
+    yield relay
+    relay.stop()

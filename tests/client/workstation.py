@@ -67,5 +67,6 @@ class Workstation:
             capture_output=True,
             text=True,
             check=True,
+            timeout=150,
         )
         return json.loads(result.stdout or "{}")

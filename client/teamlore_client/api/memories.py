@@ -1,7 +1,8 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
 from teamlore_client.calls import Call, given, listing, operation, route
+from teamlore_client.errors import BadRequest
 from teamlore_client.types import (
     Memory,
     MemoryChanges,
@@ -12,6 +13,13 @@ from teamlore_client.types import (
     Refused,
     Written,
 )
+
+
+def _bulk(filters: Mapping[str, Any], dry_run: bool) -> Record:
+    for name, value in filters.items():
+        if value is None:
+            raise BadRequest(f"{name} is None. Ignoring it would match more than you meant.")
+    return {**filters, "dry_run": dry_run}
 
 
 class Memories:
@@ -30,11 +38,19 @@ class Memories:
 
     @operation
     def remember_many(
-        self, memories: Iterable[NewMemory], *, idempotency_key: str | None = None
+        self,
+        memories: Iterable[NewMemory],
+        *,
+        unless_erased: bool = False,
+        idempotency_key: str | None = None,
     ) -> Call[list[Written | Refused]]:
-        """Store up to 1,000 memories. Each gets a result, in order: a memory or `{error}`."""
+        """Store up to 1,000 memories. Each gets a result, in order: a memory or `{error}`.
+
+        With `unless_erased`, a text that was once erased from the scope is refused as `erased`.
+        """
+        query = {"unless_erased": unless_erased or None}
         return Call(
-            "POST", "/memories", list(memories), pick="results", idempotency_key=idempotency_key
+            "POST", "/memories", list(memories), query, "results", idempotency_key=idempotency_key
         )
 
     @listing
@@ -52,7 +68,7 @@ class Memories:
         return Call("PATCH", route("memories", id), {"version": version, **changes})
 
     @operation
-    def forget(self, id: str) -> Call[Memory | None]:
+    def forget(self, id: str) -> Call[Memory]:
         """Archive a memory. `restore` brings it back."""
         return Call("DELETE", route("memories", id))
 
@@ -69,7 +85,7 @@ class Memories:
         return Call("POST", route("memories", id, "decline"))
 
     @operation
-    def erase(self, id: str) -> Call[Record]:
+    def erase(self, id: str) -> Call[Memory]:
         """Remove a memory's content everywhere. This cannot be undone."""
         return Call("POST", route("memories", id, "erase"))
 
@@ -79,12 +95,12 @@ class Memories:
         return Call("POST", route("memories", id, "resolve"))
 
     @operation
-    def settle(self, id: str, *, keep: Sequence[str]) -> Call[Record]:
+    def settle(self, id: str, *, keep: Sequence[str]) -> Call[Memory]:
         """End a conflict, keeping the memories with these ids."""
         return Call("POST", route("memories", id, "settle"), {"keep": keep})
 
     @operation
-    def feedback(self, id: str, signal: str) -> Call[Record]:
+    def feedback(self, id: str, signal: str) -> Call[Memory]:
         """Say `useful`, `wrong` or `stale`; of a skill, `succeeded` or `failed`."""
         return Call("POST", route("memories", id, "feedback"), {"signal": signal})
 
@@ -93,13 +109,12 @@ class Memories:
         self, *, dry_run: bool = False, **filters: Unpack[MemoryFilters]
     ) -> Call[Record]:
         """Archive every memory that matches, and count them."""
-        # A filter that is None is sent as such, to be refused: dropping it would match more.
-        return Call("POST", "/memories/archive", {"dry_run": dry_run, **filters})
+        return Call("POST", "/memories/archive", _bulk(filters, dry_run))
 
     @operation
     def erase_matching(self, *, dry_run: bool = False, **filters: Any) -> Call[Record]:
         """Erase everything that matches, and count it. This cannot be undone."""
-        return Call("POST", "/erasures", {"dry_run": dry_run, **filters})
+        return Call("POST", "/erasures", _bulk(filters, dry_run))
 
     @listing
     def history(self, id: str) -> Call[Record]:

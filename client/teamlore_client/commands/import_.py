@@ -56,8 +56,10 @@ def command(
     with ExitStack() as stack:
         uploader = None
         if not dry_run:
-            lore = stack.enter_context(Teamlore(retries=8))
+            lore = stack.enter_context(Teamlore())
             scope = _writable_scope(lore, scope)
+            # Once under way, a long import outlasts a restart of the server.
+            lore.retries = 8
             agent = _connected_agent(lore, scope)
             claude_code = stack.enter_context(agent) if agent else lore
             uploader = Uploader(

@@ -85,8 +85,8 @@ def hook_for(event: dict) -> Hook | None:
         hook = Hook(event, url=url, token=token, scope=scope, state=state_of(connection))
         hook.token_knows_scope = True
         return hook
-    if not chosen_scope:
+    scope = chosen_scope or (os.environ.get("TEAMLORE_TOKEN") and settings.get("scope"))
+    if not scope:
         return None
     url, token = credentials.resolve()
-    state = folder_for(url, token, chosen_scope)
-    return Hook(event, url=url, token=token, scope=chosen_scope, state=state)
+    return Hook(event, url=url, token=token, scope=scope, state=folder_for(token, scope))

@@ -13,7 +13,7 @@ from teamlore_client.hooks import capture, guard, serve
 from teamlore_client.hooks.hook import Hook, hook_for
 
 # With the interpreter's start, this keeps a hook under two seconds.
-DEFAULT_SECONDS = 1.5
+DEFAULT_SECONDS = 1.7
 Task = Callable[[Hook], None]
 # An event's tasks run side by side, so that a backlog never delays what the model waits for.
 TASKS: dict[str, tuple[Task, ...]] = {
@@ -27,8 +27,8 @@ TASKS: dict[str, tuple[Task, ...]] = {
 
 
 class _Run:
-    def __init__(self) -> None:
-        self.deadline = time.monotonic() + _allowed_seconds()
+    def __init__(self, started: float) -> None:
+        self.deadline = started + _allowed_seconds()
         self.hook: Hook | None = None
 
     def work(self) -> None:
@@ -46,8 +46,8 @@ class _Run:
                 thread.join()
 
 
-def run() -> None:
-    running = _Run()
+def run(started: float | None = None) -> None:
+    running = _Run(started or time.monotonic())
     worker = _start(running.work)
     worker.join(running.deadline - time.monotonic())
     with suppress(Exception):

@@ -13,7 +13,7 @@ from teamlore_client.transcripts import BATCH_CHARACTERS, BATCH_MESSAGES, in_par
 from teamlore_client.types import NewMemory, NewMessage
 
 IMPORTED_TAG = "imported"
-_STATUSES = ("active", "proposed", "superseded", "resolved", "archived")
+_STATUSES = "active,proposed,superseded,resolved,archived"
 
 
 def batches(items: Iterable[Message | Note | Export]) -> Iterator[list[Any]]:
@@ -100,16 +100,15 @@ class Uploader:
     @cached_property
     def _imported_before(self) -> set[str]:
         """A note that was since edited, replaced or archived must not come back."""
-        return {
-            str(memory["metadata"].get("import_id"))
-            for status in _STATUSES
-            for memory in self._lore.memories(scope=self._scope, tag=IMPORTED_TAG, status=status)
-        }
+        imported = self._lore.memories(scope=self._scope, tag=IMPORTED_TAG, status=_STATUSES)
+        return {str(memory["metadata"].get("import_id")) for memory in imported}
 
     def _send_notes(self, notes: list[Note], report: FileReport) -> None:
         new = [note for note in notes if note.id not in self._imported_before]
         report.skipped += len(notes) - len(new)
-        results = self._lore.remember_many(map(self._memory, new)) if new else []
+        results = (
+            self._lore.remember_many(map(self._memory, new), unless_erased=True) if new else []
+        )
         for note, result in zip(new, cast("list[dict]", results), strict=True):
             error = result.get("error")
             if error and error.get("code") != "erased":
