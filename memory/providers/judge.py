@@ -1,0 +1,73 @@
+"""Classify a pair of sentences with the NLI model and an adapter trained for one task.
+
+`training/judging` holds the data and the script that make the files in `judging/`.
+"""
+
+import functools
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from memory.providers import hub, runner
+from memory.providers.config import setting
+
+MAX_TOKENS = 128
+WEIGHTS = Path(__file__).with_name("judging")
+WORD = re.compile(r"[^\W\d_]+")
+LATIN_ENDS = 0x250
+ENGLISH = frozenset(
+    """
+    the is are was of to and not for with on at by be must never we it
+    """.split()  # noqa: SIM905
+)
+# Common words of the other big languages in Latin script that are no English words.
+FOREIGN = frozenset(
+    """
+    der das und ist nicht wir keine kein wird mit für auf ein eine niemals nie von im le les des
+    est une pas nous ne sur avec pour dans jamais du el los las es una para con por nunca que se
+    del en não uma os é il di che è gli sono het een niet wij geen är och inte ikke jest
+    """.split()  # noqa: SIM905
+)
+
+
+class Relation(NamedTuple):
+    """The probabilities of how the second sentence stands to the first."""
+
+    entailment: float
+    neutral: float
+    contradiction: float
+
+
+@functools.cache
+def weights(name: str) -> dict[str, np.ndarray]:
+    with np.load(WEIGHTS / f"{name}.npz") as stored:
+        return {name: stored[name].astype(np.float32) for name in stored.files}
+
+
+def can_read(*texts: str) -> bool:
+    """The model knows only English, and answers as confidently in any other language."""
+    return all(map(_is_english, texts))
+
+
+def classify(task: str, pairs: Sequence[tuple[str, str]]) -> list[Relation]:
+    """Raises ModelUnavailable."""
+    if not pairs:
+        return []
+    adapter = dict(weights(task))
+    head, bias = adapter.pop("head.weight"), adapter.pop("head.bias")
+    transformer = runner.load(setting("TEAMLORE_NLI_MODEL", hub.NLI))
+    states = transformer.run(pairs, max_tokens=MAX_TOKENS, adapter=adapter)
+    logits = np.array([state @ head + bias for state in states])
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return [Relation(*map(float, row / row.sum())) for row in odds]
+
+
+def _is_english(text: str) -> bool:
+    words = WORD.findall(text.lower())
+    letters = "".join(words)
+    if sum(ord(letter) >= LATIN_ENDS for letter in letters) > len(letters) / 10:
+        return False
+    return len(FOREIGN.intersection(words)) <= len(ENGLISH.intersection(words))

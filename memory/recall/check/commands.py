@@ -1,0 +1,111 @@
+"""Read a shell command: its parts, whether each only looks, and what it does in plain words."""
+
+import re
+
+READERS = frozenset(
+    """
+    ls cat head tail less more wc grep egrep rg ag find fd tree stat file du df pwd cd echo
+    printf which whoami date uname hostname diff sort uniq cut tr jq yq awk sed nl column
+    basename dirname realpath ps top free uptime lsof ss netstat man bat true sleep test
+    printenv dig nslookup journalctl sha256sum md5sum
+    """.split()  # noqa: SIM905
+)
+PROGRAMS = READERS | frozenset(
+    """
+    git env gh npm npx pnpm yarn bun node deno pip pip3 uv poetry python python3 pytest ruff
+    mypy tox cargo go make cmake mvn gradle dotnet bundle rails gem composer php docker podman
+    kubectl helm terraform pulumi ansible ansible-playbook aws gcloud az heroku fly vercel psql
+    mysql sqlite3 mongosh redis-cli pg_dump curl wget ssh scp rsync sudo rm mv cp mkdir touch
+    chmod chown ln tar zip unzip apt apt-get brew dnf systemctl bash sh export source kill
+    crontab conda alembic tsc eslint prettier jest vitest twine dd openssl
+    """.split()  # noqa: SIM905
+)
+# Programs that are also the first word of many a sentence.
+ORDINARY_WORDS = frozenset(
+    """
+    go make find test sort cut more less head file top free date which man sleep true export
+    source kill fly bundle touch zip brew tree python node docker terraform diff column
+    """.split()  # noqa: SIM905
+)
+LOOKING = re.compile(
+    r"git (-C \S+ )?(status|log|diff|show|blame|fetch|ls-files|rev-parse|describe|grep|shortlog"
+    r"|reflog|stash list|remote -v|(branch|tag)( -[avrl]+| --list| --show-current)?$)"
+    r"|gh \w+ (list|view|status|diff|checks|watch)"
+    r"|(kubectl|docker|docker compose|helm) (get|describe|logs|top|ps|images|inspect|list|status)"
+    r"|(npm|pnpm|yarn|pip3?|uv pip|poetry|brew) (ls|list|show|view|outdated|why|freeze|info)"
+    r"|terraform (plan|show|validate|output)|systemctl status"
+    r"|aws \S+ (ls|describe-|list-)|\S+ (--version|--help)$"
+)
+WRITING = re.compile(r">(?!&| ?/dev/null)| & |\bsed\b.* (-i|--in-place)| -(delete|exec)\b|\$\(|`")
+SHELL_SIGNS = re.compile(r" --?[a-zA-Z]|\||&&|[\w.]/[\w.]|\$\w|\w=\S| \w+\.\w{1,4}$")
+PREFIX = re.compile(r"^(?:\$ |\w+=\S* +)+")
+# Quoted text and comments are matched whole, so that a separator inside them separates nothing.
+PART = re.compile(r"""(?:(?<!\S)#.*|'[^']*'|"[^"]*"|(?!&&|\|\|)[^;\n])+""")
+STAGE = re.compile(r"""(?:'[^']*'|"[^"]*"|[^|])+""")
+
+# `cat > FILE <<END`, with the lines that it writes.
+FILE_WRITE = re.compile(
+    r"""\bcat (?:>>? ?(?P<path>\S+) )?<<-? ?['"]?(?P<end>\w+)['"]?"""
+    r"(?(path)| >>? ?(?P<target>\S+))\n(?P<content>(?s:.*?))(?:\n(?P=end)$|\Z)",
+    re.MULTILINE,
+)
+
+INSTALLERS = r"\b(pip3?|uv|poetry|npm|pnpm|yarn|bun|cargo|gem|go|composer|conda|brew|apt|apt-get)"
+MEANINGS = [
+    (re.compile(pattern), meaning)
+    for pattern, meaning in [
+        (r"\bgit push\b.*( -f\b| --force| \+\w)", "force-push, rewriting history"),
+        (r"\bgit push\b.* (--delete|:\w)|\bgit branch -[dD]\b", "delete a branch"),
+        (r"\bgit\b.* --no-verify", "skip the hooks"),
+        (r"\bgit (rebase|filter-branch|filter-repo)\b|\bgit commit\b.*--amend", "rewrite history"),
+        (r"\bgit (reset --hard|clean -\w*f|checkout -- )", "discard uncommitted changes"),
+        (r"\bgit add\b", "commit files"),
+        (INSTALLERS + r" (uninstall|remove|rm|purge)\b", "remove a dependency"),
+        (INSTALLERS + r" (update|upgrade|up)\b|\binstall (-U|--upgrade)", "upgrade dependencies"),
+        (INSTALLERS + r" (install|add|i|get|require)( -\S+)* [\w@\"']", "add a dependency"),
+        (r"\b(npm|pnpm|yarn|cargo|poetry|uv) publish\b|\btwine upload\b", "publish a package"),
+        (r"(^|sudo |xargs )(rm|rmdir|shred)\b| -delete\b|\bs3 r[mb]\b", "delete files"),
+        (r"\b(terraform|pulumi) destroy\b|\bhelm uninstall\b", "delete infrastructure"),
+        (r"\bkubectl (apply|rollout|set image)\b|\bhelm (install|upgrade)\b", "deploy"),
+        (r"\b(curl|wget)\b.*\| *(sudo )?(ba|z)?sh\b", "pipe a downloaded script into a shell"),
+        (r"\bcurl\b.* (-k|--insecure)\b|--no-check-certificate", "skip TLS verification"),
+        (r"\bchmod\b.* (0?777|a\+rwx|o\+w)", "make files world-writable"),
+        (r"\balembic upgrade\b|\b(db:)?migrate\b", "run database migrations"),
+        (r"(?i)\b(drop (table|database|column)|truncate|delete from)\b", "delete data"),
+        (r"(?i)\b(update \w+ set|insert into|alter table)\b", "write to the database"),
+        (r"\bsed\b.* -i\b", "edit a file"),
+        (r"^(cat|less|more|head|tail|bat) ", "read a file"),
+    ]
+]
+
+
+def looks_like_command(text: str) -> bool:
+    if text.startswith(("$ ", "./")):
+        return True
+    words = PREFIX.sub("", text).split()
+    if not words or (text.endswith((".", "?")) and not text.endswith((" .", "..", "/."))):
+        return False
+    if words[0] in ORDINARY_WORDS:
+        return bool(SHELL_SIGNS.search(text))
+    is_flagged = len(words) > 1 and words[0].islower() and bool(re.match(r"--?\w", words[1]))
+    return words[0] in PROGRAMS or is_flagged
+
+
+def parts(command: str) -> list[str]:
+    """The commands that are run one after another. A pipeline stays whole."""
+    joined = command.removeprefix("$ ").replace("\\\n", " ")
+    found = (part.strip(" &|\t\r") for part in PART.findall(joined))
+    return [part for part in found if part and not part.startswith("#")]
+
+
+def only_looks(part: str) -> bool:
+    if WRITING.search(part):
+        return False
+    stages = [PREFIX.sub("", stage.strip()) for stage in STAGE.findall(part)]
+    return all(stage.partition(" ")[0] in READERS or LOOKING.match(stage) for stage in stages)
+
+
+def in_words(part: str) -> str:
+    """Rules are written in words and not in flags, so say what a well-known command does."""
+    meaning = next((meaning for pattern, meaning in MEANINGS if pattern.search(part)), "")
+    return f"Run {part} ({meaning})" if meaning else f"Run {part}"
