@@ -6,9 +6,11 @@ A write wakes a chore by name, and beat sweeps them all, so a lost wake-up only 
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from memory import wakeups
 from memory.capture.stenographer import job as stenographer
 from memory.recall import index
 from memory.upkeep import runner
+from memory.write.reconcile import job as reconciler
 from permissions.models import Organisation
 
 EMBEDDING_BATCH = 256
@@ -21,9 +23,18 @@ class Chore:
     pending: Callable[[Organisation], int]
 
 
+def embed() -> int:
+    embedded = index.embed_pending(EMBEDDING_BATCH)
+    if embedded:
+        # A memory is reconciled only once it has its vector.
+        wakeups.after_commit("reconcile")
+    return embedded
+
+
 CHORES: dict[str, Chore] = {
-    "embed": Chore(lambda: index.embed_pending(EMBEDDING_BATCH), index.pending_count),
+    "embed": Chore(embed, index.pending_count),
     "extract": Chore(stenographer.read_pending, stenographer.pending_count),
+    "reconcile": Chore(reconciler.reconcile_pending, reconciler.pending_count),
     "jobs": Chore(runner.run_pending, runner.pending_count),
 }
 

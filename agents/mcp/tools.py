@@ -8,6 +8,7 @@ from memory.api.endpoints import Data
 from memory.api.inputs import Input, Name
 from memory.api.memory_inputs import FeedbackInput, MemoryInput, RevisionInput
 from memory.api.presenters import present_memory
+from memory.api.routes.check import CheckInput, answer_check
 from memory.api.routes.memories import present_written
 from memory.api.routes.recall import RecallInput, answer_recall
 from memory.write import feedback, lifecycle
@@ -61,6 +62,14 @@ TOOLS: dict[str, Tool] = {
         "name. A low `score` means that nothing close is known.",
         RecallInput,
         answer_recall,
+        reads_only=True,
+    ),
+    "check": Tool(
+        "Before you propose or do something, see whether it was turned down or breaks a rule. "
+        "`blocked`: it breaks the first match, so tell the user who said so and why. `caution`: "
+        "read the matches and judge for yourself. `clear`: go ahead.",
+        CheckInput,
+        answer_check,
         reads_only=True,
     ),
     "revise": Tool(

@@ -4,6 +4,7 @@ from django.urls import path
 
 from memory.api.routes import (
     cases,
+    check,
     conversations,
     documents,
     entities,
@@ -39,6 +40,7 @@ urlpatterns = [
     path("memories/<id>/decline", memories.Decline.as_view()),
     path("memories/<id>/resolve", memories.Resolve.as_view()),
     path("memories/<id>/settle", memories.Settle.as_view()),
+    path("memories/<id>/unlink", memories.Unlink.as_view()),
     path("memories/<id>/erase", memories.Erase.as_view()),
     path("memories/<id>/feedback", memories.GiveFeedback.as_view()),
     path("memories/<id>/history", history.History.as_view()),
@@ -57,6 +59,7 @@ urlpatterns = [
     path("traces/<id>", traces.OneTrace.as_view()),
     path("cases", cases.Cases.as_view()),
     path("cases/<id>", cases.OneCase.as_view()),
+    path("check", check.Check.as_view()),
     path("recall", recall.Recall.as_view()),
     path("events", events.Events.as_view()),
     path("jobs", jobs.Jobs.as_view()),

@@ -82,6 +82,8 @@ SAMPLES = {
     "POST memories/<id>/settle": Sample(
         "/memories/{contested}/settle", "writer", {"keep": ["{contested}"]}
     ),
+    "POST memories/<id>/unlink": Sample("/memories/{task}/unlink", "writer"),
+    "POST check": Sample("/check", "member", {"action": "Move the ledger to MongoDB"}),
     "POST memories/<id>/erase": Sample("/memories/{task}/erase", "admin"),
     "POST memories/<id>/feedback": Sample(
         "/memories/{task}/feedback", "reader", {"signal": "useful"}

@@ -19,6 +19,7 @@ from memory.api.problems import ProblemShape, present_problem
 from memory.models import Status
 from memory.write import bulk, erase, feedback, lifecycle
 from memory.write.drafts import Draft, Origin
+from memory.write.reconcile.links import unlink
 from memory.write.remember import Written, remember, remember_many
 from memory.write.revise import revise
 from permissions.actor import Actor
@@ -130,6 +131,7 @@ Approve = _verb("Approve", "Publish a proposal", lifecycle.approve)
 Decline = _verb("Decline", "Turn a proposal down", lifecycle.decline)
 Resolve = _verb("Resolve", "End a task or question, or lift a rule", lifecycle.resolve)
 Settle = _verb("Settle", "End a conflict", lifecycle.settle, SettleInput)
+Unlink = _verb("Unlink", "Undo the links to restatements", unlink)
 Erase = _verb("Erase", "Erase a memory for good", erase.erase)
 GiveFeedback = _verb("GiveFeedback", "Say how a memory served", feedback.give, FeedbackInput)
 

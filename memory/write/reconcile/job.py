@@ -1,0 +1,116 @@
+"""The chore: take turns over the scopes that hold memories not yet compared."""
+
+import logging
+import random
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import InterfaceError, OperationalError, connection
+from django.db.models import Exists, OuterRef
+
+from memory import access
+from memory.models import IndexEntry, Memory
+from memory.providers import ModelUnavailable, get_embedder
+from memory.recall.embedding import embedder_code
+from memory.write.reconcile import judges, links, neighbours
+from permissions.actor import Actor
+from permissions.models import Organisation, Scope
+
+logger = logging.getLogger(__name__)
+
+BATCH = 500
+TURN_SECONDS = 2.0
+LOCK_CLASS = 0x7C
+
+
+def pending_count(organisation: Organisation) -> int:
+    return Memory.objects.filter(unreconciled=True, scope__organisation=organisation).count()
+
+
+def reconcile_pending() -> int:
+    """Do a few seconds' work and give how many memories it settled. Workers may race."""
+    waiting = Memory.objects.filter(unreconciled=True).values("scope_id")
+    scopes = list(Scope.objects.filter(id__in=waiting).select_related("organisation"))
+    # In a new order each time, so that no import and no failure holds up another scope.
+    random.shuffle(scopes)
+    deadline = time.monotonic() + TURN_SECONDS
+    done = 0
+    for scope in scopes:
+        with _alone_in(scope) as is_mine:
+            done += _take_turn(scope, deadline) if is_mine else 0
+        if done and time.monotonic() > deadline:
+            break
+    return done
+
+
+@contextmanager
+def _alone_in(scope: Scope) -> Iterator[bool]:
+    """Two workers in one scope would each skip the other's memory. Writers do not wait for this."""
+    key = [LOCK_CLASS, int.from_bytes(scope.id.bytes[:4], signed=True)]
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_try_advisory_lock(%s, %s)", key)
+        is_mine = cursor.fetchone()[0]
+        try:
+            yield is_mine
+        finally:
+            if is_mine:
+                cursor.execute("SELECT pg_advisory_unlock(%s, %s)", key)
+
+
+def _take_turn(scope: Scope, deadline: float) -> int:
+    actor = Actor.for_job("reconcile", scope, custodian=True)
+    batch = _ready(actor, scope)
+    exempt = [memory for memory in batch if not neighbours.is_comparable(memory)]
+    links.mark_reconciled(actor=actor, memories=exempt)
+    done = len(exempt)
+    for memory in batch:
+        if done and time.monotonic() > deadline:
+            break
+        try:
+            done += _reconcile(actor, memory, batch) if memory.unreconciled else 0
+        except (OperationalError, InterfaceError):
+            raise
+        except ModelUnavailable as error:
+            logger.warning("Reconciling will be tried again later. %s", error)
+            break
+        except Exception as error:
+            logger.error("Memory %s was not reconciled: %s.", memory.id, type(error).__name__)
+    return done
+
+
+def _ready(actor: Actor, scope: Scope) -> list[Memory]:
+    """Oldest first. A memory waits for its vector, since that is how neighbours are found."""
+    unembedded = IndexEntry.objects.filter(record_id=OuterRef("id"), part=0).exclude(
+        embedder=embedder_code(get_embedder())
+    )
+    waiting = access.memories(actor).filter(~Exists(unembedded), scope=scope, unreconciled=True)
+    batch = list(waiting.order_by("updated_at", "created_at")[:BATCH])
+    for memory in batch:
+        memory.scope = scope
+    return batch
+
+
+def _reconcile(actor: Actor, memory: Memory, batch: list[Memory]) -> int:
+    """Settle `memory`, and with it the rest of its import, if it is part of one."""
+    if memory.restricted or not neighbours.is_imported(actor, memory):
+        _judge(actor, neighbours.of_one(actor, memory), use_llm=True)
+        return 1
+    together = [
+        each
+        for each in batch
+        if each.unreconciled
+        and not each.restricted
+        and (each.author_id, each.labels, each.version) == (memory.author_id, memory.labels, 1)
+        and abs(each.created_at - memory.created_at) <= neighbours.IMPORT_WINDOW
+    ]
+    for found in neighbours.of_import(actor, together):
+        _judge(actor, found, use_llm=False)
+    links.mark_reconciled(actor=actor, memories=together)
+    return len(together)
+
+
+def _judge(actor: Actor, found: neighbours.Neighbours, *, use_llm: bool) -> None:
+    relations = judges.relations(found.memory, found.others, use_llm=use_llm)
+    pairs = list(zip(found.others, relations, strict=True))
+    links.store(actor=actor, memory=found.memory, found=pairs)

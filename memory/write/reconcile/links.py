@@ -1,0 +1,73 @@
+"""Store what a comparison found, and take back a link between a memory and its restatement."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from memory import access
+from memory.models import Edge, EdgeType, Memory
+from memory.write import authority, locks, succession
+from memory.write.commit import checkout
+from memory.write.reconcile import neighbours, pairs, policy
+from permissions import events
+from permissions.actor import Actor
+from permissions.models import Subject
+
+
+@transaction.atomic
+def store(*, actor: Actor, memory: Memory, found: Sequence[tuple[Memory, pairs.Relation]]) -> None:
+    """Judging took time and no lock, so only what is still at the judged version is touched."""
+    locks.lock_scopes([memory.scope_id])
+    if not access.memories(actor).filter(id=memory.id, version=memory.version).exists():
+        return
+    mark_reconciled(actor=actor, memories=[memory])
+    if memory.version > 1:
+        _restatements(memory).delete()
+    outcomes = [
+        (other, policy.outcome(relation, memory=memory, other=other)) for other, relation in found
+    ]
+    # A statement that would end several different ones is more likely misread than right.
+    ended = [other for other, outcome in outcomes if outcome == "replaces"]
+    are_one = Edge.objects.filter(type=EdgeType.RESTATES, source__in=ended, target__in=ended)
+    is_sweeping = len(ended) > 1 and are_one.count() < len(ended) - 1
+    for other, outcome in outcomes:
+        current = neighbours.peers(actor, memory).filter(id=other.id, version=other.version)
+        if outcome == "compatible" or not neighbours.is_comparable(memory) or not current.exists():
+            continue
+        older, newer = policy.in_order(other, memory)
+        if outcome == "restates":
+            succession.link(newer, EdgeType.RESTATES, [older])
+            events.record(actor, "memory.linked", Subject.MEMORY, [newer])
+        elif outcome == "replaces" and not is_sweeping:
+            succession.replace_or_contest(actor, new=newer, old=older)
+        else:
+            succession.contest(actor, newer, older)
+
+
+@transaction.atomic
+def mark_reconciled(*, actor: Actor, memories: Sequence[Memory]) -> None:
+    """One that was changed since it was read stays waiting."""
+    locks.lock_scopes(memory.scope_id for memory in memories)
+    for version in {memory.version for memory in memories}:
+        ids = [memory.id for memory in memories if memory.version == version]
+        access.memories(actor).filter(id__in=ids, version=version).update(unreconciled=False)
+    for memory in memories:
+        memory.unreconciled = False
+
+
+@transaction.atomic
+def unlink(*, actor: Actor, memory_id: UUID | str) -> Memory:
+    """Say that a memory is no restatement of those that it was linked to."""
+    memory = checkout(actor, memory_id)
+    authority.require(actor, memory, "unlink")
+    visible = access.memories(actor).values("id")
+    removed, _ = _restatements(memory).filter(source__in=visible, target__in=visible).delete()
+    if removed:
+        events.record(actor, "memory.unlinked", Subject.MEMORY, [memory])
+    return memory
+
+
+def _restatements(memory: Memory) -> QuerySet[Edge]:
+    return Edge.objects.filter(Q(source=memory) | Q(target=memory), type=EdgeType.RESTATES)

@@ -1,0 +1,121 @@
+"""Choose the few memories that a new one is worth comparing with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+import numpy as np
+from django.db.models import QuerySet
+from pgvector import HalfVector
+from pgvector.django import MaxInnerProduct
+
+from memory import access
+from memory.kinds import DIGESTS, Kind
+from memory.models import IndexEntry, Memory, Status
+from memory.providers import get_embedder
+from memory.recall.embedding import embedder_code
+from memory.recall.meaning import stored_vectors
+from memory.recall.statement_vectors import statement_vectors
+from memory.write.reconcile import pairs, policy
+from permissions.actor import Actor
+
+NEVER_COMPARED = DIGESTS | {Kind.SKILL}
+SHORTLIST = 12
+LATEST_WITHOUT_A_VECTOR = 100
+MOST_JUDGED = 3
+JUDGED_WITHIN = 0.2
+
+# One writer's memories count as an import when this many arrive around the same minute.
+IMPORT_SIZE = 300
+IMPORT_WINDOW = timedelta(minutes=1)
+IMPORT_POOL = 3000
+IMPORT_NEAR = 0.7
+# So that judging an import costs about as much as embedding it.
+IMPORTED_FOR_EACH_JUDGED = 16
+# With this many look-alikes, a memory is one of a series, such as the rows of a table.
+SERIES = 4
+ANNOUNCED_BONUS = 0.2
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    memory: Memory
+    others: list[Memory]
+
+
+def is_comparable(memory: Memory) -> bool:
+    is_current = memory.status == Status.ACTIVE and memory.published and not memory.verbatim
+    is_statement = memory.kind not in NEVER_COMPARED and len(memory.text) <= pairs.LONGEST
+    return is_current and is_statement and not memory.scope.archived_at
+
+
+def is_imported(actor: Actor, memory: Memory) -> bool:
+    around = (memory.created_at - IMPORT_WINDOW, memory.created_at + IMPORT_WINDOW)
+    company = access.same_audience(actor, memory).filter(
+        status=Status.ACTIVE, author_id=memory.author_id, created_at__range=around
+    )
+    return memory.version == 1 and company[IMPORT_SIZE - 1 :].exists()
+
+
+def peers(actor: Actor, memory: Memory) -> QuerySet[Memory]:
+    current = access.same_audience(actor, memory).filter(status=Status.ACTIVE, verbatim=False)
+    return current.exclude(kind__in=NEVER_COMPARED)
+
+
+def of_one(actor: Actor, memory: Memory) -> Neighbours:
+    """Only reconciled peers count: each of the rest meets this memory on its own turn."""
+    settled = peers(actor, memory).filter(unreconciled=False)
+    vector = stored_vectors([memory]).get(memory.id)
+    if vector is None:
+        shortlist = list(settled.order_by("-created_at")[:LATEST_WITHOUT_A_VECTOR])
+    else:
+        entries = IndexEntry.objects.filter(
+            scope_id=memory.scope_id,
+            part=0,
+            embedder=embedder_code(get_embedder()),
+            record_id__in=settled.values("id"),
+        )
+        nearest = entries.order_by(MaxInnerProduct("vector", HalfVector(vector)), "record_id")
+        shortlist = list(settled.filter(id__in=nearest.values("record_id")[:SHORTLIST]))
+    shortlist = [other for other in shortlist if policy.may_compare(memory, other)]
+    if not shortlist:
+        return Neighbours(memory, [])
+    cosines = _cosines([memory], shortlist)[0]
+    least = max(pairs.NEAR, cosines.max() - JUDGED_WITHIN)
+    best = np.argsort(-cosines, kind="stable")[:MOST_JUDGED]
+    return Neighbours(memory, [shortlist[number] for number in best if cosines[number] >= least])
+
+
+def of_import(actor: Actor, batch: Sequence[Memory]) -> list[Neighbours]:
+    """The likeliest pairs of a batch that has one audience, oldest first, within a budget."""
+    settled = peers(actor, batch[0]).filter(
+        unreconciled=False, created_at__lte=batch[-1].created_at
+    )
+    latest = settled.order_by("-created_at").values_list("id", "text")[:IMPORT_POOL]
+    pool = [Memory(id=key, text=text[: pairs.LONGEST]) for key, text in latest]
+    earlier = len(pool)
+    pool += batch
+    cosines = _cosines(batch, pool)
+    cosines[:, earlier:][np.triu_indices(len(batch))] = 0
+    best = cosines.max(axis=1)
+    announced = np.array([pairs.announces_change(memory.text) for memory in batch])
+    in_series = (cosines >= best[:, None] - 0.05).sum(axis=1) >= SERIES
+    promise = np.where(in_series, 0, best + ANNOUNCED_BONUS * announced)
+    budget = 1 + len(batch) // IMPORTED_FOR_EACH_JUDGED
+    chosen = [row for row in np.argsort(-promise)[:budget] if promise[row] >= IMPORT_NEAR]
+    ids = {row: pool[cosines[row].argmax()].id for row in sorted(chosen)}
+    others = access.memories(actor).in_bulk(ids.values())
+    return [
+        Neighbours(batch[row], [others[key]])
+        for row, key in ids.items()
+        if policy.may_compare(batch[row], others[key])
+    ]
+
+
+def _cosines(rows: Sequence[Memory], columns: Sequence[Memory]) -> np.ndarray:
+    vectors = statement_vectors([(memory.text, memory.id) for memory in (*rows, *columns)])
+
+    def matrix(memories: Sequence[Memory]) -> np.ndarray:
+        return np.array([vectors[memory.text] for memory in memories], dtype=np.float32)
+
+    return matrix(rows) @ matrix(columns).T

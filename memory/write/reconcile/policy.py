@@ -1,0 +1,70 @@
+"""What may come of a comparison, given all that is known of the two memories beside their text."""
+
+import re
+from uuid import UUID
+
+from django.utils import timezone
+
+from memory.kinds import RULES, Kind
+from memory.models import Memory
+from memory.write.reconcile import pairs
+
+FIRST_PERSON = re.compile(r"\b(I|[Mm]y|[Mm]e|[Mm]ine|[Tt]he user)\b|^User\b")
+# These are open or done, not true or false, so they can only be repeated.
+OPEN_ITEMS = frozenset({Kind.TASK, Kind.QUESTION})
+
+
+def may_compare(first: Memory, second: Memory) -> bool:
+    if max(len(first.text), len(second.text)) > pairs.LONGEST:
+        return False
+    if first.key and second.key:
+        # Two keys are two slots, and one key was dealt with when it was written.
+        return False
+    if first.kind != second.kind and OPEN_ITEMS & {first.kind, second.kind}:
+        return False
+    if _ends_before(first, second) or _ends_before(second, first):
+        return False
+    is_personal = FIRST_PERSON.search(first.text) or FIRST_PERSON.search(second.text)
+    return not is_personal or _speaker(first) == _speaker(second)
+
+
+def in_order(first: Memory, second: Memory) -> tuple[Memory, Memory]:
+    older, newer = sorted((first, second), key=lambda each: (each.occurred_at, each.created_at))
+    return older, newer
+
+
+def outcome(relation: pairs.Relation, *, memory: Memory, other: Memory) -> pairs.Relation:
+    """`memory` is the one whose turn it is."""
+    older, newer = in_order(other, memory)
+    if relation == "restates":
+        return relation if older.kind == newer.kind else "compatible"
+    if older.kind in OPEN_ITEMS:
+        return "compatible"
+    # Somebody has just edited or approved it, so its date does not show that it is out of date.
+    was_just_touched = older == memory and memory.version > 1
+    if relation == "replaces" and (was_just_touched or not _may_retire(older, newer)):
+        return "contradicts"
+    return relation
+
+
+def _may_retire(older: Memory, newer: Memory) -> bool:
+    if older.pinned or older.key:
+        return False
+    if (older.occurred_at, older.created_at) == (newer.occurred_at, newer.created_at):
+        return False
+    is_to_come = newer.valid_from is not None and newer.valid_from > timezone.now()
+    if is_to_come or newer.valid_until or (newer.kind == Kind.PLAN != older.kind):
+        return False
+    if older.kind in RULES:
+        # Doing the forbidden thing must not lift the rule against it.
+        return newer.kind in RULES and (newer.correction or pairs.announces_change(newer.text))
+    return True
+
+
+def _ends_before(first: Memory, second: Memory) -> bool:
+    begins = second.valid_from or second.occurred_at
+    return first.valid_until is not None and first.valid_until <= begins
+
+
+def _speaker(memory: Memory) -> UUID | None:
+    return memory.acting_for_id or memory.author_id
