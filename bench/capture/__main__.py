@@ -7,12 +7,12 @@ import argparse
 import os
 from pathlib import Path
 
-from bench.capture import extract
+from bench.capture import check, extract, update
 from tests.server import Server
 
 OWN_SETS = Path(__file__).with_name("data")
 # Each part has PATTERN, which names its files, and measure(path, server, options) -> lines.
-PARTS = {"extract": extract}
+PARTS = {"extract": extract, "check": check, "update": update}
 
 
 def main() -> None:
