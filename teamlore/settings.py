@@ -174,6 +174,8 @@ DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
     "max_size": TEAMLORE_WEB_THREADS + 8,
     "max_idle": 60,
     "timeout": 10,
+    # Its retries would otherwise drift minutes apart. After this the next request tries again.
+    "reconnect_timeout": 4,
 }
 
 # Valkey only wakes things up and counts requests. Losing it delays work and loses none.

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import secrets
+import socket
 import stat
 import sys
 import tempfile
@@ -108,6 +109,12 @@ class DataFolder:
         draft = self.path / "serve.json.new"
         draft.write_text(json.dumps(state, indent=2))
         draft.replace(self.path / "serve.json")
+
+    def answers(self, socket_file: Path) -> bool:
+        """Whether something listens on a socket inside the folder."""
+        address = self.short_path() / socket_file.relative_to(self.path)
+        with socket.socket(socket.AF_UNIX) as probe:
+            return probe.connect_ex(str(address)) == 0
 
     def short_path(self) -> Path:
         """The folder under a name that fits in a socket's address: its own, or a link to it."""

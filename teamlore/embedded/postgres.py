@@ -27,12 +27,17 @@ DEFAULTS = {
     "log_error_verbosity": "terse",
 }
 FIXED = {"listen_addresses": "", "unix_socket_directories": ".", "port": "5432"}
+SOCKET = f".s.PGSQL.{FIXED['port']}"
 NOT_DURABLE = {"fsync": "off", "synchronous_commit": "off", "full_page_writes": "off"}
 
 
 def url(folder: DataFolder, *, database: str = NAME) -> str:
     host = folder.short_path() / folder.postgres.name
     return f"postgresql://{NAME}@/{database}?host={host}&port={FIXED['port']}"
+
+
+def is_listening(folder: DataFolder) -> bool:
+    return folder.answers(folder.postgres / SOCKET)
 
 
 def start(folder: DataFolder, supervisor: Supervisor, *, durable: bool = True) -> None:
@@ -42,7 +47,7 @@ def start(folder: DataFolder, supervisor: Supervisor, *, durable: bool = True) -
     account.hand_over(folder.postgres)
     # The caller holds the folder and has stopped any orphans. After a crash or a reboot these
     # files may name an unrelated process, and Postgres would then refuse to start.
-    for leftover in ("postmaster.pid", f".s.PGSQL.{FIXED['port']}.lock"):
+    for leftover in ("postmaster.pid", f"{SOCKET}.lock"):
         (folder.postgres / leftover).unlink(missing_ok=True)
     options = _options(FIXED if durable else FIXED | NOT_DURABLE)
     supervisor.start(_program(folder, "postgres", options, directory=folder.postgres))

@@ -1,8 +1,5 @@
 """The embedded Valkey. It only wakes things up, so it keeps nothing on disk."""
 
-import socket
-from pathlib import Path
-
 from teamlore.embedded import account, binaries
 from teamlore.embedded.folder import DataFolder
 from teamlore.embedded.supervisor import Program, Stage, Supervisor
@@ -11,7 +8,7 @@ SOCKET = "valkey.sock"
 
 
 def url(folder: DataFolder) -> str:
-    return f"unix://{_socket_path(folder)}?db=0"
+    return f"unix://{folder.short_path() / folder.valkey.name / SOCKET}?db=0"
 
 
 def start(folder: DataFolder, supervisor: Supervisor) -> None:
@@ -36,13 +33,4 @@ def start(folder: DataFolder, supervisor: Supervisor) -> None:
             stage=Stage.STORAGE,
         )
     )
-    supervisor.wait_until("valkey", lambda: _is_ready(folder))
-
-
-def _socket_path(folder: DataFolder) -> Path:
-    return folder.short_path() / folder.valkey.name / SOCKET
-
-
-def _is_ready(folder: DataFolder) -> bool:
-    with socket.socket(socket.AF_UNIX) as probe:
-        return probe.connect_ex(str(_socket_path(folder))) == 0
+    supervisor.wait_until("valkey", lambda: folder.answers(folder.valkey / SOCKET))
