@@ -1,0 +1,56 @@
+"""How far a memory has faded. It is computed, never stored, so nothing can compound."""
+
+import math
+from datetime import datetime
+from typing import Literal
+
+from memory.kinds import POLICY
+from memory.models import Memory, Signal
+from permissions.models import Policy
+
+PACE: dict[str, float] = {Policy.FAST: 0.5, Policy.BALANCED: 1.0, Policy.STABLE: 3.0}
+HOT, WARM = 0.8, 0.4
+# Three half-lives. Below this the decay job archives a memory.
+FADED = 0.125
+# However much use or feedback there is, it changes a half-life by no more than these.
+MOST_FROM_USE = 3.0
+FEEDBACK_BOUNDS = (0.25, 2.0)
+
+Temperature = Literal["hot", "warm", "cold"]
+
+
+def half_life_days(memory: Memory) -> float | None:
+    """None for what never fades."""
+    base = POLICY[memory.kind].half_life_days
+    if base is None or memory.pinned or memory.verbatim:
+        return None
+    from_importance = 4 ** (2 * memory.importance - 1)
+    from_use = min(1 + math.log2(1 + memory.use_count) / 2, MOST_FROM_USE)
+    # A key's value is the present state of something, for as long as nothing replaces it.
+    from_key = 2 if memory.key else 1
+    pace = PACE[memory.scope.policy]
+    return base * pace * from_importance * from_use * from_key * _from_feedback(memory)
+
+
+def idle_days(memory: Memory, now: datetime) -> float:
+    since = max(memory.occurred_at, memory.last_used_at or memory.occurred_at)
+    return max((now - since).total_seconds(), 0) / 86400
+
+
+def freshness(memory: Memory, now: datetime) -> float:
+    """1 when it is new or just used, and half of that after each half-life."""
+    half_life = half_life_days(memory)
+    return 1.0 if half_life is None else 0.5 ** (idle_days(memory, now) / half_life)
+
+
+def temperature(memory: Memory, now: datetime) -> Temperature:
+    value = freshness(memory, now)
+    return "hot" if value >= HOT else "warm" if value >= WARM else "cold"
+
+
+def _from_feedback(memory: Memory) -> float:
+    counts = {signal: memory.signals.get(signal, 0) for signal in Signal}
+    for_it = counts[Signal.USEFUL] + counts[Signal.SUCCEEDED]
+    against = 2 * (counts[Signal.WRONG] + counts[Signal.STALE]) + counts[Signal.FAILED]
+    lowest, highest = FEEDBACK_BOUNDS
+    return min(max((2 + for_it) / (2 + against), lowest), highest)
