@@ -9,6 +9,7 @@ from memory.api.inputs import Input, Name
 from memory.api.memory_inputs import FeedbackInput, MemoryInput, RevisionInput
 from memory.api.presenters import present_memory
 from memory.api.routes.check import CheckInput, answer_check
+from memory.api.routes.context import ContextInput, answer_context
 from memory.api.routes.memories import present_written
 from memory.api.routes.recall import RecallInput, answer_recall
 from memory.write import feedback, lifecycle
@@ -70,6 +71,14 @@ TOOLS: dict[str, Tool] = {
         "read the matches and judge for yourself. `clear`: go ahead.",
         CheckInput,
         answer_check,
+        reads_only=True,
+    ),
+    "context": Tool(
+        "Get what you need before you start on a task, as Markdown within a token budget: the "
+        "team's rules, open work, preferences, and what bears on the task. After losing your "
+        "context, ask for `tier` 0 or 1.",
+        ContextInput,
+        answer_context,
         reads_only=True,
     ),
     "revise": Tool(

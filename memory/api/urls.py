@@ -5,6 +5,7 @@ from django.urls import path
 from memory.api.routes import (
     cases,
     check,
+    context,
     conversations,
     documents,
     entities,
@@ -55,6 +56,7 @@ urlpatterns = [
     path("conversations/<path:key>", conversations.OneConversation.as_view()),
     path("documents", documents.Documents.as_view()),
     path("documents/<id>", documents.OneDocument.as_view()),
+    path("context", context.Context.as_view()),
     path("traces", traces.Traces.as_view()),
     path("traces/<id>", traces.OneTrace.as_view()),
     path("cases", cases.Cases.as_view()),

@@ -17,6 +17,9 @@ from permissions.models import Attributed, Grant, Principal, Scope
 from permissions.public_url import absolute_url
 from permissions.roles import ROLE_PERMISSIONS
 
+# From this importance on, a context weighs a memory whatever the task is.
+IMPORTANT = 0.9
+
 
 class Status(models.TextChoices):
     PROPOSED = "proposed"
@@ -110,12 +113,27 @@ class Memory(Attributed):
             models.Index(
                 fields=["updated_at"], name="memory_unreconciled", condition=Q(unreconciled=True)
             ),
+            models.Index(
+                fields=["scope", "kind"],
+                name="memory_marked",
+                condition=Q(status="active")
+                & (
+                    Q(pinned=True)
+                    | Q(due_at__isnull=False)
+                    | Q(valid_until__isnull=False)
+                    | Q(importance__gte=IMPORTANT)
+                ),
+            ),
             GinIndex(fields=["entity_keys"], name="memory_entities"),
         ]
 
     @property
     def url(self) -> str:
-        return absolute_url(f"/memories/{self.id}")
+        return memory_url(self.id)
+
+
+def memory_url(memory_id: uuid.UUID | str) -> str:
+    return absolute_url(f"/memories/{memory_id}")
 
 
 def within_window(moment: datetime) -> Q:

@@ -1,6 +1,6 @@
 """Small helpers for the index's own SQL."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ def halfvec(vector: np.ndarray) -> str:
     return "[" + ",".join(map("{:.5g}".format, vector.astype(np.float16).tolist())) + "]"
 
 
-def fetch(sql: str, values: Sequence[Any]) -> list[tuple]:
+def fetch(sql: str, values: Sequence[Any] | Mapping[str, Any]) -> list[tuple]:
     """Rows in the binary protocol: Django's own cursor would send packed arrays as hex."""
     connection.ensure_connection()
     raw = psycopg.Cursor(connection.connection)

@@ -104,6 +104,17 @@ SAMPLES = {
         "contributor",
         {"scope": BILLING, "messages": [{"role": "user", "content": "Hello"}]},
     ),
+    "POST context": Sample(
+        "/context", "reader", {"scope": BILLING, "task": "Audit the ledger", "tier": 1}
+    ),
+    "GET traces": Sample("/traces", "member"),
+    "GET traces/<id>": Sample("/traces/{trace}", "admin"),
+    "GET cases": Sample("/cases", "member"),
+    "POST cases": Sample(
+        "/cases", "reader", {"scope": BILLING, "query": "Q", "expected": ["{task}"]}
+    ),
+    "GET cases/<id>": Sample("/cases/{case}", "reader"),
+    "DELETE cases/<id>": Sample("/cases/{case}", "writer"),
     "GET documents": Sample("/documents", "member"),
     "POST documents": Sample("/documents", "writer", {"scope": BILLING, "title": "T", "text": "T"}),
     "GET documents/<id>": Sample("/documents/{document}", "reader"),
@@ -128,7 +139,10 @@ def build_world(cast):
     ada.grant("agent:proposer", "contributor")
     said = ada.say("standup", f"Is the {SECRET_WORD} ledger late?", shared=True, extract=False)
     document = {"scope": BILLING, "title": SECRET_WORD, "text": f"The {SECRET_WORD} ledger"}
+    miss = {"scope": BILLING, "query": SECRET_WORD, "expected": [task["id"]]}
     world = {
+        "trace": ada.post("/recall", {"query": SECRET_WORD})["trace"],
+        "case": ada.post("/cases", miss)["id"],
         "task": task["id"],
         "archived": archived["id"],
         "contested": contested["id"],

@@ -1,0 +1,45 @@
+"""Trying a project's saved misses again, with the rights of whoever asks."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from memory import access
+from memory.context.assemble import assemble
+from memory.context.request import DEFAULT_BUDGET, Request
+from memory.models import Case
+from memory.recall import search
+from memory.recall.filters import Filters
+from permissions.actor import Actor
+
+MOST_CASES = 200
+
+
+@dataclass(frozen=True)
+class Rerun:
+    case: Case
+    # The shares of the expected records that recall found, and that a context held.
+    recall: float
+    in_context: float
+    tokens: int
+    # Those that recall did not find.
+    missing: list[UUID]
+
+
+def rerun(
+    *, actor: Actor, scope: str | None, limit: int = 10, budget: int = DEFAULT_BUDGET
+) -> list[Rerun]:
+    """The newest cases that expect something. It leaves no traces."""
+    target = access.get_scope(actor, scope)
+    filters = Filters(reach=access.reach(actor, [target.label], surroundings=True))
+    cases = access.cases(actor).filter(scope=target).exclude(expectations=None)
+    results = []
+    for case in cases.prefetch_related("expectations").order_by("-created_at", "id")[:MOST_CASES]:
+        expected = {expectation.record_id for expectation in case.expectations.all()}
+        hits = search.find(actor=actor, query=case.query, filters=filters, limit=limit).hits
+        missing = sorted(expected - {hit.id for hit in hits})
+        request = Request(scope=target.label, task=case.query, budget=budget)
+        context = assemble(actor=actor, request=request, traced=False)
+        held = expected & {UUID(card.id) for card in context.admitted}
+        recall, in_context = 1 - len(missing) / len(expected), len(held) / len(expected)
+        results.append(Rerun(case, recall, in_context, context.tokens, missing))
+    return results

@@ -1,0 +1,125 @@
+"""Finding the candidates for a context."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from django.db import DatabaseError, connection, transaction
+
+from memory.access import Reach
+from memory.context import salience, tokens
+from memory.context.notes import Cause, Note, Wanted, read_causes, read_notes, read_ties
+from memory.context.request import Request, preset_of
+from memory.recall import search
+from memory.recall.filters import MEMORY, SOURCES, Filters
+from memory.recall.hits import Hit
+from memory.recall.query import ASKS_WHY
+from permissions.actor import Actor
+from permissions.models import Scope
+
+logger = logging.getLogger(__name__)
+
+# Search is asked for about as many results as could fit.
+TOKENS_A_HIT = 34
+HIT_BOUNDS = (20, 150)
+SEEDS = 3
+LEAST_SEED_RELEVANCE = 0.4
+MOST_SEED_ENTITIES = 8
+
+
+@dataclass(frozen=True)
+class Gathered:
+    mode: str
+    hits: list[Hit]
+    notes: list[Note]
+    # The best memories that search found, and the causes that lead to them.
+    seeds: list[Hit]
+    causes: list[Cause]
+    asks_why: bool
+    # Entities' keys that the task may name.
+    names: list[str]
+    ties: list[tuple[str, str, str]]
+    # The task's cosine with unrelated text.
+    baseline: float
+
+
+def gather(
+    actor: Actor,
+    request: Request,
+    *,
+    scope: Scope,
+    reach: Reach,
+    tier: int | None,
+    room: int,
+    checkpoint_key: str,
+    now: datetime,
+) -> Gathered:
+    found = _search(actor, request.query, reach, tier, room)
+    # The latest records are no match, and would only pad the text.
+    hits = [] if found.mode == "recency" else found.hits
+    memories = [hit for hit in hits if hit.source == MEMORY]
+    seeds = [hit for hit in memories[:SEEDS] if hit.relevance >= LEAST_SEED_RELEVANCE]
+    seed_ids = [hit.id for hit in seeds]
+    asks_why = bool(ASKS_WHY.search(request.query.lower()))
+    causes = read_causes(actor, reach, seed_ids, whole_chain=asks_why, now=now) if seeds else []
+    names = salience.names_in(request.query)
+    wanted = Wanted(
+        scope_id=scope.id,
+        ids=[hit.id for hit in memories],
+        seed_ids=seed_ids,
+        entity_keys=[*names, *entities_of(seeds)],
+        topic=request.topic.strip(),
+        cues=salience.cues(now.date()),
+        cause_ids=[cause.id for cause in causes],
+        latest=not request.query or found.mode == "recency",
+        recap=preset_of(tier).recap,
+        checkpoint_key=checkpoint_key,
+        longest_text=room * tokens.MOST_CHARACTERS_A_TOKEN + 1,
+        meaning=found.meaning,
+    )
+    notes = _notes(actor, reach, wanted, now)
+    return Gathered(
+        mode=found.mode,
+        hits=hits,
+        notes=notes,
+        seeds=seeds,
+        causes=causes,
+        asks_why=asks_why,
+        names=names,
+        ties=read_ties(notes),
+        baseline=found.meaning.baseline if found.meaning else 0.0,
+    )
+
+
+def entities_of(seeds: Sequence[Hit]) -> dict[str, Hit]:
+    """Each entity of these memories, with the best one that names it."""
+    return {
+        key: seed
+        for seed in reversed(seeds)
+        for key in seed.record.entity_keys[:MOST_SEED_ENTITIES]
+    }
+
+
+def _search(actor: Actor, query: str, reach: Reach, tier: int | None, room: int) -> search.Found:
+    if not query:
+        return search.Found([], "recency", None, reach)
+    return search.find(
+        actor=actor,
+        query=query,
+        filters=Filters(reach=reach, sources=[MEMORY] if tier == 0 else SOURCES),
+        limit=min(max(room // TOKENS_A_HIT, HIT_BOUNDS[0]), HIT_BOUNDS[1]),
+        hop=False,
+    )
+
+
+def _notes(actor: Actor, reach: Reach, wanted: Wanted, now: datetime) -> list[Note]:
+    """The rules are served even if the index fails under this statement."""
+    if wanted.meaning:
+        try:
+            with transaction.atomic() if connection.in_atomic_block else nullcontext():
+                return read_notes(actor, reach, wanted, now)
+        except DatabaseError as error:
+            logger.warning("Weighing memories by meaning failed: %s.", type(error).__name__)
+    return read_notes(actor, reach, replace(wanted, meaning=None), now)

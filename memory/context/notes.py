@@ -1,0 +1,288 @@
+"""The memories that a context weighs, read through the gate in two statements.
+
+Search finds what is related to the task. This adds what stands whatever the task is, what is
+marked as urgent or important, and what the best matches lead to.
+"""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.core.exceptions import EmptyResultSet
+from django.db import connection
+from django.db.models import Q
+
+from memory import access
+from memory.access import Reach
+from memory.models import Memory
+from memory.models.memories import IMPORTANT
+from memory.recall.meaning import Meaning
+from memory.recall.sql import fetch, halfvec
+from permissions.actor import Actor
+
+MOST_RULES = 1_000
+MOST_OF_A_SORT = 200
+# Of those that only might matter, such as all that name an entity.
+MOST_LEADS = 40
+RECENT_DECISIONS = 10
+RECENT_DAYS = 30
+LATEST_FACTS = 15
+LONGEST_CHAIN = 6
+MOST_CAUSES = 12
+
+
+class Note(NamedTuple):
+    """The columns of a memory that a context reads. A model costs ten times as much to load."""
+
+    id: str
+    version: int
+    scope_id: str
+    kind: str
+    status: str
+    text: str
+    reason: str
+    alternatives: list[str]
+    body: str
+    entities: list[str]
+    entity_keys: list[str]
+    relation: dict[str, str] | None
+    topic: str
+    # What a digest is: "recap" or "checkpoint", for instance.
+    form: str
+    # It holds another program's keys, so it is that program's and stands for nobody else.
+    labelled: bool
+    pinned: bool
+    importance: float
+    confidence: float
+    authority: str
+    occurred_at: datetime
+    valid_until: datetime | None
+    due_at: datetime | None
+    last_used_at: datetime | None
+    use_count: int
+    signals: dict[str, int]
+    # Cosines with the task and with the task's best matches. None without a vector.
+    cosine: float | None
+    echo: float | None
+    # How many rules there are, in a rule's row.
+    peers: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wanted:
+    scope_id: UUID
+    # Memories that search or an edge led to, and the best of them.
+    ids: Sequence[UUID] = ()
+    seed_ids: Sequence[UUID] = ()
+    entity_keys: Sequence[str] = ()
+    topic: str = ""
+    # Each is a tsquery. The nearest memories that match it are read.
+    cues: Sequence[str] = ()
+    # Older causes, which are read even if they have been resolved.
+    cause_ids: Sequence[UUID] = ()
+    latest: bool = False
+    recap: bool = False
+    checkpoint_key: str = ""
+    longest_text: int
+    meaning: Meaning | None = None
+
+
+VISIBLE = """
+    SELECT * FROM memory_memory WHERE ({gate}) AND published
+    AND (valid_from IS NULL OR valid_from <= %(now)s)
+    AND (valid_until IS NULL OR valid_until > %(now)s)
+"""
+# The parts of this condition are those of an index each.
+STANDING = f"""
+    kind IN ('constraint', 'rejection', 'task', 'question', 'plan', 'preference', 'skill')
+    OR (kind IN ('fact', 'decision', 'episode', 'summary') AND (
+        pinned OR due_at IS NOT NULL OR valid_until IS NOT NULL OR importance >= {IMPORTANT}
+    ))
+"""
+NOTES = f"""
+    WITH visible AS NOT MATERIALIZED ({VISIBLE}),
+    chosen AS MATERIALIZED (SELECT {{chosen}} AS ids),
+    weighed AS (
+        SELECT id, importance, due_at, occurred_at, near.cosine, near.echo, CASE
+            WHEN kind IN ('constraint', 'rejection') THEN 'rule'
+            WHEN id = ANY((SELECT ids FROM chosen)::uuid[]) THEN 'chosen'
+            WHEN pinned OR provenance->>'form' = 'checkpoint' THEN 'pin'
+            WHEN kind IN ('task', 'question', 'plan', 'preference') THEN kind
+            WHEN kind = 'skill' THEN 'lead skill'
+            WHEN entity_keys && %(entities)s::text[] THEN 'lead entity'
+            WHEN due_at IS NULL AND valid_until IS NULL THEN 'lead important'
+            WHEN least(due_at, valid_until) BETWEEN %(now)s - interval '30 days'
+                AND %(now)s + interval '60 days' THEN 'lead soon'
+            ELSE 'lead later'
+        END AS sort
+        FROM visible LEFT JOIN LATERAL ({{near}}) AS near ON true
+        WHERE (status = 'active' OR (status = 'resolved' AND id = ANY(%(causes)s::uuid[])))
+        AND (provenance->>'form' IS DISTINCT FROM 'checkpoint' OR id = ANY({{checkpoint}}))
+        AND (
+            id = ANY((SELECT ids FROM chosen)::uuid[])
+            OR (status = 'active' AND ({STANDING} OR entity_keys && %(entities)s::text[]))
+        )
+    ),
+    ranked AS (
+        SELECT id, sort, cosine, echo, count(*) OVER (PARTITION BY sort) AS peers, row_number()
+        OVER (PARTITION BY sort ORDER BY cosine DESC NULLS LAST, importance DESC, due_at,
+            occurred_at DESC, id) AS place
+        FROM weighed
+    )
+    SELECT id::text, version, scope_id::text, kind, status, left(text, %(longest)s),
+        left(reason, %(longest)s), alternatives[:8], left(body, %(longest)s), entities[:8],
+        entity_keys, relation, topic, coalesce(provenance->>'form', ''), labels <> '{{{{}}}}',
+        pinned, importance, confidence, authority, occurred_at, valid_until, due_at, last_used_at,
+        use_count, nullif(signals, '{{{{}}}}'), cosine, echo, peers
+    FROM ranked JOIN LATERAL (
+        SELECT * FROM memory_memory WHERE id = ranked.id OFFSET 0
+    ) AS memory USING (id)
+    WHERE sort = 'chosen' OR place <= CASE
+        WHEN sort = 'rule' THEN {MOST_RULES}
+        WHEN starts_with(sort, 'lead') THEN {MOST_LEADS}
+        ELSE {MOST_OF_A_SORT}
+    END OR id = ANY(%(ids)s::uuid[])
+"""
+COMPARABLE = "part = 0 AND embedder = %(embedder)s AND vector_dims(vector) = %(dimensions)s"
+NEAR = f"""
+    SELECT -(vector <#> %(vector)s::halfvec) AS cosine, -(vector <#> (
+        SELECT l2_normalize(avg(vector)) FROM memory_indexentry
+        WHERE record_id = ANY(%(seeds)s::uuid[]) AND {COMPARABLE}
+    )) AS echo
+    FROM memory_indexentry WHERE record_id = visible.id AND {COMPARABLE} LIMIT 1
+"""
+NOT_NEAR = "SELECT NULL::float8 AS cosine, NULL::float8 AS echo"
+NEWEST = """ARRAY(
+    SELECT id FROM visible WHERE status = 'active' AND {condition}
+    ORDER BY occurred_at DESC, id LIMIT {most}
+)"""
+# Those of all a caller's projects lie in one own scope. The named conversation's is preferred.
+CHECKPOINT = """ARRAY(
+    SELECT id FROM visible WHERE status = 'active' AND kind = 'episode'
+    AND scope_id = ANY(%(own)s::uuid[]) AND starts_with(key, %(checkpoints)s)
+    ORDER BY key = %(checkpoint)s DESC, occurred_at DESC, id LIMIT 1
+)"""
+CUED = f"""ARRAY(
+    SELECT record_id FROM memory_indexentry
+    WHERE terms @@ %({{cue}})s::tsquery AND kind IN ('fact', 'decision') AND {COMPARABLE}
+    AND status = 'active' AND published AND ({{gate}})
+    ORDER BY (vector <#> %(vector)s::halfvec) + 0, record_id LIMIT {MOST_LEADS // 2}
+)"""
+CAUSES = f"""
+    WITH RECURSIVE visible AS NOT MATERIALIZED ({VISIBLE}),
+    chain (id, effect_id, seed_id, depth) AS (
+        SELECT id, id, id, 0 FROM unnest(%(seeds)s::uuid[]) AS id
+        UNION
+        SELECT cause.id, chain.id, chain.seed_id, depth + 1
+        FROM chain JOIN memory_edge ON source_id = chain.id AND type = 'caused_by', LATERAL (
+            SELECT id FROM visible
+            WHERE id = target_id AND status IN ('active', 'resolved') OFFSET 0
+        ) AS cause
+        WHERE depth < %(depth)s
+    )
+    SELECT * FROM (
+        SELECT DISTINCT ON (id) * FROM chain WHERE depth > 0 ORDER BY id, depth, effect_id, seed_id
+    ) AS nearest ORDER BY depth, id LIMIT {MOST_CAUSES}
+"""
+TIES = """
+    SELECT source_id::text, type, target_id::text FROM memory_edge
+    WHERE source_id = ANY(%(ids)s::uuid[]) AND type IN ('contradicts', 'restates') ORDER BY id
+"""
+
+
+class Cause(NamedTuple):
+    id: UUID
+    effect_id: UUID
+    seed_id: UUID
+    depth: int
+
+
+def read_notes(actor: Actor, reach: Reach, wanted: Wanted, now: datetime) -> list[Note]:
+    """Without a `meaning` it reads no part of the index, so it works when that is broken."""
+    gate, values = _gate(access.memory_filter(actor, reach))
+    values = values | {
+        "now": now,
+        "ids": _array([*wanted.ids, *wanted.cause_ids]),
+        "causes": _array(wanted.cause_ids),
+        "entities": list(wanted.entity_keys),
+        "longest": wanted.longest_text,
+        "since": now - timedelta(days=RECENT_DAYS),
+        "scope": wanted.scope_id,
+        "topic": wanted.topic,
+        "checkpoint": wanted.checkpoint_key,
+        "checkpoints": wanted.checkpoint_key.rpartition("/")[0] + "/",
+        "own": _array([scope.id for scope in (actor.own_scope, actor.person_scope) if scope]),
+    }
+    chosen = ["%(ids)s::uuid[]", *_newest(wanted)]
+    if meaning := wanted.meaning:
+        values |= {
+            "vector": halfvec(meaning.vector),
+            "embedder": meaning.code,
+            "dimensions": len(meaning.vector),
+            "seeds": _array(wanted.seed_ids),
+        }
+        for place, cue in enumerate(wanted.cues):
+            values[f"cue{place}"] = cue
+            chosen.append(CUED.format(cue=f"cue{place}", gate=_on_index(gate)))
+    near = NEAR if meaning else NOT_NEAR
+    checkpoint = CHECKPOINT if wanted.checkpoint_key else "ARRAY[]::uuid[]"
+    statement = NOTES.format(
+        gate=gate, chosen=" || ".join(chosen), near=near, checkpoint=checkpoint
+    )
+    rows = fetch(statement, values)
+    return [Note._make((*row[:-4], row[-4] or {}, *row[-3:])) for row in rows]
+
+
+def read_causes(
+    actor: Actor, reach: Reach, seed_ids: Sequence[UUID], *, whole_chain: bool, now: datetime
+) -> list[Cause]:
+    """A chain ends at a cause that the caller cannot see."""
+    gate, values = _gate(access.memory_filter(actor, reach))
+    depth = LONGEST_CHAIN if whole_chain else 1
+    values = values | {"now": now, "seeds": _array(seed_ids), "depth": depth}
+    return [Cause(*row) for row in fetch(CAUSES.format(gate=gate), values)]
+
+
+def read_ties(notes: Sequence[Note]) -> list[tuple[str, str, str]]:
+    """Which of these contradict or restate each other."""
+    ids = {note.id for note in notes if note.status == "active"}
+    return [tie for tie in fetch(TIES, {"ids": _array(list(ids))}) if tie[2] in ids]
+
+
+def _newest(wanted: Wanted) -> list[str]:
+    plain = "labels = '{}'"
+    conditions = {f"kind = 'decision' AND occurred_at > %(since)s AND {plain}": RECENT_DECISIONS}
+    if wanted.latest:
+        conditions[f"kind = 'fact' AND {plain}"] = LATEST_FACTS
+    if wanted.topic:
+        conditions["lower(topic) = lower(%(topic)s)"] = MOST_LEADS
+    if wanted.recap:
+        conditions[
+            "kind = 'summary' AND scope_id = %(scope)s AND provenance->>'form' = 'recap'"
+        ] = 2
+    return [NEWEST.format(condition=text, most=most) for text, most in conditions.items()]
+
+
+@functools.lru_cache(maxsize=256)
+def _gate(rule: Q) -> tuple[str, dict[str, Any]]:
+    """The gate's rule as SQL with named values. It is cached by the rule, not by the caller."""
+    query = Memory.objects.filter(rule).query
+    try:
+        sql, values = query.get_compiler(connection=connection).compile(query.where)
+    except EmptyResultSet:
+        return "false", {}
+    named = {f"gate{place}": value for place, value in enumerate(values)}
+    return sql % tuple(f"%({name})s" for name in named), named
+
+
+def _on_index(gate: str) -> str:
+    """The index mirrors the columns that the rule reads."""
+    return gate.replace('"memory_memory"."id"', "record_id").replace('"memory_memory".', "")
+
+
+def _array(ids: Sequence[UUID | str]) -> str:
+    """As one literal: the driver is slow to adapt a long list."""
+    return "{" + ",".join(map(str, ids)) + "}"

@@ -1,0 +1,90 @@
+"""Advice as the caller's window fills, and the checkpoint that is saved when it is nearly full."""
+
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from memory.capture.stenographer import job
+from memory.context.request import Request, Window
+from memory.kinds import Kind
+from memory.models import Conversation, Memory
+from memory.write.drafts import Draft, Origin
+from memory.write.remember import remember
+from permissions.actor import Actor
+from permissions.errors import Problem
+from permissions.models import Scope
+from permissions.roles import Role
+
+CHECKPOINT_LIFE = timedelta(days=7)
+LONGEST_CHECKPOINT_PART = 4_000
+MOST_CHECKPOINT_LANES = 20
+
+
+class Pressure(NamedTuple):
+    from_percent: int
+    name: str
+    advice: str
+
+
+LEVELS = (
+    Pressure(0, "low", "The window has room. Carry on."),
+    Pressure(
+        50,
+        "moderate",
+        "The window is half full. Keep tool output short, and recall what "
+        "you need instead of reading it again.",
+    ),
+    Pressure(
+        75,
+        "high",
+        "The window is three quarters full. Compact the messages at the next "
+        "pause, and remember what was decided.",
+    ),
+    Pressure(90, "critical", "The window is nearly full. Compact now, then ask for tier 0 or 1."),
+)
+CRITICAL = LEVELS[-1]
+
+
+def pressure_of(window: Window) -> Pressure:
+    return [one for one in LEVELS if 100 * window.used >= one.from_percent * window.size][-1]
+
+
+def checkpoint_key(scope: Scope, conversation: Conversation | None) -> str:
+    """With no conversation, it begins the key of each of this scope's checkpoints."""
+    return f"checkpoint/{scope.label}/{conversation.id if conversation else ''}"
+
+
+def save_checkpoint(
+    actor: Actor, request: Request, scope: Scope, conversation: Conversation | None, now: datetime
+) -> Memory | None:
+    """Extract what is unread, and keep the task and the caller's notes in an own scope.
+
+    None if the token may write to no own scope. The project's would be too wide an audience.
+    """
+    if conversation:
+        # If this fails the worker tries again, and the gaps say how many messages are unread.
+        with suppress(Problem):
+            job.flush(actor=actor, key_or_id=conversation.id)
+    homes = [home for home in (actor.person_scope, actor.own_scope) if home]
+    home = next((home for home in homes if actor.role_on(home) >= Role.WRITER), None)
+    if home is None:
+        return None
+    parts = [f"The window was nearly full during work in {scope.label}."]
+    if conversation:
+        parts.append(f"Conversation: {conversation.id}")
+    labelled = [("Topic", request.topic), ("Task", request.task)]
+    for name, text in [*labelled, *request.lanes[:MOST_CHECKPOINT_LANES]]:
+        parts += [f"{name}: {text[:LONGEST_CHECKPOINT_PART]}"] if text.strip() else []
+    draft = Draft(
+        scope=home.label,
+        kind=Kind.EPISODE,
+        key=checkpoint_key(scope, conversation),
+        text="\n".join(parts),
+        valid_until=now + CHECKPOINT_LIFE,
+        verbatim=True,
+        origin=Origin(authority="inferred", provenance={"form": "checkpoint"}),
+    )
+    try:
+        return remember(actor=actor, draft=draft).memory
+    except Problem:
+        return None

@@ -1,0 +1,128 @@
+"""Taking up a conversation again: its messages, and the guard against reloading in a loop."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.db.models import BooleanField, ExpressionWrapper, Q
+from django.db.models.functions import Left
+
+from memory import access
+from memory.context import tokens
+from memory.context.request import TIERS, Request
+from memory.models import Call, Conversation, Message
+from permissions.actor import Actor
+from permissions.errors import NotFound
+from permissions.models import Scope
+
+GUARD_PERIOD = timedelta(minutes=10)
+# So many equal reloads within that period are a loop.
+MOST_RELOADS = 3
+# A reload may fill the caller's window this far. More would bring on the next compaction.
+FULLEST_AFTER_RELOAD = 0.75
+SMALLEST_MESSAGE_TOKENS = 5
+# The most characters of messages that one call reads.
+MOST_CHARACTERS = 64_000_000
+
+
+class Guarded(NamedTuple):
+    tier: int | None
+    # The most tokens that the text may have.
+    allowance: int
+    # Why the tier is lower than was asked for: "loop", "window", or nothing.
+    cause: str = ""
+
+
+def conversation_for(actor: Actor, request: Request, scope: Scope) -> Conversation | None:
+    """The one that was named. A recovery that names none gets the latest, the caller's first."""
+    if request.conversation:
+        try:
+            return access.get_conversation(actor, request.conversation)
+        except NotFound:
+            return None
+    if request.tier is None:
+        return None
+    is_own = ExpressionWrapper(Q(author=actor.principal), BooleanField())
+    latest = access.conversations(actor).filter(scope=scope).select_related("scope")
+    return latest.order_by(is_own.desc(), "-updated_at", "id").first()
+
+
+def guard(
+    actor: Actor, request: Request, scope: Scope, conversation: Conversation | None, now: datetime
+) -> Guarded:
+    """It only ever lowers the tier."""
+    tier, cause = request.tier, ""
+    if not tier:
+        return Guarded(tier, request.allowance(tier))
+    ceiling = _ceiling(request, _earlier(actor, scope, conversation, now), conversation)
+    if ceiling < tier:
+        tier, cause = ceiling, "loop"
+    allowance = request.allowance(tier)
+    if request.window:
+        free = int(request.window.size * FULLEST_AFTER_RELOAD) - request.window.used
+        if free < min(allowance, TIERS[0].budget):
+            return Guarded(0, request.allowance(0), cause or "window")
+        allowance = min(allowance, free)
+    return Guarded(tier, allowance, cause)
+
+
+def mark(request: Request, scope: Scope, conversation: Conversation | None) -> dict[str, Any]:
+    """What a recovery's trace keeps, for the guard to know it by."""
+    return {
+        "thread": str(conversation.id if conversation else scope.id),
+        "thread_length": conversation.message_count if conversation else 0,
+        "asked": [request.tier, request.budget],
+    }
+
+
+def newest_messages(
+    actor: Actor, conversation: Conversation, *, most: int, room: int
+) -> list[Message]:
+    """Newest first. Each is read only as far as could be shown."""
+    most = min(most, room // SMALLEST_MESSAGE_TOKENS, conversation.message_count)
+    if not most:
+        return []
+    longest = min(room * tokens.MOST_CHARACTERS_A_TOKEN + 1, MOST_CHARACTERS // most)
+    rows = (
+        access.messages(actor)
+        .filter(conversation=conversation)
+        .only("conversation", "position", "external_id", "role", "name", "at")
+        .annotate(start=Left("content", longest))
+    )
+    messages = list(rows.order_by("-position")[:most])
+    for message in messages:
+        message.conversation = conversation
+        message.content = message.start + ("…" if len(message.start) == longest else "")
+    return messages
+
+
+def unread_count(actor: Actor, conversation: Conversation) -> int:
+    return access.messages(actor).filter(conversation=conversation, unread=True).count()
+
+
+def _earlier(
+    actor: Actor, scope: Scope, conversation: Conversation | None, now: datetime
+) -> list[dict]:
+    """This caller's recoveries of the same conversation, oldest first."""
+    recent = access.traces(actor).filter(
+        author=actor.principal,
+        call=Call.CONTEXT,
+        created_at__gt=now - GUARD_PERIOD,
+        details__thread=str(conversation.id if conversation else scope.id),
+    )
+    return list(recent.order_by("-created_at").values_list("details", flat=True)[:200])[::-1]
+
+
+def _ceiling(request: Request, earlier: Sequence[dict], conversation: Conversation | None) -> int:
+    """Asking for more at once is a caller finding its size. Asking again later is a compaction."""
+    ceiling = len(TIERS)
+    reloads = [tuple(details["asked"]) for details in earlier if details["asked"][0]]
+    if any(reloads.count(asked) > MOST_RELOADS for asked in reloads):
+        return 0
+    if reloads.count((request.tier, request.budget)) >= MOST_RELOADS:
+        return 0
+    length = conversation.message_count if conversation else 0
+    rounds = [details for details in earlier if details["thread_length"] < length]
+    if len({details["thread_length"] for details in rounds}) > 1:
+        ceiling = max(details["tier"] for details in rounds)
+    return ceiling

@@ -1,0 +1,86 @@
+"""What a caller asks of `/context`, and the presets that a recovery tier stands for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from memory import limits
+from memory.recall.query import LONGEST_QUERY
+from permissions.errors import Invalid
+
+DEFAULT_BUDGET = 2_000
+SMALLEST_BUDGET = 50
+LARGEST_BUDGET = 1_000_000
+MOST_OWN_LANES = 50
+
+
+class Preset(NamedTuple):
+    budget: int
+    # How many of the conversation's newest messages it may hold.
+    messages: int
+    recap: bool
+
+
+TIERS = (
+    Preset(1_000, messages=0, recap=False),
+    Preset(10_000, messages=50, recap=False),
+    Preset(15_000, messages=50, recap=True),
+    Preset(100_000, messages=20_000, recap=True),
+)
+FULL_LOG = len(TIERS) - 1
+ORDINARY = Preset(DEFAULT_BUDGET, messages=200, recap=False)
+
+
+class Window(NamedTuple):
+    """The caller's own context window, in tokens."""
+
+    used: int
+    size: int
+
+
+class OwnLane(NamedTuple):
+    name: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    scope: str | None = None
+    task: str = ""
+    budget: int | None = None
+    reserve: int = 0
+    tier: int | None = None
+    topic: str = ""
+    conversation: str = ""
+    window: Window | None = None
+    lanes: Sequence[OwnLane] = ()
+
+    def __post_init__(self) -> None:
+        if self.tier is not None and not 0 <= self.tier <= FULL_LOG:
+            raise Invalid(f"tier: choose one from 0 to {FULL_LOG}.")
+        if len(self.task) > LONGEST_QUERY:
+            length = len(self.task)
+            raise Invalid(f"task: it may have {LONGEST_QUERY:,} characters, and has {length:,}.")
+        if self.allowance(self.tier) < SMALLEST_BUDGET:
+            raise Invalid(
+                f"budget: less the reserve, it leaves {self.allowance(self.tier):,} tokens, "
+                f"and nothing fits in under {SMALLEST_BUDGET}.",
+                code="budget_too_small",
+            )
+        limits.check_size("lanes", len(self.lanes), MOST_OWN_LANES, "items")
+        if len({lane.name for lane in self.lanes}) < len(self.lanes):
+            raise Invalid("lanes: two have the same name.")
+
+    @property
+    def query(self) -> str:
+        return self.task.strip() or self.topic.strip()
+
+    def allowance(self, tier: int | None) -> int:
+        """The most tokens that the text may have. Only the full log goes past its tier's size."""
+        preset = preset_of(tier)
+        free = (preset_of(self.tier).budget if self.budget is None else self.budget) - self.reserve
+        return free if tier in (None, FULL_LOG) else min(free, preset.budget)
+
+
+def preset_of(tier: int | None) -> Preset:
+    return ORDINARY if tier is None else TIERS[tier]

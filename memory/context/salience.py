@@ -1,0 +1,102 @@
+"""What makes a memory matter to a task that it has few words in common with. Cues are English."""
+
+import functools
+import re
+from datetime import date, datetime, timedelta
+
+from memory.capture.stenographer.dates import pinned
+from memory.context.notes import Note
+from memory.entities import entity_key
+from memory.recall.dates import MONTH_NAMES, periods_in
+from memory.recall.entries import lexeme
+from memory.recall.terms import term_code, terms
+
+# Something ends, falls due or is out of reach.
+ENDING = """
+    expire expiry expiration lapse due overdue deadline renew renewal end valid cutoff retire
+    sunset deprecate decommission discontinue shut shutdown close freeze away leave holiday
+    vacation unavailable maintenance
+"""
+# Something is not to be done, or not without care.
+CAUTION = """
+    never must mustn't always cannot forbid ban prohibit illegal allow require mandatory approval
+    permission sign-off allergic allergy intolerant unsafe dangerous careful avoid limit cap
+    nobody embargo confidential
+"""
+FULL_URGENCY_DAYS = 45
+NO_URGENCY_DAYS = 120
+# What lapsed this recently may not have been put right yet.
+OVERDUE_DAYS = 30
+SOON_DAYS = 14
+LONGEST_READ = 600
+MOST_TASK_WORDS = 60
+LONGEST_NAME_WORDS = 3
+
+_SOON = re.compile(r"\b(?:soon|shortly|about to|any day|overdue|has (?:expired|lapsed))\b", re.I)
+_WORD = re.compile(r"\w[\w.+#/@-]*\w[+#]*|\w[+#]*")
+_ENDING_TERMS = frozenset(terms(ENDING))
+_CAUTION_TERMS = frozenset(terms(CAUTION)) - {"sign"}
+
+
+def cues(today: date) -> list[str]:
+    """Tsqueries for the memories that may hold a deadline, and for those that may hold a rule."""
+    months = [MONTH_NAMES[(today.month - 1 + ahead) % 12] for ahead in range(3)]
+    return [_any_of(_ENDING_TERMS | set(terms(" ".join(months)))), _any_of(_CAUTION_TERMS)]
+
+
+def urgency(note: Note, now: datetime) -> float:
+    """1 for what ends or falls due within weeks or just did, and 0 for what is far off."""
+    if marked := [moment for moment in (note.due_at, note.valid_until) if moment]:
+        days = [(min(marked) - now).days]
+    else:
+        named = _deadlines_in(note.text[:LONGEST_READ], note.occurred_at.date())
+        days = [(day - now.date()).days for day in named]
+    nearing = (
+        (NO_URGENCY_DAYS - ahead) / (NO_URGENCY_DAYS - FULL_URGENCY_DAYS)
+        for ahead in days
+        if ahead >= -OVERDUE_DAYS or note.kind == "task"
+    )
+    return min(max(max(nearing, default=0.0), 0.0), 1.0)
+
+
+def is_caution(note: Note) -> bool:
+    return not _CAUTION_TERMS.isdisjoint(_terms_of(note.text[:LONGEST_READ]))
+
+
+def names_in(task: str) -> list[str]:
+    """Every run of its words that could be an entity's key."""
+    words = [word.removesuffix("'s") for word in _WORD.findall(entity_key(task[:LONGEST_READ]))]
+    words = words[:MOST_TASK_WORDS]
+    runs = (
+        " ".join(words[start : start + length])
+        for length in range(1, LONGEST_NAME_WORDS + 1)
+        for start in range(len(words) - length + 1)
+    )
+    return list(dict.fromkeys(runs))
+
+
+@functools.lru_cache(maxsize=4096)
+def _terms_of(text: str) -> frozenset[str]:
+    return frozenset(terms(text))
+
+
+@functools.lru_cache(maxsize=4096)
+def _deadlines_in(text: str, said_on: date) -> tuple[date, ...]:
+    """The days ahead that it names, counted from when it was said."""
+    if not 1900 < said_on.year < 8000:
+        return ()
+    ends = not _ENDING_TERMS.isdisjoint(_terms_of(text))
+    named = [(days.first, days.last) for days in pinned(text, said_on, ahead=True)[1]]
+    if ends and not named:
+        # "In March" and "March 2031". The first of these is the next one.
+        periods = periods_in(text, said_on + timedelta(days=366))
+        named = [(one.first, one.last) for one in periods if one.last >= said_on][:1]
+    if ends and not named and _SOON.search(text):
+        return (said_on + timedelta(days=SOON_DAYS),)
+    # Without a word for ending, only a day that was still to come is more than a record.
+    return tuple(day for days in named for day in days if ends or days[0] > said_on)
+
+
+@functools.lru_cache(maxsize=16)
+def _any_of(wanted: frozenset[str]) -> str:
+    return " | ".join(lexeme(term_code(term)) for term in sorted(wanted))
