@@ -174,7 +174,9 @@ class Writer:
         note, scope = card.note, card.scope
         assert scope is not None
         card.freshness = freshness_of(note, policy=scope.policy, now=self.now)
-        if note.kind == Kind.REJECTION or (note.kind != Kind.FACT and card.lane in (Lane.PINS, Lane.IMPORTANT, Lane.RECALLED)):
+        if note.kind == Kind.REJECTION or (
+            note.kind != Kind.FACT and card.lane in (Lane.PINS, Lane.IMPORTANT, Lane.RECALLED)
+        ):
             yield note.kind
         if scope != self.scope:
             yield f"linked from {scope.label}" if scope.id in self.linked_ids else scope.label

@@ -43,7 +43,8 @@ def save_case(
 
 def delete_case(*, actor: Actor, case_id: UUID | str) -> None:
     case = access.get_case(actor, case_id)
-    if case.author != actor.principal and actor.role_on(case.scope) < Role.WRITER:
+    is_own = case.author == actor.principal and actor.limits.role >= Role.CONTRIBUTOR
+    if not is_own and actor.role_on(case.scope) < Role.WRITER:
         raise Forbidden("Only its author or a writer may delete a case.")
     case.delete()
 
@@ -56,7 +57,7 @@ def _visible_records(actor: Actor, given: Sequence[UUID | str]) -> list[UUID]:
         for records in (memories, access.messages(actor), access.documents(actor))
         for key in records.filter(id__in=ids).values_list("id", flat=True)
     }
-    for value in given:
+    for place, value in enumerate(given):
         if visible.isdisjoint(as_ids(value)):
-            raise NotFound(f"expected: there is no memory, message or document {str(value)[:80]}.")
+            raise NotFound(f"expected[{place}]: there is no such memory, message or document.")
     return list(dict.fromkeys(ids))
