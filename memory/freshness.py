@@ -2,11 +2,11 @@
 
 import math
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Protocol
 
-from memory.kinds import POLICY
-from memory.models import Memory, Signal
-from permissions.models import Policy
+from memory.kinds import POLICY, RULES
+from memory.models import Signal
+from permissions.models import Policy, Scope
 
 PACE: dict[str, float] = {Policy.FAST: 0.5, Policy.BALANCED: 1.0, Policy.STABLE: 3.0}
 HOT, WARM = 0.8, 0.4
@@ -15,11 +15,27 @@ FADED = 0.125
 # However much use or feedback there is, it changes a half-life by no more than these.
 MOST_FROM_USE = 3.0
 FEEDBACK_BOUNDS = (0.25, 2.0)
+STALE_DAYS = 365
 
 Temperature = Literal["hot", "warm", "cold"]
 
 
-def half_life_days(memory: Memory) -> float | None:
+class Ageing(Protocol):
+    """A memory, or a lighter row with these of its fields."""
+
+    scope: Scope
+    kind: str
+    key: str
+    pinned: bool
+    verbatim: bool
+    importance: float
+    occurred_at: datetime
+    last_used_at: datetime | None
+    use_count: int
+    signals: dict[str, int]
+
+
+def half_life_days(memory: Ageing) -> float | None:
     """None for what never fades."""
     base = POLICY[memory.kind].half_life_days
     if base is None or memory.pinned or memory.verbatim:
@@ -32,23 +48,32 @@ def half_life_days(memory: Memory) -> float | None:
     return base * pace * from_importance * from_use * from_key * _from_feedback(memory)
 
 
-def idle_days(memory: Memory, now: datetime) -> float:
+def idle_days(memory: Ageing, now: datetime) -> float:
     since = max(memory.occurred_at, memory.last_used_at or memory.occurred_at)
     return max((now - since).total_seconds(), 0) / 86400
 
 
-def freshness(memory: Memory, now: datetime) -> float:
+def freshness(memory: Ageing, now: datetime) -> float:
     """1 when it is new or just used, and half of that after each half-life."""
     half_life = half_life_days(memory)
     return 1.0 if half_life is None else 0.5 ** (idle_days(memory, now) / half_life)
 
 
-def temperature(memory: Memory, now: datetime) -> Temperature:
+def temperature(memory: Ageing, now: datetime) -> Temperature:
     value = freshness(memory, now)
     return "hot" if value >= HOT else "warm" if value >= WARM else "cold"
 
 
-def _from_feedback(memory: Memory) -> float:
+def is_stale(memory: Ageing, now: datetime) -> bool:
+    """Whether it may no longer be true. A pin does not fade, but it does grow old."""
+    said = memory.signals
+    if said.get(Signal.WRONG, 0) + said.get(Signal.STALE, 0) > said.get(Signal.USEFUL, 0):
+        return True
+    is_old = idle_days(memory, now) > STALE_DAYS * PACE[memory.scope.policy]
+    return temperature(memory, now) == "cold" or (is_old and memory.kind not in RULES)
+
+
+def _from_feedback(memory: Ageing) -> float:
     counts = {signal: memory.signals.get(signal, 0) for signal in Signal}
     for_it = counts[Signal.USEFUL] + counts[Signal.SUCCEEDED]
     against = 2 * (counts[Signal.WRONG] + counts[Signal.STALE]) + counts[Signal.FAILED]

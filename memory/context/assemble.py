@@ -133,12 +133,10 @@ class _Assembly:
 
     def _stored_cards(self, gathered: Gathered) -> list[Card]:
         skill_ids = [note.id for note in gathered.notes if note.kind == Kind.SKILL]
-        known = [*self.actor.holdings.scopes.values(), *self._linked()]
         return Sorter(
             request=self.request,
             gathered=gathered,
             tier=self.guarded.tier,
-            scopes={str(scope.id): scope for scope in known},
             track_records=track_records(self.actor, skill_ids) if skill_ids else {},
             now=self.now,
         ).cards()

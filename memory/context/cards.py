@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from memory.context.notes import Note
 from memory.context.skills import TrackRecord
-from memory.freshness import Freshness
 from permissions.models import Scope
 
 
@@ -82,8 +81,6 @@ class Card:
     # One of these two is set in the end.
     line: Line | None = None
     skip: Skip | None = None
-    # Of an admitted memory.
-    freshness: Freshness | None = None
 
     @property
     def note(self) -> Note:

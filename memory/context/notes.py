@@ -22,6 +22,7 @@ from memory.models.memories import IMPORTANT
 from memory.recall.meaning import Meaning
 from memory.recall.sql import fetch, halfvec
 from permissions.actor import Actor
+from permissions.models import Scope
 
 MOST_RULES = 1_000
 MOST_OF_A_SORT = 200
@@ -34,12 +35,16 @@ LONGEST_CHAIN = 6
 MOST_CAUSES = 12
 
 
-class Note(NamedTuple):
+@dataclass(slots=True)
+class Note:
     """The columns of a memory that a context reads. A model costs ten times as much to load."""
 
+    scope: Scope
+    signals: dict[str, int]
     id: str
     version: int
-    scope_id: str
+    key: str
+    verbatim: bool
     kind: str
     status: str
     text: str
@@ -63,7 +68,6 @@ class Note(NamedTuple):
     due_at: datetime | None
     last_used_at: datetime | None
     use_count: int
-    signals: dict[str, int]
     # Cosines with the task and with the task's best matches. None without a vector.
     cosine: float | None
     echo: float | None
@@ -132,11 +136,12 @@ NOTES = f"""
             occurred_at DESC, id) AS place
         FROM weighed
     )
-    SELECT id::text, version, scope_id::text, kind, status, left(text, %(longest)s),
+    SELECT scope_id::text, nullif(signals, '{{{{}}}}'), id::text, version, key, verbatim,
+        kind, status, left(text, %(longest)s),
         left(reason, %(longest)s), alternatives[:8], left(body, %(longest)s), entities[:8],
         entity_keys, relation, topic, coalesce(provenance->>'form', ''), labels <> '{{{{}}}}',
         pinned, importance, confidence, authority, occurred_at, valid_until, due_at, last_used_at,
-        use_count, nullif(signals, '{{{{}}}}'), cosine, echo, peers
+        use_count, cosine, echo, peers
     FROM ranked JOIN LATERAL (
         SELECT * FROM memory_memory WHERE id = ranked.id OFFSET 0
     ) AS memory USING (id)
@@ -233,7 +238,9 @@ def read_notes(actor: Actor, reach: Reach, wanted: Wanted, now: datetime) -> lis
         gate=gate, chosen=" || ".join(chosen), near=near, checkpoint=checkpoint
     )
     rows = fetch(statement, values)
-    return [Note._make((*row[:-4], row[-4] or {}, *row[-3:])) for row in rows]
+    known = [*actor.holdings.scopes.values(), *(link.source for link in actor.holdings.links)]
+    scopes = {str(scope.id): scope for scope in known}
+    return [Note(scopes[scope_id], signals or {}, *rest) for scope_id, signals, *rest in rows]
 
 
 def read_causes(

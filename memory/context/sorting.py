@@ -12,12 +12,11 @@ from memory.context.gathering import Gathered, entities_of
 from memory.context.notes import LATEST_FACTS, RECENT_DAYS, RECENT_DECISIONS, Note
 from memory.context.request import Request, preset_of
 from memory.context.skills import TrackRecord
-from memory.freshness import freshness_of
+from memory.freshness import freshness
 from memory.kinds import RULES, Kind
 from memory.models import EdgeType
 from memory.models.memories import IMPORTANT
 from memory.recall.hits import Hit
-from permissions.models import Scope
 
 # A search result is a weak match below this relevance, or below this share of the best score.
 LEAST_RELEVANCE = 0.3
@@ -43,7 +42,6 @@ class Sorter:
     request: Request
     gathered: Gathered
     tier: int | None
-    scopes: Mapping[str, Scope]
     track_records: Mapping[str, TrackRecord]
     now: datetime
 
@@ -58,7 +56,7 @@ class Sorter:
 
     def _memory_card(self, note: Note) -> Card | None:
         hit = self._hits.get(note.id)
-        card = Card(note.id, "memory", Lane.RECALLED, note, self.scopes[note.scope_id])
+        card = Card(note.id, "memory", Lane.RECALLED, note, note.scope)
         card.score = self._nearness(note, hit)
         if hit:
             card.reasons += hit.reasons
@@ -146,9 +144,7 @@ class Sorter:
         elif not BONUSES.keys().isdisjoint(card.reasons) or card.led_to:
             card.lane = Lane.IMPORTANT
         elif note.id in self._latest_facts:
-            assert card.scope is not None
-            freshness = freshness_of(note, policy=card.scope.policy, now=self.now)
-            card.score = note.importance * freshness.value
+            card.score = note.importance * round(freshness(note, self.now), 2)
             card.reasons.append("recent")
         elif hit is None:
             return False

@@ -9,7 +9,7 @@ from memory.capture.stenographer.drafts import without_served_context
 from memory.context import tokens
 from memory.context.cards import Card, Lane, Line
 from memory.context.notes import Note
-from memory.freshness import freshness_of
+from memory.freshness import is_stale
 from memory.kinds import POLICY, RULES, Kind
 from memory.models import Authority
 from permissions.models import Scope, ScopeKind
@@ -171,9 +171,7 @@ class Writer:
         return f"{plain_name(record.name) or 'notes'}: ", record.text
 
     def _remarks(self, card: Card) -> Iterable[str]:
-        note, scope = card.note, card.scope
-        assert scope is not None
-        card.freshness = freshness_of(note, policy=scope.policy, now=self.now)
+        note, scope = card.note, card.note.scope
         if note.kind == Kind.REJECTION or (
             note.kind != Kind.FACT and card.lane in (Lane.PINS, Lane.IMPORTANT, Lane.RECALLED)
         ):
@@ -194,7 +192,7 @@ class Writer:
             yield "unconfirmed"
         elif note.confidence < LOW_CONFIDENCE:
             yield "soft" if note.kind in RULES else "unsure"
-        if card.freshness.stale:
+        if is_stale(note, self.now):
             yield "may be stale"
         if card.conflicts:
             yield "disputed"

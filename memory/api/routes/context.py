@@ -1,5 +1,8 @@
 """Context, as REST and MCP both take and answer it."""
 
+from datetime import datetime
+
+from django.utils import timezone
 from rest_framework import serializers
 from typing_extensions import TypedDict
 
@@ -18,6 +21,7 @@ from memory.context.request import (
     Window,
 )
 from memory.entities import entity_key, entity_names
+from memory.freshness import freshness, is_stale, temperature
 from memory.models.memories import memory_url
 from permissions.actor import Actor
 
@@ -122,12 +126,13 @@ def answer_context(actor: Actor, given: Data) -> ContextShape:
     lanes = [OwnLane(**lane) for lane in given.pop("lanes", ())]
     request = Request(**given, window=window and Window(**window), lanes=lanes)
     context = assemble(actor=actor, request=request)
+    now = timezone.now()
     notes = [card.note for card in context.admitted if card.source == "memory"]
     names = (name for note in notes for name in entity_names(note.entities, note.relation))
     return {
         "text": context.text,
         "tokens": context.tokens,
-        "admitted": [_present(card) for card in context.admitted],
+        "admitted": [_present(card, now) for card in context.admitted],
         "skipped": [
             {"id": card.id, "lane": card.lane_name, "reason": str(card.skip)}
             for card in context.skipped
@@ -143,9 +148,9 @@ def answer_context(actor: Actor, given: Data) -> ContextShape:
     }
 
 
-def _present(card: Card) -> AdmittedShape:
+def _present(card: Card, now: datetime) -> AdmittedShape:
     assert card.line is not None
-    note, freshness = card.note if card.source == "memory" else None, card.freshness
+    note = card.note if card.source == "memory" else None
     return {
         "id": card.id,
         "lane": card.lane_name,
@@ -155,10 +160,10 @@ def _present(card: Card) -> AdmittedShape:
         "url": _url(card),
         "version": note.version if note else None,
         "message_id": card.record.external_id or None if card.source == "message" else None,
-        "freshness": round(freshness.value, 2) if freshness else None,
-        "temperature": freshness.temperature if freshness else None,
+        "freshness": round(freshness(note, now), 2) if note else None,
+        "temperature": temperature(note, now) if note else None,
         "confidence": note.confidence if note else None,
-        "stale": freshness.stale if freshness else False,
+        "stale": is_stale(note, now) if note else False,
         "truncated": card.line.truncated,
         "tokens": tokens.reported(card.line.tokens),
         "reasons": card.reasons,
