@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
+from federation import findings
 from memory import access
 from memory.kinds import LINKABLE
 from memory.models import Memory, Status
@@ -42,9 +43,9 @@ def standing() -> Q:
 
 
 def visible(actor: Actor) -> QuerySet[Link]:
-    """A project's members know where its memory goes, and where more comes from."""
-    scope_ids = list(actor.roles)
-    found = Link.objects.filter(Q(source__in=scope_ids) | Q(target__in=scope_ids))
+    """A project's members know what is linked into it. Its admins also know where its own goes."""
+    managed = [key for key, role in actor.roles.items() if role == Role.ADMIN]
+    found = Link.objects.filter(Q(source__in=managed) | Q(target__in=list(actor.roles)))
     return found.select_related("source", "target", "offered_by", "accepted_by")
 
 
@@ -239,4 +240,5 @@ def _announce(actor: Actor, link: Link, action: str, *, resync: bool) -> None:
         events.audit(actor, f"link.{action}", scope, link.id, **detail)
     if resync:
         events.resync_scope(actor, link.target)
+        findings.retract(link)
     actor.refresh()

@@ -13,6 +13,7 @@ from memory import wakeups
 from memory.entities import entity_keys
 from memory.models import Memory, Revision
 from memory.recall import index
+from memory.write import outflow
 from memory.write.drafts import COLUMNS
 from permissions import events
 from permissions.actor import Actor
@@ -40,6 +41,7 @@ def update(actor: Actor, memories: Sequence[Memory], action: str, changes: dict[
     """Give each the same changes and its next version. The caller holds their scopes' locks."""
     if not memories:
         return
+    outflow.announce_withdrawals(actor, memories, changes)
     changes = {**changes, "updated_at": timezone.now()}
     # Only the named columns are written, because use is counted without the scope's lock.
     rows = Memory.objects.filter(id__in=[memory.id for memory in memories])

@@ -73,9 +73,9 @@ def test_only_an_admin_of_the_source_offers(cast):
 def test_only_an_admin_of_the_target_accepts_and_only_admins_end(cast, offer, fay):
     path = f"/links/{offer['id']}"
     cast.eve.grant(cast.dan.get("/me")["principal"], "writer", scope=SEARCH)
-    members = (cast.bob, cast.dan, cast.triage, cast.eve.with_token(role="writer"))
+    members = (cast.dan, cast.eve.with_token(role="writer"))
     cast.ada.post(f"{path}/accept", status=403)
-    for callers, status in ((members, 403), ((fay, cast.zed), 404)):
+    for callers, status in ((members, 403), ((cast.bob, cast.triage, fay, cast.zed), 404)):
         for caller in callers:
             caller.post(f"{path}/accept", status=status)
             caller.patch(path, {"kinds": ["fact"]}, status=status)
@@ -126,7 +126,7 @@ def test_the_preview_is_what_then_crosses(cast, kinds):
     query = f"&kinds={','.join(kinds)}" if kinds else ""
     preview = cast.ada.get(f"/links/preview?source={BILLING}{query}")
     path = f"/links/{cast.ada.post('/links', OFFER | {'kinds': kinds})['id']}"
-    assert cast.dan.get(f"{path}/preview") == preview
+    assert cast.ada.get(f"{path}/preview") == preview
     cast.eve.get(f"{path}/preview", status=403)
     cast.eve.get(f"/links/preview?source={BILLING}", status=404)
     cast.eve.post(f"{path}/accept")
