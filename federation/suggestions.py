@@ -52,7 +52,7 @@ def dismiss(*, actor: Actor, memory_id: UUID | str) -> None:
     person = actor.require_person("dismiss a suggestion")
     wanted = as_ids(memory_id)
     for group in _groups(actor):
-        if any(memory.id in wanted for memory in group):
+        if any(memory.id in wanted for memory in group) and _suggestion(actor, group):
             rows = [Dismissal(person=person, memory=memory) for memory in group]
             Dismissal.objects.bulk_create(rows, ignore_conflicts=True)
             return

@@ -1,6 +1,7 @@
 """Django settings. They come from the environment alone; docs/settings.md lists them."""
 
 import secrets
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -200,6 +201,11 @@ CELERY_BEAT_SCHEDULE = {
 # Each job's work, how often the schedule runs it, and on which kinds of scope (by default, all).
 UPKEEP_JOBS: dict[str, dict] = {
     "extract": {"work": "memory.extract_job.work"},
+    "federate": {
+        "work": "federation.job.work",
+        "every": timedelta(hours=1),
+        "scopes": ["project", "org"],
+    },
     "reindex": {"work": "memory.upkeep.reindex.work"},
 }
 

@@ -12,6 +12,7 @@ from typing import Any
 from django.db import transaction
 from django.urls import URLResolver
 
+from memory.models import Job, JobState
 from teamlore.urls import api
 from tests.cast import BILLING, settle
 
@@ -119,6 +120,28 @@ SAMPLES = {
     "POST documents": Sample("/documents", "writer", {"scope": BILLING, "title": "T", "text": "T"}),
     "GET documents/<id>": Sample("/documents/{document}", "reader"),
     "DELETE documents/<id>": Sample("/documents/{document}", "admin"),
+    "GET llm": Sample("/llm", "admin"),
+    "POST llm/retry": Sample("/llm/retry", "admin"),
+    "GET jobs": Sample("/jobs", "member"),
+    "POST jobs": Sample("/jobs", "admin", {"name": "reindex", "scope": BILLING}),
+    "GET jobs/<id>": Sample("/jobs/{job}", "admin"),
+    "POST jobs/<id>/retry": Sample("/jobs/{job}/retry", "admin"),
+    "GET links": Sample("/links", "member"),
+    "POST links": Sample("/links", "admin", {"source": BILLING, "target": "project:annex"}),
+    "GET links/preview": Sample(f"/links/preview?source={BILLING}", "reader"),
+    "GET links/<id>": Sample("/links/{link}", "reader"),
+    "PATCH links/<id>": Sample("/links/{link}", "admin", {"kinds": ["rejection"]}),
+    "DELETE links/<id>": Sample("/links/{link}", "admin"),
+    "POST links/<id>/accept": Sample("/links/{link}/accept", "admin"),
+    "GET links/<id>/preview": Sample("/links/{link}/preview", "admin"),
+    "GET promotions": Sample("/promotions", "member"),
+    "POST promotions": Sample("/promotions", "writer", {"memory": "{recurring}", "target": "org"}),
+    "GET promotions/suggestions": Sample("/promotions/suggestions", "member"),
+    "DELETE promotions/suggestions/<id>": Sample("/promotions/suggestions/{recurring}", "admin"),
+    "GET promotions/<id>": Sample("/promotions/{promotion}", "reader"),
+    "DELETE promotions/<id>": Sample("/promotions/{promotion}", "admin"),
+    "POST promotions/<id>/release": Sample("/promotions/{promotion}/release", "admin"),
+    "POST promotions/<id>/accept": Sample("/promotions/{promotion}/accept", "admin"),
 }
 
 
@@ -152,8 +175,26 @@ def build_world(cast):
         "token": ada.post("/tokens", {"agent": "triage"})["id"],
         "grant": ada.grant("team:ops", "reader")["id"],
     }
+    world |= _federation(ada)
     settle()
+    Job.objects.filter(id=world["job"]).update(state=JobState.FAILED)
     return world
+
+
+def _federation(ada):
+    """Only Ada is in annex, which offers billing a link and shares one of its rules."""
+    ada.post("/projects", {"slug": "annex"})
+    rule = {"text": f"Sign each {SECRET_WORD} invoice", "kind": "constraint"}
+    ada.remember(scope="project:annex", **rule)
+    asked = {"memory": ada.remember(f"{SECRET_WORD} pays in euros")["id"], "target": "org"}
+    promotion = ada.post("/promotions", asked)["id"]
+    ada.post(f"/promotions/{promotion}/release")
+    return {
+        "link": ada.post("/links", {"source": "project:annex", "target": BILLING})["id"],
+        "recurring": ada.remember(**rule)["id"],
+        "promotion": promotion,
+        "job": ada.post("/jobs", {"name": "federate", "scope": BILLING})["id"],
+    }
 
 
 def all_routes(patterns=api, prefix=""):
