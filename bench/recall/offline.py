@@ -22,7 +22,7 @@ from memory.recall.signals import Evidence, weigh_evidence
 class Cache:
     """Model outputs by their input, so that only the first run needs the models."""
 
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path | str) -> None:
         self._database = sqlite3.connect(file, isolation_level=None, timeout=60)
         self._database.execute("PRAGMA synchronous = OFF")
         self._database.execute("CREATE TABLE IF NOT EXISTS output (key TEXT PRIMARY KEY, value)")

@@ -42,7 +42,7 @@ def add_memories(memories: Iterable[Memory]) -> None:
     """Insert or replace. An erased memory is removed, and an unchanged text keeps its vector."""
     latest = {memory.id: memory for memory in memories}
     kept = [memory for memory in latest.values() if memory.status != Status.ERASED]
-    _replace(list(latest), [entry for memory in kept for entry in entries.memory_entries(memory)])
+    replace(list(latest), [entry for memory in kept for entry in entries.memory_entries(memory)])
 
 
 def add_messages(conversation: Conversation, messages: Iterable[Message]) -> None:
@@ -50,11 +50,11 @@ def add_messages(conversation: Conversation, messages: Iterable[Message]) -> Non
     latest = {message.id: message for message in messages}
     kept = [message for message in latest.values() if not message.erased]
     made = [entry for message in kept for entry in entries.message_entries(conversation, message)]
-    _replace(list(latest), made)
+    replace(list(latest), made)
 
 
 def add_document(document: Document) -> None:
-    _replace([document.id], [] if document.erased_at else entries.document_entries(document))
+    replace([document.id], [] if document.erased_at else entries.document_entries(document))
 
 
 def remove(
@@ -64,7 +64,7 @@ def remove(
     documents: Iterable[Document | UUID] = (),
 ) -> None:
     given: list[Record | UUID] = [*memories, *messages, *documents]
-    _replace([each if isinstance(each, UUID) else each.id for each in given], [])
+    replace([each if isinstance(each, UUID) else each.id for each in given], [])
 
 
 def rebuild(scope: Scope) -> int:
@@ -99,7 +99,7 @@ def _in_batches(
                 add(batch)
 
 
-def _replace(record_ids: Sequence[UUID], made: Sequence[Entry]) -> None:
+def replace(record_ids: Sequence[UUID], made: Sequence[Entry]) -> None:
     """New entries get new ids, so a vector that is being made for an old text finds no row."""
     if not record_ids:
         return

@@ -69,15 +69,15 @@ def maintain(code: int) -> None:
     if connection.in_atomic_block or time.monotonic() < _resting_until:
         return
     with connection.cursor() as cursor:
-        wanted = _wanted(cursor, code)
-        if wanted is None:
+        index = wanted(cursor, code)
+        if index is None:
             return
         cursor.execute("SELECT pg_try_advisory_lock(%s)", [BUILD_LOCK])
         if not cursor.fetchone()[0]:
             return
         try:
-            if _wanted(cursor, code):
-                _build(cursor, wanted)
+            if wanted(cursor, code):
+                _build(cursor, index)
         except DatabaseError as error:
             _resting_until = time.monotonic() + REST_SECONDS
             logger.warning("The vector index was not built, so search stays exact. %s", error)
@@ -85,7 +85,7 @@ def maintain(code: int) -> None:
             cursor.execute("SELECT pg_advisory_unlock(%s)", [BUILD_LOCK])
 
 
-def _wanted(cursor: CursorWrapper, code: int) -> VectorIndex | None:
+def wanted(cursor: CursorWrapper, code: int) -> VectorIndex | None:
     cursor.execute(
         "SELECT reltuples, (SELECT extversion FROM pg_extension WHERE extname = 'vector') "
         "FROM pg_class WHERE oid = 'memory_indexentry'::regclass"

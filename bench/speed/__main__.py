@@ -1,0 +1,41 @@
+"""How fast are recall and ingest, and how do they scale? docs/benchmarks.md gives the method."""
+
+import argparse
+import importlib
+from pathlib import Path
+
+import django
+
+from bench.recall import datasets
+from memory.providers import download_models
+from teamlore.embedded import environment
+from tests.server import Server
+
+PARTS = ("peer", "growth", "million", "crowd")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.speed", description=__doc__)
+    parser.add_argument("part", choices=PARTS)
+    datasets.add_arguments(parser)
+    parser.add_argument("--mem0", type=Path, help="the Python of an environment that has Mem0")
+    parser.add_argument(
+        "--cache", default=":memory:", help="a file that keeps vectors between runs"
+    )
+    arguments = parser.parse_args()
+    locomo, beam = datasets.read(parser, arguments)
+    if arguments.part == "peer":
+        if not arguments.mem0:
+            parser.error("peer needs --mem0")
+        locomo = locomo[-datasets.TUNING_CHATS :]
+
+    download_models()
+    with Server() as server:
+        environment.load(server.data_dir)
+        django.setup()
+        importlib.import_module(f"bench.speed.{arguments.part}").run(
+            server, locomo + beam, arguments
+        )
+
+
+main()

@@ -1,0 +1,144 @@
+"""32 clients read and write during a bulk import, while 500 sockets follow the events."""
+
+import argparse
+import asyncio
+import itertools
+import json
+import random
+import time
+from collections import Counter, defaultdict
+from contextlib import AsyncExitStack
+
+import httpx
+from websockets.asyncio.client import ClientConnection, connect
+
+from bench.recall.datasets import Chat
+from bench.speed import corpus
+from bench.speed.timing import spread
+from tests.server import Organisation, Server
+
+CLIENTS = 32
+SOCKETS = 500
+SECONDS = 60
+WRITE_SHARE = 0.2
+DRAIN_SECONDS = 300
+LIVE = "project:live"
+IMPORTED = "project:imported"
+
+
+class Crowd:
+    def __init__(self, team: Organisation, chats: list[Chat]) -> None:
+        self.team = team
+        self.chats = chats
+        self.texts = iter(corpus.sentences(chats, 20_000))
+        self.questions = corpus.questions(chats)
+        self.ends = 0.0
+        self.seconds: dict[str, list[float]] = defaultdict(list)
+        self.errors: Counter[str] = Counter()
+        self.imported = 0
+        # When each new memory's write was answered, and when each socket heard of it.
+        self.written: dict[str, float] = {}
+        self.heard: list[list[tuple[str, float]]] = [[] for _ in range(SOCKETS)]
+
+    def token(self) -> dict[str, str]:
+        reply = self.team.http.post("/api/v1/tokens", json={"scopes": [LIVE]}).raise_for_status()
+        return {"Authorization": f"Bearer {reply.json()['token']}"}
+
+    async def post(self, http: httpx.AsyncClient, name: str, path: str, **request: dict) -> dict:
+        started = time.monotonic()
+        try:
+            response = await http.post(f"/api/v1{path}", **request)
+        except httpx.HTTPError as error:
+            self.errors[f"{name}: {type(error).__name__}"] += 1
+            return {}
+        self.seconds[name].append(time.monotonic() - started)
+        if response.is_error:
+            self.errors[f"{name}: {response.status_code}"] += 1
+            return {}
+        return response.json()
+
+    async def client(self, http: httpx.AsyncClient, headers: dict[str, str], seed: int) -> None:
+        draw = random.Random(seed)
+        while time.monotonic() < self.ends:
+            if draw.random() < WRITE_SHARE:
+                body = {"scope": LIVE, "text": next(self.texts)}
+                reply = await self.post(http, "write", "/memories", json=body, headers=headers)
+                if reply.get("outcome") == "created":
+                    self.written[reply["id"]] = time.monotonic()
+            else:
+                body = {"query": draw.choice(self.questions)}
+                await self.post(http, "recall", "/recall", json=body, headers=headers)
+
+    async def bulk_import(self, http: httpx.AsyncClient) -> None:
+        conversations = [turns for chat in self.chats for turns in chat.conversations]
+        for number, turns in enumerate(itertools.cycle(conversations)):
+            if time.monotonic() > self.ends:
+                return
+            body = {"scope": IMPORTED, "messages": turns, "extract": False}
+            path = f"/conversations/{number}/messages"
+            reply = await self.post(http, "import", path, json=body, headers=self.team.headers)
+            self.imported += reply.get("added", 0)
+
+    async def listen(self, socket: ClientConnection, heard: list[tuple[str, float]]) -> None:
+        try:
+            async for frame in socket:
+                event = json.loads(frame)
+                if event["type"] == "memory.created":
+                    heard.append((event["object"], time.monotonic()))
+        finally:
+            if socket.close_code is not None:
+                self.errors[f"socket closed: {socket.close_code}"] += 1
+
+    async def run(self) -> float:
+        tokens = [self.token() for _ in range(CLIENTS + SOCKETS)]
+        address = f"{self.team.url.replace('http', 'ws', 1)}/api/v1/events"
+        async with AsyncExitStack() as stack:
+            listeners = []
+            for headers, heard in zip(tokens[CLIENTS:], self.heard, strict=True):
+                opening = connect(address, additional_headers=headers, proxy=None, open_timeout=60)
+                socket = await stack.enter_async_context(opening)
+                listeners.append(asyncio.create_task(self.listen(socket, heard)))
+            limits = httpx.Limits(max_keepalive_connections=CLIENTS + 1, keepalive_expiry=2)
+            http = await stack.enter_async_context(
+                httpx.AsyncClient(
+                    base_url=self.team.url, timeout=120, limits=limits, trust_env=False
+                )
+            )
+            started = time.monotonic()
+            self.ends = started + SECONDS
+            clients = [self.client(http, tokens[seed], seed) for seed in range(CLIENTS)]
+            await asyncio.gather(self.bulk_import(http), *clients)
+            lasted = time.monotonic() - started
+            for _ in range(DRAIN_SECONDS):
+                await asyncio.sleep(1)
+                if min(map(len, self.heard)) >= len(self.written):
+                    break
+            for listener in listeners:
+                listener.cancel()
+        return lasted
+
+
+def run(server: Server, chats: list[Chat], arguments: argparse.Namespace) -> None:
+    team = server.organisation()
+    for scope in (LIVE, IMPORTED):
+        team.http.post("/api/v1/projects", json={"slug": scope.split(":")[1]}).raise_for_status()
+    crowd = Crowd(team, chats)
+    first = [{"scope": LIVE, "text": next(crowd.texts), "verbatim": True} for _ in range(500)]
+    team.http.post("/api/v1/memories", json=first).raise_for_status()
+    team.settle()
+    lasted = asyncio.run(crowd.run())
+
+    for name, seconds in sorted(crowd.seconds.items()):
+        print(f"{name:7} {len(seconds) / lasted:5.1f} a second; {spread(seconds)}")
+    print(f"Imported meanwhile: {crowd.imported:,} messages")
+    lost = sum(len(crowd.written.keys() - dict(heard).keys()) for heard in crowd.heard)
+    repeated = sum(len(heard) - len(dict(heard)) for heard in crowd.heard)
+    delays = [
+        max(at - crowd.written[memory_id], 0)
+        for heard in crowd.heard
+        for memory_id, at in heard
+        if memory_id in crowd.written
+    ]
+    print(f"{len(delays):,} events delivered, {lost} lost, {repeated} repeated")
+    print(f"From a write's reply to its event: {spread(delays)}")
+    print(f"Errors: {dict(crowd.errors) or 'none'}")

@@ -1,0 +1,97 @@
+"""Fills a server's database with many memories, and times recall on it.
+
+Memories go straight into the tables, with cached vectors, so that a run takes minutes.
+"""
+
+import argparse
+import hashlib
+import time
+from datetime import timedelta
+
+import httpx
+from django.db import connection, transaction
+from django.utils import timezone
+
+from bench.recall.offline import Cache
+from memory.models import Authority, Memory
+from memory.providers import get_embedder
+from memory.recall import entries, index, vector_index
+from memory.recall.embedding import embedder_code
+from memory.recall.sql import halfvec
+from permissions import projects
+from permissions.actor import Actor
+from permissions.models import Principal, Scope
+from tests.server import Server, eventually
+
+PAGE = 10
+
+
+class Store:
+    def __init__(self, server: Server, arguments: argparse.Namespace) -> None:
+        self.team = server.organisation()
+        self.admin = Principal.objects.get(organisation__slug=self.team.org)
+        self.projects: list[Scope] = []
+        self._cache = Cache(arguments.cache)
+
+    def new_project(self) -> Scope:
+        slug = f"p{len(self.projects)}"
+        self.projects.append(projects.create(actor=Actor.of(self.admin), slug=slug))
+        return self.projects[-1]
+
+    def add_project(self, texts: list[str]) -> None:
+        scope, embedder, now = self.new_project(), get_embedder(), timezone.now()
+        memories = [
+            Memory(
+                scope=scope,
+                author=self.admin,
+                text=text,
+                digest=hashlib.sha256(text.encode()).hexdigest(),
+                authority=Authority.CONFIRMED,
+                importance=0.5,
+                confidence=1.0,
+                occurred_at=now - timedelta(hours=number),
+            )
+            for number, text in enumerate(texts)
+        ]
+        name, code = embedder.name, embedder_code(embedder)
+        made = []
+        for memory in memories:
+            for entry in entries.memory_entries(memory):
+                text = entries.embedded_text(memory, entry["start"], entry["end"])
+                vector = self._cache.get(f"{name}|{text}", lambda text=text: embedder.embed([text]))
+                made.append(entry | {"embedder": code, "vector": halfvec(vector)})
+        with transaction.atomic():
+            Memory.objects.bulk_create(memories)
+            index.replace([memory.id for memory in memories], made)
+
+    def come_to_rest(self) -> None:
+        """Do what autovacuum would within minutes, and let the worker build its vector index."""
+        with connection.cursor() as cursor:
+            cursor.execute("VACUUM ANALYZE")
+            code = embedder_code(get_embedder())
+            eventually(lambda: time.sleep(1) or not vector_index.wanted(cursor, code), seconds=3600)
+            cursor.execute("CHECKPOINT")
+
+    def reader_of(self, scopes: list[Scope]) -> httpx.Client:
+        """A client whose token reaches these projects and no others."""
+        body = {"scopes": [scope.label for scope in scopes]} if scopes != self.projects else {}
+        token = self.team.http.post("/api/v1/tokens", json=body).raise_for_status().json()["token"]
+        headers = {"Authorization": f"Bearer {token}"}
+        return httpx.Client(base_url=self.team.url, headers=headers, timeout=120, trust_env=False)
+
+
+def ask_all(
+    reader: httpx.Client, questions: list[str], **fields: object
+) -> tuple[list[float], list[list[str]]]:
+    """Give each question's time, and the ids that it found."""
+    seconds, pages = [], []
+    for question in questions[:5] + questions:
+        started = time.perf_counter()
+        response = reader.post("/api/v1/recall", json={"query": question, "limit": PAGE, **fields})
+        seconds.append(time.perf_counter() - started)
+        reply = response.raise_for_status().json()
+        if reply["mode"] != "hybrid":
+            raise RuntimeError(f"Recall fell back to {reply['mode']}.")
+        pages.append([result["id"] for result in reply["results"]])
+    # The first few only warm the caches.
+    return seconds[-len(questions) :], pages[-len(questions) :]
