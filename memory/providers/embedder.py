@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +14,9 @@ from memory.providers.hub import ModelUnavailable
 ALIASES = {"multilingual": hub.MULTILINGUAL}
 URGENT_TIMEOUT_SECONDS = 2.0
 BATCH_TIMEOUT_SECONDS = 60.0
+FILLER_WEIGHT = 0.1
+# How tokenisers other than BERT's mark the start of a word.
+WORD_MARKS = "▁Ġ"
 REST_SECONDS = 15.0
 REMOTE_BATCH = 64
 REMOTE_CHARACTERS = 4000
@@ -32,8 +35,8 @@ class Embedder(Protocol):
         `urgent` says that a request is waiting, so a slow endpoint is given up on early.
         """
 
-    def embed_query(self, text: str) -> np.ndarray:
-        """Give the unit vector of a search query."""
+    def embed_query(self, text: str, *, filler: Container[str] = ()) -> np.ndarray:
+        """Give the unit vector of a search query. A local model makes less of `filler` words."""
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:
@@ -64,17 +67,29 @@ class LocalEmbedder:
     def embed(self, texts: Sequence[str], *, urgent: bool = False) -> np.ndarray:
         return self._pooled([self._text_prefix + text for text in texts])
 
-    def embed_query(self, text: str) -> np.ndarray:
-        return self._pooled([self._query_prefix + text])[0]
+    def embed_query(self, text: str, *, filler: Container[str] = ()) -> np.ndarray:
+        if not filler or self._query_prefix or self._reads_first_token:
+            return self._pooled([self._query_prefix + text])[0]
+        # The words of the question still colour the states of the others, but are hardly averaged.
+        words = [piece.lstrip(WORD_MARKS).lower() for piece in self.transformer.pieces(text)]
+        counts = [word[-1:].isalnum() and word not in filler for word in words]
+        return unit_length(np.where(counts, 1, FILLER_WEIGHT) @ self._states([text])[0])
 
-    def _pooled(self, texts: list[str]) -> np.ndarray:
-        config = self.transformer.config
-        if not texts:
-            return np.zeros((0, config["hidden_size"]), dtype=np.float32)
-        first_token = config.get("pooling", {}).get("pooling_mode_cls_token", False)
+    @property
+    def _reads_first_token(self) -> bool:
+        return self.transformer.config.get("pooling", {}).get("pooling_mode_cls_token", False)
+
+    def _states(self, texts: list[str]) -> list[np.ndarray]:
         states = self.token_states(texts)
         if states[0].ndim != 2:
             raise ModelUnavailable(f"The model {self.model} is not an embedding model.")
+        return states
+
+    def _pooled(self, texts: list[str]) -> np.ndarray:
+        if not texts:
+            return np.zeros((0, self.transformer.config["hidden_size"]), dtype=np.float32)
+        first_token = self._reads_first_token
+        states = self._states(texts)
         return unit_length(np.array([each[0] if first_token else each.mean(0) for each in states]))
 
 
@@ -99,7 +114,7 @@ class RemoteEmbedder:
             return np.zeros((0, 0), dtype=np.float32)
         return np.concatenate([self._request(batch, BATCH_TIMEOUT_SECONDS) for batch in batches])
 
-    def embed_query(self, text: str) -> np.ndarray:
+    def embed_query(self, text: str, *, filler: Container[str] = ()) -> np.ndarray:
         return self._request_urgently([text])[0]
 
     def _request_urgently(self, texts: Sequence[str]) -> np.ndarray:

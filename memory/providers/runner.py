@@ -84,22 +84,29 @@ class Transformer:
     def run_tokens(self, ids: Sequence[int]) -> np.ndarray:
         return self._run_graph({"input_ids": ids}, {})
 
-    def _run_one(
-        self, item: Input, max_tokens: int, adapter: Mapping[str, np.ndarray]
-    ) -> np.ndarray:
+    def pieces(self, text: str, *, max_tokens: int = 256) -> list[str]:
+        """The token behind each of the states that `run` gives."""
+        return self.tokenizer.decode_tokens(self._encode(text, max_tokens))
+
+    def _encode(self, item: Input, max_tokens: int) -> Any:
         from tokenizers import Truncation
 
         max_tokens = min(max_tokens, self.config.get("max_position_embeddings", 512) - 2)
         longest = max_tokens * CHARACTERS_PER_TOKEN
         parts = [item] if isinstance(item, str) else item
         parts = [part[:longest].encode("utf-8", "replace").decode() for part in parts]
-        encoding = self.tokenizer.encode(
+        return self.tokenizer.encode(
             parts[0] if len(parts) == 1 else parts,
             # A marker such as [SEP] in a user's text is only text.
             encode_special_tokens=True,
             padding=None,
             truncation=Truncation(max_tokens),
         )
+
+    def _run_one(
+        self, item: Input, max_tokens: int, adapter: Mapping[str, np.ndarray]
+    ) -> np.ndarray:
+        encoding = self._encode(item, max_tokens)
         columns = {
             "input_ids": encoding.ids,
             "token_type_ids": encoding.type_ids,

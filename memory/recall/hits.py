@@ -132,7 +132,7 @@ def _documents(actor: Actor, filters: Filters, hits: list[Hit]) -> dict[UUID, Do
     ids = [hit.id for hit in hits]
     spans = RawSQL(PASSAGES, [ids, [hit.start for hit in hits], [hit.end for hit in hits]])
     documents = access.documents(actor, filters.reach).filter(id__in=ids).select_related("scope")
-    found = {}
+    found: dict[UUID, Document] = {}
     for document in documents.defer("text").annotate(passages=spans):
         found[document.id] = document
         own = [hit for hit in hits if hit.id == document.id]

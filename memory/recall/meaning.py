@@ -12,10 +12,16 @@ from memory.providers import Embedder, get_embedder
 from memory.providers.embedder import LocalEmbedder
 from memory.recall.embedding import embedder_code, texts_to_embed
 from memory.recall.pool import Corpus, Origin, Pool
+from memory.recall.terms import STOP_WORDS
 from permissions.actor import Actor
 
 # A search embeds this many waiting passages itself, so a new write is found by meaning at once.
 MOST_TO_CATCH_UP = 16
+# Words that frame a question and are no part of its subject.
+FILLER = STOP_WORDS | {
+    *("say", "said", "tell", "told", "mention", "mentioned", "discuss", "discussed", "talked"),
+    *("remember", "recall", "remind", "give", "please", "summary", "conversation", "conversations"),
+}
 # Unrelated texts score 0.05 under one model and 0.75 under another. These show which it is.
 UNRELATED = (
     "The glacier retreated two hundred metres over the century.",
@@ -44,7 +50,7 @@ class Meaning:
 def meaning_of(text: str, embedder: Embedder | None = None) -> Meaning:
     """Raises ModelUnavailable."""
     embedder = embedder or get_embedder()
-    vector = embedder.embed_query(text)
+    vector = embedder.embed_query(text, filler=FILLER)
     key = (embedder_code(embedder), len(vector))
     if key not in _unrelated_vectors:
         _unrelated_vectors[key] = embedder.embed(UNRELATED, urgent=True)

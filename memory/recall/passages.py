@@ -13,7 +13,7 @@ BREAKS = [
 
 def passages(text: str, longest: int = LONGEST_PASSAGE) -> list[tuple[int, int]]:
     """Give the (start, end) of each passage. Together they cover the text, without overlap."""
-    spans = []
+    spans: list[tuple[int, int]] = []
     start = 0
     while True:
         room = _room(text[start : start + longest], longest)

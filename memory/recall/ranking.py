@@ -11,11 +11,12 @@ from memory.models import Memory
 from memory.recall.signals import Evidence
 from memory.recall.traits import Trait
 
-# `python -m bench.recall.tune` fits these, but for the two that chats cannot show.
-SET_BY_HAND = {"identifier": 4.0, "memory": 1.5}
+# Chats cannot show the first two. They would make the third negative, in favour of "opening", and
+# what a long message says near its end would be lost.
+SET_BY_HAND = {"identifier": 4.0, "memory": 1.5, "vector": 0.2}
+# `python -m bench.recall.tune` fits the rest.
 WEIGHTS = SET_BY_HAND | {
     "keyword": 0.2,
-    "vector": 0.2,
     "opening": 0.5,
     "phrase": 0.75,
     "question_before": 0.3,

@@ -67,9 +67,10 @@ def weigh_evidence(query: Query, pool: Pool, corpus: Corpus, baseline: float) ->
     is_message = passages["origin"] == Origin.MESSAGE
     names_speaker = np.isin(query.codes, passages["speaker"])
     counts = pool.counts
-    if not names_speaker.all():
-        # In a message, the speaker's name is mostly the other party greeting them.
-        counts = np.where(is_message[:, None] & names_speaker, 0, counts)
+    if names_speaker.any() and not names_speaker.all():
+        # Where that person takes part, their name is mostly the other party greeting them.
+        takes_part = Threads(passages).best(passages["speaker"][:, None] == query.codes)
+        counts = np.where(takes_part, 0, counts)
 
     rarity = term_rarity(corpus)
     bm25 = bm25_scores(counts, passages["length"], rarity, corpus.mean_length)
@@ -101,7 +102,7 @@ def weigh_evidence(query: Query, pool: Pool, corpus: Corpus, baseline: float) ->
     signals["repeats"] = is_message[firsts] * np.log((1 + PLENTY_OF_NEW_TERMS) / (1 + new_terms))
     signals["identifier"] = _share(holds, rarity * query.is_identifier)
     signals |= _surroundings(rows, threads, signals, holds, rarity * topical, corpus)
-    signals |= _cues(query, rows, holds[:, names_speaker].any(axis=1))
+    signals |= _cues(query, rows, holds @ names_speaker)
     signals |= _manner(query, rows)
 
     rarest = np.log(1 + (corpus.size + PRIOR_ROWS) / 1.5)

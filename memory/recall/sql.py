@@ -16,7 +16,7 @@ def halfvec(vector: np.ndarray) -> str:
 def fetch(sql: str, values: Sequence[Any] | Mapping[str, Any]) -> list[tuple]:
     """Rows in the binary protocol: Django's own cursor would send packed arrays as hex."""
     connection.ensure_connection()
-    raw = psycopg.Cursor(connection.connection)
+    raw: Any = psycopg.Cursor(connection.connection)
     raw.format = psycopg.pq.Format.BINARY
     wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
     with wrap(raw) as cursor:

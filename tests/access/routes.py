@@ -84,6 +84,9 @@ SAMPLES = {
         "/memories/{contested}/settle", "writer", {"keep": ["{contested}"]}
     ),
     "POST memories/<id>/unlink": Sample("/memories/{task}/unlink", "writer"),
+    "POST recall": Sample(
+        "/recall", "member", {"query": "When is the ledger audit or the launch?"}
+    ),
     "POST check": Sample("/check", "member", {"action": "Move the ledger to MongoDB"}),
     "POST memories/<id>/erase": Sample("/memories/{task}/erase", "admin"),
     "POST memories/<id>/feedback": Sample(

@@ -138,6 +138,8 @@ def test_a_named_speaker_leads(cast, either_size):
     settle()
     assert found(cast.ada, "Which pet did Otto adopt?")[0] == "I adopted a pet tortoise"
     assert found(cast.ada, "Which pet did mira adopt?")[0] == "I adopted a pet parrot"
+    cast.ada.say("gossip", "Priya owns a kayak", "Otto owns a kayak", extract=False)
+    assert "keyword" in recall(cast.ada, "Otto boat")["results"][0]["reasons"]
 
 
 def test_an_answer_is_found_through_its_question(cast, either_size):
