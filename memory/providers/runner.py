@@ -17,6 +17,7 @@ import numpy as np
 from memory.providers import hub
 from memory.providers.config import model_threads
 from memory.providers.hub import ModelUnavailable
+from memory.providers.unigram import UnigramTokenizer
 
 Input = str | tuple[str, str]
 # No tokeniser averages more, so the rest of a huge text need not be read to be dropped.
@@ -44,7 +45,11 @@ class Transformer:
         # Keep weights out of the arena, which never returns what it has taken.
         options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
         self.config: dict[str, Any] = json.loads((folder / "config.json").read_text("utf-8"))
-        self.tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
+        self.tokenizer: Any = (
+            UnigramTokenizer(folder / "tokenizer.json")
+            if self.config.get("model_type") == "deberta-v2"
+            else Tokenizer.from_file(folder / "tokenizer.json").compile()
+        )
         self._session = onnxruntime.InferenceSession(
             folder / "model.onnx", options, providers=["CPUExecutionProvider"]
         )

@@ -7,6 +7,7 @@ from django.conf import settings
 
 from teamlore.asgi import application
 from teamlore.observability.requests import Observed
+from teamlore.operations import trimming
 
 # Longer than clients and load balancers keep an idle connection, so that they close it first.
 KEEP_ALIVE_SECONDS = 75
@@ -28,4 +29,5 @@ def run(listener: socket.socket) -> None:
         # Compression costs memory for every socket, and events are tiny.
         ws_per_message_deflate=False,
     )
+    trimming.start()
     uvicorn.Server(config).run(sockets=[listener])

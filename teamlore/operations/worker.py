@@ -9,7 +9,7 @@ from celery import bootsteps
 
 from memory.chores import CHORES
 from teamlore.celery import app
-from teamlore.operations import heartbeats
+from teamlore.operations import heartbeats, trimming
 
 SPARE_THREADS = 3
 
@@ -33,6 +33,7 @@ class Heartbeat(bootsteps.StartStopStep):
 
 def run() -> None:
     logging.captureWarnings(True)
+    trimming.start()
     app.steps["consumer"].add(Heartbeat)
     app.Worker(
         pool_cls="threads",
