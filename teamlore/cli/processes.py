@@ -92,7 +92,6 @@ def worker(data_dir: DataDir = None) -> None:
 def beat(data_dir: DataDir = None) -> None:
     """Run the scheduler. An installation needs one."""
     folder = environment.load(data_dir)
-    start_django()
     from teamlore.operations import beat
 
     beat.run(folder)

@@ -1,11 +1,13 @@
-"""The Celery scheduler."""
+"""The Celery scheduler. It sends tasks by name, so it loads the settings and none of the apps."""
 
+import logging.config
 import time
 from typing import Any
 
+from celery import Celery, signals
 from celery.beat import PersistentScheduler
+from django.conf import settings
 
-from teamlore.celery import app
 from teamlore.embedded.folder import DataFolder
 from teamlore.operations import heartbeats
 
@@ -22,7 +24,14 @@ class Scheduler(PersistentScheduler):
         return super().tick(*arguments, **options)
 
 
+@signals.setup_logging.connect
+def configure_logging(**_: Any) -> None:
+    logging.config.dictConfig(settings.LOGGING)
+
+
 def run(folder: DataFolder) -> None:
+    app = Celery("teamlore", fixups=[])
+    app.config_from_object("django.conf:settings", namespace="CELERY")
     app.Beat(
         scheduler=Scheduler,
         schedule=str(folder.path / "schedule"),
