@@ -39,11 +39,11 @@ class Transformer:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False
+        # An arena never returns what the longest input once took, and here it gains no speed.
+        options.enable_cpu_mem_arena = False
         options.log_severity_level = 3
         # Processors without VNNI would otherwise overflow on full-range int8 weights.
         options.add_session_config_entry("session.x64quantprecision", "1")
-        # Keep weights out of the arena, which never returns what it has taken.
-        options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
         self.config: dict[str, Any] = json.loads((folder / "config.json").read_text("utf-8"))
         self.tokenizer: Any = (
             UnigramTokenizer(folder / "tokenizer.json")
