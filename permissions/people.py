@@ -109,6 +109,7 @@ def give_own_scope(principal: Principal) -> None:
         slug=principal.slug,
         name=principal.name or principal.slug,
         principal=principal,
+        keeper=principal.owner or principal,
     )
     grants.assign(principal.owner or principal, Role.ADMIN, scope)
     if principal.owner:

@@ -9,6 +9,7 @@ from memory.access.records import get_conversation, memories
 from memory.access.scopes import reach
 from memory.entities import entity_key
 from memory.models import Citation, Memory
+from memory.models.memories import up_for_recheck
 from permissions.actor import Actor
 from permissions.errors import Invalid
 
@@ -28,6 +29,7 @@ class MemoryFilter:
     key: str = ""
     conversation: str = ""
     pinned: bool | None = None
+    recheck: bool = False
     labels: dict[str, str] = field(default_factory=dict)
     # By `occurred_at`, both ends included.
     since: datetime | None = None
@@ -55,6 +57,8 @@ def filtered(actor: Actor, by: MemoryFilter) -> QuerySet[Memory]:
     found = found.filter(**{name: value for name, value in conditions.items() if value})
     if by.pinned is not None:
         found = found.filter(pinned=by.pinned)
+    if by.recheck:
+        found = found.filter(up_for_recheck())
     if by.author:
         found = found.filter(_written_by(by.author))
     if by.conversation:
@@ -69,4 +73,4 @@ def _written_by(label: str) -> Q:
     kind, _, slug = label.partition(":")
     if kind not in ("person", "agent", "job") or not slug:
         raise Invalid("author: write person:NAME, agent:NAME or job:NAME.")
-    return Q(author=None, job=slug) if kind == "job" else Q(author__kind=kind, author__slug=slug)
+    return Q(job=slug) if kind == "job" else Q(author__kind=kind, author__slug=slug, job="")

@@ -16,7 +16,7 @@ class Reader(NamedTuple):
     # A principal's or a team's label, or a linked project's.
     principal: str
     role: Role
-    # scope, grant, author or link.
+    # scope, grant, author, private or link.
     through: str
     # For a member of a team that holds the role.
     team: str | None = None
@@ -27,6 +27,9 @@ def readers(actor: Actor, memory: Memory) -> list[Reader]:
     if memory.scope_id not in seen.roles and memory.id not in seen.granted:
         raise Forbidden("Who reads a linked memory is its own project's business.")
     found = _holders(memory, "grant")
+    if memory.restricted and memory.job:
+        keepers = filter(None, (memory.acting_for, memory.author))
+        found += [Reader(keeper.label, Role.READER, "private") for keeper in keepers]
     # Who is in a scope is known only to its members.
     if not memory.restricted and memory.scope_id in seen.roles:
         found += _holders(memory.scope, "scope") + _linked(actor, memory)

@@ -6,6 +6,7 @@ from django.db.models import Q, QuerySet
 
 from memory.access.scopes import Reach
 from memory.access.sight import role_on, sight
+from memory.kinds import Kind
 from memory.models import (
     Conversation,
     Document,
@@ -34,7 +35,7 @@ def memory_filter(actor: Actor, reach: Reach | None = None, *, id_field: str = "
     visible = Q(scope_id__in=scope_ids)
     if actor.custodian:
         return visible
-    visible &= Q(restricted=False)
+    visible &= Q(restricted=False) | _private_digests(actor)
     if seen.granted:
         granted = Q(**{f"{id_field}__in": list(seen.granted)})
         visible |= granted if reach is None else granted & Q(scope_id__in=reach.scope_ids)
@@ -43,6 +44,23 @@ def memory_filter(actor: Actor, reach: Reach | None = None, *, id_field: str = "
             scope_id=source_id, kind__in=sorted(kinds), status=Status.ACTIVE, restricted=False
         )
     return visible & (Q(published=True) | _proposals(actor))
+
+
+def _private_digests(actor: Actor) -> Q:
+    """What a job made for one person follows the rule for their private conversations.
+
+    It is restricted and holds no grants: `acting_for` is the person, and `author` is the agent
+    whose own conversation it was, if any. Grants would outlast a role, and pile up by the thousand.
+    """
+    principal = actor.principal
+    if principal is None:
+        return Q()
+    if principal.is_person:
+        return Q(acting_for_id=principal.id) & (Q(author_id=None) | Q(kind=Kind.EPISODE))
+    own = Q(author_id=principal.id, kind=Kind.EPISODE)
+    return Q(acting_for_id=principal.owner_id) & (
+        own | Q(author_id=None) if actor.acting_for else own
+    )
 
 
 def _proposals(actor: Actor) -> Q:
@@ -77,7 +95,7 @@ def require_role(actor: Actor, memory: Memory, need: Role) -> None:
 def revisions(actor: Actor, memory: Memory) -> QuerySet[Revision]:
     """History does not cross a link, and what was restricted then stays so."""
     seen = sight(actor)
-    if actor.custodian or memory.id in seen.granted:
+    if actor.custodian or memory.restricted or memory.id in seen.granted:
         return memory.revisions.all()
     if memory.scope_id not in seen.roles:
         raise Forbidden("A linked memory's history stays in its own project.")

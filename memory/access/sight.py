@@ -75,7 +75,11 @@ def role_on(actor: Actor, memory: Memory) -> Role:
     """The role on a memory that came through the gate."""
     if actor.custodian and memory.scope_id in actor.roles:
         return Role.ADMIN
-    return sight(actor).role_on(memory)
+    seen = sight(actor)
+    if memory.restricted and memory.id not in seen.granted:
+        # Only a private digest comes through without a grant.
+        return seen.roles.get(memory.scope_id, Role.NONE)
+    return seen.role_on(memory)
 
 
 def kinds_linked_into(scope_ids: Collection[UUID], links: Iterable[Link]) -> dict[UUID, frozenset]:

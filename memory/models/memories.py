@@ -11,7 +11,7 @@ from django.db.models import Q
 from django.utils import timezone
 from guardian.models import GroupObjectPermissionBase, UserObjectPermissionBase
 
-from memory.kinds import Kind
+from memory.kinds import DIGESTS, Kind
 from memory.models.sources import Message
 from permissions.models import Attributed, Grant, Principal, Scope
 from permissions.public_url import absolute_url
@@ -99,6 +99,8 @@ class Memory(Attributed):
     use_count = models.PositiveIntegerField(default=0)
     # How often each signal was given.
     signals = models.JSONField(default=dict)
+    # When the decay job asked people to look at it again.
+    recheck_at = models.DateTimeField(null=True)
     # Its words have not yet been compared with its neighbours'.
     unreconciled = models.BooleanField(default=False)
 
@@ -108,6 +110,7 @@ class Memory(Attributed):
         indexes = [
             models.Index(fields=["scope", "status", "created_at"], name="memory_listing"),
             models.Index(fields=["scope", "kind", "status"], name="memory_by_kind"),
+            models.Index(fields=["scope", "occurred_at", "id"], name="memory_by_time"),
             models.Index(fields=["scope", "digest"], name="memory_duplicates"),
             models.Index(fields=["scope", "key"], name="memory_slots", condition=~Q(key="")),
             models.Index(
@@ -140,6 +143,17 @@ def within_window(moment: datetime) -> Q:
     """Memories whose validity window, if they have one, holds `moment`."""
     begun = Q(valid_from=None) | Q(valid_from__lte=moment)
     return begun & (Q(valid_until=None) | Q(valid_until__gt=moment))
+
+
+def up_for_recheck() -> Q:
+    """A person's confirmation takes it off the list, as does anything that ends it."""
+    unconfirmed = Q(authority__in=[Authority.INFERRED, Authority.EXTERNAL])
+    return unconfirmed & Q(recheck_at__isnull=False, status=Status.ACTIVE)
+
+
+def made_by_upkeep() -> Q:
+    """Episodes, recaps, summaries and profiles, which say again what their sources say."""
+    return Q(kind__in=DIGESTS) | Q(provenance__has_key="form")
 
 
 def in_force() -> Q:

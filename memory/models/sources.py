@@ -23,6 +23,8 @@ class Conversation(Attributed):
         Principal, models.PROTECT, null=True, related_name="+", db_index=False
     )
     message_count = models.PositiveIntegerField(default=0)
+    # How many of its messages have been cut into episodes.
+    messages_in_episodes = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
     # Its key and message ids stay behind, so that a repeated import brings nothing back.

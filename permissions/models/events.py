@@ -25,7 +25,7 @@ class Attributed(models.Model):
 
     @property
     def author_label(self) -> str:
-        return self.author.label if self.author else f"job:{self.job}"
+        return self.author.label if self.author and not self.job else f"job:{self.job}"
 
     @property
     def acting_for_label(self) -> str | None:

@@ -34,6 +34,8 @@ class Scope(models.Model):
     name = models.CharField(max_length=200, blank=True)
     # Whose own scope this is.
     principal = models.OneToOneField(Principal, models.PROTECT, null=True, related_name="own_scope")
+    # The person whom an own scope is private to: for an agent's, its owner at the time.
+    keeper = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+")
     policy = models.CharField(max_length=8, choices=Policy, default=Policy.BALANCED)
     # Whether this scope's text may be sent to a language model.
     outside_models = models.BooleanField(default=True)

@@ -91,7 +91,7 @@ def _barred(ids: Sequence[UUID]) -> set[UUID]:
     messages = Message.objects.filter(
         Q(erased=True)
         | Q(conversation__scope__outside_models=False)
-        | Q(citations__memory__restricted=True),
+        | Q(citations__memory__restricted=True, citations__memory__job=""),
         id__in=ids,
     )
     return {*memories.values_list("id", flat=True), *messages.values_list("id", flat=True)}
