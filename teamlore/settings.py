@@ -200,6 +200,8 @@ CELERY_BEAT_SCHEDULE = {
 }
 # Each job's work, how often the schedule runs it, and on which kinds of scope (by default, all).
 UPKEEP_JOBS: dict[str, dict] = {
+    "decay": {"work": "memory.upkeep.decay.work", "every": timedelta(days=1)},
+    "summarize": {"work": "memory.upkeep.summarize.work", "every": timedelta(hours=6)},
     "extract": {"work": "memory.extract_job.work"},
     "federate": {
         "work": "federation.job.work",

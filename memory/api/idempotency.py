@@ -20,7 +20,7 @@ from permissions.errors import Conflict, NotFound, Problem
 
 KEPT_FOR = timedelta(days=1)
 # The only strings that a receipt holds.
-PLAIN_FIELDS = frozenset({"outcome", "code", "conversation"})
+PLAIN_FIELDS = frozenset({"outcome", "code", "conversation", "receipt"})
 
 Reload = Callable[[str], Any]
 

@@ -74,5 +74,6 @@ class MemoryFilterInput(Input):
     key = Name(**OPTIONAL)
     conversation = Text(**OPTIONAL)
     pinned = serializers.BooleanField(**OPTIONAL)
+    recheck = serializers.BooleanField(**OPTIONAL, help_text="Only what is up for a recheck.")
     since = Moment(**OPTIONAL)
     until = Until(**OPTIONAL)

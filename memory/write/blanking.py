@@ -3,18 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import F, Q, QuerySet
 
 from memory import access
-from memory.kinds import DIGESTS
-from memory.models import Edge, EdgeType, Memory, Revision, Status
+from memory.models import Citation, Edge, EdgeType, Memory, Message, Revision, Status
+from memory.models.memories import made_by_upkeep
 from memory.write import journal, locks
 from permissions.actor import Actor
 from permissions.models import Scope
 
 
-def blank(actor: Actor, memories: Sequence[Memory], **also: Any) -> None:
+def blank_history(memories: Sequence[Memory]) -> None:
     Revision.objects.filter(memory__in=memories).update(snapshot={})
+
+
+def blank(actor: Actor, memories: Sequence[Memory], **also: Any) -> None:
+    blank_history(memories)
     changes: dict[str, Any] = {
         **dict.fromkeys(("text", "key", "reason", "body", "topic"), ""),
         **{name: [] for name in ("alternatives", "entities", "entity_keys", "tags")},
@@ -27,19 +31,49 @@ def blank(actor: Actor, memories: Sequence[Memory], **also: Any) -> None:
     journal.update(actor, memories, "erased", changes | also)
 
 
-def derived_from(sources: Sequence[Memory]) -> QuerySet[Memory]:
-    """What was made from these, wherever it is and whoever sees it, with its scopes locked."""
-    edges = Edge.objects.filter(type=EdgeType.DERIVED_FROM, target__in=sources)
-    scopes = list(Scope.objects.filter(id__in=edges.values("source__scope")))
+def in_custody(selection: Q, scope_ids: QuerySet) -> QuerySet[Memory]:
+    """Unerased memories wherever they are and whoever sees them, with their scopes locked."""
+    scopes = list(Scope.objects.filter(id__in=scope_ids))
     if not scopes:
         return Memory.objects.none()
     locks.lock_scopes(scope.id for scope in scopes)
     custodian = Actor.for_job("erase", *scopes, custodian=True)
-    made = access.memories(custodian).filter(id__in=edges.values("source"))
-    return made.exclude(status=Status.ERASED)
+    return access.memories(custodian).filter(selection).exclude(status=Status.ERASED)
 
 
-def withdraw_digests(actor: Actor, sources: Sequence[Memory]) -> None:
-    """Archiving would leave a summary readable, so it is blanked. It leaves no tombstone."""
-    while sources := list(derived_from(sources).filter(kind__in=DIGESTS)):
-        blank(actor, sources, digest="")
+def derived_from(sources: Sequence[Memory]) -> QuerySet[Memory]:
+    edges = Edge.objects.filter(type=EdgeType.DERIVED_FROM, target__in=sources)
+    return in_custody(Q(id__in=edges.values("source")), edges.values("source__scope"))
+
+
+def citing(messages: QuerySet[Message] | Sequence[Message]) -> QuerySet[Memory]:
+    citations = Citation.objects.filter(message__in=messages)
+    return in_custody(Q(id__in=citations.values("memory")), citations.values("memory__scope"))
+
+
+def withdraw_digests_of(actor: Actor, sources: Sequence[Memory]) -> None:
+    withdraw(actor, derived_from(sources), sparing=sources)
+
+
+def withdraw(actor: Actor, made: QuerySet[Memory], *, sparing: Sequence[Memory] = ()) -> None:
+    """Archiving would leave a digest readable, so it is blanked, with no tombstone.
+
+    The details that it stood in for come back, and the next run summarises them anew.
+    """
+    digests = list(made.filter(made_by_upkeep()))
+    if not digests:
+        return
+    edges = Edge.objects.filter(type=EdgeType.DERIVED_FROM, source__in=digests)
+    # Only what the summary's job put away, and what nobody has touched since.
+    folded = Revision.objects.filter(
+        memory__in=edges.values("target"),
+        version=F("memory__version"),
+        action="archived",
+        job="summarize",
+    ).exclude(memory__in=sparing)
+    details = in_custody(Q(id__in=folded.values("memory")), folded.values("memory__scope"))
+    journal.update(actor, list(details), "restored", {"status": Status.ACTIVE})
+    blank(actor, digests, digest="")
+    edges.delete()
+    Citation.objects.filter(memory__in=digests).delete()
+    withdraw_digests_of(actor, digests)

@@ -12,7 +12,9 @@ from permissions.errors import Conflict
 from permissions.roles import Role
 
 # A summary of a memory is out of date, or too widely seen, once one of these changes.
-SUMMARISED = frozenset({"text", "reason", "body", "kind", "restricted", "superseded_by"})
+SUMMARISED = frozenset(
+    {"text", "reason", "body", "kind", "restricted", "superseded_by", "valid_until"}
+)
 
 
 def checkout(actor: Actor, memory_id: UUID | str, *, need: Role = Role.WRITER) -> Memory:
@@ -43,6 +45,8 @@ def commit(memory: Memory, *, actor: Actor, action: str, **changes: Any) -> Memo
 
 def commit_many(memories: Sequence[Memory], *, actor: Actor, action: str, **changes: Any) -> None:
     journal.update(actor, memories, action, changes)
-    taken_back = changes.get("status") == Status.ARCHIVED and actor.principal is not None
-    if taken_back or SUMMARISED & changes.keys():
-        blanking.withdraw_digests(actor, memories)
+    # Fading is no reason to doubt a summary. Being taken back or ended is.
+    has_faded = actor.principal is None and action == "archived"
+    has_ended = changes.get("status") in (Status.ARCHIVED, Status.RESOLVED) and not has_faded
+    if has_ended or SUMMARISED & changes.keys():
+        blanking.withdraw_digests_of(actor, memories)

@@ -14,6 +14,7 @@ from memory.cleaning import map_strings
 from memory.kinds import Kind
 from memory.write.redaction import redact
 from permissions.errors import Invalid
+from permissions.models import Principal
 
 CLOCK_SKEW = timedelta(days=1)
 
@@ -38,6 +39,9 @@ class Origin:
     provenance: Mapping[str, Any] = field(default_factory=dict)
     passages: Sequence[Passage] = ()
     derived_from: Sequence[UUID] = ()
+    # Makes a job's memory as private as a conversation of this person, or of this agent of theirs.
+    private_to: Principal | None = None
+    private_agent: Principal | None = None
     # Imports and extraction set this: what was erased must not come back by itself.
     unless_erased: bool = False
 

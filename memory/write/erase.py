@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from memory import access, wakeups
-from memory.models import Citation, Conversation, Memory, Message, Status
+from memory.models import Citation, Conversation, Document, Memory, Message, Status
 from memory.recall import index
 from memory.write import blanking, locks, queries
 from memory.write.commit import checkout
@@ -34,27 +34,21 @@ def erase_checked_out(actor: Actor, memories: Sequence[Memory]) -> None:
     """These, all that was derived from them, and the passages that they were taken from."""
     while memories:
         queries.forget_memories(memories)
-        _blank_passages(memories)
         blanking.blank(actor, memories)
+        _blank_passages(actor, memories)
+        blanking.withdraw_digests_of(actor, memories)
         memories = list(blanking.derived_from(memories))
 
 
 @transaction.atomic
 def erase_conversation(*, actor: Actor, key_or_id: UUID | str) -> Conversation:
-    """Its words go. What was extracted from it is the scope's knowledge, and stays."""
+    """Its words and episodes go. What was extracted from it is the scope's knowledge, and stays."""
     conversation = access.get_conversation(actor, key_or_id)
     is_own = actor.principal in (conversation.author, conversation.person)
     role = actor.role_on(conversation.scope)
     if role < Role.ADMIN and not (is_own and actor.limits.role >= Role.CONTRIBUTOR):
         raise Forbidden("Only its author, its person or an admin may erase a conversation.")
-    locks.lock(conversation.id.bytes)
-    queries.forget_conversation(conversation)
-    index.remove(messages=list(conversation.messages.only("id", "conversation")))
-    Citation.objects.filter(message__conversation=conversation).delete()
-    conversation.messages.update(content="", name="", erased=True, unread=False)
-    conversation.erased_at = timezone.now()
-    conversation.save(update_fields=["erased_at"])
-    events.record(actor, "conversation.erased", Subject.CONVERSATION, [conversation])
+    blank_conversation(actor, conversation)
     return conversation
 
 
@@ -64,6 +58,27 @@ def erase_document(*, actor: Actor, document_id: UUID | str) -> None:
     is_own = actor.principal in (document.author, document.acting_for)
     if actor.role_on(document.scope) < (Role.WRITER if is_own else Role.ADMIN):
         raise Forbidden("Only its author or an admin may erase a document.")
+    blank_document(actor, document)
+
+
+def blank_conversation(actor: Actor, conversation: Conversation) -> None:
+    """The caller has authorised this."""
+    # The scope's lock comes first everywhere, and keeps an episode from being made meanwhile.
+    locks.lock_scopes([conversation.scope_id])
+    locks.lock(conversation.id.bytes)
+    messages = conversation.messages.all()
+    queries.forget_conversation(conversation)
+    blanking.withdraw(actor, blanking.citing(messages))
+    index.remove(messages=list(messages.values_list("id", flat=True)))
+    Citation.objects.filter(message__conversation=conversation).delete()
+    messages.update(content="", name="", erased=True, unread=False)
+    conversation.erased_at = timezone.now()
+    conversation.save(update_fields=["erased_at"])
+    events.record(actor, "conversation.erased", Subject.CONVERSATION, [conversation])
+
+
+def blank_document(actor: Actor, document: Document) -> None:
+    """The caller has authorised this."""
     queries.forget_document(document)
     index.remove(documents=[document])
     document.title, document.text, document.erased_at = "", "", timezone.now()
@@ -71,22 +86,8 @@ def erase_document(*, actor: Actor, document_id: UUID | str) -> None:
     events.record(actor, "document.erased", Subject.DOCUMENT, [document])
 
 
-def _blank_passages(memories: Sequence[Memory]) -> None:
-    """Otherwise the words would still be found, and extraction would bring the memory back."""
-    cited = Citation.objects.filter(memory__in=memories)
-    messages = Message.objects.filter(id__in=cited.values("message")).select_related("conversation")
-    for message in messages.select_for_update(no_key=True, of=["self"]).order_by("id"):
-        # One at a time, because each blank moves the passages that follow it.
-        while citation := cited.filter(message=message).first():
-            citation.delete()
-            _blank(message, citation.start, citation.end)
-        message.save(update_fields=["content"])
-        index.remove(messages=[message])
-        index.add_messages(message.conversation, [message])
-        wakeups.after_commit("embed")
-
-
-def _blank(message: Message, start: int, end: int) -> None:
+def blank_span(message: Message, start: int, end: int) -> None:
+    """Citations of the text that follows move with it. `store_blanked` ends the work."""
     if start >= end:
         return
     message.content = message.content[:start] + MARK + message.content[end:]
@@ -94,3 +95,26 @@ def _blank(message: Message, start: int, end: int) -> None:
     for edge in ("start", "end"):
         moved = message.citations.filter(**{f"{edge}__gt": start})
         moved.update(**{edge: Greatest(F(edge) + shift, start + len(MARK))})
+
+
+def store_blanked(actor: Actor, message: Message) -> None:
+    message.save(update_fields=["content", "name"])
+    index.add_messages(message.conversation, [message])
+    blanking.withdraw(actor, blanking.citing([message]))
+    wakeups.after_commit("embed")
+
+
+def locked(messages: QuerySet[Message]) -> QuerySet[Message]:
+    related = messages.select_related("conversation").order_by("id")
+    return related.select_for_update(no_key=True, of=["self"])
+
+
+def _blank_passages(actor: Actor, memories: Sequence[Memory]) -> None:
+    """Otherwise the words would still be found, and extraction would bring the memory back."""
+    cited = Citation.objects.filter(memory__in=memories)
+    for message in locked(Message.objects.filter(id__in=cited.values("message"))):
+        # One at a time, because each blank moves the passages that follow it.
+        while citation := cited.filter(message=message).first():
+            citation.delete()
+            blank_span(message, citation.start, citation.end)
+        store_blanked(actor, message)

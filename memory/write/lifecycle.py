@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from memory import access
 from memory.kinds import RESOLVABLE
-from memory.models import Edge, EdgeType, Memory, Status
+from memory.models import Authority, Edge, EdgeType, Memory, Status
 from memory.write import authority, succession
 from memory.write.commit import checkout, commit, require_status
 from permissions import events
@@ -84,6 +84,18 @@ def approve(*, actor: Actor, memory_id: UUID | str) -> Memory:
     )
     succession.take_effect(actor, memory, replaced)
     return memory
+
+
+@transaction.atomic
+def confirm(*, actor: Actor, memory_id: UUID | str) -> Memory:
+    """Put a person's word to a memory as it stands. That answers a recheck."""
+    memory = checkout(actor, memory_id)
+    actor.require_person("confirm a memory")
+    require_status(memory, [Status.ACTIVE], "confirmed")
+    if memory.authority == Authority.CONFIRMED:
+        return memory
+    now = timezone.now()
+    return commit(memory, actor=actor, action="updated", last_used_at=now, **authority.stamp(actor))
 
 
 @transaction.atomic

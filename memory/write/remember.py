@@ -86,13 +86,16 @@ def _build(actor: Actor, draft: Draft) -> Memory:
         published=published,
         correction=draft.origin.correction or bool(draft.supersedes and actor.person),
         provenance=dict(draft.origin.provenance),
-        unreconciled=published and not draft.verbatim,
+        unreconciled=published and not draft.verbatim and "form" not in draft.origin.provenance,
         created_at=now,
         updated_at=now,
         **values | {name: value for name, value in defaults.items() if values[name] is None},
         **stamp,
         **actor.attribution,
     )
+    if draft.origin.private_to:
+        memory.restricted = True
+        memory.acting_for, memory.author = draft.origin.private_to, draft.origin.private_agent
     for name, value in journal.derived_columns(memory).items():
         setattr(memory, name, value)
     return memory
@@ -143,7 +146,7 @@ def _store_one(actor: Actor, draft: Draft, memory: Memory) -> Written:
         duplicates.absorb(actor, twin, memory)
     else:
         journal.insert(actor, [memory])
-        if memory.restricted:
+        if draft.restricted:
             sharing.grant_authors(actor, memory)
     _cite(stored, draft)
     if may_tie:

@@ -78,6 +78,7 @@ SAMPLES = {
     "DELETE memories/<id>": Sample("/memories/{task}", "writer"),
     "POST memories/<id>/restore": Sample("/memories/{archived}/restore", "writer"),
     "POST memories/<id>/approve": Sample("/memories/{proposal}/approve", "writer"),
+    "POST memories/<id>/confirm": Sample("/memories/{task}/confirm", "writer"),
     "POST memories/<id>/decline": Sample("/memories/{proposal}/decline", "writer"),
     "POST memories/<id>/resolve": Sample("/memories/{task}/resolve", "writer"),
     "POST memories/<id>/settle": Sample(

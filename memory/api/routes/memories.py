@@ -128,6 +128,7 @@ def _verb(name: str, summary: str, verb: Any, body: type[Input] | None = None) -
 
 Restore = _verb("Restore", "Undo archiving, resolving or supersession", lifecycle.restore)
 Approve = _verb("Approve", "Publish a proposal", lifecycle.approve)
+Confirm = _verb("Confirm", "Put a person's word to a memory", lifecycle.confirm)
 Decline = _verb("Decline", "Turn a proposal down", lifecycle.decline)
 Resolve = _verb("Resolve", "End a task or question, or lift a rule", lifecycle.resolve)
 Settle = _verb("Settle", "End a conflict", lifecycle.settle, SettleInput)
@@ -139,19 +140,9 @@ GiveFeedback = _verb("GiveFeedback", "Say how a memory served", feedback.give, F
 class ArchiveMatching(Endpoint):
     @operation("Archive all that a filter matches", body=BulkInput, reply=TallyShape)
     def post(self, actor: Actor, body: Data) -> TallyShape:
-        return _in_bulk(bulk.archive_matching, actor, body)
-
-
-class Erasures(Endpoint):
-    @operation("Erase all that a filter matches", body=BulkInput, reply=TallyShape)
-    def post(self, actor: Actor, body: Data) -> TallyShape:
-        return _in_bulk(bulk.erase_matching, actor, body)
-
-
-def _in_bulk(verb: Any, actor: Actor, body: Data) -> TallyShape:
-    dry_run = body.pop("dry_run")
-    tally = verb(actor=actor, by=MemoryFilter(**body), dry_run=dry_run)
-    return {"count": tally.changed, "skipped": tally.skipped, "dry_run": dry_run}
+        dry_run = body.pop("dry_run")
+        tally = bulk.archive_matching(actor=actor, by=MemoryFilter(**body), dry_run=dry_run)
+        return {"count": tally.changed, "skipped": tally.skipped, "dry_run": dry_run}
 
 
 def _store_batch(actor: Actor, items: list[Any], origin: Origin) -> BatchShape:

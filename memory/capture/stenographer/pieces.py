@@ -11,7 +11,9 @@ _NOT_ABBREVIATED = r"(?<!^\d\.)(?<!\n\d\.)(?<!: \d\.)" + "".join(
     rf"(?<!\b{re.escape(word)}\.)" for word in _ABBREVIATIONS
 )
 # A line that begins in lower case was only wrapped.
-_SENTENCE_END = rf"{_NOT_ABBREVIATED}(?<=[.!?…])\s+|(?<=[.!?][\"”)])\s+|(?<=[。！？])|\n(?![a-z])\s*"
+_SENTENCE_END = (
+    rf"{_NOT_ABBREVIATED}(?<=[.!?…])\s+|(?<=[.!?][\"”)])\s+|(?<=[。！？])|\n(?![a-z])\s*"
+)
 _JOINING_WORD = r"(?:and|but|because|since|as|so|given|though|although|plus|also|cause|coz|bc)"
 _SENTENCE_CUT = re.compile(_SENTENCE_END)
 _PIECE_CUT = re.compile(

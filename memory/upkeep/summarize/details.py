@@ -1,0 +1,157 @@
+"""Folds clusters of old, unused details into summaries that link to them."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from memory import access, freshness
+from memory.kinds import Kind
+from memory.models import Authority, Edge, EdgeType, Memory, Status
+from memory.upkeep.protection import expendable
+from memory.upkeep.run import BATCH, FINISHED, Run
+from memory.upkeep.summarize import clusters, sentences, wording
+from memory.write import digests
+
+YOUNGEST = timedelta(days=7)
+MOST_IMPORTANT = 0.6
+ALIKE = 0.45
+# To a summary's text, which is longer than a detail and so is less like any one.
+ALIKE_TO_JOIN = 0.6
+FEWEST_SOURCES, MOST_SOURCES = 4, 100
+MOST_SENTENCES = 8
+OPEN_SUMMARIES = 200
+
+
+def work(run: Run) -> Iterator[None]:
+    now = timezone.now()
+    run.count("summaries", 0)
+    for batch in _in_time_order(run, _candidates(run, now)):
+        old = [one for one in batch if freshness.freshness(one, now) < freshness.HOT]
+        if old:
+            _fold_into_new(run, _fold_into_existing(run, old))
+        yield
+
+
+def _candidates(run: Run, now: datetime) -> QuerySet[Memory]:
+    """Plain facts. A key, a relation, a cause, a conflict or any use shows that one is more."""
+    ties = Edge.objects.filter(Q(source=OuterRef("id")) | Q(target=OuterRef("id")))
+    # A tie to something hidden must not be what keeps a fact from its summary.
+    open_ties = ties.filter(
+        **{f"{end}__{name}": value for end in ("source", "target") for name, value in _open(run)}
+    )
+    tied = open_ties.filter(
+        Q(type__in=[EdgeType.CAUSED_BY, EdgeType.CONTRADICTS])
+        | Q(type=EdgeType.DERIVED_FROM, source__provenance__form="summary")
+    )
+    return expendable(run.actor(), run.scope, now).filter(
+        ~Exists(tied),
+        kind=Kind.FACT,
+        key="",
+        labels={},
+        relation__isnull=True,
+        valid_until=None,
+        last_used_at=None,
+        importance__lte=MOST_IMPORTANT,
+        occurred_at__lt=now - YOUNGEST,
+    )
+
+
+def _open(run: Run) -> list[tuple[str, object]]:
+    return [("scope", run.scope), ("restricted", False), ("published", True)]
+
+
+def _in_time_order(run: Run, rows: QuerySet[Memory]) -> Iterator[list[Memory]]:
+    """Details about one thing tend to be near in time, and only a batch's members are compared."""
+    while (last := run.cursor.get("details")) != FINISHED:
+        left = rows
+        if last:
+            at, id = last
+            left = rows.filter(Q(occurred_at__gt=at) | Q(id__gt=id), occurred_at__gte=at)
+        batch = list(left.order_by("occurred_at", "id")[:BATCH])
+        is_full = len(batch) == BATCH
+        run.cursor["details"] = (
+            [batch[-1].occurred_at.isoformat(), str(batch[-1].id)] if is_full else FINISHED
+        )
+        yield batch
+
+
+def _fold_into_existing(run: Run, details: list[Memory]) -> list[Memory]:
+    """Gives back the details that joined none. A preview leaves this run's summaries out alike."""
+    summaries = list(
+        access.memories(run.actor())
+        .filter(
+            scope=run.scope,
+            kind=Kind.SUMMARY,
+            status=Status.ACTIVE,
+            provenance__form="summary",
+            provenance__sources__lt=MOST_SOURCES,
+            updated_at__lt=run.job.started_at,
+        )
+        .exclude(authority=Authority.CONFIRMED)
+        .order_by("-occurred_at", "id")[:OPEN_SUMMARIES]
+    )
+    if not summaries:
+        return details
+    alike = clusters.likeness(details, summaries)
+    joining: dict[Memory, list[Memory]] = {}
+    for detail, row in zip(details, alike, strict=True):
+        if row.max() >= ALIKE_TO_JOIN:
+            joining.setdefault(summaries[row.argmax()], []).append(detail)
+    folded: set[Memory] = set()
+    for summary, new in joining.items():
+        earlier = list(access.memories(run.actor()).filter(edges_in__source=summary))
+        folded.update(_fold(run, new[: MOST_SOURCES - len(earlier)], earlier, summary))
+    return [detail for detail in details if detail not in folded]
+
+
+def _fold_into_new(run: Run, details: list[Memory]) -> None:
+    if len(details) < FEWEST_SOURCES:
+        return
+    alike = clusters.likeness(details, details)
+    for group in clusters.groups(
+        alike, threshold=ALIKE, smallest=FEWEST_SOURCES, largest=MOST_SOURCES
+    ):
+        _fold(run, [details[place] for place in group])
+
+
+def _fold(
+    run: Run, new: list[Memory], earlier: Sequence[Memory] = (), summary: Memory | None = None
+) -> list[Memory]:
+    """A detail that names somebody or something that the summary would not stays as it is."""
+    everything = sorted([*earlier, *new], key=lambda memory: (memory.occurred_at, memory.id))
+    most = min(max(len(everything) // 2, 2), MOST_SENTENCES)
+    chosen = [
+        everything[place] for place in sentences.choose([one.text for one in everything], most)
+    ]
+    said = sentences.words_of(" ".join(memory.text for memory in chosen))
+    folding = [memory for memory in new if _names(memory) <= said]
+    keeps_earlier = all(_names(memory) <= said for memory in earlier)
+    if len(folding) < (1 if summary else FEWEST_SOURCES) or not keeps_earlier:
+        return []
+    if not run.dry_run:
+        sources = [memory for memory in everything if memory in folding or memory in earlier]
+        words = wording.in_prose(run, "summary", sources) or wording.quoting(chosen)
+        draft = wording.draft_of(
+            run,
+            words.text,
+            sources,
+            {"provenance": words.provenance("summary", sources=len(sources))},
+            kind=Kind.SUMMARY,
+            importance=max(memory.importance for memory in sources),
+        )
+        stored = digests.store(
+            actor=run.actor(), draft=draft, sources=sources, replacing=summary, folding=folding
+        )
+        if stored is None:
+            return []
+    run.mention("archived", folding)
+    run.count("summaries", 1)
+    return folding
+
+
+def _names(memory: Memory) -> set[str]:
+    """Those of its entities that its text spells out count, whatever their case."""
+    entities = sentences.words_of(" ".join(memory.entities)) & sentences.words_of(memory.text)
+    return sentences.names_in(memory.text) | entities

@@ -1,0 +1,163 @@
+"""Cuts conversations into stretches on one topic, and keeps an episode for each."""
+
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from django.db.models import F
+from django.utils import timezone
+
+from memory import access
+from memory.kinds import Kind
+from memory.models import Conversation, Message, MessageRole
+from memory.recall.statement_vectors import statement_vectors
+from memory.upkeep.run import Run
+from memory.upkeep.summarize import sentences, wording
+from memory.write import digests
+from memory.write.drafts import Draft, Origin, Passage
+
+# The schedule leaves a conversation alone until it has been quiet for this long.
+QUIET = timedelta(hours=1)
+LONG_PAUSE = timedelta(hours=3)
+MESSAGES_AT_A_TIME = 200
+LONGEST_EPISODE = 40
+# Messages compared on each side of a possible cut, and the cosine under which it is one.
+WINDOW = 4
+NEW_TOPIC = 0.3
+FEWEST_WORDS = 8
+FEWEST_WORDS_IN_A_SENTENCE = 3
+MOST_SENTENCES = 4
+MOST_READ_OF_A_MESSAGE = 20
+
+
+class Spoken(NamedTuple):
+    message: Message
+    spans: list[tuple[int, int]]
+
+    @property
+    def texts(self) -> list[str]:
+        return [self.message.content[start:end] for start, end in self.spans]
+
+
+def work(run: Run) -> Iterator[None]:
+    waiting = access.conversations(run.actor(custodian=True)).filter(
+        message_count__gt=F("messages_in_episodes")
+    )
+    if run.job.requested_by_id is None:
+        waiting = waiting.filter(updated_at__lt=timezone.now() - QUIET)
+    for (conversation,) in run.batches("episodes", waiting, size=1):
+        run.mention("conversations", [conversation])
+        while not run.dry_run and conversation.messages_in_episodes < conversation.message_count:
+            if not _cut_next(run, conversation):
+                break
+            conversation.refresh_from_db(fields=["messages_in_episodes"])
+        yield
+
+
+def _cut_next(run: Run, conversation: Conversation) -> bool:
+    custodian = run.actor(custodian=True)
+    rest = access.messages(custodian).filter(
+        conversation=conversation,
+        position__gte=conversation.messages_in_episodes,
+        position__lt=conversation.message_count,
+        role__in=[MessageRole.USER, MessageRole.ASSISTANT],
+    )
+    messages = list(rest.order_by("position")[:MESSAGES_AT_A_TIME])
+    stretches = stretches_of([spoken for spoken in map(_spoken, messages) if spoken.spans])
+    if len(messages) == MESSAGES_AT_A_TIME and len(stretches) > 1:
+        # Its topic may go on past this window, so it is read again with the next.
+        cut = stretches.pop()[0].message.position
+        messages = [message for message in messages if message.position < cut]
+    drafts = [draft for one in stretches if (draft := _episode(run, conversation, one))]
+    return digests.store_episodes(
+        actor=custodian, conversation=conversation, messages=messages, drafts=drafts
+    )
+
+
+def _spoken(message: Message) -> Spoken:
+    spans = [
+        (start, end)
+        for start, end in sentences.spans_of(message.content)[:MOST_READ_OF_A_MESSAGE]
+        if len(sentences.words_of(message.content[start:end])) >= FEWEST_WORDS_IN_A_SENTENCE
+    ]
+    return Spoken(message, spans)
+
+
+def stretches_of(turns: Sequence[Spoken]) -> list[list[Spoken]]:
+    """A person starts a topic: after a long pause, or where the two sides are least alike."""
+    if not turns:
+        return []
+    texts = [" ".join(turn.texts) for turn in turns]
+    by_text = statement_vectors(
+        [
+            (text, turn.message.id if text == turn.message.content else None)
+            for text, turn in zip(texts, turns, strict=True)
+        ]
+    )
+    vectors = np.array([by_text[text] for text in texts], dtype=np.float32)
+    openings = [place for place, turn in enumerate(turns) if turn.message.role == MessageRole.USER]
+    alike = {
+        place: _alike_across(vectors, place) for place in openings if 2 <= place < len(turns) - 1
+    }
+    cuts = [0]
+    for place, (before, turn) in enumerate(pairwise(turns), start=1):
+        nearby = [value for other, value in alike.items() if abs(other - place) < WINDOW]
+        turns_away = place in alike and alike[place] == min(nearby) and alike[place] < NEW_TOPIC
+        has_paused = turn.message.at - before.message.at > LONG_PAUSE
+        if turns_away or has_paused or place - cuts[-1] >= LONGEST_EPISODE:
+            cuts.append(place)
+    return [list(turns[start:end]) for start, end in pairwise([*cuts, len(turns)])]
+
+
+def _alike_across(vectors: np.ndarray, place: int) -> float:
+    before = vectors[max(place - WINDOW, 0) : place].sum(axis=0)
+    after = vectors[place : place + WINDOW].sum(axis=0)
+    return float(before @ after / (np.linalg.norm(before) * np.linalg.norm(after)))
+
+
+def _episode(run: Run, conversation: Conversation, stretch: list[Spoken]) -> Draft | None:
+    said = " ".join(text for turn in stretch for text in turn.texts)
+    if len(stretch) < 2 or len(sentences.words_of(said)) < FEWEST_WORDS:
+        return None
+    messages = [turn.message for turn in stretch]
+    quoted: dict[Message, list[tuple[int, int]]] = {}
+    words = wording.in_prose(run, "episode", messages)
+    if words is None:
+        words, quoted = _in_own_words(stretch)
+    # A passage of no length ties it to a message that it rests on and does not quote.
+    passages = [Passage(one.id, *span) for one in messages for span in quoted.get(one, [(0, 0)])]
+    is_private = not conversation.shared
+    return Draft(
+        scope=run.scope.label,
+        kind=Kind.EPISODE,
+        text=words.text,
+        occurred_at=messages[-1].at,
+        origin=Origin(
+            provenance=words.provenance("episode"),
+            passages=passages,
+            unless_erased=True,
+            private_to=conversation.person if is_private else None,
+            private_agent=conversation.autonomous_agent if is_private else None,
+        ),
+    )
+
+
+def _in_own_words(stretch: list[Spoken]) -> tuple[wording.Wording, dict]:
+    """People's sentences. An assistant's, out of context, would pass a proposal off as a fact."""
+    turns = [turn for turn in stretch if turn.message.role == MessageRole.USER] or stretch
+    pieces = [
+        (turn.message, span, text)
+        for turn in turns
+        for span, text in zip(turn.spans, turn.texts, strict=True)
+    ]
+    has_several_speakers = len({turn.message.name for turn in turns}) > 1
+    lines = []
+    quoted: dict[Message, list[tuple[int, int]]] = {}
+    for place in sentences.choose([text for _, _, text in pieces], MOST_SENTENCES):
+        message, span, text = pieces[place]
+        speaker = f"{message.name}: " if has_several_speakers and message.name else ""
+        lines.append((speaker + text, [message]))
+        quoted.setdefault(message, []).append(span)
+    return wording.Wording(lines), quoted

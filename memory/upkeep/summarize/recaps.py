@@ -1,0 +1,119 @@
+"""One recap for each day, by UTC, on which a scope learnt more than one thing."""
+
+import hashlib
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, time, timedelta
+
+from django.db.models import Count, Max, Q, QuerySet
+from django.db.models.functions import TruncDate
+from django.utils import timezone
+
+from memory import access, freshness
+from memory.kinds import POLICY, Kind
+from memory.models import Memory
+from memory.models.memories import in_force, made_by_upkeep
+from memory.upkeep.run import FINISHED, Run
+from memory.upkeep.summarize import sentences, wording
+from memory.write import digests
+
+# A recap is for catching up, so it soon fades. Its sources have lives of their own.
+IMPORTANCE = 0.1
+FEWEST_SOURCES = 2
+MOST_READ = 60
+MOST_SENTENCES = 8
+
+
+def work(run: Run) -> Iterator[None]:
+    run.count("recaps", 0)
+    done_until = run.cursor.get("recaps", "")
+    if done_until == FINISHED:
+        return
+    for day in _changed_days(run):
+        if day.isoformat() > done_until:
+            _recap(run, day)
+            run.cursor["recaps"] = day.isoformat()
+            yield
+    run.cursor["recaps"] = FINISHED
+
+
+def _sources(run: Run) -> QuerySet[Memory]:
+    """What has an end date is left out, since the recap would outlive it."""
+    current = access.memories(run.actor()).filter(in_force(), scope=run.scope, valid_until=None)
+    return current.filter(~made_by_upkeep() | Q(kind=Kind.EPISODE), verbatim=False, labels={})
+
+
+def _recaps(run: Run) -> QuerySet[Memory]:
+    """Restricted ones too, so that a day does not get a second."""
+    in_scope = access.memories(run.actor(custodian=True)).filter(scope=run.scope)
+    return in_scope.filter(kind=Kind.SUMMARY, provenance__form="recap")
+
+
+def _changed_days(run: Run) -> list[date]:
+    """Those whose recap is missing or behind, and would not have faded already."""
+    new_recap = Memory(scope=run.scope, kind=Kind.SUMMARY, importance=IMPORTANCE)
+    lifetime = timedelta(days=2 * (freshness.half_life_days(new_recap) or 0))
+    days = (
+        _sources(run)
+        .filter(occurred_at__gte=_start_of((timezone.now() - lifetime).date()))
+        .values_list(TruncDate("occurred_at", tzinfo=UTC))
+        .annotate(sources=Count("id"), changed_at=Max("updated_at"))
+        .filter(sources__gte=FEWEST_SOURCES)
+    )
+    made_at = dict(_recaps(run).values_list("provenance__day", "updated_at"))
+    return sorted(
+        day
+        for day, _, changed_at in days
+        if day.isoformat() not in made_at or changed_at > made_at[day.isoformat()]
+    )
+
+
+def _recap(run: Run, day: date) -> None:
+    span = {
+        "occurred_at__gte": _start_of(day),
+        "occurred_at__lt": _start_of(day + timedelta(days=1)),
+    }
+    of_the_day = _sources(run).filter(**span)
+    order = ("-pinned", "-importance", "-occurred_at", "id")
+    # Episodes stand in only for a day whose conversations yielded too little else.
+    read = list(of_the_day.exclude(kind=Kind.EPISODE).order_by(*order)[:MOST_READ])
+    if len(read) < FEWEST_SOURCES:
+        read = list(of_the_day.order_by(*order)[:MOST_READ])
+    state = hashlib.sha256(str([(one.id, one.version) for one in read]).encode()).hexdigest()[:16]
+    existing = _recaps(run).filter(provenance__day=day.isoformat()).first()
+    if not read or (existing and not _is_behind(existing, state)):
+        return
+    run.count("recaps", 1)
+    if run.dry_run:
+        return
+    words = wording.in_prose(run, "recap", read) or wording.quoting(_highlights(read))
+    draft = wording.draft_of(
+        run,
+        words.text,
+        words.cited,
+        {"provenance": words.provenance("recap", day=day.isoformat(), state=state)},
+        kind=Kind.SUMMARY,
+        importance=IMPORTANCE,
+        tags=["recap"],
+    )
+    digests.store(actor=run.actor(), draft=draft, sources=words.cited, replacing=existing)
+
+
+def _is_behind(recap: Memory, state: str) -> bool:
+    return (
+        not recap.restricted
+        and wording.is_ours_to_rewrite(recap)
+        and recap.provenance["state"] != state
+    )
+
+
+def _highlights(read: list[Memory]) -> list[Memory]:
+    """Rules, decisions and tasks first, and then whatever says most of the rest."""
+    quotable = [one for one in read if len(one.text) <= 2 * sentences.LONGEST_SENTENCE] or read[:1]
+    leading = [one for one in quotable if POLICY[one.kind].protected][:MOST_SENTENCES]
+    rest = [one for one in quotable if one not in leading]
+    places = sentences.choose([one.text for one in rest], MOST_SENTENCES - len(leading))
+    return leading + [rest[place] for place in places]
+
+
+def _start_of(day: date) -> datetime:
+    return datetime.combine(day, time.min, UTC)

@@ -1,0 +1,51 @@
+"""What upkeep does to memories that it read earlier, without the lock.
+
+Each verb passes over whatever has been changed or used since.
+"""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.utils import timezone
+
+from memory import access
+from memory.models import Citation, Memory, Status
+from memory.write import blanking, locks
+from memory.write.commit import commit_many
+from permissions import events
+from permissions.actor import Actor
+from permissions.models import Subject
+
+
+@transaction.atomic
+def fade(*, actor: Actor, memories: Sequence[Memory]) -> list[Memory]:
+    still = untouched(actor, memories)
+    commit_many(still, actor=actor, action="archived", status=Status.ARCHIVED)
+    return still
+
+
+@transaction.atomic
+def purge(*, actor: Actor, memories: Sequence[Memory]) -> list[Memory]:
+    """Unlike an erasure, this leaves the conversations that they came from as they are."""
+    still = untouched(actor, memories)
+    Citation.objects.filter(memory__in=still).delete()
+    blanking.blank(actor, still)
+    blanking.withdraw_digests_of(actor, still)
+    return still
+
+
+@transaction.atomic
+def ask_recheck(*, actor: Actor, memories: Sequence[Memory]) -> list[Memory]:
+    still = untouched(actor, memories)
+    rows = access.memories(actor).filter(id__in=[memory.id for memory in still])
+    rows.update(recheck_at=timezone.now())
+    events.record(actor, "memory.recheck", Subject.MEMORY, still)
+    return still
+
+
+def untouched(actor: Actor, memories: Sequence[Memory]) -> list[Memory]:
+    """Takes the scopes' locks."""
+    locks.lock_scopes(memory.scope_id for memory in memories)
+    rows = access.memories(actor).filter(id__in=[memory.id for memory in memories])
+    now = set(rows.values_list("id", "version", "last_used_at"))
+    return [one for one in memories if (one.id, one.version, one.last_used_at) in now]

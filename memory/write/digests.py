@@ -1,0 +1,74 @@
+"""Storing what upkeep makes of other records: episodes, recaps, summaries and profiles."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+
+from memory import access
+from memory.models import Conversation, Edge, EdgeType, Memory, Message
+from memory.write import ageing, blanking, journal, locks, succession
+from memory.write.commit import commit
+from memory.write.drafts import Draft, prepare
+from memory.write.remember import Written, remember_many
+from permissions.actor import Actor
+
+
+@transaction.atomic
+def store(
+    *,
+    actor: Actor,
+    draft: Draft,
+    sources: Sequence[Memory],
+    replacing: Memory | None = None,
+    folding: Sequence[Memory] = (),
+) -> Memory | None:
+    """None if anything that it was made from has changed meanwhile: the next run tries again.
+
+    `folding` are the sources that it stands in for. They are archived with it, or not at all.
+    """
+    read = [*sources, *filter(None, [replacing])]
+    if len(ageing.untouched(actor, read)) < len(read):
+        return None
+    digest = _rewrite(actor, replacing, draft, sources) if replacing else _create(actor, draft)
+    if digest:
+        ageing.fade(actor=actor, memories=folding)
+    return digest
+
+
+@transaction.atomic
+def store_episodes(
+    *, actor: Actor, conversation: Conversation, messages: Sequence[Message], drafts: list[Draft]
+) -> bool:
+    """The mark moves with the episodes, so no stretch gets two. False if it must be reread."""
+    locks.lock_scopes([conversation.scope_id])
+    stored = access.messages(actor).filter(id__in=[message.id for message in messages])
+    if dict(stored.values_list("id", "content")) != {one.id: one.content for one in messages}:
+        return False
+    through = messages[-1].position + 1 if messages else conversation.message_count
+    as_read = access.conversations(actor).filter(
+        id=conversation.id, messages_in_episodes=conversation.messages_in_episodes
+    )
+    if not as_read.update(messages_in_episodes=through):
+        return False
+    remember_many(actor=actor, drafts=drafts)
+    return True
+
+
+def _create(actor: Actor, draft: Draft) -> Memory | None:
+    (result,) = remember_many(actor=actor, drafts=[draft])
+    return result.memory if isinstance(result, Written) and result.outcome == "created" else None
+
+
+def _rewrite(actor: Actor, digest: Memory, draft: Draft, sources: Sequence[Memory]) -> Memory:
+    edges = Edge.objects.filter(source=digest, type=EdgeType.DERIVED_FROM)
+    if edges.exclude(target__in=sources).delete()[0]:
+        # Its history would keep the words of a source that an erasure could no longer trace.
+        blanking.blank_history([digest])
+    succession.link(digest, EdgeType.DERIVED_FROM, sources)
+    names = ("text", "entities", "topic", "occurred_at")
+    changes = prepare({name: getattr(draft, name) for name in names})
+    for name, value in changes.items():
+        setattr(digest, name, value)
+    changes |= journal.derived_columns(digest)
+    provenance = dict(draft.origin.provenance)
+    return commit(digest, actor=actor, action="updated", provenance=provenance, **changes)
