@@ -1,0 +1,125 @@
+import pytest
+
+from tests.cast import BILLING, SEARCH
+from tests.database import stored_anywhere
+from tests.upkeep.helpers import ago, digests, run, write_details
+
+pytestmark = pytest.mark.usefixtures("unreconciled")
+
+PASSWORD = 'Zorblat"\\9%'
+
+
+def run_every_job(admin):
+    for name in ("extract", "summarize", "decay", "federate", "reindex"):
+        run(admin, name)
+
+
+def test_an_erased_fact_does_not_return_through_summaries_links_or_jobs(cast):
+    ada = cast.ada
+    eve = cast.eve
+    link = ada.post("/links", {"source": BILLING, "target": SEARCH})
+    eve.post(f"/links/{link['id']}/accept")
+    dog = ada.remember("My dog is Zorblat")
+    ada.remember("Refunds take three days")
+    run_every_job(ada)
+    assert "Zorblat" in digests(ada, "recap")[0]["text"]
+    assert cast.eve.post("/recall", {"query": "Zorblat"})["results"]
+    ada.post(f"/memories/{dog['id']}/erase")
+    run_every_job(ada)
+    assert cast.eve.texts() == ["Refunds take three days"]
+    assert stored_anywhere("zorblat") == []
+
+
+def test_erasing_a_detail_takes_it_out_of_its_summary_and_keeps_the_others(cast):
+    write_details(cast.ada)
+    text = "The nightly backup of the ledger finished in 50 minutes on zorblat."
+    detail = cast.ada.remember(text, occurred_at=ago(99))
+    run(cast.ada, "summarize")
+    assert "zorblat" in digests(cast.ada, "summary")[0]["text"]
+    cast.ada.post(f"/memories/{detail['id']}/erase")
+    assert len(cast.ada.texts()) == 6
+    assert stored_anywhere("zorblat") == []
+
+
+def test_erasing_a_conversation_takes_its_episodes_and_their_recap(cast):
+    for key in ("one", "two"):
+        talk = (
+            f"My dog Zorblat ate the {key} invoice folder today.",
+            "The printer needs new toner soon.",
+        )
+        cast.bob.say(key, *talk, shared=True, extract=False)
+    run(cast.ada, "summarize")
+    assert len(digests(cast.ada, "episode")) == 2
+    assert digests(cast.ada, "recap")
+    for key in ("one", "two"):
+        cast.bob.delete(f"/conversations/{key}")
+    assert stored_anywhere("zorblat") == []
+
+
+def test_a_pasted_password_goes_from_everywhere_with_a_preview_and_a_receipt(cast):
+    ada, bob = cast.ada, cast.bob
+    ada.remember(f"The password is {PASSWORD}")
+    ada.remember("In a tag", tags=[PASSWORD])
+    ada.remember("In metadata", metadata={"deep": [PASSWORD.upper()]})
+    edited = ada.remember(f"Once {PASSWORD}")
+    ada.patch(f"/memories/{edited['id']}", {"version": 1, "text": "No longer"})
+    bob.remember(f"Mine is {PASSWORD}", "person:bob")
+    cast.eve.remember(f"Ours is {PASSWORD}", SEARCH)
+    talk = (
+        f"Try {PASSWORD} for the ledger database, or {PASSWORD}.",
+        "The invoice run failed again.",
+    )
+    bob.say("chat", *talk, extract=False)
+    ada.post("/documents", {"scope": BILLING, "title": "Notes", "text": f"Use {PASSWORD} here"})
+    bob.post("/recall", {"query": f"where is {PASSWORD} used"})
+    run(ada, "summarize")
+
+    preview = ada.post("/erasures", {"value": PASSWORD, "dry_run": True})
+    # Three memories and their recap. Bob's and Eve's are erased too, and not counted.
+    assert (preview["count"], preview["messages"], preview["documents"]) == (4, 0, 1)
+    assert stored_anywhere("zorblat")
+    done = ada.post("/erasures", {"value": PASSWORD})
+    assert done == {**preview, "dry_run": False, "receipt": done["receipt"]}
+    assert stored_anywhere("zorblat") == []
+    assert ada.texts() == ["No longer"]
+    said = bob.get("/conversations/chat/messages")["results"][0]["content"]
+    assert said == "Try [erased] for the ledger database, or [erased]."
+    event = ada.get("/events?limit=200")["results"][-1]
+    assert (event["type"], event["object"]) == ("erasure.completed", done["receipt"])
+
+
+def test_erasure_by_value_stays_within_what_the_caller_is_admin_of(cast):
+    cast.ada.remember("Zorblat is here")
+    cast.eve.remember("Zorblat is there", SEARCH)
+    cast.triage.post("/erasures", {"value": "Zorblat"}, status=403)
+    cast.bob.post("/erasures", {"value": "Zorblat", "scope": BILLING}, status=403)
+    assert cast.eve.post("/erasures", {"value": "Zorblat"})["count"] == 1
+    assert cast.ada.texts() == ["Zorblat is here"]
+    for unclear in ({"value": "is"}, {"value": "Zorblat", "kind": "fact"}, {"value": "    "}):
+        cast.ada.post("/erasures", unclear, status=400)
+
+
+def test_erasing_a_person_takes_all_that_they_said_and_nobody_elses(cast):
+    cast.ada.remember("Ada's note")
+    cast.bob.remember("Zorblat in the project")
+    cast.bob.remember("Zorblat at home", "person:bob")
+    cast.helper.remember("Zorblat by way of an agent", "agent:helper")
+    cast.helper.say("chat", "Zorblat in a chat", extract=False)
+    cast.bob.post("/documents", {"scope": BILLING, "title": "Zorblat", "text": "Zorblat"})
+    cast.bob.post("/recall", {"query": "who is this Zorblat, and does anybody here care at all"})
+    cast.ada.patch("/people/bob", {"name": "Bob Zorblat"})
+    cast.eve.post("/erasures", {"person": "bob"}, status=403)
+    cast.ada.delete("/people/bob")
+    preview = cast.ada.post("/erasures", {"person": "bob", "dry_run": True})
+    assert (preview["count"], preview["documents"]) == (1, 1)
+    assert cast.ada.post("/erasures", {"person": "person:bob"})["receipt"]
+    assert stored_anywhere("zorblat") == stored_anywhere("bob@acme") == []
+    assert cast.ada.texts() == ["Ada's note"]
+
+
+def test_an_admin_can_erase_a_persons_scope_whole_and_learns_nothing_of_it(cast):
+    cast.bob.remember("Zorblat at home", "person:bob")
+    cast.ada.post("/erasures", {"scope": "person:bob", "kind": "fact"}, status=404)
+    cast.eve.post("/erasures", {"scope": "person:bob"}, status=404)
+    assert cast.ada.post("/erasures", {"scope": "person:bob"})["count"] == 0
+    assert stored_anywhere("zorblat") == []
