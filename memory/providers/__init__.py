@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from memory.providers import hub
+from memory.providers import hub, packing
 from memory.providers.config import setting
 from memory.providers.embedder import Embedder, LocalEmbedder, default_embedder, get_embedder
 from memory.providers.hub import ModelUnavailable
@@ -42,4 +42,7 @@ def download_models(report: Callable[[str], object] = print) -> list[str]:
         except ModelUnavailable as error:
             report(str(error))
             failed.append(model)
+    for model in models_in_use():
+        if model not in failed:
+            packing.pack(hub.cached_folder(model))
     return failed

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from memory.providers import hub
+from memory.providers import hub, packing
 from memory.providers.config import model_threads
 from memory.providers.hub import ModelUnavailable
 from memory.providers.unigram import UnigramTokenizer
@@ -33,26 +33,15 @@ class Transformer:
 
     def __init__(self, folder: Path) -> None:
         # Imported here so that a process that runs no model does not carry the runtime.
-        import onnxruntime
         from tokenizers import Tokenizer
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False
-        # An arena never returns what the longest input once took, and here it gains no speed.
-        options.enable_cpu_mem_arena = False
-        options.log_severity_level = 3
-        # Processors without VNNI would otherwise overflow on full-range int8 weights.
-        options.add_session_config_entry("session.x64quantprecision", "1")
         self.config: dict[str, Any] = json.loads((folder / "config.json").read_text("utf-8"))
         self.tokenizer: Any = (
             UnigramTokenizer(folder / "tokenizer.json")
             if self.config.get("model_type") == "deberta-v2"
             else Tokenizer.from_file(folder / "tokenizer.json").compile()
         )
-        self._session = onnxruntime.InferenceSession(
-            folder / "model.onnx", options, providers=["CPUExecutionProvider"]
-        )
+        self._session = packing.open_session(folder)
         self._input_names = [each.name for each in self._session.get_inputs()]
 
     @property
