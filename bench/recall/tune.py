@@ -1,7 +1,10 @@
 """Fit the ranking's weights on the first five chats of each set, and print them."""
 
 import argparse
+import math
 import os
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import django
 import numpy as np
@@ -11,25 +14,35 @@ django.setup()
 
 from bench.recall import datasets  # noqa: E402
 from bench.recall.offline import Cache, Case, cases_of  # noqa: E402
-from memory.providers import download_models  # noqa: E402
-from memory.recall import ranking  # noqa: E402
+from memory.providers import download_models, rerank, reranker_model  # noqa: E402
+from memory.recall import ranking, rereading  # noqa: E402
+from memory.recall.entries import embedded_text  # noqa: E402
 
+NAMES = list(ranking.WEIGHTS)
 STEPS = 400
 STEP_SIZE = 0.05
 SHRINKAGE = 0.002
 CANDIDATES = 200
+# The cross-encoder is slow, so it reads an even sample of a larger set.
+MOST_QUESTIONS_REREAD = 400
 # The loss is nearly flat while a right message has fewer wrong ones than this ahead of it.
 FREE_PLACES = 5
 # BEAM has far fewer questions, so it is trusted less.
 SET_WEIGHTS = (1.0, 0.6)
 
 
+@dataclass(frozen=True)
+class Table:
+    """One question's leading candidates: their signals, and what finding each is worth."""
+
+    signals: np.ndarray
+    credit: np.ndarray
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.recall.tune", description=__doc__)
     datasets.add_arguments(parser)
-    parser.add_argument(
-        "--cache", default=":memory:", help="a file that keeps vectors between runs"
-    )
+    parser.add_argument("--cache", default=":memory:", help="a file that keeps models' outputs")
     arguments = parser.parse_args()
     download_models()
     cache = Cache(arguments.cache)
@@ -37,51 +50,71 @@ def main() -> None:
         [case for chat in chats[: datasets.TUNING_CHATS] for case in cases_of(chat, cache)]
         for chats in datasets.read(parser, arguments)
     ]
-    print("recall@10 now:", [recall_at_ten(cases) for cases in sets if cases])
-    ranking.WEIGHTS.update(fit(sets))
-    print("recall@10 with the weights below:", [recall_at_ten(cases) for cases in sets if cases])
-    for name, weight in ranking.WEIGHTS.items():
-        if name not in ranking.SET_BY_HAND:
-            print(f'    "{name}": {weight},')
+    fast = fit([[table_of(case) for case in cases] for cases in sets], "fast")
+    samples = [cases[:: math.ceil(len(cases) / MOST_QUESTIONS_REREAD) or 1] for cases in sets]
+    best = fit([[table_of(case, cache) for case in cases] for cases in samples], "best")
+    for name, *pair in zip(NAMES, fast, best, strict=False):
+        print(f'    "{name}": Weight{tuple(pair)},')
+    print(f"RERANKER_WEIGHT = {best[-1]}")
 
 
-def recall_at_ten(cases: list[Case]) -> float:
-    shares = [
-        case.is_right[ranking.rank(case.evidence).order[:10]].sum() / len(case.question.evidence)
-        for case in cases
-    ]
-    return round(100 * float(np.mean(shares)), 1)
+def table_of(case: Case, reranker_cache: Cache | None = None) -> Table:
+    depth = rereading.REREAD if reranker_cache else CANDIDATES
+    leading = ranking.rank(case.evidence, floor=0).order[:depth]
+    columns = [case.evidence.signals[name][leading] for name in NAMES]
+    if reranker_cache:
+        columns.append(opinions_of(case, leading, reranker_cache))
+    return Table(np.stack(columns, axis=1), case.is_right[leading] / len(case.question.evidence))
 
 
-def fit(sets: list[list[Case]]) -> dict[str, float]:
+def opinions_of(case: Case, leading: np.ndarray, cache: Cache) -> np.ndarray:
+    def score(question: str, texts: Sequence[str]) -> np.ndarray:
+        key = f"{reranker_model()}|{question}|"
+        return np.concatenate(
+            [cache.get(key + t, lambda t=t: rerank(question, [t])) for t in texts]
+        )
+
+    texts, lead_ins = [], []
+    for place in leading:
+        row, before = case.evidence.rows[place], case.messages[place - 1]
+        texts.append(embedded_text(case.messages[place], row["start"], row["end"]))
+        lead_ins.append(rereading.lead_in(before.name, before.content) if row["position"] else "")
+    return rereading.opinions(case.question.text, texts, lead_ins, score)
+
+
+def fit(sets: list[list[Table]], effort: str) -> list[float]:
     """Adam on the logarithm of each right message's expected rank."""
-    names = list(ranking.WEIGHTS)
-    tables, credits = [], []
-    for cases, set_weight in zip(sets, SET_WEIGHTS, strict=True):
-        for case in cases:
-            leading = ranking.rank(case.evidence, floor=0).order[:CANDIDATES]
-            table = np.stack([case.evidence.signals[name] for name in names], axis=1)[leading]
-            credit = case.is_right[leading] * set_weight / len(case.question.evidence) / len(cases)
-            tables.append(table)
-            credits.append(credit)
-    starts = np.cumsum([0, *map(len, tables)])[:-1]
-    owner = np.repeat(np.arange(len(tables)), list(map(len, tables)))
-    signals, credit = np.concatenate(tables), np.concatenate(credits)
+    tables = [table for each in sets for table in each]
+    sizes = [len(table.credit) for table in tables]
+    starts, owner = np.cumsum([0, *sizes[:-1]]), np.repeat(np.arange(len(tables)), sizes)
+    shares = [
+        weight / len(each) for each, weight in zip(sets, SET_WEIGHTS, strict=True) for _ in each
+    ]
+    signals = np.concatenate([table.signals for table in tables])
+    credit = np.concatenate([table.credit for table in tables]) * np.array(shares)[owner]
 
-    free = np.array([name not in ranking.SET_BY_HAND for name in names])
-    weights = np.array(list(ranking.WEIGHTS.values())) * ~free
-    momentum, scale = np.zeros(len(names)), np.zeros(len(names))
+    weights, momentum, scale = np.zeros((3, signals.shape[1]))
+    fixed = [NAMES.index(name) for name in ranking.SET_BY_HAND]
+    weights[fixed] = [getattr(weight, effort) for weight in ranking.SET_BY_HAND.values()]
+    signs = np.sign([*(each.fast for each in ranking.WEIGHTS.values()), 1])[: len(weights)]
     for step in range(1, STEPS + 1):
         odds = np.exp(signals @ weights)
         wrong = odds * (credit == 0)
         all_wrong = np.add.reduceat(wrong, starts)[owner]
         pull = credit * all_wrong / (FREE_PLACES * odds + all_wrong)
         push = np.add.reduceat(pull, starts)[owner] * wrong / all_wrong
-        gradient = ((push - pull) @ signals + 2 * SHRINKAGE * weights) * free
+        gradient = (push - pull) @ signals + 2 * SHRINKAGE * weights
+        gradient[fixed] = 0
         momentum = 0.9 * momentum + 0.1 * gradient
         scale = 0.99 * scale + 0.01 * gradient**2
         weights -= STEP_SIZE * momentum / (np.sqrt(scale / (1 - 0.99**step)) + 1e-8)
-    return dict(zip(names, weights.round(2).tolist(), strict=True))
+        # Evidence may count for nothing, but a match must never count against a candidate.
+        weights[signs * weights < 0] = 0
+
+    for each in filter(None, sets):
+        found = [table.credit[np.argsort(-table.signals @ weights)[:10]].sum() for table in each]
+        print(f"# {effort}: recall@10 is {100 * np.mean(found):.1f} on {len(each)} questions")
+    return weights.round(2).tolist()
 
 
 main()

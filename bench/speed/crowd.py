@@ -30,7 +30,7 @@ class Crowd:
     def __init__(self, team: Organisation, chats: list[Chat]) -> None:
         self.team = team
         self.chats = chats
-        self.texts = iter(corpus.sentences(chats, 20_000))
+        self.texts = iter(corpus.sentences(chats))
         self.questions = corpus.questions(chats)
         self.ends = 0.0
         self.seconds: dict[str, list[float]] = defaultdict(list)

@@ -5,6 +5,7 @@ from statistics import mean
 from unittest.mock import patch
 
 from bench.recall.datasets import Chat
+from bench.recall.offline import Cache
 from bench.speed import corpus
 from bench.speed.store import PAGE, Store, ask_all
 from bench.speed.timing import p95_ms, spread
@@ -21,13 +22,13 @@ CHECKED_EXACTLY = 60
 
 
 def run(server: Server, chats: list[Chat], arguments: argparse.Namespace) -> None:
-    store = Store(server, arguments)
-    texts = corpus.sentences(chats, PROJECTS * PROJECT_SIZE)
+    store = Store(server)
+    memories = corpus.memories(chats, PROJECTS * PROJECT_SIZE, Cache(arguments.cache))
     questions = corpus.questions(chats)
     p95s = []
     for projects in (PROJECTS // 10, PROJECTS):
         for number in range(len(store.projects), projects):
-            store.add_project(texts[number * PROJECT_SIZE :][:PROJECT_SIZE])
+            store.add_project(memories[number * PROJECT_SIZE :][:PROJECT_SIZE])
         store.come_to_rest()
         seconds, _ = ask_all(store.reader_of(store.projects), questions)
         p95s.append(p95_ms(seconds))

@@ -6,6 +6,7 @@ from django.db import connection, transaction
 from django.db.models import Model
 
 from bench.recall.datasets import Chat
+from bench.recall.offline import Cache
 from bench.speed import corpus
 from bench.speed.store import Store, ask_all
 from bench.speed.timing import p95_ms, spread
@@ -21,8 +22,8 @@ ORIGINALS = 50
 
 
 def run(server: Server, chats: list[Chat], arguments: argparse.Namespace) -> None:
-    store = Store(server, arguments)
-    texts = corpus.sentences(chats, ORIGINALS * PROJECT_SIZE)
+    store = Store(server)
+    memories = corpus.memories(chats, ORIGINALS * PROJECT_SIZE, Cache(arguments.cache))
     questions = corpus.questions(chats)
 
     def measure(setting: str) -> float:
@@ -31,11 +32,11 @@ def run(server: Server, chats: list[Chat], arguments: argparse.Namespace) -> Non
         print(f"A project of {PROJECT_SIZE:,}, {setting}: {spread(seconds)}", flush=True)
         return p95_ms(seconds)
 
-    store.add_project(texts[:PROJECT_SIZE])
+    store.add_project(memories[:PROJECT_SIZE])
     alone = measure("alone")
     for number in range(1, PROJECTS):
         if number < ORIGINALS:
-            store.add_project(texts[number * PROJECT_SIZE :][:PROJECT_SIZE])
+            store.add_project(memories[number * PROJECT_SIZE :][:PROJECT_SIZE])
         else:
             copy_project(store.projects[number % ORIGINALS], store.new_project())
     among = measure(f"among {Memory.objects.count():,} memories")

@@ -1,18 +1,17 @@
 """Fills a server's database with many memories, and times recall on it.
 
-Memories go straight into the tables, with cached vectors, so that a run takes minutes.
+Memories go straight into the tables, with their vectors, so that a run takes minutes.
 """
 
-import argparse
 import hashlib
 import time
 from datetime import timedelta
 
 import httpx
+import numpy as np
 from django.db import connection, transaction
 from django.utils import timezone
 
-from bench.recall.offline import Cache
 from memory.models import Authority, Memory
 from memory.providers import get_embedder
 from memory.recall import entries, index, vector_index
@@ -27,19 +26,18 @@ PAGE = 10
 
 
 class Store:
-    def __init__(self, server: Server, arguments: argparse.Namespace) -> None:
+    def __init__(self, server: Server) -> None:
         self.team = server.organisation()
         self.admin = Principal.objects.get(organisation__slug=self.team.org)
         self.projects: list[Scope] = []
-        self._cache = Cache(arguments.cache)
 
     def new_project(self) -> Scope:
         slug = f"p{len(self.projects)}"
         self.projects.append(projects.create(actor=Actor.of(self.admin), slug=slug))
         return self.projects[-1]
 
-    def add_project(self, texts: list[str]) -> None:
-        scope, embedder, now = self.new_project(), get_embedder(), timezone.now()
+    def add_project(self, contents: list[tuple[str, np.ndarray]]) -> None:
+        scope, now = self.new_project(), timezone.now()
         memories = [
             Memory(
                 scope=scope,
@@ -51,15 +49,14 @@ class Store:
                 confidence=1.0,
                 occurred_at=now - timedelta(hours=number),
             )
-            for number, text in enumerate(texts)
+            for number, (text, _) in enumerate(contents)
         ]
-        name, code = embedder.name, embedder_code(embedder)
-        made = []
-        for memory in memories:
-            for entry in entries.memory_entries(memory):
-                text = entries.embedded_text(memory, entry["start"], entry["end"])
-                vector = self._cache.get(f"{name}|{text}", lambda text=text: embedder.embed([text]))
-                made.append(entry | {"embedder": code, "vector": halfvec(vector)})
+        code = embedder_code(get_embedder())
+        made = [
+            entry | {"embedder": code, "vector": halfvec(vector)}
+            for memory, (_, vector) in zip(memories, contents, strict=True)
+            for entry in entries.memory_entries(memory)
+        ]
         with transaction.atomic():
             Memory.objects.bulk_create(memories)
             index.replace([memory.id for memory in memories], made)

@@ -47,7 +47,9 @@ class Hit:
     # any embedder, or None without a vector. Coverage is the share of the query's terms, by rarity.
     closeness: float | None = None
     coverage: float = 0.0
+    # As in `ranking.Ranking`.
     strength: float = 0.0
+    strength_if_reread: float = 0.0
     reasons: list[str] = field(default_factory=list)
     # Set by `with_records`: a Memory, a Message, or a Document whose `text` is not loaded.
     record: Any = None

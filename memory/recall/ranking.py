@@ -3,59 +3,73 @@
 import math
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 
-from memory.kinds import POLICY
+from memory.freshness import freshness
+from memory.kinds import DIGESTS
 from memory.models import Memory
 from memory.recall.signals import Evidence
 from memory.recall.traits import Trait
 
+
+class Weight(NamedTuple):
+    fast: float
+    # Once the cross-encoder has given its opinion too.
+    best: float
+
+
 # Chats cannot show the first two. They would make the third negative, in favour of "opening", and
 # what a long message says near its end would be lost.
-SET_BY_HAND = {"identifier": 4.0, "memory": 1.5, "vector": 0.2}
+SET_BY_HAND = {
+    "identifier": Weight(4.0, 4.0),
+    "memory": Weight(1.5, 1.2),
+    "vector": Weight(0.2, 0.1),
+}
 # `python -m bench.recall.tune` fits the rest.
 WEIGHTS = SET_BY_HAND | {
-    "keyword": 0.2,
-    "opening": 0.5,
-    "phrase": 0.75,
-    "question_before": 0.3,
-    "two_before": 0.15,
-    "next": 0.15,
-    "thread_best": 0.85,
-    "terms_with_previous": 0.8,
-    "terms_nearby": 1.4,
-    "terms_in_thread": 0.9,
-    "speaker": 1.6,
-    "date": 3.0,
-    "soon_after": 0.6,
-    "machine": -1.2,
-    "machine_for_self": -0.6,
-    "machine_asked_for": 1.35,
-    "asks": -0.3,
-    "personal": 0.35,
-    "tells_when": 1.4,
-    "tells_name": 1.2,
-    "opens_thread": 0.45,
-    "repeats": -0.35,
-    "many_parts": -1.0,
+    "keyword": Weight(0.16, 0.0),
+    "opening": Weight(0.53, 0.14),
+    "phrase": Weight(0.77, 0.51),
+    "question_before": Weight(0.3, 0.2),
+    "two_before": Weight(0.14, 0.1),
+    "next": Weight(0.17, 0.15),
+    "thread_best": Weight(0.84, 0.7),
+    "terms_with_previous": Weight(0.75, 0.0),
+    "terms_nearby": Weight(1.38, 0.78),
+    "terms_in_thread": Weight(0.84, 0.32),
+    "speaker": Weight(1.47, 1.05),
+    "date": Weight(2.84, 2.19),
+    "soon_after": Weight(0.65, 0.49),
+    "machine": Weight(-1.24, -1.03),
+    "machine_for_self": Weight(-0.59, -0.62),
+    "machine_asked_for": Weight(1.29, 1.45),
+    "asks": Weight(-0.26, -0.19),
+    "personal": Weight(0.3, 0.19),
+    "tells_when": Weight(1.41, 1.19),
+    "tells_name": Weight(1.27, 0.77),
+    "opens_thread": Weight(0.42, 0.32),
+    "repeats": Weight(-0.34, -0.23),
+    "many_parts": Weight(-0.94, -1.01),
 }
-RERANKER_WEIGHT = 0.3
+RERANKER_WEIGHT = 0.99
 # A candidate with less relevance is no result, whatever else speaks for it.
 FLOOR = 0.2
 # A score falls to a third over this much strength.
 SCORE_SPAN = 4.0
 RANK_OFFSET = 60
 # The most that each boost adds, as a share of the score.
-BOOSTS = {"entity": 0.05, "confidence": 0.03, "recent": 0.03, "used": 0.02, "frequent": 0.02}
+BOOSTS = {"entity": 0.05, "confidence": 0.03, "recent": 0.1, "used": 0.02, "frequent": 0.02}
 LARGEST_BOOST = 1 + sum(BOOSTS.values())
-# The most strength that boosts can make up for.
-BOOST_REACH = SCORE_SPAN * math.log(LARGEST_BOOST)
 # From here on a boost is given as a reason.
 NOTABLE = {"entity": 1.0, "confidence": 0.95, "recent": 0.97, "used": 0.5, "frequent": 0.5}
 USES_FOR_HALF_BOOST = 5
 DAYS_FOR_HALF_USE_BOOST = 14
-DEFAULT_HALF_LIFE_DAYS = 365
+PASSAGE_HALF_LIFE_DAYS = 365
+DIGEST_HANDICAP = 1.0
+# The most strength that boosts and handicaps can make up for.
+REACH = SCORE_SPAN * math.log(LARGEST_BOOST) + DIGEST_HANDICAP
 
 
 @dataclass(frozen=True)
@@ -65,16 +79,18 @@ class Ranking:
     order: np.ndarray
     # Comparable only within one call.
     strength: np.ndarray
+    # What the cross-encoder's opinion is added to.
+    strength_if_reread: np.ndarray
     # From 0 to 1, and comparable between calls.
     relevance: np.ndarray
 
 
 def rank(evidence: Evidence, *, fusion: str = "score", floor: float = FLOOR) -> Ranking:
     relevance = relevance_of(evidence)
-    strength = _by_rank(evidence) if fusion == "rank" else _by_score(evidence)
+    strength, strength_if_reread = _by_rank(evidence) if fusion == "rank" else _by_score(evidence)
     rows = evidence.rows
     order = np.lexsort((rows["position"], -rows["occurred_at"], -strength))
-    return Ranking(order[relevance[order] >= floor], strength, relevance)
+    return Ranking(order[relevance[order] >= floor], strength, strength_if_reread, relevance)
 
 
 def relevance_of(evidence: Evidence) -> np.ndarray:
@@ -91,7 +107,11 @@ def relevance_of(evidence: Evidence) -> np.ndarray:
 
 
 def _by_score(evidence: Evidence) -> np.ndarray:
-    return np.sum([WEIGHTS[name] * values for name, values in evidence.signals.items()], axis=0)
+    """A row for each effort."""
+    weights = np.array([WEIGHTS[name] for name in evidence.signals])
+    signals = np.array(list(evidence.signals.values()), dtype=float)
+    # Not a matrix product, which may round equal candidates differently.
+    return (weights[:, :, None] * signals[:, None, :]).sum(axis=0)
 
 
 def _by_rank(evidence: Evidence) -> np.ndarray:
@@ -101,7 +121,7 @@ def _by_rank(evidence: Evidence) -> np.ndarray:
     for values in lists + [evidence.signals[name] * 1.0 for name in ("identifier", "date")]:
         better = np.searchsorted(np.sort(-values), -values)
         total += (values > 0) / (RANK_OFFSET + 1 + better)
-    return 2 * SCORE_SPAN * np.log(total)
+    return np.tile(2 * SCORE_SPAN * np.log(total), (2, 1))
 
 
 def score_of(strength: float, *, strongest: float, most_relevant: float) -> float:
@@ -125,18 +145,27 @@ def reasons_for(evidence: Evidence, place: int) -> list[str]:
 
 def memory_boosts(memory: Memory, *, names_entity: bool, now: datetime) -> dict[str, float]:
     """Each from 0 to 1."""
-    half_life = POLICY[memory.kind].half_life_days or 10 * DEFAULT_HALF_LIFE_DAYS
     last_use = memory.last_used_at
     return {
         "entity": float(names_entity),
         "confidence": min(max(memory.confidence, 0.0), 1.0),
-        "recent": freshness(memory.occurred_at, now, half_life),
-        "used": freshness(last_use, now, DAYS_FOR_HALF_USE_BOOST) if last_use else 0.0,
+        "recent": freshness(memory, now),
+        "used": _nearness(last_use, now, DAYS_FOR_HALF_USE_BOOST) if last_use else 0.0,
         "frequent": memory.use_count / (memory.use_count + USES_FOR_HALF_BOOST),
     }
 
 
-def freshness(moment: datetime, now: datetime, half_life: float = DEFAULT_HALF_LIFE_DAYS) -> float:
+def passage_boosts(occurred_at: datetime, now: datetime) -> dict[str, float]:
+    """What was said stays evidence, so it fades far less than a memory does."""
+    return {"recent": 0.7 + 0.3 * _nearness(occurred_at, now, PASSAGE_HALF_LIFE_DAYS)}
+
+
+def handicap(memory: Memory) -> float:
+    """A digest quotes its sources, and follows them."""
+    return DIGEST_HANDICAP if memory.kind in DIGESTS else 0.0
+
+
+def _nearness(moment: datetime, now: datetime, half_life: float) -> float:
     days = max((now - moment).total_seconds(), 0) / 86400
     return half_life / (half_life + days)
 

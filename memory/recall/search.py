@@ -112,7 +112,7 @@ def find(
                 hits = _candidates(actor, visible, asked, meant, depth, fusion, floor)
                 hits = with_records(actor, filters, hits)
                 if effort == "best":
-                    reread(actor, filters, asked, hits)
+                    reread(actor, asked, hits)
                 hits = _scored(hits, asked, now)
                 if hop:
                     hits = _with_hop(actor, filters, visible, asked, hits)
@@ -161,9 +161,7 @@ def _candidates(
     places = ranked.order[:depth]
     if len(ranked.order) > depth:
         runners_up = ranked.order[depth : depth + MOST_RUNNERS_UP]
-        within_reach = (
-            ranked.strength[runners_up] > ranked.strength[places[-1]] - ranking.BOOST_REACH
-        )
+        within_reach = ranked.strength[runners_up] > ranked.strength[places[-1]] - ranking.REACH
         is_memory = evidence.rows["origin"][runners_up] == Origin.MEMORY
         places = np.concatenate([places, runners_up[within_reach & is_memory]])
     return [_hit(evidence, ranked, place) for place in places]
@@ -182,11 +180,15 @@ def _hit(evidence: Evidence, ranked: ranking.Ranking, place: int) -> Hit:
         closeness=None if np.isnan(closeness) else closeness,
         coverage=float(evidence.coverage[place]),
         strength=float(ranked.strength[place]),
+        strength_if_reread=float(ranked.strength_if_reread[place]),
         reasons=ranking.reasons_for(evidence, place),
     )
 
 
 def _scored(hits: list[Hit], query: Query, now: datetime) -> list[Hit]:
+    for hit in hits:
+        if hit.source == MEMORY:
+            hit.strength -= ranking.handicap(hit.record)
     strongest = max((hit.strength for hit in hits), default=0.0)
     most_relevant = max((hit.relevance for hit in hits), default=0.0)
     asked = set(query.codes.tolist())
@@ -196,7 +198,7 @@ def _scored(hits: list[Hit], query: Query, now: datetime) -> list[Hit]:
             names_entity = any(name and name <= asked for name in names)
             boosts = ranking.memory_boosts(hit.record, names_entity=names_entity, now=now)
         else:
-            boosts = {"recent": ranking.freshness(hit.occurred_at, now)}
+            boosts = ranking.passage_boosts(hit.occurred_at, now)
         score = ranking.score_of(hit.strength, strongest=strongest, most_relevant=most_relevant)
         hit.score = ranking.boosted(score, boosts)
         hit.reasons += [name for name, value in boosts.items() if value >= ranking.NOTABLE[name]]
