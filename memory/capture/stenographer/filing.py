@@ -19,6 +19,9 @@ from permissions.roles import Role
 
 logger = logging.getLogger(__name__)
 
+# A report of work done needs less confidence when it matches an open item.
+CORROBORATED = PUBLISH_CONFIDENCE - 0.15
+
 
 def private_scope(sender: Actor) -> Scope | None:
     """Where the speaker's own tastes go, if the sender's token reaches it."""
@@ -62,7 +65,8 @@ def _file(
     from_user = message.role == MessageRole.USER
     is_sure = draft.confidence >= PUBLISH_CONFIDENCE
     # An assistant's aside may report work done, but it answers nobody's open question.
-    finished = ties.closed_by(draft) if is_sure and (from_user or draft.closes) else None
+    may_close = draft.confidence >= CORROBORATED if draft.closes else is_sure and from_user
+    finished = ties.closed_by(draft) if may_close else None
     if draft.closes and not from_user and finished is None:
         return
     scope = private_scope(sender) if draft.personal else conversation.scope
@@ -74,7 +78,7 @@ def _file(
     origin = written.Origin(
         authority=standing,
         # A taste with no scope of its own to go to is not made the project's without review.
-        propose=not is_sure or scope is None,
+        propose=not (is_sure or finished) or scope is None,
         correction=draft.correction and from_user,
         provenance=provenance | ({"notice": notice} if notice else {}),
         passages=_passages(draft, messages),
