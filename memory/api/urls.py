@@ -5,6 +5,7 @@ from django.urls import path
 from memory.api.routes import (
     cases,
     check,
+    compact,
     context,
     conversations,
     documents,
@@ -59,6 +60,7 @@ urlpatterns = [
     path("documents", documents.Documents.as_view()),
     path("documents/<id>", documents.OneDocument.as_view()),
     path("context", context.Context.as_view()),
+    path("compact", compact.Compact.as_view()),
     path("traces", traces.Traces.as_view()),
     path("traces/<id>", traces.OneTrace.as_view()),
     path("cases", cases.Cases.as_view()),

@@ -10,7 +10,6 @@ from django.utils import timezone
 
 from memory import access
 from memory.access import Reach
-from memory.capture.stenographer.drafts import without_served_context
 from memory.context import pressure, recovery, tokens, writing
 from memory.context.cards import Card, Lane, Skip
 from memory.context.gaps import Circumstances
@@ -22,6 +21,7 @@ from memory.context.sorting import Sorter
 from memory.context.writing import Writer
 from memory.kinds import RULES, Kind
 from memory.models import Call, Conversation, Memory
+from memory.served import without_served_context
 from memory.write import traces
 from permissions.actor import Actor
 from permissions.models import Scope

@@ -20,20 +20,18 @@ def count(text: str) -> int:
 
     Counts add up over texts that each end a line and begin with no space.
     """
-    if len(text) <= LONGEST_PIECE:
-        return len(_encoding().encode_ordinary(text))
-    starts = range(0, len(text), LONGEST_PIECE)
-    return sum(count(text[start : start + LONGEST_PIECE]) for start in starts)
+    return len(_encoded(text))
 
 
 def cut(text: str, most: int) -> str:
     """The start of the text, in at most this many tokens and with no half character."""
     most = max(most, 0)
-    text = text[: most * MOST_CHARACTERS_A_TOKEN]
-    found: list[int] = []
-    for start in range(0, len(text), LONGEST_PIECE):
-        found += _encoding().encode_ordinary(text[start : start + LONGEST_PIECE])
-    return _encoding().decode(found[:most], errors="ignore")
+    return _decoded(_encoded(text[: most * MOST_CHARACTERS_A_TOKEN])[:most])
+
+
+def cut_start(text: str, most: int) -> str:
+    """Likewise its end."""
+    return _decoded(_encoded(text[-most * MOST_CHARACTERS_A_TOKEN :])[-most:]) if most > 0 else ""
 
 
 def reported(counted: int) -> int:
@@ -43,6 +41,22 @@ def reported(counted: int) -> int:
 def room_in(budget: int) -> int:
     """The largest count that is reported as within the budget."""
     return budget * 100 // (100 + MARGIN_PERCENT)
+
+
+def _encoded(text: str) -> list[int]:
+    found: list[int] = []
+    start = 0
+    while len(text) - start > LONGEST_PIECE:
+        # At the end of a line if there is one, so that the counts still add up.
+        limit = start + LONGEST_PIECE
+        end = text.rfind("\n- ", start, limit) + 1 or limit
+        found += _encoding().encode_ordinary(text[start:end])
+        start = end
+    return found + _encoding().encode_ordinary(text[start:])
+
+
+def _decoded(found: list[int]) -> str:
+    return _encoding().decode(found, errors="ignore")
 
 
 @cache

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from memory.capture.stenographer.drafts import without_served_context
 from memory.context import tokens
 from memory.context.cards import Card, Lane, Line
 from memory.context.notes import Note
 from memory.freshness import is_stale
 from memory.kinds import POLICY, RULES, Kind
 from memory.models import Authority
+from memory.served import without_served_context
 from permissions.models import Scope, ScopeKind
 
 OPENING = "<teamlore-context>\n"

@@ -12,7 +12,7 @@ from memory import access, limits, wakeups
 from memory.cleaning import clean
 from memory.models import Conversation, Message
 from memory.recall import index
-from memory.write import locks
+from memory.write import feedback, locks
 from memory.write.drafts import check_not_future
 from memory.write.redaction import redact
 from permissions import events
@@ -57,6 +57,7 @@ def add_messages(
         new = _unknown(conversation, rows)
         if new:
             _append(actor, conversation, new)
+    feedback.mark_cited(actor=actor, messages=new)
     return Added(conversation, new, len(rows) - len(new))
 
 

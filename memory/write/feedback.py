@@ -1,6 +1,7 @@
 """Use and feedback. They warm or cool a memory, and make no new version of it."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterable
 from uuid import UUID
 
 from django.db import transaction
@@ -9,7 +10,8 @@ from django.utils import timezone
 
 from memory import access
 from memory.kinds import Kind
-from memory.models import Feedback, Memory, Signal
+from memory.models import Feedback, Memory, Message, MessageRole, Signal
+from memory.served import without_served_context
 from memory.write import locks
 from memory.write.commit import require_status
 from memory.write.revise import EDITABLE
@@ -20,6 +22,8 @@ from permissions.models import Subject
 
 OUTCOMES = (Signal.SUCCEEDED, Signal.FAILED)
 COUNTS_AS_USE = (Signal.USEFUL, Signal.SUCCEEDED)
+ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+MOST_CITED = 10_000
 
 
 @transaction.atomic
@@ -41,6 +45,14 @@ def give(*, actor: Actor, memory_id: UUID | str, signal: str) -> Memory:
         memory.refresh_from_db(fields=["last_used_at", "use_count"])
     events.record(actor, "memory.feedback", Subject.MEMORY, [memory], signal=signal)
     return memory
+
+
+def mark_cited(*, actor: Actor, messages: Iterable[Message]) -> None:
+    """An assistant that names a memory by its id or URL has used it."""
+    said = (one.content for one in messages if one.role == MessageRole.ASSISTANT)
+    cited = {UUID(found) for text in said for found in ID.findall(without_served_context(text))}
+    if cited:
+        mark_used(actor=actor, memory_ids=sorted(cited)[:MOST_CITED])
 
 
 def mark_used(*, actor: Actor, memory_ids: Collection[UUID]) -> int:

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from memory import access
-from memory.kinds import RESOLVABLE
+from memory.kinds import RESOLVABLE, Kind
 from memory.models import Authority, Edge, EdgeType, Memory, Status
 from memory.write import authority, succession
 from memory.write.commit import checkout, commit, require_status
@@ -64,8 +64,14 @@ def restore(*, actor: Actor, memory_id: UUID | str) -> Memory:
 
 @transaction.atomic
 def approve(*, actor: Actor, memory_id: UUID | str) -> Memory:
-    """Publish a proposal on the approver's word. Only now does it supersede anything."""
-    memory = _checkout_proposal(actor, memory_id, "approved")
+    """Publish a proposal on the approver's word. Only now does it supersede anything.
+
+    A skill that is already published can be approved too, so that contexts offer it.
+    """
+    memory = _checkout_for_review(actor, memory_id)
+    if memory.kind == Kind.SKILL and memory.status == Status.ACTIVE:
+        return commit(memory, actor=actor, action="approved", **authority.stamp(actor))
+    require_status(memory, [Status.PROPOSED], "approved")
     intended = Edge.objects.filter(source=memory, type=EdgeType.SUPERSEDES)
     replaced = list(
         access.same_audience(actor, memory).filter(
@@ -100,7 +106,8 @@ def confirm(*, actor: Actor, memory_id: UUID | str) -> Memory:
 
 @transaction.atomic
 def decline(*, actor: Actor, memory_id: UUID | str) -> Memory:
-    memory = _checkout_proposal(actor, memory_id, "declined")
+    memory = _checkout_for_review(actor, memory_id)
+    require_status(memory, [Status.PROPOSED], "declined")
     return commit(memory, actor=actor, action="declined", status=Status.ARCHIVED)
 
 
@@ -153,11 +160,10 @@ def _give_way(actor: Actor, loser: Memory, winner: Memory) -> None:
         loser.refresh_from_db()
 
 
-def _checkout_proposal(actor: Actor, memory_id: UUID | str, to: str) -> Memory:
+def _checkout_for_review(actor: Actor, memory_id: UUID | str) -> Memory:
     memory = checkout(actor, memory_id)
     actor.require_person("approve or decline a proposal")
     access.get_scope(actor, memory.scope.label, need=Role.WRITER)
-    require_status(memory, [Status.PROPOSED], to)
     return memory
 
 

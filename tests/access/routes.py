@@ -112,6 +112,7 @@ SAMPLES = {
     "POST context": Sample(
         "/context", "reader", {"scope": BILLING, "task": "Audit the ledger", "tier": 1}
     ),
+    "POST compact": Sample("/compact", "member", {"messages": [], "budget": 100}),
     "GET traces": Sample("/traces", "member"),
     "GET traces/<id>": Sample("/traces/{trace}", "admin"),
     "GET cases": Sample("/cases", "member"),

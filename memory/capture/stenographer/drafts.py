@@ -3,7 +3,6 @@
 A draft is a suggestion. The job that stores it chooses the scope and the authority.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -22,11 +21,6 @@ DRAFT_KINDS = (
 
 # A draft with less confidence than this is proposed for review instead of published.
 PUBLISH_CONFIDENCE = 0.6
-
-# An unclosed block runs to the end: a truncated copy is still served context.
-SERVED_CONTEXT = re.compile(
-    r"<teamlore-context\b.*?(?:</teamlore-context\s*>|\Z)", re.DOTALL | re.IGNORECASE
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,8 +93,3 @@ class Extraction:
 
 class Extractor(Protocol):
     def __call__(self, excerpt: Excerpt) -> Extraction: ...
-
-
-def without_served_context(text: str) -> str:
-    """Drop the blocks that Teamlore itself served, so that they are not learnt again."""
-    return SERVED_CONTEXT.sub("\n", text)

@@ -5,18 +5,12 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from memory.capture.stenographer.drafts import (
-    Draft,
-    Excerpt,
-    Extraction,
-    Extractor,
-    Turn,
-    without_served_context,
-)
+from memory.capture.stenographer.drafts import Draft, Excerpt, Extraction, Extractor, Turn
 from memory.capture.stenographer.llm_evidence import draft_from
 from memory.providers import llm
 from memory.providers.llm.settings import Endpoint
 from memory.providers.prompts.extraction import EXTRACT
+from memory.served import without_served_context
 from permissions.models import Scope
 
 # Tool output and system prompts yield no memories, so they are not sent.

@@ -4,16 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, time
 
-from memory.capture.stenographer.drafts import (
-    PUBLISH_CONFIDENCE,
-    Draft,
-    Excerpt,
-    Relation,
-    Turn,
-    without_served_context,
-)
+from memory.capture.stenographer.drafts import PUBLISH_CONFIDENCE, Draft, Excerpt, Relation, Turn
 from memory.providers.prompts.extraction import Item
 from memory.recall.terms import terms
+from memory.served import without_served_context
 
 DOUBTFUL = PUBLISH_CONFIDENCE - 0.2
 CONFIDENCE = {"firm": 0.9, "soft": PUBLISH_CONFIDENCE + 0.05, "doubtful": DOUBTFUL}

@@ -2,7 +2,7 @@
 
 import re
 
-from memory.capture.stenographer.drafts import SERVED_CONTEXT
+from memory.served import SERVED_CONTEXT
 
 # Tags that agents' harnesses put into a user's turn. Any name with - or _ in it is one too.
 _MACHINE_TAG = r"(?:[a-z]+[-_][\w-]+|system|context|document|file|output|result|quote|blockquote)"

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from memory.capture.stenographer.drafts import SERVED_CONTEXT
 from memory.recall.terms import terms
+from memory.served import SERVED_CONTEXT
 
 LONGEST_SENTENCE = 400
 NOT_SPEECH = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)

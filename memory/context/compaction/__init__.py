@@ -1,0 +1,1 @@
+"""Making a list of chat messages fit a budget. It stores nothing and calls no outside model."""

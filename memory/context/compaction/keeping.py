@@ -1,0 +1,196 @@
+"""What must outlive a message that is dropped. It errs towards keeping a sentence.
+
+The stenographer's tagger reads what a user wrote, and cue words cover the rest.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+from memory.capture.stenographer.drafts import Turn
+from memory.capture.stenographer.pieces import sentences_of
+from memory.capture.stenographer.proposals import Prompting, prompting_of
+from memory.capture.stenographer.prose import blocks_of
+from memory.capture.stenographer.tagger import Point, points_in
+from memory.context.cards import Lane
+from memory.context.writing import CONTINUES, HEADINGS, inert
+from memory.providers import ModelUnavailable
+from memory.served import SERVED_CONTEXT, without_served_context
+
+SUMMARY_OPENING = "<teamlore-context summary>\n"
+RULES_HEADING = f"## {HEADINGS[Lane.RULES]}\n"
+REST_HEADING = "## What else was said\n"
+# The tagger reads this much of one call, and this much from each end of a long passage.
+MOST_CHARACTERS_READ = 80_000
+END_READ = 1_500
+LONGEST_GIST = 240
+# Of a sentence with no end, this much is kept on each side of its cue.
+ROUND_A_CUE = 300
+SURE_ABOVE = 0.5
+LIKELY_ABOVE = 0.15
+DENIED_BELOW = 0.02
+
+ORDERS = re.compile(
+    r"\b(?:never|do not|don['’]?t|must(?:n['’]t)?|always|forbid\w*|prohibit\w*|banned|reject\w*"
+    r"|not (?:allowed|permitted|acceptable)|off.limits|under no circumstances|no way"
+    r"|nunca|jamás|jamais|niemals|verboten|prohibido|interdit|никогда|нельзя|запрещ\w+)\b"
+    r"|不要|不得|不能|不许|不准|禁止|必须|切勿|千万|拒绝|絶対|必ず|ないで|却下|금지|하지 마|절대",
+    re.IGNORECASE,
+)
+_HEDGES = re.compile(
+    r"\b(?:no|nope|nah|not|cannot|stop|avoid|only|without|rather|instead|rules?|polic(?:y|ies)"
+    r"|constraints?|veto\w*|required?|ha(?:s|ve) to|make sure|at (?:most|least)|keep|leave)\b"
+    r"|n['’]t\b",
+    re.IGNORECASE,
+)
+_OPENS_WITH_AN_ORDER = re.compile(
+    r"[\W\d]*(?:(?:please|and|but|also|just|\w+:),? )*(?:never|do not|don['’]?t|always)\b", re.I
+)
+_INTRODUCES_RULES = re.compile(
+    r"(?:rules?|constraints?|never|not|n['’]t|avoid|must|forbidden)\b.{0,40}:[*_\s]*$", re.I
+)
+_ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)])\s")
+
+
+class Need(IntEnum):
+    # It fills what room is left.
+    GIST = 0
+    # It goes before any older message, and is dropped only if it alone would not fit.
+    LIKELY = 1
+    # The call fails rather than lose it.
+    SURE = 2
+
+
+@dataclass(frozen=True)
+class Keep:
+    # One list item, safe to put in the summary.
+    line: str
+    need: Need
+    worth: float
+
+
+class Reader:
+    """Reads the turns of one call."""
+
+    def __init__(self) -> None:
+        # False once anything that a user wrote had to be judged by cue words alone.
+        self.used_model = True
+        self._allowance = MOST_CHARACTERS_READ
+        self._points: dict[tuple[str, str], list[Point]] = {}
+
+    def keeps(self, turn: Turn, before: Sequence[Turn]) -> list[Keep]:
+        found = [keep for block in SERVED_CONTEXT.findall(turn.text) for keep in _carried(block)]
+        text = without_served_context(turn.text)
+        if turn.role == "user":
+            return found + list(self._from_user(text, before))
+        sentences = sentences_of(text[:END_READ])
+        orders = (_round_cue(one) for one in sentences_of(text) if ORDERS.search(one))
+        found += [_keep("assistant", sentence, Need.GIST, 0.6) for sentence in orders]
+        return found + [
+            _keep("assistant", one[:LONGEST_GIST], Need.GIST, 0.2) for one in sentences[:1]
+        ]
+
+    def _from_user(self, text: str, before: Sequence[Turn]) -> Iterator[Keep]:
+        prompting = prompting_of(before) if before and before[-1].role == "assistant" else None
+        blocks = blocks_of(text)
+        points = [
+            point
+            for number, block in enumerate(blocks)
+            for point in self._read(block, prompting.shown if prompting and not number else "")
+        ]
+        is_first_request = all(turn.role != "user" for turn in before)
+        listing_rules = False
+        for place, sentence in enumerate(sentences_of(text)):
+            about = [one for one in points if one.words in sentence or sentence in one.words]
+            about += [] if about else [one for one in points if _overlaps(one.words, sentence)]
+            need, worth = _weigh(sentence, about, is_prose=bool(blocks))
+            listing_rules &= bool(_ITEM.match(sentence))
+            if listing_rules or _INTRODUCES_RULES.search(sentence[-200:]):
+                listing_rules, need = True, max(need, Need.LIKELY)
+            if need:
+                answered = prompting if place < 2 and _leans_back(about, prompting) else None
+                yield _keep(_speaker(answered), _round_cue(sentence), need, worth)
+            elif place == 0 or worth > SURE_ABOVE:
+                worth = 1.0 if is_first_request and place == 0 else max(worth, 0.3)
+                yield _keep("user", sentence[:LONGEST_GIST], need, worth)
+
+    def _read(self, block: str, after: str) -> list[Point]:
+        if (block, after) not in self._points:
+            ends = [block] if len(block) <= 2 * END_READ else [block[:END_READ], block[-END_READ:]]
+            self._allowance -= sum(map(len, ends)) + len(after)
+            found: list[Point] = []
+            try:
+                if self._allowance < 0:
+                    raise ModelUnavailable("This call has had its share of the tagger.")
+                for end in ends:
+                    found += points_in(end, after=after if end is ends[0] else "")
+            except ModelUnavailable:
+                self.used_model = False
+            self._points[block, after] = found
+        return self._points[block, after]
+
+
+def served_rules(block: str) -> list[str]:
+    """The items under the rules' heading of a block that Teamlore wrote."""
+    return _items_under(RULES_HEADING, block)
+
+
+def _items_under(heading: str, block: str) -> list[str]:
+    section = block.partition(f"\n{heading}")[2].partition("\n## ")[0]
+    return [f"{item}\n" for item in re.findall(rf"(?m)^- .*(?:{re.escape(CONTINUES)}.*)*", section)]
+
+
+def _carried(block: str) -> Iterator[Keep]:
+    """What an earlier summary kept is kept again. Served rules can also be asked for again."""
+    need = Need.SURE if block.startswith(SUMMARY_OPENING) else Need.LIKELY
+    yield from (Keep(line, need, 1.0) for line in served_rules(block))
+    yield from (Keep(line, Need.GIST, 0.5) for line in _items_under(REST_HEADING, block))
+
+
+def _weigh(sentence: str, points: Sequence[Point], *, is_prose: bool) -> tuple[Need, float]:
+    is_order = bool(ORDERS.search(sentence))
+    if not points:
+        if is_order:
+            is_plain = bool(_OPENS_WITH_AN_ORDER.match(sentence)) or not sentence.isascii()
+            return Need.SURE if is_plain else Need.LIKELY, SURE_ABOVE
+        is_hedged = is_prose and len(sentence) < LONGEST_GIST and _HEDGES.search(sentence)
+        return Need.LIKELY if is_hedged else Need.GIST, 0.0
+    as_rule = max(one.classes["constraint"] + one.classes["rejection"] for one in points)
+    as_wish = as_rule + max(one.classes["preference"] for one in points)
+    worth = max(1 - one.classes["nothing"] for one in points)
+    opens_with_order = _OPENS_WITH_AN_ORDER.match(sentence)
+    if as_rule > (LIKELY_ABOVE if opens_with_order else SURE_ABOVE):
+        return Need.SURE, as_rule
+    has_cue = is_order or _HEDGES.search(sentence)
+    is_likely = as_wish > LIKELY_ABOVE or (has_cue and (as_wish > DENIED_BELOW or worth > 0.5))
+    if is_likely or opens_with_order:
+        return Need.LIKELY, as_wish
+    return Need.GIST, 0.9 if is_order else 0.9 * worth
+
+
+def _overlaps(words: str, sentence: str) -> bool:
+    """A point may begin in one sentence and give its reason in the next."""
+    return any(len(part) > 12 and part in sentence for part in sentences_of(words))
+
+
+def _leans_back(points: Sequence[Point], prompting: Prompting | None) -> bool:
+    """ "No, not that" means nothing without what it answers."""
+    if prompting is None:
+        return False
+    return any(point.flags["reply"] > 0.2 for point in points) or prompting.is_proposal
+
+
+def _speaker(answered: Prompting | None) -> str:
+    return f'user, answering "{answered.text}"' if answered else "user"
+
+
+def _round_cue(sentence: str) -> str:
+    cues = list(ORDERS.finditer(sentence))
+    if len(sentence) <= 4 * ROUND_A_CUE or not cues:
+        return sentence
+    return sentence[max(cues[0].start() - ROUND_A_CUE, 0) : cues[-1].end() + ROUND_A_CUE]
+
+
+def _keep(speaker: str, words: str, need: Need, worth: float) -> Keep:
+    return Keep(f"- {inert(f'{speaker}: {words}')}\n", need, worth)
