@@ -196,3 +196,24 @@ def test_an_old_chat_does_not_finish_a_new_task(cast):
 def test_an_assistants_report_that_finishes_nothing_is_not_kept(cast):
     report = {"role": "assistant", "content": "I've fixed the failing test."}
     assert hear(cast.helper, "Fix the test.", report) == []
+
+
+def test_a_flushed_decision_is_in_the_next_context(cast):
+    hear(cast.helper, "We chose Postgres 16 for the ledger.")
+    assert "Postgres 16" in cast.dan.post("/context", {"scope": BILLING})["text"]
+
+
+def test_one_correction_changes_the_next_conversation(cast):
+    hear(cast.helper, "The launch date is 3 March.")
+    hear(cast.helper, "Actually, the launch date is 9 April.", key="next-day")
+    settle()
+    text = cast.helper.post("/context", {"scope": BILLING, "task": "When is the launch?"})["text"]
+    assert "9 April" in text
+    assert cast.bob.texts() == ["The launch date is 9 April."]
+
+
+def test_what_one_agent_was_told_stops_another(cast):
+    hear(cast.helper, PROPOSAL, "No. We need transactions.")
+    reply = cast.triage.post("/check", {"action": "Migrate the invoice records over to Mongo"})
+    assert reply["verdict"] != "clear"
+    assert reply["matches"][0]["reason"] == "We need transactions."

@@ -54,7 +54,7 @@ def extract(excerpt: Excerpt, *, wait: bool = False) -> Extraction:
 
 
 def _from_user(turn: Turn, before: Sequence[Turn], wait: bool) -> list[Draft]:
-    blocks = _within_limit(blocks_of(turn.text))
+    blocks = blocks_of(turn.text, longest=LONGEST_READ)
     prompting = prompting_of(before) if blocks else None
     drafts: dict[tuple[str, str], Draft] = {}
     for number, block in enumerate(blocks):
@@ -62,12 +62,28 @@ def _from_user(turn: Turn, before: Sequence[Turn], wait: bool) -> list[Draft]:
         if answered is None and wording.names_nothing(block):
             continue
         previous = ""
-        for point in points_in(block, after=answered.shown if answered else "", wait=wait):
+        points = points_in(block, after=answered.shown if answered else "", wait=wait)
+        for point in _with_grounds(points) if answered else points:
             if draft := _draft(point, turn, answered, previous):
                 drafts.setdefault((draft.kind, draft.text), draft)
             previous = sentences_of(point.words)[-1]
     found = list(drafts.values())
     return [*_displaced(found, prompting), *found]
+
+
+def _with_grounds(points: list[Point]) -> list[Point]:
+    """What follows a bare "no" is its reason, and a point of its own only if it surely is one."""
+    if len(points) < 2 or not wording.names_nothing(points[0].words):
+        return points
+    refusal, grounds, *rest = points
+    label = max(grounds.classes, key=grounds.classes.__getitem__)
+    if refusal.classes["rejection"] < 0.5 or label not in ("fact", "constraint", "rejection"):
+        return points
+    if label == "rejection" and grounds.flags["whole"] < 0.5:
+        return points
+    refusal = replace(refusal, reason=refusal.reason + grounds.statement + grounds.reason)
+    is_a_rule = label == "constraint" and grounds.classes[label] > PUBLISH_ABOVE
+    return [refusal, grounds, *rest] if is_a_rule else [refusal, *rest]
 
 
 def _may_answer(block: str, prompting: Prompting | None) -> bool:
@@ -82,10 +98,8 @@ def _may_answer(block: str, prompting: Prompting | None) -> bool:
 
 def _from_assistant(turn: Turn, works_alone: bool, wait: bool) -> Iterator[Draft]:
     """An assistant's word may finish a task. With nobody there, its findings go to review."""
-    for block in blocks_of(turn.text)[:1]:
-        for sentence in sentences_of(
-            block[:LONGEST_READ] if works_alone else block[:LONGEST_REPORT]
-        ):
+    for block in blocks_of(turn.text, longest=LONGEST_READ if works_alone else 2 * LONGEST_REPORT):
+        for sentence in sentences_of(block):
             is_finding = works_alone and _REPORTS_FINDING.search(sentence)
             if not (is_finding or _REPORTS_WORK.search(sentence)):
                 continue
@@ -96,17 +110,6 @@ def _from_assistant(turn: Turn, works_alone: bool, wait: bool) -> Iterator[Draft
                     yield replace(draft, confidence=doubt, closes=False, personal=False)
                 elif draft and draft.closes:
                     yield replace(draft, personal=False, correction=False)
-
-
-def _within_limit(blocks: list[str]) -> list[str]:
-    if sum(map(len, blocks)) <= LONGEST_READ:
-        return blocks
-    half = LONGEST_READ // 2
-    joined = "\0".join(blocks)
-    # The sentence that each cut goes through is left out: half of one may say the opposite.
-    head = re.sub(r"[^.!?\n\0]*\Z", "", joined[:half])
-    tail = re.sub(r"\A[^.!?\n\0]*.?", "", joined[-half:])
-    return [block.strip() for block in f"{head}\0{tail}".split("\0") if block.strip()]
 
 
 def _draft(point: Point, turn: Turn, prompting: Prompting | None, previous: str) -> Draft | None:

@@ -12,6 +12,7 @@ SPEAKING_ROLES = ("user", "assistant")
 LONGEST = 260
 # A proposal comes at the end of a long answer, or else at its start.
 SENTENCES_AT_EACH_END = 12
+LONGEST_READ = 4000
 
 _SUGGESTS = re.compile(
     r"\b(?:shall|should|could|suggest\w*|recommend\w*|propos\w+|how about|what about|what if"
@@ -118,7 +119,8 @@ def prompting_of(before: Sequence[Turn]) -> Prompting | None:
 
 
 def _prompting(turn: Turn) -> Prompting | None:
-    sentences = [each for block in blocks_of(turn.text) for each in sentences_of(block)]
+    blocks = blocks_of(turn.text, longest=LONGEST_READ)
+    sentences = [each[:LONGEST] for block in blocks for each in sentences_of(block)]
     if len(sentences) > 2 * SENTENCES_AT_EACH_END:
         del sentences[SENTENCES_AT_EACH_END:-SENTENCES_AT_EACH_END]
     if not sentences:

@@ -30,16 +30,31 @@ _LATIN_LETTER = re.compile(r"[A-Za-zÀ-ž]")
 LEAST_LETTERS = 0.6
 SHORT_LINE = 40
 _GAP = "\0"
+_STOPS = (". ", "! ", "? ", "\n", _GAP)
 
 
-def blocks_of(text: str) -> list[str]:
-    """The runs of the speaker's own prose, each a span of `text`."""
+def blocks_of(text: str, *, longest: int) -> list[str]:
+    """The runs of the speaker's own prose, each a span of `text`.
+
+    Of more than `longest` characters of it, only the two ends are given.
+    """
     text = _without_tagged(SERVED_CONTEXT.sub(_GAP, text))
     text = _NOT_THEIRS.sub(_GAP, text)
     blocks: list[str] = []
     for part in text.split(_GAP):
         blocks += _LINE.sub(_own_line, part).split(_GAP)
-    return [block.strip() for block in blocks if block.strip()]
+    joined = _GAP.join(block.strip() for block in blocks if block.strip())
+    if len(joined) > longest:
+        joined = _two_ends(joined, longest // 2)
+    return [block.strip() for block in joined.split(_GAP) if block.strip()]
+
+
+def _two_ends(text: str, each: int) -> str:
+    """The sentence that a cut goes through is left out: half of one may say the opposite."""
+    head, tail = text[:each], text[-each:]
+    head_end = max(map(head.rfind, _STOPS)) + 1
+    tail_start = min((at for stop in _STOPS if (at := tail.find(stop)) >= 0), default=each) + 1
+    return f"{head[:head_end]}{_GAP}{tail[tail_start:]}"
 
 
 def _without_tagged(text: str) -> str:
