@@ -1,0 +1,102 @@
+"""The embedded stack's memory when idle, with every default model loaded. Linux only.
+
+python -m bench.footprint [--memories N]
+"""
+
+import argparse
+import random
+import time
+from collections import Counter
+from pathlib import Path
+
+import psutil
+
+from tests.server import Organisation, Server
+
+TARGET_MB = 900
+IDLE_SECONDS = 20
+SHARED_MEMORY = ("/dev/", "/SYSV", "/memfd:")
+TEAMS = ("billing", "search", "mobile", "platform", "support", "growth")
+ACTS = ("moved", "rewrote", "paused", "audited", "renamed", "load-tested")
+THINGS = ("the invoice job", "the login page", "the export queue", "the nightly backup")
+
+
+def use_every_model(team: Organisation, memories: int) -> None:
+    def post(path: str, body: object) -> dict:
+        return team.http.post(f"/api/v1/{path}", json=body).raise_for_status().json()
+
+    # Near enough for the worker to judge whether one replaces the other.
+    for day in ("Tuesday", "Wednesday"):
+        post("memories", {"scope": "org", "text": f"The release meeting is on {day}."})
+    team.settle()
+    choose = random.Random(0).choice
+    texts = [
+        f"The {choose(TEAMS)} team {choose(ACTS)} {choose(THINGS)} for ticket OPS-{number}."
+        for number in range(memories)
+    ]
+    for start in range(0, memories, 1000):
+        post("memories", [{"scope": "org", "text": text} for text in texts[start : start + 1000]])
+    post("memories", {"scope": "org", "kind": "constraint", "text": "Never deploy on a Friday."})
+    said = ["We chose Postgres for billing.", "Do not use MongoDB.", "Billing moved to MySQL."]
+    for key, content in enumerate(said):
+        messages = [{"role": "user", "content": content}]
+        post(f"conversations/chat-{key}/messages", {"scope": "org", "messages": messages})
+    team.settle(seconds=3600)
+    for effort in ("fast", "best"):
+        mode = post("recall", {"query": "Who changed the invoices?", "effort": effort})["mode"]
+        if mode != "hybrid":
+            raise SystemExit(f"Recall answered by {mode}: the models are not loaded.")
+    post("check", {"action": "Ship the release this Friday afternoon."})
+    post("context", {"scope": "org", "task": "Plan the billing migration."})
+
+
+def weights_mapped(process: psutil.Process) -> str:
+    """A loaded model keeps its weights mapped."""
+    files = [Path(mapping.path) for mapping in process.memory_maps()]
+    folders = [file.parents[1].name for file in files if file.name == "model.weights"]
+    return ", ".join(sorted(name.rpartition("-")[0] for name in folders))
+
+
+def alone(processes: list[psutil.Process]) -> int:
+    """PSS shares a library's pages with any other program that uses it. This counts them whole."""
+    private = 0
+    files: Counter[str] = Counter()
+    for process in processes:
+        for mapping in process.memory_maps():
+            if mapping.path.startswith("/") and not mapping.path.startswith(SHARED_MEMORY):
+                files[mapping.path] = max(files[mapping.path], mapping.rss - mapping.anonymous)
+                private += min(mapping.anonymous, mapping.pss)
+            else:
+                private += mapping.pss
+    return private + files.total()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--memories", type=int, default=2000)
+    arguments = parser.parse_args()
+    with Server() as server:
+        [(empty,)] = server.sql("SELECT pg_database_size(current_database())")
+        use_every_model(server.organisation(), arguments.memories)
+        server.dismiss_founder()
+        before = {each: sum(each.cpu_times()[:2]) for each in server.family()}
+        time.sleep(IDLE_SECONDS)
+        family = server.family()
+        busy = sum(sum(each.cpu_times()[:2]) - before.get(each, 0) for each in family)
+        names = {pid: name for name, pid in server.folder.read_state()["processes"].items()}
+        sizes: Counter[str] = Counter()
+        for process in family:
+            name = names.get(process.pid) or names.get(process.ppid(), "launcher")
+            sizes[name] += process.memory_full_info().pss
+        mapped = {name: weights_mapped(server.child(name)) for name in ("web", "worker")}
+        whole = alone(family)
+        [(stored,)] = server.sql("SELECT pg_database_size(current_database())")
+    for name, size in sizes.most_common():
+        print(f"{name:<10}{size / 1e6:6.0f} MB  {mapped.get(name, '')}")
+    print(f"{'PSS':<10}{sizes.total() / 1e6:6.0f} MB (target: {TARGET_MB} at most)")
+    print(f"{'alone':<10}{whole / 1e6:6.0f} MB (sharing no file with other programs)")
+    print(f"Idle CPU: {busy / IDLE_SECONDS:.1%} of one core")
+    print(f"Disk: {(stored - empty) / arguments.memories / 1e3:.1f} kB a memory")
+
+
+main()
