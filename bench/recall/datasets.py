@@ -53,7 +53,7 @@ def read(
 
 def read_locomo(file: Path) -> list[Chat]:
     file = file / "locomo10.json" if file.is_dir() else file
-    samples = json.loads(file.read_text(encoding="utf-8"))
+    samples = json.loads(file.read_bytes())
     return [_locomo_chat(sample, number) for number, sample in enumerate(samples, start=1)]
 
 
@@ -87,7 +87,7 @@ def _locomo_message(turn: dict[str, str], at: str) -> dict[str, str]:
 
 def _beam_chat(file: Path, number: int) -> Chat:
     conversations = []
-    for batch in json.loads(file.read_text(encoding="utf-8")):
+    for batch in json.loads(file.read_bytes()):
         turns = [turn for exchange in batch["turns"] for turn in exchange]
         anchor = next(each["time_anchor"] for each in [batch, *turns] if each.get("time_anchor"))
         conversations.append([_beam_message(turn, _utc(anchor, "%B-%d-%Y")) for turn in turns])
@@ -96,7 +96,7 @@ def _beam_chat(file: Path, number: int) -> Chat:
         questions_file = file.parent / "probing_questions" / "probing_questions.json"
     questions = [
         Question(item["question"], evidence, category)
-        for category, items in json.loads(questions_file.read_text(encoding="utf-8")).items()
+        for category, items in json.loads(questions_file.read_bytes()).items()
         for item in items
         if (evidence := frozenset(_ids_under(item.get("source_chat_ids"))))
     ]

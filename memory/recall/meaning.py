@@ -7,8 +7,9 @@ from uuid import UUID
 import numpy as np
 from django.db.models import BinaryField, Func
 
+from memory.access import Reach
 from memory.models import IndexEntry, Memory
-from memory.providers import Embedder, get_embedder
+from memory.providers import get_embedder
 from memory.providers.embedder import LocalEmbedder
 from memory.recall.embedding import embedder_code, texts_to_embed
 from memory.recall.pool import Corpus, Origin, Pool
@@ -47,9 +48,16 @@ class Meaning:
     baseline: float
 
 
-def meaning_of(text: str, embedder: Embedder | None = None) -> Meaning:
+def may_embed_query(actor: Actor, reach: Reach | None) -> bool:
+    """A query that is aimed at a scope stays on this server if that scope's text must."""
+    if reach is None or isinstance(get_embedder(), LocalEmbedder):
+        return True
+    return all(scope.outside_models for scope in actor.scopes if scope.id in reach.scope_ids)
+
+
+def meaning_of(text: str) -> Meaning:
     """Raises ModelUnavailable."""
-    embedder = embedder or get_embedder()
+    embedder = get_embedder()
     vector = embedder.embed_query(text, filler=FILLER)
     key = (embedder_code(embedder), len(vector))
     if key not in _unrelated_vectors:

@@ -21,7 +21,7 @@ from memory.providers import ModelUnavailable
 from memory.recall import hops, ranking, retrievers
 from memory.recall.filters import MEMORY, SOURCES, Filters, Visible, visible_entries
 from memory.recall.hits import Hit, most_recent, with_records
-from memory.recall.meaning import Meaning, catch_up, meaning_of
+from memory.recall.meaning import Meaning, catch_up, may_embed_query, meaning_of
 from memory.recall.pool import Origin
 from memory.recall.query import LONGEST_QUERY, Query, read_query
 from memory.recall.rereading import REREAD, reread
@@ -104,7 +104,7 @@ def find(
     now = timezone.now()
     read = read_query(query, (filters.as_of or now).date())
     visible = visible_entries(actor, filters, now)
-    for mode, asked, meant in _ladder(read, meaning) if read.text else ():
+    for mode, asked, meant in _ladder(actor, filters, read, meaning):
         try:
             # A failed statement would otherwise spoil the caller's transaction.
             with transaction.atomic() if connection.in_atomic_block else nullcontext():
@@ -124,7 +124,13 @@ def find(
     return Found(most_recent(actor, filters, limit, now), "recency", None, filters.reach)
 
 
-def _ladder(query: Query, meaning: Meaning | None) -> list[tuple[Mode, Query, Meaning | None]]:
+def _ladder(
+    actor: Actor, filters: Filters, query: Query, meaning: Meaning | None
+) -> list[tuple[Mode, Query, Meaning | None]]:
+    if not query.text:
+        return []
+    if not may_embed_query(actor, filters.reach):
+        return [("keyword", query, None)]
     try:
         meaning = meaning or meaning_of(query.text)
     except ModelUnavailable:

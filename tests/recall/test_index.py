@@ -105,6 +105,7 @@ def test_an_endpoint_is_not_sent_what_must_stay_here(cast, use_endpoint):
     cast.ada.remember("The walrus is in billing")
     assert index.embed_pending() == 3
     assert len(found(cast.ada, "walrus")) == 3
+    assert recall(cast.ada, "The walrus is where?", scopes=[BILLING])["mode"] == "keyword"
     assert [text for text in endpoint.heard if "walrus is" in text] == ["The walrus is public"]
 
 
