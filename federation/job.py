@@ -27,7 +27,7 @@ from permissions.actor import Actor
 from permissions.models import Link, Scope, ScopeKind
 
 # Neighbours are found for a batch at once. Its pairs are judged and stored a few at a time.
-BATCH = 2_000
+BATCH = 1_000
 PAIRS_AT_ONCE = 25
 # Least cosines, under the default embedder.
 NEAR_ACROSS_A_LINK = 0.5

@@ -1,5 +1,6 @@
 """Finds, in another scope, the few memories that are worth comparing with each of a batch."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -8,15 +9,21 @@ from uuid import UUID
 import numpy as np
 from django.db.models import BinaryField, Func, QuerySet
 
+from memory.kinds import RULES, Kind
 from memory.models import IndexEntry, Memory
 from memory.providers import get_embedder
 from memory.recall.embedding import embedder_code
 from memory.recall.statement_vectors import statement_vectors
+from memory.write.reconcile.neighbours import SERIES
 
 # How many of the other side's vectors are held at once.
 BLOCK = 2_000
 # A neighbour this much further than the nearest is not judged.
 WITHIN = 0.1
+SERIES_WITHIN = 0.05
+SAME_TEXT = 0.998
+DIGITS = re.compile(r"\d+")
+ALWAYS_JUDGED = RULES | {Kind.DECISION}
 
 
 def embedded() -> QuerySet[IndexEntry]:
@@ -34,7 +41,7 @@ def nearest(
     same_kind: bool = False,
 ) -> dict[UUID, list[Memory]]:
     """For each memory, at most `most` candidates whose cosine with it is at least `least`."""
-    shortlists = _shortlists(batch, candidates, least, most, same_kind)
+    shortlists = _shortlists(batch, candidates, least, max(most, SERIES), same_kind)
     others = candidates.in_bulk({key for keys in shortlists.values() for key in keys})
     listed = [memory for memory in batch if shortlists.get(memory.id)]
     # The index may use any embedder. The thresholds are for the default one.
@@ -43,12 +50,26 @@ def nearest(
     for memory in listed:
         own = vectors[memory.text].astype(np.float32)
         near = [others[key] for key in shortlists[memory.id] if key in others]
-        cosines = [float(own @ vectors[other.text]) for other in near]
-        floor = max([least, *(cosine - WITHIN for cosine in cosines)])
-        found[memory.id] = [
-            one for one, cosine in zip(near, cosines, strict=True) if cosine >= floor
-        ]
+        scored = sorted(((float(own @ vectors[one.text]), one) for one in near), key=_best_first)
+        floor = max(least, _floor(memory, scored))
+        found[memory.id] = [one for cosine, one in scored[:most] if cosine >= floor]
     return found
+
+
+def _best_first(scored: tuple[float, Memory]) -> float:
+    return -scored[0]
+
+
+def _floor(memory: Memory, scored: Sequence[tuple[float, Memory]]) -> float:
+    """Among many look-alikes, such as the rows of a table, only the very same text is a match."""
+    best = scored[0][0] if scored else 1
+    pattern = DIGITS.sub("0", memory.text)
+    look_alikes = sum(
+        cosine >= best - SERIES_WITHIN or DIGITS.sub("0", other.text) == pattern
+        for cosine, other in scored
+    )
+    in_series = look_alikes >= SERIES and memory.kind not in ALWAYS_JUDGED
+    return SAME_TEXT if in_series else best - WITHIN
 
 
 def in_same_slot(batch: Sequence[Memory], candidates: QuerySet[Memory]) -> dict[UUID, list[Memory]]:

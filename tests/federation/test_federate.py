@@ -89,6 +89,15 @@ def test_what_does_not_cross_is_not_compared(cast, link):
     assert not Edge.objects.filter(source__scope__slug="search").exists()
 
 
+def test_the_rows_of_two_tables_are_not_taken_for_conflicts(cast, link, judged):
+    link()
+    for admin, scope, first in ((cast.ada, BILLING, 4100), (cast.eve, SEARCH, 4107)):
+        for number in range(first, first + 8):
+            admin.remember(f"Nightly build {number} passed.", scope, key=f"build-{number}")
+    report = federate(cast.eve)
+    assert (report["conflicts"], report["duplicates"], len(judged)) == (0, 1, 1)
+
+
 def test_a_second_run_judges_nothing_and_a_settled_conflict_stays_settled(cast, quarrel, judged):
     made, local, linked = quarrel
     assert (federate(cast.eve)["conflicts"], len(judged)) == (1, 1)
