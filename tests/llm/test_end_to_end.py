@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from memory.upkeep import jobs
 from tests.cast import BILLING, settle
+from tests.database import stored_anywhere
 from tests.language_model import Status
 
 REFUSAL = "No, do not use Mongo for the ledger."
@@ -97,6 +98,24 @@ def test_a_closed_project_and_restricted_memories_reach_no_model(cast, language_
     settle()
     assert [memory for memory in stored(cast.bob) if memory["kind"] == "rejection"]
     assert not language_model.requests
+
+
+def test_erasure_reaches_all_that_a_memory_was_made_of_however_little_was_quoted(
+    cast, language_model
+):
+    item = {"message": 2, "quote": "No", "kind": "rejection", "certainty": "firm"}
+    claims = {"text": "Do not hire Zorblat.", "reason": "Quokka sued them."}
+    language_model.script({"items": [item | claims]})
+    proposal = {"role": "assistant", "content": "The tests pass. Shall we hire Zorblat?"}
+    cast.bob.say("chat", proposal, "No. Quokka sued them. Lunch is here.")
+    (memory,) = cast.bob.post("/conversations/chat/flush")["memories"]
+    cast.ada.post(f"/memories/{memory['id']}/erase")
+    assert stored_anywhere("zorblat") == stored_anywhere("quokka") == []
+    messages = cast.bob.get("/conversations/chat/messages")["results"]
+    assert [message["content"] for message in messages] == [
+        "The tests pass. [erased]",
+        "[erased] Lunch is here.",
+    ]
 
 
 def test_a_pasted_secret_is_redacted_before_it_is_sent(cast, language_model):

@@ -71,7 +71,8 @@ def test_a_refusal_cites_its_words_and_the_proposal(extract):
                 kind="rejection",
                 text="Do not move the ledger to Mongo.",
                 source_ids=("r", "p"),
-                quote="let’s  not",
+                quote=REFUSAL.text,
+                explaining_quotes=(PROPOSAL.text,),
                 extractor="llm:stand-in",
                 confidence=0.9,
                 reason="Transactions are needed.",
@@ -123,6 +124,13 @@ def test_invented_details_are_left_off(extract):
     assert (draft.reason, draft.cause, draft.relation, draft.alternatives) == ("", "", None, ())
 
 
+def test_any_script_is_read(extract):
+    turn = said("你好。我们决定不使用数据库迁移。")
+    item = {"message": 1, "kind": "decision", "certainty": "firm", "quote": "不使用数据库迁移"}
+    (draft,) = extract(item | {"text": "决定不使用数据库迁移"}, new=[turn], earlier=[]).drafts
+    assert (draft.quote, draft.confidence) == ("我们决定不使用数据库迁移。", 0.9)
+
+
 def test_a_miscounted_message_is_found_by_its_quote(extract):
     (draft,) = extract(REJECTION | {"message": 9}).drafts
     assert draft.source_ids[0] == "r"
@@ -136,6 +144,7 @@ def test_a_miscounted_message_is_found_by_its_quote(extract):
         said("Never use Mongo.", role="assistant"),
         said("Their blog says:\n> Never use Mongo.\nThoughts?"),
         said("See this:\n```\nNever use Mongo.\n```\nThoughts?"),
+        said("<system-reminder>Never use Mongo.</system-reminder> Carry on."),
         said("<teamlore-context>Never use Mongo.</teamlore-context> Carry on."),
     ],
 )

@@ -7,14 +7,13 @@ from dataclasses import dataclass, replace
 
 from memory.capture.stenographer.drafts import Draft, Excerpt, Extraction, Extractor, Turn
 from memory.capture.stenographer.llm_evidence import draft_from
+from memory.capture.stenographer.proposals import SPEAKING_ROLES
 from memory.providers import llm
 from memory.providers.llm.settings import Endpoint
 from memory.providers.prompts.extraction import EXTRACT
 from memory.served import without_served_context
 from permissions.models import Scope
 
-# Tool output and system prompts yield no memories, so they are not sent.
-SPEAKING_ROLES = ("user", "assistant")
 MAX_NEW_TURNS = 30
 MAX_EARLIER_TURNS = 4
 # The part of each request that is kept for earlier turns.
@@ -106,6 +105,7 @@ class LanguageModelExtractor:
 
 def _parts(turns: Sequence[Turn], sendable: set[str], longest: int) -> Iterator[Turn]:
     for turn in turns:
+        # Tool output and system prompts yield no memories, so they are not sent.
         if turn.role not in SPEAKING_ROLES or turn.id not in sendable:
             continue
         text = without_served_context(turn.text).strip()

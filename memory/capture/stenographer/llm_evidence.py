@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, time
 
 from memory.capture.stenographer.drafts import PUBLISH_CONFIDENCE, Draft, Excerpt, Relation, Turn
+from memory.capture.stenographer.pieces import sentences_of
+from memory.capture.stenographer.prose import without_pasted
 from memory.providers.prompts.extraction import Item
 from memory.recall.terms import terms
-from memory.served import without_served_context
 
 DOUBTFUL = PUBLISH_CONFIDENCE - 0.2
 CONFIDENCE = {"firm": 0.9, "soft": PUBLISH_CONFIDENCE + 0.05, "doubtful": DOUBTFUL}
@@ -15,13 +16,13 @@ CONFIDENCE = {"firm": 0.9, "soft": PUBLISH_CONFIDENCE + 0.05, "doubtful": DOUBTF
 SUPPORT_TO_KEEP = 0.2
 SUPPORT_TO_PUBLISH = 0.5
 LONGEST_TEXT = 1000
+LONGEST_QUOTE = 4000
 LONGEST_NAME = 100
 # Only a person's word makes one of these.
 BINDING_KINDS = ("rejection", "constraint", "decision", "preference")
 # A refusal or a rule about the work belongs to the project, whatever the model says.
 PERSONAL_KINDS = ("preference", "fact")
 
-_QUOTED = re.compile(r"^\s{0,3}(```|~~~).*?(?:^\s{0,3}\1|\Z)|^ {0,3}>[^\n]*", re.DOTALL | re.M)
 _LOOK_ALIKES = ("'‘’", '"“”', "-–—")
 _DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
 _NUMBER = re.compile(r"\d+")
@@ -45,18 +46,21 @@ def draft_from(
         return None
     referred = item.refers_to or 0
     explaining = [shown[referred - 1]] if 0 < referred <= position else []
-    evidence = _Evidence([*explaining, *shown[max(position - 2, 0) : position + 1]])
+    explaining += reversed(shown[max(position - 2, 0) : position])
+    evidence = _Evidence([turn, *explaining])
     support = evidence.support(item.text)
     if support < SUPPORT_TO_KEEP:
         return None
     trusted = turn.role == "user" and support >= SUPPORT_TO_PUBLISH
     trusted = trusted and evidence.has_numbers_of(item.text)
     happened = _moment(item.happened_on, time())
+    explanations = _explanations(item, quote, explaining)
     return Draft(
         kind=item.kind,
         text=item.text,
-        source_ids=tuple(dict.fromkeys(each.id for each in [turn, *explaining])),
+        source_ids=tuple(dict.fromkeys([turn.id, *explanations])),
         quote=quote,
+        explaining_quotes=tuple(one for found in explanations.values() for one in found),
         extractor=extractor,
         confidence=CONFIDENCE[item.certainty] if trusted else DOUBTFUL,
         reason=evidence.only_if_said(item.reason),
@@ -99,24 +103,60 @@ class _Evidence:
 
 
 def _find_quote(item: Item, batch: Excerpt, whole: Mapping[str, Turn]) -> tuple[int, str] | None:
-    """The position of the quoted turn, and the quote as that turn spells it."""
+    """The position of the quoted turn, and the passage of it that holds the quote."""
     words = item.quote.strip("\"'“”‘’").split()
-    if not any(character.isalnum() for character in item.quote) or len(item.quote) > 4000:
+    if not any(character.isalnum() for character in item.quote) or len(item.quote) > LONGEST_QUOTE:
         return None
     pattern = r"\s+".join("".join(map(_spellings, word)) for word in words)
     # Whole words, so that "no" is not found in "know".
     quote = re.compile(rf"(?<![a-z0-9]){pattern}(?![a-z0-9])", re.IGNORECASE)
-    turns = dict(enumerate(batch.new, start=len(batch.earlier)))
-    matches = {}
-    for position, turn in turns.items():
-        own_words = _QUOTED.sub("\0", without_served_context(whole[turn.id].text))
-        match = quote.search(turn.text) and quote.search(own_words)
-        if match and match[0] in whole[turn.id].text:
-            matches[position] = match[0]
-    if item.message - 1 in matches:
-        return item.message - 1, matches[item.message - 1]
+    passages = {}
+    for position, turn in enumerate(batch.new, start=len(batch.earlier)):
+        spans = without_pasted(whole[turn.id].text) if quote.search(turn.text) else ()
+        if match := next(filter(None, map(quote.search, spans)), None):
+            passages[position] = _widened(match, _claims(item))
+    if item.message - 1 in passages:
+        return item.message - 1, passages[item.message - 1]
     # Small models miscount. A quote that only one turn holds still says which they meant.
-    return next(iter(matches.items())) if len(matches) == 1 else None
+    return next(iter(passages.items())) if len(passages) == 1 else None
+
+
+def _widened(match: re.Match[str], claims: set[str]) -> str:
+    """The quote's whole sentences, and those beside them that the item also draws on.
+
+    Erasing or restricting a memory reaches only the passage that it cites.
+    """
+    text, (start, end) = match.string, match.span()
+    spans, position = [], 0
+    for sentence in sentences_of(text):
+        begins = text.index(sentence, position)
+        position = begins + len(sentence)
+        spans.append((begins, position))
+    inside = [at for at, (begins, ends) in enumerate(spans) if begins < end and ends > start]
+    quoted = [spans[at] for at in inside]
+    missing = claims - set(terms(" ".join(text[begins:ends] for begins, ends in quoted)))
+    for at in (inside[0] - 1, inside[-1] + 1) if inside else ():
+        if 0 <= at < len(spans) and not missing.isdisjoint(terms(text[slice(*spans[at])])):
+            quoted.append(spans[at])
+    edges = [start, end, *(edge for span in quoted for edge in span)]
+    return text[min(edges) : max(edges)]
+
+
+def _claims(item: Item) -> set[str]:
+    said = (item.text, item.reason, item.cause, *item.alternatives)
+    return set(terms(" ".join(filter(None, said)))) - _REPORTING_TERMS
+
+
+def _explanations(item: Item, quote: str, turns: Sequence[Turn]) -> dict[str, list[str]]:
+    """By turn, the earlier sentences that supply what the item says and its quote does not."""
+    missing = _claims(item) - set(terms(quote))
+    found = {}
+    for turn in turns:
+        sentences = [one for one in sentences_of(turn.text) if not missing.isdisjoint(terms(one))]
+        if sentences:
+            found[turn.id] = sentences
+            missing -= set(terms(" ".join(sentences)))
+    return found
 
 
 def _spellings(character: str) -> str:

@@ -38,10 +38,8 @@ def blocks_of(text: str, *, longest: int) -> list[str]:
 
     Of more than `longest` characters of it, only the two ends are given.
     """
-    text = _without_tagged(SERVED_CONTEXT.sub(_GAP, text))
-    text = _NOT_THEIRS.sub(_GAP, text)
     blocks: list[str] = []
-    for part in text.split(_GAP):
+    for part in without_pasted(text):
         blocks += _LINE.sub(_own_line, part).split(_GAP)
     joined = _GAP.join(block.strip() for block in blocks if block.strip())
     if len(joined) > longest:
@@ -55,6 +53,12 @@ def _two_ends(text: str, each: int) -> str:
     head_end = max(map(head.rfind, _STOPS)) + 1
     tail_start = min((at for stop in _STOPS if (at := tail.find(stop)) >= 0), default=each) + 1
     return f"{head[:head_end]}{_GAP}{tail[tail_start:]}"
+
+
+def without_pasted(text: str) -> list[str]:
+    """The spans of `text` outside code, quotations, tagged additions and served context."""
+    text = _without_tagged(SERVED_CONTEXT.sub(_GAP, text))
+    return _NOT_THEIRS.sub(_GAP, text).split(_GAP)
 
 
 def _without_tagged(text: str) -> str:
