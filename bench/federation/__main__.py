@@ -5,13 +5,9 @@ unrelated. Each `old` goes into one project and each `new` into another that it 
 """
 
 import argparse
-import os
-import tempfile
 from pathlib import Path
 
-import django
-
-from teamlore.embedded import environment, services
+from bench.stack import in_process
 
 
 def main() -> None:
@@ -19,14 +15,9 @@ def main() -> None:
     parser.add_argument("--pairs", type=Path, help="labelled pairs, to measure what it finds")
     parser.add_argument("--sizes", type=int, nargs="*", default=[1_000, 10_000])
     options = parser.parse_args()
-    os.environ.pop("TEAMLORE_LLM_URL", None)
-    os.environ.pop("TEAMLORE_LLM_MODEL", None)
-    folder = environment.load(tempfile.mkdtemp(prefix="teamlore-bench-"))
-    with services.running(folder, throwaway=True):
-        django.setup()
+    with in_process():
         from bench.federation import measures
 
-        measures.prepare()
         if options.pairs:
             print(*measures.findings(options.pairs), sep="\n", flush=True)
         for line in measures.scaling(options.sizes):

@@ -9,14 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
-from django.core.management import call_command
 from django.db import connection
 
-import teamlore.celery  # noqa: F401  Wake-ups must go to the broker of this run.
 from federation import links
 from federation.models import Pair
 from memory.models import JobState
-from memory.providers import download_models
 from memory.recall import index
 from memory.upkeep import jobs, runner
 from memory.write.drafts import Draft
@@ -40,11 +37,6 @@ class Cost(NamedTuple):
     seconds: float
     megabytes: float
     report: dict
-
-
-def prepare() -> None:
-    call_command("migrate", verbosity=0)
-    download_models()
 
 
 def findings(path: Path) -> list[str]:
