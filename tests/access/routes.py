@@ -56,6 +56,9 @@ SAMPLES = {
     "GET agents/<slug>": Sample("/agents/triage", "member"),
     "PATCH agents/<slug>": Sample("/agents/triage", "admin", {"suspended": True}),
     "DELETE agents/<slug>": Sample("/agents/triage", "admin"),
+    "POST agents/<slug>/revert": Sample(
+        "/agents/triage/revert", "admin", {"since": "2020-01-01T00:00:00Z"}
+    ),
     "GET tokens": Sample("/tokens", "member"),
     "POST tokens": Sample("/tokens", "admin", {"agent": "triage"}),
     "GET tokens/<id>": Sample("/tokens/{token}", "admin"),

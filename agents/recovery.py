@@ -1,0 +1,30 @@
+"""Stopping an agent that has gone wrong, and undoing what it wrote."""
+
+from datetime import datetime
+
+from django.db import transaction
+from django.utils import timezone
+
+from agents import identities
+from memory.write import revert
+from permissions import people
+from permissions.actor import Actor
+from permissions.errors import Invalid
+
+
+def suspend_and_revert(
+    *, actor: Actor, slug: str, since: datetime, dry_run: bool = False
+) -> revert.Plan:
+    with transaction.atomic():
+        agent = identities.get_managed(actor, slug)
+    if since > timezone.now():
+        raise Invalid("since: this is in the future.")
+    if dry_run:
+        return revert.preview(actor=actor, agent=agent, since=since)
+    # Committed first, so that the agent cannot write while the rest is worked out.
+    identities.change(actor=actor, slug=slug, suspended=True)
+    with transaction.atomic():
+        plan = revert.revert(actor=actor, agent=agent, since=since)
+        # No counts: those who read this log may not see the memories.
+        people.audit_member(actor, "agent.reverted", agent, since=since.isoformat())
+    return plan
