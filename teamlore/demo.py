@@ -6,7 +6,11 @@ from typing import Any
 from django.utils import timezone
 
 from agents import identities
+from federation import links
+from memory.context.assemble import assemble
+from memory.context.request import Request
 from memory.models import Memory
+from memory.write import feedback
 from memory.write.conversations import MessageDraft, add_messages
 from memory.write.documents import add_document
 from memory.write.drafts import Draft
@@ -35,6 +39,17 @@ Roll back with `ship rollback tea-shop`. It takes about two minutes, and keeps e
 
 Tell the shop floor before you restart anything between five and seven."""
 
+# Days ago, and what was learnt.
+FACTS = [
+    (80, "Stock levels come from the warehouse's feed every 15 minutes.", ["Stock", "Warehouse"]),
+    (66, "Prices are stored in pence, as integers.", ["Orders"]),
+    (52, "The payments gateway allows 25 requests a second.", ["Payments"]),
+    (38, "Gift boxes are packed by hand, so they ship a day later.", ["Gift boxes", "Warehouse"]),
+    (10, "Loose-leaf tea is sold by the 50 g, and bags by the box.", ["Stock"]),
+    (400, "The staging server is called teapot.", []),
+    (700, "The spring catalogue is waiting for photographs.", []),
+]
+
 
 def load() -> None:
     founder = people.found_organisation(
@@ -61,9 +76,12 @@ def load() -> None:
         grants.grant(actor=hatter, principal=principal, role=role, scope=scope)
     _write_rules(hatter, hare)
     _write_work(hatter, hare, coder, scout)
+    _write_background(hatter, hare, coder)
+    links.accept(actor=hatter, link_id=links.offer(actor=hatter, source=GARDEN, target=SHOP).id)
     messages = [MessageDraft(role=role, content=content) for role, content in STANDUP]
     add_messages(actor=coder, key="checkout-outage", scope=SHOP, messages=messages, shared=True)
     add_document(actor=hare, scope=SHOP, title="Checkout runbook", text=RUNBOOK)
+    assemble(actor=coder, request=Request(scope=SHOP, task="Make checkout faster", budget=500))
 
 
 def _write(actor: Actor, days_ago: int, kind: str, text: str, **fields: Any) -> Memory:
@@ -78,7 +96,14 @@ def _relation(subject: str, predicate: str, object: str) -> dict[str, str]:
 
 def _write_rules(hatter: Actor, hare: Actor) -> None:
     _write(hatter, 90, "constraint", "Customer addresses never leave the EU.", scope="org")
-    _write(hatter, 60, "constraint", "Never write to the production database by hand.", pinned=True)
+    _write(
+        hatter,
+        60,
+        "constraint",
+        "Never write to the production database by hand.",
+        reason="Every change goes through a migration, so that it can be rolled back.",
+        pinned=True,
+    )
     _write(
         hare,
         6,
@@ -122,6 +147,8 @@ def _write_work(hatter: Actor, hare: Actor, coder: Actor, scout: Actor) -> None:
         ("Checkout", "Orders"),
         ("Checkout", "Payments"),
         ("Refunds", "Orders"),
+        ("Refunds", "Payments"),
+        ("Orders", "Stock"),
     ):
         relation = _relation(subject, "depends on", object)
         _write(coder, 25, "fact", f"{subject} depends on {object}.", relation=relation)
@@ -136,3 +163,22 @@ def _write_work(hatter: Actor, hare: Actor, coder: Actor, scout: Actor) -> None:
         body="1. Run `ship rollback tea-shop`.\n2. Wait for `/health` to answer.",
     )
     _write(scout, 1, "fact", "The image service seems to time out on photos over 8 MB.")
+
+
+def _write_background(hatter: Actor, hare: Actor, coder: Actor) -> None:
+    facts = [_write(hare, ago, "fact", text, entities=names) for ago, text, names in FACTS]
+    for fact, times in zip(facts, (2, 5, 3), strict=False):
+        for _ in range(times):
+            feedback.give(actor=coder, memory_id=fact.id, signal="useful")
+    _write(
+        coder,
+        8,
+        "decision",
+        "Order confirmations are sent from a background job, with three retries.",
+        reason="The mail provider is slow often enough to hold up checkout.",
+        entities=["Checkout", "Mail"],
+    )
+    # An agent may not overrule a person, so this goes to review as a conflict.
+    _write(hare, 21, "fact", "Delivery is free on orders over £30.", key="free-delivery")
+    _write(coder, 1, "fact", "Delivery is free on orders over £25.", key="free-delivery")
+    _write(hatter, 5, "plan", "Move the shop's search to Postgres before the summer sale.")
