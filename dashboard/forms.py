@@ -1,11 +1,13 @@
 """The base of every form, and its fields. Forms only read input: the verbs hold the rules."""
 
+import hashlib
 from collections.abc import Iterable
 from datetime import date, datetime, time
 from typing import Any
 
 from django import forms
 from django.utils import timezone
+from django.utils.text import slugify
 
 from memory.kinds import Kind
 from permissions import directory
@@ -147,6 +149,12 @@ class Target(Form):
     """For a button that acts on one row."""
 
     id = Hidden()
+
+
+def slug_from(name: str) -> str:
+    """A name with no Latin letters or digits gets a slug that is only its own."""
+    slug = slugify(name.replace(".", "-"))[:64].strip("-_")
+    return slug or hashlib.sha256(name.encode()).hexdigest()[:8]
 
 
 def scope_title(scope: Scope) -> str:

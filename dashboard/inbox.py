@@ -2,29 +2,58 @@
 
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
+from federation import promotions
+from federation.models import Promotion
 from memory import access
 from memory.models import Edge, EdgeType, Memory, Status
+from memory.models.memories import up_for_recheck
 from permissions.actor import Actor
 from permissions.roles import Role
 
 
+def waiting(actor: Actor) -> dict[str, QuerySet]:
+    return {
+        "proposals": proposals(actor),
+        "conflicts": conflicts(actor),
+        "rechecks": _own(actor).filter(up_for_recheck()),
+        "promotions": _releases(actor),
+    }
+
+
 def counts(actor: Actor) -> dict[str, int]:
-    return {"proposals": proposals(actor).count(), "conflicts": conflicts(actor).count()}
+    return {name: rows.count() for name, rows in waiting(actor).items()}
 
 
 def proposals(actor: Actor) -> QuerySet[Memory]:
-    return access.memories(actor).filter(status=Status.PROPOSED, scope__in=_writable(actor))
+    """A promotion that its project has released is one of these."""
+    return _own(actor).filter(status=Status.PROPOSED)
 
 
 def conflicts(actor: Actor) -> QuerySet[Edge]:
-    active = access.memories(actor).filter(status=Status.ACTIVE)
-    own = active.filter(scope__in=_writable(actor))
-    edges = Edge.objects.filter(type=EdgeType.CONTRADICTS, source__in=active, target__in=active)
-    return edges.filter(source__in=own) | edges.filter(target__in=own)
+    active, writable = (
+        access.memories(actor).filter(status=Status.ACTIVE),
+        _scopes(actor, Role.WRITER),
+    )
+    return Edge.objects.filter(
+        Q(source__scope__in=writable) | Q(target__scope__in=writable),
+        type=EdgeType.CONTRADICTS,
+        source__in=active,
+        target__in=active,
+    )
 
 
-def _writable(actor: Actor) -> list[UUID]:
+def _releases(actor: Actor) -> QuerySet[Promotion]:
+    """Those that the actor may release, and those that they asked for and may withdraw."""
+    concerns = Q(memory__scope__in=_scopes(actor, Role.ADMIN)) | Q(requested_by=actor.principal)
+    return promotions.visible(actor).filter(concerns, copy=None, declined_at=None)
+
+
+def _own(actor: Actor) -> QuerySet[Memory]:
+    return access.memories(actor).filter(scope__in=_scopes(actor, Role.WRITER))
+
+
+def _scopes(actor: Actor, least: Role) -> list[UUID]:
     open_scopes = (scope for scope in actor.scopes if not scope.archived_at)
-    return [scope.id for scope in open_scopes if actor.role_on(scope) >= Role.WRITER]
+    return [scope.id for scope in open_scopes if actor.role_on(scope) >= least]

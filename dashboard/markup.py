@@ -1,5 +1,6 @@
 """Untrusted Markdown as safe HTML."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,9 @@ from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from memory.recall.terms import terms
+
+LONGEST_HIGHLIGHTED_QUERY = 300
 _TAGS = {
     *("p", "br", "hr", "strong", "em", "s", "code", "pre", "blockquote", "a", "h3"),
     *("ul", "ol", "li", "table", "thead", "tbody", "tr", "th", "td"),
@@ -29,6 +33,16 @@ _parser = MarkdownIt("js-default", {"breaks": True}).disable(
 
 def as_html(text: str) -> SafeString:
     return mark_safe(_cleaner.clean(_parser.render(text)))
+
+
+def highlight(text: str, query: str) -> SafeString:
+    """Plain text, with the words marked that search takes for the query's."""
+    wanted = set(terms(query[:LONGEST_HIGHLIGHTED_QUERY]))
+    pieces = [
+        f"<mark>{escape(piece)}</mark>" if wanted.intersection(terms(piece)) else escape(piece)
+        for piece in re.split(r"(\w+)", text)
+    ]
+    return mark_safe("".join(pieces))
 
 
 def _emphasis(renderer: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:

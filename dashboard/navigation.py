@@ -25,5 +25,9 @@ class Menu:
         return self.actor.is_org_admin or Role.ADMIN in roles
 
     @cached_property
+    def waiting(self) -> dict[str, int]:
+        return inbox.counts(self.actor)
+
+    @property
     def to_review(self) -> int:
-        return sum(inbox.counts(self.actor).values())
+        return sum(self.waiting.values())

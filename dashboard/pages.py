@@ -1,6 +1,7 @@
 """What every page shares: the signed-in actor, its forms, and how a refusal is shown."""
 
 from collections.abc import Callable
+from datetime import date, datetime
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -113,6 +114,13 @@ class Page(View):
     def forms(self) -> Forms:
         return Forms(self)
 
+    @cached_property
+    def menu(self) -> navigation.Menu:
+        return navigation.Menu(self.actor)
+
+    def local_day(self, moment: datetime | None) -> date | None:
+        return moment and timezone.localdate(moment, preferences.zone(self.request))
+
     def form(self, name: str, data: Any = None) -> Form:
         form_class = getattr(self, name).form_class
         return form_class(data, actor=self.actor, name=name, initial=self.initial(name))
@@ -147,7 +155,7 @@ class Page(View):
             "page": self,
             "actor": self.actor,
             "forms": self.forms,
-            "menu": navigation.Menu(self.actor),
+            "menu": self.menu,
             "is_htmx": is_htmx(self.request),
         }
         with timezone.override(preferences.zone(self.request)):

@@ -4,7 +4,27 @@ from allauth.account.views import logout
 from django.urls import path
 
 from dashboard import single_sign_on
-from dashboard.views import entrance, home, memories, scopes, sources
+from dashboard.views import (
+    account,
+    activity,
+    agents,
+    browsing,
+    entrance,
+    erasure,
+    governing,
+    health,
+    home,
+    jobs,
+    links,
+    memories,
+    people,
+    review,
+    scopes,
+    search,
+    sources,
+    start,
+    traces,
+)
 
 # What answers without a session.
 entrances = [
@@ -21,11 +41,47 @@ entrances = [
 
 pages = [
     path("", home.Home.as_view(), name="home"),
+    path("start", start.Start.as_view(), name="start"),
+    path("account", account.Account.as_view(), name="account"),
+    path("search", search.Search.as_view(), name="search"),
+    path("activity", activity.Activity.as_view(), name="activity"),
+    path("review", review.Review.as_view(), name="review"),
+    path("traces", traces.Traces.as_view(), name="traces"),
+    path("traces/<id>", traces.OneTrace.as_view(), name="trace"),
+    path("playground", traces.Playground.as_view(), name="playground"),
+    path("projects", home.Projects.as_view(), name="projects"),
     path("scopes/<scope>", scopes.ScopeDocument.as_view(), name="scope"),
+    path("scopes/<scope>/timeline", browsing.Timeline.as_view(), name="timeline"),
+    path("scopes/<scope>/entities", browsing.Entities.as_view(), name="entities"),
+    path("scopes/<scope>/entity", browsing.Entity.as_view(), name="entity"),
+    path("scopes/<scope>/conversations", browsing.Conversations.as_view(), name="conversations"),
+    path("scopes/<scope>/documents", browsing.Documents.as_view(), name="documents"),
+    path("scopes/<scope>/health", health.Health.as_view(), name="health"),
+    path("scopes/<scope>/cases", traces.Cases.as_view(), name="cases"),
+    path("scopes/<scope>/members", governing.Members.as_view(), name="members"),
+    path("scopes/<scope>/settings", governing.Settings.as_view(), name="settings"),
     path("memories/<id>", memories.MemoryPage.as_view(), name="memory"),
     path("memories/<id>/entry", memories.Entry.as_view(), name="entry"),
+    path("memories/<id>/erase", erasure.EraseMemory.as_view(), name="erase-memory"),
     path("conversations/<id>", sources.ConversationPage.as_view(), name="conversation"),
     path("documents/<id>", sources.DocumentPage.as_view(), name="document"),
+    path("people", people.People.as_view(), name="people"),
+    path("people/<username>", people.Person.as_view(), name="person"),
+    path("people/<username>/offboard", people.Offboard.as_view(), name="offboard"),
+    path("teams", people.Teams.as_view(), name="teams"),
+    path("teams/<slug>", people.OneTeam.as_view(), name="team"),
+    path("access", governing.Matrix.as_view(), name="access"),
+    path("agents", agents.Agents.as_view(), name="agents"),
+    path("agents/<slug>", agents.Agent.as_view(), name="agent"),
+    path("agents/<slug>/revert", agents.Revert.as_view(), name="revert"),
+    path("tokens", agents.Tokens.as_view(), name="tokens"),
+    path("links", links.Links.as_view(), name="links"),
+    path("links/<id>", links.OneLink.as_view(), name="link"),
+    path("erasure", erasure.Erasure.as_view(), name="erasure"),
+    path("audit", activity.Audit.as_view(), name="audit"),
+    path("audit.csv", activity.AuditExport.as_view(), name="audit-export"),
+    path("jobs", jobs.Jobs.as_view(), name="jobs"),
+    path("jobs/<id>", jobs.OneJob.as_view(), name="job"),
 ]
 
 urlpatterns = entrances + pages

@@ -14,14 +14,16 @@ from django.utils.timesince import timesince, timeuntil
 
 from dashboard import forms, markup
 from memory import access
-from memory.models import Memory
-from permissions.models import Attributed, Scope
+from memory.models import Document, Memory, Message, Trace
+from permissions.models import Attributed, Principal, Scope, Team
+from permissions.public_url import absolute_url
 from permissions.roles import Role
 
 RELATIVE_WITHIN = timedelta(days=7)
 
 register = template.Library()
 register.filter("markdown", markup.as_html)
+register.filter("highlight", markup.highlight)
 register.filter("scope_title", forms.scope_title)
 
 
@@ -65,10 +67,9 @@ def member(label: str) -> SafeString:
 
 
 @register.filter
-def byline(row: Attributed) -> SafeString:
-    if row.acting_for:
-        return format_html("{} for {}", member(row.author_label), row.acting_for.slug)
-    return member(row.author_label)
+def byline(row: Attributed | Trace) -> SafeString:
+    author = member(row.author.label if isinstance(row, Trace) else row.author_label)
+    return format_html("{} for {}", author, row.acting_for.slug) if row.acting_for else author
 
 
 @register.filter
@@ -84,6 +85,23 @@ def percent(share: float | None) -> str:
 @register.filter
 def words(name: str) -> str:
     return str(name).replace("_", " ")
+
+
+@register.filter
+def local_address(url: str) -> str:
+    """A browser may know the server by another name than its public one."""
+    return url.removeprefix(absolute_url(""))
+
+
+@register.simple_tag
+def record_address(record: Memory | Message | Document) -> str:
+    return local_address(record.url)
+
+
+@register.simple_tag
+def member_address(holder: Principal | Team) -> str:
+    kind, _, slug = holder.label.partition(":")
+    return reverse(kind, args=[slug])
 
 
 @register.simple_tag(takes_context=True)
@@ -113,6 +131,6 @@ def current(context: Any, section: str) -> SafeString | str:
 @register.inclusion_tag("parts/button.html", takes_context=True)
 def button(context: Any, do: str, label: str, **options: Any) -> dict[str, Any]:
     """A form of one button. Options other than its looks are sent as hidden fields."""
-    looks = {name: options.pop(name, "") for name in ("style", "confirm", "about", "key")}
+    looks = {name: options.pop(name, "") for name in ("style", "confirm", "about", "key", "action")}
     token = context.get("csrf_token")
     return {"do": do, "label": label, "values": options, "csrf_token": token, **looks}

@@ -10,11 +10,10 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils.decorators import method_decorator
-from django.utils.text import slugify
 from django.views import View
 from django.views.decorators.cache import never_cache
 
-from dashboard.forms import Form, Line, Password
+from dashboard.forms import Form, Line, Password, slug_from
 from memory import limits
 from permissions import one_time_links, people
 from permissions.errors import NotFound, Problem
@@ -80,7 +79,7 @@ class FollowLink(View):
         if form.is_valid():
             try:
                 auth.login(request, _accept(secret, form.cleaned_data))
-                return redirect("home")
+                return redirect("home" if self.link.principal else "start")
             except NotFound:
                 raise
             except Problem as problem:
@@ -104,7 +103,7 @@ def form_expired(request: HttpRequest, reason: str = "") -> HttpResponse:
 def _accept(secret: str, typed: dict[str, str]) -> Principal:
     """One transaction, so that a refused password leaves the link usable."""
     person = one_time_links.redeem(secret).principal or people.found_organisation(
-        slug=slugify(typed["organisation"])[:64].strip("-_") or "team",
+        slug=slug_from(typed["organisation"]),
         name=typed["organisation"],
         username=typed["username"].lower(),
         email=typed["email"],

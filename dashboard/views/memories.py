@@ -3,24 +3,34 @@
 from typing import Any, NamedTuple
 
 from django import forms
-from django.db import transaction
 from django.db.models import Q
 from django.http import HttpResponse
 from django.utils import timezone
 
 from dashboard import diffs, preferences
-from dashboard.forms import Form, HiddenList, RoleField, Target, holder_choices, member_choices
+from dashboard.decisions import as_seen, promote
+from dashboard.forms import (
+    Form,
+    Hidden,
+    RoleField,
+    Target,
+    holder_choices,
+    member_choices,
+)
 from dashboard.pages import Context, Outcome, Page, action
-from dashboard.views.memory_forms import EditForm, QuickEditForm, Seen
-from memory import access
-from memory.kinds import RESOLVABLE
+from dashboard.views.memory_forms import EditForm, QuickEditForm, Seen, SettleForm
+from federation import promotions
+from memory import access, freshness
+from memory.context.skills import track_records
+from memory.kinds import RESOLVABLE, Kind
 from memory.models import Citation, Edge, EdgeType, Memory, Revision, Signal, Status
 from memory.write import feedback, lifecycle, sharing
-from memory.write.commit import checkout
+from memory.write.reconcile.links import unlink
 from memory.write.revise import revise
 from permissions import directory, grants
 from permissions.actor import Actor
-from permissions.errors import Conflict, Forbidden
+from permissions.errors import Forbidden
+from permissions.models import ScopeKind
 from permissions.roles import Role
 
 # What a list of memories reads of each, besides its own row.
@@ -48,8 +58,8 @@ class FeedbackForm(Form):
     signal = forms.ChoiceField(choices=Signal.choices, widget=forms.HiddenInput)
 
 
-class SettleForm(Form):
-    keep = HiddenList()
+class PromoteForm(Form):
+    target = Hidden()
 
 
 class ShareForm(Form):
@@ -58,14 +68,6 @@ class ShareForm(Form):
 
     def offer(self, actor: Actor) -> None:
         self.choices("principal", holder_choices(actor))
-
-
-@transaction.atomic
-def approve_as_seen(actor: Actor, memory_id: Any, version: int) -> None:
-    """Its author can edit a proposal, so the approver's word covers only what they read."""
-    if checkout(actor, memory_id).version != version:
-        raise Conflict("This was changed while you were reading it. Look again.")
-    lifecycle.approve(actor=actor, memory_id=memory_id)
 
 
 class MemoryActions(Page):
@@ -165,12 +167,17 @@ class MemoryPage(MemoryActions):
     def context(self) -> Context:
         memory = self.memory
         role = access.role_on(self.actor, memory)
+        promotable = access.memories(self.actor).filter(promotions.promotable(), id=memory.id)
         return {
             "memory": memory,
             "is_resolvable": memory.kind in RESOLVABLE,
             "may_erase": role == Role.ADMIN,
             "may_approve": self.actor.role_on(memory.scope) >= Role.WRITER,
             "manages": self.actor.role_on(memory.scope) == Role.ADMIN,
+            "temperature": freshness.temperature(memory, timezone.now()),
+            "is_promotable": memory.scope.kind == ScopeKind.PROJECT and promotable.exists(),
+            "standing": memory.kind == Kind.SKILL
+            and track_records(self.actor, [str(memory.id)])[str(memory.id)].standing,
             "quotes": self._quotes(),
             **self._ties(),
             **self._inner_workings(),
@@ -189,8 +196,22 @@ class MemoryPage(MemoryActions):
 
     @action(Seen)
     def approve(self, version: int) -> Outcome:
-        approve_as_seen(self.actor, self.memory.id, version)
+        as_seen(lifecycle.approve, self.actor, self.memory.id, version)
         return "Approved. Agents get it from now on."
+
+    @action(Seen)
+    def confirm(self, version: int) -> Outcome:
+        as_seen(lifecycle.confirm, self.actor, self.memory.id, version)
+        return "Confirmed. Agents can no longer overrule it."
+
+    @action()
+    def unlink(self) -> Outcome:
+        unlink(**self.this)
+        return "They now stand apart."
+
+    @action(PromoteForm)
+    def promote(self, target: str) -> Outcome:
+        return promote(self.actor, self.memory.id, target)
 
     @action()
     def decline(self) -> Outcome:

@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 
-from dashboard.forms import KINDS, Form, Line, Lines, Moment, Prose, Words
+from dashboard.forms import KINDS, Form, HiddenList, Line, Lines, Moment, Prose, Words
 from memory.kinds import DIGESTS, Kind
 from memory.models import Memory
 
@@ -13,6 +13,10 @@ class Seen(Form):
     """For a button whose person vouches for the words that they saw."""
 
     version = forms.IntegerField(widget=forms.HiddenInput)
+
+
+class SettleForm(Form):
+    keep = HiddenList()
 
 
 class AddForm(Form):

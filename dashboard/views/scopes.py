@@ -41,6 +41,7 @@ SECTIONS: dict[str, tuple[str, list[str]]] = {
     **{kind: (policy.section, [kind]) for kind, policy in POLICY.items() if kind not in RULES},
 }
 LINKED = "linked"
+TABS = ("memory", "timeline", "entities", "conversations", "documents", "health", "cases")
 
 
 class Section(NamedTuple):
@@ -83,14 +84,14 @@ class ScopePage(Page):
         return access.memories(self.actor).filter(scope=self.scope)
 
     def show(self, *, status: int = 200, **extra: Any) -> HttpResponse:
-        role = self.actor.role_on(self.scope)
+        role, manages = self.actor.role_on(self.scope), directory.manages(self.actor, self.scope)
         return super().show(
             status=status,
             scope=self.scope,
             role=role,
             may_propose=role >= Role.CONTRIBUTOR and not self.scope.archived_at,
             may_write=role >= Role.WRITER and not self.scope.archived_at,
-            manages=directory.manages(self.actor, self.scope),
+            tabs=[*(TABS if role else ()), "members", *(["settings"] if manages else ())],
             **extra,
         )
 

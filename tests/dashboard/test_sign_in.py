@@ -11,11 +11,6 @@ PASSWORD = "correct horse battery"
 CHOSEN = {"password": PASSWORD, "again": PASSWORD}
 
 
-@pytest.fixture(autouse=True)
-def quick_hashes(settings):
-    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-
-
 def with_password(caller):
     people.set_password(person=caller.actor.principal, password=PASSWORD)
     return caller

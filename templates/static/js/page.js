@@ -77,7 +77,6 @@ document.addEventListener("htmx:sendError", ({ target }) => {
 document.addEventListener("htmx:afterSwap", ({ target }) => {
   if (target.dataset.said) say(target.dataset.said);
   if (target.matches("[data-item]")) (target.querySelector("textarea") ?? target).focus();
-  if (target.id === "inbox") target.querySelector("[data-next]")?.focus();
 });
 
 keep("zone", Intl.DateTimeFormat().resolvedOptions().timeZone);
@@ -86,5 +85,15 @@ document.querySelector("main [aria-invalid=true], main [role=alert][tabindex]")?
 document
   .querySelector(".tabs [aria-current]")
   ?.scrollIntoView({ block: "nearest", inline: "center" });
-// Reloading a page that shows a secret once must not send its form again.
-if (document.querySelector("[data-once]")) history.replaceState(null, "", location.href);
+
+// After a decision, the item that has taken its place is next.
+const inbox = document.querySelector("[data-inbox]");
+if (inbox && location.hash) {
+  (document.getElementById(location.hash.slice(1)) ?? inbox.lastElementChild)?.focus();
+} else {
+  inbox?.firstElementChild?.focus({ preventScroll: true });
+}
+
+// Reloading a page that answered a form, such as with a new token, must not send the form again.
+const once = document.querySelector("[data-once]");
+if (once) history.replaceState(null, "", once.dataset.once || location.href);

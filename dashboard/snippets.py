@@ -1,0 +1,55 @@
+"""What to paste into each tool so that it uses a token."""
+
+import json
+import shlex
+from typing import NamedTuple
+
+from permissions.public_url import absolute_url
+
+FIRST_MEMORY = "We keep our decisions in Teamlore."
+
+
+class Snippet(NamedTuple):
+    tool: str
+    where: str
+    text: str
+    # The name by which `lore connect` knows the tool, if it does.
+    connects_as: str = ""
+
+
+def for_token(secret: str, scope: str) -> list[Snippet]:
+    server, mcp, bearer = absolute_url(""), absolute_url("/mcp"), f"Bearer {secret}"
+    header = shlex.quote(f"Authorization: {bearer}")
+    cursor = {"mcpServers": {"teamlore": {"url": mcp, "headers": {"Authorization": bearer}}}}
+    body = json.dumps({"scope": scope, "kind": "decision", "text": FIRST_MEMORY})
+    return [
+        Snippet(
+            "Claude Code",
+            "Run this in your repository.",
+            f"claude mcp add --transport http teamlore {shlex.quote(mcp)} --header {header}",
+            "claude-code",
+        ),
+        Snippet(
+            "Cursor", "Add this to ~/.cursor/mcp.json.", json.dumps(cursor, indent=2), "cursor"
+        ),
+        Snippet(
+            "Codex",
+            "Add this to ~/.codex/config.toml.",
+            f'[mcp_servers.teamlore]\nurl = "{mcp}"\n'
+            f'http_headers = {{ Authorization = "{bearer}" }}',
+            "codex",
+        ),
+        Snippet(
+            "Python",
+            "Install the client from a checkout of Teamlore, with pip install ./client.",
+            "from teamlore_client import Teamlore\n\n"
+            f'lore = Teamlore("{server}", "{secret}")\n'
+            f'lore.remember("{FIRST_MEMORY}", scope="{scope}", kind="decision")',
+        ),
+        Snippet(
+            "curl",
+            "The quickest way to see it work.",
+            f"curl {shlex.quote(absolute_url('/api/v1/memories'))} \\\n  -H {header} \\\n"
+            f"  -H 'Content-Type: application/json' \\\n  -d {shlex.quote(body)}",
+        ),
+    ]

@@ -1,0 +1,77 @@
+"""A person's own name, password and ways of signing in."""
+
+from allauth.account.adapter import get_adapter
+from django.conf import settings
+from django.contrib.auth import update_session_auth_hash
+from django.core.exceptions import ValidationError
+
+from dashboard import happenings, single_sign_on
+from dashboard.forms import Form, Line, Password
+from dashboard.pages import Context, Outcome, Page, action
+from dashboard.views.entrance import PasswordForm
+from memory import limits
+from permissions import people
+from permissions.actor import Actor
+from permissions.errors import Invalid, RateLimited
+
+RECENT_EVENTS = 15
+LOCKED_SECONDS = 300
+
+
+class NameForm(Form):
+    name = Line("Name", required=False, max_length=limits.NAME)
+
+
+class ChangePasswordForm(PasswordForm):
+    field_order = ["current"]
+    current = Password("Current password", "current-password")
+
+    def offer(self, actor: Actor) -> None:
+        if not (actor.principal and actor.principal.has_usable_password()):
+            del self.fields["current"]
+
+
+class Account(Page):
+    template = "account/account.html"
+    section = "account"
+
+    def initial(self, name: str) -> Context:
+        return {"name": self.person.name}
+
+    def context(self) -> Context:
+        about_me = happenings.visible(self.actor).filter(recipient=self.person)
+        return {
+            "stretch": happenings.stretch(self.actor, about_me, size=RECENT_EVENTS),
+            "provider_name": settings.TEAMLORE_OIDC_ISSUER and settings.TEAMLORE_OIDC_NAME,
+            "is_connected": single_sign_on.is_connected(self.person),
+        }
+
+    @action(NameForm)
+    def rename(self, name: str) -> Outcome:
+        people.change(actor=self.actor, username=self.person.slug, name=name)
+        return "Saved."
+
+    @action(ChangePasswordForm)
+    def set_password(self, password: str, again: str, current: str | None = None) -> Outcome:
+        if current is not None:
+            self._check(current)
+        people.set_password(person=self.person, password=password)
+        update_session_auth_hash(self.request, self.person)
+        return "Your password is set. Your other browsers are signed out."
+
+    @action()
+    def disconnect(self) -> Outcome:
+        if not self.person.has_usable_password():
+            raise Invalid("Choose a password first, or you would have no way to sign in.")
+        single_sign_on.disconnect(self.person)
+        return "Disconnected."
+
+    def _check(self, current: str) -> None:
+        """A wrong guess here counts like one on the sign-in page."""
+        credentials = {"username": self.person.login, "password": current}
+        try:
+            matches = get_adapter().authenticate(self.request, **credentials)
+        except ValidationError as locked:
+            raise RateLimited(locked.messages[0], retry_after=LOCKED_SECONDS) from None
+        if not matches:
+            raise Invalid("current: that is not your password.")

@@ -1,0 +1,126 @@
+"""The event log: as a live feed, as an audit table, and as a spreadsheet."""
+
+import csv
+import io
+import unicodedata
+from collections.abc import Iterable, Iterator
+
+from django import forms
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, StreamingHttpResponse
+
+from dashboard import happenings
+from dashboard.forms import Day, Form, member_choices, scope_choices
+from dashboard.pages import PAGE_SIZE, Context, Page
+from permissions import directory
+from permissions.actor import Actor
+from permissions.models import Event, Principal, Subject
+from permissions.names import split_principal, split_scope
+
+COLUMNS = ("at", "type", "actor", "acting_for", "scope", "object", "detail")
+
+
+class FeedForm(Form):
+    scope = forms.ChoiceField(label="Where", required=False)
+    who = forms.ChoiceField(required=False)
+
+    def offer(self, actor: Actor) -> None:
+        self.choices("scope", [("", "Everywhere"), *scope_choices(directory.scopes(actor))])
+        # Those who have left too: their part of the log is the one most often looked for.
+        members = Principal.objects.filter(organisation=actor.organisation)
+        self.choices("who", [("", "Anyone"), *member_choices(members)])
+
+    def narrow(self, events: QuerySet[Event]) -> QuerySet[Event]:
+        if self.errors:
+            return events.none()
+        if label := self.cleaned_data["scope"]:
+            kind, slug = split_scope(label)
+            events = events.filter(scope__kind=kind, scope__slug=slug)
+        if label := self.cleaned_data["who"]:
+            kind, slug = split_principal(label)
+            events = events.filter(
+                Q(author__kind=kind, author__slug=slug)
+                | Q(acting_for__kind=kind, acting_for__slug=slug)
+            )
+        return events
+
+
+class AuditForm(FeedForm):
+    what = forms.ChoiceField(
+        choices=[("", "Members and rights"), ("memory", "Memories"), ("all", "Everything")],
+        required=False,
+    )
+    since = Day("From")
+    until = Day("To", end=True)
+
+    def narrow(self, events: QuerySet[Event]) -> QuerySet[Event]:
+        chosen = self.cleaned_data
+        if not chosen.get("what"):
+            shares = Q(type__in=["memory.shared", "memory.unshared"])
+            events = events.filter(Q(subject=Subject.ADMIN) | shares | Q(type__endswith=".erased"))
+        elif chosen["what"] == "memory":
+            events = events.filter(subject=Subject.MEMORY)
+        bounds = {"at__gte": chosen.get("since"), "at__lte": chosen.get("until")}
+        return super().narrow(events.filter(**{name: at for name, at in bounds.items() if at}))
+
+
+class Activity(Page):
+    template = "activity.html"
+    section = "activity"
+    live = True
+    form_class: type[FeedForm] = FeedForm
+
+    def context(self) -> Context:
+        form = self.filters(self.form_class)
+        events = form.narrow(happenings.visible(self.actor))
+        before = self.request.GET.get("before", "")
+        stretch = happenings.stretch(self.actor, events, before=before, size=PAGE_SIZE)
+        return {"filters": form, "stretch": stretch}
+
+
+class Audit(Activity):
+    template = "admin/audit.html"
+    section = "audit"
+    live = False
+    form_class = AuditForm
+
+
+class AuditExport(Audit):
+    def get(self, request: HttpRequest) -> StreamingHttpResponse:  # type: ignore[override]
+        form = self.filters(AuditForm)
+        if form.errors:
+            return self.show(status=400)  # type: ignore[return-value]
+        events = form.narrow(happenings.visible(self.actor))
+        response = StreamingHttpResponse(_lines(events), content_type="text/csv; charset=utf-8")
+        response["Content-Disposition"] = 'attachment; filename="teamlore-audit.csv"'
+        return response
+
+
+def inert(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    start = unicodedata.normalize("NFKC", cell).lstrip()
+    return f"'{cell}" if start.startswith(("=", "+", "-", "@")) or cell[:1].isspace() else cell
+
+
+def _lines(events: QuerySet[Event]) -> Iterator[str]:
+    # The mark tells Excel that this is UTF-8.
+    yield "\ufeff" + _line(COLUMNS)
+    for event in events.iterator(chunk_size=1_000):
+        yield _line(
+            (
+                event.at.isoformat(),
+                event.type,
+                event.author_label,
+                event.acting_for_label or "",
+                event.scope.label if event.scope else "",
+                str(event.object_id or ""),
+                # Where the list separator is a semicolon, one inside a cell would start a new one.
+                happenings.detail_of(event).replace(";", " |"),
+            )
+        )
+
+
+def _line(cells: Iterable[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(map(inert, cells))
+    return line.getvalue()

@@ -1,0 +1,209 @@
+"""Agents and tokens."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django import forms
+from django.db.models import Count, Max
+from django.urls import reverse
+from django.utils import timezone
+
+from agents import identities, recovery, tokens
+from dashboard import diffs, happenings, snippets
+from dashboard.forms import Day, Form, Line, Moment, RoleField, Target, scope_choices, slug_from
+from dashboard.pages import Context, Outcome, Page, action
+from dashboard.roster import Roster
+from memory import access, limits
+from memory.models import Memory
+from permissions import directory
+from permissions.actor import Actor
+from permissions.errors import Forbidden, Problem
+from permissions.models import Principal
+from permissions.roles import Role
+
+RECENT_EVENTS = 10
+PREVIEWED = 25
+
+
+class AgentForm(Form):
+    name = Line("Agent name", max_length=limits.NAME, placeholder="triage")
+
+
+class OwnerForm(Form):
+    owner = forms.ChoiceField(label="New owner", help_text="This revokes all of its tokens.")
+
+    def offer(self, actor: Actor) -> None:
+        persons = directory.principals(actor).filter(kind=Principal.Kind.PERSON).order_by("slug")
+        self.choices("owner", [(person.slug, person.slug) for person in persons])
+
+
+class TokenForm(Form):
+    name = Line("What it is for", max_length=limits.NAME, placeholder="My laptop")
+    default_scope = forms.ChoiceField(required=False)
+    role = RoleField(Role.WRITER, blank="No limit", label="Highest role")
+    expires_at = Day("Last day", end=True)
+    scopes = forms.MultipleChoiceField(
+        label="Limit it to these scopes", widget=forms.CheckboxSelectMultiple, required=False
+    )
+
+    def offer(self, actor: Actor) -> None:
+        self.choices("default_scope", [("", "None"), *scope_choices(actor.scopes)])
+        self.choices("scopes", scope_choices(actor.scopes))
+
+    def clean(self) -> dict[str, Any]:
+        """To the verb, an empty list of scopes means none at all."""
+        return {name: value for name, value in self.cleaned_data.items() if value}
+
+
+class AgentTokenForm(TokenForm):
+    for_me = forms.BooleanField(
+        label="It acts for me",
+        required=False,
+        initial=True,
+        help_text="It then reaches your own memory, and only what you both may.",
+    )
+
+
+class SinceForm(Form):
+    since = Moment(label="Undo what it did since")
+
+
+class TokenActions(Page):
+    @action(Target)
+    def rotate(self, id: str) -> Outcome:
+        return self.show_secret(tokens.rotate(actor=self.actor, token_id=id))
+
+    @action(Target)
+    def revoke(self, id: str) -> Outcome:
+        tokens.revoke(actor=self.actor, token_id=id)
+        return "Revoked, with effect at once."
+
+    def show_secret(self, issued: tokens.Issued) -> Outcome:
+        self.forms.clear()
+        token = issued.token
+        scope = token.default_scope.label if token.default_scope else token.principal.label
+        return self.show(secret=issued.secret, snippets=snippets.for_token(issued.secret, scope))
+
+
+class Tokens(TokenActions):
+    template = "admin/tokens.html"
+    section = "agents"
+
+    def context(self) -> Context:
+        return {"tokens": self.paged(tokens.visible(self.actor).order_by("-created_at"))}
+
+    @action(TokenForm)
+    def issue(self, **fields: Any) -> Outcome:
+        return self.show_secret(tokens.issue(actor=self.actor, **fields))
+
+
+class Agents(Page):
+    template = "admin/agents.html"
+    section = "agents"
+
+    def context(self) -> Context:
+        agents = directory.principals(self.actor).filter(kind=Principal.Kind.AGENT)
+        shown = self.paged(agents.select_related("owner").order_by("slug"), size=100)
+        use = tokens.visible(self.actor).values("principal")
+        by_agent = {
+            row["principal"]: row for row in use.annotate(count=Count("id"), at=Max("last_used_at"))
+        }
+        return {"shown": shown, "rows": [(agent, by_agent.get(agent.id)) for agent in shown]}
+
+    @action(AgentForm)
+    def create(self, name: str) -> Outcome:
+        agent = identities.create(actor=self.actor, slug=slug_from(name), name=name)
+        advice = "Created. Issue it a token, and give it a role on a project."
+        return self.done(advice, to=reverse("agent", args=[agent.slug]))
+
+
+class AgentPage(Page):
+    section = "agents"
+
+    def load(self, slug: str) -> None:
+        self.agent = directory.get_principal(self.actor, "agent", slug)
+        self.is_own = self.agent.owner_id == self.person.id
+        self.manages = self.is_own or self.actor.is_org_admin
+        self.this: Context = {"actor": self.actor, "slug": slug}
+
+
+class Agent(AgentPage, TokenActions):
+    template = "admin/agent.html"
+
+    def initial(self, name: str) -> Context:
+        return {"owner": self.agent.owner and self.agent.owner.slug}
+
+    def context(self) -> Context:
+        written = happenings.visible(self.actor).filter(author=self.agent)
+        own_tokens = tokens.visible(self.actor).filter(principal=self.agent)
+        return {
+            "agent": self.agent,
+            "roles": Roster(self.actor).roles_of(self.agent),
+            "tokens": self.paged(own_tokens.order_by("-created_at")),
+            "stretch": happenings.stretch(self.actor, written, size=RECENT_EVENTS),
+        }
+
+    @action(AgentTokenForm)
+    def issue(self, **fields: Any) -> Outcome:
+        return self.show_secret(tokens.issue(actor=self.actor, agent=self.agent.slug, **fields))
+
+    @action()
+    def suspend(self) -> Outcome:
+        identities.change(**self.this, suspended=True)
+        return "Suspended. None of its tokens works until you resume it."
+
+    @action()
+    def resume(self) -> Outcome:
+        identities.change(**self.this, suspended=False)
+        return "Resumed."
+
+    @action(OwnerForm)
+    def reassign(self, owner: str) -> Outcome:
+        identities.change(**self.this, owner=owner)
+        return f"It now belongs to {owner}."
+
+    @action()
+    def remove(self) -> Outcome:
+        identities.remove(**self.this)
+        return self.done("Removed. What it wrote stays.", to="agents")
+
+
+class Revert(AgentPage):
+    template = "admin/revert.html"
+
+    def load(self, slug: str) -> None:
+        super().load(slug)
+        if not self.manages:
+            raise Forbidden("Only its owner or an admin of the organisation may revert an agent.")
+
+    def context(self) -> Context:
+        context: Context = {"agent": self.agent, "previewed": PREVIEWED}
+        if "since" not in self.request.GET:
+            initial = {"since": timezone.now() - timedelta(days=1)}
+            return context | {"filters": SinceForm(name="filter", initial=initial)}
+        form = context["filters"] = self.filters(SinceForm)
+        if form.errors:
+            return context
+        try:
+            plan = recovery.suspend_and_revert(**self.this, **form.cleaned_data, dry_run=True)
+        except Problem as problem:
+            form.refuse(problem)
+            return context
+        return context | {
+            "plan": plan,
+            "since": form.cleaned_data["since"].isoformat(),
+            "restored": [(one, self._shown(one, back)) for one, back in plan.restored[:PREVIEWED]],
+        }
+
+    @action(SinceForm)
+    def revert(self, since: datetime) -> Outcome:
+        plan = recovery.suspend_and_revert(**self.this, since=since)
+        counts = f"Withdrew {len(plan.withdrawn):,} and restored {len(plan.restored):,}."
+        return self.done(f"Suspended. {counts}", to=reverse("agent", args=[self.agent.slug]))
+
+    def _shown(self, memory: Memory, changes: Context) -> list[diffs.Change]:
+        if changes.get("restricted") and memory.id not in access.sight(self.actor).granted:
+            # What it said while it was restricted is not this person's to read.
+            changes = {"restricted": True}
+        earlier = {name: value for name, value in changes.items() if name != "vouched_by_id"}
+        return diffs.changes({name: getattr(memory, name) for name in earlier}, earlier)

@@ -1,0 +1,131 @@
+"""Other ways through a scope: by time, by entity, and by source."""
+
+from collections import Counter
+from itertools import combinations
+
+from django import forms
+from django.db.models import QuerySet
+
+from dashboard import drawing
+from dashboard.forms import KINDS, Day, Form, Line
+from dashboard.pages import Context
+from dashboard.views.memories import RELATED
+from dashboard.views.scopes import ScopePage
+from memory import access
+from memory.entities import entity_key, entity_names
+from memory.models import Memory, Status
+from memory.models.memories import in_force
+from memory.recall import graph
+from permissions.errors import NotFound
+
+MOST_NODES = 24
+ENTITIES_A_PAGE = 120
+# Beyond these, naming entities together says little about any two of them.
+MOST_NAMED_TOGETHER = 4
+
+
+class TimelineForm(Form):
+    kind = forms.ChoiceField(choices=[("", "Any"), *KINDS], required=False)
+    since = Day("From")
+    until = Day("To", end=True)
+
+
+class EntityForm(Form):
+    name = Line("Find an entity", required=False)
+
+
+class Web:
+    """The entities that some memories name, and what ties them."""
+
+    def __init__(self, memories: QuerySet[Memory]) -> None:
+        self.counts: Counter[str] = Counter()
+        self.names: dict[str, str] = {}
+        self.ties: dict[tuple[str, str], str] = {}
+        together: set[tuple[str, str]] = set()
+        named = memories.exclude(entity_keys=[]).order_by("created_at", "id")
+        for keys, entities, relation in named.values_list("entity_keys", "entities", "relation"):
+            self.counts.update(keys)
+            if not self.names.keys() >= set(keys):
+                self.names |= {entity_key(name): name for name in entity_names(entities, relation)}
+            if relation:
+                ends = entity_key(relation["subject"]), entity_key(relation["object"])
+                self.ties[ends] = relation["predicate"]
+            if len(keys) <= MOST_NAMED_TOGETHER:
+                together.update(combinations(keys, 2))
+        for pair in sorted(together):
+            if pair[::-1] not in self.ties:
+                self.ties.setdefault(pair, "")
+
+    def drawn(self) -> drawing.Drawing | None:
+        names = {key: self.names[key] for key, _ in self.counts.most_common(MOST_NODES)}
+        ties = {pair: label for pair, label in self.ties.items() if pair[0] != pair[1]}
+        return drawing.draw(names, ties) if len(names) > 1 else None
+
+
+class Timeline(ScopePage):
+    template = "scopes/timeline.html"
+    tab = "timeline"
+
+    def context(self) -> Context:
+        form = self.filters(TimelineForm)
+        lookups = {"kind": "kind", "since": "occurred_at__gte", "until": "occurred_at__lte"}
+        chosen = {lookups[name]: value for name, value in form.cleaned_data.items() if value}
+        once_true = [Status.ACTIVE, Status.SUPERSEDED, Status.RESOLVED]
+        rows = self.own_memories.filter(status__in=once_true, **chosen).select_related(*RELATED)
+        return {"filters": form, "shown": self.paged(rows.order_by("-occurred_at", "id"))}
+
+
+class Entities(ScopePage):
+    template = "scopes/entities.html"
+    tab = "entities"
+
+    def context(self) -> Context:
+        reach = access.reach(self.actor, [self.scope.label])
+        web = Web(access.memories(self.actor, reach).filter(in_force()))
+        form = self.filters(EntityForm)
+        wanted = entity_key(form.cleaned_data.get("name", ""))
+        rows = [(web.names[key], count) for key, count in web.counts.most_common() if wanted in key]
+        return {
+            "filters": form,
+            "drawing": web.drawn(),
+            "total": len(web.counts),
+            "shown": self.paged(rows, ENTITIES_A_PAGE),
+        }
+
+
+class Entity(ScopePage):
+    """The name is in the query, since a browser would rewrite one such as `../a` in a path."""
+
+    template = "scopes/entity.html"
+    tab = "entities"
+
+    def context(self) -> Context:
+        name = self.filters(EntityForm).cleaned_data.get("name", "")
+        about = graph.memories_about(self.actor, access.reach(self.actor, [self.scope.label]), name)
+        web, key = Web(about), entity_key(name)
+        if key not in web.counts:
+            raise NotFound("There is no such entity.")
+        return {
+            "key": key,
+            "name": web.names[key],
+            "drawing": web.drawn(),
+            "shown": self.paged(about.select_related(*RELATED).order_by("-occurred_at", "id")),
+        }
+
+
+class Conversations(ScopePage):
+    template = "scopes/conversations.html"
+    tab = "conversations"
+
+    def context(self) -> Context:
+        rows = access.conversations(self.actor).filter(scope=self.scope).select_related(*RELATED)
+        return {"shown": self.paged(rows.order_by("-updated_at", "id"))}
+
+
+class Documents(ScopePage):
+    template = "scopes/documents.html"
+    tab = "documents"
+
+    def context(self) -> Context:
+        rows = access.documents(self.actor).filter(scope=self.scope).select_related(*RELATED)
+        return {"shown": self.paged(rows.defer("text").order_by("-created_at", "id"))}

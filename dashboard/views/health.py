@@ -1,0 +1,114 @@
+"""Charts of how a scope's memory grows, cools and is used."""
+
+import heapq
+from collections import Counter
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.db.models import Count, Q
+from django.db.models.fields.json import KT
+from django.urls import reverse
+from django.utils import timezone
+
+from dashboard import charts
+from dashboard.pages import Context, Outcome, action
+from dashboard.views.memories import RELATED
+from dashboard.views.scopes import ScopePage
+from memory import access, freshness
+from memory.kinds import RULES, Kind
+from memory.models import Call, Status
+from memory.upkeep import decay, jobs
+
+WEEKS = 12
+LISTED = 6
+FADED_LISTED = 10
+# Named after the kind whose colour each group has.
+GROUPS: dict[str, tuple[str, list[str]]] = {
+    Kind.CONSTRAINT: ("Rules", sorted(RULES)),
+    Kind.DECISION: ("Decisions", [Kind.DECISION]),
+    Kind.TASK: ("Questions, tasks and plans", [Kind.QUESTION, Kind.TASK, Kind.PLAN]),
+    Kind.FACT: ("Facts", [Kind.FACT]),
+    Kind.SKILL: ("Skills and preferences", [Kind.SKILL, Kind.PREFERENCE]),
+    Kind.SUMMARY: ("Episodes and summaries", [Kind.EPISODE, Kind.SUMMARY]),
+}
+
+
+class Health(ScopePage):
+    template = "scopes/health.html"
+    tab = "health"
+
+    def context(self) -> Context:
+        now = timezone.now()
+        active = self.own_memories.filter(status=Status.ACTIVE)
+        temperatures = Counter(dict.fromkeys(("hot", "warm", "cold"), 0))
+        for memory in active.only(*freshness.Ageing.__annotations__).iterator(2_000):
+            memory.scope = self.scope
+            temperatures[freshness.temperature(memory, now)] += 1
+        most_used = list(active.filter(use_count__gt=0).order_by("-use_count", "id")[:LISTED])
+        uses = charts.shares([memory.use_count for memory in most_used])
+        return {
+            "total": temperatures.total(),
+            "temperatures": charts.stacked(temperatures, temperatures.total()),
+            "most_used": list(zip(most_used, uses, strict=True)),
+            **self._growth(now),
+            **self._caught(),
+            **self._fading(now),
+        }
+
+    @action()
+    def run_decay(self) -> Outcome:
+        job = jobs.start(actor=self.actor, name="decay", scope=self.scope.label)
+        return self.done("Queued.", to=reverse("job", args=[job.id]))
+
+    def _growth(self, now: datetime) -> Context:
+        """How much had been learnt by the end of each week, whatever became of it later."""
+        ends = [now - timedelta(weeks=ago) for ago in reversed(range(WEEKS))]
+        counts = {
+            f"week{at}": Count("id", filter=Q(occurred_at__lte=end)) for at, end in enumerate(ends)
+        }
+        learnt = self.own_memories.filter(published=True).exclude(status=Status.ERASED)
+        by_kind = {row["kind"]: row for row in learnt.values("kind").annotate(**counts)}
+        weeks = [
+            {
+                group: sum(by_kind[kind][week] for kind in kinds if kind in by_kind)
+                for group, (_, kinds) in GROUPS.items()
+            }
+            for week in counts
+        ]
+        highest = sum(weeks[-1].values())
+        return {
+            "learnt": highest,
+            "learnt_this_week": highest - sum(weeks[-2].values()),
+            "legend": [
+                (group, GROUPS[group][0], count) for group, count in weeks[-1].items() if count
+            ],
+            "weeks": [
+                (end, sum(week.values()), charts.stacked(week, highest))
+                for end, week in zip(ends, weeks, strict=True)
+            ],
+        }
+
+    def _caught(self) -> Context:
+        """From the person's own traces: other people's calls are private, even as a count."""
+        checks = access.traces(self.actor).filter(
+            call=Call.CHECK, scope_ids__contains=[self.scope.id]
+        )
+        blocked = checks.filter(verdict="blocked").annotate(rule=KT("served__0__id"))
+        times = {
+            UUID(rule): count for rule, count in blocked.values_list("rule").annotate(Count("id"))
+        }
+        rules = sorted(self.own_memories.filter(id__in=times), key=lambda rule: -times[rule.id])
+        counts = [times[rule.id] for rule in rules]
+        return {
+            "checks": checks.count(),
+            "caught": sum(counts),
+            "catchers": list(zip(rules, counts, charts.shares(counts), strict=True))[:LISTED],
+        }
+
+    def _fading(self, now: datetime) -> Context:
+        faded = [
+            (freshness.freshness(one, now), one.id) for one in decay.preview(self.actor, self.scope)
+        ]
+        faintest = [memory_id for _, memory_id in heapq.nsmallest(FADED_LISTED, faded)]
+        listed = self.own_memories.filter(id__in=faintest).select_related(*RELATED)
+        return {"fading": len(faded), "faintest": listed.order_by("occurred_at")}

@@ -1,0 +1,107 @@
+"""Background work: what is waiting, what failed, and what the language model was used for."""
+
+from typing import Any
+
+from django import forms
+from django.urls import reverse
+
+from dashboard import charts
+from dashboard.forms import Form, Target, scope_choices
+from dashboard.pages import Context, Outcome, Page, action
+from dashboard.views.memories import RELATED
+from memory import access, chores
+from memory.capture.stenographer import job as stenographer
+from memory.models import JobState
+from memory.providers.llm import usage
+from memory.upkeep import jobs
+from permissions.actor import Actor
+from permissions.roles import Role
+
+MOST_FAILURES = 20
+MENTIONS_SHOWN = 20
+
+
+class JobForm(Form):
+    name = forms.ChoiceField(label="Job")
+    scope = forms.ChoiceField(label="On")
+    dry_run = forms.BooleanField(label="Only report", required=False)
+
+    def offer(self, actor: Actor) -> None:
+        self.choices("name", [(name, name.title()) for name in jobs.names()])
+        managed = (scope for scope in actor.scopes if actor.role_on(scope) == Role.ADMIN)
+        self.choices("scope", scope_choices(managed))
+
+
+class JobActions(Page):
+    section = "jobs"
+
+    @action(Target)
+    def retry(self, id: str) -> Outcome:
+        jobs.retry(actor=self.actor, job_id=id)
+        return "Queued again. It goes on from where it stopped."
+
+
+class Jobs(JobActions):
+    template = "admin/jobs.html"
+
+    def context(self) -> Context:
+        newest = jobs.visible(self.actor).order_by("-created_at", "id")
+        setbacks = stenographer.setbacks(self.actor).select_related("conversation")
+        model = usage.report(self.actor) if self.actor.is_org_admin else usage.status(self.actor)
+        days = model.get("days", [])
+        return {
+            "pending": chores.pending(self.actor.organisation),
+            "failed": newest.filter(state=JobState.FAILED)[:MOST_FAILURES],
+            "setbacks": setbacks[:MOST_FAILURES],
+            "shown": self.paged(newest, size=20),
+            "model": model,
+            "days": zip(days, charts.shares([day["calls"] for day in days]), strict=True),
+        }
+
+    @action(JobForm)
+    def start(self, **fields: Any) -> Outcome:
+        job = jobs.start(actor=self.actor, **fields)
+        return self.done("Queued.", to=reverse("job", args=[job.id]))
+
+    @action(Target)
+    def read_again(self, id: str) -> Outcome:
+        stenographer.flush(actor=self.actor, key_or_id=id)
+        return "The conversation has been read."
+
+    @action()
+    def retry_model(self) -> Outcome:
+        usage.try_again(actor=self.actor)
+        return "The language model will be tried at the next call."
+
+
+class OneJob(JobActions):
+    template = "admin/job.html"
+
+    def load(self, id: str) -> None:
+        self.job = jobs.get(self.actor, id)
+
+    def context(self) -> Context:
+        report = jobs.report(self.actor, self.job)
+        mentions = {
+            heading: [key for item in items[:MENTIONS_SHOWN] for key in _flat(item)]
+            for heading, items in report.pop("ids").items()
+        }
+        wanted = [key for keys in mentions.values() for key in keys]
+        rows = access.memories(self.actor).filter(id__in=wanted).select_related(*RELATED)
+        memories = {str(memory.id): memory for memory in rows}
+        return {
+            "job": self.job,
+            "report": {name: _in_words(value) for name, value in report.items()},
+            "mentions": {
+                heading: [memories[key] for key in keys if key in memories]
+                for heading, keys in mentions.items()
+            },
+        }
+
+
+def _flat(item: str | list[str]) -> list[str]:
+    return item if isinstance(item, list) else [item]
+
+
+def _in_words(value: Any) -> str:
+    return " ".join(map(str, value)) if isinstance(value, list) else str(value)

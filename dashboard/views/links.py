@@ -1,0 +1,134 @@
+"""Links between projects, each with a preview of what would cross."""
+
+from datetime import datetime
+from typing import Any
+
+from django import forms
+from django.urls import reverse
+
+from dashboard.forms import KINDS, Day, Form, Line, scope_choices
+from dashboard.pages import Context, Outcome, Page, action
+from dashboard.views.memories import RELATED
+from federation import links
+from memory.kinds import LINKABLE
+from permissions import directory
+from permissions.actor import Actor
+from permissions.errors import Conflict, Forbidden
+from permissions.models import ScopeKind
+from permissions.roles import Role
+
+PREVIEWED = 20
+
+
+class TermsForm(Form):
+    kinds = forms.MultipleChoiceField(
+        label="What crosses",
+        choices=[choice for choice in KINDS if choice[0] in LINKABLE],
+        initial=sorted(LINKABLE),
+        widget=forms.CheckboxSelectMultiple,
+    )
+    expires_at = Day("Last day", end=True, help_text="Leave it empty for no end.")
+
+    def clean_kinds(self) -> list[str] | None:
+        kinds = self.cleaned_data["kinds"]
+        return None if set(kinds) == LINKABLE else kinds
+
+
+class OfferForm(TermsForm):
+    field_order = ["source", "target"]
+    source = forms.ChoiceField(label="Share the memory of")
+    target = Line("With the project", help_text="Its short name. You need not be a member.")
+
+    def offer(self, actor: Actor) -> None:
+        projects = (scope for scope in actor.scopes if scope.kind == ScopeKind.PROJECT)
+        self.choices(
+            "source", scope_choices(one for one in projects if actor.role_on(one) == Role.ADMIN)
+        )
+        self.fields["target"].widget.attrs["list"] = "known-projects"
+
+    def clean_target(self) -> str:
+        return "project:" + self.cleaned_data["target"].lower().removeprefix("project:")
+
+
+class Links(Page):
+    template = "admin/links.html"
+    section = "links"
+
+    def context(self) -> Context:
+        newest = links.visible(self.actor).order_by("-ended_at", "-created_at")
+        shown = self.paged(newest)
+        return {
+            "shown": shown,
+            "rows": [(link, links.state(link)) for link in shown],
+            "known": directory.scopes(self.actor).filter(kind=ScopeKind.PROJECT).order_by("slug"),
+        }
+
+    @action(OfferForm)
+    def preview(self, source: str, kinds: list[str] | None, **_: Any) -> Outcome:
+        self.forms["offer"] = self.forms["preview"]
+        crossing = links.preview(actor=self.actor, source=source, kinds=kinds)
+        return self.show(is_offering=True, **_sampled(crossing))
+
+    @action(OfferForm)
+    def offer(self, **terms: Any) -> Outcome:
+        link = links.offer(actor=self.actor, **terms)
+        advice = f"Offered. Nothing crosses until an admin of {link.target} accepts."
+        return self.done(advice, to=reverse("link", args=[link.id]))
+
+
+class OneLink(Page):
+    template = "admin/link.html"
+    section = "links"
+
+    def load(self, id: str) -> None:
+        self.link = links.get(self.actor, id)
+        self.this: Context = {"actor": self.actor, "link_id": self.link.id}
+
+    def initial(self, name: str) -> Context:
+        return {
+            "kinds": self.link.kinds or sorted(LINKABLE),
+            "expires_at": self.local_day(self.link.expires_at),
+        }
+
+    def context(self) -> Context:
+        link = self.link
+        context = {
+            "link": link,
+            "state": links.state(link),
+            "may_accept": self.actor.role_on(link.target) == Role.ADMIN,
+            "may_change": Role.ADMIN in map(self.actor.role_on, (link.source, link.target)),
+        }
+        try:
+            return context | _sampled(links.preview_link(**self.this))
+        except (Conflict, Forbidden) as problem:
+            return context | {"no_preview": problem.detail}
+
+    @action()
+    def accept(self) -> Outcome:
+        links.accept(**self.this)
+        return "Accepted. Its memories are now read in your project."
+
+    @action(TermsForm)
+    def change(self, kinds: list[str] | None, expires_at: datetime | None) -> Outcome:
+        # The form holds only a day, so an expiry that was left alone must keep its hour.
+        moved = self.local_day(expires_at) != self.local_day(self.link.expires_at)
+        link = links.change(
+            **self.this, kinds=kinds, **({"expires_at": expires_at} if moved else {})
+        )
+        return "Saved." if link.accepted_at else "Saved. It waits to be accepted."
+
+    @action()
+    def end(self) -> Outcome:
+        links.end(**self.this)
+        return "Ended, with effect at once."
+
+
+def _sampled(preview: links.Preview) -> Context:
+    newest = preview.memories.select_related(*RELATED).order_by("-pinned", "-occurred_at", "id")
+    return {
+        "crossing": {
+            "total": sum(preview.by_kind.values()),
+            "by_kind": preview.by_kind,
+            "memories": newest[:PREVIEWED],
+        }
+    }

@@ -1,0 +1,191 @@
+"""People and teams."""
+
+from typing import Any
+
+from django import forms
+from django.db import transaction
+from django.urls import reverse
+
+from agents import accounts, tokens
+from dashboard.forms import Form, Line, member_choices, slug_from
+from dashboard.pages import Context, Outcome, Page, action
+from dashboard.roster import Roster
+from memory import access, limits
+from memory.models import Status
+from permissions import directory, one_time_links, people, teams
+from permissions.actor import Actor
+from permissions.models import Principal, ScopeKind
+from permissions.roles import Role
+
+
+class DetailsForm(Form):
+    name = Line("Name", required=False, max_length=limits.NAME)
+    email = forms.EmailField()
+
+
+class InviteForm(DetailsForm):
+    field_order = ["username", "email"]
+    username = Line("Username", help_text="It never changes.")
+
+
+class OffboardForm(Form):
+    heir = forms.ChoiceField(label="Who takes over their agents", required=False)
+
+    def offer(self, actor: Actor) -> None:
+        persons = directory.principals(actor).filter(kind=Principal.Kind.PERSON).order_by("slug")
+        self.choices("heir", [(person.slug, person.slug) for person in persons])
+
+
+class TeamForm(Form):
+    name = Line("Team name", max_length=limits.NAME)
+    members = forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple, required=False)
+
+    def offer(self, actor: Actor) -> None:
+        self.choices("members", member_choices(directory.principals(actor)))
+
+
+class People(Page):
+    template = "admin/people.html"
+    section = "people"
+
+    def context(self) -> Context:
+        roster = Roster(self.actor)
+        org_scope = people.org_scope(self.actor.organisation)
+        shown = self.paged([member for member in roster.members if member.is_person], size=100)
+        rows = [
+            {
+                "person": person,
+                "role": roster.role(person, org_scope),
+                "teams": roster.teams_of(person),
+                "is_used": one_time_links.is_used(person),
+            }
+            for person in shown
+        ]
+        return {"rows": rows, "shown": shown}
+
+    @action(InviteForm)
+    def invite(self, username: str, **details: str) -> Outcome:
+        with transaction.atomic():
+            person = people.add(actor=self.actor, username=username.lower(), **details)
+            link = people.invite(actor=self.actor, username=person.slug)
+        del self.forms["invite"]
+        return self.show(link=link, link_for=person)
+
+
+class Person(Page):
+    template = "admin/person.html"
+    section = "people"
+
+    def load(self, username: str) -> None:
+        self.member = directory.get_principal(self.actor, "person", username)
+        self.this: Context = {"actor": self.actor, "username": self.member.slug}
+
+    def initial(self, name: str) -> Context:
+        return {"name": self.member.name, "email": self.member.email}
+
+    def context(self) -> Context:
+        roster = Roster(self.actor)
+        return {
+            "member": self.member,
+            "is_used": one_time_links.is_used(self.member),
+            "teams": roster.teams_of(self.member),
+            "roles": roster.roles_of(self.member),
+            "agents": [one for one in roster.members if one.owner_id == self.member.id],
+        }
+
+    @action(DetailsForm)
+    def save(self, name: str, email: str) -> Outcome:
+        people.change(**self.this, name=name, email=email)
+        return "Saved."
+
+    @action()
+    def invite(self) -> Outcome:
+        return self.show(link=people.invite(**self.this), link_for=self.member)
+
+    @action()
+    def reset(self) -> Outcome:
+        link = accounts.reset_password(**self.this)
+        return self.show(link=link, link_for=self.member, is_reset=True)
+
+
+class Offboard(Page):
+    template = "admin/offboard.html"
+    section = "people"
+
+    def load(self, username: str) -> None:
+        self.member = directory.get_principal(self.actor, "person", username)
+        self.actor.require_org_admin("remove a person")
+
+    def initial(self, name: str) -> Context:
+        return {"heir": self.person.slug}
+
+    def context(self) -> Context:
+        roster, leaver = Roster(self.actor), self.member
+        others = [one for one in roster.members if one.is_person and one != leaver]
+        roles = [held for held in roster.roles_of(leaver) if held.scope.kind == ScopeKind.PROJECT]
+        return {
+            "member": leaver,
+            "roles": roles,
+            "left_without_admin": [
+                held.scope
+                for held in roles
+                if held.role == Role.ADMIN
+                and all(roster.role(one, held.scope) < Role.ADMIN for one in others)
+            ],
+            "agents": [one for one in roster.members if one.owner_id == leaver.id],
+            "tokens": tokens.visible(self.actor).filter(person=leaver).count(),
+            "written": access.memories(self.actor)
+            .filter(author=leaver, status=Status.ACTIVE)
+            .count(),
+        }
+
+    @action(OffboardForm)
+    def offboard(self, heir: str) -> Outcome:
+        accounts.offboard(actor=self.actor, username=self.member.slug, heir=heir or None)
+        return self.done(f"{self.member.slug} no longer has access.", to="people")
+
+
+class Teams(Page):
+    template = "admin/teams.html"
+    section = "people"
+
+    def context(self) -> Context:
+        roster = Roster(self.actor)
+        return {"rows": [(team, roster.team_members[team.pk]) for team in roster.teams]}
+
+    @action(TeamForm)
+    def create(self, name: str, members: list[str]) -> Outcome:
+        team = teams.create(actor=self.actor, slug=slug_from(name), name=name, members=members)
+        return self.done(
+            "Created. Give it a role on a project next.", reverse("team", args=[team.slug])
+        )
+
+
+class OneTeam(Page):
+    template = "admin/team.html"
+    section = "people"
+
+    def load(self, slug: str) -> None:
+        self.team = directory.get_team(self.actor, slug)
+        self.roster = Roster(self.actor)
+        self.members = self.roster.team_members[self.team.pk]
+
+    def initial(self, name: str) -> Context:
+        return {"name": self.team.title, "members": [member.label for member in self.members]}
+
+    def context(self) -> Context:
+        return {
+            "team": self.team,
+            "members": self.members,
+            "roles": self.roster.roles_of(self.team),
+        }
+
+    @action(TeamForm)
+    def save(self, **fields: Any) -> Outcome:
+        teams.change(actor=self.actor, slug=self.team.slug, **fields)
+        return "Saved."
+
+    @action()
+    def remove(self) -> Outcome:
+        teams.remove(actor=self.actor, slug=self.team.slug)
+        return self.done("The team and its roles are gone.", to="teams")

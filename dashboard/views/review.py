@@ -1,0 +1,130 @@
+"""The review inbox."""
+
+from collections import defaultdict
+from uuid import UUID
+
+from django import forms
+
+from dashboard import inbox
+from dashboard.decisions import as_seen, promote, settle_pair
+from dashboard.forms import Hidden, Target
+from dashboard.pages import Context, Outcome, Page, action
+from dashboard.views.memories import RELATED
+from dashboard.views.memory_forms import Seen
+from federation import promotions, suggestions
+from memory import access
+from memory.models import Edge, EdgeType, Memory, Status
+from memory.write import lifecycle
+
+SHOWN_OF_EACH = 25
+
+
+class SeenTarget(Target, Seen):
+    pass
+
+
+class ConflictForm(Target):
+    other = Hidden()
+    keep = forms.ChoiceField(
+        choices=[(one, one) for one in ("this", "both")], widget=forms.HiddenInput
+    )
+
+
+class PromotionForm(Target):
+    target = Hidden()
+
+
+class Review(Page):
+    """It is not live: a list that moved under a key press would approve the wrong thing."""
+
+    template = "review.html"
+    section = "review"
+
+    def context(self) -> Context:
+        waiting = inbox.waiting(self.actor)
+        related = {
+            "proposals": RELATED,
+            "conflicts": [f"{end}__{name}" for end in ("source", "target") for name in RELATED],
+            "rechecks": RELATED,
+            "promotions": [f"memory__{name}" for name in RELATED],
+        }
+        items = [
+            (name, row)
+            for name, rows in waiting.items()
+            for row in rows.select_related(*related[name]).order_by("created_at", "id")[
+                :SHOWN_OF_EACH
+            ]
+        ]
+        replaced = self._replaced([row for name, row in items if name == "proposals"])
+        shown = len(items)
+        items += [
+            ("suggestions", one) for one in suggestions.suggestions(self.actor)[:SHOWN_OF_EACH]
+        ]
+        return {
+            "items": [(name, row, name == "proposals" and replaced[row.id]) for name, row in items],
+            "more": max(self.menu.to_review - shown, 0),
+        }
+
+    @action(SeenTarget)
+    def approve(self, id: str, version: int) -> Outcome:
+        as_seen(lifecycle.approve, self.actor, id, version)
+        return "Approved."
+
+    @action(Target)
+    def decline(self, id: str) -> Outcome:
+        lifecycle.decline(actor=self.actor, memory_id=id)
+        return "Declined. It is on its scope’s archive shelf."
+
+    @action(ConflictForm)
+    def settle(self, id: str, other: str, keep: str) -> Outcome:
+        settle_pair(self.actor, id, other, keep_both=keep == "both")
+        return "Settled."
+
+    @action(SeenTarget)
+    def confirm(self, id: str, version: int) -> Outcome:
+        as_seen(lifecycle.confirm, self.actor, id, version)
+        return "Confirmed."
+
+    @action(Target)
+    def archive(self, id: str) -> Outcome:
+        lifecycle.archive(actor=self.actor, memory_id=id)
+        return "Archived."
+
+    @action(Target)
+    def release(self, id: str) -> Outcome:
+        promotions.release(actor=self.actor, promotion_id=id)
+        return "Released. It is now a proposal in the scope that it goes to."
+
+    @action(Target)
+    def refuse_promotion(self, id: str) -> Outcome:
+        promotions.decline(actor=self.actor, promotion_id=id)
+        return "It stays in its project."
+
+    @action(PromotionForm)
+    def promote(self, id: str, target: str) -> Outcome:
+        return promote(self.actor, id, target)
+
+    @action(Target)
+    def dismiss(self, id: str) -> Outcome:
+        suggestions.dismiss(actor=self.actor, memory_id=id)
+        return "You will not be asked again."
+
+    def _replaced(self, proposals: list[Memory]) -> dict[UUID, list[Memory]]:
+        """What approving each would replace: what it names, and what holds its key."""
+        active = access.memories(self.actor).filter(status=Status.ACTIVE)
+        named = Edge.objects.filter(
+            type=EdgeType.SUPERSEDES, source__in=proposals, target__in=active
+        )
+        replaced = defaultdict(list)
+        for edge in named.select_related("target"):
+            replaced[edge.source_id].append(edge.target)
+        keys = {proposal.key for proposal in proposals} - {""}
+        for holder in active.filter(key__in=keys, restricted=False):
+            for proposal in proposals:
+                if _slot(holder) == _slot(proposal) and holder not in replaced[proposal.id]:
+                    replaced[proposal.id].append(holder)
+        return replaced
+
+
+def _slot(memory: Memory) -> tuple:
+    return memory.scope_id, memory.key, memory.labels

@@ -1,0 +1,59 @@
+"""Search, with the reasons for each hit."""
+
+from django import forms
+
+from dashboard.forms import KINDS, Day, Form, Line, scope_choices
+from dashboard.pages import Context, Page
+from memory.recall import search
+from permissions.actor import Actor
+from permissions.errors import Problem
+
+MOST_HITS = 30
+SOURCES = [("memory", "Memories"), ("message", "Messages"), ("document", "Documents")]
+
+
+class SearchForm(Form):
+    use_required_attribute = False
+    q = Line("Search for", required=False, widget=forms.SearchInput)
+    scope = forms.ChoiceField(label="Where", required=False)
+    source = forms.ChoiceField(label="In", choices=[("", "Everything"), *SOURCES], required=False)
+    kind = forms.ChoiceField(choices=[("", "Any"), *KINDS], required=False)
+    since = Day("From")
+    until = Day("To", end=True)
+    as_of = Day("As it stood on", end=True)
+    archived = forms.BooleanField(label="Include what has faded", required=False)
+    thorough = forms.BooleanField(label="Take longer, and rank better", required=False)
+
+    def offer(self, actor: Actor) -> None:
+        self.choices("scope", [("", "Everywhere"), *scope_choices(actor.scopes)])
+
+
+class Search(Page):
+    template = "search.html"
+    section = "search"
+
+    def context(self) -> Context:
+        form = self.filters(SearchForm)
+        asked = form.cleaned_data
+        context: Context = {"filters": form, "is_narrowed": set(form.changed_data) - {"q"}}
+        if form.errors or not asked["q"]:
+            return context
+        try:
+            found = search.recall(
+                actor=self.actor,
+                query=asked["q"],
+                scopes=_listed(asked["scope"]),
+                sources=_listed(asked["source"]),
+                kinds=_listed(asked["kind"]),
+                effort="best" if asked["thorough"] else "fast",
+                limit=MOST_HITS,
+                **{name: asked[name] for name in ("since", "until", "as_of", "archived")},
+            )
+        except Problem as problem:
+            form.refuse(problem)
+            return context
+        return context | {"found": found}
+
+
+def _listed(choice: str) -> list[str] | None:
+    return [choice] if choice else None

@@ -1,0 +1,203 @@
+"""Why did it think that? What calls were served, the misses among them, and a place to try more."""
+
+from collections import defaultdict
+from typing import Any
+
+from django import forms
+from django.db.models import Count
+from django.urls import reverse
+
+from dashboard import charts
+from dashboard.forms import Form, HiddenList, Line, Prose, Target, member_choices, scope_choices
+from dashboard.pages import Context, Outcome, Page, action
+from dashboard.views.scopes import ScopePage
+from memory import access
+from memory.api.routes.check import answer_check
+from memory.api.routes.context import answer_context
+from memory.api.routes.recall import answer_recall
+from memory.context import cases, traces
+from memory.context.cards import Skip
+from memory.context.request import DEFAULT_BUDGET, LARGEST_BUDGET
+from memory.models import Call
+from memory.recall import search
+from memory.recall.filters import Filters
+from memory.write.cases import delete_case, save_case
+from permissions import directory
+from permissions.actor import Actor
+from permissions.names import split_principal
+
+CANDIDATES = 6
+MOST_SKIPPED = 200
+SKIPS: dict[str, str] = {
+    Skip.BUDGET: "There was no room in the budget",
+    Skip.WEAK: "Too weak a match",
+    Skip.DUPLICATE: "Another says the same",
+    Skip.OTHER_TOPIC: "Belongs to another topic",
+    Skip.TIER: "Above the tier that was asked for",
+    Skip.UNVERIFIED: "A skill that nobody has verified",
+    Skip.FAILING: "A skill that keeps failing",
+    Skip.EMPTY: "Empty",
+}
+
+
+class TraceFilter(Form):
+    who = forms.ChoiceField(required=False)
+    call = forms.ChoiceField(choices=[("", "Any"), *Call.choices], required=False)
+    words = Line("Query contains", required=False)
+
+    def offer(self, actor: Actor) -> None:
+        members = directory.principals(actor)
+        callers = members.filter(owner=actor.principal) | members.filter(
+            login=actor.principal.login
+        )  # type: ignore[union-attr]
+        self.choices("who", [("", "You and your agents"), *member_choices(callers)])
+
+
+class FindForm(Form):
+    find = Line("Look for another", required=False)
+
+
+class TicksElsewhere(forms.MultipleHiddenInput):
+    """The page draws a tick beside each record, so the form itself carries none."""
+
+    def format_value(self, value: Any) -> list:  # type: ignore[override]
+        return []
+
+
+class MissForm(Form):
+    query = Prose("The question to test")
+    scope = forms.ChoiceField(label="Save it in")
+    note = Line("Note", required=False)
+    expected = HiddenList(required=False, widget=TicksElsewhere)
+
+    def offer(self, actor: Actor) -> None:
+        self.choices("scope", scope_choices(actor.scopes))
+
+
+class TryForm(Form):
+    text = Prose("Question, action or task", required=False)
+    call = forms.ChoiceField(
+        choices=[
+            (Call.RECALL.value, "Recall: what is known about this?"),
+            (Call.CHECK.value, "Check: does this action break a rule?"),
+            (Call.CONTEXT.value, "Context: what would an agent be given for this task?"),
+        ],
+        initial=Call.RECALL.value,
+        widget=forms.RadioSelect,
+    )
+    scope = forms.ChoiceField()
+    budget = forms.IntegerField(
+        label="Token budget, for context",
+        initial=DEFAULT_BUDGET,
+        min_value=1,
+        max_value=LARGEST_BUDGET,
+    )
+
+    def offer(self, actor: Actor) -> None:
+        self.choices("scope", scope_choices(actor.scopes))
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("text") == "" and self.cleaned_data.get("call") != Call.CONTEXT:
+            self.add_error("text", "Type something to try.")
+
+
+class Traces(Page):
+    template = "traces/list.html"
+    section = "traces"
+
+    def context(self) -> Context:
+        form = self.filters(TraceFilter)
+        rows = access.traces(self.actor).select_related("author", "acting_for").defer("skipped")
+        if who := form.cleaned_data.get("who"):
+            kind, slug = split_principal(who)
+            rows = rows.filter(author__kind=kind, author__slug=slug)
+        if call := form.cleaned_data.get("call"):
+            rows = rows.filter(call=call)
+        if words := form.cleaned_data.get("words"):
+            rows = rows.filter(query__icontains=words)
+        shown = self.paged(rows.order_by("-created_at", "id"))
+        counts = traces.served_counts(self.actor, list(shown))
+        return {"filters": form, "shown": shown, "rows": list(zip(shown, counts, strict=True))}
+
+
+class OneTrace(Page):
+    template = "traces/trace.html"
+    section = "traces"
+
+    def load(self, id: str) -> None:
+        self.trace = access.get_trace(self.actor, id)
+
+    def initial(self, name: str) -> Context:
+        covered = scope_choices(one for one in self.actor.scopes if one.id in self.trace.scope_ids)
+        return {"query": self.trace.query, "scope": covered[0][0] if covered else None}
+
+    def context(self) -> Context:
+        served, skipped = traces.entries(self.actor, self.trace)
+        lanes, reasons = defaultdict(list), defaultdict(list)
+        for entry in served:
+            lanes[entry.row.get("lane", "")].append(entry)
+        for entry in skipped[:MOST_SKIPPED]:
+            reasons[SKIPS.get(entry.row["reason"], entry.row["reason"])].append(entry)
+        details = self.trace.details
+        spent = {lane: details["lanes"].get(lane, 0) for lane in lanes if "lanes" in details}
+        return {
+            "trace": self.trace,
+            "lanes": [(lane, spent.get(lane), entries) for lane, entries in lanes.items()],
+            "spans": charts.stacked(spent, details.get("budget", 0)),
+            "skipped": dict(reasons),
+            "skipped_count": len(skipped),
+            "ticked": self.request.POST.getlist("expected"),
+            **self._candidates(),
+        }
+
+    @action(MissForm)
+    def miss(self, **fields: Any) -> Outcome:
+        case = save_case(actor=self.actor, **fields)
+        return self.done("Saved as a case.", to=reverse("cases", args=[case.scope.label]))
+
+    def _candidates(self) -> Context:
+        finder = self.filters(FindForm)
+        if not (wanted := finder.cleaned_data.get("find")):
+            return {"finder": finder}
+        everywhere = Filters(reach=None, archived=True)
+        found = search.find(actor=self.actor, query=wanted, filters=everywhere, limit=CANDIDATES)
+        return {"finder": finder, "candidates": found.hits}
+
+
+class Cases(ScopePage):
+    template = "scopes/cases.html"
+    tab = "cases"
+
+    def context(self) -> Context:
+        rows = access.cases(self.actor).filter(scope=self.scope).select_related("author")
+        counted = rows.annotate(expects=Count("expectations")).order_by("-created_at", "id")
+        return {"shown": self.paged(counted)}
+
+    @action()
+    def rerun(self) -> Outcome:
+        results = cases.rerun(actor=self.actor, scope=self.scope.label)
+        return self.show(results=results, passed=sum(not one.missing for one in results))
+
+    @action(Target)
+    def remove(self, id: str) -> Outcome:
+        delete_case(actor=self.actor, case_id=id)
+        return "Deleted."
+
+
+class Playground(Page):
+    template = "traces/playground.html"
+    section = "playground"
+
+    @action(TryForm)
+    def run(self, text: str, call: str, scope: str, budget: int) -> Outcome:
+        """It answers as the API does to a token whose default scope this is."""
+        around = (self.actor.org_scope, self.actor.own_scope)
+        scopes = [scope, *(one.label for one in around if one)]
+        reply: Any
+        if call == Call.RECALL:
+            reply = answer_recall(self.actor, {"query": text, "scopes": scopes})
+        elif call == Call.CHECK:
+            reply = answer_check(self.actor, {"action": text, "scopes": scopes})
+        else:
+            reply = answer_context(self.actor, {"scope": scope, "task": text, "budget": budget})
+        return self.show(call=call, reply=reply, budget=budget)

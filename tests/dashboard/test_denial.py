@@ -1,0 +1,89 @@
+"""Generated for every page and every action."""
+
+import re
+import uuid
+
+import pytest
+
+from dashboard import urls
+from permissions.models import Event
+from tests.access.routes import undone
+from tests.dashboard import site
+from tests.dashboard.site import ACTIONS, LADDER, PAGES, SECRET_WORD
+from tests.dashboard.visitors import Visitor, words
+
+pytestmark = pytest.mark.django_db
+RUNGS = dict(zip(LADDER, ["eve", "dan", "cleo", "bob", "ada"], strict=True))
+
+
+@pytest.fixture(scope="module")
+def browsers(furnished):
+    cast, _ = furnished
+    return {name: Visitor(getattr(cast, name)).client for name in [*RUNGS.values(), "zed"]}
+
+
+def text_of(response):
+    return response.getvalue().decode()
+
+
+def test_the_tables_cover_every_page_and_action():
+    assert {route.name for route in urls.pages} == set(PAGES)
+    assert set(site.declared_actions()) == set(ACTIONS)
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_page_opens_only_for_those_who_may_see_it(name, furnished, browsers):
+    address, needs = site.address(name, furnished[1]), PAGES[name][1]
+    for method in (Visitor().client.get, Visitor().client.post):
+        assert method(address).url.startswith("/accounts/login/?next=")
+    opened = browsers[RUNGS[needs]].get(address)
+    assert opened.status_code == 200
+    assert "default-src 'self'" in opened["Content-Security-Policy"]
+    assert "no-store" in opened["Cache-Control"]
+    if needs != "member":
+        assert browsers[RUNGS[LADDER[LADDER.index(needs) - 1]]].get(address).status_code in (
+            403,
+            404,
+        )
+    for outsider in ("eve", "zed"):
+        response = browsers[outsider].get(address)
+        assert response.status_code in (200, 403, 404)
+        assert SECRET_WORD not in text_of(response).lower()
+    assert browsers["ada"].get(address).status_code == 200
+
+
+@pytest.mark.parametrize("name", [name for name, (address, _) in PAGES.items() if "{" in address])
+def test_hidden_and_absent_look_alike(name, furnished, browsers):
+    world = furnished[1]
+    worlds = [world, dict.fromkeys(world, uuid.uuid4()), dict.fromkeys(world, "no-such-id")]
+    replies = [browsers["eve"].get(site.address(name, one)) for one in worlds]
+    assert {reply.status_code for reply in replies} == {404}
+    assert len({re.sub(r'value="\w{64}"', "", reply.text) for reply in replies}) == 1
+
+
+@pytest.mark.parametrize("action", ACTIONS)
+def test_an_action_is_refused_below_its_role_and_works_at_it(action, furnished, browsers):
+    cast, world = furnished
+    address, fields = site.request_for(action, world)
+    needs = ACTIONS[action][0]
+    log = Event.objects.filter(organisation=cast.organisation)
+    before = log.count()
+    with undone():
+        assert SECRET_WORD not in browsers["zed"].post(address, fields).text
+    rung = LADDER.index(needs) if needs else len(LADDER)
+    for role in {LADDER[0], LADDER[rung - 1]} if rung else ():
+        refused = browsers[RUNGS[role]].post(address, fields)
+        assert refused.status_code in (400, 403, 404, 409), role
+        assert role != "member" or SECRET_WORD not in refused.text
+    assert log.count() == before
+    if needs:
+        # A browser of its own, since an action may end the session.
+        done = Visitor(getattr(cast, RUNGS[needs])).client.post(address, fields, follow=True)
+        assert done.status_code == 200, words(done)[-600:]
+
+
+def test_a_form_needs_its_csrf_token(furnished):
+    cast, world = furnished
+    visitor = Visitor(cast.ada)
+    visitor.client.handler.enforce_csrf_checks = True
+    assert "has expired" in visitor.do(site.address("memory", world), "archive", status=403)
