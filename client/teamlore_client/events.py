@@ -3,13 +3,15 @@
 import asyncio
 import json
 import logging
+import sys
 import time
 from collections.abc import AsyncIterator, Iterator
+from contextlib import ExitStack, contextmanager
 from urllib.parse import urlencode
 
 from websockets.asyncio.client import connect as connect_async
 from websockets.exceptions import InvalidStatus, WebSocketException
-from websockets.sync.client import connect
+from websockets.sync.client import ClientConnection, connect
 
 from teamlore_client.credentials import API_PATH
 from teamlore_client.errors import error_for
@@ -30,7 +32,7 @@ class Subscription:
     def blocking(self) -> Iterator[Event]:
         while True:
             try:
-                with connect(self._address(), additional_headers=self._headers) as socket:
+                with self._socket() as socket:
                     while True:
                         yield self._read(socket.recv())
             except _BREAKS as failure:
@@ -46,6 +48,18 @@ class Subscription:
                         yield self._read(await socket.recv())
             except _BREAKS as failure:
                 await asyncio.sleep(self._wait_after(failure))
+
+    @contextmanager
+    def _socket(self) -> Iterator[ClientConnection]:
+        with ExitStack() as stack:
+            try:
+                yield stack.enter_context(
+                    connect(self._address(), additional_headers=self._headers)
+                )
+            finally:
+                # Closing waits for the socket's thread, which an exiting interpreter has frozen.
+                if sys.is_finalizing():
+                    stack.pop_all()
 
     def _address(self) -> str:
         return f"{self._url}?{urlencode({'after': self._cursor})}"

@@ -17,6 +17,7 @@ _ADDED_BLOCKS = (
     f"{CONTEXT_TAG}|system-reminder|ide_[a-z_]+|task-notification|teammate-message"
     "|user-prompt-submit-hook|session-start-hook"
 )
+_MACHINE_PROMPTS = ("system", "loop_wakeup", "schedule_wakeup", "poll_event")
 # A user line that starts like this is a command's record or a notice, not something said.
 _NOT_SAID = (
     "<command-",
@@ -88,6 +89,8 @@ def claude_code_message(line: object) -> dict | None:
     role, content, details = _speaker(line)
     origin = details.get("origin")
     if isinstance(origin, dict) and origin.get("kind") != "human":
+        return None
+    if line.get("promptSource") in _MACHINE_PROMPTS:
         return None
     text = text_of(content)
     if role == "user":

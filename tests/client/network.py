@@ -76,7 +76,7 @@ class Relay:
 def self_signed(path):
     """A key and a certificate for the loopback address, in one file."""
     key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name.from_rfc4514_string("CN=relay")
+    name = x509.Name.from_rfc4514_string(f"CN={path.stem}")
     now = datetime.now(UTC)
     certificate = (
         x509.CertificateBuilder(name, name, key.public_key(), 1, now, now + timedelta(days=1))

@@ -31,6 +31,7 @@ def attachment(**fields):
         typed("Find the bug.", isSidechain=True),
         typed("The user wants Postgres.", isCompactSummary=True),
         typed("The build ended.", origin={"kind": "task-notification"}),
+        typed("Check the build again.", promptSource="system"),
         typed("<command-name>/model</command-name>\n<command-args>opus</command-args>"),
         typed("<local-command-stdout>Set to \x1b[1mopus\x1b[22m</local-command-stdout>"),
         typed("<bash-input>ls</bash-input>"),

@@ -48,6 +48,8 @@ def send_and_announce(hook: Hook) -> None:
     except NotFound:
         # The person has erased the conversation.
         memories = []
+    if not hook.is_heard:
+        return
     announced = Marks(hook.state, "announced", transcript.key)
     with hook.telling:
         live = [memory for memory in memories if memory["status"] in ("active", "proposed")]

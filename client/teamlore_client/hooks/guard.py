@@ -13,7 +13,7 @@ _HARMLESS = (
     r"|mcp__.+__(?:get|list|read|search|find|view|describe)(?![_-](?:and|or)[_-])(?:[_-].*)?"
 )
 _CAUTIONS = 3
-_LONGEST_STRING = 4000
+_LONGEST_STRING = 50_000
 _MOST_ITEMS = 10
 
 
@@ -21,7 +21,9 @@ def check_tool_call(hook: Hook) -> None:
     tool = str(hook.event.get("tool_name") or "")
     if not tool or re.fullmatch(_HARMLESS, tool):
         return
-    action = {"tool": tool, "input": _shortened(hook.event.get("tool_input") or {})}
+    fields = _shortened(hook.event.get("tool_input") or {})
+    plan = fields.get("plan") if tool == "ExitPlanMode" and isinstance(fields, dict) else None
+    action = plan or {"tool": tool, "input": fields}
     reply = hook.call("POST", "/check", {"action": action} | hook.reading_scopes())
     if reply["verdict"] == "clear" or not reply["matches"]:
         return

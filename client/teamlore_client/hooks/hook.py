@@ -37,6 +37,11 @@ class Hook:
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
 
+    @property
+    def is_heard(self) -> bool:
+        """Whether this event's message for the person is shown as one."""
+        return self.name not in ("PreCompact", "SessionEnd")
+
     def marks(self, purpose: str) -> Marks:
         return Marks(self.state, self.session, purpose)
 

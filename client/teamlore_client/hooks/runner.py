@@ -82,7 +82,7 @@ def _attempt(task: Task, hook: Hook) -> None:
 def _report(hook: Hook, error: TeamloreError) -> None:
     """Silence would pass for "no rule is against this", so the person hears of it, once."""
     with hook.telling:
-        if hook.name != "SessionEnd" and hook.marks("trouble").add(type(error).__name__):
+        if hook.is_heard and hook.marks("trouble").add(type(error).__name__):
             advice = "" if isinstance(error, Unavailable) else " Run `lore connect claude-code`."
             hook.tell_person(
                 f"Teamlore: {error.detail.rstrip('.')}. While this lasts, actions are not checked "

@@ -18,6 +18,7 @@ class Wire:
         self._url = url
         self._token = token
         self._parts = urlsplit(url)
+        self._host = self._parts.hostname or ""
 
     def call(self, method: str, path: str, body: dict | None = None) -> dict:
         if self._may_need_proxy():
@@ -36,7 +37,7 @@ class Wire:
     def _may_need_proxy(self) -> bool:
         names = (f"{self._parts.scheme}_proxy", "all_proxy")
         is_set = any(os.environ.get(name) or os.environ.get(name.upper()) for name in names)
-        return is_set and self._parts.hostname not in _LOOPBACK
+        return is_set and self._host not in _LOOPBACK
 
     def _request(self, method: str, path: str, body: dict | None) -> bytes:
         content = b"" if body is None else json.dumps(body).encode()
@@ -53,32 +54,20 @@ class Wire:
         return head.encode() + content
 
     def _exchange(self, request: bytes) -> bytes:
-        host = self._parts.hostname or ""
-        secure = self._parts.scheme == "https"
-        # As bytes, the name goes round the import of the IDNA codec.
-        address = (host.encode() if host.isascii() else host, self._parts.port or _port(secure))
-        connection = socket.create_connection(address)  # type: ignore[arg-type]
-        if secure:
-            connection = _encrypted(connection, host)
+        if self._parts.scheme == "https":
+            from teamlore_client.hooks import tls
+
+            connection = tls.connect(self._host, lambda: self._open(default_port=443))
+        else:
+            connection = self._open(default_port=80)
         with connection:
             connection.sendall(request)
             return b"".join(iter(lambda: connection.recv(1 << 16), b""))
 
-
-def _port(secure: bool) -> int:
-    return 443 if secure else 80
-
-
-def _encrypted(connection: socket.socket, host: str) -> socket.socket:
-    """Trust the same authorities as httpx, so that what works for `lore` works for its hooks."""
-    import ssl
-    from importlib.machinery import PathFinder
-
-    file, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
-    if not file and not folder and (certifi := PathFinder.find_spec("certifi")):
-        file = str(certifi.origin).removesuffix("__init__.py") + "cacert.pem"
-    context = ssl.create_default_context(cafile=file, capath=None if file else folder)
-    return context.wrap_socket(connection, server_hostname=host)
+    def _open(self, *, default_port: int) -> socket.socket:
+        # As bytes, the name goes round the import of the IDNA codec.
+        host = self._host.encode() if self._host.isascii() else self._host
+        return socket.create_connection((host, self._parts.port or default_port))  # type: ignore[arg-type]
 
 
 def _parse(reply: bytes) -> tuple[int, bytes]:

@@ -1,0 +1,51 @@
+"""Real processes from end to end: the server, the hook and the MCP bridge."""
+
+import asyncio
+import json
+import os
+import tomllib
+from pathlib import Path
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from tests.client.samples import SCOPE, json_lines, replied, save, typed
+
+
+def call_as_codex(tool, arguments, **options):
+    """Start the server that Codex's settings name, and call it with the official MCP client."""
+    entry = tomllib.loads(Path(".codex/config.toml").read_text())["mcp_servers"]["teamlore"]
+
+    async def call():
+        server = StdioServerParameters(**entry, env=dict(os.environ), cwd=Path.cwd())
+        async with Client(server, **options) as client:
+            return await client.call_tool(tool, arguments)
+
+    result = asyncio.run(call())
+    assert not result.is_error, result
+    return result.structured_content or json.loads(result.content[0].text)
+
+
+def test_what_one_agent_was_told_warns_another(connected, ada):
+    connected.lore("connect", "codex")
+    events = ada.watch()
+
+    said = [typed("Do not use MongoDB, because we need joins."), replied("Understood.")]
+    connected.hook("Stop", transcript_path=save(connected.home / "a.jsonl", json_lines(*said)))
+
+    answer = call_as_codex("check", {"action": "Use MongoDB for the invoices."})
+    rule = answer["matches"][0]
+    assert answer["verdict"] in ("blocked", "caution")
+    assert "we need joins" in rule["reason"].lower()
+    assert (rule["author"], rule["acting_for"]) == ("agent:ada-claude-code", "person:ada")
+
+    event = next(event for event in events if event["type"] == "memory.created")
+    assert (event["object"], event["scope"]) == (rule["id"], SCOPE)
+
+
+@pytest.mark.parametrize("mode", ["legacy", "2026-07-28"])
+def test_the_bridge_carries_both_generations_of_mcp(signed_in, ada, mode):
+    signed_in.lore("connect", "codex", "--scope", SCOPE)
+    call_as_codex("remember", {"text": "The café closes at six."}, mode=mode)
+    (memory,) = ada.memories(scope=SCOPE)
+    assert (memory["text"], memory["author"]) == ("The café closes at six.", "agent:ada-codex")
