@@ -6,6 +6,9 @@ BODY_BYTES = 32 * 1024 * 1024
 JSON_DEPTH = 64
 # Arrays, objects and their members. Parsed, each costs far more memory than its bytes.
 JSON_VALUES = 1_000_000
+EXPORT_BYTES = 4 * 1024**3
+# The longest document, with every character escaped.
+EXPORT_LINE = 128 * 1024 * 1024
 BATCH = 1_000
 MESSAGES_PER_CALL = 5_000
 PAGE = 200

@@ -15,6 +15,7 @@ from memory.access.records import (
     messages,
     require_role,
     revisions,
+    revisions_of,
     same_audience,
 )
 from memory.access.scopes import Reach, get_scope, reach
@@ -46,6 +47,7 @@ __all__ = [
     "readers",
     "require_role",
     "revisions",
+    "revisions_of",
     "role_on",
     "same_audience",
     "sight",

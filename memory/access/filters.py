@@ -34,6 +34,8 @@ class MemoryFilter:
     # By `occurred_at`, both ends included.
     since: datetime | None = None
     until: datetime | None = None
+    # Any further condition, for a door with a grammar of its own.
+    also: Q = field(default_factory=Q)
 
     @property
     def is_empty(self) -> bool:
@@ -53,7 +55,7 @@ def filtered(actor: Actor, by: MemoryFilter) -> QuerySet[Memory]:
         "occurred_at__gte": by.since,
         "occurred_at__lte": by.until,
     }
-    found = memories(actor, reach(actor, by.scope))
+    found = memories(actor, reach(actor, by.scope)).filter(by.also)
     found = found.filter(**{name: value for name, value in conditions.items() if value})
     if by.pinned is not None:
         found = found.filter(pinned=by.pinned)

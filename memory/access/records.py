@@ -1,5 +1,6 @@
 """The memories, conversations and documents that an actor sees."""
 
+from collections.abc import Sequence
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -93,13 +94,19 @@ def require_role(actor: Actor, memory: Memory, need: Role) -> None:
 
 
 def revisions(actor: Actor, memory: Memory) -> QuerySet[Revision]:
+    seen = sight(actor)
+    if memory.scope_id not in seen.roles and memory.id not in seen.granted:
+        raise Forbidden("A linked memory's history stays in its own project.")
+    return revisions_of(actor, [memory])
+
+
+def revisions_of(actor: Actor, memories: Sequence[Memory]) -> QuerySet[Revision]:
     """History does not cross a link, and what was restricted then stays so."""
     seen = sight(actor)
-    if actor.custodian or memory.restricted or memory.id in seen.granted:
-        return memory.revisions.all()
-    if memory.scope_id not in seen.roles:
-        raise Forbidden("A linked memory's history stays in its own project.")
-    return memory.revisions.exclude(snapshot__contains={"restricted": True})
+    whole = [one for one in memories if actor.custodian or one.restricted or one.id in seen.granted]
+    local = [one for one in memories if one.scope_id in seen.roles]
+    was_open = Q(memory__in=local) & ~Q(snapshot__contains={"restricted": True})
+    return Revision.objects.filter(Q(memory__in=whole) | was_open)
 
 
 def same_audience(actor: Actor, memory: Memory) -> QuerySet[Memory]:

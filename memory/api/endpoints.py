@@ -59,7 +59,7 @@ def operation(
         def view(self: Endpoint, request: Request, **path: str) -> Response:
             actor: Any = request.auth
             arguments: Data = {name: clean(value) for name, value in path.items()}
-            parameters = _checked_query(request, query or Input)
+            parameters = checked_query(request, query or Input)
             if query:
                 arguments["query"] = parameters
             raw = b"" if request.method in ("GET", "HEAD") else read_body(request._request)
@@ -91,7 +91,7 @@ def operation(
     return decorate
 
 
-def _checked_query(request: Request, shape: type[Input]) -> Data:
+def checked_query(request: Request, shape: type[Input]) -> Data:
     serializer = shape()
     given = {}
     for name, values in request.query_params.lists():

@@ -35,7 +35,7 @@ class Input(serializers.Serializer):
         return super().to_internal_value(given)
 
 
-def validate(shape: serializers.BaseSerializer, data: Any) -> Any:
+def validate(shape: serializers.Field, data: Any) -> Any:
     """The checked data, or a `Problem`. One instance can check many items."""
     if data is None:
         raise Invalid("Expected an object, not null.")

@@ -19,11 +19,15 @@ class AlwaysJSON(DefaultContentNegotiation):
         return renderers[0], renderers[0].media_type
 
 
-def read_body(request: HttpRequest) -> bytes:
+def check_length(request: HttpRequest, limit: int) -> None:
     length = request.META.get("CONTENT_LENGTH") or "0"
     if not length.isdecimal():
         raise Invalid("Content-Length is not a number.")
-    limits.check_size("body", int(length), limits.BODY_BYTES, "bytes")
+    limits.check_size("body", int(length), limit, "bytes")
+
+
+def read_body(request: HttpRequest) -> bytes:
+    check_length(request, limits.BODY_BYTES)
     try:
         return request.read()
     except UnreadablePostError:

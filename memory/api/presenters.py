@@ -49,6 +49,8 @@ class MemoryShape(TypedDict):
     verbatim: bool
     author: str
     acting_for: str | None
+    # Of an imported memory: `author` and `acting_for` where it came from.
+    first_author: dict[str, str | None] | None
     authority: str
     provenance: dict[str, Any]
     correction: bool
@@ -110,6 +112,7 @@ def _present(memory: Memory, ties: dict[str, list[str]], sources: list[dict]) ->
         "verbatim": memory.verbatim,
         "author": memory.author_label,
         "acting_for": memory.acting_for_label,
+        "first_author": memory.first_author,
         "authority": memory.authority,
         "provenance": provenance,
         "correction": memory.correction,

@@ -12,7 +12,7 @@ from django.utils import timezone
 from guardian.models import GroupObjectPermissionBase, UserObjectPermissionBase
 
 from memory.kinds import DIGESTS, Kind
-from memory.models.sources import Message
+from memory.models.sources import Importable, Message
 from permissions.models import Attributed, Grant, Principal, Scope
 from permissions.public_url import absolute_url
 from permissions.roles import ROLE_PERMISSIONS
@@ -43,7 +43,7 @@ class Authority(models.TextChoices):
         return cls.values.index(authority)
 
 
-class Memory(Attributed):
+class Memory(Importable):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="memories", db_index=False)
     kind = models.CharField(max_length=12, choices=Kind, default=Kind.FACT)
@@ -161,7 +161,7 @@ def in_force() -> Q:
     return Q(status=Status.ACTIVE) & within_window(timezone.now())
 
 
-class Revision(Attributed):
+class Revision(Importable):
     """A memory as it stood at one version."""
 
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="revisions", db_index=False)

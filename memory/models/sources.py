@@ -10,7 +10,15 @@ from permissions.models import Attributed, Principal, Scope
 from permissions.public_url import absolute_url
 
 
-class Conversation(Attributed):
+class Importable(Attributed):
+    # `author` and `acting_for` as an export named them. They are labels, and carry no rights.
+    first_author = models.JSONField(null=True)
+
+    class Meta:
+        abstract = True
+
+
+class Conversation(Importable):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="conversations")
     # The author's own name for it.
@@ -23,6 +31,8 @@ class Conversation(Attributed):
         Principal, models.PROTECT, null=True, related_name="+", db_index=False
     )
     message_count = models.PositiveIntegerField(default=0)
+    # Another program's `labels`, `metadata` and `valid_until`, for all that is extracted from it.
+    stamp = models.JSONField(default=dict)
     # How many of its messages have been cut into episodes.
     messages_in_episodes = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
@@ -89,7 +99,7 @@ class Message(models.Model):
         return absolute_url(f"/conversations/{self.conversation_id}?message={self.id}")
 
 
-class Document(Attributed):
+class Document(Importable):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="documents")
     title = models.CharField(max_length=500)

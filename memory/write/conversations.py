@@ -1,9 +1,9 @@
 """Keeping conversations word for word."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
@@ -13,7 +13,7 @@ from memory.cleaning import clean
 from memory.models import Conversation, Message
 from memory.recall import index
 from memory.write import feedback, locks
-from memory.write.drafts import check_not_future
+from memory.write.drafts import check_not_future, prepare
 from memory.write.redaction import redact
 from permissions import events
 from permissions.actor import Actor
@@ -45,23 +45,27 @@ def add_messages(
     scope: str | None = None,
     shared: bool | None = None,
     extract: bool = True,
+    stamp: Mapping[str, Any] | None = None,
 ) -> Added:
     """Append to the caller's conversation. The first call fixes its scope and who sees it."""
     limits.check_size("conversation key", len(key), limits.CONVERSATION_KEY)
     limits.check_size("messages", len(messages), limits.MESSAGES_PER_CALL, "items")
-    rows = [_build(actor, place, draft, extract) for place, draft in enumerate(messages)]
+    rows = [build(actor, place, draft, extract) for place, draft in enumerate(messages)]
     with transaction.atomic():
         conversation = _open(actor, clean(key), scope, shared)
         locks.lock(conversation.id.bytes)
         conversation.refresh_from_db(fields=["message_count", "erased_at"])
-        new = _unknown(conversation, rows)
+        if stamp:
+            conversation.stamp = prepare(stamp)
+            conversation.save(update_fields=["stamp"])
+        new = unknown(conversation, rows)
         if new:
-            _append(actor, conversation, new)
+            append(actor, conversation, new)
     feedback.mark_cited(actor=actor, messages=new)
     return Added(conversation, new, len(rows) - len(new))
 
 
-def _build(actor: Actor, place: int, draft: MessageDraft, extract: bool) -> Message:
+def build(actor: Actor, place: int, draft: MessageDraft, extract: bool) -> Message:
     limits.check_size(f"messages[{place}].content", len(draft.content), limits.MESSAGE)
     limits.check_size(f"messages[{place}].id", len(draft.id), limits.CONVERSATION_KEY)
     name = redact(draft.name)
@@ -111,7 +115,7 @@ def _start(actor: Actor, key: str, scope: str | None, shared: bool) -> Conversat
     return conversation
 
 
-def _unknown(conversation: Conversation, rows: list[Message]) -> list[Message]:
+def unknown(conversation: Conversation, rows: list[Message]) -> list[Message]:
     """Erased messages keep their ids, so they stay known."""
     ids = [row.external_id for row in rows if row.external_id]
     stored = conversation.messages.filter(external_id__in=ids).exclude(external_id="")
@@ -125,7 +129,7 @@ def _unknown(conversation: Conversation, rows: list[Message]) -> list[Message]:
     return new
 
 
-def _append(actor: Actor, conversation: Conversation, messages: list[Message]) -> None:
+def append(actor: Actor, conversation: Conversation, messages: list[Message]) -> None:
     for position, message in enumerate(messages, start=conversation.message_count):
         message.conversation = conversation
         message.position = position

@@ -1,6 +1,8 @@
 """Keeping documents, to be searched as evidence."""
 
 import hashlib
+from collections.abc import Mapping
+from typing import Any
 
 from django.db import transaction
 
@@ -17,9 +19,17 @@ from permissions.roles import Role
 
 
 def add_document(
-    *, actor: Actor, title: str, text: str, scope: str | None = None
+    *,
+    actor: Actor,
+    title: str,
+    text: str,
+    scope: str | None = None,
+    imported: Mapping[str, Any] | None = None,
 ) -> tuple[Document, bool]:
-    """The document, and whether it is new. The same title and text are kept once in a scope."""
+    """The document, and whether it is new. The same title and text are kept once in a scope.
+
+    `imported` holds the columns that an export brings. An import does not undo an erasure.
+    """
     target = access.get_scope(actor, scope, need=Role.WRITER)
     limits.check_size("text", len(text), limits.DOCUMENT)
     title, text = redact(title), redact(text)
@@ -30,9 +40,11 @@ def add_document(
     with transaction.atomic():
         locks.lock(digest.digest())
         same = {"scope": target, "digest": digest.hexdigest()}
-        if twin := access.documents(actor).filter(**same).first():
+        if twin := access.documents(actor, erased=imported is not None).filter(**same).first():
             return twin, False
-        document = Document.objects.create(title=title, text=text, **same, **actor.attribution)
+        document = Document.objects.create(
+            title=title, text=text, **same, **actor.attribution, **imported or {}
+        )
         index.add_document(document)
         events.record(actor, "document.created", Subject.DOCUMENT, [document])
         wakeups.after_commit("embed")

@@ -72,8 +72,8 @@ def blank_conversation(actor: Actor, conversation: Conversation) -> None:
     index.remove(messages=list(messages.values_list("id", flat=True)))
     Citation.objects.filter(message__conversation=conversation).delete()
     messages.update(content="", name="", erased=True, unread=False)
-    conversation.erased_at = timezone.now()
-    conversation.save(update_fields=["erased_at"])
+    conversation.stamp, conversation.erased_at = {}, timezone.now()
+    conversation.save(update_fields=["stamp", "erased_at"])
     events.record(actor, "conversation.erased", Subject.CONVERSATION, [conversation])
 
 

@@ -31,9 +31,11 @@ def derived_columns(memory: Memory) -> dict[str, Any]:
     }
 
 
-def insert(actor: Actor, memories: Sequence[Memory]) -> None:
+def insert(actor: Actor, memories: Sequence[Memory], history: Sequence[Revision] = ()) -> None:
+    """An import brings the `history` that they had."""
     if memories:
         Memory.objects.bulk_create(memories)
+        Revision.objects.bulk_create(history)
         _record(actor, memories, "created")
 
 
@@ -54,7 +56,7 @@ def update(actor: Actor, memories: Sequence[Memory], action: str, changes: dict[
 
 
 def _record(actor: Actor, memories: Sequence[Memory], action: str) -> None:
-    Revision.objects.bulk_create(
+    revisions = (
         Revision(
             memory=memory,
             version=memory.version,
@@ -65,6 +67,8 @@ def _record(actor: Actor, memories: Sequence[Memory], action: str) -> None:
         )
         for memory in memories
     )
+    # An imported memory may have brought the revision of its present version.
+    Revision.objects.bulk_create(revisions, ignore_conflicts=action == "created")
     if action == "erased":
         index.remove(memories=memories)
     else:

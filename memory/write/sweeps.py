@@ -207,7 +207,9 @@ def _blank_in_history(custodian: Actor, value: str, pattern: re.Pattern[str]) ->
 
 def _blank_in_names(custodian: Actor, value: str) -> None:
     """A conversation's key is often its title."""
-    for conversation in access.conversations(custodian, erased=True).filter(key__icontains=value):
+    conversations = access.conversations(custodian, erased=True)
+    _may_hold(conversations, value, ["stamp"]).update(stamp={})
+    for conversation in conversations.filter(key__icontains=value):
         Conversation.objects.filter(id=conversation.id).update(key=str(conversation.id))
 
 

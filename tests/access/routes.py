@@ -17,6 +17,7 @@ from teamlore.urls import api
 from tests.cast import BILLING, settle
 
 SECRET_WORD = "zanzibar"
+EMPTY_EXPORT = b'{"format": "teamlore-export", "version": 1}\n{"type": "end"}\n'
 # Who may make a request, from the fewest rights up. A member is anyone in the organisation.
 LADDER = ["member", "reader", "contributor", "writer", "admin"]
 
@@ -124,6 +125,8 @@ SAMPLES = {
     ),
     "GET cases/<id>": Sample("/cases/{case}", "reader"),
     "DELETE cases/<id>": Sample("/cases/{case}", "writer"),
+    "GET export": Sample(f"/export?scope={BILLING}", "reader"),
+    "POST import": Sample(f"/import?scope={BILLING}", "admin", EMPTY_EXPORT),
     "GET documents": Sample("/documents", "member"),
     "POST documents": Sample("/documents", "writer", {"scope": BILLING, "title": "T", "text": "T"}),
     "GET documents/<id>": Sample("/documents/{document}", "reader"),

@@ -20,6 +20,7 @@ class RevisionShape(TypedDict):
     action: str
     author: str
     acting_for: str | None
+    first_author: dict[str, str | None] | None
     at: datetime
     text: str
     status: NotRequired[str]
@@ -58,5 +59,6 @@ def _present_revision(revision: Revision) -> Any:
         "action": revision.action,
         "author": revision.author_label,
         "acting_for": revision.acting_for_label,
+        "first_author": revision.first_author,
         "at": revision.at,
     }

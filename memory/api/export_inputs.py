@@ -1,0 +1,152 @@
+"""Reads and checks the lines of an export."""
+
+from collections.abc import Iterator
+from typing import IO, Any
+
+from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
+
+from memory import limits
+from memory.api.inputs import Choice, Input, Many, Moment, Name, Text, validate
+from memory.api.memory_inputs import MemoryInput
+from memory.api.parsing import parse_json
+from memory.models import Authority, EdgeType, MessageRole, Status
+from memory.portability import FORMAT, VERSION
+from memory.write.drafts import COLUMNS, check_not_future, prepare
+from permissions.errors import Invalid, Problem
+
+
+def _count() -> serializers.IntegerField:
+    return serializers.IntegerField(min_value=0, max_value=2**31 - 2)
+
+
+class Authored(Input):
+    author = Name()
+    acting_for = Name(allow_null=True)
+
+
+class ConversationRow(Authored):
+    id = serializers.UUIDField()
+    key = Text(max_length=limits.CONVERSATION_KEY)
+    shared = serializers.BooleanField()
+    created_at = Moment()
+
+
+class MessageRow(Input):
+    id = serializers.UUIDField()
+    conversation = serializers.UUIDField()
+    external_id = Text(allow_blank=True, max_length=limits.CONVERSATION_KEY)
+    role = Choice(MessageRole.values)
+    name = Name(allow_blank=True)
+    content = Text(allow_blank=True, max_length=limits.MESSAGE)
+    at = Moment()
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        check_not_future("at", attrs["at"])
+        return attrs
+
+
+class DocumentRow(Authored):
+    id = serializers.UUIDField()
+    title = Text(max_length=limits.TITLE)
+    text = Text(max_length=limits.DOCUMENT)
+    created_at = Moment()
+
+
+class RevisionRow(Authored):
+    version = _count()
+    action = Text(max_length=20)
+    at = Moment()
+    snapshot = serializers.DictField()
+
+
+class PassageRow(Input):
+    message = serializers.UUIDField()
+    start = _count()
+    end = _count()
+
+
+class MemoryRow(Authored, MemoryInput):
+    scope = supersedes = caused_by = None  # type: ignore[assignment]
+    id = serializers.UUIDField()
+    status = Choice([status for status in Status.values if status != Status.ERASED])
+    published = serializers.BooleanField()
+    version = _count()
+    authority = Choice(Authority.values)
+    correction = serializers.BooleanField()
+    provenance = serializers.DictField()
+    signals = serializers.DictField(child=_count())
+    ended_at = Moment(allow_null=True)
+    created_at = Moment()
+    updated_at = Moment()
+    last_used_at = Moment(allow_null=True)
+    use_count = _count()
+    superseded_by = serializers.UUIDField(allow_null=True)
+    history = Many(child=RevisionRow(), most=limits.JSON_VALUES)
+    passages = Many(child=PassageRow(), most=limits.JSON_VALUES)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if missing := set(COLUMNS) - attrs.keys():
+            raise ValidationError({min(missing): "This field is required."})
+        attrs |= super().validate({name: attrs[name] for name in COLUMNS})
+        prepare({name: attrs[name] for name in COLUMNS})
+        versions = [past["version"] for past in attrs["history"]]
+        if versions != sorted(set(versions)) or max(versions, default=0) > attrs["version"]:
+            raise ValidationError({"history": "Versions must rise, up to the memory's own."})
+        if attrs["status"] == (Status.PROPOSED if attrs["published"] else Status.ACTIVE):
+            raise ValidationError({"published": "This does not go with its status."})
+        return attrs
+
+
+class EdgeRow(Input):
+    source = serializers.UUIDField()
+    relation = Choice(EdgeType.values)
+    target = serializers.UUIDField()
+
+
+SHAPES = {
+    "conversation": ConversationRow,
+    "message": MessageRow,
+    "document": DocumentRow,
+    "memory": MemoryRow,
+    "edge": EdgeRow,
+}
+
+
+def read_export(file: IO[bytes]) -> Iterator[dict[str, Any]]:
+    """Each checked row, or a `Problem` that names the line."""
+    shapes = {name: shape() for name, shape in SHAPES.items()}
+    has_begun = has_ended = False
+    for number, line in enumerate(iter(lambda: file.readline(limits.EXPORT_LINE + 1), b""), 1):
+        if not line.strip():
+            continue
+        try:
+            limits.check_size("this line", len(line), limits.EXPORT_LINE, "bytes")
+            row = parse_json(line)
+            if not has_begun:
+                _check_heading(row)
+                has_begun = True
+                continue
+            sort = row.pop("type", None) if isinstance(row, dict) else None
+            if has_ended or sort not in [*shapes, "end"]:
+                raise Invalid(
+                    f"expected a row of the type {', '.join(shapes)} or end, before the end."
+                )
+            has_ended = sort == "end"
+            checked = None if has_ended else {"type": sort, **validate(shapes[str(sort)], row)}
+        except Problem as problem:
+            raise type(problem)(f"Line {number}: {problem}", code=problem.code) from None
+        if checked:
+            yield checked
+    if not has_ended:
+        raise Invalid("This export is cut off: its last line is missing.", code="cut_off")
+
+
+def _check_heading(row: Any) -> None:
+    if not isinstance(row, dict) or row.get("format") != FORMAT:
+        raise Invalid("this is not a Teamlore export in UTF-8.", code="unknown_format")
+    if row.get("version") != VERSION:
+        raise Invalid(
+            f"this server reads format version {VERSION}, not {str(row.get('version'))[:20]}.",
+            code="unknown_version",
+        )

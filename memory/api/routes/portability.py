@@ -1,0 +1,84 @@
+"""Export and import. Both stream, so neither uses the JSON body that other routes do."""
+
+import json
+import shutil
+import tempfile
+from collections import deque
+from datetime import datetime
+from typing import Any
+
+from django.http import StreamingHttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiResponse, extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from typing_extensions import TypedDict
+
+from memory import access, limits
+from memory.api.endpoints import PROBLEM, Endpoint, checked_query
+from memory.api.export_inputs import read_export
+from memory.api.inputs import Input, Name
+from memory.api.parsing import check_length
+from memory.api.problems import CONTENT_TYPE
+from memory.api.schema import reply_schema
+from memory.portability import exporting
+from memory.write.importing import import_rows
+from permissions import events
+from permissions.roles import Role
+
+JSON_LINES = "application/x-ndjson"
+PROBLEMS: Any = {("default", CONTENT_TYPE): PROBLEM}
+
+
+class ScopeQuery(Input):
+    scope = Name(required=False)
+
+
+class ImportedShape(TypedDict):
+    """Of memories, messages and documents."""
+
+    added: int
+    skipped: int
+
+
+class Export(Endpoint):
+    @extend_schema(
+        summary="Export what you see of a scope",
+        parameters=[ScopeQuery],
+        responses={(200, JSON_LINES): OpenApiTypes.BINARY, **PROBLEMS},
+    )
+    def get(self, request: Request) -> StreamingHttpResponse:
+        actor: Any = request.auth
+        scope = access.get_scope(actor, checked_query(request, ScopeQuery).get("scope"))
+        events.audit(actor, "export.started", scope, scope.id)
+        lines = (
+            json.dumps(row, default=_as_text).encode() + b"\n"
+            for row in exporting.rows(actor, scope)
+        )
+        return StreamingHttpResponse(lines, content_type=JSON_LINES)
+
+
+class Import(Endpoint):
+    @extend_schema(
+        summary="Import an export. Sending it again adds nothing",
+        parameters=[ScopeQuery],
+        request={JSON_LINES: OpenApiTypes.BINARY},
+        responses={200: OpenApiResponse(reply_schema(ImportedShape), "Imported"), **PROBLEMS},
+    )
+    def post(self, request: Request) -> Response:
+        actor: Any = request.auth
+        label = checked_query(request, ScopeQuery).get("scope")
+        access.get_scope(actor, label, need=Role.ADMIN)
+        is_chunked = "Transfer-Encoding" in request.headers
+        check_length(request._request, limits.BODY_BYTES if is_chunked else limits.EXPORT_BYTES)
+        with tempfile.TemporaryFile() as file:
+            shutil.copyfileobj(request._request, file)
+            # Read through once first, so that a damaged file stores nothing.
+            file.seek(0)
+            deque(read_export(file), maxlen=0)
+            file.seek(0)
+            return Response(vars(import_rows(actor=actor, scope=label, rows=read_export(file))))
+
+
+def _as_text(value: Any) -> str:
+    return value.isoformat() if isinstance(value, datetime) else str(value)

@@ -1,0 +1,103 @@
+"""Writes out what the caller sees of one scope, a batch at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, TypeVar
+from uuid import UUID
+
+from django.db.models import Model, Q, QuerySet
+from django.utils import timezone
+
+from memory import access
+from memory.models import Citation, Conversation, Edge, Memory, Revision, Status
+from memory.portability import FORMAT, VERSION
+from memory.write.drafts import COLUMNS
+from permissions.actor import Actor
+from permissions.models import Scope
+
+BATCH = 200
+# Changing these needs a new format version.
+MEMORY_FIELDS = (
+    *COLUMNS,
+    *("status", "published", "version", "authority", "correction", "provenance", "signals"),
+    *("ended_at", "created_at", "updated_at", "last_used_at", "use_count"),
+)
+CONVERSATION_FIELDS = ("key", "shared", "created_at")
+MESSAGE_FIELDS = ("external_id", "role", "name", "content", "at")
+
+Row = dict[str, Any]
+Record = TypeVar("Record", bound=Model)
+
+
+def rows(actor: Actor, scope: Scope) -> Iterator[Row]:
+    """Whatever a row points to comes before it, but for a memory's successor."""
+    yield {"format": FORMAT, "version": VERSION, "scope": scope.label, "at": timezone.now()}
+    conversations = access.conversations(actor).filter(scope=scope)
+    for (conversation,) in _batches(conversations.select_related("author", "acting_for"), 1):
+        yield from _conversation(actor, conversation)
+    documents = access.documents(actor).filter(scope=scope).select_related("author", "acting_for")
+    for (document,) in _batches(documents, 1):
+        yield _row("document", document, ("title", "text", "created_at")) | _authors(document)
+    memories = access.memories(actor).filter(scope=scope).exclude(status=Status.ERASED)
+    for batch in _batches(memories.select_related("author", "acting_for"), BATCH):
+        yield from _memories(actor, batch, memories)
+    for edges in _batches(Edge.objects.filter(source__in=memories, target__in=memories), BATCH):
+        for edge in edges:
+            ends = {"source": edge.source_id, "target": edge.target_id}
+            yield {"type": "edge", "relation": edge.type, **ends}
+    yield {"type": "end"}
+
+
+def _conversation(actor: Actor, conversation: Conversation) -> Iterator[Row]:
+    yield _row("conversation", conversation, CONVERSATION_FIELDS) | _authors(conversation)
+    for batch in _batches(access.messages(actor).filter(conversation=conversation), 50, "position"):
+        for message in batch:
+            yield _row("message", message, MESSAGE_FIELDS) | {"conversation": conversation.id}
+
+
+def _memories(actor: Actor, batch: list[Memory], exported: QuerySet[Memory]) -> Iterator[Row]:
+    history: dict[UUID, list[Row]] = defaultdict(list)
+    revisions = access.revisions_of(actor, batch).select_related("author", "acting_for")
+    for revision in revisions.order_by("version"):
+        history[revision.memory_id].append(_revision(revision))
+    passages: dict[UUID, list[Row]] = defaultdict(list)
+    cited = Citation.objects.filter(memory__in=batch, message__in=access.messages(actor))
+    for citation in cited.order_by("id"):
+        span = {"start": citation.start, "end": citation.end}
+        passages[citation.memory_id].append({"message": citation.message_id, **span})
+    successors = exported.filter(id__in=[memory.superseded_by_id for memory in batch])
+    visible = set(successors.values_list("id", flat=True))
+    for memory in batch:
+        yield (
+            _row("memory", memory, MEMORY_FIELDS)
+            | _authors(memory)
+            | {
+                "superseded_by": memory.superseded_by_id
+                if memory.superseded_by_id in visible
+                else None,
+                "history": history[memory.id],
+                "passages": passages[memory.id],
+            }
+        )
+
+
+def _revision(revision: Revision) -> Row:
+    fields = {name: getattr(revision, name) for name in ("version", "action", "at", "snapshot")}
+    return fields | _authors(revision)
+
+
+def _row(type: str, record: Any, fields: tuple[str, ...]) -> Row:
+    return {"type": type, "id": record.id, **{name: getattr(record, name) for name in fields}}
+
+
+def _authors(record: Any) -> Row:
+    """The first ones, however many imports it has been through."""
+    own = {"author": record.author_label, "acting_for": record.acting_for_label}
+    return record.first_author or own
+
+
+def _batches(records: QuerySet[Record], size: int, order: str = "pk") -> Iterator[list[Record]]:
+    after = Q()
+    while batch := list(records.filter(after).order_by(order)[:size]):
+        yield batch
+        after = Q(**{f"{order}__gt": getattr(batch[-1], order)})

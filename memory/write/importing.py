@@ -1,0 +1,247 @@
+"""Stores the rows of an export in a scope, as they were, under the importer's name.
+
+A row's new id follows from its old one, so a second import finds the first one's records and adds
+nothing, even where they have been erased since.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, islice
+from typing import Any
+from uuid import UUID, uuid5
+
+from django.db import transaction
+
+from memory import access, limits
+from memory.cleaning import map_strings
+from memory.models import Citation, Conversation, Edge, Memory, Revision, Status
+from memory.write import conversations, duplicates, journal, locks, sharing, succession
+from memory.write.documents import add_document
+from memory.write.drafts import COLUMNS, prepare
+from memory.write.redaction import redact
+from permissions import events
+from permissions.actor import Actor
+from permissions.errors import Conflict
+from permissions.models import Scope
+from permissions.names import as_ids
+from permissions.roles import Role
+
+BATCH = 200
+
+Row = dict[str, Any]
+
+
+@dataclass
+class Imported:
+    added: int = 0
+    skipped: int = 0
+
+
+def import_rows(*, actor: Actor, scope: str | None, rows: Iterable[Row]) -> Imported:
+    """`rows` have been checked. It grants nothing: what was private is private to the importer."""
+    target = access.get_scope(actor, scope, need=Role.ADMIN)
+    actor.require_person("import")
+    if target.archived_at:
+        raise Conflict(f"{target} is archived, so it takes no writes.", code="scope_archived")
+    run = _Import(actor, target)
+    for sort, alike in groupby(rows, key=lambda row: row["type"]):
+        while batch := list(islice(alike, BATCH)):
+            with transaction.atomic():
+                locks.lock_scopes([target.id])
+                getattr(run, sort)(batch)
+    with transaction.atomic():
+        locks.lock_scopes([target.id])
+        run.finish()
+    return run.tally
+
+
+@dataclass
+class _Import:
+    actor: Actor
+    scope: Scope
+    tally: Imported = field(default_factory=Imported)
+    # From the export's ids to this scope's.
+    ids: dict[UUID, UUID] = field(default_factory=dict)
+    conversations: dict[UUID, Conversation] = field(default_factory=dict)
+    successors: dict[UUID, UUID] = field(default_factory=dict)
+    # Memories that this import made. Only these are given edges.
+    made: set[UUID] = field(default_factory=set)
+
+    def conversation(self, rows: Sequence[Row]) -> None:
+        known = access.conversations(self.actor, erased=True).filter(scope=self.scope)
+        for row in rows:
+            new_id = self._new_id(row["id"], is_private=not row["shared"])
+            found = known.filter(id__in=[row["id"], new_id]).first()
+            self.conversations[row["id"]] = found or self._start(row, new_id)
+
+    def message(self, rows: Sequence[Row]) -> None:
+        for conversation_id, alike in groupby(rows, key=lambda row: row["conversation"]):
+            given = list(alike)
+            conversation = self.conversations.get(conversation_id)
+            added = self._append(conversation, given) if conversation else 0
+            self._count(added, len(given))
+
+    def document(self, rows: Sequence[Row]) -> None:
+        for row in rows:
+            _, is_new = add_document(
+                actor=self.actor,
+                scope=self.scope.label,
+                title=row["title"],
+                text=row["text"],
+                imported={"created_at": row["created_at"], "first_author": _first_author(row)},
+            )
+            self._count(int(is_new), 1)
+
+    def memory(self, rows: Sequence[Row]) -> None:
+        built = [self._build(row) for row in rows]
+        in_scope = access.memories(self.actor).filter(scope=self.scope)
+        either = [*(row["id"] for row in rows), *(memory.id for memory in built)]
+        known = set(in_scope.filter(id__in=either).values_list("id", flat=True))
+        # One that was restricted since it was imported is hidden now, and its id is still taken.
+        known |= set(Memory.objects.filter(id__in=either[len(rows) :]).values_list("id", flat=True))
+        twins = duplicates.Twins(self.actor, built)
+        new = []
+        for row, memory in zip(rows, built, strict=True):
+            twin = twins.of(memory) if memory.status == Status.ACTIVE else None
+            self.ids[row["id"]] = row["id"] if row["id"] in known else (twin or memory).id
+            if known.isdisjoint([row["id"], memory.id]) and not (twin or twins.was_erased(memory)):
+                known.add(memory.id)
+                new.append((row, memory))
+        self._store(new)
+        self._count(len(new), len(rows))
+
+    def edge(self, rows: Sequence[Row]) -> None:
+        ends = {self.ids.get(row[end]) for row in rows for end in ("source", "target")}
+        live = (
+            access.memories(self.actor).filter(id__in=ends - {None}).exclude(status=Status.ERASED)
+        )
+        present = set(live.values_list("id", flat=True))
+        edges = [
+            Edge(source_id=source, type=row["relation"], target_id=target)
+            for row in rows
+            if (source := self.ids.get(row["source"])) in present
+            and (target := self.ids.get(row["target"])) in present
+            and source != target
+            and not self.made.isdisjoint([source, target])
+        ]
+        Edge.objects.bulk_create(edges, ignore_conflicts=True)
+
+    def finish(self) -> None:
+        """What needs every row to be in: successors, and keys that the scope already used."""
+        in_scope = access.memories(self.actor).filter(scope=self.scope)
+        for memory_id, successor in self.successors.items():
+            if in_scope.filter(id=self.ids.get(successor)).exists():
+                in_scope.filter(id=memory_id).update(superseded_by=self.ids[successor])
+        keyed = in_scope.filter(status=Status.ACTIVE).exclude(key="")
+        held = set(keyed.exclude(id__in=self.made).values_list("key", flat=True))
+        for memory in keyed.filter(id__in=self.made, key__in=held):
+            succession.take_effect(self.actor, memory)
+        events.audit(self.actor, "import.completed", self.scope, self.scope.id, **vars(self.tally))
+
+    def _new_id(self, old: UUID, *, is_private: bool) -> UUID:
+        """Two admins who import one file each get their own copy of what is private in it."""
+        return uuid5(self.scope.id, f"{old} {self.actor.label if is_private else ''}")
+
+    def _count(self, added: int, given: int) -> None:
+        self.tally.added += added
+        self.tally.skipped += given - added
+
+    def _start(self, row: Row, new_id: UUID) -> Conversation:
+        key = row["key"]
+        # Keys were unique to each first author, and are now all the importer's.
+        if Conversation.objects.filter(author=self.actor.principal, key=key).exists():
+            key = f"{key[: limits.CONVERSATION_KEY - 9]}~{new_id.hex[:8]}"
+        return Conversation.objects.create(
+            id=new_id,
+            scope=self.scope,
+            key=key,
+            shared=row["shared"],
+            person=self.actor.person,
+            created_at=row["created_at"],
+            first_author=_first_author(row),
+            **self.actor.attribution,
+        )
+
+    def _append(self, conversation: Conversation, rows: list[Row]) -> int:
+        locks.lock(conversation.id.bytes)
+        conversation.refresh_from_db(fields=["message_count", "messages_in_episodes"])
+        messages = {}
+        for place, row in enumerate(rows):
+            fields = {name: row[name] for name in ("role", "name", "content", "at")}
+            draft = conversations.MessageDraft(id=row["external_id"], **fields)
+            message = conversations.build(self.actor, place, draft, extract=False)
+            message.id = self.ids[row["id"]] = uuid5(conversation.id, str(row["id"]))
+            messages[row["id"]] = message
+        stored = conversation.messages.filter(id__in=[*messages, *map(self.ids.get, messages)])
+        known = set(stored.values_list("id", flat=True))
+        self.ids.update({old: old for old in known & messages.keys()})
+        new = [message for old, message in messages.items() if self.ids[old] not in known]
+        new = conversations.unknown(conversation, new)
+        if new and conversation.author == self.actor.principal:
+            conversations.append(self.actor, conversation, new)
+            # Its episodes, if it had any, are in the export too.
+            conversation.messages_in_episodes = conversation.message_count
+            conversation.save(update_fields=["messages_in_episodes"])
+            return len(new)
+        return 0
+
+    def _build(self, row: Row) -> Memory:
+        apart = {"type", "id", "author", "acting_for", "history", "passages", "superseded_by"}
+        values = {name: value for name, value in row.items() if name not in apart}
+        values |= prepare({name: values[name] for name in COLUMNS})
+        values["provenance"] = map_strings(row["provenance"], self._carry_over)
+        memory = Memory(
+            id=self._new_id(row["id"], is_private=row["restricted"]),
+            scope=self.scope,
+            **values,
+            **self._attribution(row),
+        )
+        for name, value in journal.derived_columns(memory).items():
+            setattr(memory, name, value)
+        return memory
+
+    def _carry_over(self, text: str) -> str:
+        """A digest's provenance names the open memories and the messages that it cites."""
+        for old in as_ids(text) if len(text) == 36 else ():
+            return str(self.ids.get(old) or self._new_id(old, is_private=False))
+        return redact(text)
+
+    def _attribution(self, row: Row) -> Row:
+        kind, _, name = row["author"].partition(":")
+        job = name[:32] if kind == "job" else ""
+        return {**self.actor.attribution, "job": job, "first_author": _first_author(row)}
+
+    def _store(self, new: list[tuple[Row, Memory]]) -> None:
+        history = [
+            Revision(
+                memory=memory,
+                version=past["version"],
+                action=past["action"],
+                at=past["at"],
+                snapshot=map_strings(past["snapshot"], redact),
+                **self._attribution(past),
+            )
+            for row, memory in new
+            for past in row["history"]
+        ]
+        journal.insert(self.actor, [memory for _, memory in new], history=history)
+        cited = {self.ids.get(one["message"]) for row, _ in new for one in row["passages"]}
+        messages = access.messages(self.actor).filter(id__in=cited - {None})
+        present = set(messages.values_list("id", flat=True))
+        citations = [
+            Citation(memory=memory, message_id=message_id, start=one["start"], end=one["end"])
+            for row, memory in new
+            for one in row["passages"]
+            if (message_id := self.ids.get(one["message"])) in present
+        ]
+        Citation.objects.bulk_create(citations, ignore_conflicts=True)
+        for row, memory in new:
+            self.made.add(memory.id)
+            if memory.restricted:
+                sharing.grant_authors(self.actor, memory)
+            if row["superseded_by"]:
+                self.successors[memory.id] = row["superseded_by"]
+
+
+def _first_author(row: Row) -> Row:
+    return {"author": row["author"], "acting_for": row["acting_for"]}

@@ -1,0 +1,109 @@
+import json
+import re
+
+import pytest
+
+from memory.models import Message
+from memory.write.drafts import Draft, Origin, Passage
+from memory.write.remember import remember
+from tests.cast import BILLING, settle
+from tests.core.test_memories import EVERY_FIELD
+from tests.database import stored_anywhere
+
+COPY = "project:billing"
+UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+def export(caller, scope=BILLING):
+    response = caller.send("GET", f"/export?scope={scope}")
+    assert response.status_code == 200
+    return response.getvalue()
+
+
+def rows_of(file):
+    """With each id replaced by what it names, so that two servers' exports can be compared."""
+    rows = [json.loads(line) for line in file.splitlines()[1:]]
+    names = {
+        row["id"]: row.get("content") or row.get("text") or row["key"]
+        for row in rows
+        if "id" in row
+    }
+    return sorted(
+        UUID.sub(lambda id: names[id[0]], json.dumps(row, sort_keys=True)) for row in rows
+    )
+
+
+@pytest.fixture
+def file(cast):
+    ada = cast.ada
+    decision = cast.bob.remember("We use Postgres \u2028 数据库", **EVERY_FIELD)
+    ada.patch(f"/memories/{decision['id']}", {"version": 1, "reason": "Joins"})
+    ada.remember("Launch in May", key="launch")
+    ada.remember("Launch in June", key="launch", caused_by=[decision["id"]])
+    cast.triage.remember("Launch in July", key="launch")
+    cast.cleo.remember("A proposal")
+    ada.delete(f"/memories/{ada.remember('Put away')['id']}")
+    ada.remember("Ada's secret", restricted=True)
+    cast.bob.remember("Bob's secret", restricted=True)
+    cast.bob.say("private", "Bob's aside", extract=False)
+    talk = {"id": "m1", "role": "user", "name": "Bob", "content": "My dog is Zorblat"}
+    cast.helper.say("standup", talk, "No id", shared=True, extract=False)
+    origin = Origin(passages=[Passage(Message.objects.get(external_id="m1").id, 3, 17)])
+    remember(actor=cast.helper.actor, draft=Draft(scope=BILLING, text="A dog", origin=origin))
+    cast.bob.post("/documents", {"scope": BILLING, "title": "Runbook", "text": "Roll back first"})
+    return export(ada)
+
+
+def test_an_export_round_trips_whole_and_holds_only_what_the_caller_sees(cast, file):
+    assert json.loads(file.splitlines()[0])["version"] == 1
+    assert b"Bob's" not in file
+    assert cast.zed.post(f"/import?scope={COPY}", file) == {"added": 11, "skipped": 0}
+    assert rows_of(export(cast.zed)) == rows_of(file)
+    settle()
+    (found, *_) = cast.zed.post("/recall", {"query": "postgres"})["results"]
+    assert (found["author"], found["first_author"]["author"]) == ("person:zed", "person:bob")
+
+
+def test_a_second_import_adds_nothing_even_after_an_erasure(cast, file):
+    nothing = {"added": 0, "skipped": 11}
+    assert cast.ada.post(f"/import?scope={BILLING}", file) == nothing
+    cast.ada.post("/import?scope=org", file)
+    assert cast.ada.post("/import?scope=org", file) == nothing
+    cast.ada.post("/erasures", {"value": "Zorblat"})
+    cast.ada.post("/erasures", {"scope": "org"})
+    assert cast.ada.post("/import?scope=org", file) == nothing
+    assert stored_anywhere("zorblat") == []
+
+
+def test_an_import_grants_nothing(cast, file):
+    cast.ada.post("/import?scope=org", file)
+    everything = "scope=org&status=active,proposed"
+    assert {"Ada's secret", "A proposal"} <= set(cast.ada.texts(everything))
+    assert {"Ada's secret", "A proposal"}.isdisjoint(cast.cleo.texts(everything))
+
+
+def test_an_imported_value_meets_the_scopes_own_by_date(cast, file):
+    cast.zed.remember("Launch in August", key="launch")
+    cast.zed.post(f"/import?scope={COPY}", file)
+    assert cast.zed.texts("key=launch") == ["Launch in August"]
+
+
+def test_a_file_as_windows_saves_it_imports_the_same(cast, file):
+    saved = b"\xef\xbb\xbf" + file.replace(b"\n", b"\r\n\r\n")
+    assert cast.zed.post(f"/import?scope={COPY}", saved)["added"] == 11
+
+
+def test_a_damaged_file_names_the_cause_and_stores_nothing(cast, file):
+    lines = file.splitlines(keepends=True)
+    for damaged, cause in (
+        (b"", "cut off"),
+        (b"".join(lines[:-1]), "cut off"),
+        (file[:-60], f"Line {len(lines) - 1}: The body is not valid JSON"),
+        (b"".join(lines[1:]), "Line 1: this is not a Teamlore export"),
+        (file.replace(b'"version": 1, "scope"', b'"version": 2, "scope"'), "version 1, not 2"),
+        (file.replace(b'"kind": "decision"', b'"kind": "rumour"'), "kind: Choose one"),
+        (file.replace(b'"type": "edge"', b'"type": ["edge"]'), "expected a row"),
+        (file + file, f"Line {len(lines) + 1}"),
+    ):
+        assert cause in cast.zed.post(f"/import?scope={COPY}", damaged, status=400)["detail"]
+    assert len(export(cast.zed).splitlines()) == 2
