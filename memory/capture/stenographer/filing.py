@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 
+from django.utils.dateparse import parse_datetime
+
 from memory.capture.stenographer.drafts import PUBLISH_CONFIDENCE, Draft, Extraction
 from memory.capture.stenographer.ties import Ties
 from memory.kinds import Kind
@@ -42,7 +44,8 @@ def file_drafts(
 ) -> None:
     """In the caller's transaction. `messages` are all that the drafts may cite."""
     by_id = {str(message.id): message for message in messages}
-    ties = Ties(sender, scopes_written(sender, conversation))
+    labels = conversation.stamp.get("labels", {})
+    ties = Ties(sender, scopes_written(sender, conversation), labels)
     for draft in extraction.drafts:
         try:
             _file(sender, conversation, draft, by_id, ties, extraction.notice)
@@ -69,7 +72,9 @@ def _file(
     finished = ties.closed_by(draft) if may_close else None
     if draft.closes and not from_user and finished is None:
         return
-    scope = private_scope(sender) if draft.personal else conversation.scope
+    # Another program's users are labels: they have no scope of their own, and no review inbox.
+    stamp = conversation.stamp
+    scope = private_scope(sender) if draft.personal and not stamp else conversation.scope
     if scope is None and draft.kind != Kind.PREFERENCE:
         return
     standing = Authority.STATED if from_user and sender.person else Authority.INFERRED
@@ -78,7 +83,7 @@ def _file(
     origin = written.Origin(
         authority=standing,
         # A taste with no scope of its own to go to is not made the project's without review.
-        propose=not (is_sure or finished) or scope is None,
+        propose=not (is_sure or finished or stamp) or scope is None,
         correction=draft.correction and from_user,
         provenance=provenance | ({"notice": notice} if notice else {}),
         passages=_passages(draft, messages),
@@ -96,7 +101,9 @@ def _file(
             relation=asdict(draft.relation) if draft.relation else None,
             occurred_at=draft.occurred_at or message.at,
             due_at=draft.due_at,
-            valid_until=draft.valid_until,
+            valid_until=parse_datetime(stamp.get("valid_until", "")) or draft.valid_until,
+            labels=stamp.get("labels", {}),
+            metadata=stamp.get("metadata", {}),
             confidence=_confidence(draft, standing),
             caused_by=[cause.id] if cause else [],
             origin=origin,

@@ -45,9 +45,9 @@ _UNFINISHED = re.compile(r"\b(?:not|never|almost|nearly|half|partly|started)\b|n
 class Ties:
     """For one batch of drafts, so that a later one may be tied to an earlier."""
 
-    def __init__(self, actor: Actor, scopes: Sequence[Scope]) -> None:
+    def __init__(self, actor: Actor, scopes: Sequence[Scope], labels: dict[str, str]) -> None:
         self.known = access.memories(actor).filter(
-            scope__in=scopes, status=Status.ACTIVE, restricted=False, verbatim=False
+            scope__in=scopes, status=Status.ACTIVE, restricted=False, verbatim=False, labels=labels
         )
         self.added: list[Memory] = []
         self._subject_of = cache(_subject)

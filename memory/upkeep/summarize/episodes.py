@@ -43,7 +43,7 @@ class Spoken(NamedTuple):
 
 def work(run: Run) -> Iterator[None]:
     waiting = access.conversations(run.actor(custodian=True)).filter(
-        message_count__gt=F("messages_in_episodes")
+        message_count__gt=F("messages_in_episodes"), stamp={}
     )
     if run.job.requested_by_id is None:
         waiting = waiting.filter(updated_at__lt=timezone.now() - QUIET)

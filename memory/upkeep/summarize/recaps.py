@@ -102,7 +102,7 @@ def _is_behind(recap: Memory, state: str) -> bool:
     return (
         not recap.restricted
         and wording.is_ours_to_rewrite(recap)
-        and recap.provenance["state"] != state
+        and recap.provenance.get("state") != state
     )
 
 

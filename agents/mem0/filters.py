@@ -1,0 +1,123 @@
+"""Mem0's filter grammar, as a condition on memories. What is not understood is refused."""
+
+import ast
+import json
+from functools import reduce
+from operator import and_, or_
+from typing import Any
+
+from django.db.models import Func, Q, TextField, Value
+from django.db.models.lookups import Contains
+
+from memory.api.inputs import Moment, Until, validate
+from memory.api.parsing import check_depth
+from memory.cleaning import clean, map_strings
+from permissions.errors import Invalid
+from permissions.names import as_ids
+
+LABELS = ("user_id", "agent_id", "app_id", "run_id")
+TIMES = {"created_at": "created_at", "updated_at": "updated_at", "timestamp": "occurred_at"}
+RANGES = ("gt", "gte", "lt", "lte")
+LONGEST_IN_A_URL = 4000
+MOST_CONDITIONS = 200
+NOTHING = Q(pk__isnull=True)
+
+
+def condition(filters: Any) -> Q:
+    """Sibling keys must all hold."""
+    if len(json.dumps(filters).split(":")) > MOST_CONDITIONS:
+        raise Invalid(f"filters: give at most {MOST_CONDITIONS} conditions.")
+    return _all_of(filters) if filters != {} else Q()
+
+
+def from_query_string(text: str) -> Any:
+    """The client sends a dictionary there as Python would print it."""
+    try:
+        value = json.loads(json.dumps(ast.literal_eval(text[:LONGEST_IN_A_URL]), allow_nan=False))
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        raise Invalid("filters: this is not a dictionary.") from None
+    check_depth(value)
+    return map_strings(value, clean)
+
+
+def _all_of(filters: Any) -> Q:
+    # An empty one would match everything, which in a delete nobody means.
+    if not isinstance(filters, dict) or not filters:
+        raise Invalid("filters: each filter is an object with at least one condition.")
+    return reduce(and_, (_one(name, value) for name, value in filters.items()))
+
+
+def _one(name: str, value: Any) -> Q:
+    if name in ("AND", "OR", "NOT"):
+        parts = [
+            _all_of(part) for part in (value if isinstance(value, list) and value else [value])
+        ]
+        return reduce(and_, parts) if name == "AND" else _any_of(parts, negated=name == "NOT")
+    if name == "metadata":
+        if not isinstance(value, dict) or not value:
+            raise Invalid("filters: metadata takes an object.")
+        return reduce(and_, (_on_metadata(key, wanted) for key, wanted in value.items()))
+    if name not in (*LABELS, *TIMES, "memory_ids", "categories", "keywords"):
+        raise Invalid(f"filters: {name[:40]} is not a filter. Put your own keys under metadata.")
+    return reduce(and_, (_compare(name, *pair) for pair in _operations(value)))
+
+
+def _any_of(parts: list[Q], *, negated: bool = False) -> Q:
+    either = reduce(or_, parts) if parts else NOTHING
+    return ~either if negated else either
+
+
+def _operations(value: Any) -> list[tuple[str, Any]]:
+    if isinstance(value, dict) and value:
+        return list(value.items())
+    return [("in" if isinstance(value, list) else "eq", value)]
+
+
+def _compare(name: str, operator: str, value: Any) -> Q:
+    if operator in ("in", "nin") and isinstance(value, list):
+        return _any_of([_compare(name, "eq", item) for item in value], negated=operator == "nin")
+    if operator == "ne":
+        return ~_compare(name, "eq", value)
+    if name in TIMES and operator in ("eq", *RANGES):
+        first, last = validate(Moment(), value), validate(Until(), value)
+        if operator == "eq":
+            return Q(**{f"{TIMES[name]}__range": (first, last)})
+        return Q(**{f"{TIMES[name]}__{operator}": last if operator in ("gt", "lte") else first})
+    if type(value) in (str, int) and operator in ("eq", "contains", "icontains"):
+        if name == "keywords":
+            return Q(text__icontains=value)
+        if name == "categories":
+            return Q(tags__contains=[str(value)])
+        if operator == "eq" and name == "memory_ids":
+            return Q(id__in=as_ids(str(value))) | NOTHING
+        if operator == "eq":
+            return (
+                Q(labels__has_key=name) if value == "*" else Q(labels__contains={name: str(value)})
+            )
+    raise Invalid(f"filters: {name} does not take {operator[:20]} with that value.")
+
+
+def _on_metadata(key: str, wanted: Any) -> Q:
+    """By containment, so that a key is only ever a value in the query, never a part of a lookup."""
+    is_operation = isinstance(wanted, dict) and wanted
+    parts = []
+    for operator, value in wanted.items() if is_operation else [("eq", wanted)]:
+        equal = Q(metadata__has_key=key) if value == "*" else Q(metadata__contains={key: value})
+        if operator in ("eq", "ne"):
+            parts.append(equal if operator == "eq" else ~equal)
+        elif operator == "in" and isinstance(value, list):
+            parts.append(_any_of([Q(metadata__contains={key: item}) for item in value]))
+        elif operator == "contains":
+            in_text = Contains(
+                Func(
+                    "metadata",
+                    Value(key),
+                    function="jsonb_extract_path_text",
+                    output_field=TextField(),
+                ),
+                str(value),
+            )
+            parts.append(Q(metadata__contains={key: [value]}) | Q(in_text))
+        else:
+            raise Invalid(f"filters: metadata takes eq, ne, in and contains, not {operator[:20]}.")
+    return reduce(and_, parts)
