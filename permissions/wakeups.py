@@ -9,10 +9,13 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Hashable
+from functools import cache
 from uuid import UUID
 
-from celery import current_app
+from celery import Celery
 from channels.layers import get_channel_layer
+
+from django.conf import settings
 
 from permissions import valkey
 
@@ -45,13 +48,19 @@ def wake_worker(task: str, argument: str) -> None:
     def send() -> None:
         flag = _queued_flag(task, argument)
         if valkey.attempt(lambda client: client.set(flag, 1, nx=True, ex=QUEUED_SECONDS)):
-            current_app.send_task(task, [argument], retry=False, ignore_result=True)
+            _producer().send_task(task, [argument], retry=False, ignore_result=True)
 
     _enqueue((task, argument), send)
 
 
 def picked_up(task: str, argument: str) -> None:
     valkey.attempt(lambda client: client.delete(_queued_flag(task, argument)))
+
+
+@cache
+def _producer() -> Celery:
+    """Not `current_app`, which has Celery's default broker in a process that never set one up."""
+    return Celery(broker=settings.CELERY_BROKER_URL, set_as_current=False, fixups=[])
 
 
 def _queued_flag(task: str, argument: str) -> str:
