@@ -20,7 +20,6 @@ def in_process() -> Iterator[None]:
     folder = environment.load(tempfile.mkdtemp(prefix="teamlore-bench-"))
     with services.running(folder, throwaway=True):
         django.setup()
-        import teamlore.celery  # noqa: F401  Wake-ups must go to this run's broker.
 
         call_command("migrate", verbosity=0)
         download_models()

@@ -2,7 +2,6 @@
 
 import pytest
 
-import teamlore.celery  # noqa: F401  Wake-ups must go to the broker of this run.
 from tests.cast import BILLING, SEARCH
 
 

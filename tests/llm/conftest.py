@@ -3,7 +3,6 @@ import uuid
 import pytest
 from django.utils import timezone
 
-import teamlore.celery  # noqa: F401  Wake-ups must go to the broker of this run.
 from memory.models import Memory
 from permissions import people, projects
 from permissions.actor import Actor

@@ -9,7 +9,6 @@ import time_machine
 from django.db import connection, transaction
 from django.utils import timezone
 
-import teamlore.celery  # noqa: F401  Wake-ups must go to the broker of this run.
 from memory import access
 from memory.models import IndexEntry, Job, Status
 from memory.models.memories import in_force
