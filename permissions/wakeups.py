@@ -14,7 +14,6 @@ from uuid import UUID
 
 from celery import Celery
 from channels.layers import get_channel_layer
-
 from django.conf import settings
 
 from permissions import valkey

@@ -14,65 +14,13 @@ WRITES_TO_A_SLOT = 8
 # asked for at the end although they were never used and never marked.
 REUSED, IMPORTANT, SLEEPERS = 0.3, 0.15, 0.1
 
-AREAS = [
-    "ledger",
-    "checkout",
-    "search",
-    "catalog",
-    "invoice",
-    "refund",
-    "payout",
-    "fraud",
-    "shipping",
-    "loyalty",
-]
-PARTS = ["api", "worker", "gateway", "cache", "queue", "scheduler", "importer", "reporter"]
-SYLLABLES = [
-    "ka",
-    "lo",
-    "mi",
-    "ra",
-    "ven",
-    "tor",
-    "sil",
-    "ban",
-    "dor",
-    "fen",
-    "gal",
-    "hul",
-    "ith",
-    "jor",
-    "kes",
-    "lum",
-    "nor",
-    "pel",
-    "quo",
-    "rus",
-]
-MONTHS = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-]
-TOOLS = [
-    "MongoDB",
-    "Kafka",
-    "Jenkins",
-    "GraphQL",
-    "Elasticsearch",
-    "Terraform",
-    "RabbitMQ",
-    "Cassandra",
-    "Vue",
-    "Rust",
-]
+AREAS = str.split("ledger checkout search catalog invoice refund payout fraud shipping loyalty")
+PARTS = str.split("api worker gateway cache queue scheduler importer reporter")
+SYLLABLES = str.split("ka lo mi ra ven tor sil ban dor fen gal hul ith jor kes lum nor pel quo rus")
+MONTHS = str.split("January February March April May June July August September October")
+TOOLS = str.split(
+    "MongoDB Kafka Jenkins GraphQL Elasticsearch Terraform RabbitMQ Cassandra Vue Rust"
+)
 
 NOISE = [
     "Build {n} of the {service} passed in {m} minutes.",

@@ -18,6 +18,7 @@ from permissions.actor import Actor
 from permissions.models import Scope
 
 # Under the balanced policy.
+RECAP_DAYS = 45
 RECHECK_AFTER_DAYS = 30
 # Beyond this, a review inbox is ignored. Others come up as these are answered.
 MOST_OPEN_RECHECKS = 20
@@ -47,7 +48,14 @@ def work(run: Run) -> Iterator[None]:
 
 
 def has_faded(memory: Memory, now: datetime) -> bool:
+    if memory.provenance.get("form") == "recap":
+        return freshness.idle_days(memory, now) > recap_days(memory.scope)
     return freshness.freshness(memory, now) < freshness.FADED
+
+
+def recap_days(scope: Scope) -> float:
+    """A recap is for catching up, and its sources have lives of their own."""
+    return RECAP_DAYS * freshness.PACE[scope.policy]
 
 
 def preview(actor: Actor, scope: Scope) -> Iterator[Memory]:

@@ -56,7 +56,7 @@ def test_what_matters_outlasts_chatter(fast):
 
 
 def test_the_preview_matches_the_run_and_a_second_run_compounds_nothing(fast):
-    for days in (10, 200, 260, 280, 900):
+    for days in (10, 200, 350, 370, 900):
         fast.triage.remember(f"Written {days} days ago", occurred_at=ago(days))
     preview = run(fast.ada, "decay", dry_run=True)
     assert len(fast.ada.texts()) == 5

@@ -6,15 +6,16 @@ from datetime import datetime, timedelta
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from memory import access, freshness
+from memory import access
 from memory.kinds import Kind
 from memory.models import Authority, Edge, EdgeType, Memory, Status
 from memory.upkeep.protection import expendable
 from memory.upkeep.run import BATCH, FINISHED, Run
 from memory.upkeep.summarize import clusters, sentences, wording
 from memory.write import digests
+from permissions.models import Policy
 
-YOUNGEST = timedelta(days=7)
+OLD_AFTER_DAYS: dict[str, int] = {Policy.FAST: 14, Policy.BALANCED: 30, Policy.STABLE: 90}
 MOST_IMPORTANT = 0.6
 ALIKE = 0.45
 # To a summary's text, which is longer than a detail and so is less like any one.
@@ -28,9 +29,8 @@ def work(run: Run) -> Iterator[None]:
     now = timezone.now()
     run.count("summaries", 0)
     for batch in _in_time_order(run, _candidates(run, now)):
-        old = [one for one in batch if freshness.freshness(one, now) < freshness.HOT]
-        if old:
-            _fold_into_new(run, _fold_into_existing(run, old))
+        if batch:
+            _fold_into_new(run, _fold_into_existing(run, batch))
         yield
 
 
@@ -54,7 +54,7 @@ def _candidates(run: Run, now: datetime) -> QuerySet[Memory]:
         valid_until=None,
         last_used_at=None,
         importance__lte=MOST_IMPORTANT,
-        occurred_at__lt=now - YOUNGEST,
+        occurred_at__lt=now - timedelta(days=OLD_AFTER_DAYS[run.scope.policy]),
     )
 
 
@@ -78,7 +78,7 @@ def _in_time_order(run: Run, rows: QuerySet[Memory]) -> Iterator[list[Memory]]:
 
 
 def _fold_into_existing(run: Run, details: list[Memory]) -> list[Memory]:
-    """Gives back the details that joined none. A preview leaves this run's summaries out alike."""
+    """Gives back those that joined none. This run's summaries are left out, as in a preview."""
     summaries = list(
         access.memories(run.actor())
         .filter(

@@ -8,15 +8,15 @@ from django.db.models import Count, Max, Q, QuerySet
 from django.db.models.functions import TruncDate
 from django.utils import timezone
 
-from memory import access, freshness
+from memory import access
 from memory.kinds import POLICY, Kind
 from memory.models import Memory
 from memory.models.memories import in_force, made_by_upkeep
+from memory.upkeep.decay import recap_days
 from memory.upkeep.run import FINISHED, Run
 from memory.upkeep.summarize import sentences, wording
 from memory.write import digests
 
-# A recap is for catching up, so it soon fades. Its sources have lives of their own.
 IMPORTANCE = 0.1
 FEWEST_SOURCES = 2
 MOST_READ = 60
@@ -49,12 +49,9 @@ def _recaps(run: Run) -> QuerySet[Memory]:
 
 
 def _changed_days(run: Run) -> list[date]:
-    """Those whose recap is missing or behind, and would not have faded already."""
-    new_recap = Memory(scope=run.scope, kind=Kind.SUMMARY, importance=IMPORTANCE)
-    lifetime = timedelta(days=2 * (freshness.half_life_days(new_recap) or 0))
+    """Those whose recap is missing or behind."""
     days = (
         _sources(run)
-        .filter(occurred_at__gte=_start_of((timezone.now() - lifetime).date()))
         .values_list(TruncDate("occurred_at", tzinfo=UTC))
         .annotate(sources=Count("id"), changed_at=Max("updated_at"))
         .filter(sources__gte=FEWEST_SOURCES)
@@ -85,7 +82,11 @@ def _recap(run: Run, day: date) -> None:
     run.count("recaps", 1)
     if run.dry_run:
         return
-    words = wording.in_prose(run, "recap", read) or wording.quoting(_highlights(read))
+    # A model's calls are not spent on a recap that the next decay run will archive.
+    is_recent = (timezone.now().date() - day).days <= recap_days(run.scope)
+    words = (is_recent and wording.in_prose(run, "recap", read)) or wording.quoting(
+        _highlights(read)
+    )
     draft = wording.draft_of(
         run,
         words.text,
