@@ -45,6 +45,8 @@ class Line(NamedTuple):
 
 
 class Drawing(NamedTuple):
+    # The part of the sheet that the nodes take up.
+    left: int
     width: int
     height: int
     nodes: list[Node]
@@ -65,7 +67,9 @@ def draw(names: Mapping[str, str], ties: Mapping[tuple[str, str], str]) -> Drawi
         for key, label, (x, y), width in zip(keys, labels, spots, widths, strict=True)
     }
     lines = [_line(nodes[one], nodes[other], label) for (one, other), label in pairs.items()]
-    return Drawing(WIDTH, height, list(nodes.values()), lines)
+    left = min(node.left for node in nodes.values()) - GAP
+    right = max(node.left + node.width for node in nodes.values()) + GAP
+    return Drawing(left, right - left, height, list(nodes.values()), lines)
 
 
 def _width(label: str) -> float:

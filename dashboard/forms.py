@@ -32,7 +32,8 @@ class Form(forms.Form):
         self, data: Any = None, *, actor: Actor | None = None, name: str = "", **options: Any
     ) -> None:
         super().__init__(data, auto_id=f"{name}-%s", label_suffix="", **options)
-        self.name = name
+        # Not `name`, which a template would take for a field of that name.
+        self.action = name
         if actor:
             self.offer(actor)
 

@@ -14,12 +14,12 @@ from permissions.names import as_ids
 EXCERPT = 240
 # Any other type reads as its verb and its noun: `team.created` is "created a team".
 PHRASES = {
-    "memory.created": "remembered",
-    "memory.updated": "changed",
-    "memory.superseded": "replaced",
-    "memory.conflicted": "opened a conflict over",
-    "memory.settled": "settled a conflict, keeping",
-    "memory.feedback": "gave feedback on",
+    "memory.created": "added a memory",
+    "memory.updated": "changed a memory",
+    "memory.superseded": "replaced a memory",
+    "memory.conflicted": "opened a conflict",
+    "memory.settled": "settled a conflict",
+    "memory.feedback": "gave feedback",
     "conversation.updated": "added to a conversation",
     "document.created": "added a document",
     "grant.created": "gave a role to",
@@ -99,6 +99,6 @@ def detail_of(event: Event, *, without: str = "") -> str:
 
 def _phrase(event: Event) -> str:
     noun, _, verb = event.type.replace("_", " ").partition(".")
-    is_named = noun == "memory" or "principal" in event.detail
+    is_named = noun != "memory" and "principal" in event.detail
     article = "an" if noun[0] in "aeiou" else "a"
     return PHRASES.get(event.type, verb if is_named else f"{verb} {article} {noun}")

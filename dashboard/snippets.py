@@ -13,8 +13,8 @@ class Snippet(NamedTuple):
     tool: str
     where: str
     text: str
-    # The name by which `lore connect` knows the tool, if it does.
-    connects_as: str = ""
+    # The other way, for a tool that `lore connect` knows.
+    with_lore: str = ""
 
 
 def for_token(secret: str, scope: str) -> list[Snippet]:
@@ -22,22 +22,29 @@ def for_token(secret: str, scope: str) -> list[Snippet]:
     header = shlex.quote(f"Authorization: {bearer}")
     cursor = {"mcpServers": {"teamlore": {"url": mcp, "headers": {"Authorization": bearer}}}}
     body = json.dumps({"scope": scope, "kind": "decision", "text": FIRST_MEMORY})
+
+    def with_lore(tool: str) -> str:
+        return f"lore login {shlex.quote(server)}\nlore connect {tool} --scope {scope}"
+
     return [
         Snippet(
             "Claude Code",
             "Run this in your repository.",
             f"claude mcp add --transport http teamlore {shlex.quote(mcp)} --header {header}",
-            "claude-code",
+            with_lore("claude-code"),
         ),
         Snippet(
-            "Cursor", "Add this to ~/.cursor/mcp.json.", json.dumps(cursor, indent=2), "cursor"
+            "Cursor",
+            "Add this to ~/.cursor/mcp.json.",
+            json.dumps(cursor, indent=2),
+            with_lore("cursor"),
         ),
         Snippet(
             "Codex",
             "Add this to ~/.codex/config.toml.",
             f'[mcp_servers.teamlore]\nurl = "{mcp}"\n'
             f'http_headers = {{ Authorization = "{bearer}" }}',
-            "codex",
+            with_lore("codex"),
         ),
         Snippet(
             "Python",

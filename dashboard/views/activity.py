@@ -47,7 +47,7 @@ class FeedForm(Form):
 
 class AuditForm(FeedForm):
     what = forms.ChoiceField(
-        choices=[("", "Members and rights"), ("memory", "Memories"), ("all", "Everything")],
+        choices=[("", "Rights"), ("memory", "Memories"), ("all", "Everything")],
         required=False,
     )
     since = Day("From")

@@ -57,8 +57,11 @@ class Web:
                 self.ties.setdefault(pair, "")
 
     def drawn(self) -> drawing.Drawing | None:
-        names = {key: self.names[key] for key, _ in self.counts.most_common(MOST_NODES)}
+        """The most named of those that are tied to another."""
         ties = {pair: label for pair, label in self.ties.items() if pair[0] != pair[1]}
+        tied = {key for pair in ties for key in pair} & self.counts.keys()
+        keys = [key for key, _ in self.counts.most_common() if key in tied][:MOST_NODES]
+        names = {key: self.names[key] for key in keys}
         return drawing.draw(names, ties) if len(names) > 1 else None
 
 

@@ -52,6 +52,14 @@ class FilterForm(SweepForm):
 
 class PersonForm(SweepForm):
     person = forms.ChoiceField(help_text="Those who have left are here too.")
+    extent = forms.ChoiceField(
+        label="What",
+        choices=[
+            ("", "Only their own memory"),
+            ("all", "All that they said or wrote, in projects too"),
+        ],
+        required=False,
+    )
 
     def offer(self, actor: Actor) -> None:
         persons = _past_and_present(actor).filter(kind=Principal.Kind.PERSON)
@@ -84,7 +92,11 @@ class Erasure(Page):
         return self._outcome(erased, access.filtered(self.actor, by).filter(scope=target))
 
     @action(PersonForm)
-    def by_person(self, person: str, confirmed: str) -> Outcome:
+    def by_person(self, person: str, extent: str, confirmed: str) -> Outcome:
+        if not extent:
+            own = MemoryFilter(scope=[person])
+            erased = sweeps.erase_matching(actor=self.actor, by=own, dry_run=not confirmed)
+            return self._outcome(erased, Memory.objects.none())
         erased = sweeps.erase_person(actor=self.actor, username=person, dry_run=not confirmed)
         them = _past_and_present(self.actor).filter(kind="person", slug=person.partition(":")[2])
         theirs = Q(author__in=them) | Q(acting_for__in=them)

@@ -48,7 +48,7 @@ class SettingsForm(Form):
         help_text="Leave it empty to keep them for ever.",
     )
     outside_models = forms.BooleanField(
-        label="Its text may be sent to the language model",
+        label="Its text may be sent to outside models",
         required=False,
         help_text="Without this, only the models on this server read it.",
     )

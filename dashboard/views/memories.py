@@ -6,6 +6,7 @@ from django import forms
 from django.db.models import Q
 from django.http import HttpResponse
 from django.utils import timezone
+from django.utils.html import escape
 
 from dashboard import diffs, preferences
 from dashboard.decisions import as_seen, promote
@@ -287,6 +288,9 @@ class MemoryPage(MemoryActions):
         tables = sharing.visible_grants(self.actor)
         rows = [row for table in tables for row in table.filter(content_object=self.memory)]
         grant_ids = {grants.holder_of(row).label: row.id for row in rows}
+        # They come highest role first, so this keeps the best way in of each sort.
+        best = {(reader.principal, reader.through): reader for reader in reversed(readers)}
+        readers = [reader for reader in readers if reader in best.values()]
         return {
             "versions": versions,
             "history": history[:VERSIONS_A_PAGE],
@@ -296,5 +300,6 @@ class MemoryPage(MemoryActions):
 
 def _changes(old: Revision | None, new: Revision) -> list[diffs.Change]:
     if old is None:
-        return diffs.changes({}, {"text": new.snapshot.get("text", "")})
+        text = new.snapshot.get("text")
+        return [diffs.Change("text", escape(text))] if text else []
     return diffs.changes(old.snapshot, new.snapshot)

@@ -73,6 +73,7 @@ class QuickEditForm(Seen):
 
 
 class EditForm(QuickEditForm):
+    field_order = ["text", "reason", "alternatives", "body"]
     kind = forms.ChoiceField(choices=KINDS)
     alternatives = Lines("Alternatives that were dropped", required=False, help_text="One a line.")
     body = Prose("Steps or details", required=False)

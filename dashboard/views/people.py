@@ -11,7 +11,9 @@ from dashboard.forms import Form, Line, member_choices, slug_from
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.roster import Roster
 from memory import access, limits
+from memory.access import MemoryFilter
 from memory.models import Status
+from memory.write import sweeps
 from permissions import directory, one_time_links, people, teams
 from permissions.actor import Actor
 from permissions.models import Principal, ScopeKind
@@ -30,6 +32,7 @@ class InviteForm(DetailsForm):
 
 class OffboardForm(Form):
     heir = forms.ChoiceField(label="Who takes over their agents", required=False)
+    erase_own = forms.BooleanField(label="Also erase their own memory", required=False)
 
     def offer(self, actor: Actor) -> None:
         persons = directory.principals(actor).filter(kind=Principal.Kind.PERSON).order_by("slug")
@@ -140,8 +143,11 @@ class Offboard(Page):
         }
 
     @action(OffboardForm)
-    def offboard(self, heir: str) -> Outcome:
-        accounts.offboard(actor=self.actor, username=self.member.slug, heir=heir or None)
+    def offboard(self, heir: str, erase_own: bool) -> Outcome:
+        with transaction.atomic():
+            if erase_own:
+                sweeps.erase_matching(actor=self.actor, by=MemoryFilter(scope=[self.member.label]))
+            accounts.offboard(actor=self.actor, username=self.member.slug, heir=heir or None)
         return self.done(f"{self.member.slug} no longer has access.", to="people")
 
 

@@ -17,7 +17,6 @@ from memory.cleaning import clean
 from permissions import directory, grants, projects
 from permissions.actor import Actor
 from permissions.errors import Conflict, Invalid
-from permissions.public_url import absolute_url
 from permissions.roles import HIGHEST_AGENT_ROLE, Role
 
 ARRIVALS_SHOWN = 3
@@ -53,7 +52,6 @@ class Start(Page):
         return context | {
             "arrivals": written.select_related(*RELATED).order_by("-created_at")[:ARRIVALS_SHOWN],
             "address": _address(scope=self.scope.label, agent=self.agent.slug),
-            "server": absolute_url(""),
         }
 
     @action(NamedProjectForm)

@@ -200,4 +200,5 @@ class Playground(Page):
             reply = answer_check(self.actor, {"action": text, "scopes": scopes})
         else:
             reply = answer_context(self.actor, {"scope": scope, "task": text, "budget": budget})
-        return self.show(call=call, reply=reply, budget=budget)
+        rows = reply.get("results") or reply.get("matches")
+        return self.show(call=call, reply=reply, rows=rows, budget=budget)

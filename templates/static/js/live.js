@@ -6,6 +6,8 @@ const TICK_MILLISECONDS = 1000;
 const SLEPT_MILLISECONDS = 90_000;
 const LONGEST_WAIT_MILLISECONDS = 15_000;
 const SIGNED_OUT = 4401;
+const IN_USE =
+  "[data-busy], :checked, form.htmx-request, [data-said]:is(.archived, .resolved):focus-within";
 
 const region = () => document.getElementById("live");
 const signal = document.getElementById("connection");
@@ -16,6 +18,7 @@ let failures = 0;
 let isStale = false;
 let lastTick = Date.now();
 let known = new Set();
+let focused;
 
 function show(state, words) {
   signal.dataset.state = state;
@@ -58,11 +61,12 @@ function signedOut() {
   show("lost", "Signed out. Reload to sign in.");
 }
 
-// The region waits while the person is editing, ticking or selecting in it.
+// The region waits while the person is editing, ticking or selecting in it, and while they may
+// still want back what they have just put away.
 function isInUse() {
   const selection = getSelection();
   const isSelecting = !selection.isCollapsed && region().contains(selection.anchorNode);
-  return isSelecting || region().querySelector("[data-busy], :checked, form.htmx-request");
+  return isSelecting || region().querySelector(IN_USE);
 }
 
 function tick() {
@@ -85,12 +89,14 @@ function follow() {
       isStale = true;
     }
     known = new Set([...region().querySelectorAll("li[id]")].map((item) => item.id));
+    focused = document.activeElement.closest("#live [data-item]")?.id;
   });
   document.addEventListener("htmx:afterSwap", ({ target }) => {
     if (target.id !== "live") return;
     for (const item of target.querySelectorAll("li[id]")) {
       if (!known.has(item.id)) item.classList.add("arrived");
     }
+    if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
   });
   document.addEventListener("htmx:sendError", ({ target }) => (isStale ||= target.id === "live"));
   addEventListener("offline", lost);

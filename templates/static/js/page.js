@@ -82,9 +82,6 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
 keep("zone", Intl.DateTimeFormat().resolvedOptions().timeZone);
 document.querySelectorAll(".toast").forEach(fadeLater);
 document.querySelector("main [aria-invalid=true], main [role=alert][tabindex]")?.focus();
-document
-  .querySelector(".tabs [aria-current]")
-  ?.scrollIntoView({ block: "nearest", inline: "center" });
 
 // After a decision, the item that has taken its place is next.
 const inbox = document.querySelector("[data-inbox]");
