@@ -54,7 +54,7 @@ PAGES = {
     "revert": ("/agents/triage/revert?since=2020-01-01T00:00", "admin"),
     "tokens": ("/tokens", "member"),
     "links": ("/links", "member"),
-    "link": ("/links/{link}", "reader"),
+    "link": ("/links/{link}", "admin"),
     "erasure": ("/erasure", "member"),
     "audit": ("/audit?what=all", "member"),
     "audit-export": ("/audit.csv?what=all", "member"),

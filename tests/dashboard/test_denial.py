@@ -11,6 +11,7 @@ from tests.access.routes import undone
 from tests.dashboard import site
 from tests.dashboard.site import ACTIONS, LADDER, PAGES, SECRET_WORD
 from tests.dashboard.visitors import Visitor, words
+from tests.server import CHECKOUT
 
 pytestmark = pytest.mark.django_db
 RUNGS = dict(zip(LADDER, ["eve", "dan", "cleo", "bob", "ada"], strict=True))
@@ -49,7 +50,14 @@ def test_a_page_opens_only_for_those_who_may_see_it(name, furnished, browsers):
         response = browsers[outsider].get(address)
         assert response.status_code in (200, 403, 404)
         assert SECRET_WORD not in text_of(response).lower()
-    assert browsers["ada"].get(address).status_code == 200
+    as_admin = browsers["ada"].get(address)
+    assert as_admin.status_code == 200
+    buttons = set(re.findall(r'name="do" value="([^"]*)"', text_of(as_admin)))
+    # The document's entries send theirs to the entry's own address.
+    offered = (name, "entry") if name == "scope" else (name,)
+    assert buttons <= {
+        action.split(".")[1] for action in ACTIONS if action.split(".")[0] in offered
+    }
 
 
 @pytest.mark.parametrize("name", [name for name, (address, _) in PAGES.items() if "{" in address])
@@ -80,6 +88,12 @@ def test_an_action_is_refused_below_its_role_and_works_at_it(action, furnished, 
         # A browser of its own, since an action may end the session.
         done = Visitor(getattr(cast, RUNGS[needs])).client.post(address, fields, follow=True)
         assert done.status_code == 200, words(done)[-600:]
+
+
+def test_every_action_has_a_button_and_every_button_an_action():
+    templates = " ".join(path.read_text() for path in (CHECKOUT / "templates").rglob("*.html"))
+    named = re.findall(r'\{% button "(\w+)"|name="do" value="(\w+)"|form=forms\.(\w+)', templates)
+    assert {"".join(names) for names in named} == {action.split(".")[1] for action in ACTIONS}
 
 
 def test_a_form_needs_its_csrf_token(furnished):
