@@ -18,6 +18,7 @@ from memory.context.packing import Packer
 from memory.context.request import Request, preset_of
 from memory.context.skills import track_records
 from memory.context.sorting import Sorter
+from memory.context.variety import varied
 from memory.context.writing import Writer
 from memory.kinds import RULES, Kind
 from memory.models import Call, Conversation, Memory
@@ -29,6 +30,7 @@ from permissions.models import Scope
 # With less room than this, all of it goes to the memories.
 PREAMBLE_FROM = 300
 GAPS_SHARE = 0.25
+VARIED_LANES = (Lane.RULES, Lane.STATE, Lane.IMPORTANT)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +103,8 @@ class _Assembly:
         for card in cards:
             if not card.skip:
                 lanes[card.lane].append(card)
+        for lane in VARIED_LANES:
+            lanes[lane] = varied(lanes[lane])
         self._add_recent(cards, lanes, room)
         self._add_own(cards, lanes)
         circumstances = Circumstances(

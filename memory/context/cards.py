@@ -31,8 +31,8 @@ WEIGHTS = {
     Lane.RULES: 3.0,
     Lane.PINS: 3.0,
     Lane.STATE: 3.0,
-    Lane.PREFERENCES: 1.5,
-    Lane.IMPORTANT: 3.0,
+    Lane.PREFERENCES: 1.0,
+    Lane.IMPORTANT: 5.0,
     Lane.RECALLED: 3.0,
     Lane.SKILLS: 2.0,
     Lane.EVIDENCE: 2.0,
@@ -72,6 +72,8 @@ class Card:
     # Within a lane, the highest is admitted first.
     score: float = 0.0
     reasons: list[str] = field(default_factory=list)
+    # How much a memory has to do with the task, from 0 to 1.
+    nearness: float = 0.0
     # Where the passage that matched begins, for a message that must be shortened.
     focus: int = 0
     # The ids of the memories that it contradicts, and of the one that it caused.

@@ -60,4 +60,4 @@ class Circumstances:
             more = "" if self.tier == FULL_LOG else f" Tier {FULL_LOG} has the full log."
             yield f"{total - shown} of the conversation's {total} messages are not shown.{more}"
         if self.unread:
-            yield f"{self.unread} messages have not been read for memories yet."
+            yield f"Messages that have not been read for memories yet: {self.unread}."

@@ -16,6 +16,7 @@ from memory.recall import search
 from memory.recall.filters import MEMORY, SOURCES, Filters
 from memory.recall.hits import Hit
 from memory.recall.query import ASKS_WHY
+from memory.recall.terms import terms
 from permissions.actor import Actor
 from permissions.models import Scope
 
@@ -27,6 +28,7 @@ HIT_BOUNDS = (20, 150)
 SEEDS = 3
 LEAST_SEED_RELEVANCE = 0.4
 MOST_SEED_ENTITIES = 8
+MOST_SEED_NAMES = 3
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Gathered:
     asks_why: bool
     # Entities' keys that the task may name.
     names: list[str]
+    # The entities and the other names of the best matches, each with the best that holds it.
+    leads: dict[str, Hit]
     ties: list[tuple[str, str, str]]
     # The task's cosine with unrelated text.
     baseline: float
@@ -65,11 +69,12 @@ def gather(
     asks_why = bool(ASKS_WHY.search(request.query.lower()))
     causes = read_causes(actor, reach, seed_ids, whole_chain=asks_why, now=now) if seeds else []
     names = salience.names_in(request.query)
+    entities, unlisted = _entities_of(seeds), _names_of(seeds, request.query)
     wanted = Wanted(
         scope_id=scope.id,
         ids=[hit.id for hit in memories],
-        seed_ids=seed_ids,
-        entity_keys=[*names, *entities_of(seeds)],
+        entity_keys=[*names, *entities],
+        names=[salience.lookup_of(name) for name in unlisted],
         topic=request.topic.strip(),
         cues=salience.cues(now.date()),
         cause_ids=[cause.id for cause in causes],
@@ -88,17 +93,28 @@ def gather(
         causes=causes,
         asks_why=asks_why,
         names=names,
+        leads=unlisted | entities,
         ties=read_ties(notes),
         baseline=found.meaning.baseline if found.meaning else 0.0,
     )
 
 
-def entities_of(seeds: Sequence[Hit]) -> dict[str, Hit]:
-    """Each entity of these memories, with the best one that names it."""
+def _entities_of(seeds: Sequence[Hit]) -> dict[str, Hit]:
     return {
         key: seed
         for seed in reversed(seeds)
         for key in seed.record.entity_keys[:MOST_SEED_ENTITIES]
+    }
+
+
+def _names_of(seeds: Sequence[Hit], query: str) -> dict[str, Hit]:
+    """Search has looked for the task's own words already."""
+    asked = set(terms(query))
+    return {
+        name: seed
+        for seed in reversed(seeds)
+        for name in salience.capitalised(seed.record.text)[:MOST_SEED_NAMES]
+        if asked.isdisjoint(terms(name))
     }
 
 

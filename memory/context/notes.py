@@ -33,6 +33,8 @@ RECENT_DAYS = 30
 LATEST_FACTS = 15
 LONGEST_CHAIN = 6
 MOST_CAUSES = 12
+# A name that more memories hold is a topic, and says little about any one of them.
+MOST_BY_NAME = 6
 
 
 @dataclass(slots=True)
@@ -68,9 +70,10 @@ class Note:
     due_at: datetime | None
     last_used_at: datetime | None
     use_count: int
-    # Cosines with the task and with the task's best matches. None without a vector.
+    # With the task. None without a vector.
     cosine: float | None
-    echo: float | None
+    # It holds one of the wanted names, and few others do.
+    has_rare_name: bool
     # How many rules there are, in a rule's row.
     peers: int
 
@@ -78,13 +81,14 @@ class Note:
 @dataclass(frozen=True, kw_only=True)
 class Wanted:
     scope_id: UUID
-    # Memories that search or an edge led to, and the best of them.
+    # Memories that search found.
     ids: Sequence[UUID] = ()
-    seed_ids: Sequence[UUID] = ()
     entity_keys: Sequence[str] = ()
     topic: str = ""
     # Each is a tsquery. The nearest memories that match it are read.
     cues: Sequence[str] = ()
+    # Each is a tsquery too. The memories that match it are read if they are few.
+    names: Sequence[str] = ()
     # Older causes, which are read even if they have been resolved.
     cause_ids: Sequence[UUID] = ()
     latest: bool = False
@@ -108,9 +112,10 @@ STANDING = f"""
 """
 NOTES = f"""
     WITH visible AS NOT MATERIALIZED ({VISIBLE}),
-    chosen AS MATERIALIZED (SELECT {{chosen}} AS ids),
+    named AS MATERIALIZED (SELECT {{named}} AS ids),
+    chosen AS MATERIALIZED (SELECT ids || {{chosen}} AS ids FROM named),
     weighed AS (
-        SELECT id, importance, due_at, occurred_at, near.cosine, near.echo, CASE
+        SELECT id, importance, due_at, occurred_at, near.*, CASE
             WHEN kind IN ('constraint', 'rejection') THEN 'rule'
             WHEN id = ANY((SELECT ids FROM chosen)::uuid[]) THEN 'chosen'
             WHEN pinned OR provenance->>'form' = 'checkpoint' THEN 'pin'
@@ -131,9 +136,9 @@ NOTES = f"""
         )
     ),
     ranked AS (
-        SELECT id, sort, cosine, echo, count(*) OVER (PARTITION BY sort) AS peers, row_number()
-        OVER (PARTITION BY sort ORDER BY cosine DESC NULLS LAST, importance DESC, due_at,
-            occurred_at DESC, id) AS place
+        SELECT id, sort, cosine, count(*) OVER (PARTITION BY sort) AS peers,
+            row_number() OVER (PARTITION BY sort ORDER BY cosine DESC NULLS LAST,
+                importance DESC, due_at, occurred_at DESC, id) AS place
         FROM weighed
     )
     SELECT scope_id::text, nullif(signals, '{{{{}}}}'), id::text, version, key, verbatim,
@@ -141,25 +146,23 @@ NOTES = f"""
         left(reason, %(longest)s), alternatives[:8], left(body, %(longest)s), entities[:8],
         entity_keys, relation, topic, coalesce(provenance->>'form', ''), labels <> '{{{{}}}}',
         pinned, importance, confidence, authority, occurred_at, valid_until, due_at, last_used_at,
-        use_count, cosine, echo, peers
+        use_count, cosine, id = ANY((SELECT ids FROM named)::uuid[]), peers
     FROM ranked JOIN LATERAL (
         SELECT * FROM memory_memory WHERE id = ranked.id OFFSET 0
     ) AS memory USING (id)
     WHERE sort = 'chosen' OR place <= CASE
-        WHEN sort = 'rule' THEN {MOST_RULES}
+        WHEN sort = 'rule' THEN %(most_rules)s
         WHEN starts_with(sort, 'lead') THEN {MOST_LEADS}
         ELSE {MOST_OF_A_SORT}
     END OR id = ANY(%(ids)s::uuid[])
 """
 COMPARABLE = "part = 0 AND embedder = %(embedder)s AND vector_dims(vector) = %(dimensions)s"
 NEAR = f"""
-    SELECT -(vector <#> %(vector)s::halfvec) AS cosine, -(vector <#> (
-        SELECT l2_normalize(avg(vector)) FROM memory_indexentry
-        WHERE record_id = ANY(%(seeds)s::uuid[]) AND {COMPARABLE}
-    )) AS echo
+    SELECT -(vector <#> %(vector)s::halfvec) AS cosine
     FROM memory_indexentry WHERE record_id = visible.id AND {COMPARABLE} LIMIT 1
 """
-NOT_NEAR = "SELECT NULL::float8 AS cosine, NULL::float8 AS echo"
+NOT_NEAR = "SELECT NULL::float8 AS cosine"
+NO_IDS = "ARRAY[]::uuid[]"
 NEWEST = """ARRAY(
     SELECT id FROM visible WHERE status = 'active' AND {condition}
     ORDER BY occurred_at DESC, id LIMIT {most}
@@ -173,8 +176,16 @@ CHECKPOINT = """ARRAY(
 CUED = f"""ARRAY(
     SELECT record_id FROM memory_indexentry
     WHERE terms @@ %({{cue}})s::tsquery AND kind IN ('fact', 'decision') AND {COMPARABLE}
-    AND status = 'active' AND published AND ({{gate}})
+    AND {{indexed}}
     ORDER BY (vector <#> %(vector)s::halfvec) + 0, record_id LIMIT {MOST_LEADS // 2}
+)"""
+NAMED = f"""ARRAY(
+    SELECT unnest(ids) FROM unnest(%(names)s::text[]) AS name, LATERAL (SELECT ARRAY(
+        SELECT record_id FROM (
+            SELECT record_id FROM memory_indexentry
+            WHERE terms @@ name::tsquery AND part = 0 AND {{indexed}} OFFSET 0
+        ) AS holders LIMIT {MOST_BY_NAME + 1}
+    ) AS ids OFFSET 0) AS found WHERE cardinality(ids) <= {MOST_BY_NAME}
 )"""
 CAUSES = f"""
     WITH RECURSIVE visible AS NOT MATERIALIZED ({VISIBLE}),
@@ -210,6 +221,7 @@ def read_notes(actor: Actor, reach: Reach, wanted: Wanted, now: datetime) -> lis
     gate, values = _gate(access.memory_filter(actor, reach))
     values = values | {
         "now": now,
+        "most_rules": MOST_RULES,
         "ids": _array([*wanted.ids, *wanted.cause_ids]),
         "causes": _array(wanted.cause_ids),
         "entities": list(wanted.entity_keys),
@@ -222,21 +234,22 @@ def read_notes(actor: Actor, reach: Reach, wanted: Wanted, now: datetime) -> lis
         "own": _array([scope.id for scope in (actor.own_scope, actor.person_scope) if scope]),
     }
     chosen = ["%(ids)s::uuid[]", *_newest(wanted)]
+    parts = {"near": NOT_NEAR, "named": NO_IDS}
     if meaning := wanted.meaning:
+        indexed = f"status = 'active' AND published AND ({_on_index(gate)})"
         values |= {
             "vector": halfvec(meaning.vector),
             "embedder": meaning.code,
             "dimensions": len(meaning.vector),
-            "seeds": _array(wanted.seed_ids),
+            "names": list(wanted.names),
         }
         for place, cue in enumerate(wanted.cues):
             values[f"cue{place}"] = cue
-            chosen.append(CUED.format(cue=f"cue{place}", gate=_on_index(gate)))
-    near = NEAR if meaning else NOT_NEAR
-    checkpoint = CHECKPOINT if wanted.checkpoint_key else "ARRAY[]::uuid[]"
-    statement = NOTES.format(
-        gate=gate, chosen=" || ".join(chosen), near=near, checkpoint=checkpoint
-    )
+            chosen.append(CUED.format(cue=f"cue{place}", indexed=indexed))
+        parts["near"] = NEAR
+        parts["named"] = NAMED.format(indexed=indexed) if wanted.names else NO_IDS
+    parts["checkpoint"] = CHECKPOINT if wanted.checkpoint_key else NO_IDS
+    statement = NOTES.format(gate=gate, chosen=" || ".join(chosen), **parts)
     rows = fetch(statement, values)
     known = [*actor.holdings.scopes.values(), *(link.source for link in actor.holdings.links)]
     scopes = {str(scope.id): scope for scope in known}

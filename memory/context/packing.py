@@ -14,7 +14,7 @@ from memory.context.writing import Writer, rules_left_out
 
 # Rules that fit in this share all go in. Otherwise they start with the smaller one.
 ALL_RULES_SHARE = 0.8
-SOME_RULES_SHARE = 0.5
+SOME_RULES_SHARE = 0.4
 # A card first gets at most this share, within these bounds.
 CARD_SHARE = 0.12
 CARD_BOUNDS = (70, 400)

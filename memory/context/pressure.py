@@ -4,11 +4,14 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from memory import access
 from memory.capture.stenographer import job
 from memory.context.request import Request, Window
 from memory.kinds import Kind
 from memory.models import Conversation, Memory
+from memory.models.memories import in_force
 from memory.write.drafts import Draft, Origin
+from memory.write.redaction import redact
 from memory.write.remember import remember
 from permissions.actor import Actor
 from permissions.errors import Problem
@@ -16,6 +19,7 @@ from permissions.models import Scope
 from permissions.roles import Role
 
 CHECKPOINT_LIFE = timedelta(days=7)
+SAVED_AGAIN_AFTER = timedelta(days=1)
 LONGEST_CHECKPOINT_PART = 4_000
 MOST_CHECKPOINT_LANES = 20
 
@@ -75,11 +79,15 @@ def save_checkpoint(
     labelled = [("Topic", request.topic), ("Task", request.task)]
     for name, text in [*labelled, *request.lanes[:MOST_CHECKPOINT_LANES]]:
         parts += [f"{name}: {text[:LONGEST_CHECKPOINT_PART]}"] if text.strip() else []
+    key, text = checkpoint_key(scope, conversation), redact("\n".join(parts))
+    same = access.memories(actor).filter(in_force(), scope=home, key=key, text=text)
+    if saved := same.filter(created_at__gt=now - SAVED_AGAIN_AFTER).first():
+        return saved
     draft = Draft(
         scope=home.label,
         kind=Kind.EPISODE,
-        key=checkpoint_key(scope, conversation),
-        text="\n".join(parts),
+        key=key,
+        text=text,
         valid_until=now + CHECKPOINT_LIFE,
         verbatim=True,
         origin=Origin(authority="inferred", provenance={"form": "checkpoint"}),

@@ -17,11 +17,13 @@ ENDING = """
     sunset deprecate decommission discontinue shut shutdown close freeze away leave holiday
     vacation unavailable maintenance
 """
-# Something is not to be done, or not without care.
+# It may name a day that is near.
+NEARNESS = "tomorrow week month soon"
+# Something is not to be done, or not without care. These find candidates, and `_CAUTION` decides.
 CAUTION = """
-    never must mustn't always cannot forbid ban prohibit illegal allow require mandatory approval
-    permission sign-off allergic allergy intolerant unsafe dangerous careful avoid limit cap
-    nobody embargo confidential
+    never must mustn't always cannot forbid ban prohibit illegal allow permit require mandatory
+    approval allergic allergy intolerant unsafe dangerous careful avoid limit cap nobody embargo
+    confidential
 """
 FULL_URGENCY_DAYS = 45
 NO_URGENCY_DAYS = 120
@@ -35,13 +37,25 @@ LONGEST_NAME_WORDS = 3
 _SOON = re.compile(r"\b(?:soon|shortly|about to|any day|overdue|has (?:expired|lapsed))\b", re.I)
 _WORD = re.compile(r"\w[\w.+#/@-]*\w[+#]*|\w[+#]*")
 _ENDING_TERMS = frozenset(terms(ENDING))
-_CAUTION_TERMS = frozenset(terms(CAUTION)) - {"sign"}
+_CAUTION_TERMS = frozenset(terms(CAUTION))
+_CAUTION = re.compile(
+    r"\b(?:never|must|cannot|forbid\w*|ban(?:s|ned)?|prohibit\w*|illegal|mandatory|allerg\w*"
+    r"|(?:not|n['’]t|only) (?:allowed|permitted)|requires?|required|needs? (?:\S+ ){0,2}approval"
+    r"|intoleran\w*|unsafe|dangerous|careful|avoid|limited to|limit (?:is|of)|capped|nobody may"
+    r"|embargo\w*|confidential|(?:we|you|should) always)|^always\b",
+    re.IGNORECASE,
+)
+_RUNS_OUT = re.compile(
+    r"\b(?:runs?|running|ran) out\b|\bgood (?:until|till|through)\b", re.IGNORECASE
+)
+_NAME = re.compile(r"\b[A-Z][^\W\d_]{2,}\b")
 
 
 def cues(today: date) -> list[str]:
     """Tsqueries for the memories that may hold a deadline, and for those that may hold a rule."""
     months = [MONTH_NAMES[(today.month - 1 + ahead) % 12] for ahead in range(3)]
-    return [_any_of(_ENDING_TERMS | set(terms(" ".join(months)))), _any_of(_CAUTION_TERMS)]
+    near = frozenset(terms(" ".join([NEARNESS, *months])))
+    return [_any_of(wanted) for wanted in (_ENDING_TERMS, near, _CAUTION_TERMS)]
 
 
 def urgency(note: Note, now: datetime) -> float:
@@ -59,8 +73,27 @@ def urgency(note: Note, now: datetime) -> float:
     return min(max(max(nearing, default=0.0), 0.0), 1.0)
 
 
+def is_ending(note: Note) -> bool:
+    """Whether its day is a deadline, and not merely a day on which something happens."""
+    return bool(note.due_at or note.valid_until) or _ends(note.text[:LONGEST_READ])
+
+
 def is_caution(note: Note) -> bool:
-    return not _CAUTION_TERMS.isdisjoint(_terms_of(note.text[:LONGEST_READ]))
+    has_cue = not _CAUTION_TERMS.isdisjoint(terms_of(note))
+    return has_cue and _CAUTION.search(note.text[:LONGEST_READ]) is not None
+
+
+def terms_of(note: Note) -> frozenset[str]:
+    return _terms_of(note.text[:LONGEST_READ])
+
+
+def capitalised(text: str) -> list[str]:
+    """The words that may be names, though nobody listed them as entities."""
+    return [word for word in _NAME.findall(text[:LONGEST_READ]) if terms(word)]
+
+
+def lookup_of(name: str) -> str:
+    return " & ".join(lexeme(term_code(term)) for term in terms(name))
 
 
 def names_in(task: str) -> list[str]:
@@ -85,7 +118,7 @@ def _deadlines_in(text: str, said_on: date) -> tuple[date, ...]:
     """The days ahead that it names, counted from when it was said."""
     if not 1900 < said_on.year < 8000:
         return ()
-    ends = not _ENDING_TERMS.isdisjoint(_terms_of(text))
+    ends = _ends(text)
     named = [(days.first, days.last) for days in pinned(text, said_on, ahead=True)[1]]
     if ends and not named:
         # "In March" and "March 2031". The first of these is the next one.
@@ -95,6 +128,11 @@ def _deadlines_in(text: str, said_on: date) -> tuple[date, ...]:
         return (said_on + timedelta(days=SOON_DAYS),)
     # Without a word for ending, only a day that was still to come is more than a record.
     return tuple(day for days in named for day in days if ends or days[0] > said_on)
+
+
+@functools.lru_cache(maxsize=4096)
+def _ends(text: str) -> bool:
+    return not _ENDING_TERMS.isdisjoint(_terms_of(text)) or _RUNS_OUT.search(text) is not None
 
 
 @functools.lru_cache(maxsize=16)

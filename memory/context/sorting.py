@@ -8,30 +8,31 @@ from functools import cached_property
 
 from memory.context import salience
 from memory.context.cards import Card, Lane, Skip
-from memory.context.gathering import Gathered, entities_of
-from memory.context.notes import LATEST_FACTS, RECENT_DAYS, RECENT_DECISIONS, Note
+from memory.context.gathering import Gathered
+from memory.context.notes import LATEST_FACTS, MOST_BY_NAME, RECENT_DAYS, RECENT_DECISIONS, Note
 from memory.context.request import Request, preset_of
 from memory.context.skills import TrackRecord
+from memory.context.variety import varied
 from memory.freshness import freshness
 from memory.kinds import RULES, Kind
 from memory.models import EdgeType
 from memory.models.memories import IMPORTANT
 from memory.recall.hits import Hit
 
-# A search result is a weak match below this relevance, or below this share of the best score.
+# A search result is a weak match below this relevance. It needs more if it lags far behind.
 LEAST_RELEVANCE = 0.3
+LEAST_LAGGING_RELEVANCE = 0.5
 LEAST_SHARE_OF_BEST = 0.25
 # What matters in itself need only be this near the task.
-LEAST_NEARNESS = 0.12
+LEAST_NEARNESS = 0.1
 # And this many of the most pressing go in whatever the task is.
-ALWAYS_PRESSING = 2
+ALWAYS = {"due": 4, "important": 2}
 MOST_IMPORTANT = 8
-# What each adds to a memory's nearness.
-BONUSES = {"due": 0.15, "important": 0.12, "caution": 0.08, "entity": 0.15, "shared_entity": 0.15}
-ECHO_WEIGHT = 0.3
+# What each adds to a memory's nearness. With one of these it may matter, though it is no match.
+BONUSES = {"due": 0.15, "important": 0.15, "dated": 0.07, "caution": 0.1, "entity": 0.15}
+# What a memory inherits of the relevance of the match that leads to it.
 CAUSE_SHARE = 0.9
-# An entity with more memories than this is a topic, and says little about any one of them.
-MOST_BY_ENTITY = 6
+SHARED_ENTITY_SHARE = 0.7
 MOST_PASSAGES = 4
 OPEN_WORK = (Kind.TASK, Kind.PLAN, Kind.QUESTION)
 STANDING_LANES = (Lane.RULES, Lane.PINS)
@@ -57,7 +58,8 @@ class Sorter:
     def _memory_card(self, note: Note) -> Card | None:
         hit = self._hits.get(note.id)
         card = Card(note.id, "memory", Lane.RECALLED, note, note.scope)
-        card.score = self._nearness(note, hit)
+        card.nearness = max(self._closeness(note.cosine), hit.relevance if hit else 0)
+        card.score = card.nearness
         if hit:
             card.reasons += hit.reasons
         self._add_leads(card)
@@ -72,26 +74,24 @@ class Sorter:
             card.skip = Skip.OTHER_TOPIC
         return card
 
-    def _nearness(self, note: Note, hit: Hit | None) -> float:
-        """To the task, and a little to what the task's best matches are about."""
+    def _closeness(self, cosine: float | None) -> float:
         baseline = self.gathered.baseline
-        own = max((note.cosine - baseline) / (1 - baseline), 0) if note.cosine else 0.0
-        echo = (note.echo - baseline) / (1 - baseline) if note.echo else 0.0
-        own = max(own, hit.relevance) if hit else own
-        return own + ECHO_WEIGHT * max(min(echo, 0.6) - own, 0)
+        return max((cosine - baseline) / (1 - baseline), 0) if cosine else 0.0
 
     def _add_leads(self, card: Card) -> None:
         """The ways, other than its words, in which the task leads to it."""
-        keys = card.note.entity_keys
-        if not self._named.isdisjoint(keys):
+        note = card.note
+        names = [key for key in note.entity_keys if key in self._rare_entities]
+        if not self._named.isdisjoint(names):
             self._credit(card, "entity")
-        elif card.id not in self._seed_ids and not self._shared.isdisjoint(keys):
-            self._credit(card, "shared_entity")
+        names += salience.capitalised(note.text) if note.has_rare_name else []
+        seeds = (self.gathered.leads.get(name) for name in names)
+        if led := [seed.relevance for seed in seeds if seed and card.id not in self._seed_ids]:
+            self._inherit(card, "shared_entity", max(led) * SHARED_ENTITY_SHARE)
         if cause := self._causes.get(card.id):
             inherited = self._hits[str(cause.seed_id)].relevance * CAUSE_SHARE**cause.depth
-            card.score = max(card.score, inherited + self.gathered.asks_why)
+            self._inherit(card, "cause", inherited + self.gathered.asks_why)
             card.led_to = str(cause.effect_id)
-            card.reasons.append("cause")
 
     def _standing_lane(self, note: Note) -> tuple[Lane, str] | None:
         if note.labelled:
@@ -123,25 +123,26 @@ class Sorter:
     def _offer(self, card: Card, hit: Hit | None) -> None:
         record = card.track_record = self.track_records.get(card.id, TrackRecord())
         card.lane = Lane.SKILLS
-        is_related = card.score >= LEAST_RELEVANCE or card.note.pinned or not self.request.query
+        is_related = card.nearness >= LEAST_RELEVANCE or card.note.pinned or not self.request.query
         if not is_related:
             card.skip = Skip.WEAK
         elif record.standing != "verified":
             card.skip = Skip.FAILING if record.standing == "failing" else Skip.UNVERIFIED
         card.reasons.insert(0, "approved" if record.approved else "verified")
-        card.score = (card.score + 0.01) * record.reliability
+        card.score = (card.nearness + 0.01) * record.reliability
 
     def _recall(self, card: Card, hit: Hit | None) -> bool:
         """False if it was read on a cue that proved false, and so is no candidate."""
         note = card.note
         if not note.labelled:
-            self._credit(card, "due", salience.urgency(note, self.now))
+            plea = "due" if salience.is_ending(note) else "dated"
+            self._credit(card, plea, salience.urgency(note, self.now))
             self._credit(card, "important", note.importance >= IMPORTANT)
             self._credit(card, "caution", salience.is_caution(note))
         if self.request.topic and note.topic.lower() == self.request.topic.strip().lower():
-            card.score += LEAST_RELEVANCE
+            card.score = card.nearness + LEAST_RELEVANCE
             card.reasons.append("topic")
-        elif not BONUSES.keys().isdisjoint(card.reasons) or card.led_to:
+        elif self._may_matter(card):
             card.lane = Lane.IMPORTANT
         elif note.id in self._latest_facts:
             card.score = note.importance * round(freshness(note, self.now), 2)
@@ -153,23 +154,19 @@ class Sorter:
             card.skip = Skip.WEAK if self._is_weak(hit) else None
         return True
 
+    def _may_matter(self, card: Card) -> bool:
+        """The best matches need no such plea."""
+        pleas = {*BONUSES, "shared_entity", "cause"}.intersection(card.reasons)
+        return bool(pleas) and (card.id not in self._seed_ids or not pleas <= {"entity"})
+
     def _limit_important(self, cards: list[Card]) -> None:
         """The rest are ordinary results if search found them, and weak matches if not."""
-        kept = pressing = 0
-        for card in cards:
-            if card.lane != Lane.IMPORTANT or card.skip:
-                continue
-            bonus = sum(
-                BONUSES.get(reason, 0)
-                for reason in ("due", "important", "caution")
-                if reason in card.reasons
-            )
-            is_pressing = "due" in card.reasons or "important" in card.reasons
-            is_near = card.score - bonus >= LEAST_NEARNESS
-            always = is_pressing and (pressing < ALWAYS_PRESSING or not self.request.query)
-            if (kept < MOST_IMPORTANT and is_near) or always or card.led_to:
-                kept += 1
-                pressing += is_pressing
+        kept: Counter[str] = Counter()
+        for card in varied([one for one in cards if one.lane == Lane.IMPORTANT and not one.skip]):
+            plea = next((reason for reason in ALWAYS if reason in card.reasons), "")
+            is_near = card.nearness >= LEAST_NEARNESS and kept.total() < MOST_IMPORTANT
+            if is_near or kept[plea] < ALWAYS.get(plea, 0) or card.led_to:
+                kept[plea] += 1
                 continue
             hit = self._hits.get(card.id)
             card.lane, card.score = Lane.RECALLED, hit.score if hit else 0.0
@@ -217,13 +214,20 @@ class Sorter:
 
     def _is_weak(self, hit: Hit) -> bool:
         best = self._best_scores[hit.source]
-        return hit.relevance < LEAST_RELEVANCE or hit.score < LEAST_SHARE_OF_BEST * best
+        lags = hit.score < LEAST_SHARE_OF_BEST * best
+        return hit.relevance < (LEAST_LAGGING_RELEVANCE if lags else LEAST_RELEVANCE)
 
     @staticmethod
     def _credit(card: Card, reason: str, degree: float = 1.0) -> None:
         if degree > 0:
             card.score += BONUSES[reason] * degree
-            card.reasons += [] if reason in card.reasons else [reason]
+            card.reasons = [reason, *(other for other in card.reasons if other != reason)]
+
+    @staticmethod
+    def _inherit(card: Card, reason: str, relevance: float) -> None:
+        card.score = max(card.score, relevance)
+        card.nearness = max(card.nearness, relevance)
+        card.reasons.insert(0, reason)
 
     @cached_property
     def _hits(self) -> dict[str, Hit]:
@@ -246,13 +250,9 @@ class Sorter:
         return self._rare_entities.intersection(self.gathered.names)
 
     @cached_property
-    def _shared(self) -> set[str]:
-        return self._rare_entities.intersection(entities_of(self.gathered.seeds))
-
-    @cached_property
     def _rare_entities(self) -> set[str]:
         counts = Counter(key for note in self.gathered.notes for key in note.entity_keys)
-        return {key for key, count in counts.items() if count <= MOST_BY_ENTITY}
+        return {key for key, count in counts.items() if count <= MOST_BY_NAME}
 
     @cached_property
     def _recent_decisions(self) -> set[str]:

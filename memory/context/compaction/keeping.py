@@ -111,6 +111,9 @@ class Reader:
             if need:
                 answered = prompting if place < 2 and _leans_back(about, prompting) else None
                 yield _keep(_speaker(answered), _round_cue(sentence), need, worth)
+            elif place == 0 and prompting and prompting.is_proposal:
+                # It may be a refusal in words that nothing here knows.
+                yield _keep(_speaker(prompting), sentence[:LONGEST_GIST], need, max(worth, 0.8))
             elif place == 0 or worth > SURE_ABOVE:
                 worth = 1.0 if is_first_request and place == 0 else max(worth, 0.3)
                 yield _keep("user", sentence[:LONGEST_GIST], need, worth)
