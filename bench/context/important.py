@@ -3,21 +3,19 @@
 The cases were written by a language model. Only the development set is tuned on.
 """
 
+import argparse
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
 
 from bench.context.background import background, on_the_subject
+from bench.context.team import Team
 
 DATA = Path(__file__).parent / "data"
 BUDGET = 1_000
-SCOPE = "project:important"
-
-Post = Callable[[str, Any], Any]
 
 
 @dataclass(frozen=True)
@@ -29,33 +27,43 @@ class Outcome:
     in_recall: bool
 
 
-def outcomes(post: Post, settle: Callable[[], None], name: str) -> Iterator[Outcome]:
+def run(team: Team, arguments: argparse.Namespace) -> None:
+    results = list(outcomes(team, "development" if arguments.tuning else "test"))
+    for sort in [*sorted({result.sort for result in results}), "all"]:
+        cases = [result for result in results if sort in (result.sort, "all")]
+        in_context = sum(case.in_context for case in cases)
+        in_recall = sum(case.in_recall for case in cases)
+        print(f"{sort:10}context {in_context} of {len(cases)}, plain recall {in_recall}")
+    for result in results:
+        if not result.in_context:
+            print(f"missed: {result.task}")
+
+
+def outcomes(team: Team, name: str) -> Iterator[Outcome]:
     now = datetime.now(UTC)
-    post("/projects", {"slug": SCOPE.partition(":")[2]})
-    _store(post, background(now))
+    scope = team.project(name)
+    store(team, scope, background(now))
     for line in (DATA / f"important.{name}.jsonl").read_text(encoding="utf-8").splitlines():
         case = json.loads(line)
-        (wanted,) = _store(post, [_written(case["wanted"], now)], tag="case")
+        (wanted,) = store(team, scope, [_written(case["wanted"], now)], tag="case")
         leading = [_written(memory, now, cause=wanted) for memory in case.get("leading", [])]
-        _store(post, leading + on_the_subject(case["subject"]), tag="case")
-        settle()
-        reply = post("/context", {"scope": SCOPE, "task": case["task"], "budget": BUDGET})
-        if reply["mode"] != "hybrid":
-            raise RuntimeError(f"Search fell back to {reply['mode']}. Are the models downloaded?")
-        found = post("/recall", {"query": case["task"], "limit": len(reply["admitted"])})
+        store(team, scope, leading + on_the_subject(case["subject"]), tag="case")
+        team.embed()
+        admitted = team.context(scope, case["task"], budget=BUDGET)["admitted"]
+        search = {"query": case["task"], "scopes": [scope, "person:ada"], "limit": len(admitted)}
+        found = team.post("/recall", search)["results"]
         yield Outcome(
             sort=case["sort"],
             task=case["task"],
-            in_context=any(row["id"] == wanted for row in reply["admitted"]),
-            in_recall=any(row["id"] == wanted for row in found["results"]),
+            in_context=any(row["id"] == wanted for row in admitted),
+            in_recall=any(row["id"] == wanted for row in found),
         )
-        post("/memories/archive", {"tag": "case"})
+        team.post("/memories/archive", {"tag": "case"})
 
 
-def _store(post: Post, memories: list[dict], tag: str = "background") -> list[str]:
-    """They are verbatim, so that the store stays as it was written."""
-    batch = [{"scope": SCOPE, "verbatim": True, "tags": [tag], **memory} for memory in memories]
-    return [result["id"] for result in post("/memories", batch)["results"]]
+def store(team: Team, scope: str, memories: list[dict], tag: str = "background") -> list[str]:
+    batch = [{"scope": scope, "tags": [tag], **memory} for memory in memories]
+    return [result["id"] for result in team.post("/memories", batch)["results"]]
 
 
 def _written(memory: dict, now: datetime, cause: str = "") -> dict:
