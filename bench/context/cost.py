@@ -15,7 +15,7 @@ from bench.context.important import DATA, store
 from bench.context.team import Team
 
 SIZES = (500, 2_000, 8_000)
-ROUNDS = 3
+ROUNDS = 2
 # As a store grows, its facts and decisions pile up. Its rules and open work do so far less.
 PILING_UP = ("fact", "decision")
 

@@ -1,4 +1,4 @@
-"""The memories that a context weighs, read through the gate in two statements.
+"""The memories that a context weighs, read through the gate in a fixed number of statements.
 
 Search finds what is related to the task. This adds what stands whatever the task is, what is
 marked as urgent or important, and what the best matches lead to.
@@ -31,6 +31,7 @@ MOST_LEADS = 40
 RECENT_DECISIONS = 10
 RECENT_DAYS = 30
 LATEST_FACTS = 15
+RECAPS = 2
 LONGEST_CHAIN = 6
 MOST_CAUSES = 12
 # A name that more memories hold is a topic, and says little about any one of them.
@@ -280,9 +281,8 @@ def _newest(wanted: Wanted) -> list[str]:
     if wanted.topic:
         conditions["lower(topic) = lower(%(topic)s)"] = MOST_LEADS
     if wanted.recap:
-        conditions[
-            "kind = 'summary' AND scope_id = %(scope)s AND provenance->>'form' = 'recap'"
-        ] = 2
+        is_recap = "kind = 'summary' AND provenance->>'form' = 'recap'"
+        conditions[f"{is_recap} AND scope_id = %(scope)s"] = RECAPS
     return [NEWEST.format(condition=text, most=most) for text, most in conditions.items()]
 
 

@@ -14,7 +14,7 @@ from memory.context.request import Request, preset_of
 from memory.context.skills import TrackRecord
 from memory.context.variety import varied
 from memory.freshness import freshness
-from memory.kinds import RULES, Kind
+from memory.kinds import DIGESTS, RULES, Kind
 from memory.models import EdgeType
 from memory.models.memories import IMPORTANT
 from memory.recall.hits import Hit
@@ -134,7 +134,8 @@ class Sorter:
     def _recall(self, card: Card, hit: Hit | None) -> bool:
         """False if it was read on a cue that proved false, and so is no candidate."""
         note = card.note
-        if not note.labelled:
+        # A digest only quotes other records, which can speak for themselves.
+        if not note.labelled and note.kind not in DIGESTS:
             plea = "due" if salience.is_ending(note) else "dated"
             self._credit(card, plea, salience.urgency(note, self.now))
             self._credit(card, "important", note.importance >= IMPORTANT)
@@ -155,7 +156,7 @@ class Sorter:
         return True
 
     def _may_matter(self, card: Card) -> bool:
-        """The best matches need no such plea."""
+        """A best match that only names the task's entity is an ordinary result."""
         pleas = {*BONUSES, "shared_entity", "cause"}.intersection(card.reasons)
         return bool(pleas) and (card.id not in self._seed_ids or not pleas <= {"entity"})
 
