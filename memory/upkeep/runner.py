@@ -2,15 +2,13 @@
 
 import logging
 import time
-import zlib
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from copy import deepcopy
 from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.module_loading import import_string
@@ -19,6 +17,7 @@ from memory.models import Job, JobState
 from memory.models.jobs import UNFINISHED
 from memory.providers import ModelUnavailable
 from memory.upkeep.run import Run
+from memory.write import locks
 from permissions import events
 from permissions.errors import Problem
 from permissions.models import Organisation
@@ -28,8 +27,6 @@ TURN_SECONDS = 5
 MOST_ATTEMPTS = 3
 FIRST_RETRY = timedelta(seconds=3)
 CANDIDATES = 50
-# Two-number advisory locks are apart from the one-number locks of the write path.
-LOCK_CLASS = 0x10B5
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +36,7 @@ def run_pending() -> int:
     due = Job.objects.filter(UNFINISHED, next_turn_at__lte=timezone.now()).select_related("scope")
     ordered = due.alias(scheduled=Q(requested_by=None)).order_by("scheduled", "next_turn_at")
     for candidate in ordered[:CANDIDATES]:
-        with _alone_with(candidate) as is_ours:
+        with locks.alone_with(f"job {candidate.name} {candidate.scope_id}") as is_ours:
             # Read again, since another worker may have finished it before the lock was free.
             if is_ours and (job := due.filter(id=candidate.id).first()):
                 _take_turn(job)
@@ -49,21 +46,6 @@ def run_pending() -> int:
 
 def pending_count(organisation: Organisation) -> int:
     return Job.objects.filter(UNFINISHED, scope__organisation=organisation).count()
-
-
-@contextmanager
-def _alone_with(job: Job) -> Iterator[bool]:
-    """One turn at a time for each job name and scope. A killed worker's lock ends with it."""
-    key = [LOCK_CLASS, zlib.crc32(job.name.encode() + job.scope_id.bytes) >> 1]
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_try_advisory_lock(%s::integer, %s::integer)", key)
-        is_ours = cursor.fetchone()[0]
-    try:
-        yield is_ours
-    finally:
-        if is_ours:
-            with connection.cursor() as cursor:
-                cursor.execute("SELECT pg_advisory_unlock(%s::integer, %s::integer)", key)
 
 
 def _take_turn(job: Job) -> None:

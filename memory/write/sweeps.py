@@ -116,6 +116,8 @@ def erase_person(*, actor: Actor, username: str, dry_run: bool = False) -> Erase
     )
     if not dry_run:
         _erase_all(actor, scopes, theirs, spoken, theirs)
+        # A key is often a title.
+        Conversation.objects.filter(person=person).update(key=Cast("id", TextField()))
         Trace.objects.filter(person=person).delete()
         Case.objects.filter(author=person).delete()
         if person.removed_at:
@@ -209,8 +211,7 @@ def _blank_in_names(custodian: Actor, value: str) -> None:
     """A conversation's key is often its title."""
     conversations = access.conversations(custodian, erased=True)
     _may_hold(conversations, value, ["stamp"]).update(stamp={})
-    for conversation in conversations.filter(key__icontains=value):
-        Conversation.objects.filter(id=conversation.id).update(key=str(conversation.id))
+    conversations.filter(key__icontains=value).update(key=Cast("id", TextField()))
 
 
 def _blank_in_queries(actor: Actor, scopes: list[Scope], value: str) -> None:

@@ -40,7 +40,7 @@ class Principal(AbstractBaseUser, PermissionsMixin):
     removed_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
 
-    objects: ClassVar[BaseUserManager["Principal"]] = BaseUserManager()
+    objects = BaseUserManager["Principal"]()
     USERNAME_FIELD = "login"
 
     class Meta:

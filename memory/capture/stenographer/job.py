@@ -5,16 +5,14 @@ leaves both or neither. The models run before it, under a lock that ends with th
 """
 
 import logging
-import time
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 from itertools import takewhile
 from uuid import UUID
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
@@ -43,8 +41,6 @@ LONGEST_RETRY = timedelta(hours=1)
 FAILED_AFTER = 3
 # How long a flush waits for a worker that is on the same conversation, before it goes ahead.
 FLUSH_PATIENCE_SECONDS = 20
-# Two-number advisory locks are apart from the one-number locks of the write path.
-LOCK_CLASS = 0x57E0
 
 
 def read_pending() -> int:
@@ -54,7 +50,7 @@ def read_pending() -> int:
     waiting = due.values("conversation").annotate(backlog=Count("id")).order_by("backlog")
     read = 0
     for row in waiting[:MOST_CONVERSATIONS_TRIED]:
-        with _turn_at(row["conversation"], patience=0) as is_ours, suppress(Unavailable):
+        with locks.alone_with(f"extract {row['conversation']}") as is_ours, suppress(Unavailable):
             if is_ours:
                 read += _read_or_record(row["conversation"], urgent=False)
         if read >= BATCH:
@@ -101,30 +97,11 @@ def _unread() -> QuerySet[Message]:
     return Message.objects.filter(unread=True, erased=False)
 
 
-@contextmanager
-def _turn_at(conversation_id: UUID, *, patience: float) -> Iterator[bool]:
-    """Spares two readers the same model work. Storing is safe without it."""
-    key = [LOCK_CLASS, int.from_bytes(conversation_id.bytes[:4], signed=True)]
-    deadline = time.monotonic() + patience
-    while not (is_ours := _ask("pg_try_advisory_lock", key)) and time.monotonic() < deadline:
-        time.sleep(0.02)
-    try:
-        yield is_ours
-    finally:
-        if is_ours:
-            _ask("pg_advisory_unlock", key)
-
-
-def _ask(function: str, key: list[int]) -> bool:
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {function}(%s::integer, %s::integer)", key)
-        return bool(cursor.fetchone()[0])
-
-
 def _read_through(conversation: Conversation, *, urgent: bool) -> None:
     """Up to the message that was last when it was asked, however fast more arrive."""
     left = _unread().filter(conversation=conversation, position__lt=conversation.message_count)
-    with _turn_at(conversation.id, patience=FLUSH_PATIENCE_SECONDS):
+    # This spares two readers the same model work. Storing is safe without it.
+    with locks.alone_with(f"extract {conversation.id}", patience=FLUSH_PATIENCE_SECONDS):
         while left.exists():
             _read_or_record(conversation.id, urgent=urgent)
     # A worker that was woken meanwhile found the conversation taken, and left it.

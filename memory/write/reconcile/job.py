@@ -3,16 +3,15 @@
 import logging
 import random
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-from django.db import InterfaceError, OperationalError, connection
+from django.db import InterfaceError, OperationalError
 from django.db.models import Exists, OuterRef
 
 from memory import access
 from memory.models import IndexEntry, Memory
 from memory.providers import ModelUnavailable, get_embedder
 from memory.recall.embedding import embedder_code
+from memory.write import locks
 from memory.write.reconcile import judges, links, neighbours
 from permissions.actor import Actor
 from permissions.models import Organisation, Scope
@@ -21,7 +20,6 @@ logger = logging.getLogger(__name__)
 
 BATCH = 500
 TURN_SECONDS = 2.0
-LOCK_CLASS = 0x7C
 
 
 def pending_count(organisation: Organisation) -> int:
@@ -37,25 +35,12 @@ def reconcile_pending() -> int:
     deadline = time.monotonic() + TURN_SECONDS
     done = 0
     for scope in scopes:
-        with _alone_in(scope) as is_mine:
+        # Two workers in one scope would each skip the other's memory.
+        with locks.alone_with(f"reconcile {scope.id}") as is_mine:
             done += _take_turn(scope, deadline) if is_mine else 0
         if done and time.monotonic() > deadline:
             break
     return done
-
-
-@contextmanager
-def _alone_in(scope: Scope) -> Iterator[bool]:
-    """Two workers in one scope would each skip the other's memory. Writers do not wait for this."""
-    key = [LOCK_CLASS, int.from_bytes(scope.id.bytes[:4], signed=True)]
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_try_advisory_lock(%s, %s)", key)
-        is_mine = cursor.fetchone()[0]
-        try:
-            yield is_mine
-        finally:
-            if is_mine:
-                cursor.execute("SELECT pg_advisory_unlock(%s, %s)", key)
 
 
 def _take_turn(scope: Scope, deadline: float) -> int:
