@@ -89,7 +89,7 @@ def newest_messages(
         .only("conversation", "position", "external_id", "role", "name", "at")
         .annotate(start=Left("content", longest))
     )
-    messages = list(rows.order_by("-position")[:most])
+    messages: list[Any] = list(rows.order_by("-position")[:most])
     for message in messages:
         message.conversation = conversation
         message.content = message.start + ("…" if len(message.start) == longest else "")

@@ -21,12 +21,13 @@ from memory.served import SERVED_CONTEXT, without_served_context
 SUMMARY_OPENING = "<teamlore-context summary>\n"
 RULES_HEADING = f"## {HEADINGS[Lane.RULES]}\n"
 REST_HEADING = "## What else was said\n"
-# The tagger reads this much of one call, and this much from each end of a long passage.
+# The tagger reads this much of one call, and of a long message only its two ends.
 MOST_CHARACTERS_READ = 80_000
-END_READ = 1_500
+LONGEST_READ = 6_000
 LONGEST_GIST = 240
 # Of a sentence with no end, this much is kept on each side of its cue.
 ROUND_A_CUE = 300
+SHORT_PART = 8
 SURE_ABOVE = 0.5
 LIKELY_ABOVE = 0.15
 DENIED_BELOW = 0.02
@@ -74,17 +75,20 @@ class Reader:
     """Reads the turns of one call."""
 
     def __init__(self) -> None:
-        # False once anything that a user wrote had to be judged by cue words alone.
-        self.used_model = True
         self._allowance = MOST_CHARACTERS_READ
         self._points: dict[tuple[str, str], list[Point]] = {}
+
+    @property
+    def used_model(self) -> bool:
+        """False once anything that a user wrote had to be judged by cue words alone."""
+        return self._allowance >= 0
 
     def keeps(self, turn: Turn, before: Sequence[Turn]) -> list[Keep]:
         found = [keep for block in SERVED_CONTEXT.findall(turn.text) for keep in _carried(block)]
         text = without_served_context(turn.text)
         if turn.role == "user":
             return found + list(self._from_user(text, before))
-        sentences = sentences_of(text[:END_READ])
+        sentences = sentences_of(text[:LONGEST_READ])
         orders = (_round_cue(one) for one in sentences_of(text) if ORDERS.search(one))
         found += [_keep("assistant", sentence, Need.GIST, 0.6) for sentence in orders]
         return found + [
@@ -93,17 +97,18 @@ class Reader:
 
     def _from_user(self, text: str, before: Sequence[Turn]) -> Iterator[Keep]:
         prompting = prompting_of(before) if before and before[-1].role == "assistant" else None
-        blocks = blocks_of(text)
+        blocks = blocks_of(text, longest=LONGEST_READ)
         points = [
             point
             for number, block in enumerate(blocks)
             for point in self._read(block, prompting.shown if prompting and not number else "")
         ]
+        # A point may be part of a sentence, or give its reason in the next one.
+        parts = [(part, point) for point in points for part in sentences_of(point.words)]
         is_first_request = all(turn.role != "user" for turn in before)
         listing_rules = False
         for place, sentence in enumerate(sentences_of(text)):
-            about = [one for one in points if one.words in sentence or sentence in one.words]
-            about += [] if about else [one for one in points if _overlaps(one.words, sentence)]
+            about = [point for part, point in parts if _is_within(part, sentence)]
             need, worth = _weigh(sentence, about, is_prose=bool(blocks))
             listing_rules &= bool(_ITEM.match(sentence))
             if listing_rules or _INTRODUCES_RULES.search(sentence[-200:]):
@@ -120,17 +125,13 @@ class Reader:
 
     def _read(self, block: str, after: str) -> list[Point]:
         if (block, after) not in self._points:
-            ends = [block] if len(block) <= 2 * END_READ else [block[:END_READ], block[-END_READ:]]
-            self._allowance -= sum(map(len, ends)) + len(after)
-            found: list[Point] = []
+            self._allowance -= len(block) + len(after)
+            self._points[block, after] = []
             try:
-                if self._allowance < 0:
-                    raise ModelUnavailable("This call has had its share of the tagger.")
-                for end in ends:
-                    found += points_in(end, after=after if end is ends[0] else "")
+                if self._allowance >= 0:
+                    self._points[block, after] = points_in(block, after=after)
             except ModelUnavailable:
-                self.used_model = False
-            self._points[block, after] = found
+                self._allowance = -1
         return self._points[block, after]
 
 
@@ -155,7 +156,7 @@ def _weigh(sentence: str, points: Sequence[Point], *, is_prose: bool) -> tuple[N
     is_order = bool(ORDERS.search(sentence))
     if not points:
         if is_order:
-            is_plain = bool(_OPENS_WITH_AN_ORDER.match(sentence)) or not sentence.isascii()
+            is_plain = _OPENS_WITH_AN_ORDER.match(sentence)
             return Need.SURE if is_plain else Need.LIKELY, SURE_ABOVE
         is_hedged = is_prose and len(sentence) < LONGEST_GIST and _HEDGES.search(sentence)
         return Need.LIKELY if is_hedged else Need.GIST, 0.0
@@ -172,9 +173,9 @@ def _weigh(sentence: str, points: Sequence[Point], *, is_prose: bool) -> tuple[N
     return Need.GIST, 0.9 if is_order else 0.9 * worth
 
 
-def _overlaps(words: str, sentence: str) -> bool:
-    """A point may begin in one sentence and give its reason in the next."""
-    return any(len(part) > 12 and part in sentence for part in sentences_of(words))
+def _is_within(part: str, sentence: str) -> bool:
+    """A part as short as "No" is within too many sentences."""
+    return part in sentence if len(part) > SHORT_PART else sentence.startswith(part)
 
 
 def _leans_back(points: Sequence[Point], prompting: Prompting | None) -> bool:
