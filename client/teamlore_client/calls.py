@@ -58,10 +58,13 @@ def encode_body(body: Any) -> bytes:
 
 
 def encode_query(query: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        name: _plain(value) if isinstance(value, date) else value
-        for name, value in given(**query).items()
-    }
+    return {name: _as_parameter(value) for name, value in given(**query).items()}
+
+
+def _as_parameter(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return encode_body(value).decode()
+    return _plain(value) if isinstance(value, date) else value
 
 
 def _plain(value: object) -> Any:

@@ -61,6 +61,7 @@ class MemoryFilters(TypedDict, total=False):
     topic: str | None
     tag: str | None
     key: str | None
+    labels: Mapping[str, str] | None
     authority: str | None
     pinned: bool | None
     conversation: str | None

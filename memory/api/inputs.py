@@ -1,5 +1,6 @@
 """Strict serializers. They check shapes; the verbs check sizes and meaning, for every door."""
 
+import json
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
@@ -10,6 +11,7 @@ from rest_framework.exceptions import ValidationError
 
 from memory import limits
 from memory.api.problems import as_problem
+from memory.cleaning import clean, map_strings
 from permissions.errors import Invalid
 from permissions.roles import ROLE_LABELS, Role
 
@@ -119,6 +121,22 @@ class OneOrMany(Many):
 
     def to_internal_value(self, data: Any) -> list:
         return super().to_internal_value(data.split(",") if isinstance(data, str) else data)
+
+
+class Labels(serializers.DictField):
+    """Labels to filter by: an object, which a query string gives as JSON."""
+
+    child = Text()
+
+    def to_internal_value(self, data: Any) -> dict:
+        if isinstance(data, str):
+            try:
+                data = json.loads(data)
+            except (ValueError, RecursionError):
+                raise ValidationError('Expected a JSON object, such as {"user": "7"}.') from None
+        labels = super().to_internal_value(data)
+        limits.check_size("labels", len(labels), limits.LIST_ITEMS, "items")
+        return map_strings(labels, clean)
 
 
 class Paging(Input):

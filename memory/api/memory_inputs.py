@@ -4,7 +4,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from memory.api.inputs import Choice, Input, Many, Moment, Name, OneOrMany, Text, Until
+from memory.api.inputs import Choice, Input, Labels, Many, Moment, Name, OneOrMany, Text, Until
 from memory.kinds import Kind
 from memory.models import Authority, Signal, Status
 from memory.write.drafts import Draft
@@ -72,6 +72,7 @@ class MemoryFilterInput(Input):
     topic = Name(**OPTIONAL)
     tag = Name(**OPTIONAL)
     key = Name(**OPTIONAL)
+    labels = Labels(**OPTIONAL, help_text="A JSON object: only memories with all these labels.")
     conversation = Text(**OPTIONAL)
     pinned = serializers.BooleanField(**OPTIONAL)
     recheck = serializers.BooleanField(**OPTIONAL, help_text="Only what is up for a recheck.")

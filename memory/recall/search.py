@@ -4,7 +4,7 @@
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -13,6 +13,7 @@ from uuid import UUID
 
 import numpy as np
 from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db.models import Q
 from django.utils import timezone
 from psycopg.errors import QueryCanceled
 
@@ -56,6 +57,7 @@ def recall(
     scopes: Sequence[str] | None = None,
     sources: Sequence[str] | None = None,
     kinds: Sequence[str] | None = None,
+    labels: Mapping[str, str] | None = None,
     limit: int = DEFAULT_LIMIT,
     since: datetime | None = None,
     until: datetime | None = None,
@@ -71,8 +73,9 @@ def recall(
         raise Invalid("since: it is later than until.")
     filters = Filters(
         reach=access.reach(actor, scopes),
-        # Only memories have kinds, so naming kinds asks for memories.
-        sources=sources or ([MEMORY] if kinds else SOURCES),
+        # Only memories have kinds and labels, so naming either asks for memories.
+        sources=sources or ([MEMORY] if kinds or labels else SOURCES),
+        memories=Q(labels__contains=labels) if labels else None,
         kinds=kinds or None,
         since=since,
         until=until,

@@ -9,6 +9,7 @@ class RecallOptions(TypedDict, total=False):
     scopes: Sequence[str] | None
     sources: Sequence[str] | None
     kinds: Sequence[str] | None
+    labels: Mapping[str, str] | None
     limit: int | None
     since: Time | None
     until: Time | None

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from memory import limits
 from memory.api.endpoints import Data, Endpoint, operation
-from memory.api.inputs import Choice, Input, Many, Moment, Name, Text, Until
+from memory.api.inputs import Choice, Input, Labels, Many, Moment, Name, Text, Until
 from memory.api.presenters import MemoryShape, present_memories
 from memory.kinds import Kind
 from memory.recall import search
@@ -26,6 +26,7 @@ class RecallInput(Input):
     scopes = Many(child=Name(), most=MOST_SCOPES, required=False)
     sources = Many(child=Choice(choices=SOURCES), required=False)
     kinds = Many(child=Choice(choices=Kind.values), required=False)
+    labels = Labels(required=False, help_text="Only memories that have all these labels.")
     limit = serializers.IntegerField(
         min_value=1, max_value=limits.PAGE, default=search.DEFAULT_LIMIT
     )
