@@ -1,4 +1,5 @@
 import ast
+import json
 import sys
 import tomllib
 
@@ -63,6 +64,27 @@ def test_watch_resumes_and_filters(signed_in, ada):
     memory = ada.remember("Launch in May.", scope=SCOPE)
     assert signed_in.json(*watch)["object"] == memory["id"]
     assert "Launch in May." in signed_in.lore(*watch).stdout
+
+
+def test_an_export_loads_into_another_project_once(signed_in, ada):
+    ada.remember("Launch in the café.", scope=SCOPE, kind="decision", reason="It is near.")
+    ada.create_project("copy")
+    signed_in.lore("export", "billing.jsonl", "--scope", SCOPE)
+    file = signed_in.repository / "billing.jsonl"
+    assert all(json.loads(line) for line in file.read_text().splitlines())
+    file.write_text(file.read_text(), encoding="utf-16", newline="\r\n")
+    assert signed_in.json("import", file, "--dry-run")["memories"] == 1
+    assert signed_in.json("import", file, "--scope", "project:copy")["added"] == 1
+    assert signed_in.json("import", file, "--scope", "project:copy")["added"] == 0
+    copies = [(m["text"], m["reason"]) for m in ada.memories(scope="project:copy")]
+    assert copies == [("Launch in the café.", "It is near.")]
+
+
+def test_a_failed_export_leaves_the_earlier_file(signed_in):
+    file = signed_in.repository / "billing.jsonl"
+    file.write_text("earlier")
+    signed_in.lore("export", file, "--scope", "project:absent", expect=1)
+    assert file.read_text() == "earlier"
 
 
 def test_eval_reruns_saved_misses(signed_in, ada):

@@ -32,6 +32,7 @@ def run(*command, input=""):
     [
         ("lore.md", "Exit code 3"),
         ("importing.md", "Added 1 to person:ada"),
+        ("sync.md", "1 new"),
         ("claude-code.md", "Revoked the token"),
         ("cursor.md", "Revoked the token"),
         ("codex.md", "Revoked the token"),
@@ -54,6 +55,10 @@ def test_python_examples(signed_in):
     output = run(sys.executable, "-c", examples("sdk.md", "python"))
     for expected in ("We need joins.", "Refunds take five days.", "memory.created", "409"):
         assert expected in output
+
+
+def test_langgraph_example(signed_in):
+    assert "Ada prefers tea." in run(sys.executable, "-c", examples("langgraph.md", "python"))
 
 
 def test_the_sdk_page_lists_every_method():

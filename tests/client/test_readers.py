@@ -227,8 +227,8 @@ def test_an_ambiguous_date_is_not_guessed():
 MEMORY = """\
 ---
 tags: [billing]
+reviewed: 2026-03-02
 ---
-# Billing memory
 - [Index](other.md)
 - Invoices go out
   on the first.
@@ -263,6 +263,7 @@ def test_markdown_statements_stand_alone():
         (20, "fact", "Sensor: Avoid these: Threads"),
     ]
     assert notes[0].fields["tags"] == ["billing"]
+    assert notes[0].fields["metadata"] == {"reviewed": "2026-03-02", "source_file": "MEMORY.md"}
 
 
 def test_a_daily_log_is_dated_by_its_name():

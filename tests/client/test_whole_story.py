@@ -1,4 +1,4 @@
-"""Real processes from end to end: the server, the hook and the MCP bridge."""
+"""Real processes from end to end: the server, the hook, the MCP bridge and `lore sync`."""
 
 import asyncio
 import json
@@ -41,6 +41,9 @@ def test_what_one_agent_was_told_warns_another(connected, ada):
 
     event = next(event for event in events if event["type"] == "memory.created")
     assert (event["object"], event["scope"]) == (rule["id"], SCOPE)
+
+    connected.lore("sync", "memory")
+    assert "MongoDB" in Path("memory/MEMORY.md").read_text()
 
 
 @pytest.mark.parametrize("mode", ["legacy", "2026-07-28"])

@@ -18,6 +18,7 @@ MODULES = [
     "watch",
     "import_",
     "export",
+    "sync",
     "connect",
     "hook",
     "mcp",

@@ -18,6 +18,8 @@ from teamlore_client.commands.shared import (
     required_scope,
     say,
 )
+from teamlore_client.importers.run import import_paths
+from teamlore_client.importers.upload import Uploader
 from teamlore_client.repository import Repository
 from teamlore_client.text import count
 
@@ -47,10 +49,6 @@ def command(
 
     Running it again adds only what is new. It exits with 1 if anything was too damaged to import.
     """
-    # Loaded here, so that the other commands start without the parsers.
-    from teamlore_client.importers.run import import_paths
-    from teamlore_client.importers.upload import Uploader
-
     _check_encoding(encoding)
     files = []
     with ExitStack() as stack:

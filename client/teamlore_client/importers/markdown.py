@@ -1,5 +1,6 @@
 """Memory kept as Markdown: each bullet or paragraph becomes one memory."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -24,6 +25,9 @@ _HEADING_KINDS = {
     "question": r"(open )?questions",
     "task": r"(open )?tasks|to-? ?dos?|priorities|next steps",
     "plan": r"plans?|roadmap",
+    "skill": r"skills",
+    "episode": r"episodes",
+    "summary": r"summaries",
     "fact": r"(\w+ )?facts|notes|memory|memories|general|misc",
 }
 _RULE = re.compile(r"\W*(important\W+)?(never|always|do not|don['’]t|(you )?must)\b", re.IGNORECASE)
@@ -59,10 +63,12 @@ def read_markdown(text: str, report: FileReport, scope: str) -> Iterator[Note]:
     name = PurePath(report.file).name
     day = _day_of(name)
     tags = front_matter.get("tags")
-    tags = [str(tag) for tag in tags] if isinstance(tags, list) else []
+    tags = tags.split(",") if isinstance(tags, str) else tags
+    tags = [str(tag).strip() for tag in tags] if isinstance(tags, list) else []
+    metadata = {key: value for key, value in front_matter.items() if key != "tags"}
     for line, headings, body in _blocks(_NOT_MEMORY.sub(_blank, text)):
         kind = _kind_of(body, headings, front_matter, is_log=day is not None)
-        fields: dict[str, Any] = {"tags": tags, "metadata": {"source_file": name}}
+        fields: dict[str, Any] = {"tags": tags, "metadata": metadata | {"source_file": name}}
         if day:
             fields["occurred_at"] = _moment(day, body, *reversed(headings))
         if checkbox := _CHECKBOX.match(body):
@@ -86,8 +92,8 @@ def _split_front_matter(text: str, report: FileReport) -> tuple[dict, str]:
     if not found or not re.match(r"\s*[\w-]+:", found[1]):
         return {}, text
     try:
-        fields = yaml.safe_load(found[1])
-    except (yaml.YAMLError, ValueError, RecursionError):
+        fields = json.loads(json.dumps(yaml.safe_load(found[1]), default=str, allow_nan=False))
+    except (yaml.YAMLError, TypeError, ValueError, RecursionError):
         # Agents write `description: a: b`, which YAML refuses.
         fields = dict(re.findall(r"^([\w-]+):[ \t]*(.*?)[ \t]*$", found[1], re.MULTILINE))
         report.notice(1, "the front matter is not valid YAML, and was read line by line")

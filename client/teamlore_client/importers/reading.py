@@ -1,5 +1,6 @@
 """Recognising a file by its content, and handing it to its reader."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -13,6 +14,7 @@ from teamlore_client.importers.markdown import read_markdown
 from teamlore_client.importers.records import FileReport, Message, Note, Tally, Unreadable
 from teamlore_client.importers.sources import Source
 
+_SYNCED = re.compile(r"\A<!-- lore sync |^teamlore:\n  author:", re.MULTILINE)
 _LOOK_AHEAD = 200
 _LARGEST_MARKDOWN = 16 << 20
 Reader = Callable[[Values, FileReport, str, Tally], Iterator[Message]]
@@ -47,7 +49,11 @@ def read(
     pieces = decode(file, report, encoding)
     if source.is_markdown:
         report.format = "markdown"
-        yield from read_markdown(_whole(pieces), report, scope)
+        text = _whole(pieces)
+        if _SYNCED.search(text):
+            report.notice(None, "written by `lore sync`, which is also what loads it; left out")
+        else:
+            yield from read_markdown(text, report, scope)
         return
     values = _unwrapped(json_values(pieces, report, is_record=lambda value: bool(_format(value))))
     seen = []

@@ -1,11 +1,13 @@
 """A whole import: find the files, read each, count what it holds and send it."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
 from rich.progress import Progress
 
+from teamlore_client.importers.json_values import Values
 from teamlore_client.importers.reading import Export, read
 from teamlore_client.importers.records import FileReport, Message, Note, Tally, Unreadable
 from teamlore_client.importers.sources import READ_ERRORS, sources
@@ -32,6 +34,8 @@ def import_paths(
                     for batch in batches(_counted(items, report, tally)):
                         if uploader:
                             uploader.send(batch, report)
+                        elif isinstance(batch[0], Export):
+                            deque(batch[0].values, maxlen=0)
             except Unreadable as error:
                 report.damage(None, str(error))
             except READ_ERRORS as error:
@@ -50,4 +54,16 @@ def _counted(items: Iterable[Item], report: FileReport, tally: Tally) -> Iterato
                 report.conversations += tally.add("conversation", report.file, conversation) == 1
         elif isinstance(item, Note):
             report.memories += 1
+        else:
+            item = Export(_counted_rows(item.values, report))
         yield item
+
+
+def _counted_rows(values: Values, report: FileReport) -> Values:
+    for line, row in values:
+        fields = row if isinstance(row, dict) else {}
+        report.memories += fields.get("type") == "memory"
+        report.conversations += fields.get("type") == "conversation"
+        report.messages += fields.get("type") == "message"
+        report.human_messages += fields.get("role") == "user"
+        yield line, row

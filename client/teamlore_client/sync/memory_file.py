@@ -1,0 +1,155 @@
+"""One memory as one file: its fields as front matter, then its text."""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from teamlore_client.sync.entries import (
+    Entry,
+    Values,
+    as_saved,
+    hide_comments,
+    show_comments,
+    stamp_of,
+)
+
+# In the order of the stamp, after the text.
+FIELDS = (
+    "kind",
+    "key",
+    "reason",
+    "alternatives",
+    "topic",
+    "tags",
+    "entities",
+    "relation",
+    "pinned",
+    "verbatim",
+    "importance",
+    "confidence",
+    "occurred_at",
+    "valid_from",
+    "valid_until",
+    "due_at",
+    "body",
+)
+_LISTS = ("alternatives", "tags", "entities")
+_WORDS = ("key", "reason", "topic", "body")
+_RESERVED = {*FIELDS, "id", "metadata", "teamlore"}
+_END = "<!-- end -->"
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)
+
+
+class _Loader(yaml.SafeLoader):
+    """Times stay the strings that they were written as."""
+
+    yaml_implicit_resolvers = {
+        first: [(tag, pattern) for tag, pattern in resolvers if not tag.endswith(":timestamp")]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+
+class _Dumper(yaml.SafeDumper):
+    yaml_implicit_resolvers = _Loader.yaml_implicit_resolvers
+
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+def _string(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
+    is_plain = text.replace("\n", "").isprintable()
+    style = ("|" if "\n" in text.strip() == text else None) if is_plain else '"'
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+_Dumper.add_representer(str, _string)
+
+
+def values_of(memory: Mapping[str, Any]) -> Values:
+    """What a memory's file says of it. Whatever is empty is None."""
+    fields = {name: memory.get(name) for name in (*FIELDS, "metadata")}
+    filled = {name: value if _is_filled(value) else None for name, value in fields.items()}
+    return {"text": show_comments(as_saved(memory["text"])), **filled}
+
+
+def _is_filled(value: object) -> bool:
+    return bool(value) or type(value) in (int, float)
+
+
+def render(memory: Mapping[str, Any], *, project: str, causes: list[str]) -> str:
+    values = values_of(memory)
+    front = {"id": memory["id"]} | {n: values[n] for n in FIELDS if values[n] is not None}
+    # A person's own front matter is kept as metadata, and comes back where they put it.
+    metadata = dict(sorted(memory["metadata"].items()))
+    front |= {name: value for name, value in metadata.items() if name not in _RESERVED}
+    if clashing := {name: value for name, value in metadata.items() if name in _RESERVED}:
+        front["metadata"] = clashing
+    ours = {"author": memory["author"], "url": memory["url"], "caused_by": causes}
+    ours |= {"project": project, "stamp": stamp_of(values)}
+    front["teamlore"] = {name: value for name, value in ours.items() if value}
+    text = yaml.dump(front, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 30)
+    return f"---\n{text}---\n\n{hide_comments(values['text'])}\n\n{_END}\n"
+
+
+def parse(path: Path, text: str) -> Entry:
+    """Raises ValueError, with the cause, for a file that cannot be understood."""
+    front, body = _split(text)
+    ours = front.pop("teamlore", None)
+    ours = ours if isinstance(ours, dict) else {}
+    id = str(front.pop("id")) if ours and "id" in front else None
+    fields = {name: _typed(name, front.pop(name)) for name in FIELDS if name in front}
+    nested = front.pop("metadata") if isinstance(front.get("metadata"), dict) else {}
+    words = body.replace(f"\n\n{_END}\n", "\n").replace(_END, "")
+    values = values_of({**fields, "metadata": front | nested, "text": words})
+    if not values["text"]:
+        raise ValueError("there is no text below the front matter")
+    causes = ours.get("caused_by")
+    return Entry(
+        path,
+        values,
+        id=id,
+        stamp=str(ours.get("stamp", "")),
+        project=str(ours["project"]) if "project" in ours else None,
+        is_file=True,
+        may_be_cut=_END not in body,
+        caused_by=[str(cause) for cause in causes] if isinstance(causes, list) else [],
+    )
+
+
+def id_in(text: str) -> str | None:
+    """Whose file this is, even when it is too damaged to parse."""
+    found = re.search(r"^id: *['\"]?([\w-]+)", text, re.MULTILINE)
+    return found[1] if found else None
+
+
+def _split(text: str) -> tuple[dict, str]:
+    if not text.lstrip().startswith("---") and text.strip("-\n "):
+        if re.search(r"^teamlore:\n", text, re.MULTILINE):
+            raise ValueError("the front matter has no opening ---")
+        return {}, text
+    found = _FRONT_MATTER.match(text)
+    if not found:
+        raise ValueError("the front matter has no closing ---")
+    try:
+        front = json.loads(json.dumps(yaml.load(found[1], _Loader) or {}, allow_nan=False))
+    except (yaml.YAMLError, TypeError, ValueError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f" on line {mark.line + 2}" if mark else ""
+        cause = getattr(error, "problem", None) or error
+        raise ValueError(f"the front matter is not valid YAML{place} ({cause})") from None
+    if not isinstance(front, dict):
+        raise ValueError("the front matter is not a list of `name: value`")
+    return front, text[found.end() :]
+
+
+def _typed(name: str, value: Any) -> Any:
+    """People write `tags: a, b` and `key: 2026`."""
+    if name in _LISTS and isinstance(value, str):
+        value = [value] if name == "alternatives" else [part.strip() for part in value.split(",")]
+    if name in _LISTS and isinstance(value, list):
+        return [str(item) for item in value]
+    return str(value) if name in _WORDS and type(value) in (int, float) else value

@@ -1,0 +1,196 @@
+"""One sync: read the folder, send its edits, then write what the server has."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from teamlore_client import Teamlore, TeamloreError
+from teamlore_client.calls import route
+from teamlore_client.sync import memory_file, pages
+from teamlore_client.sync.entries import Entry
+from teamlore_client.sync.folder import MEMORIES, Folder
+from teamlore_client.sync.sending import Memory, Report, Sender, belongs
+from teamlore_client.transcripts import digest
+
+
+def sync(lore: Teamlore, root: Path, *, scope: str, merge: bool = False) -> Report:
+    if scope.startswith(("person:", "agent:")):
+        raise TeamloreError(f"{scope} is personal, and stays out of files. Name a project.")
+    return _Sync(lore, Folder(root), scope).run(merge=merge)
+
+
+class _Sync:
+    def __init__(self, lore: Teamlore, folder: Folder, scope: str) -> None:
+        self._lore = lore
+        self._folder = folder
+        self._scope = scope
+        # A project of the same name on another server is another project.
+        self._project = digest(lore.request("GET", route("scopes", scope))["id"])[:12]
+        self._memories = self._listed()
+        self._report = Report()
+        self._sender = Sender(lore, scope, self._memories, self._report)
+        self._paths: dict[str, Path] = {}
+        self._damaged: dict[Path, str] = {}
+        self._not_ours: set[Path] = set()
+
+    def run(self, *, merge: bool) -> Report:
+        files = list(self._read_memory_files())
+        bullets = list(self._read_pages())
+        strangers = [entry for entry in (*files, *bullets) if self._is_from_elsewhere(entry)]
+        if strangers and not merge:
+            self._require_rebuild_is_meant()
+        new_ids = self._restore(strangers)
+        for entry in (*files, *bullets):
+            if id := new_ids.get(entry.id or "", entry.id):
+                if entry.is_file:
+                    self._paths.setdefault(id, entry.path)
+                if not (entry.is_file and entry.id in new_ids):
+                    self._sender.send_edits(entry, id)
+        new = [entry for entry in (*files, *bullets) if not entry.id]
+        for entry, id in zip(new, self._sender.create(new), strict=True):
+            if id and entry.is_file:
+                self._paths.setdefault(id, entry.path)
+        self._note_missing_bullets(files, bullets)
+        if self._report.created or self._report.updated:
+            # A write may have superseded other memories.
+            self._memories = self._listed()
+        self._write()
+        return self._report
+
+    def _listed(self) -> dict[str, Memory]:
+        memories: list[Memory] = [dict(memory) for memory in self._lore.memories(scope=self._scope)]
+        return {memory["id"]: memory for memory in memories if belongs(memory, self._scope)}
+
+    def _current(self) -> list[Memory]:
+        active = (memory for memory in self._memories.values() if memory["status"] == "active")
+        return sorted(active, key=lambda memory: (memory["created_at"], memory["id"]))
+
+    def _read_memory_files(self) -> Iterator[Entry]:
+        entries = []
+        for path in self._folder.memory_files:
+            try:
+                entries.append(memory_file.parse(path, self._folder.text(path)))
+            except ValueError as error:
+                self._damaged[path] = str(error)
+        seen = set()
+        # A file that was copied to start a new memory still has the original's id.
+        for entry in sorted(entries, key=lambda e: (e.path.stem != e.id, bool(e.edits()))):
+            if entry.id not in seen:
+                yield entry
+            elif entry.edits():
+                yield replace(entry, id=None)
+            seen |= {entry.id} - {None}
+
+    def _read_pages(self) -> Iterator[Entry]:
+        current = self._current()
+        topics = pages.topic_files(current)
+        for path in self._folder.pages:
+            try:
+                text = self._folder.text(path)
+            except ValueError as error:
+                self._sender.hold(path, f"{path}: {error}")
+                continue
+            if not pages.is_ours(text):
+                if path != pages.MAIN:
+                    self._not_ours.add(path)
+                    continue
+                copy = self._folder.keep_copy(path, "orig")
+                self._report.notices.append(f"{path}: taken over. What it said is also in {copy}")
+            seen = set()
+            for entry in pages.parse(path, pages.without_cut_end(text, current), scope=self._scope):
+                if entry.id in seen and entry.edits():
+                    entry = replace(entry, id=None)
+                if not entry.id and path.parent.name == "contexts":
+                    entry.values["topic"] = topics.get(path, path.stem)
+                seen |= {entry.id} - {None}
+                yield entry
+
+    def _is_from_elsewhere(self, entry: Entry) -> bool:
+        """An id that is unknown in its own project was archived, erased or hidden."""
+        return bool(entry.id) and entry.project not in (None, self._project)
+
+    def _require_rebuild_is_meant(self) -> None:
+        origins = [
+            pages.origin(self._folder.text(path))
+            for path in self._folder.pages
+            if path not in self._sender.held
+        ]
+        if self._memories and not any(origin and origin[0] == self._scope for origin in origins):
+            raise TeamloreError(
+                f"{self._folder.root} was written from another project, and {self._scope} is not "
+                "empty. Check --scope, or add --merge to copy the folder's memories into it."
+            )
+
+    def _restore(self, strangers: list[Entry]) -> dict[str, str]:
+        """Create what the folder holds of another server's project. Gives new ids by old ones."""
+        first: dict[str, Entry] = {}
+        for entry in strangers:
+            if entry.id and entry.id not in self._memories:
+                first.setdefault(entry.id, entry)
+        # In order of time, as they were first written.
+        entries = sorted(first.values(), key=lambda entry: str(entry.values.get("occurred_at")))
+        drafts = [
+            e if e.is_file else replace(e, values=e.values | {"kind": e.kind}) for e in entries
+        ]
+        ids = self._sender.create(drafts, restoring=True)
+        new_ids = {str(entry.id): id for entry, id in zip(entries, ids, strict=True) if id}
+        for entry, id in zip(entries, ids, strict=True):
+            causes = [new_ids[cause] for cause in entry.caused_by if cause in new_ids]
+            if id and causes and self._memories[id]["status"] == "active":
+                version = self._lore.memory(id)["version"]
+                self._memories[id] = dict(self._lore.revise(id, version=version, caused_by=causes))
+        return new_ids
+
+    def _note_missing_bullets(self, files: list[Entry], bullets: list[Entry]) -> None:
+        listed = {entry.id for entry in bullets if entry.path == pages.MAIN}
+        known = [self._memories[e.id] for e in files if e.id and e.id in self._memories]
+        if listed and any(m["id"] not in listed and not pages.is_recap(m) for m in known):
+            self._report.notices.append(
+                f"{pages.MAIN}: missing bullets are back. ~~Strike one through~~ to archive it"
+            )
+
+    def _write(self) -> None:
+        current = self._current()
+        self._report.memories = len(current)
+        wanted = pages.render_all(current, scope=self._scope, project=self._project)
+        for path in self._damaged.keys() - self._sender.held:
+            if id := self._id_in(path):
+                self._paths.setdefault(id, path)
+        ids = {memory["id"] for memory in current}
+        for memory in current:
+            path = self._paths.get(memory["id"]) or Path(MEMORIES, f"{memory['id']}.md")
+            causes = [cause for cause in memory["caused_by"] if cause in ids]
+            wanted[path] = memory_file.render(memory, project=self._project, causes=causes)
+        left_alone = self._left_alone(wanted)
+        for path in self._sender.unsendable - left_alone:
+            copy = self._folder.keep_copy(path, "unsent")
+            self._report.conflicts.append(
+                f"{path}: edited here, but the memory was erased or is no longer open to the "
+                f"project. The edit was not sent, and is in {copy}"
+            )
+        for path in sorted(wanted.keys() - left_alone):
+            self._report.written += self._folder.write(path, wanted[path])
+        for path in {*self._folder.memory_files, *self._folder.pages} - wanted.keys() - left_alone:
+            self._report.removed += self._folder.remove(path)
+
+    def _left_alone(self, wanted: dict[Path, str]) -> set[Path]:
+        """The files that hold somebody's words which the server does not have."""
+        for path in self._not_ours & wanted.keys():
+            self._report.notices.append(f"{path}: not written by `lore sync`, so it was left alone")
+        empty = set()
+        for path, cause in self._damaged.items():
+            text = self._readable(path)
+            if text is None or not wanted.get(path, "").startswith(text.strip()):
+                self._sender.hold(path, f"{path}: {cause}")
+            elif path not in wanted:
+                empty.add(path)
+        return self._sender.held | self._not_ours | empty
+
+    def _id_in(self, path: Path) -> str | None:
+        return memory_file.id_in(self._readable(path) or "")
+
+    def _readable(self, path: Path) -> str | None:
+        try:
+            return self._folder.text(path)
+        except ValueError:
+            return None
