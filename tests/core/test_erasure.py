@@ -66,6 +66,9 @@ def test_a_bulk_change_takes_all_that_matches_and_nothing_else(cast):
             {"dry_run": False},
             {"writer": "bob"},
             {"tag": ""},
+            {"scope": BILLING, "author": None},
+            {"scope": BILLING, "kind": []},
+            {"scope": BILLING, "dry_run": None},
             {"kind": []},
         ):
             cast.ada.post(route, not_understood, status=400)

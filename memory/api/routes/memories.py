@@ -57,6 +57,13 @@ class WriteQuery(Input):
 class BulkInput(MemoryFilterInput):
     dry_run = serializers.BooleanField(default=False)
 
+    def to_internal_value(self, data: Any) -> Any:
+        """A variable that was never set must not widen what is taken away."""
+        for name in self.fields if isinstance(data, dict) else ():
+            if data.get(name, True) in (None, [], {}):
+                raise serializers.ValidationError({name: "Give a value, or leave the field out."})
+        return super().to_internal_value(data)
+
 
 class SettleInput(Input):
     keep = Many(child=Name())
