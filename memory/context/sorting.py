@@ -14,7 +14,7 @@ from memory.context.request import Request, preset_of
 from memory.context.skills import TrackRecord
 from memory.context.variety import varied
 from memory.freshness import freshness
-from memory.kinds import DIGESTS, RULES, Kind
+from memory.kinds import DIGESTS, POLICY, RULES, Kind
 from memory.models import EdgeType
 from memory.models.memories import IMPORTANT
 from memory.recall.hits import Hit
@@ -34,7 +34,6 @@ BONUSES = {"due": 0.15, "important": 0.15, "dated": 0.07, "caution": 0.1, "entit
 CAUSE_SHARE = 0.9
 SHARED_ENTITY_SHARE = 0.7
 MOST_PASSAGES = 4
-OPEN_WORK = (Kind.TASK, Kind.PLAN, Kind.QUESTION)
 STANDING_LANES = (Lane.RULES, Lane.PINS)
 
 
@@ -94,21 +93,22 @@ class Sorter:
             card.led_to = str(cause.effect_id)
 
     def _standing_lane(self, note: Note) -> tuple[Lane, str] | None:
-        if note.labelled:
+        if note.labelled or note.status != "active":
             return None
-        if note.kind in RULES:
+        home = POLICY[note.kind].lane
+        if home == Lane.RULES:
             return Lane.RULES, "standing_rule"
-        if note.pinned and note.kind != Kind.SKILL:
+        if note.pinned and home != Lane.SKILLS:
             return Lane.PINS, "pinned"
         if note.form == "checkpoint":
             return Lane.STATE, "checkpoint"
         if note.form == "recap" and self.tier is not None:
             return Lane.RECAP, "recap"
-        if note.kind in OPEN_WORK and note.status == "active":
+        if note.kind == Kind.DECISION:
+            return (Lane.STATE, "recent_decision") if note.id in self._recent_decisions else None
+        if home == Lane.STATE:
             return Lane.STATE, "open"
-        if note.id in self._recent_decisions:
-            return Lane.STATE, "recent_decision"
-        return (Lane.PREFERENCES, "preference") if note.kind == Kind.PREFERENCE else None
+        return (Lane.PREFERENCES, "preference") if home == Lane.PREFERENCES else None
 
     def _stand(self, card: Card, lane: Lane, reason: str) -> None:
         note = card.note

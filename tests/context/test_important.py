@@ -57,6 +57,15 @@ def test_why_follows_the_causes_back_to_the_incident_and_stops_at_a_hidden_one(c
     assert admitted(reply, "important") == [review["id"]]
 
 
+def test_a_lifted_rule_that_was_a_cause_is_not_served_as_a_rule(cast):
+    rule = cast.ada.remember("No spending until the audit is over.", kind="constraint")
+    cast.ada.remember("We run in one region.", caused_by=[rule["id"]])
+    cast.ada.post(f"/memories/{rule['id']}/resolve")
+    reply = context(cast.ada, "Why do we run in one region?")
+    assert card(reply, rule)["lane"] == "important"
+    assert "constraint, resolved" in reply["text"]
+
+
 @pytest.mark.parametrize("entities", [[], ["Quillon"]])
 def test_a_rare_name_leads_on_and_a_common_one_does_not(cast, entities):
     cast.ada.remember("Our envelopes are printed by Quillon.", entities=entities)
