@@ -99,7 +99,7 @@ class MemoryRow(Authored, MemoryInput):
 
 
 class EdgeRow(Input):
-    source = serializers.UUIDField()
+    source = serializers.UUIDField()  # type: ignore[assignment]
     relation = Choice(EdgeType.values)
     target = serializers.UUIDField()
 

@@ -130,7 +130,7 @@ class _Import:
         """What needs every row to be in: successors, and keys that the scope already used."""
         in_scope = access.memories(self.actor).filter(scope=self.scope)
         for memory_id, successor in self.successors.items():
-            if in_scope.filter(id=self.ids.get(successor)).exists():
+            if successor in self.ids and in_scope.filter(id=self.ids[successor]).exists():
                 in_scope.filter(id=memory_id).update(superseded_by=self.ids[successor])
         keyed = in_scope.filter(status=Status.ACTIVE).exclude(key="")
         held = set(keyed.exclude(id__in=self.made).values_list("key", flat=True))
@@ -156,7 +156,7 @@ class _Import:
             scope=self.scope,
             key=key,
             shared=row["shared"],
-            person=self.actor.person,
+            person=self.actor.require_person("import"),
             created_at=row["created_at"],
             first_author=_first_author(row),
             **self.actor.attribution,

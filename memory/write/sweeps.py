@@ -229,7 +229,11 @@ def _receipt(actor: Actor, seen: Erased, by: str, scopes: list[Scope], dry_run: 
     if dry_run:
         return seen
     receipt = uuid4()
-    counts = {"memories": seen.memories, "messages": seen.messages, "documents": seen.documents}
+    counts: dict = {
+        "memories": seen.memories,
+        "messages": seen.messages,
+        "documents": seen.documents,
+    }
     for scope in scopes or [people.org_scope(actor.organisation)]:
         events.audit(actor, "erasure.completed", scope, receipt, by=by, **counts)
     return replace(seen, receipt=receipt)

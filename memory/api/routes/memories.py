@@ -59,8 +59,8 @@ class BulkInput(MemoryFilterInput):
 
     def to_internal_value(self, data: Any) -> Any:
         """A variable that was never set must not widen what is taken away."""
-        for name in self.fields if isinstance(data, dict) else ():
-            if data.get(name, True) in (None, [], {}):
+        for name, value in data.items() if isinstance(data, dict) else ():
+            if value in (None, [], {}):
                 raise serializers.ValidationError({name: "Give a value, or leave the field out."})
         return super().to_internal_value(data)
 

@@ -39,7 +39,7 @@ def work(run: Run) -> Iterator[None]:
         yield
 
 
-def _choices(run: Run) -> QuerySet[Memory]:
+def _choices(run: Run) -> QuerySet:
     """A person's own, or their agent's for them. What an agent chooses alone is nobody's habit."""
     # In a project most facts are about the work. In a person's own scope they are about them.
     kinds = [Kind.DECISION, Kind.PREFERENCE, *([Kind.FACT] if run.scope.principal_id else [])]
