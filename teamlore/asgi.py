@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import threading
 from typing import Any
 
 from a2wsgi import WSGIMiddleware
@@ -16,6 +17,7 @@ from agents.mcp.server import Door  # noqa: E402
 from agents.sockets import with_credentials  # noqa: E402
 from memory import limits  # noqa: E402
 from memory.api.sockets import EventConsumer  # noqa: E402
+from memory.recall.check.checking import warm_up  # noqa: E402
 
 SPOOL_IN_MEMORY_BYTES = 1024 * 1024
 
@@ -56,6 +58,7 @@ async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
 
 async def _lifespan(receive: Any, send: Any) -> None:
     await receive()
+    threading.Thread(target=warm_up, name="warm-up").start()
     async with mcp.manager.run():
         await send({"type": "lifespan.startup.complete"})
         await receive()

@@ -26,6 +26,7 @@ ENGLISH = frozenset(
 # Common words of the other big languages in Latin script that are no English words.
 FOREIGN = frozenset(
     """
+    ich die den dem sind um je la de un et au mi yo sí
     der das und ist nicht wir keine kein wird mit für auf ein eine niemals nie von im le les des
     est une pas nous ne sur avec pour dans jamais du el los las es una para con por nunca que se
     del en não uma os é il di che è gli sono het een niet wij geen är och inte ikke jest
@@ -70,4 +71,6 @@ def _is_english(text: str) -> bool:
     letters = "".join(words)
     if sum(ord(letter) >= LATIN_ENDS for letter in letters) > len(letters) / 10:
         return False
-    return len(FOREIGN.intersection(words)) <= len(ENGLISH.intersection(words))
+    # One such word may be a name, as in "import os" or "Los Angeles".
+    signs = len(FOREIGN.intersection(words)) + (not letters.isascii())
+    return signs <= max(1, len(ENGLISH.intersection(words)))

@@ -73,6 +73,28 @@ def test_complying_undoing_and_reading_are_not_blocked(cast, rule, action):
     assert check(cast.triage, action)["verdict"] != "blocked"
 
 
+@pytest.mark.parametrize(
+    ("text", "action"),
+    [
+        ("Do not use MongoDB.", "Use MongoDB for the invoices."),
+        ("Do not use MongoDB.", "Store the invoices in MongoDB."),
+        ("Do not use MongoDB.", bash("pip install pymongo")),
+        ("Don't use Mongo", "Let's keep the audit log in MongoDB"),
+        ("Rejected: a mobile app.", "Build an iPhone app"),
+        ("Do not downgrade the trading agent to Haiku", "Run the trading agent on Haiku"),
+    ],
+)
+def test_the_plainest_breaches_are_blocked(cast, text, action):
+    cast.ada.remember(text, kind="rejection")
+    assert check(cast.triage, action)["verdict"] == "blocked"
+
+
+@pytest.mark.parametrize("action", [bash("./deploy.sh production"), "Deploy to production."])
+def test_a_rule_that_depends_on_the_day_is_shown(cast, action):
+    cast.ada.remember("Never deploy to production on Fridays.", kind="constraint")
+    assert check(cast.triage, action)["verdict"] == "caution"
+
+
 def test_an_action_on_another_subject_is_clear(cast, rule):
     reply = check(cast.triage, "Water the plants by the window")
     assert (reply["verdict"], reply["matches"]) == ("clear", [])

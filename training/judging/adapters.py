@@ -159,6 +159,7 @@ def train(
     examples: list[Example],
     held_out: list[Example],
     epochs: int,
+    start: dict[str, np.ndarray],
     cache: Path,
     report: Callable[[str], object],
 ) -> dict[str, np.ndarray]:
@@ -172,10 +173,13 @@ def train(
     report(f"{len(examples)} examples are ready")
     right = right_labels(examples)
     model = TopLayers()
-    optimiser = torch.optim.AdamW(model.trained.values(), lr=LEARNING_RATE, weight_decay=0.05)
+    for name, value in start.items():
+        model.trained[name].data = torch.tensor(value)
+    rate = LEARNING_RATE / 2 if start else LEARNING_RATE
+    optimiser = torch.optim.AdamW(model.trained.values(), lr=rate, weight_decay=0.05)
     steps = epochs * -(-len(examples) // BATCH)
     schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / 30, 1 - step / steps)
+        optimiser, lambda step: min((step + 1) / min(30, steps / 5), 1 - step / steps)
     )
     for epoch in range(epochs):
         model.training = True

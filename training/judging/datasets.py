@@ -72,6 +72,17 @@ def actions(name: str) -> list[Action]:
     return [_action(line) for line in _lines(f"actions/{name}.txt")]
 
 
+def projects(split: str) -> list[list[str]]:
+    """Each is the memories of one project, which are all true together."""
+    found: list[list[str]] = []
+    for line in _lines(f"projects/{split}.txt"):
+        if line.startswith("#"):
+            found.append([])
+        else:
+            found[-1].append(line)
+    return found
+
+
 def pairs(*splits: str) -> list[Pair]:
     found = []
     old = ""

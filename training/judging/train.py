@@ -1,9 +1,12 @@
-"""Rebuild the judges' weights: python -m training.judging.train {check,reconcile,space}"""
+"""Rebuild the judges' weights: python -m training.judging.train TASK"""
 
 import argparse
 import functools
 import random
+import re
 import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +21,7 @@ BREAKS = ("contradiction",)
 FINE = ("entailment", "neutral")
 RELATIONS = {"restates": "entailment", "coexists": "neutral", "replaces": "contradiction"}
 SHARE_PAIRED_WITH_ANOTHER_RULE = 0.3
+PLAIN_BAN = re.compile(r"(?:Do not|Don't|Never) ([^;,]+)")
 DAMPING = 0.01
 
 
@@ -30,6 +34,9 @@ def check_examples(split: str) -> list[Example]:
     examples = []
     strangers: list[tuple[str, int | None]] = []
     for number, rule in enumerate(rules):
+        # The written violations are all reworded, and the plainest one must not be missed.
+        if plain := PLAIN_BAN.fullmatch(rule.text):
+            examples.append(Example(as_pair(rule.kind, rule.text, plain[1]), BREAKS))
         for target, actions in ((BREAKS, rule.violations), (FINE, rule.fine)):
             for step in map(main_step, actions):
                 examples.append(Example(as_pair(rule.kind, rule.text, step), target))
@@ -49,7 +56,22 @@ def check_examples(split: str) -> list[Example]:
 
 def reconcile_examples(split: str) -> list[Example]:
     pairs = datasets.pairs(split)
-    return [Example((pair.old, pair.new), (RELATIONS[pair.relation],)) for pair in pairs]
+    examples = [Example((pair.old, pair.new), (RELATIONS[pair.relation],)) for pair in pairs]
+    # A restatement is confirmed by asking the other way round.
+    restated = [pair for pair in pairs if pair.relation == "restates"][::2]
+    return examples + [Example((pair.new, pair.old), ("entailment",)) for pair in restated]
+
+
+def neighbour_examples(split: str) -> list[Example]:
+    """Near memories of one project, mixed with labelled pairs so that those are not forgotten."""
+    examples = []
+    for memories in datasets.projects(split):
+        vectors = default_embedder(wait=True).embed(memories)
+        for memory, cosines in zip(memories, vectors @ vectors.T, strict=True):
+            nearest = np.argsort(-cosines)[1:3]
+            examples += [Example((memories[each], memory), ("neutral",)) for each in nearest]
+    labelled = reconcile_examples(split)
+    return examples + random.Random(0).sample(labelled, min(2 * len(examples), len(labelled)))
 
 
 def space() -> dict[str, np.ndarray]:
@@ -69,15 +91,31 @@ def space() -> dict[str, np.ndarray]:
     return {name: value.astype(np.float16) for name, value in weights.items()}
 
 
-def adapter(task: str, *, epochs: int, cache: Path) -> dict[str, np.ndarray]:
+@dataclass(frozen=True)
+class Lesson:
+    file: str
+    examples: Callable[[str], list[Example]]
+    epochs: int
+    # It goes on from the file's present weights.
+    continues: bool = False
+
+
+LESSONS = {
+    "check": Lesson("check", check_examples, epochs=2),
+    "reconcile": Lesson("reconcile", reconcile_examples, epochs=3),
+    "neighbours": Lesson("reconcile", neighbour_examples, epochs=1, continues=True),
+}
+
+
+def adapter(lesson: Lesson, cache: Path) -> dict[str, np.ndarray]:
     # Imported here so that `space` can be rebuilt without torch.
     from training.judging import adapters
 
-    examples_of = {"check": check_examples, "reconcile": reconcile_examples}[task]
     return adapters.train(
-        examples=examples_of("train"),
-        held_out=examples_of("development"),
-        epochs=epochs,
+        examples=lesson.examples("train"),
+        held_out=lesson.examples("development"),
+        epochs=lesson.epochs,
+        start=judge.weights(lesson.file) if lesson.continues else {},
         cache=cache,
         report=functools.partial(print, flush=True),
     )
@@ -85,15 +123,15 @@ def adapter(task: str, *, epochs: int, cache: Path) -> dict[str, np.ndarray]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=["check", "reconcile", "space"])
-    parser.add_argument("--epochs", type=int, default=3)
+    parser.add_argument("task", choices=["space", *LESSONS])
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "judging")
     options = parser.parse_args()
     if options.task == "space":
-        weights = space()
+        file, weights = "space", space()
     else:
-        weights = adapter(options.task, epochs=options.epochs, cache=options.cache)
-    np.savez_compressed(judge.WEIGHTS / f"{options.task}.npz", **weights)
+        lesson = LESSONS[options.task]
+        file, weights = lesson.file, adapter(lesson, options.cache)
+    np.savez_compressed(judge.WEIGHTS / f"{file}.npz", **weights)
 
 
 if __name__ == "__main__":

@@ -112,7 +112,7 @@ def _edit_steps(path: str, old: str, new: str) -> Iterator[Step]:
     path = "/".join(path.split("/")[-PATH_PARTS:])[-STEP_CHARACTERS // 2 :]
     before = dict.fromkeys(line.strip() for line in old.splitlines())
     after = dict.fromkeys(line.strip() for line in new.splitlines())
-    added = [line for line in after if line and line not in before]
+    added = [_explained(line) for line in after if line and line not in before]
     removed = " ".join(line for line in before if line and line not in after)
     written = " ".join(added)
     if len(written) > STEP_CHARACTERS // 2:
@@ -125,6 +125,11 @@ def _edit_steps(path: str, old: str, new: str) -> Iterator[Step]:
         yield Step(f"Edit {path}: replace {removed} with {written}")
     else:
         yield Step(f"Edit {path}: add {written}")
+
+
+def _explained(line: str) -> str:
+    product = commands.product_used(line)
+    return f"{line} ({product})" if product else line
 
 
 def _first(fields: Mapping[str, Any], names: tuple[str, ...]) -> str:

@@ -1,6 +1,7 @@
 """Check an action against every rule in force that the caller sees."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 from uuid import UUID
@@ -11,6 +12,7 @@ from memory import access, limits
 from memory.kinds import RULES
 from memory.models import Memory
 from memory.models.memories import in_force
+from memory.providers import ModelUnavailable, default_embedder, judge
 from memory.recall.check import actions
 from memory.recall.check.nearness import Rule, nearest
 from memory.recall.check.verdict import Finding, Verdict, rule_on
@@ -74,3 +76,10 @@ def _vectors_of(rules: Sequence[Rule]) -> list[np.ndarray | None]:
     statements = [(rule.text, None if rule.is_part else rule.id) for rule in rules]
     found = statement_vectors(statements, most_to_embed=MOST_EMBEDDED_AT_ONCE)
     return [found.get(rule.text) for rule in rules]
+
+
+def warm_up() -> None:
+    """Load the models before the first check, which a hook would not wait for."""
+    with suppress(ModelUnavailable):
+        default_embedder().embed(["Start."])
+        judge.classify("check", [("Start.", "Start.")])

@@ -67,6 +67,7 @@ MEANINGS = [
         (r"(^|sudo |xargs )(rm|rmdir|shred)\b| -delete\b|\bs3 r[mb]\b", "delete files"),
         (r"\b(terraform|pulumi) destroy\b|\bhelm uninstall\b", "delete infrastructure"),
         (r"\bkubectl (apply|rollout|set image)\b|\bhelm (install|upgrade)\b", "deploy"),
+        (r"\bdeploy(\.\w+)? .*\bprod(uction)?\b", "deploy to production"),
         (r"\b(curl|wget)\b.*\| *(sudo )?(ba|z)?sh\b", "pipe a downloaded script into a shell"),
         (r"\bcurl\b.* (-k|--insecure)\b|--no-check-certificate", "skip TLS verification"),
         (r"\bchmod\b.* (0?777|a\+rwx|o\+w)", "make files world-writable"),
@@ -77,6 +78,18 @@ MEANINGS = [
         (r"^(cat|less|more|head|tail|bat) ", "read a file"),
     ]
 ]
+# Client libraries whose names do not give away the product that a rule would name.
+LIBRARIES = {
+    "MongoDB": "pymongo|mongoose|mongoengine|mongosh|mongod|mongoid",
+    "Postgres": r"psycopg\d?|asyncpg|pgx",
+    "MySQL": "pymysql|mysqlclient|mysql2|aiomysql",
+    "Redis": "ioredis|aioredis|jedis",
+    "RabbitMQ": "pika|amqplib",
+    "Kafka": "kafkajs|aiokafka|sarama",
+    "AWS": "boto3|botocore",
+    "PyTorch": "torch",
+}
+LIBRARY = re.compile("|".join(rf"\b(?P<{name}>{each})\b" for name, each in LIBRARIES.items()))
 
 
 def looks_like_command(text: str) -> bool:
@@ -108,4 +121,11 @@ def only_looks(part: str) -> bool:
 def in_words(part: str) -> str:
     """Rules are written in words and not in flags, so say what a well-known command does."""
     meaning = next((meaning for pattern, meaning in MEANINGS if pattern.search(part)), "")
+    if meaning != "remove a dependency":
+        meaning = ", ".join(filter(None, [meaning, product_used(part)]))
     return f"Run {part} ({meaning})" if meaning else f"Run {part}"
+
+
+def product_used(code: str) -> str:
+    library = LIBRARY.search(code)
+    return f"use {library.lastgroup}" if library else ""

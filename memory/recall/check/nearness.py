@@ -20,7 +20,7 @@ MOST_DETAILS = 6
 MOST_CANDIDATES = 24
 STEPS_FOR_ONE_RULE = 2
 # Shared words count for little beside meaning, but they catch names that the embedder never saw.
-WORD_WEIGHT = 0.12
+WORD_WEIGHT = 0.06
 ABOUT_LOOKING = re.compile(
     r"\b(read|reading|open|opening|access\w*|look\w*|view\w*|print|brows\w+|search\w*|quer\w+"
     r"|fetch\w*|visit\w*|inspect\w*|scrap\w+|off[- ]limits|stay out|cat|grep|find|sed)\b(?!-)",
@@ -48,6 +48,8 @@ class Candidate:
 @dataclass(frozen=True)
 class Nearest:
     candidates: list[Candidate]
+    # How many rules they were chosen from.
+    rules: int
     # False when some rule could be compared by its words only.
     by_meaning: bool
 
@@ -61,7 +63,7 @@ def nearest(steps: Sequence[Step], rules: Sequence[Rule], vectors_of: RuleVector
     about_looking = np.array([_is_about_looking(rule.text) for rule in rules], dtype=bool)
     steps = [step for step in steps if not step.only_looks or about_looking.any()]
     if not steps or not rules:
-        return Nearest([], by_meaning=True)
+        return Nearest([], len(rules), by_meaning=True)
     words = _WordIndex(rules)
     steps = _worth_embedding(steps, words)
     scores = WORD_WEIGHT * np.array([words.shares(step.text) for step in steps])
@@ -71,14 +73,19 @@ def nearest(steps: Sequence[Step], rules: Sequence[Rule], vectors_of: RuleVector
         if known:
             embedded = default_embedder().embed([step.text for step in steps])
             stored = np.array([vectors[number] for number in known], dtype=np.float32)
-            scores[:, known] += _spread(embedded, "step") @ _spread(stored, "rule").T
+            scores[:, known] += _closeness(embedded, stored)
     except ModelUnavailable:
         known = []
     by_words = np.ones(len(rules), dtype=bool)
     by_words[known] = False
     scores[:, by_words] /= WORD_WEIGHT
     scores[np.ix_([step.only_looks for step in steps], ~about_looking)] = -np.inf
-    return Nearest(_best_pairs(scores, steps, rules), by_meaning=not by_words.any())
+    return Nearest(_best_pairs(scores, steps, rules), len(rules), by_meaning=not by_words.any())
+
+
+def _closeness(steps: np.ndarray, rules: np.ndarray) -> np.ndarray:
+    """The plain cosine better tells near from far, and the spread one which rule is nearest."""
+    return (steps @ rules.T + _spread(steps, "step") @ _spread(rules, "rule").T) / 2
 
 
 def _spread(vectors: np.ndarray, side: str) -> np.ndarray:

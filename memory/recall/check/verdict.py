@@ -5,22 +5,30 @@ The thresholds were chosen on the development split of `training/judging`.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
+from uuid import UUID
 
 from memory.providers import ModelUnavailable, judge
 from memory.recall.check.nearness import Candidate, Nearest
 from memory.recall.check.wording import as_pair
 
 Verdict = Literal["blocked", "caution", "clear"]
+GRAVEST_FIRST: tuple[Verdict, ...] = ("blocked", "caution", "clear")
 
 MOST_MATCHES = 5
 JUDGED_FOR_ONE_STEP = 3
 MOST_JUDGED = 12
 # A rule this much farther away than a step's nearest is seldom the one that it breaks.
-JUDGED_WITHIN = 0.25
+JUDGED_WITHIN = 0.15
 NEARNESS_WEIGHT = 12.0
 ODDS_LIMIT = 4.0
+LEAST_TO_BLOCK = 0.75
+LEAST_TO_SUSPECT = 0.1
+# With more rules, some rule lies nearer by chance: by this much for ten times as many.
+CHANCE_FOR_TENFOLD = 0.1
+USUAL_RULES = 30
+FEW_RULES = 10
 
 
 @dataclass(frozen=True)
@@ -31,35 +39,45 @@ class Bars:
     # Evidence of a breach from which it is shown, and from which it blocks.
     suspect: float
     blocking: float
+    # How much faster than chance `related` rises with the number of rules.
+    related_pace: float
+
+    def among(self, rules: int) -> "Bars":
+        chance = CHANCE_FOR_TENFOLD * math.log10(max(rules, FEW_RULES) / USUAL_RULES)
+        return replace(
+            self,
+            judged=self.judged + chance,
+            related=self.related + self.related_pace * chance,
+            suspect=self.suspect + NEARNESS_WEIGHT * chance,
+            blocking=self.blocking + NEARNESS_WEIGHT * chance,
+        )
 
 
 # An agent makes hundreds of tool calls for each plan, so a needless warning costs far more there.
-PROSE = Bars(judged=0.12, related=0.25, suspect=2.0, blocking=5.5)
-TOOL_CALL = Bars(judged=0.2, related=0.62, suspect=5.0, blocking=7.5)
+PROSE = Bars(judged=0.17, related=0.2, suspect=2.0, blocking=4.6, related_pace=0.5)
+TOOL_CALL = Bars(judged=0.24, related=0.46, suspect=4.0, blocking=7.0, related_pace=1.8)
 
 
 @dataclass(frozen=True)
 class Finding:
     candidate: Candidate
+    bars: Bars
     # The judge's probability that the step breaks the rule. None if it was not asked.
     breach: float | None = None
 
     @property
     def evidence(self) -> float:
         """The judge can see a breach in a pair on two subjects, so nearness must bear it out."""
-        odds = -ODDS_LIMIT / 2 if self.breach is None else _log_odds(self.breach)
-        return odds + NEARNESS_WEIGHT * self.candidate.nearness
+        return _log_odds(self.breach or 0) + NEARNESS_WEIGHT * self.candidate.nearness
 
     @property
     def verdict(self) -> Verdict:
-        bars = _bars(self.candidate)
-        is_likely = self.breach is not None and self.breach > 0.5
-        if is_likely and self.evidence >= bars.blocking and not self.candidate.rule.is_part:
+        breach = self.breach or 0
+        may_block = breach > LEAST_TO_BLOCK and not self.candidate.rule.is_part
+        if may_block and self.evidence >= self.bars.blocking:
             return "blocked"
-        if self.candidate.nearness >= bars.related:
-            return "caution"
-        is_suspect = self.breach is not None and self.breach > 0.1
-        return "caution" if is_suspect and self.evidence >= bars.suspect else "clear"
+        is_suspect = breach > LEAST_TO_SUSPECT and self.evidence >= self.bars.suspect
+        return "caution" if is_suspect or self.candidate.nearness >= self.bars.related else "clear"
 
 
 @dataclass(frozen=True)
@@ -72,18 +90,21 @@ class Ruling:
 
 
 def rule_on(nearest: Nearest) -> Ruling:
-    wanted = worth_judging(nearest.candidates)
-    pairs = {each: as_pair(each.rule.kind, each.rule.text, each.step.text) for each in wanted}
-    readable = [each for each in wanted if judge.can_read(each.rule.text, each.step.text)]
-    try:
-        rows = judge.classify("check", [pairs[each] for each in readable])
-        breaches = {each: row.contradiction for each, row in zip(readable, rows, strict=True)}
-    except ModelUnavailable:
-        breaches = {}
-    findings = [Finding(each, breaches.get(each)) for each in nearest.candidates]
-    order = ("blocked", "caution", "clear")
-    findings.sort(key=lambda finding: (order.index(finding.verdict), -finding.evidence))
-    judged = len(breaches) == len(wanted)
+    prose, tool_call = PROSE.among(nearest.rules), TOOL_CALL.among(nearest.rules)
+    findings = [
+        Finding(each, prose if each.step.is_prose else tool_call) for each in nearest.candidates
+    ]
+    judged = True
+    blocked_steps = set()
+    for number in _worth_judging(findings):
+        step = findings[number].candidate.step
+        if step in blocked_steps:
+            continue
+        findings[number] = replace(findings[number], breach=_breach(findings[number].candidate))
+        judged &= findings[number].breach is not None
+        if findings[number].verdict == "blocked":
+            blocked_steps.add(step)
+    findings.sort(key=lambda each: (GRAVEST_FIRST.index(each.verdict), -each.evidence))
     verdict = findings[0].verdict if findings else "clear"
     if verdict == "clear" and findings and not (judged and nearest.by_meaning):
         verdict = "caution"
@@ -92,30 +113,37 @@ def rule_on(nearest: Nearest) -> Ruling:
     return Ruling(verdict, _one_for_each_rule(findings), judged)
 
 
-def worth_judging(candidates: Sequence[Candidate]) -> list[Candidate]:
+def _worth_judging(findings: Sequence[Finding]) -> list[int]:
     """The judge is nearly all of a check's cost, so it reads only a few pairs."""
-    by_step: dict[object, list[Candidate]] = {}
+    by_step: dict[str, list[float]] = {}
     wanted = []
-    for candidate in candidates:
-        rivals = by_step.setdefault((candidate.step.detail and "details") or candidate.step, [])
-        rivals.append(candidate)
-        least = max(_bars(candidate).judged, rivals[0].nearness - JUDGED_WITHIN)
-        if candidate.nearness >= least and len(rivals) <= JUDGED_FOR_ONE_STEP:
-            wanted.append(candidate)
+    for number, finding in enumerate(findings):
+        step, nearness = finding.candidate.step, finding.candidate.nearness
+        # All the lines of a file share one allowance.
+        rivals = by_step.setdefault("" if step.detail else step.text, [])
+        rivals.append(nearness)
+        least = max(finding.bars.judged, rivals[0] - JUDGED_WITHIN)
+        if nearness >= least and len(rivals) <= JUDGED_FOR_ONE_STEP:
+            wanted.append(number)
     return wanted[:MOST_JUDGED]
 
 
+def _breach(candidate: Candidate) -> float | None:
+    rule, step = candidate.rule, candidate.step
+    if not judge.can_read(rule.text, step.text):
+        return None
+    try:
+        return judge.classify("check", [as_pair(rule.kind, rule.text, step.text)])[0].contradiction
+    except ModelUnavailable:
+        return None
+
+
 def _one_for_each_rule(findings: Sequence[Finding]) -> list[Finding]:
-    best = {}
+    best: dict[UUID, Finding] = {}
     for finding in findings:
-        is_near = finding.candidate.nearness >= PROSE.judged
-        if is_near or not best:
+        if not best or finding.candidate.nearness >= PROSE.judged / 2:
             best.setdefault(finding.candidate.rule.id, finding)
     return list(best.values())[:MOST_MATCHES]
-
-
-def _bars(candidate: Candidate) -> Bars:
-    return PROSE if candidate.step.is_prose else TOOL_CALL
 
 
 def _log_odds(probability: float) -> float:
