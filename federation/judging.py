@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from federation.models import Pair, Verdict, mark_of
 from federation.promotions import speaker_id
 from memory.models import Memory
-from memory.write.reconcile import neighbours, pairs, policy
+from memory.write.reconcile import cues, neighbours, pairs, policy
 
 
 def judge(couples: Sequence[tuple[Memory, Memory]]) -> list[Pair]:
@@ -55,7 +55,7 @@ def verdict(one: Memory, other: Memory) -> Verdict:
 
 def could_be_duplicates(one: Memory, other: Memory) -> bool:
     """A cheap test that spares the model."""
-    return pairs.details_agree(one.text, other.text)
+    return cues.details_agree(one.text, other.text)
 
 
 def _relation(older: Memory, newer: Memory) -> pairs.Relation:

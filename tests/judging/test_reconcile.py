@@ -54,6 +54,8 @@ def test_a_contradiction_keeps_the_second_current_and_the_first_in_history(cast)
         ("Ann works at Acme", "Ann administers Acme's GitHub"),
         ("Staging has two web servers.", "Production has six web servers."),
         ("Ann's desk is by the window.", "Raj's desk is by the door."),
+        ("Refunds depends on Orders.", "Refunds depends on Payments."),
+        ("Checkout fell over again at six, when everyone orders.", "Checkout depends on Orders."),
         ("We sell in Spain.", "We now also sell in Italy."),
         ("Sales in May were 400 units.", "Sales in June were 520 units."),
         ("我们使用旧的数据库", "我们不使用旧的服务器"),
@@ -73,6 +75,40 @@ def test_a_restatement_is_linked_and_can_be_unlinked(cast):
     cast.triage.post(f"/memories/{new['id']}/unlink", status=403)
     cast.bob.post(f"/memories/{new['id']}/unlink")
     assert outcome(cast, old, new) == "apart"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("The shop calls the ledger.", "The ledger calls the shop."),
+        ("Jon is in the choir.", "John is in the choir."),
+        ("The run takes 15 minutes.", "The run takes 1.5 minutes."),
+        ("order_id is unique.", "order_uid is unique."),
+    ],
+)
+def test_statements_that_only_look_alike_are_not_linked(cast, old, new):
+    assert outcome(cast, cast.ada.remember(old), cast.ada.remember(new)) != "linked"
+
+
+@pytest.mark.parametrize(
+    "wording",
+    [
+        "Note {}",
+        "Acme's private note number {} about billing",
+        "Widget {} is blue",
+        "paging probe {}",
+    ],
+)
+def test_numbered_things_do_not_replace_each_other(cast, wording):
+    for number in range(6):
+        cast.ada.remember(wording.format(number))
+        settle()
+    assert len(cast.ada.texts()) == 6
+
+
+def test_one_event_does_not_retire_another(cast):
+    old, new = (cast.ada.remember(f"The till crashed on {day}.") for day in ("Monday", "Friday"))
+    assert outcome(cast, old, new) != "superseded"
 
 
 def test_a_change_ends_a_fact_and_its_restatement(cast):
@@ -118,6 +154,12 @@ def test_what_occurred_later_wins_whichever_was_written_first(cast):
 def test_these_changes_go_to_review(cast, old_fields, new_fields):
     old, new = cast.ada.remember(OLD, **old_fields), cast.ada.remember(NEW, **new_fields)
     assert outcome(cast, old, new) == "conflict"
+
+
+def test_a_ban_retires_no_fact(cast):
+    fact = cast.ada.remember("Order confirmations are sent from a background job.")
+    ban = cast.ada.remember("Do not send order confirmations in the background.", kind="rejection")
+    assert outcome(cast, fact, ban) != "superseded"
 
 
 def test_a_memory_that_says_more_is_not_retired_for_one_part(cast):

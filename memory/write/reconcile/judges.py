@@ -6,7 +6,7 @@ from uuid import UUID
 
 from memory.models import Memory
 from memory.providers import ModelUnavailable, llm
-from memory.write.reconcile import pairs, policy
+from memory.write.reconcile import cues, pairs, policy
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ def _ask_llm(memory: Memory, others: Sequence[Memory]) -> dict[UUID, llm.Compari
 def _vetted(answer: llm.Comparison, older: str, newer: str) -> pairs.Relation:
     """A language model may be weak, or misled by the text, so alone it retires nothing."""
     if answer.relation == "restates":
-        return "restates" if answer.sure and pairs.details_agree(older, newer) else "compatible"
+        return "restates" if answer.sure and cues.details_agree(older, newer) else "compatible"
     if answer.relation != "replaces":
         return answer.relation
     try:

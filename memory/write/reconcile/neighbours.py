@@ -16,7 +16,7 @@ from memory.providers import get_embedder
 from memory.recall.embedding import embedder_code
 from memory.recall.meaning import stored_vectors
 from memory.recall.statement_vectors import statement_vectors
-from memory.write.reconcile import pairs, policy
+from memory.write.reconcile import cues, pairs, policy
 from permissions.actor import Actor
 
 NEVER_COMPARED = DIGESTS | {Kind.SKILL}
@@ -77,6 +77,11 @@ def of_one(actor: Actor, memory: Memory) -> Neighbours:
         )
         nearest = entries.order_by(MaxInnerProduct("vector", HalfVector(vector)), "record_id")
         shortlist = list(settled.filter(id__in=nearest.values("record_id")[:SHORTLIST]))
+    alike = [
+        other for other in shortlist if cues.template(other.text) == cues.template(memory.text)
+    ]
+    if len(alike) >= SERIES - 1:
+        shortlist = [other for other in shortlist if other not in alike]
     shortlist = [other for other in shortlist if policy.may_compare(memory, other)]
     if not shortlist:
         return Neighbours(memory, [])
@@ -98,7 +103,7 @@ def of_import(actor: Actor, batch: Sequence[Memory]) -> list[Neighbours]:
     cosines = _cosines(batch, pool)
     cosines[:, earlier:][np.triu_indices(len(batch))] = 0
     best = cosines.max(axis=1)
-    announced = np.array([pairs.announces_change(memory.text) for memory in batch])
+    announced = np.array([cues.announces_change(memory.text) for memory in batch])
     in_series = (cosines >= best[:, None] - 0.05).sum(axis=1) >= SERIES
     promise = np.where(in_series, 0, best + ANNOUNCED_BONUS * announced)
     budget = 1 + len(batch) // IMPORTED_FOR_EACH_JUDGED

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from memory.kinds import RULES, Kind
 from memory.models import Memory
-from memory.write.reconcile import pairs
+from memory.write.reconcile import cues, pairs
 
 FIRST_PERSON = re.compile(r"\b(I|[Mm]y|[Mm]e|[Mm]ine|[Tt]he user)\b|^User\b")
 # These are open or done, not true or false, so they can only be repeated.
@@ -38,8 +38,11 @@ def outcome(relation: pairs.Relation, *, memory: Memory, other: Memory) -> pairs
     older, newer = in_order(other, memory)
     if relation == "restates":
         return relation if older.kind == newer.kind else "compatible"
-    if older.kind in OPEN_ITEMS:
+    if older.kind in OPEN_ITEMS or _were_said_together(older, newer):
         return "compatible"
+    if (older.kind in RULES) != (newer.kind in RULES):
+        # A ban sounds contrary to whatever shares its subject, and what is banned may still be so.
+        return "contradicts" if relation == "replaces" else "compatible"
     # Somebody has just edited or approved it, so its date does not show that it is out of date.
     was_just_touched = older == memory and memory.version > 1
     if relation == "replaces" and (was_just_touched or not _may_retire(older, newer)):
@@ -56,9 +59,14 @@ def _may_retire(older: Memory, newer: Memory) -> bool:
     if is_to_come or newer.valid_until or (newer.kind == Kind.PLAN != older.kind):
         return False
     if older.kind in RULES:
-        # Doing the forbidden thing must not lift the rule against it.
-        return newer.kind in RULES and (newer.correction or pairs.announces_change(newer.text))
+        return newer.correction or cues.announces_change(newer.text)
     return True
+
+
+def _were_said_together(first: Memory, second: Memory) -> bool:
+    are_extracted = all("extractor" in each.provenance for each in (first, second))
+    is_one_moment = first.occurred_at == second.occurred_at
+    return are_extracted and is_one_moment and not cues.announces_change(second.text)
 
 
 def _ends_before(first: Memory, second: Memory) -> bool:
