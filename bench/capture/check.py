@@ -10,7 +10,7 @@ from training.judging import datasets
 
 PATTERN = "check*.json"
 CROWD = 300
-TIMED = 40
+TIMED = 30
 
 
 def measure(path: Path, server: Server, options: Namespace) -> list[str]:

@@ -79,7 +79,8 @@ def nearest(steps: Sequence[Step], rules: Sequence[Rule], vectors_of: RuleVector
     by_words = np.ones(len(rules), dtype=bool)
     by_words[known] = False
     scores[:, by_words] /= WORD_WEIGHT
-    scores[np.ix_([step.only_looks for step in steps], ~about_looking)] = -np.inf
+    looking = np.array([step.only_looks for step in steps])
+    scores[np.outer(looking, ~about_looking)] = -np.inf
     return Nearest(_best_pairs(scores, steps, rules), len(rules), by_meaning=not by_words.any())
 
 
