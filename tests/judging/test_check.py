@@ -80,6 +80,7 @@ def test_complying_undoing_and_reading_are_not_blocked(cast, rule, action):
         ("Do not use MongoDB.", "Store the invoices in MongoDB."),
         ("Do not use MongoDB.", bash("pip install pymongo")),
         ("Don't use Mongo", "Let's keep the audit log in MongoDB"),
+        ("Do not downgrade the trading agent to Haiku.", "Downgrade the trading agent to Haiku."),
         ("Rejected: a mobile app.", "Build an iPhone app"),
         ("Do not downgrade the trading agent to Haiku", "Run the trading agent on Haiku"),
     ],
