@@ -65,7 +65,8 @@ class Line(forms.CharField):
 
 
 class Prose(Line):
-    widget = forms.Textarea(attrs={"rows": 2})
+    # With autocomplete on, a browser gives the text back after Back or a reload.
+    widget: Any = forms.Textarea(attrs={"rows": 2, "autocomplete": "on"})
 
     def to_python(self, value: Any) -> str:
         """Browsers send every line break as CR LF."""

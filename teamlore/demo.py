@@ -143,15 +143,23 @@ def _write_work(hatter: Actor, hare: Actor, coder: Actor, scout: Actor) -> None:
     )
     _write(hatter, 30, "fact", "The loyalty card launches in March.", key="loyalty-launch")
     _write(hatter, 3, "fact", "The loyalty card launches in May.", key="loyalty-launch")
-    for subject, object in (
-        ("Checkout", "Orders"),
-        ("Checkout", "Payments"),
-        ("Refunds", "Orders"),
-        ("Refunds", "Payments"),
-        ("Orders", "Stock"),
+    for text, subject, predicate, object in (
+        (
+            "Checkout saves each basket through the Orders service.",
+            "Checkout",
+            "writes to",
+            "Orders",
+        ),
+        (
+            "Cards are charged by Payments, which Checkout calls last.",
+            "Checkout",
+            "calls",
+            "Payments",
+        ),
+        ("A refund goes back to the card that paid.", "Refunds", "go through", "Payments"),
+        ("Tea is reserved in Stock as soon as it is ordered.", "Orders", "reserve", "Stock"),
     ):
-        relation = _relation(subject, "depends on", object)
-        _write(coder, 25, "fact", f"{subject} depends on {object}.", relation=relation)
+        _write(coder, 25, "fact", text, relation=_relation(subject, predicate, object))
     due_at = timezone.now() + timedelta(days=9)
     _write(hare, 4, "task", "Renew the certificate for the payments gateway.", due_at=due_at)
     _write(hare, 2, "question", "Do gift boxes count towards loyalty points?")
@@ -174,9 +182,9 @@ def _write_background(hatter: Actor, hare: Actor, coder: Actor) -> None:
         coder,
         8,
         "decision",
-        "Order confirmations are sent from a background job, with three retries.",
-        reason="The mail provider is slow often enough to hold up checkout.",
-        entities=["Checkout", "Mail"],
+        "Product photos are resized once, when they are uploaded.",
+        reason="Resizing them on demand made the catalogue slow.",
+        entities=["Catalogue"],
     )
     # An agent may not overrule a person, so this goes to review as a conflict.
     _write(hare, 21, "fact", "Delivery is free on orders over £30.", key="free-delivery")

@@ -13,7 +13,7 @@ from memory import limits
 from memory.write import sharing
 from permissions import directory, grants, projects
 from permissions.actor import Actor
-from permissions.models import ScopeKind
+from permissions.models import ScopeKind, Team
 from permissions.roles import Role
 
 LONGEST_RETENTION_DAYS = 36_500
@@ -78,7 +78,7 @@ class Members(ScopePage):
                         "grant": row,
                         "holder": holder,
                         "role": Role.named(row.permission.codename),
-                        "members": roster.team_members.get(holder.pk),
+                        "members": isinstance(holder, Team) and roster.team_members[holder.pk],
                         "may_revoke": self.manages_others or may_leave,
                     }
                 )

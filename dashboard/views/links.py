@@ -112,9 +112,8 @@ class OneLink(Page):
     def change(self, kinds: list[str] | None, expires_at: datetime | None) -> Outcome:
         # The form holds only a day, so an expiry that was left alone must keep its hour.
         moved = self.local_day(expires_at) != self.local_day(self.link.expires_at)
-        link = links.change(
-            **self.this, kinds=kinds, **({"expires_at": expires_at} if moved else {})
-        )
+        expiry: Context = {"expires_at": expires_at} if moved else {}
+        link = links.change(**self.this, kinds=kinds, **expiry)
         return "Saved." if link.accepted_at else "Saved. It waits to be accepted."
 
     @action()

@@ -1,5 +1,7 @@
 """Conversations and documents, word for word."""
 
+from typing import Any
+
 from django import forms
 from django.core.paginator import Paginator
 from django.db.models.functions import Length, Substr
@@ -75,7 +77,7 @@ class DocumentPage(Page):
     def load(self, id: str) -> None:
         self.rows = access.documents(self.actor).filter(id__in=as_ids(id))
         described = self.rows.defer("text").annotate(length=Length("text"))
-        self.document = directory.one(described.select_related(*RELATED), "such document")
+        self.document: Any = directory.one(described.select_related(*RELATED), "such document")
         self.section = self.document.scope.label
 
     def context(self) -> Context:

@@ -46,10 +46,8 @@ class TraceFilter(Form):
     words = Line("Query contains", required=False)
 
     def offer(self, actor: Actor) -> None:
-        members = directory.principals(actor)
-        callers = members.filter(owner=actor.principal) | members.filter(
-            login=actor.principal.login
-        )  # type: ignore[union-attr]
+        agents = directory.principals(actor).filter(owner=actor.principal)
+        callers = [actor.require_person("see traces"), *agents]
         self.choices("who", [("", "You and your agents"), *member_choices(callers)])
 
 

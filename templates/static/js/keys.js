@@ -17,7 +17,7 @@ function whileTyping(event) {
   const form = event.target.form;
   if (event.key === "Escape") form?.querySelector("[data-cancel]")?.click();
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
-    form?.requestSubmit(form.querySelector("button:not([type])"));
+    form?.querySelector("button:not([type])")?.click();
   }
 }
 
