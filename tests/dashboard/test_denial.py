@@ -8,6 +8,7 @@ import pytest
 from dashboard import urls
 from permissions.models import Event
 from tests.access.routes import undone
+from tests.cast import BILLING, SEARCH
 from tests.dashboard import site
 from tests.dashboard.site import ACTIONS, LADDER, PAGES, SECRET_WORD
 from tests.dashboard.visitors import Visitor, words
@@ -94,6 +95,36 @@ def test_every_action_has_a_button_and_every_button_an_action():
     templates = " ".join(path.read_text() for path in (CHECKOUT / "templates").rglob("*.html"))
     named = re.findall(r'\{% button "(\w+)"|name="do" value="(\w+)"|form=forms\.(\w+)', templates)
     assert {"".join(names) for names in named} == {action.split(".")[1] for action in ACTIONS}
+
+
+def test_records_that_a_reader_cannot_see_change_none_of_their_pages(furnished, browsers):
+    cast, world = furnished
+
+    def look():
+        # The count of pending work is the one thing that may give a hidden write away.
+        addresses = {name: site.address(name, world) for name in PAGES if name != "jobs"}
+        pages = {name: text_of(browsers["dan"].get(address)) for name, address in addresses.items()}
+        return {
+            name: re.sub(r'value="\w{64}"|<time.*?</time>', "", page)
+            for name, page in pages.items()
+        }
+
+    before = look()
+    relation = {"subject": "Ledger", "predicate": "hides", "object": "Vault"}
+    hidden = {
+        "relation": relation,
+        "caused_by": [world["task"]],
+        "occurred_at": "2020-01-01T00:00:00Z",
+    }
+    secret = cast.ada.remember("The ledger hides a vault", restricted=True, **hidden)
+    cast.ada.post(f"/memories/{secret['id']}/feedback", {"signal": "useful"})
+    cast.ada.post("/cases", {"scope": BILLING, "query": "Which vault?", "expected": [secret["id"]]})
+    cast.cleo.remember("Drop the ledger", supersedes=[world["task"]], **hidden)
+    cast.eve.remember("Search the ledger", scope=SEARCH, relation=relation)
+    cast.bob.say("private", "The ledger is late", extract=False)
+    cast.bob.post("/check", {"action": "Move the ledger"})
+    after = look()
+    assert [name for name in before if before[name] != after[name]] == []
 
 
 def test_a_form_needs_its_csrf_token(furnished):

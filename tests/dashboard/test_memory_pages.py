@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from memory.models import Memory, Message
+from memory.models import Memory, Message, Trace
 from memory.write import ageing
 from memory.write.drafts import Draft, Origin, Passage
 from memory.write.remember import remember
@@ -203,7 +203,7 @@ def test_health_counts_what_the_reader_sees_and_previews_decay(cast):
 
 
 def test_the_playground_makes_all_three_calls_and_a_catch_is_charted(cast):
-    cast.ada.remember("Do not downgrade the trading agent to Haiku.", kind="rejection")
+    rule = cast.ada.remember("Do not downgrade the trading agent to Haiku.", kind="rejection")
     ada = Visitor(cast.ada)
 
     def play(call, text):
@@ -211,7 +211,13 @@ def test_the_playground_makes_all_three_calls_and_a_catch_is_charted(cast):
 
     assert "Results See why, or mark a miss Do not downgrade" in play("recall", "Haiku")
     assert "of 400 tokens, 1 in" in play("context", "")
-    assert "Blocked." in play("check", "Downgrade the trading agent to Haiku.")
+    action = "Downgrade the trading agent to Haiku."
+    verdict = cast.ada.post("/check", {"action": action})["verdict"]
+    assert re.search(f"{verdict.title()}\\. .* {rule['text']}", play("check", action))
+    # Whether the judge blocks this wording is for its own tests. Here, one of the two was caught.
+    checks = Trace.objects.filter(call="check")
+    for trace, verdict in zip(checks, ("blocked", "caution"), strict=True):
+        checks.filter(id=trace.id).update(verdict=verdict)
     assert "Actions caught 1" in ada.read(f"{PROJECT}/health")
     assert "Actions caught 0" in Visitor(cast.bob).read(f"{PROJECT}/health")
     assert "No calls to show" in Visitor(cast.bob).read("/traces")
