@@ -1,0 +1,32 @@
+"""The docs agree with the files and the settings that they name."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SERVER = ("teamlore", "permissions", "memory", "agents", "federation", "dashboard")
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_every_setting_is_documented():
+    source = "".join(file.read_text() for name in SERVER for file in (ROOT / name).rglob("*.py"))
+    read = set(re.findall(r'(?:env\.\w+|environ\.get|setting)\(\s*"(TEAMLORE_\w+)"', source))
+    documented = set(re.findall(r"TEAMLORE_\w+", (ROOT / "docs" / "settings.md").read_text()))
+    # The launcher sets this one for its children.
+    assert read - documented == {"TEAMLORE_LISTEN_URL"}
