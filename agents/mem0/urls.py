@@ -5,7 +5,7 @@ from django.urls import re_path
 from agents.mem0 import views
 
 urlpatterns = [
-    re_path(rf"^/?{route}/?$", view.as_view())
+    re_path(rf"^(?:/)?{route}/?$", view.as_view())
     for route, view in (
         ("v1/ping", views.Ping),
         ("v3/memories/add", views.Add),
