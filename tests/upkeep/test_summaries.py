@@ -74,10 +74,13 @@ def test_proposals_are_not_summarised(cast):
     assert run(cast.ada, "summarize")["summaries"] == 0
 
 
-def test_a_detail_that_names_what_the_summary_would_not_stays_active(cast):
+@pytest.mark.parametrize(
+    "wording", ["The contract with {} renews in spring", "{} renews its contract in spring"]
+)
+def test_a_detail_that_names_what_the_summary_would_not_stays_active(cast, wording):
     names = [f"{start}{end}" for start in ("Ald", "Brix", "Cam") for end in ("gate", "ton", "den")]
     for day, name in enumerate(names):
-        cast.ada.remember(f"The contract with {name} renews in spring", occurred_at=ago(100 + day))
+        cast.ada.remember(wording.format(name), occurred_at=ago(100 + day))
     run(cast.ada, "summarize")
     assert all(name in " ".join(cast.ada.texts()) for name in names)
 

@@ -154,4 +154,4 @@ def _fold(
 def _names(memory: Memory) -> set[str]:
     """Those of its entities that its text spells out count, whatever their case."""
     entities = sentences.words_of(" ".join(memory.entities)) & sentences.words_of(memory.text)
-    return sentences.names_in(memory.text) | entities
+    return sentences.possible_names_in(memory.text) | entities

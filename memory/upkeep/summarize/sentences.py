@@ -11,6 +11,8 @@ LONGEST_SENTENCE = 400
 NOT_SPEECH = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)
 SENTENCE = re.compile(r"\S[^\n]*?(?:[.!?](?=\s|$)|[。！？]|$)", re.MULTILINE)
 CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z][^\W\d_]+\b")
+# Its capital proves nothing there, so any opening word may be a name, unless it looks like a verb.
+OPENING = re.compile(r"(?:^|(?<=[.!?:] ))(?![^\W\d_]{3,}(?:ed|ing)\b)[^\W\d_]+", re.MULTILINE)
 
 
 def spans_of(text: str) -> list[tuple[int, int]]:
@@ -28,6 +30,11 @@ def words_of(text: str) -> set[str]:
 
 def names_in(text: str) -> set[str]:
     return words_of(" ".join(CAPITALISED.findall(text)))
+
+
+def possible_names_in(text: str) -> set[str]:
+    openings = [word for word in OPENING.findall(text) if word[0].isupper()]
+    return names_in(text) | words_of(" ".join(openings))
 
 
 def choose(texts: Sequence[str], most: int) -> list[int]:
