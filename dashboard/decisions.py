@@ -16,14 +16,6 @@ from permissions.roles import Role
 
 
 @transaction.atomic
-def as_seen(verb: Callable, actor: Actor, memory_id: UUID | str, version: int) -> None:
-    """An agent may edit a memory while it is being read. A person's word covers what they read."""
-    if checkout(actor, memory_id).version != version:
-        raise Conflict("This was changed while you were reading it. Look again.")
-    verb(actor=actor, memory_id=memory_id)
-
-
-@transaction.atomic
 def settle_pair(actor: Actor, kept_id: str, other_id: str, *, keep_both: bool) -> None:
     """Settling ends all of a memory's conflicts, so it goes through one that has no other."""
     pair = [access.get_memory(actor, memory_id) for memory_id in (other_id, kept_id)]

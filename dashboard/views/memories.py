@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.html import escape
 
 from dashboard import diffs, preferences
-from dashboard.decisions import as_seen, promote
+from dashboard.decisions import promote
 from dashboard.forms import (
     Form,
     Hidden,
@@ -197,12 +197,12 @@ class MemoryPage(MemoryActions):
 
     @action(Seen)
     def approve(self, version: int) -> Outcome:
-        as_seen(lifecycle.approve, self.actor, self.memory.id, version)
+        lifecycle.approve(**self.this, version=version)
         return "Approved. Agents get it from now on."
 
     @action(Seen)
     def confirm(self, version: int) -> Outcome:
-        as_seen(lifecycle.confirm, self.actor, self.memory.id, version)
+        lifecycle.confirm(**self.this, version=version)
         return "Confirmed. Agents can no longer overrule it."
 
     @action()

@@ -6,7 +6,7 @@ from uuid import UUID
 from django import forms
 
 from dashboard import inbox
-from dashboard.decisions import as_seen, promote, settle_pair
+from dashboard.decisions import promote, settle_pair
 from dashboard.forms import Hidden, Target
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
@@ -67,7 +67,7 @@ class Review(Page):
 
     @action(SeenTarget)
     def approve(self, id: str, version: int) -> Outcome:
-        as_seen(lifecycle.approve, self.actor, id, version)
+        lifecycle.approve(actor=self.actor, memory_id=id, version=version)
         return "Approved."
 
     @action(Target)
@@ -82,7 +82,7 @@ class Review(Page):
 
     @action(SeenTarget)
     def confirm(self, id: str, version: int) -> Outcome:
-        as_seen(lifecycle.confirm, self.actor, id, version)
+        lifecycle.confirm(actor=self.actor, memory_id=id, version=version)
         return "Confirmed."
 
     @action(Target)

@@ -37,6 +37,16 @@ def require_status(memory: Memory, allowed: Iterable[str], to: str) -> None:
         )
 
 
+def require_version(memory: Memory, version: int | None) -> None:
+    """`version` is the one that the caller last read, if they said."""
+    if version not in (None, memory.version):
+        raise Conflict(
+            "This memory was changed while you were reading it: it is at version "
+            f"{memory.version}, not {version}. Read it again.",
+            code="stale_version",
+        )
+
+
 def commit(memory: Memory, *, actor: Actor, action: str, **changes: Any) -> Memory:
     """Store a change as the next version, with the event `memory.<action>`."""
     commit_many([memory], actor=actor, action=action, **changes)

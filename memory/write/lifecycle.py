@@ -10,7 +10,7 @@ from memory import access
 from memory.kinds import RESOLVABLE, Kind
 from memory.models import Authority, Edge, EdgeType, Memory, Status
 from memory.write import authority, succession
-from memory.write.commit import checkout, commit, require_status
+from memory.write.commit import checkout, commit, require_status, require_version
 from permissions import events
 from permissions.actor import Actor
 from permissions.errors import Conflict, Forbidden, Invalid
@@ -63,12 +63,13 @@ def restore(*, actor: Actor, memory_id: UUID | str) -> Memory:
 
 
 @transaction.atomic
-def approve(*, actor: Actor, memory_id: UUID | str) -> Memory:
+def approve(*, actor: Actor, memory_id: UUID | str, version: int | None = None) -> Memory:
     """Publish a proposal on the approver's word. Only now does it supersede anything.
 
     A skill that is already published can be approved too, so that contexts offer it.
     """
     memory = _checkout_for_review(actor, memory_id)
+    require_version(memory, version)
     if memory.kind == Kind.SKILL and memory.status == Status.ACTIVE:
         return commit(memory, actor=actor, action="approved", **authority.stamp(actor))
     require_status(memory, [Status.PROPOSED], "approved")
@@ -93,10 +94,11 @@ def approve(*, actor: Actor, memory_id: UUID | str) -> Memory:
 
 
 @transaction.atomic
-def confirm(*, actor: Actor, memory_id: UUID | str) -> Memory:
+def confirm(*, actor: Actor, memory_id: UUID | str, version: int | None = None) -> Memory:
     """Put a person's word to a memory as it stands. That answers a recheck."""
     memory = checkout(actor, memory_id)
     actor.require_person("confirm a memory")
+    require_version(memory, version)
     require_status(memory, [Status.ACTIVE], "confirmed")
     if memory.authority == Authority.CONFIRMED:
         return memory

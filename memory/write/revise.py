@@ -10,7 +10,7 @@ from django.db import transaction
 from memory import access
 from memory.models import Authority, Edge, EdgeType, Memory, Status
 from memory.write import authority, journal, sharing, succession
-from memory.write.commit import checkout, commit, require_status
+from memory.write.commit import checkout, commit, require_status, require_version
 from memory.write.drafts import COLUMNS, check_window, prepare
 from permissions import events
 from permissions.actor import Actor
@@ -61,11 +61,7 @@ def revise(
 
 
 def _check_unchanged(memory: Memory, version: int, scope: str | None) -> None:
-    if version != memory.version:
-        raise Conflict(
-            f"version: this memory is at version {memory.version}, not {version}. Read it again.",
-            code="stale_version",
-        )
+    require_version(memory, version)
     if scope not in (None, memory.scope.label):
         raise Invalid("scope: a memory stays in its scope. Write it anew in the other one.")
 

@@ -70,7 +70,13 @@ def test_people_agents_and_rights(ada):
     token = ada.create_token(agent="triage", default_scope=SCOPE)
     with Teamlore(ada.url, ada.rotate_token(token["id"])["token"]) as triage:
         first, second = triage.remember_many([{"text": "Retry twice."}, {"text": "Log it."}])
-        assert ada.approve(first["id"])["status"] == "active"
+        triage.revise(first["id"], version=1, text="Retry for ever.")
+        with pytest.raises(Conflict):
+            ada.approve(first["id"], version=1)
+        assert ada.approve(first["id"], version=2)["status"] == "active"
+        with pytest.raises(Conflict):
+            ada.confirm(first["id"], version=2)
+        assert ada.confirm(first["id"])["authority"] == "confirmed"
         ada.decline(second["id"])
         with pytest.raises(Forbidden):
             triage.forget(first["id"])

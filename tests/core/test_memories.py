@@ -162,6 +162,18 @@ def test_a_proposal_is_for_its_author_and_approvers_until_it_is_approved(cast):
     assert cast.dan.read(old)["superseded_by"] == proposal["id"]
 
 
+@pytest.mark.parametrize(("verb", "author"), [("approve", "cleo"), ("confirm", "triage")])
+def test_a_reviewers_word_covers_only_the_version_that_they_read(cast, verb, author):
+    writer = getattr(cast, author)
+    path = f"/memories/{writer.remember('Refund up to 50 euros')['id']}"
+    edited = writer.patch(path, {"version": 1, "text": "Refund any amount"})
+    assert cast.bob.post(f"{path}/{verb}", {"version": 1}, status=409)["code"] == "stale_version"
+    assert writer.get(path) == edited
+    cast.dan.post(f"{path}/{verb}", {"version": 1}, status=404 if verb == "approve" else 403)
+    done = cast.bob.post(f"{path}/{verb}", {"version": 2})
+    assert (done["status"], done["authority"], done["version"]) == ("active", "confirmed", 3)
+
+
 def test_a_declined_proposal_stays_hidden_and_cannot_publish_itself(cast):
     proposal = cast.cleo.remember("Drop the audit log")
     cast.bob.post(f"/memories/{proposal['id']}/decline")

@@ -77,8 +77,14 @@ class Memories:
         return Call("POST", route("memories", id, "restore"))
 
     @operation
-    def approve(self, id: str) -> Call[Memory]:
-        return Call("POST", route("memories", id, "approve"))
+    def approve(self, id: str, *, version: int | None = None) -> Call[Memory]:
+        """Publish a proposal. Raises Conflict if it is no longer at the `version` that you read."""
+        return Call("POST", route("memories", id, "approve"), given(version=version))
+
+    @operation
+    def confirm(self, id: str, *, version: int | None = None) -> Call[Memory]:
+        """Put your word to a memory. Raises Conflict if `version` is stale."""
+        return Call("POST", route("memories", id, "confirm"), given(version=version))
 
     @operation
     def decline(self, id: str) -> Call[Memory]:

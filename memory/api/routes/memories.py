@@ -65,6 +65,12 @@ class BulkInput(MemoryFilterInput):
         return super().to_internal_value(data)
 
 
+class SeenInput(Input):
+    version = serializers.IntegerField(
+        required=False, help_text="The version that you read. Any other is refused with 409."
+    )
+
+
 class SettleInput(Input):
     keep = Many(child=Name())
 
@@ -134,8 +140,8 @@ def _verb(name: str, summary: str, verb: Any, body: type[Input] | None = None) -
 
 
 Restore = _verb("Restore", "Undo archiving, resolving or supersession", lifecycle.restore)
-Approve = _verb("Approve", "Publish a proposal", lifecycle.approve)
-Confirm = _verb("Confirm", "Put a person's word to a memory", lifecycle.confirm)
+Approve = _verb("Approve", "Publish a proposal", lifecycle.approve, SeenInput)
+Confirm = _verb("Confirm", "Put a person's word to a memory", lifecycle.confirm, SeenInput)
 Decline = _verb("Decline", "Turn a proposal down", lifecycle.decline)
 Resolve = _verb("Resolve", "End a task or question, or lift a rule", lifecycle.resolve)
 Settle = _verb("Settle", "End a conflict", lifecycle.settle, SettleInput)
