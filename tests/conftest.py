@@ -8,6 +8,9 @@ from tests.cast import Cast
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
 )
+hypothesis_settings.register_profile(
+    "thorough", hypothesis_settings.get_profile("seeded"), max_examples=2000
+)
 hypothesis_settings.load_profile("seeded")
 
 

@@ -56,11 +56,13 @@ def without_blocks(text: str, tags: str) -> str:
     # A name that is merely mentioned in a sentence starts no line and never closes.
     kept = []
     position = 0
-    unclosed = set()
+    unclosed: set[str] = set()
     opening = re.compile(rf"<({tags})(?:\s[^<>]*)?>")
     while found := opening.search(text, position):
         closing = f"</{found[1]}>"
-        end = -1 if closing in unclosed else text.find(closing, found.end())
+        # Each search in vain reads all the rest.
+        is_in_vain = closing in unclosed or len(unclosed) > 100
+        end = -1 if is_in_vain else text.find(closing, found.end())
         if end >= 0:
             kept.append(text[position : found.start()])
             position = end + len(closing)

@@ -51,8 +51,9 @@ class Workstation:
         return subprocess.run(command, cwd=cwd, check=True, capture_output=True, text=True).stdout
 
     def lore(self, *arguments, input=None, expect=0):
+        """With `expect=None`, any exit code will do."""
         result = CliRunner().invoke(app, map(str, arguments), input=input, catch_exceptions=False)
-        assert result.exit_code == expect, result.output
+        assert expect in (result.exit_code, None), result.output
         return result
 
     def json(self, *arguments, expect=0):

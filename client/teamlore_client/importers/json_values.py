@@ -12,6 +12,9 @@ Values = Iterator[tuple[int, Any]]
 LONGEST_RECORD = 64 << 20
 _DECODER = json.JSONDecoder(strict=False)
 _READ_WHOLE_UP_TO = 4 << 20
+# Python can parse deeper values than it can then print or hash.
+_DEEPEST = 200
+_NESTING = (dict, list)
 
 _ONE_VALUE_A_LINE = re.compile(r"\s*[\[{][^\n]*[\]}][ \t]*\n\s*[\[{]")
 _ONE_DOCUMENT = re.compile(r"\s*(\[|\{[ \t]*\n)")
@@ -46,7 +49,7 @@ def _by_line(pieces: Iterator[str], report: FileReport) -> Values:
         position = _after_gap(line, 0)
         try:
             while position < len(line):
-                value, position = _DECODER.raw_decode(line, position)
+                value, position = _parse(line, position)
                 yield number, value
                 position = _after_gap(line, position)
         except (ValueError, RecursionError) as error:
@@ -73,6 +76,20 @@ def _lines(pieces: Iterator[str]) -> Iterator[tuple[str | None, bool]]:
         yield "".join(held) if length <= LONGEST_RECORD else None, False
 
 
+def _parse(text: str, start: int) -> tuple[Any, int]:
+    value, end = _DECODER.raw_decode(text, start)
+    if text.count("[", start, end) + text.count("{", start, end) <= _DEEPEST:
+        return value, end
+    level = [value]
+    for _ in range(_DEEPEST + 1):
+        members = [
+            one.values() if type(one) is dict else one for one in level if type(one) in _NESTING
+        ]
+        if not (level := list(chain.from_iterable(members))):
+            return value, end
+    raise RecursionError
+
+
 def _after_gap(text: str, position: int) -> int:
     gap = _BETWEEN_VALUES.match(text, position)
     return gap.end() if gap else position
@@ -83,7 +100,7 @@ def _describe(error: Exception) -> str:
         return f"not valid JSON ({error.msg.removesuffix(' at').removesuffix(' starting').lower()})"
     if isinstance(error, RecursionError):
         return "JSON nested too deeply"
-    return str(error)
+    return "a number has too many digits" if "digits" in str(error) else str(error)
 
 
 class _Document:
@@ -154,9 +171,12 @@ class _Document:
         yield line, value
 
     def _decode(self, limit: int) -> tuple[Any, int]:
+        # An error counts the lines before it, which in a badly damaged file would add up to hours.
+        if self._report.damaged and self._position > max(4096, len(self._text) // 256):
+            self._text, self._position = self._text[self._position :], 0
         while True:
             try:
-                return _DECODER.raw_decode(self._text, self._position)
+                return _parse(self._text, self._position)
             except json.JSONDecodeError as error:
                 cut_short = error.msg.startswith("Unterminated") or len(self._text) - error.pos < 16
                 held = len(self._text) - self._position

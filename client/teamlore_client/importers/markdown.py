@@ -1,22 +1,25 @@
 """Memory kept as Markdown: each bullet or paragraph becomes one memory."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, date, datetime, time
+from itertools import zip_longest
 from pathlib import PurePath
 from typing import Any
 
-import yaml
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
+from teamlore_client.front_matter import load as load_front_matter
 from teamlore_client.importers.records import FileReport, Note
 from teamlore_client.text import clean
 from teamlore_client.transcripts import CONTEXT_TAG, digest
 
 LONGEST_NOTE = 4000
+# It is repeated before each bullet of its list.
+_LONGEST_LEAD_IN = 1000
 _HEADING_KINDS = {
     "rejection": r"rejections?|rejected( \w+)?|ruled out",
     "constraint": r"(\w+ )?(rules|constraints)|don'?ts|never|do not",
@@ -42,6 +45,7 @@ _NOT_MEMORY = re.compile(
 _LIST_MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])\s*")
 _CHECKBOX = re.compile(r"\[([ xX])\]\s+")
 _ONLY_A_POINTER = re.compile(r"@\S+|\[[^\]]*\]\([^)]*\.md\)")
+_NOT_SPACE = re.compile(r"\S")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _CLOCK = re.compile(r"(?:^\W*|\()([01]?\d|2[0-3]):([0-5]\d)\b(?:\s*([ap]m)\b)?", re.IGNORECASE)
 
@@ -55,7 +59,7 @@ def is_memory_file(path: PurePath) -> bool:
 
 def read_markdown(text: str, report: FileReport, scope: str) -> Iterator[Note]:
     # Text pasted from a page has no-break spaces, after which a dash starts no bullet.
-    text = unicodedata.normalize("NFC", clean(text)).replace("\xa0", " ")
+    text = _composed(clean(text)).replace("\xa0", " ")
     front_matter, text = _split_front_matter(text, report)
     if front_matter.get("type") == "user" and not scope.startswith("person:"):
         report.notice(1, "this file is about you, and is only imported into your own scope")
@@ -82,6 +86,11 @@ def read_markdown(text: str, report: FileReport, scope: str) -> Iterator[Note]:
             yield Note(digest(" ".join(full_text.split())), full_text, kind, line, fields)
 
 
+def _composed(text: str) -> str:
+    """In pieces, because the time to order a run of accents grows with its square."""
+    return re.sub(r".{1,4000}", lambda piece: unicodedata.normalize("NFC", piece[0]), text)
+
+
 def _blank(match: re.Match[str]) -> str:
     """Only the line ends of a match, so that later lines keep their numbers."""
     return "\n" * match[0].count("\n")
@@ -92,11 +101,12 @@ def _split_front_matter(text: str, report: FileReport) -> tuple[dict, str]:
     if not found or not re.match(r"\s*[\w-]+:", found[1]):
         return {}, text
     try:
-        fields = json.loads(json.dumps(yaml.safe_load(found[1]), default=str, allow_nan=False))
-    except (yaml.YAMLError, TypeError, ValueError, RecursionError):
+        fields = load_front_matter(found[1])
+    except ValueError as error:
         # Agents write `description: a: b`, which YAML refuses.
-        fields = dict(re.findall(r"^([\w-]+):[ \t]*(.*?)[ \t]*$", found[1], re.MULTILINE))
-        report.notice(1, "the front matter is not valid YAML, and was read line by line")
+        pairs = re.findall(r"^([\w-]+):(.*)", found[1], re.MULTILINE)
+        fields = {name: value.strip() for name, value in pairs}
+        report.notice(1, f"{error}, and was read line by line")
     return fields if isinstance(fields, dict) else {}, _blank(found) + text[found.end() :]
 
 
@@ -108,7 +118,8 @@ def _blocks(text: str) -> Iterator[tuple[int, list[str], str]]:
     has_one_title = sum(node.tag == "h1" for node in nodes) == 1
     headings: dict[str, str] = {}
     lead_in = None
-    for node in nodes:
+    # `next_sibling` would search the whole list each time.
+    for node, following in zip_longest(nodes, nodes[1:]):
         if node.type == "heading":
             title = " ".join(node.children[0].content.split())[:200]
             headings = {level: text for level, text in headings.items() if level < node.tag}
@@ -118,7 +129,7 @@ def _blocks(text: str) -> Iterator[tuple[int, list[str], str]]:
         for item in node.children if node.type.endswith("_list") else [node]:
             start, end = item.map or (0, 0)
             body = _source(item, lines[start:end])
-            if _introduces_next(item, body):
+            if _introduces(item, body, following):
                 lead_in = body
             elif any(map(str.isalnum, body)) and not _ONLY_A_POINTER.fullmatch(body):
                 joint = " " if item.type == "list_item" else "\n"
@@ -136,11 +147,12 @@ def _source(node: SyntaxTreeNode, lines: list[str]) -> str:
     return re.sub(r"\n\s*", " ", text) if is_prose else text
 
 
-def _introduces_next(node: SyntaxTreeNode, body: str) -> bool:
+def _introduces(node: SyntaxTreeNode, body: str, following: SyntaxTreeNode | None) -> bool:
     """A line such as "Never do these:", without which the list below it says the opposite."""
-    following = node.next_sibling.type if node.next_sibling else ""
-    continues = following in ("bullet_list", "ordered_list", "fence", "code_block", "table")
-    return node.type == "paragraph" and continues and body.rstrip("*_ ").endswith((":", "："))
+    if node.type != "paragraph" or following is None or len(body) > _LONGEST_LEAD_IN:
+        return False
+    continues = following.type in ("bullet_list", "ordered_list", "fence", "code_block", "table")
+    return continues and body.rstrip("*_ ").endswith((":", "："))
 
 
 def _heading_kind(heading: str) -> str | None:
@@ -175,14 +187,18 @@ def _moment(day: date, *texts: str) -> str:
         hour = int(clock[1])
         if clock[3]:
             hour = hour % 12 + (12 if clock[3].lower() == "pm" else 0)
-        moment = datetime.combine(day, time(hour, int(clock[2]))).astimezone(UTC)
+        # A day at either end of the calendar has no local time.
+        with suppress(ValueError, OverflowError, OSError):
+            moment = datetime.combine(day, time(hour, int(clock[2]))).astimezone(UTC)
     return min(moment, datetime.now(UTC)).isoformat()
 
 
 def _in_parts(text: str) -> Iterator[str]:
-    while len(text) > LONGEST_NOTE:
-        breaks = (text.rfind(mark, LONGEST_NOTE // 2, LONGEST_NOTE) for mark in ("\n", ". ", " "))
-        end = next((place + 1 for place in breaks if place > 0), LONGEST_NOTE)
-        yield text[:end].strip()
-        text = text[end:].lstrip()
-    yield text
+    start = 0
+    while len(text) - start > LONGEST_NOTE:
+        last = start + LONGEST_NOTE
+        breaks = (text.rfind(mark, last - LONGEST_NOTE // 2, last) for mark in ("\n", ". ", " "))
+        end = next((place + 1 for place in breaks if place > 0), last)
+        yield text[start:end].strip()
+        start = word.start() if (word := _NOT_SPACE.search(text, end)) else len(text)
+    yield text[start:]

@@ -10,7 +10,7 @@ from rich.progress import Progress
 from teamlore_client.importers.json_values import Values
 from teamlore_client.importers.reading import Export, read
 from teamlore_client.importers.records import FileReport, Message, Note, Tally, Unreadable
-from teamlore_client.importers.sources import READ_ERRORS, sources
+from teamlore_client.importers.sources import sources
 from teamlore_client.importers.upload import Uploader, batches
 
 Item = Message | Note | Export
@@ -38,7 +38,7 @@ def import_paths(
                             deque(batch[0].values, maxlen=0)
             except Unreadable as error:
                 report.damage(None, str(error))
-            except READ_ERRORS as error:
+            except (OSError, UnicodeError) as error:
                 report.damage(None, f"cannot be read: {getattr(error, 'strerror', None) or error}")
             yield report
 

@@ -3,7 +3,6 @@
 import gzip
 import os
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -16,13 +15,34 @@ from rich.progress import Progress
 
 from teamlore_client.importers.markdown import is_memory_file
 from teamlore_client.importers.records import Unreadable
+from teamlore_client.text import one_line
 
-READ_ERRORS = (OSError, EOFError, UnicodeError, zipfile.BadZipFile, zlib.error, zstandard.ZstdError)
 _JSON = (".json", ".jsonl", ".ndjson")
 _MARKDOWN = (".md", ".markdown", ".mdc")
 _NOT_OURS = {".git", "node_modules", ".venv", "venv", "site-packages", "__MACOSX", "tool-results"}
 # Some exports come as archives inside an archive.
 _DEEPEST_ARCHIVE = 2
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    """Unpackers raise errors of almost any class when their input is damaged."""
+    try:
+        yield
+    except Unreadable:
+        raise
+    except Exception as error:
+        cause = getattr(error, "strerror", None) or str(error) or "it is damaged or cut off"
+        raise Unreadable(f"cannot be read: {one_line(cause, 100)}") from None
+
+
+@dataclass(frozen=True)
+class _Guarded:
+    file: IO[bytes]
+
+    def read(self, size: int) -> bytes:
+        with _reading():
+            return self.file.read(size)
 
 
 @dataclass(frozen=True)
@@ -44,7 +64,8 @@ class Source:
     def open(self, progress: Progress) -> Iterator[IO[bytes]]:
         """The file's bytes, unpacked, with a bar that follows the reading."""
         with ExitStack() as stack:
-            file = stack.enter_context(self.open_raw())
+            with _reading():
+                file = stack.enter_context(self.open_raw())
             task = progress.add_task(PurePath(self.name).name[-40:].replace("[", "("))
             stack.callback(progress.remove_task, task)
             file = progress.wrap_file(cast("BinaryIO", file), self.size, task_id=task)
@@ -52,7 +73,7 @@ class Source:
                 file = cast("IO[bytes]", gzip.GzipFile(fileobj=file))
             elif self.name.lower().endswith(".zst"):
                 file = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-            yield file
+            yield cast("IO[bytes]", _Guarded(file))
 
 
 def sources(path: Path) -> Iterator[Source]:
@@ -86,14 +107,17 @@ def _unpacked(source: Source, depth: int = 0) -> Iterator[Source]:
         return
     with ExitStack() as stack:
         try:
-            archive = stack.enter_context(zipfile.ZipFile(stack.enter_context(source.open_raw())))
-        except (Unreadable, *READ_ERRORS):
+            with _reading():
+                file = stack.enter_context(source.open_raw())
+                archive = stack.enter_context(zipfile.ZipFile(file))
+        except Unreadable:
             yield source
             return
         for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):
             name = f"{source.name}/{entry.filename}"
             member = Source(name, entry.file_size, partial(_open_member, archive, entry))
-            wanted = not entry.is_dir() and _NOT_OURS.isdisjoint(entry.filename.split("/"))
+            parts = entry.filename.split("/")
+            wanted = parts[-1] and _NOT_OURS.isdisjoint(parts)
             if wanted and _is_candidate(member):
                 yield from _unpacked(member, depth + 1)
 

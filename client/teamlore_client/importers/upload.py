@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, cast
 
 from teamlore_client import BadRequest, Conflict, Teamlore, TooLarge
+from teamlore_client.batching import remember_each
 from teamlore_client.importers.reading import Export
 from teamlore_client.importers.records import FileReport, Message, Note, Unreadable
 from teamlore_client.transcripts import BATCH_CHARACTERS, BATCH_MESSAGES, in_parts
@@ -106,10 +107,8 @@ class Uploader:
     def _send_notes(self, notes: list[Note], report: FileReport) -> None:
         new = [note for note in notes if note.id not in self._imported_before]
         report.skipped += len(notes) - len(new)
-        results = (
-            self._lore.remember_many(map(self._memory, new), unless_erased=True) if new else []
-        )
-        for note, result in zip(new, cast("list[dict]", results), strict=True):
+        results = remember_each(self._lore, list(map(self._memory, new)), unless_erased=True)
+        for note, result in zip(new, results, strict=True):
             error = result.get("error")
             if error and error.get("code") != "erased":
                 report.damage(note.line, f"the server refused a memory: {error.get('detail')}")

@@ -1,6 +1,5 @@
 """One memory as one file: its fields as front matter, then its text."""
 
-import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from teamlore_client import front_matter
 from teamlore_client.sync.entries import (
     Entry,
     Values,
@@ -40,21 +40,13 @@ FIELDS = (
 _LISTS = ("alternatives", "tags", "entities")
 _WORDS = ("key", "reason", "topic", "body")
 _RESERVED = {*FIELDS, "id", "metadata", "teamlore"}
+_ID = re.compile(r"[\w-]{8,64}")
 _END = "<!-- end -->"
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)
 
 
-class _Loader(yaml.SafeLoader):
-    """Times stay the strings that they were written as."""
-
-    yaml_implicit_resolvers = {
-        first: [(tag, pattern) for tag, pattern in resolvers if not tag.endswith(":timestamp")]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
-
-
 class _Dumper(yaml.SafeDumper):
-    yaml_implicit_resolvers = _Loader.yaml_implicit_resolvers
+    yaml_implicit_resolvers = front_matter.Loader.yaml_implicit_resolvers
 
     def ignore_aliases(self, data: object) -> bool:
         return True
@@ -101,6 +93,8 @@ def parse(path: Path, text: str) -> Entry:
     ours = front.pop("teamlore", None)
     ours = ours if isinstance(ours, dict) else {}
     id = str(front.pop("id")) if ours and "id" in front else None
+    if id is not None and not _ID.fullmatch(id):
+        raise ValueError("the id in the front matter is not a memory's id")
     fields = {name: _typed(name, front.pop(name)) for name in FIELDS if name in front}
     nested = front.pop("metadata") if isinstance(front.get("metadata"), dict) else {}
     words = body.replace(f"\n\n{_END}\n", "\n").replace(_END, "")
@@ -134,13 +128,7 @@ def _split(text: str) -> tuple[dict, str]:
     found = _FRONT_MATTER.match(text)
     if not found:
         raise ValueError("the front matter has no closing ---")
-    try:
-        front = json.loads(json.dumps(yaml.load(found[1], _Loader) or {}, allow_nan=False))
-    except (yaml.YAMLError, TypeError, ValueError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f" on line {mark.line + 2}" if mark else ""
-        cause = getattr(error, "problem", None) or error
-        raise ValueError(f"the front matter is not valid YAML{place} ({cause})") from None
+    front = front_matter.load(found[1]) or {}
     if not isinstance(front, dict):
         raise ValueError("the front matter is not a list of `name: value`")
     return front, text[found.end() :]
@@ -150,6 +138,10 @@ def _typed(name: str, value: Any) -> Any:
     """People write `tags: a, b` and `key: 2026`."""
     if name in _LISTS and isinstance(value, str):
         value = [value] if name == "alternatives" else [part.strip() for part in value.split(",")]
+    if name in _LISTS and type(value) in (int, float):
+        value = [value]
     if name in _LISTS and isinstance(value, list):
         return [str(item) for item in value]
+    if name in _LISTS and value:
+        raise ValueError(f"`{name}` in the front matter is not a list")
     return str(value) if name in _WORDS and type(value) in (int, float) else value

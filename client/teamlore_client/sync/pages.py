@@ -45,7 +45,7 @@ _OPENING = "<!-- lore sync "
 _HEADER = re.compile(rf"{_OPENING}(\S+) (\w+)\. ")
 _ADVICE = "Edit or add bullets, and keep their marks. To archive one, ~~strike it through~~."
 _BULLET = re.compile(r"^[-*+] .*(?:\n+[ \t].*)*", re.MULTILINE)
-_MARK = re.compile(r" ?<!-- ([\w-]{8,}) ([0-9a-f]{12}) -->")
+_MARK = re.compile(r" ?<!-- ([\w-]{8,64}) ([0-9a-f]{12}) -->")
 _WHY = re.compile(r"\n[ \t]*[-*+] Why: ?(.*)")
 
 

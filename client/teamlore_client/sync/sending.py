@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from teamlore_client import BadRequest, Conflict, Forbidden, NotFound, Teamlore, TooLarge
+from teamlore_client.batching import remember_each
 from teamlore_client.calls import given
 from teamlore_client.sync import memory_file, pages
 from teamlore_client.sync.entries import Entry, Values, differing
@@ -58,9 +59,9 @@ class Sender:
         for start in range(0, len(entries), _BATCH):
             batch = entries[start : start + _BATCH]
             rows = [cast("NewMemory", given(scope=self._scope, **entry.values)) for entry in batch]
-            results = self._lore.remember_many(rows, unless_erased=restoring)
+            results = remember_each(self._lore, rows, unless_erased=restoring)
             for entry, result in zip(batch, results, strict=True):
-                ids.append(self._created(entry, dict(result)))
+                ids.append(self._created(entry, result))
                 if restoring and result.get("status") == "proposed":
                     # Until it is approved, the file is the only copy that the team can read.
                     self.held.add(entry.path)
