@@ -19,6 +19,7 @@ from permissions.roles import ROLE_LABELS, Role
 Choices = list[tuple[str, str]]
 
 KINDS: Choices = [(kind.value, kind.label) for kind in Kind]
+LONGEST_PASSWORD = 1_000
 # Room on either side for any time zone's offset.
 YEARS = range(1900, 9000)
 
@@ -112,7 +113,9 @@ class HiddenList(forms.Field):
 class Password(forms.CharField):
     def __init__(self, label: str, purpose: str = "new-password", **options: Any) -> None:
         widget = forms.PasswordInput(attrs={"autocomplete": purpose})
-        super().__init__(label=label, widget=widget, strip=False, max_length=1_000, **options)
+        super().__init__(
+            label=label, widget=widget, strip=False, max_length=LONGEST_PASSWORD, **options
+        )
 
 
 class Moment(forms.DateTimeField):

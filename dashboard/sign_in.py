@@ -5,10 +5,15 @@ from typing import Any
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.account.auth_backends import AuthenticationBackend
 from allauth.account.forms import LoginForm
+from django.core.validators import MaxLengthValidator
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
+from dashboard.forms import LONGEST_PASSWORD
 from permissions.models import Principal
+
+# No email address is longer.
+LONGEST_LOGIN = 320
 
 
 def people() -> QuerySet[Principal]:
@@ -60,6 +65,8 @@ class SignInForm(LoginForm):
             "autocapitalize": "none",
             "autofocus": True,
         }
+        name.validators.append(MaxLengthValidator(LONGEST_LOGIN))
+        password.validators.append(MaxLengthValidator(LONGEST_PASSWORD))
         password.help_text = ""
         password.widget.attrs.pop("placeholder", None)
 

@@ -3,6 +3,12 @@
 from permissions.errors import TooLarge
 
 BODY_BYTES = 32 * 1024 * 1024
+MCP_BODY_BYTES = 4 * 1024 * 1024
+# A form may hold a long memory twice over, and a browser sends a character as up to 12 bytes.
+FORM_BYTES = 12 * 1024 * 1024
+FORM_FIELDS = 2_000
+HEADER_BYTES = 128 * 1024
+SOCKET_MESSAGE_BYTES = 65_536  # Clients only listen.
 JSON_DEPTH = 64
 # Arrays, objects and their members. Parsed, each costs far more memory than its bytes.
 JSON_VALUES = 1_000_000

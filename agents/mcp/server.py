@@ -9,6 +9,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
 from rest_framework.utils.encoders import JSONEncoder
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from agents import throttles
@@ -17,13 +18,13 @@ from agents.mcp.schemas import json_schema
 from agents.mcp.tools import INSTRUCTIONS, TOOLS
 from agents.models import Token
 from agents.sockets import headers_of
+from memory import limits
 from memory.api.inputs import validate
-from memory.api.parsing import check_depth
+from memory.api.parsing import check_values, parse_json
 from memory.api.problems import as_problem, present_problem, problem_response
 from memory.api.threads import TOOLS as TOOL_THREADS
 from memory.api.threads import in_thread
-from memory.cleaning import clean, map_strings
-from permissions.errors import NotFound
+from permissions.errors import Invalid, NotFound
 
 
 class Door:
@@ -41,6 +42,7 @@ class Door:
             server,
             stateless=True,
             json_response=True,
+            max_request_body_size=limits.MCP_BODY_BYTES,
             security_settings=TransportSecuritySettings(
                 allowed_hosts=hosts, allowed_origins=settings.CSRF_TRUSTED_ORIGINS
             ),
@@ -50,6 +52,7 @@ class Door:
         header = headers_of(scope).get("authorization", "")
         try:
             token = await in_thread(TOOL_THREADS, find_token, header)
+            body = await _read_body(Request(scope, receive))
         except Exception as error:
             problem = as_problem(error)
             if problem is None:
@@ -58,7 +61,29 @@ class Door:
             reply = Response(refusal.content, refusal.status_code, dict(refusal.headers))
             await reply(scope, receive, send)
         else:
-            await self.manager.handle_request({**scope, "token": token}, receive, send)
+            unread = [{"type": "http.request", "body": body}]
+
+            async def replay() -> Any:
+                return unread.pop() if unread else await receive()
+
+            await self.manager.handle_request({**scope, "token": token}, replay, send)
+
+
+async def _read_body(request: Request) -> bytes:
+    """Checked here, because the library would build all its values before a tool saw any."""
+    length = int(request.headers.get("content-length", 0))
+    limits.check_size("body", length, limits.MCP_BODY_BYTES, "bytes")
+    pieces = bytearray()
+    try:
+        async for piece in request.stream():
+            pieces += piece
+            limits.check_size("body", len(pieces), limits.MCP_BODY_BYTES, "bytes")
+    except ClientDisconnect:
+        raise Invalid("The body broke off before its end.") from None
+    body = bytes(pieces)
+    if len(body) > limits.JSON_VALUES:
+        await in_thread(TOOL_THREADS, check_values, body)
+    return body
 
 
 async def _list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
@@ -94,8 +119,9 @@ def _run(token: Token, name: str, arguments: dict[str, Any]) -> Any:
         raise NotFound(f"There is no such tool. There are: {', '.join(TOOLS)}.")
     tool = TOOLS[name]
     throttles.spend(token, writes=not tool.reads_only)
-    check_depth(arguments)
-    return tool.run(actor_of(token), validate(tool.arguments(), map_strings(arguments, clean)))
+    # The library's parser lets NaN through, so they are read again as a route would read them.
+    given = parse_json(json.dumps(arguments).encode())
+    return tool.run(actor_of(token), validate(tool.arguments(), given))
 
 
 def _result(reply: Any, *, is_error: bool = False) -> types.CallToolResult:

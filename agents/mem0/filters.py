@@ -9,6 +9,7 @@ from typing import Any
 from django.db.models import Func, Q, TextField, Value
 from django.db.models.lookups import Contains
 
+from memory import limits
 from memory.api.inputs import Moment, Until, validate
 from memory.api.parsing import check_depth
 from memory.cleaning import clean, map_strings
@@ -25,7 +26,8 @@ NOTHING = Q(pk__isnull=True)
 
 def condition(filters: Any) -> Q:
     """Sibling keys must all hold."""
-    if len(json.dumps(filters).split(":")) > MOST_CONDITIONS:
+    limits.check_size("filters", _count_values(filters), limits.BATCH, "values")
+    if json.dumps(filters).count(":") >= MOST_CONDITIONS:
         raise Invalid(f"filters: give at most {MOST_CONDITIONS} conditions.")
     return _all_of(filters) if filters != {} else Q()
 
@@ -38,6 +40,12 @@ def from_query_string(text: str) -> Any:
         raise Invalid("filters: this is not a dictionary.") from None
     check_depth(value)
     return map_strings(value, clean)
+
+
+def _count_values(value: Any) -> int:
+    if not value or not isinstance(value, dict | list):
+        return 1
+    return sum(map(_count_values, value.values() if isinstance(value, dict) else value))
 
 
 def _all_of(filters: Any) -> Q:

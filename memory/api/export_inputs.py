@@ -1,5 +1,6 @@
 """Reads and checks the lines of an export."""
 
+import json
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -7,17 +8,23 @@ from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
 from memory import limits
-from memory.api.inputs import Choice, Input, Many, Moment, Name, Text, validate
+from memory.api.inputs import Choice, Input, Keyed, Many, Moment, Name, Text, validate
 from memory.api.memory_inputs import MemoryInput
-from memory.api.parsing import parse_json
+from memory.api.parsing import check_depth, parse_json
 from memory.models import Authority, EdgeType, MessageRole, Status
 from memory.portability import FORMAT, VERSION
 from memory.write.drafts import COLUMNS, check_not_future, prepare
+from memory.write.journal import SNAPSHOT
+from memory.write.redaction import redact
 from permissions.errors import Invalid, Problem
+
+# A memory's fields lie this much deeper in its history than in the request that wrote them.
+DEPTH_OF_HISTORY = 3
 
 
 def _count() -> serializers.IntegerField:
-    return serializers.IntegerField(min_value=0, max_value=2**31 - 2)
+    """With room to go on counting in a 32-bit column."""
+    return serializers.IntegerField(min_value=0, max_value=10**9)
 
 
 class Authored(Input):
@@ -43,6 +50,7 @@ class MessageRow(Input):
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         check_not_future("at", attrs["at"])
+        limits.check_size("name", len(redact(attrs["name"])), limits.NAME)
         return attrs
 
 
@@ -52,12 +60,33 @@ class DocumentRow(Authored):
     text = Text(max_length=limits.DOCUMENT)
     created_at = Moment()
 
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        limits.check_size("title", len(redact(attrs["title"])), limits.TITLE)
+        if not attrs["text"].strip():
+            raise ValidationError({"text": "A document needs some text."})
+        return attrs
+
+
+class Snapshot(MemoryInput):
+    """Undoing an agent's work writes these back to the memory. An erased version has none."""
+
+    scope = supersedes = caused_by = None  # type: ignore[assignment]
+    text = Text(required=False, allow_blank=True)
+    status = Choice(Status.values, required=False)
+    authority = Choice(Authority.values, required=False)
+    correction = serializers.BooleanField(required=False)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if attrs and (missing := set(SNAPSHOT) - attrs.keys()):
+            raise ValidationError({min(missing): "This field is required."})
+        return super().validate(attrs)
+
 
 class RevisionRow(Authored):
     version = _count()
     action = Text(max_length=20)
     at = Moment()
-    snapshot = serializers.DictField()
+    snapshot = Snapshot()
 
 
 class PassageRow(Input):
@@ -75,7 +104,7 @@ class MemoryRow(Authored, MemoryInput):
     authority = Choice(Authority.values)
     correction = serializers.BooleanField()
     provenance = serializers.DictField()
-    signals = serializers.DictField(child=_count())
+    signals = Keyed(child=_count())
     ended_at = Moment(allow_null=True)
     created_at = Moment()
     updated_at = Moment()
@@ -85,11 +114,20 @@ class MemoryRow(Authored, MemoryInput):
     history = Many(child=RevisionRow(), most=limits.JSON_VALUES)
     passages = Many(child=PassageRow(), most=limits.JSON_VALUES)
 
+    def validate_provenance(self, provenance: dict[str, Any]) -> dict[str, Any]:
+        size = len(json.dumps(provenance, ensure_ascii=False))
+        limits.check_size("provenance", size, limits.METADATA)
+        # Upkeep goes by these two.
+        for name in provenance.keys() & {"form", "day"}:
+            Name().run_validation(provenance[name])
+        return provenance
+
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if missing := set(COLUMNS) - attrs.keys():
             raise ValidationError({min(missing): "This field is required."})
         attrs |= super().validate({name: attrs[name] for name in COLUMNS})
         prepare({name: attrs[name] for name in COLUMNS})
+        check_depth({"metadata": attrs["metadata"]})
         versions = [past["version"] for past in attrs["history"]]
         if versions != sorted(set(versions)) or max(versions, default=0) > attrs["version"]:
             raise ValidationError({"history": "Versions must rise, up to the memory's own."})
@@ -122,7 +160,7 @@ def read_export(file: IO[bytes]) -> Iterator[dict[str, Any]]:
             continue
         try:
             limits.check_size("this line", len(line), limits.EXPORT_LINE, "bytes")
-            row = parse_json(line)
+            row = parse_json(line, depth=limits.JSON_DEPTH + DEPTH_OF_HISTORY)
             if not has_begun:
                 _check_heading(row)
                 has_begun = True

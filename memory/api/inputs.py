@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -10,7 +10,7 @@ from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
 from memory import limits
-from memory.api.problems import as_problem
+from memory.api.problems import MOST_FAULTS_NAMED, as_problem
 from memory.cleaning import clean, map_strings
 from permissions.errors import Invalid
 from permissions.roles import ROLE_LABELS, Role
@@ -103,6 +103,28 @@ class RoleName(Choice):
         return Role.named(super().to_internal_value(data))
 
 
+def _each_checked(child: serializers.Field, items: Iterable[tuple[Any, Any]]) -> dict:
+    """DRF would gather every fault, and each takes a hundred times the bytes that caused it."""
+    checked, faults = {}, {}
+    for key, item in items:
+        try:
+            checked[key] = child.run_validation(item)
+        except ValidationError as error:
+            faults[key] = error.detail
+            if len(faults) == MOST_FAULTS_NAMED:
+                break
+    if faults:
+        raise ValidationError(faults)
+    return checked
+
+
+class Keyed(serializers.DictField):
+    """An object whose values all have one shape."""
+
+    def run_child_validation(self, data: Any) -> dict:
+        return _each_checked(self.child, data.items())
+
+
 class Many(serializers.ListField):
     """A list whose length is checked before its items are."""
 
@@ -115,6 +137,9 @@ class Many(serializers.ListField):
             limits.check_size(str(self.field_name), len(data), self.most, "items")
         return super().to_internal_value(data)
 
+    def run_child_validation(self, data: Any) -> list:
+        return list(_each_checked(self.child, enumerate(data)).values())
+
 
 class OneOrMany(Many):
     """A list, or a string with commas. A query string can also repeat the name."""
@@ -123,7 +148,7 @@ class OneOrMany(Many):
         return super().to_internal_value(data.split(",") if isinstance(data, str) else data)
 
 
-class Labels(serializers.DictField):
+class Labels(Keyed):
     """Labels to filter by: an object, which a query string gives as JSON."""
 
     child = Text()

@@ -4,7 +4,18 @@ from typing import Any
 
 from rest_framework import serializers
 
-from memory.api.inputs import Choice, Input, Labels, Many, Moment, Name, OneOrMany, Text, Until
+from memory.api.inputs import (
+    Choice,
+    Input,
+    Keyed,
+    Labels,
+    Many,
+    Moment,
+    Name,
+    OneOrMany,
+    Text,
+    Until,
+)
 from memory.kinds import Kind
 from memory.models import Authority, Signal, Status
 from memory.write.drafts import Draft
@@ -33,7 +44,7 @@ class MemoryInput(Input):
     topic = Text(**CLEARABLE, allow_blank=True)
     tags = Many(child=Text(), **CLEARABLE)
     metadata = serializers.DictField(**CLEARABLE)
-    labels = serializers.DictField(child=Text(), **CLEARABLE, help_text="Your program's own keys.")
+    labels = Keyed(child=Text(), **CLEARABLE, help_text="Your program's own keys.")
     occurred_at = Moment(**OPTIONAL)
     valid_from = Moment(**CLEARABLE)
     valid_until = Moment(**CLEARABLE)

@@ -1,16 +1,37 @@
-"""Lets every API route be called with or without a trailing slash, and with no redirect."""
+"""What happens to a request before it is routed."""
 
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 
+from memory import limits
+from memory.api.parsing import check_length
+from memory.api.problems import is_for_api, problem_response
+from permissions.errors import Problem
+
 Handler = Callable[[HttpRequest], HttpResponse]
 
 
 def accept_trailing_slash(get_response: Handler) -> Handler:
+    """Every API route can be called with or without one, and with no redirect."""
+
     def handle(request: HttpRequest) -> HttpResponse:
         if request.path_info.startswith(("/api/v1/", "/healthz", "/readyz")):
             request.path_info = request.path_info.removesuffix("/")
+        return get_response(request)
+
+    return handle
+
+
+def limit_forms(get_response: Handler) -> Handler:
+    """Django's own limit leaves out attached files, which it writes to disk for any stranger."""
+
+    def handle(request: HttpRequest) -> HttpResponse:
+        if not is_for_api(request):
+            try:
+                check_length(request, limits.FORM_BYTES)
+            except Problem as problem:
+                return problem_response(problem)
         return get_response(request)
 
     return handle

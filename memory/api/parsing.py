@@ -34,25 +34,34 @@ def read_body(request: HttpRequest) -> bytes:
         raise Invalid("The body broke off before its end.") from None
 
 
-def parse_json(raw: bytes) -> Any:
+def parse_json(raw: bytes, *, depth: int = limits.JSON_DEPTH) -> Any:
     """An empty body is an empty object. Text comes back storable."""
     if not raw.strip():
         return {}
-    if len(raw) > limits.JSON_VALUES:
-        limits.check_size("body", _count_values(raw), limits.JSON_VALUES, "values")
+    check_values(raw)
     try:
         value = json.loads(raw, parse_float=_finite, parse_constant=_finite)
     except RecursionError:
         raise _too_deep() from None
     except ValueError as error:
-        raise Invalid(f"The body is not valid JSON: {error}.", code="malformed_json") from None
-    check_depth(value)
+        cause = "a number has too many digits" if "digits" in str(error) else error
+        raise Invalid(f"The body is not valid JSON: {cause}.", code="malformed_json") from None
+    check_depth(value, depth)
     return map_strings(value, clean)
 
 
-def check_depth(value: Any) -> None:
+def check_values(raw: bytes) -> None:
+    if len(raw) <= limits.JSON_VALUES:
+        return
+    # The parser also takes UTF-16 and UTF-32, whose quotes cannot be told by their bytes.
+    if not (encoding := json.detect_encoding(raw)).startswith("utf-8"):
+        raw = raw.decode(encoding, "replace").encode()
+    limits.check_size("body", _count_values(raw), limits.JSON_VALUES, "values")
+
+
+def check_depth(value: Any, depth: int = limits.JSON_DEPTH) -> None:
     level = [value]
-    for _ in range(limits.JSON_DEPTH + 1):
+    for _ in range(depth + 1):
         containers = [item for item in level if isinstance(item, dict | list)]
         if not containers:
             return

@@ -4,14 +4,23 @@ import logging
 from http import HTTPStatus
 from typing import Any
 
-from django.core.exceptions import SuspiciousOperation
+from django.core.exceptions import SuspiciousOperation, TooManyFieldsSent
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views import defaults
 from rest_framework import exceptions
 from typing_extensions import TypedDict
 
-from permissions.errors import Invalid, NotFound, Problem, RateLimited, Unauthenticated, Unavailable
+from memory import limits
+from permissions.errors import (
+    Invalid,
+    NotFound,
+    Problem,
+    RateLimited,
+    TooLarge,
+    Unauthenticated,
+    Unavailable,
+)
 
 CONTENT_TYPE = "application/problem+json"
 MOST_FAULTS_NAMED = 5
@@ -60,6 +69,8 @@ def as_problem(error: Exception) -> Problem | None:
         problem = Problem(str(error.detail), code=error.default_code)
         problem.status = error.status_code
         return problem
+    if isinstance(error, TooManyFieldsSent):
+        return TooLarge(f"A form or a query may have {limits.FORM_FIELDS:,} fields.")
     if isinstance(error, SuspiciousOperation):
         return Invalid(str(error))
     if isinstance(error, OperationalError | InterfaceError):
@@ -74,7 +85,7 @@ def handle_exception(error: Exception, context: Any) -> HttpResponse | None:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    if not _wants_problem(request):
+    if not is_for_api(request):
         return defaults.page_not_found(request, exception)
     return problem_response(NotFound("There is no such route. /api/v1/docs lists them."))
 
@@ -84,18 +95,19 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     if "HTTP_HOST header" in str(exception):
         detail = "This server does not answer to that host name. Set TEAMLORE_PUBLIC_URL to it."
         return problem_response(Invalid(detail, code="unknown_host"))
-    return problem_response(Invalid("The request is malformed or too large."))
+    known = as_problem(exception) if isinstance(exception, TooManyFieldsSent) else None
+    return problem_response(known or Invalid("The request is malformed."))
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if not _wants_problem(request):
+    if not is_for_api(request):
         return defaults.server_error(request)
     problem = Problem("The server failed. Its log has the cause.", code="server_error")
     problem.status = 500
     return problem_response(problem)
 
 
-def _wants_problem(request: HttpRequest) -> bool:
+def is_for_api(request: HttpRequest) -> bool:
     return request.path_info.startswith(("/api/", "/compat/"))
 
 

@@ -68,7 +68,9 @@ def add_messages(
 def build(actor: Actor, place: int, draft: MessageDraft, extract: bool) -> Message:
     limits.check_size(f"messages[{place}].content", len(draft.content), limits.MESSAGE)
     limits.check_size(f"messages[{place}].id", len(draft.id), limits.CONVERSATION_KEY)
+    limits.check_size(f"messages[{place}].name", len(draft.name), limits.NAME)
     name = redact(draft.name)
+    # A mark can be longer than the secret that it replaces.
     limits.check_size(f"messages[{place}].name", len(name), limits.NAME)
     check_not_future(f"messages[{place}].at", draft.at)
     return Message(

@@ -4,7 +4,9 @@ import socket
 
 import uvicorn
 from django.conf import settings
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from memory import limits
 from teamlore.asgi import application
 from teamlore.observability.requests import Observed
 from teamlore.operations import trimming
@@ -12,12 +14,34 @@ from teamlore.operations import trimming
 # Longer than clients and load balancers keep an idle connection, so that they close it first.
 KEEP_ALIVE_SECONDS = 75
 SHUTDOWN_SECONDS = 3
-SOCKET_MESSAGE_BYTES = 65_536  # Clients only listen.
+
+
+class BoundedHeaders(HttpToolsProtocol):
+    """httptools keeps an address, headers and trailers of any length in memory."""
+
+    _held = 0
+
+    def data_received(self, data: bytes) -> None:
+        self._held += len(data)
+        super().data_received(data)
+        if self._held > limits.HEADER_BYTES and not self.transport.is_closing():
+            self.send_400_response(
+                f"The address and headers are over {limits.HEADER_BYTES:,} bytes."
+            )
+
+    def on_headers_complete(self) -> None:
+        self._held = 0
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._held = 0
+        super().on_body(body)
 
 
 def run(listener: socket.socket) -> None:
     config = uvicorn.Config(
         Observed(application),
+        http=BoundedHeaders,
         lifespan="on",
         log_config=None,
         access_log=False,
@@ -25,7 +49,7 @@ def run(listener: socket.socket) -> None:
         forwarded_allow_ips=settings.TEAMLORE_TRUSTED_PROXIES,
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
-        ws_max_size=SOCKET_MESSAGE_BYTES,
+        ws_max_size=limits.SOCKET_MESSAGE_BYTES,
         # Compression costs memory for every socket, and events are tiny.
         ws_per_message_deflate=False,
     )
