@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import zstandard
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from teamlore_client.importers.markdown import LONGEST_NOTE
@@ -106,6 +106,7 @@ def test_no_depth_of_nesting_is_too_deep_to_report():
     assert "nested" in read_soundly("a.jsonl", "".join(lines)).damage[0][1]
 
 
+@example(parents=[1, 2, 3, 4, 0], current=5)
 @given(parents=st.lists(st.integers(0, 5), min_size=5, max_size=5), current=st.integers(0, 5))
 def test_a_chatgpt_mapping_in_any_tangle_gives_no_message_twice(parents, current):
     chat = chatgpt("c", *(("user", [f"Turn {n}"]) for n in range(5)), current_node=f"c-{current}")
@@ -113,7 +114,7 @@ def test_a_chatgpt_mapping_in_any_tangle_gives_no_message_twice(parents, current
         chat["mapping"][f"c-{number}"]["parent"] = f"c-{parent}"
     reading = read_soundly("conversations.json", [chat])
     assert len(set(reading.said)) == len(reading.said)
-    assert reading.said or reading.problems
+    assert reading.said
 
 
 CHAT = json_lines(*RECORDS["claude-code"]).encode()

@@ -45,7 +45,8 @@ def _live_path(chat: dict) -> list[str]:
     id = str(chat.get("current_node"))
     if id not in nodes:
         parents = {str(node.get("parent")) for node in nodes.values()}
-        leaves = [id for id in nodes if id not in parents]
+        # Where parents run in a circle, no message is a leaf.
+        leaves = [id for id in nodes if id not in parents and nodes[id].get("message")] or [*nodes]
         id = max(reversed(leaves), key=lambda leaf: _written_at(nodes[leaf]), default="")
     path: dict[str, None] = {}
     while id in nodes and id not in path:
