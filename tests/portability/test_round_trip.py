@@ -3,12 +3,14 @@ import re
 
 import pytest
 
+from memory.chores import CHORES
 from memory.models import Message
 from memory.write.drafts import Draft, Origin, Passage
 from memory.write.remember import remember
 from tests.cast import BILLING, settle
 from tests.core.test_memories import EVERY_FIELD
 from tests.database import stored_anywhere
+from tests.upkeep.helpers import digests, run, write_details
 
 COPY = "project:billing"
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -73,6 +75,20 @@ def test_a_second_import_adds_nothing_even_after_an_erasure(cast, file):
     cast.ada.post("/erasures", {"scope": "org"})
     assert cast.ada.post("/import?scope=org", file) == nothing
     assert stored_anywhere("zorblat") == []
+
+
+def test_what_upkeep_wrote_and_an_erasure_rewrote_can_be_imported(cast, monkeypatch):
+    # It would leave only the newest of the details to summarise.
+    monkeypatch.delitem(CHORES, "reconcile")
+    write_details(cast.ada)
+    pet = cast.ada.remember("Feed Zorblat", tags=["Zorblat"], labels={"pet": "Zorblat"})
+    changes = {"version": 1, "text": "Feed the dog", "tags": None, "labels": None}
+    cast.ada.patch(f"/memories/{pet['id']}", changes)
+    cast.ada.post("/erasures", {"value": "Zorblat"})
+    assert run(cast.ada, "summarize")["summaries"] == 1
+    cast.zed.post(f"/import?scope={COPY}", export(cast.ada))
+    assert digests(cast.zed, "summary")
+    assert cast.zed.texts() == cast.ada.texts()
 
 
 def test_an_import_grants_nothing(cast, file):
