@@ -1,5 +1,6 @@
 """Clients that vanish or stall."""
 
+import asyncio
 import http.client
 import json
 import socket
@@ -8,6 +9,7 @@ import httpx
 import pytest
 from websockets.exceptions import ConnectionClosed
 
+from memory.api import sockets
 from tests.faults.listener import Listener
 from tests.faults.writers import SCOPE, Writers, assert_each_exists_once, everything
 from tests.server import eventually
@@ -16,20 +18,27 @@ from tests.server import eventually
 @pytest.mark.parametrize(
     ("path", "fields"), [("/api/v1/memories", {}), ("/api/v1/documents", {"title": "Tides"})]
 )
-def test_a_write_whose_reply_was_lost_can_be_sent_again(organisation, path, fields):
+def test_a_write_whose_reply_was_lost_can_be_sent_again(server, organisation, path, fields):
     body = json.dumps({"scope": SCOPE, "text": "High water is at noon.", **fields})
     headers = {"Idempotency-Key": "tides", "Content-Type": "application/json"}
     deaf = http.client.HTTPConnection(organisation.url.removeprefix("http://"))
-    deaf.request("POST", path, body, organisation.headers | headers)
-    [committed] = eventually(lambda: everything(organisation, path))
-    deaf.close()
 
-    again = organisation.http.post(path, content=body, headers=headers)
+    def tides():
+        rows = everything(organisation, path)
+        return [row for row in rows if "lighthouse" not in row.get("text", "")]
+
+    with Writers(organisation) as writers:
+        deaf.request("POST", path, body, organisation.headers | headers)
+        [committed] = eventually(tides)
+        deaf.close()
+        again = organisation.http.post(path, content=body, headers=headers)
 
     assert (again.status_code, again.json()["id"]) == (201, committed["id"])
-    assert [row["id"] for row in everything(organisation, path)] == [committed["id"]]
+    assert [row["id"] for row in tides()] == [committed["id"]]
     events = everything(organisation, "/api/v1/events")
     assert [event["object"] for event in events].count(committed["id"]) == 1
+    own = {} if fields else {committed["id"]: committed["text"]}
+    assert_each_exists_once(server, organisation, writers.acknowledged | own)
 
 
 def narrow_connection(url):
@@ -62,3 +71,29 @@ def test_a_socket_that_stops_reading_holds_up_nobody_and_loses_nothing(server, o
     with stalled:
         stalled.assert_heard_each_once(written)
     assert_each_exists_once(server, organisation, written)
+
+
+def test_a_socket_that_takes_nothing_for_too_long_is_closed(transactional_db, cast, monkeypatch):
+    monkeypatch.setattr(sockets, "SEND_SECONDS", 0.1)
+    after = cast.ada.get("/events?after=now")["cursor"]
+    cast.ada.remember("High water is at noon.")
+    actor = cast.ada.actor
+    scope = {"type": "websocket", "query_string": f"after={after}".encode()}
+    closings = []
+
+    async def session():
+        incoming = asyncio.Queue()
+        incoming.put_nowait({"type": "websocket.connect"})
+
+        async def send(message):
+            if message["type"] == "websocket.send":
+                await asyncio.Future()
+            elif message["type"] == "websocket.close":
+                closings.append(message["code"])
+                incoming.put_nowait({"type": "websocket.disconnect", "code": message["code"]})
+
+        consumer = sockets.EventConsumer.as_asgi()
+        await consumer(scope | {"load_actor": lambda: actor}, incoming.get, send)
+
+    asyncio.run(session())
+    assert closings == [4408]

@@ -1,6 +1,8 @@
 """A second installation that is given the first one's Postgres and Valkey."""
 
 import json
+import socket
+import subprocess
 
 import httpx
 import pytest
@@ -9,7 +11,7 @@ import redis
 from teamlore.operations import heartbeats
 from tests.faults.listener import Listener
 from tests.faults.writers import Writers, assert_each_exists_once
-from tests.server import Server, clean_environment, eventually
+from tests.server import TEAMLORE, Server, clean_environment, eventually
 
 PUBLIC_URL = "https://lore.example.com"
 
@@ -22,17 +24,18 @@ def second(server):
         "TEAMLORE_SECRET_KEY": server.folder.secret_key(),
         "TEAMLORE_PUBLIC_URL": PUBLIC_URL,
     }
-    with Server(environment=shared) as running:
+    with Server("--web-processes", "2", environment=shared) as running:
         yield running
 
 
 def test_given_services_are_used_instead_of_embedded_ones(second):
-    assert set(second.folder.read_state()["processes"]) == {"web", "worker", "beat", "watchdog"}
+    processes = second.folder.read_state()["processes"]
+    assert set(processes) == {"web", "web-2", "worker", "beat", "watchdog"}
     assert not second.folder.postgres.exists()
     assert not second.folder.secret_key_file.exists()
 
 
-def test_two_web_processes_and_two_workers_act_as_one(server, second, organisation):
+def test_several_web_processes_and_two_workers_act_as_one(server, second, organisation):
     valkey = redis.Redis.from_url(server.redis_url)
     eventually(lambda: heartbeats.count_alive(valkey, "worker") == 2)
     with Listener(organisation) as here, Listener(organisation, url=second.url) as there:
@@ -42,6 +45,23 @@ def test_two_web_processes_and_two_workers_act_as_one(server, second, organisati
         there.assert_heard_each_once(writers.acknowledged)
     assert writers.failures == []
     assert_each_exists_once(server, organisation, writers.acknowledged)
+
+
+def test_migrate_and_web_run_by_themselves_as_in_a_container(second, organisation, tmp_path):
+    environment = second.environment | {"TEAMLORE_DATA_DIR": str(tmp_path)}
+    subprocess.run([*TEAMLORE, "migrate"], env=environment, check=True)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    web = subprocess.Popen([*TEAMLORE, "web", "--port", str(port)], env=environment)
+    try:
+        with Listener(organisation) as elsewhere:
+            with Writers(organisation, count=1, urls=[f"http://127.0.0.1:{port}"]) as writers:
+                pass
+            elsewhere.assert_heard_each_once(writers.acknowledged)
+    finally:
+        web.terminate()
+        web.wait(60)
+    assert set(writers.failures) <= {"ConnectError"}
 
 
 def test_a_command_in_a_bare_shell_takes_the_running_servers_settings(second, organisation):

@@ -4,22 +4,37 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 SCHEMATHESIS = Path(sys.executable).with_name("schemathesis")
 # Most generated names would be a 404, so these lead some requests into real records.
 CONFIGURATION = """
 [dictionaries.scopes]
 values = ["org", "project:billing"]
-[dictionaries.memories]
-values = ["{memory}"]
+[dictionaries.ids]
+values = ["{id}"]
+[dictionaries.people]
+values = ["fay"]
 [parameters]
+"path.username" = {{ dictionary = "people", probability = 0.8 }}
 "body.scope" = {{ dictionary = "scopes", probability = 0.8 }}
-"path.id" = {{ dictionary = "memories", probability = 0.5 }}
+"path.id" = {{ dictionary = "ids", probability = 0.5 }}
 """
+# Beside the lists that name the admin, these could end the token that the run uses.
+ACCOUNTS = "/tokens/|/people/"
 
 
-def test_schemathesis_finds_nothing(admin, tmp_path):
-    memory = admin.remember("Audit the ledger", kind="task", entities=["Ledger"])
-    (tmp_path / "schemathesis.toml").write_text(CONFIGURATION.format(memory=memory["id"]))
+@pytest.mark.parametrize("only_accounts", [False, True], ids=["records", "accounts"])
+def test_schemathesis_finds_nothing(admin, tmp_path, only_accounts):
+    if only_accounts:
+        admin.post("/people", username="fay", email="fay@acme.test")
+        id = admin.agent("triage", "reader").token_id
+        chosen = {"--include-path-regex": ACCOUNTS}
+    else:
+        id = admin.remember("Audit the ledger", kind="task", entities=["Ledger"])["id"]
+        # It cannot write JSON Lines. tests/portability fuzzes that route.
+        chosen = {"--exclude-path-regex": f"{ACCOUNTS}|/import"}
+    (tmp_path / "schemathesis.toml").write_text(CONFIGURATION.format(id=id))
     options = {
         "--header": f"Authorization: Bearer {admin.token}",
         "--checks": "not_a_server_error,response_schema_conformance,content_type_conformance",
@@ -28,8 +43,7 @@ def test_schemathesis_finds_nothing(admin, tmp_path):
         "--seed": "1",
         "--generation-database": "none",
         "--suppress-health-check": "all",
-        # The first two could end the token that the run uses, and it cannot write JSON Lines.
-        "--exclude-path-regex": "/tokens/|/people/|/import",
+        **chosen,
     }
     command = [SCHEMATHESIS, "run", f"{admin.url}/api/v1/openapi.json", "--no-shrink", "--no-color"]
     done = subprocess.run(
