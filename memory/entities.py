@@ -1,14 +1,15 @@
 """Entities are names on memories, not rows of their own."""
 
-import unicodedata
 from collections.abc import Mapping, Sequence
+
+from memory.normalising import normalised
 
 
 def entity_key(name: str) -> str:
     """Names that differ only in case, accents or spacing are one entity."""
-    letters = unicodedata.normalize("NFKD", name.casefold())
+    letters = normalised("NFKD", name.casefold())
     bare = "".join(letter for letter in letters if not "\u0300" <= letter <= "\u036f")
-    return " ".join(unicodedata.normalize("NFC", bare).split())
+    return " ".join(normalised("NFC", bare).split())
 
 
 def entity_names(entities: Sequence[str], relation: Mapping[str, str] | None) -> list[str]:

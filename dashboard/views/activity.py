@@ -2,7 +2,6 @@
 
 import csv
 import io
-import unicodedata
 from collections.abc import Iterable, Iterator
 
 from django import forms
@@ -12,6 +11,7 @@ from django.http import HttpRequest, StreamingHttpResponse
 from dashboard import happenings
 from dashboard.forms import Day, Form, member_choices, scope_choices
 from dashboard.pages import PAGE_SIZE, Context, Page
+from memory.normalising import normalised
 from permissions import directory
 from permissions.actor import Actor
 from permissions.models import Event, Principal, Subject
@@ -98,7 +98,7 @@ class AuditExport(Audit):
 
 def inert(cell: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
-    start = unicodedata.normalize("NFKC", cell).lstrip()
+    start = normalised("NFKC", cell).lstrip()
     return f"'{cell}" if start.startswith(("=", "+", "-", "@")) or cell[:1].isspace() else cell
 
 

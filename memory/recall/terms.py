@@ -3,10 +3,11 @@
 import functools
 import re
 import threading
-import unicodedata
 import zlib
 
 import Stemmer
+
+from memory.normalising import normalised
 
 LONGEST_TERM = 120
 CJK = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U0002fa1f"
@@ -63,8 +64,8 @@ def fold(text: str) -> str:
     """Drop accents and unify widths. Case is kept, since it shows where camelCase splits."""
     if text.isascii():
         return text
-    bare = ACCENTS.sub("", unicodedata.normalize("NFKD", text))
-    return unicodedata.normalize("NFC", bare).translate(PLAIN_LETTERS)
+    bare = ACCENTS.sub("", normalised("NFKD", text))
+    return normalised("NFC", bare).translate(PLAIN_LETTERS)
 
 
 def terms(text: str, *, keep_stop_words: bool = False) -> list[str]:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ from django.utils import timezone
 from memory import wakeups
 from memory.entities import entity_keys
 from memory.models import Memory, Revision
+from memory.normalising import normalised
 from memory.recall import index
 from memory.write import outflow
 from memory.write.drafts import COLUMNS
@@ -23,7 +23,7 @@ SNAPSHOT = (*COLUMNS, "status", "authority", "correction")
 
 
 def derived_columns(memory: Memory) -> dict[str, Any]:
-    words = " ".join(unicodedata.normalize("NFC", memory.text).casefold().split())
+    words = " ".join(normalised("NFC", memory.text).casefold().split())
     identity = [str(memory.scope_id), memory.kind, memory.key, memory.labels, words.rstrip(".。")]
     return {
         "digest": hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest(),

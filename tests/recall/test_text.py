@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memory import normalising
 from memory.recall.dates import Period, periods_in
 from memory.recall.passages import LONGEST_PASSAGE, passages
 from memory.recall.query import MOST_TERMS, read_query
@@ -91,3 +92,9 @@ def test_what_is_no_date_names_none(text):
 @given(st.text(), st.dates())
 def test_any_query_can_be_read_on_any_day(text, today):
     assert len(read_query(f"{text} 999 years ago in june", today).codes) <= MOST_TERMS
+
+
+def test_a_tower_of_accents_is_normalised_in_short_pieces_and_loses_none():
+    tower = "\u0301\u0316" * 50_000
+    assert max(map(len, normalising.LONG_RUN.split(tower))) <= 200
+    assert sorted(normalising.normalised("NFC", f"cafe\u0301 {tower}")) == sorted(f"café {tower}")
