@@ -4,7 +4,13 @@ from collections.abc import Callable
 
 from memory.providers import hub, packing
 from memory.providers.config import setting
-from memory.providers.embedder import Embedder, LocalEmbedder, default_embedder, get_embedder
+from memory.providers.embedder import (
+    Embedder,
+    LocalEmbedder,
+    default_embedder,
+    get_embedder,
+    rule_finder,
+)
 from memory.providers.hub import ModelUnavailable
 from memory.providers.reranker import rerank, reranker_model
 
@@ -16,6 +22,7 @@ __all__ = [
     "get_embedder",
     "models_in_use",
     "rerank",
+    "rule_finder",
 ]
 
 
@@ -24,7 +31,8 @@ def models_in_use() -> list[str]:
     embedder = get_embedder()
     chosen = [embedder.model] if isinstance(embedder, LocalEmbedder) else []
     judge = setting("TEAMLORE_NLI_MODEL", hub.NLI)
-    needed = [*chosen, default_embedder().model, hub.tagger(), reranker_model(), judge]
+    base, finder = default_embedder().model, rule_finder().model
+    needed = [*chosen, base, finder, hub.tagger(), reranker_model(), judge]
     return list(dict.fromkeys(needed))
 
 

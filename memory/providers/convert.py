@@ -37,6 +37,13 @@ class GraphBuilder:
     def weight(self, name: str) -> np.ndarray:
         return self.weights[name].astype(np.float32)
 
+    def merged(self, name: str) -> np.ndarray:
+        """A projection's weights, with its trained low-rank correction if it has one."""
+        weight = self.weight(f"{name}.weight")
+        if f"{name}.up" in self.weights:
+            weight += self.weight(f"{name}.up") @ self.weight(f"{name}.down")
+        return weight
+
     def constant(self, value: Any) -> str:
         name = f"constant{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(np.ascontiguousarray(value), name))
@@ -48,7 +55,7 @@ class GraphBuilder:
         return name
 
     def linear(self, value: str, name: str) -> str:
-        rows, scales = quantise(self.weight(f"{name}.weight"))
+        rows, scales = quantise(self.merged(name))
         bias = self.constant(self.weight(f"{name}.bias"))
         operands = (value, self.constant(rows.T), self.constant(scales), "", bias)
         return self.node("DynamicQuantizeMatMul", *operands, domain=RUNTIME_DOMAIN)
@@ -131,7 +138,9 @@ class GraphBuilder:
         return helper.make_model(graph, opset_imports=operator_sets, ir_version=9)
 
 
-def convert(config_file: Path, weights_file: Path, target: Path) -> None:
+def convert(
+    config_file: Path, weights_file: Path, target: Path, trained_file: Path | None = None
+) -> None:
     config = json.loads(config_file.read_text(encoding="utf-8"))
     if config.get("model_type") not in {"bert", *ROBERTA_TYPES}:
         raise ValueError(
@@ -146,8 +155,10 @@ def convert(config_file: Path, weights_file: Path, target: Path) -> None:
         name.removeprefix("bert.").removeprefix("roberta."): value
         for name, value in load_file(weights_file).items()
     }
+    if trained_file:
+        weights |= load_file(trained_file)
     onnx.save(GraphBuilder(config, weights).build(), target)
 
 
 if __name__ == "__main__":
-    convert(*map(Path, sys.argv[1:4]))
+    convert(*map(Path, sys.argv[1:5]))

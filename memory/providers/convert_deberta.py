@@ -61,7 +61,7 @@ class DebertaBuilder(GraphBuilder):
         return self.node("Add", result, correction)
 
     def unbiased(self, value: str, name: str) -> str:
-        rows, scales = quantise(self.weight(f"{name}.weight"))
+        rows, scales = quantise(self.merged(name))
         operands = (value, self.constant(rows.T), self.constant(scales))
         return self.node("DynamicQuantizeMatMul", *operands, domain=RUNTIME_DOMAIN)
 

@@ -12,7 +12,7 @@ import onnx
 from onnx import TensorProto, helper
 from safetensors.numpy import load_file
 
-from memory.providers.convert import RUNTIME_DOMAIN, quantise
+from memory.providers.convert import RUNTIME_DOMAIN
 from memory.providers.convert_deberta import DebertaBuilder, read_weights
 
 
@@ -21,14 +21,6 @@ class TaggerBuilder(DebertaBuilder):
         super().__init__(config, weights)
         # No layer takes adapters at run time: they are merged into its weights.
         self.first_adapted = config["num_hidden_layers"]
-
-    def unbiased(self, value: str, name: str) -> str:
-        weight = self.weight(f"{name}.weight")
-        if f"{name}.up" in self.weights:
-            weight += self.weight(f"{name}.up") @ self.weight(f"{name}.down")
-        rows, scales = quantise(weight)
-        operands = (value, self.constant(rows.T), self.constant(scales))
-        return self.node("DynamicQuantizeMatMul", *operands, domain=RUNTIME_DOMAIN)
 
     def block(self, states: str, number: int, in_use: str, pairs: str) -> str:
         name = f"encoder.layer.{number}"

@@ -161,6 +161,11 @@ def default_embedder(*, wait: bool = False) -> LocalEmbedder:
     return LocalEmbedder(setting("TEAMLORE_BASE_MODEL", hub.MINILM), wait=wait)
 
 
+def rule_finder(*, wait: bool = False) -> LocalEmbedder:
+    """MiniLM, trained further to put an action near the rules that bear on it."""
+    return LocalEmbedder(f"finder:{default_embedder().model}", wait=wait)
+
+
 @functools.lru_cache(maxsize=4)
 def _embedder_for(model: str, url: str, key: str) -> Embedder:
     if url:

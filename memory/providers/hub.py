@@ -28,9 +28,13 @@ E5 = "intfloat/e5-small-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 TAGGER_BASE = "cross-encoder/nli-deberta-v3-xsmall"
-# A name that begins so means that model with the stenographer's trained weights merged in.
-TUNED = "tagger:"
 TAGGER_WEIGHTS = Path(__file__).parents[1] / "capture" / "stenographer" / "weights.safetensors"
+FINDER_WEIGHTS = Path(__file__).with_name("judging") / "finder.safetensors"
+# A name that begins so means the model after it, with these weights merged in by this converter.
+TUNINGS = {
+    "tagger:": (TAGGER_WEIGHTS, "memory.providers.convert_tagger"),
+    "finder:": (FINDER_WEIGHTS, "memory.providers.convert"),
+}
 PINNED_REVISIONS = {
     MINILM: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
@@ -53,18 +57,24 @@ class ModelUnavailable(Exception):
 
 
 def tagger() -> str:
-    return TUNED + setting("TEAMLORE_TAGGER_MODEL", TAGGER_BASE)
+    return "tagger:" + setting("TEAMLORE_TAGGER_MODEL", TAGGER_BASE)
+
+
+def _tuning_and_base(model: str) -> tuple[str, str]:
+    tuning = next(filter(model.startswith, TUNINGS), "")
+    return tuning, model.removeprefix(tuning)
 
 
 @functools.cache
-def _tuning_digest() -> str:
-    return hashlib.sha256(TAGGER_WEIGHTS.read_bytes()).hexdigest()
+def _tuning_digest(tuning: str) -> str:
+    return hashlib.sha256(TUNINGS[tuning][0].read_bytes()).hexdigest()
 
 
 def fingerprint(model: str) -> str:
     """Name the exact weights: it changes with the revision, or with a folder's files."""
-    if model.startswith(TUNED):
-        return f"{fingerprint(model.removeprefix(TUNED))}+{_tuning_digest()}"
+    tuning, base = _tuning_and_base(model)
+    if tuning:
+        return f"{fingerprint(base)}+{_tuning_digest(tuning)}"
     folder = Path(model).expanduser()
     if not folder.is_dir():
         name, revision = _name_and_revision(model)
@@ -96,8 +106,8 @@ def prepare(model: str) -> Path:
             if not target.is_dir():
                 staged = Path(work) / "model"
                 staged.mkdir()
-                source = _file_source(model.removeprefix(TUNED))
-                _stage(source, staged, tuned=model.startswith(TUNED))
+                tuning, base = _tuning_and_base(model)
+                _stage(_file_source(base), staged, tuning)
                 staged.rename(target)
     except Exception as error:
         raise ModelUnavailable(f"The model {model} is unavailable: {error}") from error
@@ -156,7 +166,7 @@ def _first_found(source: Callable[[str], Path], *files: str) -> Path | None:
     return None
 
 
-def _stage(source: Callable[[str], Path], staged: Path, *, tuned: bool = False) -> None:
+def _stage(source: Callable[[str], Path], staged: Path, tuning: str) -> None:
     config = json.loads(source("config.json").read_text(encoding="utf-8"))
     shutil.copyfile(source("tokenizer.json"), staged / "tokenizer.json")
     is_classifier = "Classification" in "".join(config.get("architectures") or [])
@@ -173,9 +183,9 @@ def _stage(source: Callable[[str], Path], staged: Path, *, tuned: bool = False) 
         command: list[str | Path] = [sys.executable, "-P", converter, *files]
         if config.get("model_type") == "deberta-v2":
             command = [sys.executable, "-m", "memory.providers.convert_deberta", *files]
-        if tuned:
-            files.append(TAGGER_WEIGHTS)
-            command = [sys.executable, "-m", "memory.providers.convert_tagger", *files]
+        if tuning:
+            trained, module = TUNINGS[tuning]
+            command = [sys.executable, "-m", module, *files, trained]
         package_root = Path(__file__).parents[2]
         result = subprocess.run(
             command, cwd=package_root, capture_output=True, text=True, check=False
@@ -183,7 +193,7 @@ def _stage(source: Callable[[str], Path], staged: Path, *, tuned: bool = False) 
         if result.returncode == 0:
             return
         problem = (result.stderr.strip() or "its conversion was stopped").splitlines()[-1]
-    graph = None if tuned else _first_found(source, *READY_GRAPHS)
+    graph = None if tuning else _first_found(source, *READY_GRAPHS)
     if graph is None:
         raise ValueError(problem)
     shutil.copyfile(graph, staged / "model.onnx")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 from uuid import UUID
 
 import numpy as np
@@ -90,18 +91,23 @@ def catch_up(actor: Actor, pool: Pool, corpus: Corpus, meaning: Meaning) -> Corp
 
 def stored_vectors(memories: Sequence[Memory]) -> dict[UUID, np.ndarray]:
     """The vector of each memory's text, for those that the current embedder has reached."""
-    stored = IndexEntry.objects.filter(
-        record_id__in=[memory.id for memory in memories],
-        part=0,
-        embedder=embedder_code(get_embedder()),
-        vector__isnull=False,
-    )
-    packed = stored.annotate(
-        packed=Func("vector", function="halfvec_send", output_field=BinaryField())
-    )
+    return _vectors_by("record_id", record_id__in=[memory.id for memory in memories], part=0)
+
+
+def entry_vectors(ids: Sequence[int], meaning: Meaning) -> np.ndarray:
+    """A row for each entry. It is zero where there is no vector to compare with `meaning`."""
+    stored = _vectors_by("id", id__in=ids)
+    usable = {key: vector for key, vector in stored.items() if len(vector) == len(meaning.vector)}
+    return np.array([usable.get(each, 0 * meaning.vector) for each in ids])
+
+
+def _vectors_by(key: str, **filters: object) -> dict[Any, np.ndarray]:
+    code = embedder_code(get_embedder())
+    stored = IndexEntry.objects.filter(embedder=code, vector__isnull=False, **filters)
+    packed = Func("vector", function="halfvec_send", output_field=BinaryField())
     return {
-        memory_id: np.frombuffer(vector, ">f2", offset=4).astype(np.float32)
-        for memory_id, vector in packed.values_list("record_id", "packed")
+        name: np.frombuffer(vector, ">f2", offset=4).astype(np.float32)
+        for name, vector in stored.values_list(key, packed)
     }
 
 

@@ -10,10 +10,12 @@ from django.db.models.functions import Right
 
 from memory import access
 from memory.providers import ModelUnavailable, rerank
+from memory.providers.embedder import unit_length
 from memory.recall import ranking
 from memory.recall.entries import DOCUMENT, MESSAGE, embedded_text
 from memory.recall.filters import MEMORY
 from memory.recall.hits import Hit
+from memory.recall.meaning import Meaning, entry_vectors
 from memory.recall.query import Query
 from permissions.actor import Actor
 
@@ -23,9 +25,11 @@ LONGEST_QUESTION = 500
 LONGEST_REPLY = 400
 LEAD_IN = 160
 LEAD_IN_SHARE = 0.7
+KINSHIP_WEIGHT = 2.5
+FEWEST_FOR_KINSHIP = 10
 
 
-def reread(actor: Actor, query: Query, hits: list[Hit]) -> None:
+def reread(actor: Actor, query: Query, meaning: Meaning | None, hits: list[Hit]) -> None:
     """Weigh the leading hits again, with its opinion. Without the model they stay as they are."""
     leading = hits[:REREAD]
     if not leading:
@@ -36,8 +40,12 @@ def reread(actor: Actor, query: Query, hits: list[Hit]) -> None:
     except ModelUnavailable:
         return
     weakest_before = min(hit.strength for hit in leading)
-    for hit, standing in zip(leading, standings.tolist(), strict=True):
-        hit.strength = hit.strength_if_reread + ranking.RERANKER_WEIGHT * standing
+    strengths = [hit.strength_if_reread for hit in leading] + ranking.RERANKER_WEIGHT * standings
+    if meaning:
+        vectors = entry_vectors([hit.entry_id for hit in leading], meaning)
+        strengths += KINSHIP_WEIGHT * kinship(strengths, vectors)
+    for hit, strength in zip(leading, strengths.tolist(), strict=True):
+        hit.strength = strength
         hit.reasons.append("reranked")
     # Those that were not read stay behind those that were.
     shift = min(hit.strength for hit in leading) - weakest_before
@@ -58,6 +66,19 @@ def opinions(
     alone, in_exchange = logits[: len(texts)], logits[len(texts) :]
     alone[replies] += LEAD_IN_SHARE * (in_exchange - alone[replies])
     return (alone - alone.mean()) / (alone.std() + 0.5)
+
+
+def kinship(strengths: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """How like the strongest others each one is. An answer's parts resemble each other."""
+    known = vectors.any(axis=1)
+    if known.sum() < FEWEST_FOR_KINSHIP:
+        return np.zeros(len(strengths))
+    # What all candidates share is the query's subject, which has been counted already.
+    own = unit_length((vectors - vectors[known].mean(axis=0)) * known[:, None])
+    cosines = own @ own.T
+    np.fill_diagonal(cosines, 0)
+    shares = np.exp(strengths - strengths.max())
+    return cosines @ shares / shares.sum()
 
 
 def lead_in(name: str, content: str) -> str:

@@ -115,7 +115,7 @@ def find(
                 hits = _candidates(actor, visible, asked, meant, depth, fusion, floor)
                 hits = with_records(actor, filters, hits)
                 if effort == "best":
-                    reread(actor, asked, hits)
+                    reread(actor, asked, meant, hits)
                 hits = _scored(hits, asked, now)
                 if hop:
                     hits = _with_hop(actor, filters, visible, asked, hits)
@@ -185,6 +185,7 @@ def _hit(evidence: Evidence, ranked: ranking.Ranking, place: int) -> Hit:
         start=int(row["start"]),
         end=int(row["end"]),
         position=int(row["position"]),
+        entry_id=int(row["id"]),
         relevance=float(ranked.relevance[place]),
         closeness=None if np.isnan(closeness) else closeness,
         coverage=float(evidence.coverage[place]),

@@ -1,6 +1,6 @@
-"""Vectors of short statements under the default embedder, whichever one the index uses.
+"""Vectors of short statements under a local embedder, whichever one the index uses.
 
-Checking and reconciling have thresholds that were measured with it, and it never sends text out.
+Checking and reconciling have thresholds that were measured with theirs, and send no text out.
 """
 
 import logging
@@ -13,7 +13,7 @@ import numpy as np
 from django.db import DatabaseError, transaction
 
 from memory.models import Memory
-from memory.providers import default_embedder, get_embedder
+from memory.providers import Embedder, default_embedder, get_embedder
 from memory.recall.meaning import stored_vectors
 
 logger = logging.getLogger(__name__)
@@ -28,10 +28,13 @@ _kept_lock = threading.Lock()
 
 
 def statement_vectors(
-    statements: Sequence[Statement], *, most_to_embed: int | None = None
+    statements: Sequence[Statement],
+    *,
+    embedder: Embedder | None = None,
+    most_to_embed: int | None = None,
 ) -> dict[str, np.ndarray]:
     """By text: as kept in this process, else from the index, else new. Raises ModelUnavailable."""
-    embedder = default_embedder()
+    embedder = embedder or default_embedder()
     name = embedder.name
     with _kept_lock:
         found = {text: _kept[name, text] for text, _ in statements if (name, text) in _kept}

@@ -1,4 +1,4 @@
-"""Train a low-rank adapter for the NLI model's top layers. This is the only file that needs torch.
+"""Train a low-rank adapter for the NLI model's top layers.
 
 The layers below are frozen, so they are run once, by the graph that the server uses, and cached.
 """

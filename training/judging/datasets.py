@@ -22,6 +22,13 @@ class Rule:
     fine: list[Action] = field(default_factory=list)
 
 
+@dataclass
+class RuleBook:
+    rules: list[Rule] = field(default_factory=list)
+    # Actions that touch none of the rules.
+    unrelated: list[Action] = field(default_factory=list)
+
+
 @dataclass(frozen=True)
 class Pair:
     old: str
@@ -56,16 +63,33 @@ def _action(line: str) -> Action:
     return line
 
 
-def rules(*splits: str) -> list[Rule]:
-    found: list[Rule] = []
-    for line in _lines("rules/*.txt"):
+def _rule_book(pattern: str) -> RuleBook:
+    book = RuleBook()
+    for line in _lines(pattern):
         mark, rest = line[0], line[2:]
         if mark in KINDS:
             text, _, reason = rest.partition(" ~ ")
-            found.append(Rule(KINDS[mark], text, reason))
+            book.rules.append(Rule(KINDS[mark], text, reason))
         else:
-            {"-": found[-1].violations, "+": found[-1].fine}[mark].append(_action(rest))
+            rule = book.rules[-1]
+            {"-": rule.violations, "+": rule.fine, "?": book.unrelated}[mark].append(_action(rest))
+    return book
+
+
+def rules(*splits: str) -> list[Rule]:
+    found = _rule_book("rules/*.txt").rules
     return [rule for rule in found if not splits or split_of(rule.text) in splits]
+
+
+def subjects() -> list[Rule]:
+    """More rules, with mostly indirect violations. All of them are trained on."""
+    return _rule_book("subjects/*.txt").rules
+
+
+def teams() -> dict[str, RuleBook]:
+    """Written apart from `rules/`, and never trained on."""
+    files = sorted(FOLDER.glob("teams/*.txt"))
+    return {file.stem: _rule_book(f"teams/{file.name}") for file in files}
 
 
 def actions(name: str) -> list[Action]:

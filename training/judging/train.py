@@ -5,24 +5,27 @@ import functools
 import random
 import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import save_file
 
-from memory.providers import default_embedder, judge
+from memory.providers import default_embedder, hub, judge, rule_finder
 from memory.recall.check.actions import Action, steps_of
 from memory.recall.check.wording import as_pair
-from training.judging import datasets
+from training.judging import adapters, datasets, finder
 from training.judging.datasets import Example
 
 BREAKS = ("contradiction",)
 FINE = ("entailment", "neutral")
 RELATIONS = {"restates": "entailment", "coexists": "neutral", "replaces": "contradiction"}
 SHARE_PAIRED_WITH_ANOTHER_RULE = 0.3
+SHARE_WITH_TWO_BREACHES = 0.4
+OTHER_SUBJECT = 0.35
+EARLIER_EXAMPLES = 700
 PLAIN_BAN = re.compile(r"(?:Do not|Don't|Never) ([^;,]+)")
-DAMPING = 0.01
 
 
 def main_step(action: Action) -> str:
@@ -54,6 +57,34 @@ def check_examples(split: str) -> list[Example]:
     return examples
 
 
+def subject_examples(split: str) -> list[Example]:
+    """Indirect breaches, and the wrong rules that the finder would put before the judge."""
+    if split != "train":
+        books = datasets.teams().values()
+        return _with_near_misses([rule for book in books for rule in book.rules])
+    earlier = random.Random(0).sample(check_examples(split), EARLIER_EXAMPLES)
+    return _with_near_misses(datasets.subjects()) + earlier
+
+
+def _with_near_misses(rules: list[datasets.Rule]) -> list[Example]:
+    chance = random.Random(0)
+    embedder = rule_finder(wait=True)
+    vectors = embedder.embed([rule.text for rule in rules])
+    examples = []
+    for rule, vector in zip(rules, vectors, strict=True):
+        breach, other = map(main_step, chance.sample(rule.violations, 2))
+        fine = main_step(chance.choice(rule.fine))
+        examples.append(Example(as_pair(rule.kind, rule.text, breach), BREAKS))
+        examples.append(Example(as_pair(rule.kind, rule.text, fine), FINE))
+        cosines = vectors @ embedder.embed([other])[0]
+        # A rule on the same subject may well be broken too.
+        stranger = rules[np.where(vectors @ vector < OTHER_SUBJECT, cosines, -1).argmax()]
+        examples.append(Example(as_pair(stranger.kind, stranger.text, other), FINE))
+        if chance.random() < SHARE_WITH_TWO_BREACHES:
+            examples.append(Example(as_pair(rule.kind, rule.text, other), BREAKS))
+    return examples
+
+
 def reconcile_examples(split: str) -> list[Example]:
     pairs = datasets.pairs(split)
     examples = [Example((pair.old, pair.new), (RELATIONS[pair.relation],)) for pair in pairs]
@@ -74,21 +105,23 @@ def neighbour_examples(split: str) -> list[Example]:
     return examples + random.Random(0).sample(labelled, min(2 * len(examples), len(labelled)))
 
 
-def space() -> dict[str, np.ndarray]:
-    """The centres of rules and of actions, and a map that damps their commonest directions."""
-    rules = datasets.rules("train")
-    actions = [action for rule in rules for action in (*rule.violations, *rule.fine)]
-    actions += datasets.actions("routine.train")
-    embedder = default_embedder(wait=True)
-    sides = {
-        "rule": embedder.embed([rule.text for rule in rules]),
-        "step": embedder.embed([main_step(action) for action in actions]),
-    }
-    centred = np.concatenate([vectors - vectors.mean(axis=0) for vectors in sides.values()])
-    variances, directions = np.linalg.eigh(centred.T @ centred / len(centred))
-    weights = {f"{side}.centre": vectors.mean(axis=0) for side, vectors in sides.items()}
-    weights["whitening"] = directions / np.sqrt(variances + DAMPING)
-    return {name: value.astype(np.float16) for name, value in weights.items()}
+def finder_weights() -> dict[str, np.ndarray]:
+    subjects = [
+        finder.Subject(rule.text, [main_step(action) for action in (*rule.violations, *rule.fine)])
+        for rule in (*datasets.rules("train"), *datasets.subjects())
+    ]
+    routine = [steps_of(action)[0].text for action in datasets.actions("routine.train")]
+    return finder.train(subjects=subjects, routine=routine, epochs=2, report=report_finding)
+
+
+def report_finding(embed: Callable[[Sequence[str]], np.ndarray]) -> None:
+    ahead = []
+    for book in datasets.teams().values():
+        rules = embed([rule.text for rule in book.rules])
+        for number, rule in enumerate(book.rules):
+            for cosines in embed(list(map(main_step, rule.violations))) @ rules.T:
+                ahead.append((cosines > cosines[number]).sum())
+    print(f"Own rule among a team's nearest three: {np.mean(np.array(ahead) < 3):.3f}", flush=True)
 
 
 @dataclass(frozen=True)
@@ -102,15 +135,13 @@ class Lesson:
 
 LESSONS = {
     "check": Lesson("check", check_examples, epochs=2),
+    "subjects": Lesson("check", subject_examples, epochs=1, continues=True),
     "reconcile": Lesson("reconcile", reconcile_examples, epochs=3),
     "neighbours": Lesson("reconcile", neighbour_examples, epochs=1, continues=True),
 }
 
 
 def adapter(lesson: Lesson, cache: Path) -> dict[str, np.ndarray]:
-    # Imported here so that `space` can be rebuilt without torch.
-    from training.judging import adapters
-
     return adapters.train(
         examples=lesson.examples("train"),
         held_out=lesson.examples("development"),
@@ -123,15 +154,14 @@ def adapter(lesson: Lesson, cache: Path) -> dict[str, np.ndarray]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=["space", *LESSONS])
+    parser.add_argument("task", choices=["finder", *LESSONS])
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "judging")
     options = parser.parse_args()
-    if options.task == "space":
-        file, weights = "space", space()
+    if options.task == "finder":
+        save_file(finder_weights(), hub.FINDER_WEIGHTS)
     else:
         lesson = LESSONS[options.task]
-        file, weights = lesson.file, adapter(lesson, options.cache)
-    np.savez_compressed(judge.WEIGHTS / f"{file}.npz", **weights)
+        np.savez_compressed(judge.WEIGHTS / f"{lesson.file}.npz", **adapter(lesson, options.cache))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from memory import access, limits
 from memory.kinds import RULES
 from memory.models import Memory
 from memory.models.memories import in_force
-from memory.providers import ModelUnavailable, default_embedder, judge
+from memory.providers import ModelUnavailable, judge, rule_finder
 from memory.recall.check import actions
 from memory.recall.check.nearness import Rule, nearest
 from memory.recall.check.verdict import Finding, Verdict, rule_on
@@ -23,7 +23,7 @@ from permissions.errors import Invalid
 LONGEST_TOOL_CALL = 1_000_000
 LONGEST_WHOLE_RULE = 400
 # About a second's work. Rules beyond it are compared by their words until a later call.
-MOST_EMBEDDED_AT_ONCE = 400
+MOST_EMBEDDED_AT_ONCE = 600
 
 Mode = Literal["hybrid", "keyword"]
 
@@ -73,13 +73,15 @@ def _as_rules(memory_id: UUID, kind: str, text: str) -> list[Rule]:
 
 
 def _vectors_of(rules: Sequence[Rule]) -> list[np.ndarray | None]:
-    statements = [(rule.text, None if rule.is_part else rule.id) for rule in rules]
-    found = statement_vectors(statements, most_to_embed=MOST_EMBEDDED_AT_ONCE)
+    statements = [(rule.text, None) for rule in rules]
+    found = statement_vectors(
+        statements, embedder=rule_finder(), most_to_embed=MOST_EMBEDDED_AT_ONCE
+    )
     return [found.get(rule.text) for rule in rules]
 
 
 def warm_up() -> None:
     """Load the models before the first check, which a hook would not wait for."""
     with suppress(ModelUnavailable):
-        default_embedder().embed(["Start."])
+        rule_finder().embed(["Start."])
         judge.classify("check", [("Start.", "Start.")])

@@ -10,8 +10,7 @@ from uuid import UUID
 
 import numpy as np
 
-from memory.providers import ModelUnavailable, default_embedder, judge
-from memory.providers.embedder import unit_length
+from memory.providers import ModelUnavailable, rule_finder
 from memory.recall.check.actions import Step
 from memory.recall.terms import terms
 
@@ -20,7 +19,7 @@ MOST_DETAILS = 6
 MOST_CANDIDATES = 24
 STEPS_FOR_ONE_RULE = 2
 # Shared words count for little beside meaning, but they catch names that the embedder never saw.
-WORD_WEIGHT = 0.06
+WORD_WEIGHT = 0.03
 ABOUT_LOOKING = re.compile(
     r"\b(read|reading|open|opening|access\w*|look\w*|view\w*|print|brows\w+|search\w*|quer\w+"
     r"|fetch\w*|visit\w*|inspect\w*|scrap\w+|off[- ]limits|stay out|cat|grep|find|sed)\b(?!-)",
@@ -54,7 +53,7 @@ class Nearest:
     by_meaning: bool
 
 
-# The default embedder's vector for each rule, or None where there is none yet.
+# The rule finder's vector for each rule, or None where there is none yet.
 RuleVectors = Callable[[Sequence[Rule]], Sequence[np.ndarray | None]]
 
 
@@ -71,9 +70,9 @@ def nearest(steps: Sequence[Step], rules: Sequence[Rule], vectors_of: RuleVector
         vectors = vectors_of(rules)
         known = [number for number, vector in enumerate(vectors) if vector is not None]
         if known:
-            embedded = default_embedder().embed([step.text for step in steps])
+            embedded = rule_finder().embed([step.text for step in steps])
             stored = np.array([vectors[number] for number in known], dtype=np.float32)
-            scores[:, known] += _closeness(embedded, stored)
+            scores[:, known] += embedded @ stored.T
     except ModelUnavailable:
         known = []
     by_words = np.ones(len(rules), dtype=bool)
@@ -82,17 +81,6 @@ def nearest(steps: Sequence[Step], rules: Sequence[Rule], vectors_of: RuleVector
     looking = np.array([step.only_looks for step in steps])
     scores[np.outer(looking, ~about_looking)] = -np.inf
     return Nearest(_best_pairs(scores, steps, rules), len(rules), by_meaning=not by_words.any())
-
-
-def _closeness(steps: np.ndarray, rules: np.ndarray) -> np.ndarray:
-    """The plain cosine better tells near from far, and the spread one which rule is nearest."""
-    return (steps @ rules.T + _spread(steps, "step") @ _spread(rules, "rule").T) / 2
-
-
-def _spread(vectors: np.ndarray, side: str) -> np.ndarray:
-    """Take out what all rules or all actions have in common, so that the subject decides."""
-    space = judge.weights("space")
-    return unit_length((vectors - space[f"{side}.centre"]) @ space["whitening"])
 
 
 class _WordIndex:

@@ -1,6 +1,6 @@
 """Judge the nearest pairs of rule and step, and say what the caller should do.
 
-The thresholds were chosen on the development split of `training/judging`.
+The thresholds were chosen on the teams and the development split of `training/judging`.
 """
 
 import math
@@ -17,13 +17,15 @@ Verdict = Literal["blocked", "caution", "clear"]
 GRAVEST_FIRST: tuple[Verdict, ...] = ("blocked", "caution", "clear")
 
 MOST_MATCHES = 5
-JUDGED_FOR_ONE_STEP = 3
+JUDGED_FOR_ONE_STEP = 5
 MOST_JUDGED = 12
 # A rule this much farther away than a step's nearest is seldom the one that it breaks.
 JUDGED_WITHIN = 0.15
 NEARNESS_WEIGHT = 12.0
 ODDS_LIMIT = 4.0
-LEAST_TO_BLOCK = 0.75
+# A rule that the judge did not read goes ahead of one that it found kept.
+UNJUDGED = 0.3
+LEAST_TO_BLOCK = 0.85
 LEAST_TO_SUSPECT = 0.1
 # With more rules, some rule lies nearer by chance: by this much for ten times as many.
 CHANCE_FOR_TENFOLD = 0.1
@@ -54,8 +56,8 @@ class Bars:
 
 
 # An agent makes hundreds of tool calls for each plan, so a needless warning costs far more there.
-PROSE = Bars(judged=0.17, related=0.2, suspect=2.0, blocking=4.6, related_pace=0.5)
-TOOL_CALL = Bars(judged=0.24, related=0.46, suspect=4.0, blocking=7.0, related_pace=1.8)
+PROSE = Bars(judged=0.18, related=0.26, suspect=1.5, blocking=4.8, related_pace=0.2)
+TOOL_CALL = Bars(judged=0.28, related=0.42, suspect=3.5, blocking=6.8, related_pace=1.0)
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,8 @@ class Finding:
     @property
     def evidence(self) -> float:
         """The judge can see a breach in a pair on two subjects, so nearness must bear it out."""
-        return _log_odds(self.breach or 0) + NEARNESS_WEIGHT * self.candidate.nearness
+        breach = UNJUDGED if self.breach is None else self.breach
+        return _log_odds(breach) + NEARNESS_WEIGHT * self.candidate.nearness
 
     @property
     def verdict(self) -> Verdict:
