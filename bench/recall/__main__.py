@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from statistics import mean
 
-from bench.recall import datasets
+from bench.recall import chart, datasets
 from bench.recall.datasets import TUNING_CHATS, Chat
 from bench.recall.systems import Mem0, Outcome, Teamlore
 from memory.providers import download_models
@@ -16,6 +16,8 @@ from tests.server import Server
 
 DEPTHS = (5, 10, 20)
 WAYS = {"fast": {}, "best": {"effort": "best"}, "rank": {"fusion": "rank"}}
+TITLES = {"locomo": "LoCoMo", "beam": "BEAM"}
+ALL = "all that were run"
 
 # For each system and group of questions: each question's recall at each depth.
 Scores = dict[tuple[str, str], list[list[float]]]
@@ -28,6 +30,7 @@ def main() -> None:
     parser.add_argument("--mem0", type=Path, help="the Python of an environment that has Mem0")
     parser.add_argument("--all", action="store_true", help="also LoCoMo's first five chats")
     parser.add_argument("--categories", action="store_true", help="also each kind of question")
+    parser.add_argument("--chart", type=Path, help="also draw recall@10, in this SVG file")
     arguments = parser.parse_args()
     locomo, beam = datasets.read(parser, arguments)
     if not arguments.all and len(locomo) > TUNING_CHATS:
@@ -57,6 +60,18 @@ def main() -> None:
     for (group, name), rows in sorted(scores.items()):
         figures = "".join(f"{100 * mean(column):7.1f}" for column in zip(*rows, strict=True))
         print(f"{group:44}{name:6}{len(rows):10}{figures}")
+    if arguments.chart:
+        chart.draw(arguments.chart, at_ten(scores))
+
+
+def at_ten(scores: Scores) -> dict[str, dict[str, float]]:
+    groups: dict[str, dict[str, float]] = defaultdict(dict)
+    for (group, name), rows in scores.items():
+        if group.endswith(ALL):
+            title = f"{TITLES[group.split(',')[0]]}: recall@10 over {len(rows)} questions"
+            system = f"Teamlore {name}" if name in WAYS else name
+            groups[title][system] = 100 * mean(row[DEPTHS.index(10)] for row in rows)
+    return groups
 
 
 def measure(
@@ -68,7 +83,7 @@ def measure(
         found = search(question.text, max(DEPTHS)).found
         evidence = question.evidence
         shares = [len(evidence.intersection(found[:depth])) / len(evidence) for depth in DEPTHS]
-        groups = [f"{dataset}, all that were run", f"{dataset}, {half}"]
+        groups = [f"{dataset}, {ALL}", f"{dataset}, {half}"]
         if categories:
             groups.append(f"{dataset}: {question.category}")
         for group in groups:

@@ -5,6 +5,7 @@ batch, so a text's result would depend on its neighbours, hidden ones included; 
 batch is no faster. Threads take different texts instead.
 """
 
+import hashlib
 import json
 import threading
 from collections.abc import Mapping, Sequence
@@ -23,24 +24,35 @@ Input = str | tuple[str, str]
 # No tokeniser averages more, so the rest of a huge text need not be read to be dropped.
 CHARACTERS_PER_TOKEN = 16
 FEWEST_FOR_THREADS = 4
+# Files that agree in these give the same tokens. Each call sets its own length and padding.
+SHAPING_TOKENS = ("model", "normalizer", "added_tokens", "post_processor")
 
 _loaded: dict[tuple[str, Path], "Transformer"] = {}
+_tokenizers: dict[bytes, Any] = {}
 _loading_lock = threading.Lock()
+
+
+def _tokenizer(file: Path, model_type: str | None) -> Any:
+    """Models with the same vocabulary share one, since each takes 8 MB or more."""
+    # Imported here so that a process that runs no model does not carry the library.
+    from tokenizers import Tokenizer
+
+    described = json.loads(file.read_bytes())
+    parts = [model_type, *(described.get(name) for name in SHAPING_TOKENS)]
+    key = hashlib.sha256(json.dumps(parts).encode()).digest()
+    if key not in _tokenizers:
+        is_deberta = model_type == "deberta-v2"
+        made = UnigramTokenizer(file) if is_deberta else Tokenizer.from_file(file).compile()
+        _tokenizers[key] = made
+    return _tokenizers[key]
 
 
 class Transformer:
     """A tokeniser and its graph. Safe to share between threads."""
 
     def __init__(self, folder: Path) -> None:
-        # Imported here so that a process that runs no model does not carry the runtime.
-        from tokenizers import Tokenizer
-
         self.config: dict[str, Any] = json.loads((folder / "config.json").read_text("utf-8"))
-        self.tokenizer: Any = (
-            UnigramTokenizer(folder / "tokenizer.json")
-            if self.config.get("model_type") == "deberta-v2"
-            else Tokenizer.from_file(folder / "tokenizer.json").compile()
-        )
+        self.tokenizer = _tokenizer(folder / "tokenizer.json", self.config.get("model_type"))
         self._session = packing.open_session(folder)
         self._input_names = [each.name for each in self._session.get_inputs()]
 

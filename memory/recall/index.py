@@ -3,33 +3,30 @@
 Keywords are searchable when that commits. Vectors follow, from `embed_pending`.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 from uuid import UUID
 
 from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
-from memory import access
 from memory.models import Conversation, Document, IndexEntry, Memory, Message, Status
 from memory.recall import entries
 from memory.recall.embedding import embed_pending, pending_count
 from memory.recall.entries import Entry, Record
-from permissions.actor import Actor
 from permissions.models import Scope
 
 __all__ = [
     "add_document",
     "add_memories",
     "add_messages",
+    "drop_strays",
     "embed_pending",
     "pending_count",
-    "rebuild",
     "remove",
+    "renew",
 ]
 
-REBUILD_BATCH = 500
 DEFAULTS = {
     field.attname: field.get_default()
     for field in IndexEntry._meta.concrete_fields
@@ -67,36 +64,28 @@ def remove(
     replace([each if isinstance(each, UUID) else each.id for each in given], [])
 
 
-def rebuild(scope: Scope) -> int:
-    """Make a scope's entries again from its records, a batch at a time. Gives their number.
-
-    Search goes on meanwhile, and vectors that are still right are kept.
-    """
-    actor = Actor.for_job("reindex", scope, custodian=True)
-    memories = access.memories(actor).filter(scope=scope)
-    _in_batches(memories, add_memories)
-    _in_batches(access.documents(actor), lambda batch: add_document(batch[0]), size=1)
-    for conversation in access.conversations(actor).select_related("person"):
-        messages = access.messages(actor).filter(conversation=conversation)
-        _in_batches(messages, partial(add_messages, conversation))
-    stored = IndexEntry.objects.filter(scope_id=scope.id)
-    orphans = stored
-    for records in (memories, access.messages(actor), access.documents(actor)):
-        orphans = orphans.exclude(Exists(records.filter(id=OuterRef("record_id"))))
-    orphans.delete()
-    return stored.count()
+@transaction.atomic
+def renew(records: QuerySet) -> None:
+    """Make these records' entries again. Vectors that are still right are kept."""
+    # A locked record is being written, and that write indexes it.
+    free = records.select_for_update(of=["self"], no_key=True, skip_locked=True)
+    if records.model is Memory:
+        add_memories(free)
+    elif records.model is Document:
+        for document in free:
+            add_document(document)
+    else:
+        ordered = free.select_related("conversation__person").order_by("conversation_id")
+        for conversation, messages in groupby(ordered, key=lambda message: message.conversation):
+            add_messages(conversation, messages)
 
 
-def _in_batches(
-    records: QuerySet, add: Callable[[list[Any]], None], *, size: int = REBUILD_BATCH
-) -> None:
-    ids = list(records.order_by("id").values_list("id", flat=True))
-    for at in range(0, len(ids), size):
-        with transaction.atomic():
-            # A locked record is being written, and that write indexes it.
-            free = records.select_for_update(of=["self"], no_key=True, skip_locked=True)
-            if batch := list(free.filter(id__in=ids[at : at + size])):
-                add(batch)
+def drop_strays(scope: Scope, records: Iterable[QuerySet]) -> None:
+    """Remove the scope's entries that belong to none of these records."""
+    strays = IndexEntry.objects.filter(scope_id=scope.id)
+    for rows in records:
+        strays = strays.exclude(Exists(rows.filter(id=OuterRef("record_id"))))
+    strays.delete()
 
 
 def replace(record_ids: Sequence[UUID], made: Sequence[Entry]) -> None:

@@ -2,18 +2,35 @@
 
 from collections.abc import Iterator
 
+from django.db.models import QuerySet
+
 from memory import access, wakeups
 from memory.recall import index
-from memory.upkeep.run import Run
+from memory.upkeep.run import BATCH, Run
 
 
 def work(run: Run) -> Iterator[None]:
     if not run.dry_run:
-        index.rebuild(run.scope)
-        wakeups.after_commit("embed")
+        yield from _rebuild(run)
     # Private and restricted records are indexed too, and are left out of the counts.
     reader = run.actor()
     run.count("memories", access.memories(reader).filter(scope=run.scope).count())
     run.count("messages", access.messages(reader).count())
     run.count("documents", access.documents(reader).count())
     yield
+
+
+def _rebuild(run: Run) -> Iterator[None]:
+    custodian = run.actor(custodian=True)
+    stages: dict[str, QuerySet] = {
+        "memories": access.memories(custodian).filter(scope=run.scope),
+        "messages": access.messages(custodian),
+        "documents": access.documents(custodian),
+    }
+    for stage, records in stages.items():
+        # One document may be megabytes long.
+        for batch in run.batches(stage, records.only("id"), 1 if stage == "documents" else BATCH):
+            index.renew(records.filter(id__in=[record.id for record in batch]))
+            wakeups.after_commit("embed")
+            yield
+    index.drop_strays(run.scope, stages.values())

@@ -10,8 +10,10 @@ from django.db import connection, transaction
 from memory.models import IndexEntry
 from memory.providers import get_embedder
 from memory.recall import embedding, index, vector_index
+from memory.upkeep import runner
 from tests.cast import BILLING, settle
 from tests.recall.helpers import TEAM_NOTES, break_column, comparable, found, recall, remember_all
+from tests.upkeep.helpers import run
 
 
 def pending(cast):
@@ -39,7 +41,8 @@ def test_drop_and_rebuild_gives_the_same_results(cast, either_size):
     entries = IndexEntry.objects.count()
     IndexEntry.objects.all().delete()
     assert found(cast.ada, "where are invoices kept?") == []
-    assert index.rebuild(cast.billing) == entries
+    run(cast.ada, "reindex")
+    assert IndexEntry.objects.count() == entries
     settle()
     assert {result["source"] for result in before} == {"memory", "message", "document"}
     assert recall(cast.ada, "where are invoices kept?")["results"] == before
@@ -50,8 +53,10 @@ def test_a_rebuild_keeps_good_vectors_and_drops_strays(cast):
     settle()
     stray = IndexEntry.objects.values().first() | {"id": None, "record_id": cast.billing.id}
     IndexEntry.objects.create(**stray | {"terms": ""})
-    assert index.rebuild(cast.billing) == len(TEAM_NOTES)
-    assert pending(cast) == 0
+    cast.ada.post("/jobs", {"name": "reindex", "scope": BILLING})
+    assert runner.run_pending() == 1
+    assert IndexEntry.objects.count() == len(TEAM_NOTES)
+    assert not IndexEntry.objects.filter(vector=None).exists()
 
 
 def test_only_a_change_of_text_needs_a_new_vector(cast):
