@@ -8,8 +8,8 @@ from memory.kinds import POLICY, RULES
 from memory.models import Signal
 from permissions.models import Policy, Scope
 
-# Under the fast policy an ordinary fact that nobody uses lasts just under a year.
-PACE: dict[str, float] = {Policy.FAST: 2 / 3, Policy.BALANCED: 1.0, Policy.STABLE: 3.0}
+# Under the fast policy an ordinary fact that nobody uses lasts a year, to the day.
+PACE: dict[str, float] = {Policy.FAST: 0.675, Policy.BALANCED: 1.0, Policy.STABLE: 3.0}
 HOT, WARM = 0.8, 0.4
 # Three half-lives. Below this the decay job archives a memory.
 FADED = 0.125

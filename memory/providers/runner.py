@@ -24,7 +24,7 @@ Input = str | tuple[str, str]
 # No tokeniser averages more, so the rest of a huge text need not be read to be dropped.
 CHARACTERS_PER_TOKEN = 16
 FEWEST_FOR_THREADS = 4
-# Files that agree in these give the same tokens. Each call sets its own length and padding.
+# These tell one vocabulary from another. Each call sets its own length and padding.
 SHAPING_TOKENS = ("model", "normalizer", "added_tokens", "post_processor")
 
 _loaded: dict[tuple[str, Path], "Transformer"] = {}
