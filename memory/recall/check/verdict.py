@@ -18,6 +18,7 @@ GRAVEST_FIRST: tuple[Verdict, ...] = ("blocked", "caution", "clear")
 
 MOST_MATCHES = 5
 JUDGED_FOR_ONE_STEP = 5
+JUDGED_WHEN_FAR = 2
 MOST_JUDGED = 12
 # A rule this much farther away than a step's nearest is seldom the one that it breaks.
 JUDGED_WITHIN = 0.15
@@ -25,10 +26,10 @@ NEARNESS_WEIGHT = 12.0
 ODDS_LIMIT = 4.0
 # A rule that the judge did not read goes ahead of one that it found kept.
 UNJUDGED = 0.3
-LEAST_TO_BLOCK = 0.85
+LEAST_TO_BLOCK = 0.72
 LEAST_TO_SUSPECT = 0.1
 # With more rules, some rule lies nearer by chance: by this much for ten times as many.
-CHANCE_FOR_TENFOLD = 0.1
+CHANCE_FOR_TENFOLD = 0.08
 USUAL_RULES = 30
 FEW_RULES = 10
 
@@ -56,8 +57,8 @@ class Bars:
 
 
 # An agent makes hundreds of tool calls for each plan, so a needless warning costs far more there.
-PROSE = Bars(judged=0.18, related=0.26, suspect=1.5, blocking=4.8, related_pace=0.2)
-TOOL_CALL = Bars(judged=0.28, related=0.42, suspect=3.5, blocking=6.8, related_pace=1.0)
+PROSE = Bars(judged=0.16, related=0.26, suspect=1.2, blocking=4.8, related_pace=0.3)
+TOOL_CALL = Bars(judged=0.3, related=0.45, suspect=4.3, blocking=6.4, related_pace=1.2)
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,8 @@ def _worth_judging(findings: Sequence[Finding]) -> list[int]:
         rivals = by_step.setdefault("" if step.detail else step.text, [])
         rivals.append(nearness)
         least = max(finding.bars.judged, rivals[0] - JUDGED_WITHIN)
-        if nearness >= least and len(rivals) <= JUDGED_FOR_ONE_STEP:
+        most = JUDGED_FOR_ONE_STEP if rivals[0] >= finding.bars.related else JUDGED_WHEN_FAR
+        if nearness >= least and len(rivals) <= most:
             wanted.append(number)
     return wanted[:MOST_JUDGED]
 
