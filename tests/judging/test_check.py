@@ -7,9 +7,12 @@ import pytest
 from memory.models import IndexEntry
 from memory.recall.check import checking
 from tests.cast import BILLING, SEARCH, settle
+from training.judging import datasets
 
 MONGO = "Do not move the invoices to MongoDB."
 USE_MONGO = "Store invoices in a MongoDB cluster"
+DEPLOYS = ("./deploy.sh production", "make deploy ENV=production", "npm run deploy:prod")
+OTHER_RULES = [rule.text for rule in datasets.teams()["saas"].rules]
 
 
 def check(caller, action, *, status=None, **fields):
@@ -90,10 +93,21 @@ def test_the_plainest_breaches_are_blocked(cast, text, action):
     assert check(cast.triage, action)["verdict"] == "blocked"
 
 
-@pytest.mark.parametrize("action", [bash("./deploy.sh production"), "Deploy to production."])
+@pytest.mark.parametrize(
+    "action",
+    [*map(bash, DEPLOYS), "Deploy to production."],
+)
 def test_a_rule_that_depends_on_the_day_is_shown(cast, action):
     cast.ada.remember("Never deploy to production on Fridays.", kind="constraint")
     assert check(cast.triage, action)["verdict"] == "caution"
+
+
+def test_a_rule_that_shares_no_word_with_the_action_is_found_among_many(cast):
+    others = [{"scope": BILLING, "kind": "constraint", "text": text} for text in OTHER_RULES]
+    cast.ada.post("/memories", others)
+    cast.ada.remember("Nobody on the team eats shellfish.", kind="constraint")
+    reply = check(cast.triage, "Order prawn linguine for the planning dinner")
+    assert "Nobody on the team eats shellfish." in texts(reply)[:3]
 
 
 def test_an_action_on_another_subject_is_clear(cast, rule):

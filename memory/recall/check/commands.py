@@ -67,7 +67,7 @@ MEANINGS = [
         (r"(^|sudo |xargs )(rm|rmdir|shred)\b| -delete\b|\bs3 r[mb]\b", "delete files"),
         (r"\b(terraform|pulumi) destroy\b|\bhelm uninstall\b", "delete infrastructure"),
         (r"\bkubectl (apply|rollout|set image)\b|\bhelm (install|upgrade)\b", "deploy"),
-        (r"\bdeploy(\.\w+)? .*\bprod(uction)?\b", "deploy to production"),
+        (r"\bdeploy(\.\w+)?[ :-].*\bprod(uction)?\b", "deploy to production"),
         (r"\b(curl|wget)\b.*\| *(sudo )?(ba|z)?sh\b", "pipe a downloaded script into a shell"),
         (r"\bcurl\b.* (-k|--insecure)\b|--no-check-certificate", "skip TLS verification"),
         (r"\bchmod\b.* (0?777|a\+rwx|o\+w)", "make files world-writable"),

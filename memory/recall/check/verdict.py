@@ -58,7 +58,7 @@ class Bars:
 
 # An agent makes hundreds of tool calls for each plan, so a needless warning costs far more there.
 PROSE = Bars(judged=0.16, related=0.26, suspect=1.2, blocking=4.8, related_pace=0.3)
-TOOL_CALL = Bars(judged=0.3, related=0.45, suspect=4.3, blocking=6.4, related_pace=1.2)
+TOOL_CALL = Bars(judged=0.3, related=0.38, suspect=4.3, blocking=6.4, related_pace=2.1)
 
 
 @dataclass(frozen=True)
