@@ -31,7 +31,7 @@ LEAST_TO_SUSPECT = 0.1
 # With more rules, some rule lies nearer by chance: by this much for ten times as many.
 CHANCE_FOR_TENFOLD = 0.08
 USUAL_RULES = 30
-FEW_RULES = 10
+FEW_RULES = 20
 
 
 @dataclass(frozen=True)
