@@ -1,6 +1,7 @@
 """From a bearer token to an `Actor`, for REST, sockets and MCP."""
 
 from datetime import timedelta
+from functools import cache
 
 from django.utils import timezone
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
@@ -12,6 +13,7 @@ from permissions import secrets
 from permissions.actor import Actor
 from permissions.errors import Unauthenticated
 from permissions.models import Principal
+from permissions.statements import Lookup
 
 # Writing it at every request would make each read a write.
 LAST_USE_PRECISION = timedelta(minutes=1)
@@ -22,11 +24,10 @@ def find_token(header: str, *, schemes: tuple[str, ...] = ("bearer",)) -> Token:
     scheme, _, secret = header.strip().partition(" ")
     if scheme.lower() not in schemes or not secret:
         raise Unauthenticated("Send a token in the header 'Authorization: Bearer TOKEN'.")
-    rows = Token.objects.select_related("principal__organisation", "person")
-    try:
-        token = rows.get(digest=secrets.digest(secret.strip()), revoked_at=None)
-    except Token.DoesNotExist:
-        raise Unauthenticated("This token is unknown, or was revoked or rotated.") from None
+    found = _unrevoked_tokens().find([secrets.digest(secret.strip())])
+    if not found:
+        raise Unauthenticated("This token is unknown, or was revoked or rotated.")
+    [token] = found
     now = timezone.now()
     if token.expires_at and token.expires_at <= now:
         raise Unauthenticated("This token has expired.", code="token_expired")
@@ -37,6 +38,12 @@ def find_token(header: str, *, schemes: tuple[str, ...] = ("bearer",)) -> Token:
     if token.last_used_at is None or now - token.last_used_at > LAST_USE_PRECISION:
         _note_use(token)
     return token
+
+
+@cache
+def _unrevoked_tokens() -> Lookup[Token]:
+    related = ("principal", "principal__organisation", "person")
+    return Lookup(Token.objects.filter(revoked_at=None), "digest", related)
 
 
 def actor_of(token: Token) -> Actor:

@@ -14,11 +14,13 @@ from django.utils import timezone
 
 from permissions.models import Link, Principal, Scope
 from permissions.roles import HIGHEST_AGENT_ROLE, Role
+from permissions.statements import columns_of, fetch, instance
 
-# Every request runs this, and the ORM takes longer to build it than Postgres does to answer.
-ROLES_QUERY = """
-    SELECT scope.*, held.holder_id, held.delegated, permission.codename,
-           EXISTS (SELECT FROM permissions_link WHERE target_id = scope.id) AS has_links
+SCOPE_COLUMNS = ", ".join(f'scope."{name}"' for name in columns_of(Scope))
+# A delegated role depends on the owner's, so those come last.
+ROLES_QUERY = f"""
+    SELECT held.holder_id, held.delegated, permission.codename,
+           EXISTS (SELECT FROM permissions_link WHERE target_id = scope.id), {SCOPE_COLUMNS}
     FROM (
         SELECT user_id AS holder_id, content_object_id, permission_id, delegated
         FROM permissions_scopeprincipalgrant WHERE user_id = ANY(%(holders)s)
@@ -31,6 +33,7 @@ ROLES_QUERY = """
     JOIN permissions_scope AS scope
         ON scope.id = held.content_object_id AND scope.organisation_id = holder.organisation_id
     JOIN auth_permission AS permission ON permission.id = held.permission_id
+    ORDER BY held.delegated
 """
 
 
@@ -48,20 +51,19 @@ def of(principal: Principal) -> Holdings:
     holders = [principal.id] if principal.owner_id is None else [principal.id, principal.owner_id]
     holdings = Holdings()
     link_targets = set()
-    rows: list = list(Scope.objects.raw(ROLES_QUERY, {"holders": holders}))
-    # A delegated role depends on the owner's, so those come last.
-    for row in sorted(rows, key=lambda row: row.delegated):
-        role = Role.named(row.codename)
-        if row.delegated and principal.owner_id:
-            role = min(role, holdings.roles[principal.owner_id].get(row.id, Role.NONE))
-        if row.holder_id == principal.id and not principal.is_person:
+    rows = fetch(ROLES_QUERY, {"holders": holders}, prepare=True)
+    for holder_id, delegated, codename, has_links, *columns in rows:
+        scope, role = instance(Scope, columns), Role.named(codename)
+        if delegated and principal.owner_id:
+            role = min(role, holdings.roles[principal.owner_id].get(scope.id, Role.NONE))
+        if holder_id == principal.id and not principal.is_person:
             role = min(role, HIGHEST_AGENT_ROLE)
-        held = holdings.roles[row.holder_id]
-        if role > held.get(row.id, Role.NONE):
-            held[row.id] = role
-        holdings.scopes[row.id] = row
-        if row.has_links:
-            link_targets.add(row.id)
+        held = holdings.roles[holder_id]
+        if role > held.get(scope.id, Role.NONE):
+            held[scope.id] = role
+        holdings.scopes[scope.id] = scope
+        if has_links:
+            link_targets.add(scope.id)
     holdings.links = live_links(link_targets) if link_targets else []
     return holdings
 

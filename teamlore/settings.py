@@ -1,6 +1,7 @@
 """Django settings. They come from the environment alone; docs/settings.md lists them."""
 
 import secrets
+import sys
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -171,7 +172,9 @@ SOCIALACCOUNT_PROVIDERS = {
 TEAMLORE_WEB_THREADS = env.int("TEAMLORE_WEB_THREADS", default=12)
 DATABASES = {"default": env.db("DATABASE_URL", default="postgres:///teamlore")}
 DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
-DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
+# Django forbids prepared statements. This allows them, but only where the code asks for one.
+DATABASES["default"].setdefault("OPTIONS", {})["prepare_threshold"] = sys.maxsize
+DATABASES["default"]["OPTIONS"]["pool"] = {
     "min_size": 1,
     # Sockets and MCP calls have threads of their own.
     "max_size": TEAMLORE_WEB_THREADS + 8,

@@ -92,7 +92,14 @@ class Organisation:
 
     def settle(self, *, seconds=300):
         """Wait until the background work is done."""
-        eventually(lambda: self.http.get("/api/v1/status").json()["pending"] == 0, seconds=seconds)
+
+        def is_done():
+            pending = self.http.get("/api/v1/status").json()["pending"]
+            # Asking takes processor time from the work, so a long backlog is asked about less.
+            time.sleep(min(pending / 500, 1))
+            return pending == 0
+
+        eventually(is_done, seconds=seconds)
 
 
 class Server:

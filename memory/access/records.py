@@ -1,6 +1,8 @@
 """The memories, conversations and documents that an actor sees."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -23,6 +25,7 @@ from permissions.directory import one
 from permissions.errors import Forbidden, NotFound
 from permissions.names import as_ids
 from permissions.roles import Role
+from permissions.statements import Lookup
 
 
 def memory_filter(actor: Actor, reach: Reach | None = None, *, id_field: str = "id") -> Q:
@@ -79,6 +82,17 @@ def _proposals(actor: Actor) -> Q:
 def memories(actor: Actor, reach: Reach | None = None) -> QuerySet[Memory]:
     """In every status. Add `in_force()` for those that are current."""
     return Memory.objects.filter(memory_filter(actor, reach))
+
+
+def memories_by_id(actor: Actor, reach: Reach | None, ids: Iterable[UUID]) -> list[Memory]:
+    """Those of `memories` that have these ids, each with its scope."""
+    return _lookup(Memory, memory_filter(actor, reach), "scope").find(ids)
+
+
+@lru_cache(maxsize=512)
+def _lookup(model: Any, rule: Q, related: str) -> Lookup:
+    """Cached by the rule's own value, so a change of rights is a different key."""
+    return Lookup(model.objects.filter(rule), "id", [related])
 
 
 def get_memory(actor: Actor, memory_id: UUID | str, *, need: Role = Role.READER) -> Memory:
@@ -174,9 +188,16 @@ def get_conversation(actor: Actor, key_or_id: UUID | str, *, erased: bool = Fals
 
 
 def messages(actor: Actor, reach: Reach | None = None) -> QuerySet[Message]:
-    return Message.objects.filter(
-        conversation_filter(actor, reach, prefix="conversation__"), erased=False
-    )
+    return Message.objects.filter(_message_filter(actor, reach))
+
+
+def messages_by_id(actor: Actor, reach: Reach | None, ids: Iterable[UUID]) -> list[Message]:
+    """Those of `messages` that have these ids, each with its conversation."""
+    return _lookup(Message, _message_filter(actor, reach), "conversation").find(ids)
+
+
+def _message_filter(actor: Actor, reach: Reach | None) -> Q:
+    return conversation_filter(actor, reach, prefix="conversation__") & Q(erased=False)
 
 
 def documents(

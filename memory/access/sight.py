@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db import connection
-
 from memory.kinds import LINKABLE
 from memory.models import Memory, Status
 from permissions.actor import Actor
 from permissions.models import Link, Principal
 from permissions.roles import HIGHEST_AGENT_ROLE, Role
+from permissions.statements import fetch
 
 GRANTS_QUERY = """
     SELECT held.holder_id, permission.codename, held.delegated,
@@ -120,9 +119,7 @@ def _sights_alone(actor: Actor, principal: Principal) -> tuple[dict[UUID, Sight]
         roles = actor.holdings.roles[holder]
         alone[holder] = Sight(roles, kinds_linked_into(roles, actor.holdings.links))
     targets = set()
-    with connection.cursor() as cursor:
-        cursor.execute(GRANTS_QUERY, {"holders": holders})
-        rows = cursor.fetchall()
+    rows = fetch(GRANTS_QUERY, {"holders": holders}, prepare=True)
     for holder, codename, delegated, *columns in rows:
         target = Target(*columns)
         role = Role.named(codename)

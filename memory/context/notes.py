@@ -20,9 +20,10 @@ from memory.access import Reach
 from memory.models import Memory
 from memory.models.memories import IMPORTANT
 from memory.recall.meaning import Meaning
-from memory.recall.sql import fetch, halfvec
+from memory.recall.sql import halfvec
 from permissions.actor import Actor
 from permissions.models import Scope
+from permissions.statements import fetch
 
 MOST_RULES = 1_000
 MOST_OF_A_SORT = 200

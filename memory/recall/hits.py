@@ -82,11 +82,10 @@ def with_records(actor: Actor, filters: Filters, hits: Sequence[Hit]) -> list[Hi
     """Keep the hits whose records the gate gives now, whatever the index said."""
     records: dict[UUID, Record] = {}
     if ids := {hit.id for hit in hits if hit.source == MEMORY}:
-        memories = access.memories(actor, filters.reach).filter(id__in=ids).select_related("scope")
+        memories = access.memories_by_id(actor, filters.reach, ids)
         records |= {each.id: each for each in memories if each.status in filters.statuses}
     if ids := {hit.id for hit in hits if hit.source == MESSAGE}:
-        messages = access.messages(actor, filters.reach).filter(id__in=ids)
-        for message in messages.select_related("conversation"):
+        for message in access.messages_by_id(actor, filters.reach, ids):
             message.conversation.scope = actor.holdings.scopes[message.conversation.scope_id]
             records[message.id] = message
     if passages := [hit for hit in hits if hit.source == DOCUMENT]:

@@ -6,7 +6,7 @@ from memory.models import EdgeType
 from memory.recall.entries import entity_mark, lexeme
 from memory.recall.filters import MEMORY, Visible
 from memory.recall.hits import Hit
-from memory.recall.sql import fetch
+from permissions.statements import fetch
 
 SEEDS = 3
 LEAST_SEED_RELEVANCE = 0.4

@@ -19,7 +19,8 @@ from memory.recall.meaning import Meaning
 from memory.recall.pool import ROW, Corpus, Pool
 from memory.recall.query import Query
 from memory.recall.signals import bm25_scores, term_rarity
-from memory.recall.sql import fetch, halfvec
+from memory.recall.sql import halfvec
+from permissions.statements import fetch
 
 # Up to about this many passages, reading them all is quicker than choosing among them.
 READ_ALL = 2500
@@ -78,9 +79,8 @@ def gather(
     """A query with no terms reads no keyword column, and one with no meaning reads no vector."""
     packed, packed_values = _packed(query, meaning)
     survey = SURVEY.format(visible=visible.sql, packed=packed, one_in=ESTIMATE_FROM_ONE_IN)
-    size, rows, bags = fetch(survey, [*visible.values, *packed_values, *visible.values, READ_ALL])[
-        0
-    ]
+    values = [*visible.values, *packed_values, *visible.values, READ_ALL]
+    [(size, rows, bags)] = fetch(survey, values, prepare=True)
     sample = _pool(rows, bags, query)
     if size <= READ_ALL:
         return sample, sample.as_corpus()

@@ -1,0 +1,86 @@
+"""For the few queries that every request makes.
+
+The ORM takes longer to build each, and Postgres to plan it, than it takes to run.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Generic, TypeVar
+
+import psycopg
+from django.core.exceptions import EmptyResultSet
+from django.db import DEFAULT_DB_ALIAS, connection
+from django.db.models import Model, QuerySet
+
+Row = TypeVar("Row", bound=Model)
+
+
+def fetch(
+    sql: str, values: Sequence[Any] | Mapping[str, Any], *, prepare: bool = False
+) -> list[tuple]:
+    """Rows in the binary protocol: Django's own cursor would send packed arrays as hex.
+
+    `prepare` keeps the plan, so it is only for a statement whose best plan never changes.
+    """
+    connection.ensure_connection()
+    raw: Any = (_PreparingCursor if prepare else psycopg.Cursor)(connection.connection)
+    raw.format = psycopg.pq.Format.BINARY
+    wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
+    with wrap(raw) as cursor:
+        cursor.execute(sql, values)
+        return cursor.fetchall()
+
+
+class _PreparingCursor(psycopg.Cursor):
+    def execute(self, query: Any, params: Any = None, **options: Any) -> Any:
+        return super().execute(query, params, prepare=True)
+
+
+def columns_of(model: type[Model]) -> list[str]:
+    return [field.attname for field in model._meta.concrete_fields]
+
+
+def instance(model: type[Row], values: Sequence[Any]) -> Row:
+    """From the values of `columns_of`."""
+    return model.from_db(DEFAULT_DB_ALIAS, (), values)
+
+
+class Lookup(Generic[Row]):
+    """`rows.select_related(*related)`, compiled once, and then searched by a unique column.
+
+    A related path comes after its parent, and none may be null.
+    """
+
+    def __init__(self, rows: QuerySet[Row], column: str, related: Sequence[str] = ()) -> None:
+        self._models: dict[str, Any] = {"": rows.model}
+        for path in related:
+            parent, _, name = path.rpartition("__")
+            self._models[path] = self._models[parent]._meta.get_field(name).related_model
+        names = [
+            f"{path}__{name}" if path else name
+            for path, model in self._models.items()
+            for name in columns_of(model)
+        ]
+        query = rows.order_by().values_list(*names).query
+        try:
+            sql, self._values = query.get_compiler(connection=connection).as_sql()
+        except EmptyResultSet:
+            self._sql = ""
+        else:
+            word = "AND" if query.where else "WHERE"
+            self._sql = f"{sql} {word} {rows.model._meta.db_table}.{column} = ANY(%s)"
+
+    def find(self, wanted: Iterable[Any]) -> list[Row]:
+        if not self._sql:
+            return []
+        rows = fetch(self._sql, [*self._values, list(wanted)], prepare=True)
+        return [self._assembled(row) for row in rows]
+
+    def _assembled(self, values: Sequence[Any]) -> Row:
+        made: dict[str, Any] = {}
+        for path, model in self._models.items():
+            width = len(model._meta.concrete_fields)
+            made[path], values = instance(model, values[:width]), values[width:]
+            if path:
+                parent, _, name = path.rpartition("__")
+                made[parent]._meta.get_field(name).set_cached_value(made[parent], made[path])
+        return made[""]
