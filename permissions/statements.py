@@ -67,12 +67,18 @@ class Lookup(Generic[Row]):
             self._sql = ""
         else:
             word = "AND" if query.where else "WHERE"
-            self._sql = f"{sql} {word} {rows.model._meta.db_table}.{column} = ANY(%s)"
+            meta: Any = rows.model._meta
+            keys = f"%s::{meta.get_field(column).db_type(connection).partition('(')[0]}[]"
+            # One key at a time, or a kept plan might start from a large scope and not from them.
+            self._sql = (
+                f"SELECT found.* FROM unnest({keys}) AS wanted (key), LATERAL "
+                f"({sql} {word} {meta.db_table}.{column} = wanted.key OFFSET 0) AS found"
+            )
 
     def find(self, wanted: Iterable[Any]) -> list[Row]:
         if not self._sql:
             return []
-        rows = fetch(self._sql, [*self._values, list(wanted)], prepare=True)
+        rows = fetch(self._sql, [list(set(wanted)), *self._values], prepare=True)
         return [self._assembled(row) for row in rows]
 
     def _assembled(self, values: Sequence[Any]) -> Row:
