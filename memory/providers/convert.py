@@ -19,11 +19,13 @@ from safetensors.numpy import load_file
 
 ROBERTA_TYPES = {"roberta", "xlm-roberta", "camembert"}
 RUNTIME_DOMAIN = "com.microsoft"
+# Up to this, weights cannot overflow the quicker kernel of a processor without VNNI.
+LARGEST_QUICK_WEIGHT = 64
 
 
-def quantise(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def quantise(matrix: np.ndarray, largest: int = 127) -> tuple[np.ndarray, np.ndarray]:
     """Give int8 rows, and the scale of each row."""
-    scales = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / 127
+    scales = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / largest
     return np.round(matrix / scales[:, None]).astype(np.int8), scales.astype(np.float32)
 
 
@@ -55,7 +57,7 @@ class GraphBuilder:
         return name
 
     def linear(self, value: str, name: str) -> str:
-        rows, scales = quantise(self.merged(name))
+        rows, scales = quantise(self.merged(name), LARGEST_QUICK_WEIGHT)
         bias = self.constant(self.weight(f"{name}.bias"))
         operands = (value, self.constant(rows.T), self.constant(scales), "", bias)
         return self.node("DynamicQuantizeMatMul", *operands, domain=RUNTIME_DOMAIN)
