@@ -30,10 +30,12 @@ NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 TAGGER_BASE = "cross-encoder/nli-deberta-v3-xsmall"
 TAGGER_WEIGHTS = Path(__file__).parents[1] / "capture" / "stenographer" / "weights.safetensors"
 FINDER_WEIGHTS = Path(__file__).with_name("judging") / "finder.safetensors"
+RERANKER_WEIGHTS = Path(__file__).with_name("reranker.safetensors")
 # A name that begins so means the model after it, with these weights merged in by this converter.
 TUNINGS = {
     "tagger:": (TAGGER_WEIGHTS, "memory.providers.convert_tagger"),
     "finder:": (FINDER_WEIGHTS, "memory.providers.convert"),
+    "chats:": (RERANKER_WEIGHTS, "memory.providers.convert"),
 }
 PINNED_REVISIONS = {
     MINILM: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
@@ -44,7 +46,7 @@ PINNED_REVISIONS = {
     TAGGER_BASE: "a150876415327c80daeff35ca6f68f5ed8cf5c24",
 }
 # Raise this when the converter's output changes, so that cached graphs are made again.
-FORMAT = 1
+FORMAT = 2
 READY_GRAPHS = ("model.onnx", "onnx/model_quantized.onnx", "onnx/model.onnx")
 RETRY_SECONDS = 300
 

@@ -11,7 +11,7 @@ MAX_TOKENS = 256
 
 
 def reranker_model() -> str:
-    return setting("TEAMLORE_RERANKER", hub.RERANKER)
+    return setting("TEAMLORE_RERANKER", f"chats:{hub.RERANKER}")
 
 
 def rerank(query: str, texts: Sequence[str], *, wait: bool = False) -> np.ndarray:
