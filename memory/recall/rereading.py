@@ -70,7 +70,7 @@ def opinions(
 
 def kinship(strengths: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """How like the strongest others each one is. An answer's parts resemble each other."""
-    known = vectors.any(axis=1)
+    known = np.linalg.norm(vectors, axis=1) > 0
     if known.sum() < FEWEST_FOR_KINSHIP:
         return np.zeros(len(strengths))
     # What all candidates share is the query's subject, which has been counted already.
