@@ -27,6 +27,8 @@ WRONG = 4
 # The wrong messages are drawn from this many, the nearest by vector.
 NEAREST = 12
 SHARE_WITH_LEAD_IN = 0.5
+# The model before and after training rank better together than alone, so it stops between them.
+SHARE_KEPT = 0.6
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,8 @@ def train(lessons: list[Lesson]) -> dict[str, np.ndarray]:
         # Each right message is held against all of its question's wrong ones.
         behind = [each[-WRONG:].logsumexp(0) - each[:-WRONG] for each in scores]
         learn(functional.softplus(torch.cat(behind)).mean())
-    return model.adapter()
+    kept = np.float16(SHARE_KEPT)
+    return {name: x * kept if name.endswith(".up") else x for name, x in model.adapter().items()}
 
 
 def main() -> None:
