@@ -58,6 +58,7 @@ class Sorter:
         hit = self._hits.get(note.id)
         card = Card(note.id, "memory", Lane.RECALLED, note, note.scope)
         card.nearness = max(self._closeness(note.cosine), hit.relevance if hit else 0)
+        card.nearness = max(card.nearness, self.gathered.bearings.get(note.id, 0))
         card.score = card.nearness
         if hit:
             card.reasons += hit.reasons

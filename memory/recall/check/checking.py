@@ -72,11 +72,16 @@ def _as_rules(memory_id: UUID, kind: str, text: str) -> list[Rule]:
     return [Rule(memory_id, kind, step.text, is_part=True) for step in actions.steps_of(text)]
 
 
-def _vectors_of(rules: Sequence[Rule]) -> list[np.ndarray | None]:
-    statements = [(rule.text, None) for rule in rules]
-    found = statement_vectors(
+def rule_vectors(texts: Sequence[str]) -> dict[str, np.ndarray]:
+    """Under the rule finder. Raises ModelUnavailable."""
+    statements = [(text, None) for text in texts]
+    return statement_vectors(
         statements, embedder=rule_finder(), most_to_embed=MOST_EMBEDDED_AT_ONCE
     )
+
+
+def _vectors_of(rules: Sequence[Rule]) -> list[np.ndarray | None]:
+    found = rule_vectors([rule.text for rule in rules])
     return [found.get(rule.text) for rule in rules]
 
 
