@@ -68,6 +68,7 @@ def test_a_rule_counts_before_it_has_a_vector_and_says_who_when_and_why(cast, ru
     [
         "Keep the invoices in Postgres instead of MongoDB",
         "Remove the leftover MongoDB driver from the invoices service",
+        bash("docker rmi mongo:7"),
         bash("grep -rn mongodb invoices/"),
         {"tool": "Read", "input": {"file_path": "invoices/mongodb.py"}},
     ],

@@ -185,7 +185,7 @@ def test_a_large_store_gets_a_vector_index_that_keeps_pages_full(
             break_column("bag")
             reply = recall(cast.ada, "Crate 7 holds bolts", limit=150)
             transaction.set_rollback(True)
-        assert any(built.expression in query["sql"] for query in queries)
+        assert any(built.expression in (query["sql"] or "") for query in queries)
         assert (reply["mode"], len(reply["results"])) == ("semantic", 150)
         assert {result["author"] for result in reply["results"]} == {"person:ada"}
     finally:

@@ -61,6 +61,7 @@ MEANINGS = [
         (r"\bgit (reset --hard|clean -\w*f|checkout -- )", "discard uncommitted changes"),
         (r"\bgit add\b", "commit files"),
         (INSTALLERS + r" (uninstall|remove|rm|purge)\b", "remove a dependency"),
+        (r"\b(docker|podman) (rmi|image rm)\b", "remove a dependency"),
         (INSTALLERS + r" (update|upgrade|up)\b|\binstall (-U|--upgrade)", "upgrade dependencies"),
         (INSTALLERS + r" (install|add|i|get|require)( -\S+)* [\w@\"']", "add a dependency"),
         (r"\b(npm|pnpm|yarn|cargo|poetry|uv) publish\b|\btwine upload\b", "publish a package"),
@@ -78,9 +79,9 @@ MEANINGS = [
         (r"^(cat|less|more|head|tail|bat) ", "read a file"),
     ]
 ]
-# Client libraries whose names do not give away the product that a rule would name.
+# Libraries and images whose names do not give away the product that a rule would name.
 LIBRARIES = {
-    "MongoDB": "pymongo|mongoose|mongoengine|mongosh|mongod|mongoid",
+    "MongoDB": r"pymongo|mongoose|mongoengine|mongosh|mongod|mongoid|mongo(?=:\w)",
     "Postgres": r"psycopg\d?|asyncpg|pgx",
     "MySQL": "pymysql|mysqlclient|mysql2|aiomysql",
     "Redis": "ioredis|aioredis|jedis",
