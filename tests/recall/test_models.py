@@ -29,13 +29,14 @@ def folder(tmp_path, settings):
     return made
 
 
-def test_the_converted_reranker_agrees_with_its_model_card(models):
+def test_the_converted_reranker_agrees_with_its_model_card(models, settings):
+    settings.TEAMLORE_RERANKER = hub.RERANKER
     texts = [
         "Berlin had a population of 3,520,031 registered inhabitants in an area of 891.82 square "
         "kilometers.",
         "Berlin is well known for its museums.",
     ]
-    scores = rerank("How many people live in Berlin?", texts)
+    scores = rerank("How many people live in Berlin?", texts, wait=True)
     assert scores.tolist() == pytest.approx([8.61, -4.32], abs=0.3)
 
 
