@@ -18,10 +18,10 @@ GRAVEST_FIRST: tuple[Verdict, ...] = ("blocked", "caution", "clear")
 
 MOST_MATCHES = 5
 JUDGED_FOR_ONE_STEP = 5
-JUDGED_WHEN_FAR = 2
+JUDGED_WHEN_FAR = 1
 MOST_JUDGED = 12
 # A rule this much farther away than a step's nearest is seldom the one that it breaks.
-JUDGED_WITHIN = 0.15
+JUDGED_WITHIN = 0.08
 NEARNESS_WEIGHT = 12.0
 ODDS_LIMIT = 4.0
 # A rule that the judge did not read goes ahead of one that it found kept.
