@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from permissions.models import Link, Principal, Scope
 from permissions.roles import HIGHEST_AGENT_ROLE, Role
-from permissions.statements import columns_of, fetch, instance
+from permissions.statements import array, columns_of, fetch, instance
 
 SCOPE_COLUMNS = ", ".join(f'scope."{name}"' for name in columns_of(Scope))
 # A delegated role depends on the owner's, so those come last.
@@ -51,7 +51,7 @@ def of(principal: Principal) -> Holdings:
     holders = [principal.id] if principal.owner_id is None else [principal.id, principal.owner_id]
     holdings = Holdings()
     link_targets = set()
-    rows = fetch(ROLES_QUERY, {"holders": holders}, prepare=True)
+    rows = fetch(ROLES_QUERY, {"holders": array(holders)}, prepare=True)
     for holder_id, delegated, codename, has_links, *columns in rows:
         scope, role = instance(Scope, columns), Role.named(codename)
         if delegated and principal.owner_id:

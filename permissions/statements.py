@@ -5,6 +5,8 @@ The ORM takes longer to build each, and Postgres to plan it, than it takes to ru
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
+from uuid import UUID
+from weakref import WeakSet
 
 import psycopg
 from django.core.exceptions import EmptyResultSet
@@ -13,16 +15,19 @@ from django.db.models import Model, QuerySet
 
 Row = TypeVar("Row", bound=Model)
 
+_keeping_plans: WeakSet[psycopg.Connection] = WeakSet()
+
 
 def fetch(
     sql: str, values: Sequence[Any] | Mapping[str, Any], *, prepare: bool = False
 ) -> list[tuple]:
     """Rows in the binary protocol: Django's own cursor would send packed arrays as hex.
 
-    `prepare` keeps the plan, so it is only for a statement whose best plan never changes.
+    `prepare` keeps one plan for all values, so it is only for a statement whose best plan does not
+    depend on them.
     """
     connection.ensure_connection()
-    raw: Any = (_PreparingCursor if prepare else psycopg.Cursor)(connection.connection)
+    raw: Any = (_PreparingCursor if prepare else _PlanningCursor)(connection.connection)
     raw.format = psycopg.pq.Format.BINARY
     wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
     with wrap(raw) as cursor:
@@ -30,9 +35,31 @@ def fetch(
         return cursor.fetchall()
 
 
+def array(words: Iterable[UUID | str]) -> str:
+    """Postgres's text for an array, which is sent far quicker than a list."""
+    quoted = (str(word).replace("\\", "\\\\").replace('"', '\\"') for word in words)
+    return "{" + ",".join(f'"{word}"' for word in quoted) + "}"
+
+
+def keep_plans(connection: Any, **_: Any) -> None:
+    """Postgres would otherwise plan most prepared statements anew each time."""
+    if connection.connection not in _keeping_plans:
+        with connection.wrap_database_errors:
+            connection.connection.execute("SET plan_cache_mode = force_generic_plan")
+        _keeping_plans.add(connection.connection)
+
+
 class _PreparingCursor(psycopg.Cursor):
     def execute(self, query: Any, params: Any = None, **options: Any) -> Any:
         return super().execute(query, params, prepare=True)
+
+
+class _PlanningCursor(psycopg.Cursor):
+    """Binds the values as Django does, in the text, where the planner sees them."""
+
+    def execute(self, query: Any, params: Any = None, **options: Any) -> Any:
+        bound: Any = psycopg.ClientCursor(self.connection).mogrify(query, params)
+        return super().execute(bound)
 
 
 def columns_of(model: type[Model]) -> list[str]:
@@ -78,7 +105,7 @@ class Lookup(Generic[Row]):
     def find(self, wanted: Iterable[Any]) -> list[Row]:
         if not self._sql:
             return []
-        rows = fetch(self._sql, [list(set(wanted)), *self._values], prepare=True)
+        rows = fetch(self._sql, [array(set(wanted)), *self._values], prepare=True)
         return [self._assembled(row) for row in rows]
 
     def _assembled(self, values: Sequence[Any]) -> Row:

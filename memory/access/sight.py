@@ -11,7 +11,7 @@ from memory.models import Memory, Status
 from permissions.actor import Actor
 from permissions.models import Link, Principal
 from permissions.roles import HIGHEST_AGENT_ROLE, Role
-from permissions.statements import fetch
+from permissions.statements import array, fetch
 
 GRANTS_QUERY = """
     SELECT held.holder_id, permission.codename, held.delegated,
@@ -119,7 +119,7 @@ def _sights_alone(actor: Actor, principal: Principal) -> tuple[dict[UUID, Sight]
         roles = actor.holdings.roles[holder]
         alone[holder] = Sight(roles, kinds_linked_into(roles, actor.holdings.links))
     targets = set()
-    rows = fetch(GRANTS_QUERY, {"holders": holders}, prepare=True)
+    rows = fetch(GRANTS_QUERY, {"holders": array(holders)}, prepare=True)
     for holder, codename, delegated, *columns in rows:
         target = Target(*columns)
         role = Role.named(codename)

@@ -17,6 +17,7 @@ from memory.kinds import Kind
 from memory.models import IndexEntry, Status
 from memory.recall.entries import DOCUMENT, MESSAGE
 from permissions.actor import Actor
+from permissions.statements import array
 
 MEMORY = "memory"
 SOURCES = (MEMORY, MESSAGE, DOCUMENT)
@@ -74,7 +75,7 @@ def visible_entries(actor: Actor, filters: Filters, now: datetime) -> Visible:
         kinds.append(DOCUMENT)
         branches.append(_joined("AND", [("kind = 'document'", []), audience]))
     # The first clause says nothing new, but it is the one that an index can serve.
-    clauses = [("scope_id = ANY(%s) AND kind = ANY(%s)", [scope_ids, kinds])]
+    clauses = [("scope_id = ANY(%s) AND kind = ANY(%s)", [array(scope_ids), array(kinds)])]
     clauses.append(_joined("OR", branches))
     if filters.since:
         clauses.append(("occurred_at >= %s", [filters.since]))
@@ -88,7 +89,7 @@ def visible_entries(actor: Actor, filters: Filters, now: datetime) -> Visible:
 def _memories(actor: Actor, filters: Filters, moment: datetime) -> Clause:
     clauses = [
         _compiled(access.memory_filter(actor, filters.reach, id_field="record_id")),
-        ("published AND status = ANY(%s)", [filters.statuses]),
+        ("published AND status = ANY(%s)", [array(filters.statuses)]),
         ("valid_from IS NULL OR valid_from <= %s", [moment]),
         ("valid_until IS NULL OR valid_until > %s", [moment]),
     ]

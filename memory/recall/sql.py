@@ -5,4 +5,5 @@ import numpy as np
 
 def halfvec(vector: np.ndarray) -> str:
     """pgvector's text form. Five digits name a 16-bit float exactly."""
-    return "[" + ",".join(map("{:.5g}".format, vector.astype(np.float16).tolist())) + "]"
+    numbers = ",".join(["%.5g"] * len(vector)) % tuple(vector.astype(np.float16).tolist())
+    return f"[{numbers}]"

@@ -1,14 +1,14 @@
 """Recording what a call was served, and letting the record expire."""
 
+import json
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from django.conf import settings
 from django.db import connection, transaction
-from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from memory import access
@@ -17,6 +17,7 @@ from memory.models import Memory, Trace
 from memory.recall.hits import Hit
 from memory.write.redaction import redact
 from permissions.actor import Actor
+from permissions.statements import array, fetch
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +26,16 @@ LONGEST_QUERY = 2_000
 LONGEST_SECRET = 4_000
 EXPIRY_BATCH = 5_000
 # The reply does not wait for the disk. A crash can lose the last moment's traces, and nothing else.
-UNHURRIED = "(SELECT %s::timestamptz FROM set_config('synchronous_commit', 'off', true))"
+UNHURRIED = "set_config('synchronous_commit', 'off', true)"
+INSERT = """
+    INSERT INTO memory_trace (
+        id, author_id, acting_for_id, person_id, scope_ids, call, query, mode, verdict,
+        details, served, skipped, created_at
+    ) VALUES (
+        %(id)s, %(author)s, %(acting_for)s, %(person)s, %(scope_ids)s, %(call)s, %(query)s,
+        %(mode)s, %(verdict)s, %(details)s, %(served)s, %(skipped)s, %(at)s
+    )
+"""
 
 Row = Mapping[str, Any]
 
@@ -49,28 +59,31 @@ def record(
     principal = actor.principal
     if principal is None or settings.TEAMLORE_TRACE_DAYS <= 0:
         return None
+    trace_id = uuid4()
     nested = connection.in_atomic_block
     try:
         # A failed statement would otherwise spoil the caller's transaction.
         with transaction.atomic() if nested else nullcontext():
-            trace = Trace.objects.create(
-                author=principal,
-                acting_for=actor.acting_for,
-                person_id=principal.owner_id or principal.id,
-                scope_ids=_covered(actor, reach),
-                call=call,
-                query=redact(query[: LONGEST_QUERY + LONGEST_SECRET])[:LONGEST_QUERY],
-                mode=mode,
-                verdict=verdict,
-                details=details or {},
-                served=served,
-                skipped=skipped,
-                created_at=timezone.now() if nested else RawSQL(UNHURRIED, [timezone.now()]),
-            )
+            columns = {
+                "id": trace_id,
+                "author": principal.id,
+                "acting_for": actor.acting_for and actor.acting_for.id,
+                "person": principal.owner_id or principal.id,
+                "scope_ids": array(_covered(actor, reach)),
+                "call": call,
+                "query": redact(query[: LONGEST_QUERY + LONGEST_SECRET])[:LONGEST_QUERY],
+                "mode": mode,
+                "verdict": verdict,
+                "details": json.dumps(details or {}),
+                "served": json.dumps(served),
+                "skipped": json.dumps(skipped),
+                "at": timezone.now(),
+            }
+            fetch(f"{INSERT} RETURNING {'id' if nested else UNHURRIED}", columns, prepare=True)
     except Exception as error:
         logger.warning("A trace was not recorded: %s.", type(error).__name__)
         return None
-    return str(trace.id)
+    return str(trace_id)
 
 
 def row_of(record: Any, *, score: float | None = None, **more: Any) -> dict[str, Any]:
