@@ -5,6 +5,7 @@ import re
 import secrets
 import time
 from collections.abc import Awaitable, Callable, MutableMapping
+from functools import lru_cache
 from typing import Any
 
 from django.urls import Resolver404, resolve
@@ -69,6 +70,7 @@ def _request_id(scope: Message) -> bytes:
     return secrets.token_hex(8).encode()
 
 
+@lru_cache(maxsize=64)
 def _route(path: str) -> str:
     """The pattern that matched, never the path itself."""
     bare = path.rstrip("/") or "/"
