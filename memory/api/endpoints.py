@@ -1,7 +1,7 @@
 """What every route shares: checked input, idempotency, and its entry in the OpenAPI document."""
 
 from collections.abc import Callable
-from functools import partial, wraps
+from functools import cache, partial, wraps
 from typing import Any
 
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
@@ -64,7 +64,7 @@ def operation(
                 arguments["query"] = parameters
             raw = b"" if request.method in ("GET", "HEAD") else read_body(request._request)
             data = parse_json(raw)
-            checked = data if raw_body else validate((body or Input)(), data)
+            checked = data if raw_body else validate(_checker(body or Input), data)
             if body or raw_body:
                 arguments["body"] = checked
 
@@ -92,10 +92,16 @@ def operation(
 
 
 def checked_query(request: Request, shape: type[Input]) -> Data:
-    serializer = shape()
+    serializer = _checker(shape)
     given = {}
     for name, values in request.query_params.lists():
         if len(values) > 1 and not isinstance(serializer.fields.get(name), OneOrMany):
             raise Invalid(f"{clean(name)[:80]}: this was given more than once.")
         given[clean(name)] = clean(",".join(values))
     return validate(serializer, given)
+
+
+@cache
+def _checker(shape: type[Input]) -> Input:
+    """Copying a serializer's fields takes longer than checking a request with them."""
+    return shape()

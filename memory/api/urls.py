@@ -27,6 +27,10 @@ from memory.api.routes import (
 )
 
 urlpatterns = [
+    # Routes are tried in order, so the busiest come first.
+    path("recall", recall.Recall.as_view()),
+    path("check", check.Check.as_view()),
+    path("context", context.Context.as_view()),
     path("me", status.Me.as_view()),
     path("status", status.ServerStatus.as_view()),
     path("projects", projects.Projects.as_view()),
@@ -60,14 +64,11 @@ urlpatterns = [
     path("conversations/<path:key>", conversations.OneConversation.as_view()),
     path("documents", documents.Documents.as_view()),
     path("documents/<id>", documents.OneDocument.as_view()),
-    path("context", context.Context.as_view()),
     path("compact", compact.Compact.as_view()),
     path("traces", traces.Traces.as_view()),
     path("traces/<id>", traces.OneTrace.as_view()),
     path("cases", cases.Cases.as_view()),
     path("cases/<id>", cases.OneCase.as_view()),
-    path("check", check.Check.as_view()),
-    path("recall", recall.Recall.as_view()),
     path("export", portability.Export.as_view()),
     path("import", portability.Import.as_view()),
     path("events", events.Events.as_view()),

@@ -1,6 +1,7 @@
 """Where providers read their settings: from Django, or from the environment in a plain script."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 from django.conf import settings
@@ -14,8 +15,12 @@ def setting(name: str, default: str = "") -> str:
 
 
 def model_cache() -> Path:
-    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(setting("TEAMLORE_MODEL_CACHE") or user_cache / "teamlore" / "models")
+    return _model_cache(setting("TEAMLORE_MODEL_CACHE"), os.environ.get("XDG_CACHE_HOME"))
+
+
+@cache
+def _model_cache(chosen: str, user_cache: str | None) -> Path:
+    return Path(chosen or Path(user_cache or Path.home() / ".cache", "teamlore", "models"))
 
 
 def model_threads() -> int:

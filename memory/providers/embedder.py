@@ -60,37 +60,36 @@ class LocalEmbedder:
     def transformer(self) -> runner.Transformer:
         return runner.load(self.model, wait=self._wait)
 
-    def token_states(self, texts: Sequence[str], *, max_tokens: int = 256) -> list[np.ndarray]:
-        """Give each text's last hidden states, [tokens, width], the two markers included."""
-        return self.transformer.run(texts, max_tokens=max_tokens)
-
     def embed(self, texts: Sequence[str], *, urgent: bool = False) -> np.ndarray:
         return self._pooled([self._text_prefix + text for text in texts])
 
     def embed_query(self, text: str, *, filler: Container[str] = ()) -> np.ndarray:
-        if not filler or self._query_prefix or self._reads_first_token:
+        transformer = self.transformer
+        if not filler or self._query_prefix or _reads_first_token(transformer):
             return self._pooled([self._query_prefix + text])[0]
+        pieces, states = transformer.states_by_piece(text)
+        self._require_states(states)
         # The words of the question still colour the states of the others, but are hardly averaged.
-        words = [piece.lstrip(WORD_MARKS).lower() for piece in self.transformer.pieces(text)]
+        words = [piece.lstrip(WORD_MARKS).lower() for piece in pieces]
         counts = [word[-1:].isalnum() and word not in filler for word in words]
-        return unit_length(np.where(counts, 1, FILLER_WEIGHT) @ self._states([text])[0])
+        return unit_length(np.where(counts, 1, FILLER_WEIGHT) @ states)
 
-    @property
-    def _reads_first_token(self) -> bool:
-        return self.transformer.config.get("pooling", {}).get("pooling_mode_cls_token", False)
-
-    def _states(self, texts: list[str]) -> list[np.ndarray]:
-        states = self.token_states(texts)
-        if states[0].ndim != 2:
+    def _require_states(self, output: np.ndarray) -> None:
+        if output.ndim != 2:
             raise ModelUnavailable(f"The model {self.model} is not an embedding model.")
-        return states
 
     def _pooled(self, texts: list[str]) -> np.ndarray:
+        transformer = self.transformer
         if not texts:
-            return np.zeros((0, self.transformer.config["hidden_size"]), dtype=np.float32)
-        first_token = self._reads_first_token
-        states = self._states(texts)
+            return np.zeros((0, transformer.config["hidden_size"]), dtype=np.float32)
+        states = transformer.run(texts)
+        self._require_states(states[0])
+        first_token = _reads_first_token(transformer)
         return unit_length(np.array([each[0] if first_token else each.mean(0) for each in states]))
+
+
+def _reads_first_token(transformer: runner.Transformer) -> bool:
+    return transformer.config.get("pooling", {}).get("pooling_mode_cls_token", False)
 
 
 class RemoteEmbedder:

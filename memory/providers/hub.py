@@ -77,7 +77,7 @@ def fingerprint(model: str) -> str:
     tuning, base = _tuning_and_base(model)
     if tuning:
         return f"{fingerprint(base)}+{_tuning_digest(tuning)}"
-    folder = Path(model).expanduser()
+    folder = _as_path(model)
     if not folder.is_dir():
         name, revision = _name_and_revision(model)
         return f"{name}@{revision}"
@@ -93,8 +93,18 @@ def fingerprint(model: str) -> str:
 
 
 def cached_folder(model: str) -> Path:
-    digest = hashlib.sha256(f"{FORMAT}:{fingerprint(model)}".encode()).hexdigest()
-    return model_cache() / f"{Path(model).name.partition('@')[0]}-{digest[:12]}"
+    return _folder_in(model_cache(), model, fingerprint(model))
+
+
+@functools.cache
+def _folder_in(cache: Path, model: str, weights: str) -> Path:
+    digest = hashlib.sha256(f"{FORMAT}:{weights}".encode()).hexdigest()
+    return cache / f"{Path(model).name.partition('@')[0]}-{digest[:12]}"
+
+
+@functools.cache
+def _as_path(model: str) -> Path:
+    return Path(model).expanduser()
 
 
 def prepare(model: str) -> Path:
@@ -139,7 +149,7 @@ def _name_and_revision(model: str) -> tuple[str, str]:
 
 def _file_source(model: str) -> Callable[[str], Path]:
     """Give a function that finds one of the model's files, or raises FileNotFoundError."""
-    folder = Path(model).expanduser()
+    folder = _as_path(model)
     if folder.is_dir():
         return lambda file: (folder / file).resolve(strict=True)
     if folder.is_absolute() or model.startswith("."):

@@ -73,13 +73,14 @@ class Transformer:
 
         `adapter` holds the further inputs of a graph that takes some.
         """
-        threads = model_threads()
-        if threads == 1 or len(inputs) < FEWEST_FOR_THREADS:
-            return [self._run_one(each, max_tokens, adapter or {}) for each in inputs]
-        with ThreadPoolExecutor(threads) as pool:
-            return list(
-                pool.map(lambda each: self._run_one(each, max_tokens, adapter or {}), inputs)
-            )
+
+        def run_one(item: Input) -> np.ndarray:
+            return self._run_encoded(self._encode(item, max_tokens), adapter or {})
+
+        if len(inputs) < FEWEST_FOR_THREADS or model_threads() == 1:
+            return list(map(run_one, inputs))
+        with ThreadPoolExecutor(model_threads()) as pool:
+            return list(pool.map(run_one, inputs))
 
     def token_ids(self, text: str) -> list[int]:
         """With no marker at either end, for a caller who lays out the input for `run_tokens`."""
@@ -90,9 +91,11 @@ class Transformer:
     def run_tokens(self, ids: Sequence[int]) -> np.ndarray:
         return self._run_graph({"input_ids": ids}, {})
 
-    def pieces(self, text: str, *, max_tokens: int = 256) -> list[str]:
-        """The token behind each of the states that `run` gives."""
-        return self.tokenizer.decode_tokens(self._encode(text, max_tokens))
+    def states_by_piece(self, text: str, *, max_tokens: int = 256) -> tuple[list[str], np.ndarray]:
+        """What `run` gives for one text, and the token behind each of its states."""
+        encoding = self._encode(text, max_tokens)
+        states = self._run_encoded(encoding, {})
+        return self.tokenizer.decode_tokens(encoding), states
 
     def _encode(self, item: Input, max_tokens: int) -> Any:
         from tokenizers import Truncation
@@ -109,10 +112,7 @@ class Transformer:
             truncation=Truncation(max_tokens),
         )
 
-    def _run_one(
-        self, item: Input, max_tokens: int, adapter: Mapping[str, np.ndarray]
-    ) -> np.ndarray:
-        encoding = self._encode(item, max_tokens)
+    def _run_encoded(self, encoding: Any, adapter: Mapping[str, np.ndarray]) -> np.ndarray:
         columns = {
             "input_ids": encoding.ids,
             "token_type_ids": encoding.type_ids,

@@ -1,6 +1,8 @@
 """The query's vector, and what its cosines are worth under the embedder in use."""
 
+import statistics
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
@@ -38,6 +40,7 @@ UNRELATED = (
 )
 
 _unrelated_vectors: dict[tuple[int, int], np.ndarray] = {}
+_ahead = ThreadPoolExecutor(2, thread_name_prefix="meaning")
 
 
 @dataclass(frozen=True)
@@ -63,8 +66,20 @@ def meaning_of(text: str) -> Meaning:
     key = (embedder_code(embedder), len(vector))
     if key not in _unrelated_vectors:
         _unrelated_vectors[key] = embedder.embed(UNRELATED, urgent=True)
-    baseline = float(np.median(_unrelated_vectors[key] @ vector))
+    baseline = statistics.median((_unrelated_vectors[key] @ vector).tolist())
     return Meaning(vector, key[0], min(max(baseline, 0.0), 0.95))
+
+
+def begin_meaning(text: str) -> Future[Meaning] | None:
+    """Embeds while the caller's rights are read. An endpoint must wait for those rights."""
+    return _ahead.submit(meaning_of, text) if isinstance(get_embedder(), LocalEmbedder) else None
+
+
+def finish_meaning(text: str, begun: Meaning | Future[Meaning] | None) -> Meaning:
+    """Raises ModelUnavailable. Work that still waits for a thread is done here instead."""
+    if isinstance(begun, Future):
+        return meaning_of(text) if begun.cancel() else begun.result()
+    return begun or meaning_of(text)
 
 
 def catch_up(actor: Actor, pool: Pool, corpus: Corpus, meaning: Meaning) -> Corpus:

@@ -38,6 +38,11 @@ ROW = np.dtype(
 )
 
 
+def among(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """`np.isin`, which is slow to start, for a query's few codes."""
+    return (np.asarray(codes)[:, None] == values).any(axis=0)
+
+
 @dataclass(frozen=True)
 class Corpus:
     """The visible passages that match the filters. Nothing hidden is counted."""
@@ -65,7 +70,7 @@ class Pool:
     def of(cls, rows: np.ndarray, bags: np.ndarray, codes: np.ndarray) -> "Pool":
         """`bags` is the rows' term codes, one row's after another's."""
         owners = np.repeat(np.arange(len(rows)), rows["length"])
-        places = np.flatnonzero(np.isin(bags, codes))
+        places = np.flatnonzero(among(bags, codes))
         by_code = np.argsort(codes)
         terms = by_code[np.searchsorted(codes[by_code], bags[places])]
         counts = np.zeros((len(rows), len(codes)))
@@ -79,7 +84,7 @@ class Pool:
         threads = np.ascontiguousarray(rows["thread_id"]).view(">u8").reshape(-1, 2)
         order = np.lexsort((rows["part"], rows["position"], threads[:, 1], threads[:, 0]))
         new_terms = _new_terms(rows, order, bags, owners)
-        return cls(rows[order], counts[order], has_pair.sum(axis=1)[order], new_terms[order])
+        return cls(rows.take(order), counts[order], has_pair.sum(axis=1)[order], new_terms[order])
 
     def as_corpus(self, size: float | None = None) -> Corpus:
         """The statistics of these rows, or of `size` rows of which they are a sample."""

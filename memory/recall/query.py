@@ -50,8 +50,12 @@ class Query:
     about_assistant: bool
 
 
+def readable(text: str) -> str:
+    return text[:LONGEST_QUERY].replace("\0", " ").encode("utf-8", "replace").decode().strip()
+
+
 def read_query(text: str, today: date) -> Query:
-    text = text[:LONGEST_QUERY].replace("\0", " ").encode("utf-8", "replace").decode().strip()
+    text = readable(text)
     exact = identifiers(text)[: MOST_TERMS // 2]
     words = terms(text) or terms(text, keep_stop_words=True)
     is_identifier = dict.fromkeys(map(term_code, exact), True)

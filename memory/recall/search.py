@@ -4,7 +4,9 @@
 """
 
 import logging
+import math
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -22,9 +24,9 @@ from memory.providers import ModelUnavailable
 from memory.recall import hops, ranking, retrievers
 from memory.recall.filters import MEMORY, SOURCES, Filters, Visible, visible_entries
 from memory.recall.hits import Hit, most_recent, with_records
-from memory.recall.meaning import Meaning, catch_up, may_embed_query, meaning_of
-from memory.recall.pool import Origin
-from memory.recall.query import LONGEST_QUERY, Query, read_query
+from memory.recall.meaning import Meaning, begin_meaning, catch_up, finish_meaning, may_embed_query
+from memory.recall.pool import ROW, Origin
+from memory.recall.query import LONGEST_QUERY, Query, read_query, readable
 from memory.recall.rereading import REREAD, reread
 from memory.recall.signals import Evidence, weigh_evidence
 from memory.recall.terms import term_code, terms
@@ -71,6 +73,7 @@ def recall(
         raise Invalid("query: this may not be blank.")
     if since and until and since > until:
         raise Invalid("since: it is later than until.")
+    meaning = begin_meaning(readable(query))
     filters = Filters(
         reach=access.reach(actor, scopes),
         # Only memories have kinds and labels, so naming either asks for memories.
@@ -83,7 +86,13 @@ def recall(
         archived=archived,
     )
     return find(
-        actor=actor, query=query, filters=filters, limit=limit, effort=effort, fusion=fusion
+        actor=actor,
+        query=query,
+        filters=filters,
+        limit=limit,
+        effort=effort,
+        fusion=fusion,
+        meaning=meaning,
     )
 
 
@@ -97,7 +106,7 @@ def find(
     fusion: str = "score",
     floor: float = ranking.FLOOR,
     hop: bool = True,
-    meaning: Meaning | None = None,
+    meaning: Meaning | Future[Meaning] | None = None,
 ) -> Found:
     """Search, falling down the ladder as parts fail. Only a lost database raises.
 
@@ -128,14 +137,14 @@ def find(
 
 
 def _ladder(
-    actor: Actor, filters: Filters, query: Query, meaning: Meaning | None
+    actor: Actor, filters: Filters, query: Query, begun: Meaning | Future[Meaning] | None
 ) -> list[tuple[Mode, Query, Meaning | None]]:
     if not query.text:
         return []
     if not may_embed_query(actor, filters.reach):
         return [("keyword", query, None)]
     try:
-        meaning = meaning or meaning_of(query.text)
+        meaning = finish_meaning(query.text, begun)
     except ModelUnavailable:
         return [("keyword", query, None)]
     without_terms = replace(query, codes=query.codes[:0], is_identifier=query.is_identifier[:0])
@@ -173,26 +182,30 @@ def _candidates(
         within_reach = ranked.strength[runners_up] > ranked.strength[places[-1]] - ranking.REACH
         is_memory = evidence.rows["origin"][runners_up] == Origin.MEMORY
         places = np.concatenate([places, runners_up[within_reach & is_memory]])
-    return [_hit(evidence, ranked, place) for place in places]
+    return _hits(evidence, ranked, places)
 
 
-def _hit(evidence: Evidence, ranked: ranking.Ranking, place: int) -> Hit:
-    row = evidence.rows[place]
-    closeness = float(evidence.closeness[place])
-    return Hit(
-        source=Origin(row["origin"]).name.lower(),
-        id=UUID(bytes=bytes(row["record_id"])),
-        start=int(row["start"]),
-        end=int(row["end"]),
-        position=int(row["position"]),
-        entry_id=int(row["id"]),
-        relevance=float(ranked.relevance[place]),
-        closeness=None if np.isnan(closeness) else closeness,
-        coverage=float(evidence.coverage[place]),
-        strength=float(ranked.strength[place]),
-        strength_if_reread=float(ranked.strength_if_reread[place]),
-        reasons=ranking.reasons_for(evidence, place),
-    )
+def _hits(evidence: Evidence, ranked: ranking.Ranking, places: np.ndarray) -> list[Hit]:
+    hits = []
+    for place, values in zip(places.tolist(), evidence.rows.take(places).tolist(), strict=True):
+        row = dict(zip(ROW.names or (), values, strict=True))
+        closeness = float(evidence.closeness[place])
+        hit = Hit(
+            source=Origin(row["origin"]).name.lower(),
+            id=UUID(bytes=row["record_id"]),
+            start=row["start"],
+            end=row["end"],
+            position=row["position"],
+            entry_id=row["id"],
+            relevance=float(ranked.relevance[place]),
+            closeness=None if math.isnan(closeness) else closeness,
+            coverage=float(evidence.coverage[place]),
+            strength=float(ranked.strength[place]),
+            strength_if_reread=float(ranked.strength_if_reread[place]),
+            reasons=ranking.reasons_for(evidence, place),
+        )
+        hits.append(hit)
+    return hits
 
 
 def _scored(hits: list[Hit], query: Query, now: datetime) -> list[Hit]:

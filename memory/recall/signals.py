@@ -8,7 +8,7 @@ from datetime import date
 
 import numpy as np
 
-from memory.recall.pool import Corpus, Origin, Pool
+from memory.recall.pool import Corpus, Origin, Pool, among
 from memory.recall.query import Query
 from memory.recall.traits import Trait
 
@@ -44,7 +44,7 @@ class Threads:
     """Looks along conversations and documents."""
 
     def __init__(self, rows: np.ndarray) -> None:
-        begins = np.r_[True, rows["thread_id"][1:] != rows["thread_id"][:-1]]
+        begins = _changes(rows["thread_id"])
         self._starts = np.flatnonzero(begins)
         self._number = np.cumsum(begins) - 1
         self._places = (self._number << 32) + rows["position"]
@@ -55,7 +55,7 @@ class Threads:
         if step not in self._neighbours:
             found = np.searchsorted(self._places, self._places + step).clip(max=len(values) - 1)
             self._neighbours[step] = np.where(self._places[found] == self._places + step, found, -1)
-        return np.concatenate([values, np.zeros_like(values[:1])])[self._neighbours[step]]
+        return np.concatenate([values, np.zeros_like(values[:1])]).take(self._neighbours[step], 0)
 
     def best(self, values: np.ndarray) -> np.ndarray:
         return np.maximum.reduceat(values, self._starts)[self._number]
@@ -65,11 +65,13 @@ def weigh_evidence(query: Query, pool: Pool, corpus: Corpus, baseline: float) ->
     """`baseline` is the query's cosine with unrelated text. The pool must not be empty."""
     passages = pool.rows
     is_message = passages["origin"] == Origin.MESSAGE
-    names_speaker = np.isin(query.codes, passages["speaker"])
+    speakers = passages["speaker"].astype(np.int64)
+    is_speaker = speakers[:, None] == query.codes
+    names_speaker = is_speaker.any(axis=0)
     counts = pool.counts
     if names_speaker.any() and not names_speaker.all():
         # Where that person takes part, their name is mostly the other party greeting them.
-        takes_part = Threads(passages).best(passages["speaker"][:, None] == query.codes)
+        takes_part = Threads(passages).best(is_speaker)
         counts = np.where(takes_part, 0, counts)
 
     rarity = term_rarity(corpus)
@@ -83,15 +85,14 @@ def weigh_evidence(query: Query, pool: Pool, corpus: Corpus, baseline: float) ->
     if not len(query.codes):
         keyword = vector
 
-    begins = np.r_[True, passages["record_id"][1:] != passages["record_id"][:-1]]
-    begins[1:] |= passages["position"][1:] != passages["position"][:-1]
+    begins = _changes(passages["record_id"]) | _changes(passages["position"])
     firsts = np.flatnonzero(begins)
     best_first = np.lexsort((-(0.4 * keyword + 0.6 * vector), np.cumsum(begins)))
-    rows = passages[best_first[firsts]]
+    rows = passages.take(best_first[firsts])
     threads = Threads(rows)
 
     def best_part(values: np.ndarray) -> np.ndarray:
-        return np.fmax.reduceat(values, firsts)
+        return values if len(rows) == len(passages) else np.fmax.reduceat(values, firsts)
 
     holds = best_part(counts) > 0
     signals = {"keyword": best_part(keyword), "vector": best_part(vector)}
@@ -115,8 +116,13 @@ def weigh_evidence(query: Query, pool: Pool, corpus: Corpus, baseline: float) ->
         coverage=coverage,
         bm25=best_part(bm25),
         threads=threads,
-        has_subject=not np.isin(query.subject, passages["speaker"]).all(),
+        has_subject=not among(query.subject, speakers).all(),
     )
+
+
+def _changes(values: np.ndarray) -> np.ndarray:
+    """Where a run of equal values begins."""
+    return np.concatenate([[True], values[1:] != values[:-1]])
 
 
 def term_rarity(corpus: Corpus) -> np.ndarray:
@@ -195,26 +201,25 @@ def _cues(query: Query, rows: np.ndarray, mentions_speaker: np.ndarray) -> dict[
         soon_after = np.maximum(soon_after, told_later)
     is_message = rows["origin"] == Origin.MESSAGE
     return {
-        "speaker": np.where(is_message, np.isin(rows["speaker"], query.codes), mentions_speaker),
+        "speaker": np.where(is_message, among(rows["speaker"], query.codes), mentions_speaker),
         "date": within,
         "soon_after": soon_after * ~within,
     }
 
 
 def _manner(query: Query, rows: np.ndarray) -> dict[str, np.ndarray]:
-    def shows(trait: Trait) -> np.ndarray:
-        return ((rows["traits"] & trait) > 0).astype(float)
-
+    traits = rows["traits"].astype(int)
+    shows = {trait: (traits & trait.value > 0).astype(float) for trait in Trait}
     is_message = rows["origin"] == Origin.MESSAGE
     return {
         "memory": rows["origin"] == Origin.MEMORY,
-        "machine": shows(Trait.MACHINE) * (not query.about_assistant),
-        "machine_for_self": shows(Trait.MACHINE) * query.about_self,
-        "machine_asked_for": shows(Trait.MACHINE) * query.about_assistant,
-        "asks": shows(Trait.ASKS),
-        "personal": shows(Trait.ABOUT_SELF) - shows(Trait.ABOUT_LISTENER),
-        "tells_when": shows(Trait.TELLS_TIME) * query.asks_when,
-        "tells_name": shows(Trait.TELLS_NAME) * query.asks_name,
+        "machine": shows[Trait.MACHINE] * (not query.about_assistant),
+        "machine_for_self": shows[Trait.MACHINE] * query.about_self,
+        "machine_asked_for": shows[Trait.MACHINE] * query.about_assistant,
+        "asks": shows[Trait.ASKS],
+        "personal": shows[Trait.ABOUT_SELF] - shows[Trait.ABOUT_LISTENER],
+        "tells_when": shows[Trait.TELLS_TIME] * query.asks_when,
+        "tells_name": shows[Trait.TELLS_NAME] * query.asks_name,
         "opens_thread": is_message & (rows["position"] < 2),
         # The best of many parts is high by chance alone.
         "many_parts": is_message * np.log(rows["parts"].clip(1, 8)),
