@@ -7,7 +7,7 @@ from django.db import transaction
 
 from permissions import directory, events, grants, one_time_links
 from permissions.actor import Actor
-from permissions.errors import Conflict, Forbidden, Invalid
+from permissions.errors import Conflict, Invalid
 from permissions.models import EventCounter, OneTimeLink, Organisation, Principal, Scope, ScopeKind
 from permissions.names import check_slug
 from permissions.projects import require_whole_person
@@ -33,7 +33,7 @@ def found_organisation(*, slug: str, username: str, email: str, name: str = "") 
 
 
 def add(*, actor: Actor, username: str, email: str, name: str = "") -> Principal:
-    actor.require_org_admin("add a person")
+    require_whole_admin(actor, "add a person")
     with transaction.atomic():
         person = _enrol_person(actor.organisation, username, email, name)
         audit_member(actor, "person.created", person)
@@ -42,7 +42,7 @@ def add(*, actor: Actor, username: str, email: str, name: str = "") -> Principal
 
 def invite(*, actor: Actor, username: str) -> str:
     """A link with which the person chooses a password. It replaces earlier ones."""
-    actor.require_org_admin("invite a person")
+    require_whole_admin(actor, "invite a person")
     person = directory.get_principal(actor, "person", username)
     if one_time_links.is_used(person):
         raise Conflict(f"{person} has signed in already. Reset their password instead.")
@@ -57,10 +57,10 @@ def change(
 ) -> Principal:
     """People may change their own name. The rest is for the organisation's admins."""
     person = directory.get_principal(actor, "person", username)
-    if not actor.is_org_admin:
-        if person != actor.principal or email is not None:
-            raise Forbidden("Only an admin of the organisation may change a person.")
+    if person == actor.principal and email is None:
         require_whole_person(actor, "change a name")
+    else:
+        require_whole_admin(actor, "change a person")
     with transaction.atomic():
         if name is not None:
             person.name = name
@@ -114,6 +114,12 @@ def give_own_scope(principal: Principal) -> None:
     grants.assign(principal.owner or principal, Role.ADMIN, scope)
     if principal.owner:
         grants.assign(principal, HIGHEST_AGENT_ROLE, scope)
+
+
+def require_whole_admin(actor: Actor, to: str) -> None:
+    """An invitation, an address or a team opens scopes that a token narrowed to `org` lacks."""
+    actor.require_org_admin(to)
+    require_whole_person(actor, to)
 
 
 def org_scope(organisation: Organisation) -> Scope:

@@ -10,11 +10,11 @@ from permissions.actor import Actor
 from permissions.errors import Conflict, Invalid
 from permissions.models import Principal, Team
 from permissions.names import check_slug
-from permissions.people import org_scope
+from permissions.people import org_scope, require_whole_admin
 
 
 def create(*, actor: Actor, slug: str, name: str = "", members: Sequence[str] = ()) -> Team:
-    actor.require_org_admin("create a team")
+    require_whole_admin(actor, "create a team")
     with transaction.atomic():
         grants.lock_rights(actor.organisation)
         team, created = Team.objects.get_or_create(
@@ -33,7 +33,7 @@ def change(
 ) -> Team:
     """`members` replaces the whole list."""
     team = directory.get_team(actor, slug)
-    actor.require_org_admin("change a team")
+    require_whole_admin(actor, "change a team")
     with transaction.atomic():
         grants.lock_rights(actor.organisation)
         if name is not None:
@@ -47,7 +47,7 @@ def change(
 
 def remove(*, actor: Actor, slug: str) -> None:
     team = directory.get_team(actor, slug)
-    actor.require_org_admin("remove a team")
+    require_whole_admin(actor, "remove a team")
     with transaction.atomic():
         grants.lock_rights(actor.organisation)
         _set_members(actor, team, [], "team.removed")

@@ -55,6 +55,19 @@ def test_a_narrowed_token_leads_to_nothing_wider(cast):
     assert child["expires_at"]
 
 
+def test_a_token_narrowed_to_org_opens_no_account_and_no_team(cast):
+    cast.ada.post("/people", {"username": "fay", "email": "fay@acme.test"})
+    cast.ada.post("/teams", {"slug": "ops"})
+    narrow = cast.ada.with_token(scopes=["org"])
+    narrow.post("/people", {"username": "gus", "email": "gus@acme.test"}, status=403)
+    narrow.post("/people/fay/invite", status=403)
+    narrow.patch("/people/fay", {"email": "other@acme.test"}, status=403)
+    narrow.post("/teams", {"slug": "other"}, status=403)
+    narrow.patch("/teams/ops", {"members": ["person:fay"]}, status=403)
+    narrow.delete("/teams/ops", status=403)
+    narrow.grant("person:fay", "writer", scope="org")
+
+
 def test_only_an_agents_owner_issues_its_tokens(cast):
     token_id = cast.helper.actor.token_id
     cast.ada.post("/tokens", {"agent": "helper"}, status=403)
