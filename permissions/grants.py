@@ -31,7 +31,7 @@ def grant(*, actor: Actor, principal: str, role: Role, scope: str) -> ScopeGrant
     """Replace the principal's role on the scope."""
     actor.require_person("grant a role")
     with transaction.atomic():
-        lock_rights(actor.organisation)
+        take_turn(actor)
         target = directory.get_scope(actor, scope)
         holder = directory.get_holder(actor, principal)
         manages = directory.manages(actor, target)
@@ -49,11 +49,11 @@ def revoke(*, actor: Actor, row: ScopeGrant) -> None:
     """Take away a grant that came from `visible`."""
     actor.require_person("revoke a role")
     scope, holder = row.content_object, holder_of(row)
-    if not directory.manages(actor, scope) and not may_give_up(actor, holder):
-        raise Forbidden(f"This needs the admin role on {scope}.")
-    _check_own_scope(actor, scope, holder)
     with transaction.atomic():
-        lock_rights(actor.organisation)
+        take_turn(actor)
+        if not directory.manages(actor, scope) and not may_give_up(actor, holder):
+            raise Forbidden(f"This needs the admin role on {scope}.")
+        _check_own_scope(actor, scope, holder)
         announce(actor, "grant.revoked", row, scope)
         row.delete()
         require_an_admin(actor.organisation)
@@ -141,6 +141,12 @@ def announce(actor: Actor, type: str, row: Any, scope: Scope) -> None:
 def lock_rights(organisation: Organisation) -> None:
     """Changes of rights take turns, or two admins could each remove the other."""
     Organisation.objects.select_for_update(no_key=True).get(id=organisation.id)
+
+
+def take_turn(actor: Actor) -> None:
+    """Authorise after this: whoever went first may have taken the actor's role away."""
+    lock_rights(actor.organisation)
+    actor.refresh()
 
 
 def require_an_admin(organisation: Organisation) -> None:

@@ -38,7 +38,7 @@ def change(*, actor: Actor, scope: str, **changes: Any) -> Scope:
     if unknown := changes.keys() - CHANGEABLE:
         raise Invalid(f"These cannot be changed: {', '.join(sorted(unknown))}.")
     with transaction.atomic():
-        grants.lock_rights(actor.organisation)
+        grants.take_turn(actor)
         target = directory.get_scope(actor, scope, manage=True)
         events.audit(actor, f"{target.kind}.updated", target, target.id, **changes)
         if "archived" in changes:

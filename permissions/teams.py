@@ -14,9 +14,9 @@ from permissions.people import org_scope, require_whole_admin
 
 
 def create(*, actor: Actor, slug: str, name: str = "", members: Sequence[str] = ()) -> Team:
-    require_whole_admin(actor, "create a team")
     with transaction.atomic():
-        grants.lock_rights(actor.organisation)
+        grants.take_turn(actor)
+        require_whole_admin(actor, "create a team")
         team, created = Team.objects.get_or_create(
             organisation=actor.organisation,
             slug=check_slug(slug),
@@ -32,10 +32,10 @@ def change(
     *, actor: Actor, slug: str, name: str | None = None, members: Sequence[str] | None = None
 ) -> Team:
     """`members` replaces the whole list."""
-    team = directory.get_team(actor, slug)
-    require_whole_admin(actor, "change a team")
     with transaction.atomic():
-        grants.lock_rights(actor.organisation)
+        grants.take_turn(actor)
+        team = directory.get_team(actor, slug)
+        require_whole_admin(actor, "change a team")
         if name is not None:
             team.title = name
             team.save(update_fields=["title"])
@@ -46,10 +46,10 @@ def change(
 
 
 def remove(*, actor: Actor, slug: str) -> None:
-    team = directory.get_team(actor, slug)
-    require_whole_admin(actor, "remove a team")
     with transaction.atomic():
-        grants.lock_rights(actor.organisation)
+        grants.take_turn(actor)
+        team = directory.get_team(actor, slug)
+        require_whole_admin(actor, "remove a team")
         _set_members(actor, team, [], "team.removed")
         grants.drop_all(team)
         team.removed_at = timezone.now()

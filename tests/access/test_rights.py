@@ -1,4 +1,9 @@
+import pytest
+
 from memory import access
+from permissions import grants, projects, teams
+from permissions.errors import Forbidden
+from permissions.roles import Role
 from tests.cast import BILLING, SEARCH
 
 
@@ -142,6 +147,27 @@ def test_the_last_admin_cannot_be_removed_or_demoted(cast):
     cast.ada.delete("/people/ada", status=409)
     cast.ada.grant(cast.bob.actor.label, "admin", scope="org")
     cast.ada.grant("person:ada", "reader", scope="org")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda bob, _: grants.grant(actor=bob, principal=bob.label, role=Role.ADMIN, scope="org"),
+        lambda bob, adas_grant: grants.revoke(actor=bob, row=adas_grant),
+        lambda bob, _: projects.change(actor=bob, scope=BILLING, archived=True),
+        lambda bob, _: teams.create(actor=bob, slug="other"),
+        lambda bob, _: teams.change(actor=bob, slug="ops", members=[bob.label]),
+        lambda bob, _: teams.remove(actor=bob, slug="ops"),
+    ],
+)
+def test_an_admin_who_is_demoted_while_waiting_their_turn_changes_nothing(cast, change):
+    cast.ada.post("/teams", {"slug": "ops"})
+    bob = cast.bob.actor
+    cast.ada.grant(bob.label, "admin", scope="org")
+    assert bob.is_org_admin
+    cast.ada.grant(bob.label, "reader", scope="org")
+    with pytest.raises(Forbidden):
+        change(bob, grants.held_by(cast.founder, cast.billing).get())
 
 
 def test_names_are_never_reused(cast):
