@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
 from django.core.exceptions import ValidationError
@@ -69,12 +70,19 @@ def bad_cursor() -> Invalid:
     return Invalid("cursor: this is not a cursor from this list.", code="bad_cursor")
 
 
-def _after(table: QuerySet, names: list[str], values: list[str], descending: bool) -> QuerySet:
+def _after(table: QuerySet, names: list[str], texts: list[str], descending: bool) -> QuerySet:
+    values = [_value(table, name, text) for name, text in zip(names, texts, strict=True)]
     beyond = Q()
     for place, name in enumerate(names):
         ties = dict(zip(names[:place], values, strict=False))
         beyond |= Q(**ties, **{f"{name}__{'lt' if descending else 'gt'}": values[place]})
+    return table.filter(beyond)
+
+
+def _value(table: QuerySet, name: str, text: str) -> Any:
     try:
-        return table.filter(beyond)
-    except (ValidationError, ValueError):
+        value = table.model._meta.get_field(name).to_python(text)
+        # Python takes offsets that Postgres refuses.
+        return value.astimezone(UTC) if isinstance(value, datetime) else value
+    except (ValidationError, ValueError, OverflowError):
         raise bad_cursor() from None

@@ -59,10 +59,11 @@ class BulkInput(MemoryFilterInput):
 
     def to_internal_value(self, data: Any) -> Any:
         """A variable that was never set must not widen what is taken away."""
-        for name, value in data.items() if isinstance(data, dict) else ():
-            if value in (None, [], {}):
+        checked = super().to_internal_value(data)
+        for name in data:
+            if checked.get(name) in ([], {}) or data[name] is None:
                 raise serializers.ValidationError({name: "Give a value, or leave the field out."})
-        return super().to_internal_value(data)
+        return checked
 
 
 class SeenInput(Input):
