@@ -53,13 +53,18 @@ def withdraw(principal: Principal) -> None:
     OneTimeLink.objects.filter(principal=principal).delete()
 
 
+def is_first_run() -> bool:
+    """Looking around the demo does not use up the first run."""
+    return not Organisation.objects.exclude(**Organisation.DEMO).exists()
+
+
 def _live() -> QuerySet[OneTimeLink]:
     return OneTimeLink.objects.filter(expires_at__gt=timezone.now())
 
 
 def _still_applies(link: OneTimeLink) -> bool:
     if link.principal is None:
-        return not Organisation.objects.exists()
+        return is_first_run()
     if link.purpose == Purpose.INVITE and is_used(link.principal):
         return False
     return link.principal.is_active

@@ -17,9 +17,10 @@ from memory.write.drafts import Draft
 from memory.write.remember import remember
 from permissions import grants, people, projects, teams
 from permissions.actor import Actor
+from permissions.models import Organisation
 from permissions.roles import Role
 
-ORGANISATION = "demo"
+ORGANISATION = Organisation.DEMO["slug"]
 ADMIN = "hatter"
 SHOP = "project:tea-shop"
 GARDEN = "project:croquet-app"
@@ -53,10 +54,7 @@ FACTS = [
 
 def load() -> None:
     founder = people.found_organisation(
-        slug=ORGANISATION,
-        name="Wonderland Tea Co. (fictional)",
-        username=ADMIN,
-        email="hatter@wonderland.example",
+        **Organisation.DEMO, username=ADMIN, email="hatter@wonderland.example"
     )
     hatter = Actor.of(founder)
     hare = Actor.of(people.add(actor=hatter, username="hare", email="hare@wonderland.example"))

@@ -12,7 +12,7 @@ from teamlore import demo
 
 def first_run_url() -> str | None:
     """A link that creates the first organisation, for as long as there is none."""
-    if Organisation.objects.exists():
+    if not one_time_links.is_first_run():
         return None
     return one_time_links.issue(OneTimeLink.Purpose.FIRST_RUN)
 
@@ -31,7 +31,7 @@ def issue_token(*, org: str, username: str) -> dict[str, str]:
 @transaction.atomic
 def load_demo() -> dict[str, str]:
     """Loads the fictional team once, and signs in as its admin each time."""
-    if not Organisation.objects.filter(slug=demo.ORGANISATION).exists():
+    if not Organisation.objects.filter(**Organisation.DEMO).exists():
         demo.load()
     admin = _member(demo.ORGANISATION, demo.ADMIN)
     return {"login_url": one_time_links.issue(OneTimeLink.Purpose.SIGN_IN, admin)}

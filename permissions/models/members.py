@@ -10,6 +10,9 @@ from django.utils import timezone
 
 
 class Organisation(models.Model):
+    # The fictional team of `serve --demo`. Its name tells it from a real one with that slug.
+    DEMO = {"slug": "demo", "name": "Wonderland Tea Co. (fictional)"}
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     slug = models.CharField(max_length=64, unique=True)
     name = models.CharField(max_length=200)
