@@ -55,3 +55,7 @@ def main() -> None:
         app(prog_name="teamlore")
     except OperatorError as error:
         sys.exit(str(error))
+    except OSError as error:
+        if error.filename is None:
+            raise
+        sys.exit(f"Cannot use {error.filename}: {error.strerror}.")

@@ -21,14 +21,21 @@ DataDir = Annotated[
 ]
 
 
-def start_django() -> None:
-    import django
+def read_settings() -> None:
+    from django.conf import settings
     from django.core.exceptions import ImproperlyConfigured
 
     try:
-        django.setup()
+        settings.LOGGING  # noqa: B018  The first use reads them all.
     except (ImproperlyConfigured, ValueError) as error:
         raise OperatorError(f"A setting is wrong: {error}") from error
+
+
+def start_django() -> None:
+    import django
+
+    read_settings()
+    django.setup()
 
 
 def require_data(folder: DataFolder) -> None:
@@ -39,9 +46,9 @@ def require_data(folder: DataFolder) -> None:
 
 @contextmanager
 def explained() -> Iterator[None]:
-    """Turn the application's refusals, and a database out of reach, into one line."""
+    """Turn the application's refusals, and the database's, into one line."""
     import psycopg
-    from django.db import OperationalError
+    from django import db
 
     from permissions.errors import Problem
 
@@ -49,8 +56,10 @@ def explained() -> Iterator[None]:
         yield
     except Problem as error:
         raise OperatorError(str(error)) from error
-    except (OperationalError, psycopg.OperationalError) as error:
-        cause = str(error).strip().splitlines()[0]
+    except (db.Error, psycopg.Error) as error:
+        # Django wraps a refusal to create its first table in a sentence of several lines.
+        original = error.__context__ if isinstance(error.__context__, db.Error) else error
+        cause = str(original).strip().partition("\n")[0]
         raise OperatorError(f"Cannot use the database: {cause}") from error
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import structlog
+from django.core.exceptions import ImproperlyConfigured
 from structlog.typing import EventDict
 
 OWN_PACKAGES = ("teamlore", "permissions", "memory", "agents", "federation", "dashboard")
@@ -25,6 +26,9 @@ QUOTABLE_EXCEPTIONS = {
 
 def configuration(level: str) -> dict[str, Any]:
     """Django's LOGGING. Libraries only warn: at lower levels they print URLs and bodies."""
+    level = level.upper() or "INFO"
+    if level not in logging.getLevelNamesMapping():
+        raise ImproperlyConfigured("TEAMLORE_LOG_LEVEL must be debug, info, warning or error.")
     return {
         "version": 1,
         "disable_existing_loggers": False,
@@ -32,7 +36,7 @@ def configuration(level: str) -> dict[str, Any]:
         "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
         "root": {"handlers": ["stderr"], "level": "WARNING"},
         "loggers": {
-            **{package: {"level": level.upper()} for package in OWN_PACKAGES},
+            **{package: {"level": level} for package in OWN_PACKAGES},
             "django": {"handlers": [], "level": "WARNING"},
             # Each request has a line of its own already, with its status.
             "django.request": {"level": "ERROR"},

@@ -50,16 +50,23 @@ def restore(file: Path, manifest: archive.Manifest, folder: DataFolder) -> None:
             raise OperatorError(
                 "The database is not empty: restore into an empty data folder. Nothing was changed."
             )
-        # First, so that no interruption leaves the data without the key that signed its links.
+        # First, so that no interruption leaves the data without the key that signed its sessions.
         folder.replace_secret_key(manifest.secret_key)
-        with (
-            archive.member(file, archive.DUMP) as packed,
-            tempfile.TemporaryFile(dir=folder.path) as dump,
-        ):
-            shutil.copyfileobj(packed, dump)
-            dump.seek(0)
-            _run("pg_restore", ["--single-transaction", *PORTABLE], source=dump)
+        try:
+            _load(file, folder)
+        except OSError as error:
+            raise OperatorError(f"Cannot unpack into {folder.path}: {error.strerror}.") from error
         database.execute("ANALYZE")
+
+
+def _load(file: Path, folder: DataFolder) -> None:
+    with (
+        archive.member(file, archive.DUMP) as packed,
+        tempfile.TemporaryFile(dir=folder.path) as dump,
+    ):
+        shutil.copyfileobj(packed, dump)
+        dump.seek(0)
+        _run("pg_restore", ["--single-transaction", *PORTABLE], source=dump)
 
 
 def _run(

@@ -10,6 +10,7 @@ from teamlore.embedded.errors import OperatorError
 from teamlore.operations import version
 
 Migration = tuple[str, str]
+OWN_APP = "permissions"
 
 
 def applied(database: psycopg.Connection[Any]) -> set[Migration]:
@@ -19,9 +20,15 @@ def applied(database: psycopg.Connection[Any]) -> set[Migration]:
 
 
 def pending(done: Iterable[Migration], *, holder: str = "The database") -> set[Migration]:
-    """What is left to apply after `done`. Refuses migrations that only a later version has."""
+    """What is left to apply after `done`. Refuses another project's history, or a later one."""
     loader = MigrationLoader(None)
     done = set(done)
+    apps = {app for app, _ in done}
+    if OWN_APP not in apps and (others := apps - loader.migrated_apps):
+        raise OperatorError(
+            f"{holder} belongs to another Django project, with the app {min(others)}: "
+            "unset DATABASE_URL, or name an empty database in it. Nothing was changed."
+        )
     known = set(loader.disk_migrations)
     for migration in loader.disk_migrations.values():
         known.update(migration.replaces)

@@ -5,8 +5,10 @@ import socket
 import subprocess
 
 import httpx
+import psycopg
 import pytest
 
+from teamlore.embedded import postgres
 from teamlore.embedded.watchdog import is_alive
 from tests.faults.writers import Writers, assert_each_exists_once
 from tests.server import CHECKOUT, TEAMLORE, Organisation, Server, clean_environment, eventually
@@ -87,9 +89,11 @@ def test_a_data_folder_in_use_is_explained_in_one_line(server):
     assert httpx.get(f"{server.url}/readyz", trust_env=False).status_code == 200
 
 
-def test_a_file_given_as_the_data_folder_is_explained_in_one_line(tmp_path):
+@pytest.mark.parametrize("command", [["serve"], ["backup", "unused.tar"], ["doctor"]])
+def test_a_file_given_as_the_data_folder_is_explained_in_one_line(tmp_path, command):
     (tmp_path / "notes").write_text("")
-    assert "as the data folder" in refusal("serve", "--data-dir", tmp_path / "notes")
+    line = refusal(*command, "--data-dir", tmp_path / "notes")
+    assert line.startswith(f"Cannot use {tmp_path / 'notes'}")
 
 
 @pytest.mark.parametrize(
@@ -105,6 +109,37 @@ def test_a_wrong_setting_is_explained_in_one_line(server, tmp_path, name, value,
     variables = {"DATABASE_URL": server.database_url, "REDIS_URL": server.redis_url}
     variables[name] = value.format(folder=tmp_path)
     assert cause in refusal("serve", "--port", 0, "--data-dir", tmp_path, **variables)
+
+
+@pytest.mark.parametrize("command", ["beat", "worker"])
+def test_a_lone_process_explains_a_wrong_setting_in_one_line(tmp_path, command):
+    line = refusal(command, "--data-dir", tmp_path, TEAMLORE_LOG_LEVEL="chatty")
+    assert "TEAMLORE_LOG_LEVEL must" in line
+
+
+def migrate_own_database(server, name, statements, *, role=postgres.NAME):
+    server.sql(f"CREATE DATABASE {name}")
+    url = postgres.url(server.folder, database=name)
+    with psycopg.connect(url, autocommit=True) as database:
+        database.execute(statements)
+    url = url.replace(f"//{postgres.NAME}@", f"//{role}@")
+    result = server.run("migrate", environment=server.environment | {"DATABASE_URL": url})
+    assert result.returncode == 1
+    return result.stderr.splitlines()
+
+
+def test_another_projects_database_is_left_alone(server):
+    theirs = "CREATE TABLE django_migrations AS SELECT 'shop' AS app, '0001_initial' AS name"
+    [line] = migrate_own_database(server, "shop", theirs)
+    assert "another Django project, with the app shop" in line
+
+
+def test_a_role_that_may_not_create_tables_is_explained_in_one_line(server):
+    set_up = "CREATE EXTENSION vector; CREATE ROLE guest LOGIN"
+    assert migrate_own_database(server, "borrowed", set_up, role="guest") == [
+        "Creating the database",
+        "Cannot use the database: permission denied for schema public",
+    ]
 
 
 def test_setup_and_token_work_while_serving_and_print_json_alone(server):
