@@ -34,11 +34,14 @@ def allowed_origins(public_url: str, listen_url: str) -> list[str]:
 
 
 def broker_url(redis_url: str) -> str:
-    """Celery spells a unix socket differently from redis-py."""
+    """Celery spells a unix socket differently from redis-py, and checks no certificate unasked."""
     parts = urlsplit(redis_url)
+    options = parse_qs(parts.query)
+    if parts.scheme == "rediss" and "ssl_cert_reqs" not in options:
+        return f"{redis_url}{'&' if parts.query else '?'}ssl_cert_reqs=required"
     if parts.scheme != "unix":
         return redis_url
-    database = parse_qs(parts.query).get("db", ["0"])[0]
+    database = options.get("db", ["0"])[0]
     return f"redis+socket://{parts.netloc}{parts.path}?virtual_host={database}"
 
 
