@@ -20,7 +20,7 @@ app = typer.Typer(
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from teamlore.operations import version
+        from memory.version import version
 
         print(f"teamlore {version()}")
         raise typer.Exit

@@ -11,10 +11,11 @@ from typing import IO
 from django.conf import settings
 from psycopg.conninfo import make_conninfo
 
+from memory.version import version
 from teamlore.embedded import binaries
 from teamlore.embedded.errors import OperatorError
 from teamlore.embedded.folder import DataFolder
-from teamlore.operations import archive, connection, history, version
+from teamlore.operations import archive, connection, history
 
 PORTABLE = ["--no-owner", "--no-privileges", "--no-comments"]
 # pgvector before 0.8.4 can build a faulty HNSW index in parallel.

@@ -6,8 +6,8 @@ from typing import Any
 import psycopg
 from django.db.migrations.loader import MigrationLoader
 
+from memory.version import version
 from teamlore.embedded.errors import OperatorError
-from teamlore.operations import version
 
 Migration = tuple[str, str]
 OWN_APP = "permissions"

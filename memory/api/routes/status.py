@@ -1,6 +1,6 @@
 """Who the caller is, and how the server is doing."""
 
-from importlib.metadata import PackageNotFoundError, version
+from datetime import datetime
 from typing import Any
 
 from django.db import DatabaseError, InterfaceError
@@ -10,12 +10,15 @@ from typing_extensions import TypedDict
 from memory import chores
 from memory.api.endpoints import Endpoint, operation
 from memory.api.problems import problem_response
-from memory.api.routes.flush import SetbackShape, present_setbacks
+from memory.capture.stenographer import job
 from memory.providers import LocalEmbedder, ModelUnavailable, get_embedder
 from memory.providers.llm import usage
+from memory.version import version
 from permissions.actor import Actor
 from permissions.errors import Unavailable
 from permissions.models import Organisation
+
+MOST_SETBACKS_SHOWN = 20
 
 
 class HeldRoleShape(TypedDict):
@@ -29,6 +32,13 @@ class MeShape(TypedDict):
     org: str
     default_scope: str | None
     scopes: list[HeldRoleShape]
+
+
+class SetbackShape(TypedDict):
+    conversation: str
+    problem: str
+    failures: int
+    retry_at: datetime
 
 
 class StatusShape(TypedDict):
@@ -66,8 +76,8 @@ class ServerStatus(Endpoint):
             "pending_by_kind": pending,
             "mode": _mode(),
             "llm": usage.status(actor),
-            "extraction_setbacks": present_setbacks(actor),
-            "version": _version(),
+            "extraction_setbacks": _present_setbacks(actor),
+            "version": version(),
         }
 
 
@@ -95,8 +105,13 @@ def _mode() -> str:
     return "hybrid"
 
 
-def _version() -> str:
-    try:
-        return version("teamlore")
-    except PackageNotFoundError:
-        return "unknown"
+def _present_setbacks(actor: Actor) -> list[SetbackShape]:
+    return [
+        {
+            "conversation": str(setback.conversation_id),
+            "problem": setback.problem,
+            "failures": setback.failures,
+            "retry_at": setback.retry_at,
+        }
+        for setback in job.setbacks(actor)[:MOST_SETBACKS_SHOWN]
+    ]
