@@ -99,21 +99,5 @@ class MiniLM:
             states = self.block(states, is_text, layer)
         return states, is_text
 
-    def learner(self, rate: float, steps: int) -> Callable[[torch.Tensor], None]:
-        """Gives a function that takes one step down a loss."""
-        optimiser = torch.optim.AdamW(self.trained.values(), lr=rate, weight_decay=0.05)
-        schedule = torch.optim.lr_scheduler.LambdaLR(
-            optimiser, lambda step: min((step + 1) / 10, 1 - step / steps)
-        )
-
-        def learn(loss: torch.Tensor) -> None:
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(self.trained.values(), 1.0)
-            optimiser.step()
-            schedule.step()
-            optimiser.zero_grad()
-
-        return learn
-
     def adapter(self) -> dict[str, np.ndarray]:
         return {name: value.detach().half().numpy() for name, value in self.trained.items()}

@@ -15,11 +15,13 @@ import onnx
 import onnxruntime
 import torch
 from huggingface_hub import hf_hub_download
+from tokenizers import Truncation
 from torch.nn import functional
 
 from memory.providers import convert_deberta, hub, runner
 from memory.providers.judge import MAX_TOKENS, Relation
 from training.judging.datasets import Example
+from training.learning import learner
 
 LABELS = Relation._fields
 RANK = 8
@@ -54,8 +56,6 @@ class FrozenLayers:
         self.store.execute("create table if not exists states (digest primary key, value)")
 
     def states(self, pair: tuple[str, str]) -> torch.Tensor:
-        from tokenizers import Truncation
-
         digest = hashlib.sha256(json.dumps(pair).encode()).digest()
         row = self.store.execute("select value from states where digest = ?", [digest]).fetchone()
         if row is None:
@@ -176,20 +176,13 @@ def train(
     for name, value in start.items():
         model.trained[name].data = torch.tensor(value)
     rate = LEARNING_RATE / 2 if start else LEARNING_RATE
-    optimiser = torch.optim.AdamW(model.trained.values(), lr=rate, weight_decay=0.05)
     steps = epochs * -(-len(examples) // BATCH)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / min(30, steps / 5), 1 - step / steps)
-    )
+    learn = learner(model.trained.values(), rate=rate, steps=steps, warm_up=min(30, steps / 5))
     for epoch in range(epochs):
         model.training = True
         for group in batches([len(each) for each in states], chance):
             logits = model.logits([states[each] for each in group])
-            losses(logits, right[group]).mean().backward()
-            torch.nn.utils.clip_grad_norm_(model.trained.values(), 1.0)
-            optimiser.step()
-            schedule.step()
-            optimiser.zero_grad()
+            learn(losses(logits, right[group]).mean())
         model.training = False
         report(f"Epoch {epoch + 1}: {progress(model, held_out, held_out_states)}")
     return {name: value.detach().half().numpy() for name, value in model.trained.items()}

@@ -9,6 +9,7 @@ import torch
 from torch.nn import functional
 
 from memory.providers import hub
+from training.learning import learner
 from training.minilm import MiniLM
 
 RULES_IN_A_BATCH = 48
@@ -49,7 +50,8 @@ def train(
     embed = torch.no_grad()(lambda texts: model.read(texts, pooled))
     rules = embed([subject.rule for subject in subjects])
     cosines = rules @ rules.T
-    learn = model.learner(LEARNING_RATE, epochs * -(-len(subjects) // RULES_IN_A_BATCH))
+    steps = epochs * -(-len(subjects) // RULES_IN_A_BATCH)
+    learn = learner(model.trained.values(), rate=LEARNING_RATE, steps=steps)
     for _ in range(epochs):
         for batch in batches(cosines, chance):
             owned = [(at, step) for at, each in enumerate(batch) for step in subjects[each].steps]

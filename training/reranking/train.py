@@ -17,6 +17,7 @@ django.setup()
 
 from memory.providers import default_embedder, hub  # noqa: E402
 from memory.recall.rereading import lead_in  # noqa: E402
+from training.learning import learner  # noqa: E402
 from training.minilm import MiniLM  # noqa: E402
 from training.reranking import chats  # noqa: E402
 
@@ -67,7 +68,7 @@ def train(lessons: list[Lesson]) -> dict[str, np.ndarray]:
         return linear(linear(states[:, 0], "pooler.dense").tanh(), "classifier")[:, 0]
 
     starts = range(0, len(lessons), QUESTIONS_IN_A_BATCH)
-    learn = model.learner(LEARNING_RATE, len(starts))
+    learn = learner(model.trained.values(), rate=LEARNING_RATE, steps=len(starts))
     for start in starts:
         batch = lessons[start : start + QUESTIONS_IN_A_BATCH]
         pairs = [(one.question, text) for one in batch for text in (*one.right, *one.wrong)]
@@ -82,10 +83,11 @@ def train(lessons: list[Lesson]) -> dict[str, np.ndarray]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output", type=Path, default=hub.RERANKER_WEIGHTS)
+    options = parser.parse_args()
     chance = random.Random(0)
     lessons = [lesson for chat in chats.read() for lesson in lessons_of(chat, chance)]
     chance.shuffle(lessons)
-    save_file(train(lessons), parser.parse_args().output)
+    save_file(train(lessons), options.output)
 
 
 if __name__ == "__main__":
