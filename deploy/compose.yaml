@@ -63,6 +63,8 @@ services:
       -c log_min_error_statement=panic -c log_error_verbosity=terse
     shm_size: 1g
     environment:
+      # The image's own locale can sort differently after an update, which spoils indexes.
+      POSTGRES_INITDB_ARGS: --locale-provider=builtin --builtin-locale=C.UTF-8
       POSTGRES_USER: teamlore
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in deploy/.env}
     volumes:
