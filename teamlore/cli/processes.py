@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from teamlore.cli.shared import DataDir, explained, read_settings, start_django
+from teamlore.cli.shared import DataDir, explained, settings_explained, start_django
 from teamlore.embedded import environment, launcher, listener
 from teamlore.embedded.environment import DEFAULT_HOST, DEFAULT_PORT
 from teamlore.embedded.folder import DataFolder
@@ -92,7 +92,8 @@ def worker(data_dir: DataDir = None) -> None:
 def beat(data_dir: DataDir = None) -> None:
     """Run the scheduler. An installation needs one."""
     folder = environment.load(data_dir)
-    read_settings()
+    with settings_explained():
+        import teamlore.settings  # noqa: F401  Only to find a wrong setting now.
     from teamlore.operations import beat
 
     beat.run(folder)

@@ -21,12 +21,12 @@ DataDir = Annotated[
 ]
 
 
-def read_settings() -> None:
-    from django.conf import settings
+@contextmanager
+def settings_explained() -> Iterator[None]:
     from django.core.exceptions import ImproperlyConfigured
 
     try:
-        settings.LOGGING  # noqa: B018  The first use reads them all.
+        yield
     except (ImproperlyConfigured, ValueError) as error:
         raise OperatorError(f"A setting is wrong: {error}") from error
 
@@ -34,8 +34,8 @@ def read_settings() -> None:
 def start_django() -> None:
     import django
 
-    read_settings()
-    django.setup()
+    with settings_explained():
+        django.setup()
 
 
 def require_data(folder: DataFolder) -> None:
