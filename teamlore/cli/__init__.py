@@ -20,7 +20,7 @@ app = typer.Typer(
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from teamlore.operations import version
+        from memory.version import version
 
         print(f"teamlore {version()}")
         raise typer.Exit
@@ -55,3 +55,7 @@ def main() -> None:
         app(prog_name="teamlore")
     except OperatorError as error:
         sys.exit(str(error))
+    except OSError as error:
+        if error.filename is None:
+            raise
+        sys.exit(f"Cannot use {error.filename}: {error.strerror}.")

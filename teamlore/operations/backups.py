@@ -11,10 +11,11 @@ from typing import IO
 from django.conf import settings
 from psycopg.conninfo import make_conninfo
 
+from memory.version import version
 from teamlore.embedded import binaries
 from teamlore.embedded.errors import OperatorError
 from teamlore.embedded.folder import DataFolder
-from teamlore.operations import archive, connection, history, version
+from teamlore.operations import archive, connection, history
 
 PORTABLE = ["--no-owner", "--no-privileges", "--no-comments"]
 # pgvector before 0.8.4 can build a faulty HNSW index in parallel.
@@ -50,16 +51,23 @@ def restore(file: Path, manifest: archive.Manifest, folder: DataFolder) -> None:
             raise OperatorError(
                 "The database is not empty: restore into an empty data folder. Nothing was changed."
             )
-        # First, so that no interruption leaves the data without the key that signed its links.
+        # First, so that no interruption leaves the data without the key that signed its sessions.
         folder.replace_secret_key(manifest.secret_key)
-        with (
-            archive.member(file, archive.DUMP) as packed,
-            tempfile.TemporaryFile(dir=folder.path) as dump,
-        ):
-            shutil.copyfileobj(packed, dump)
-            dump.seek(0)
-            _run("pg_restore", ["--single-transaction", *PORTABLE], source=dump)
+        try:
+            _load(file, folder)
+        except OSError as error:
+            raise OperatorError(f"Cannot unpack into {folder.path}: {error.strerror}.") from error
         database.execute("ANALYZE")
+
+
+def _load(file: Path, folder: DataFolder) -> None:
+    with (
+        archive.member(file, archive.DUMP) as packed,
+        tempfile.TemporaryFile(dir=folder.path) as dump,
+    ):
+        shutil.copyfileobj(packed, dump)
+        dump.seek(0)
+        _run("pg_restore", ["--single-transaction", *PORTABLE], source=dump)
 
 
 def _run(
