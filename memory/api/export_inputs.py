@@ -82,11 +82,17 @@ class Snapshot(MemoryInput):
         return super().validate(attrs)
 
 
-class RevisionRow(Authored):
+class PastVersion(Authored):
     version = _count()
     action = Text(max_length=20)
     at = Moment()
     snapshot = Snapshot()
+
+
+class RevisionRow(PastVersion):
+    """A version on a line of its own, from a history too long for its memory's."""
+
+    memory = serializers.UUIDField()
 
 
 class PassageRow(Input):
@@ -111,7 +117,7 @@ class MemoryRow(Authored, MemoryInput):
     last_used_at = Moment(allow_null=True)
     use_count = _count()
     superseded_by = serializers.UUIDField(allow_null=True)
-    history = Many(child=RevisionRow(), most=limits.JSON_VALUES)
+    history = Many(child=PastVersion(), most=limits.JSON_VALUES)
     passages = Many(child=PassageRow(), most=limits.JSON_VALUES)
 
     def validate_provenance(self, provenance: dict[str, Any]) -> dict[str, Any]:
@@ -147,6 +153,7 @@ SHAPES = {
     "message": MessageRow,
     "document": DocumentRow,
     "memory": MemoryRow,
+    "revision": RevisionRow,
     "edge": EdgeRow,
 }
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 from uuid import UUID
 
-from django.db.models import Model, Q, QuerySet
+from django.db.models import Model, Q, QuerySet, Sum, TextField
+from django.db.models.functions import Cast, Length
 from django.utils import timezone
 
 from memory import access
@@ -16,6 +17,8 @@ from permissions.actor import Actor
 from permissions.models import Scope
 
 BATCH = 200
+# In characters. With a longer history, a memory's line could pass the limits of an import.
+LONGEST_INLINE_HISTORY = 500_000
 # Changing these needs a new format version.
 MEMORY_FIELDS = (
     *COLUMNS,
@@ -58,8 +61,15 @@ def _conversation(actor: Actor, conversation: Conversation) -> Iterator[Row]:
 def _memories(actor: Actor, batch: list[Memory], exported: QuerySet[Memory]) -> Iterator[Row]:
     history: dict[UUID, list[Row]] = defaultdict(list)
     revisions = access.revisions_of(actor, batch).select_related("author", "acting_for")
-    for revision in revisions.order_by("version"):
-        history[revision.memory_id].append(_revision(revision))
+    long = _with_long_history(revisions)
+    versions = {memory.id: memory.version for memory in batch}
+    inline = ~Q(memory__in=long)
+    for memory_id in long:
+        inline |= Q(memory=memory_id, version=versions[memory_id])
+    for revision in revisions.filter(inline).order_by("version"):
+        # A later version was written after the memory was read, and is no part of its past.
+        if revision.version <= versions[revision.memory_id]:
+            history[revision.memory_id].append(_revision(revision))
     passages: dict[UUID, list[Row]] = defaultdict(list)
     cited = Citation.objects.filter(memory__in=batch, message__in=access.messages(actor))
     for citation in cited.order_by("id"):
@@ -79,6 +89,17 @@ def _memories(actor: Actor, batch: list[Memory], exported: QuerySet[Memory]) -> 
                 "passages": passages[memory.id],
             }
         )
+    for memory_id in long:
+        earlier = revisions.filter(memory=memory_id, version__lt=versions[memory_id])
+        for some in _batches(earlier, 50, "version"):
+            yield from ({"type": "revision", "memory": memory_id} | _revision(one) for one in some)
+
+
+def _with_long_history(revisions: QuerySet[Revision]) -> list[UUID]:
+    around_snapshot = 100
+    size = Sum(Length(Cast("snapshot", TextField())) + around_snapshot)
+    sizes = revisions.values("memory").annotate(size=size).filter(size__gt=LONGEST_INLINE_HISTORY)
+    return [row["memory"] for row in sizes.order_by("memory")]
 
 
 def _revision(revision: Revision) -> Row:

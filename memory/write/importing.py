@@ -64,7 +64,7 @@ class _Import:
     ids: dict[UUID, UUID] = field(default_factory=dict)
     conversations: dict[UUID, Conversation] = field(default_factory=dict)
     successors: dict[UUID, UUID] = field(default_factory=dict)
-    # Memories that this import made. Only these are given edges.
+    # Memories that this import made. Only these are given edges and revisions.
     made: set[UUID] = field(default_factory=set)
 
     def conversation(self, rows: Sequence[Row]) -> None:
@@ -103,12 +103,27 @@ class _Import:
         new = []
         for row, memory in zip(rows, built, strict=True):
             twin = twins.of(memory) if memory.status == Status.ACTIVE else None
+            if twin and twin.id in self.made:
+                # The two stood side by side in the export, each with a history of its own.
+                twin = None
             self.ids[row["id"]] = row["id"] if row["id"] in known else (twin or memory).id
             if known.isdisjoint([row["id"], memory.id]) and not (twin or twins.was_erased(memory)):
                 known.add(memory.id)
                 new.append((row, memory))
         self._store(new)
         self._count(len(new), len(rows))
+
+    def revision(self, rows: Sequence[Row]) -> None:
+        owners = self.made & {self.ids.get(row["memory"]) for row in rows}
+        live = access.memories(self.actor).filter(id__in=owners).exclude(status=Status.ERASED)
+        versions = dict(live.values_list("id", "version"))
+        revisions = [
+            self._build_revision(memory_id, row)
+            for row in rows
+            if (memory_id := self.ids.get(row["memory"])) in versions
+            and row["version"] < versions[memory_id]
+        ]
+        Revision.objects.bulk_create(revisions, ignore_conflicts=True)
 
     def edge(self, rows: Sequence[Row]) -> None:
         ends = {self.ids.get(row[end]) for row in rows for end in ("source", "target")}
@@ -211,18 +226,19 @@ class _Import:
         job = name[:32] if kind == "job" else ""
         return {**self.actor.attribution, "job": job, "first_author": _first_author(row)}
 
+    def _build_revision(self, memory_id: UUID, row: Row) -> Revision:
+        return Revision(
+            memory_id=memory_id,
+            version=row["version"],
+            action=row["action"],
+            at=row["at"],
+            snapshot=map_strings(row["snapshot"], redact),
+            **self._attribution(row),
+        )
+
     def _store(self, new: list[tuple[Row, Memory]]) -> None:
         history = [
-            Revision(
-                memory=memory,
-                version=past["version"],
-                action=past["action"],
-                at=past["at"],
-                snapshot=map_strings(past["snapshot"], redact),
-                **self._attribution(past),
-            )
-            for row, memory in new
-            for past in row["history"]
+            self._build_revision(memory.id, past) for row, memory in new for past in row["history"]
         ]
         journal.insert(self.actor, [memory for _, memory in new], history=history)
         cited = {self.ids.get(one["message"]) for row, _ in new for one in row["passages"]}

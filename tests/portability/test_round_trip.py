@@ -3,10 +3,14 @@ import re
 
 import pytest
 
+from memory import access, limits
 from memory.chores import CHORES
 from memory.models import Message
+from memory.portability import exporting
+from memory.write import importing
 from memory.write.drafts import Draft, Origin, Passage
 from memory.write.remember import remember
+from memory.write.revise import revise
 from tests.cast import BILLING, settle
 from tests.core.test_memories import EVERY_FIELD
 from tests.database import stored_anywhere
@@ -89,6 +93,63 @@ def test_what_upkeep_wrote_and_an_erasure_rewrote_can_be_imported(cast, monkeypa
     cast.zed.post(f"/import?scope={COPY}", export(cast.ada))
     assert digests(cast.zed, "summary")
     assert cast.zed.texts() == cast.ada.texts()
+
+
+def test_a_history_of_more_values_than_a_line_may_hold_round_trips(cast, monkeypatch):
+    # Both at a twentieth, which keeps their proportion and saves twenty seconds.
+    monkeypatch.setattr(limits, "JSON_VALUES", limits.JSON_VALUES // 20)
+    monkeypatch.setattr(exporting, "LONGEST_INLINE_HISTORY", exporting.LONGEST_INLINE_HISTORY // 20)
+    versions = 11
+    metadata = {"ticks": [[]] * (limits.JSON_VALUES // 20)}
+    memory = cast.ada.remember("Draft 0", metadata=metadata)
+    for version in range(1, versions):
+        cast.ada.patch(
+            f"/memories/{memory['id']}", {"version": version, "text": f"Draft {version}"}
+        )
+    file = export(cast.ada)
+    assert cast.zed.post(f"/import?scope={COPY}", file) == {"added": 1, "skipped": 0}
+    assert rows_of(export(cast.zed)) == rows_of(file)
+    (copy,) = cast.zed.get("/memories")["results"]
+    history = cast.zed.get(f"/memories/{copy['id']}/history")["results"]
+    assert {past["text"] for past in history} == {f"Draft {n}" for n in range(versions)}
+
+
+def test_revision_lines_neither_undo_an_erasure_nor_run_ahead_of_their_memory(cast, monkeypatch):
+    monkeypatch.setattr(exporting, "LONGEST_INLINE_HISTORY", 0)
+    memory = cast.ada.remember("Feed Zorblat")
+    cast.ada.patch(f"/memories/{memory['id']}", {"version": 1, "text": "Feed the dog"})
+    *start, revision, end = export(cast.ada).splitlines(keepends=True)
+    ahead = revision.replace(b'"version": 1', b'"version": 3')
+    file = b"".join([*start, revision, ahead, end])
+    cast.ada.post("/import?scope=org", file)
+    (copy,) = cast.ada.get("/memories?scope=org")["results"]
+    assert (
+        cast.ada.patch(f"/memories/{copy['id']}", {"version": 2, "topic": "Pets"})["version"] == 3
+    )
+    cast.ada.post("/erasures", {"value": "Zorblat"})
+    cast.ada.post("/import?scope=org", file)
+    assert stored_anywhere("zorblat") == []
+
+
+def test_an_edit_during_an_export_does_not_spoil_it(cast, monkeypatch):
+    memory = cast.ada.remember("Launch in May")
+
+    def edited_meanwhile(actor, memories):
+        monkeypatch.undo()
+        revise(actor=actor, memory_id=memory["id"], version=1, text="Launch in June")
+        return access.revisions_of(actor, memories)
+
+    monkeypatch.setattr(access, "revisions_of", edited_meanwhile)
+    cast.zed.post(f"/import?scope={COPY}", export(cast.ada))
+    assert (cast.ada.texts(), cast.zed.texts()) == (["Launch in June"], ["Launch in May"])
+
+
+def test_two_memories_that_came_to_say_the_same_both_arrive(cast, monkeypatch):
+    monkeypatch.setattr(importing, "BATCH", 1)
+    cast.ada.remember("Launch in May", reason="The fair")
+    other = cast.ada.remember("Launch in June", reason="The budget")
+    cast.ada.patch(f"/memories/{other['id']}", {"version": 1, "text": "Launch in May"})
+    assert cast.zed.post(f"/import?scope={COPY}", export(cast.ada))["added"] == 2
 
 
 def test_an_import_grants_nothing(cast, file):
