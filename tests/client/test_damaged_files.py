@@ -71,6 +71,20 @@ def test_another_old_encoding_must_be_named(text, encoding):
     assert Reading(path, encoding=encoding).items[0].text == text
 
 
+@pytest.mark.parametrize(
+    ("content", "encoding"),
+    [
+        (b"- The till\x98 is shut.", "cp1251"),
+        (b"- The till\xff is shut.", "gbk"),
+        ("- The till\ud83d is shut.".encode("utf-16", "surrogatepass"), None),
+    ],
+)
+def test_a_stray_byte_gets_a_notice_in_any_encoding(content, encoding):
+    reading = Reading(save("MEMORY.md", content), encoding=encoding)
+    assert reading.items[0].text == "The till is shut."
+    assert "were dropped" in reading.problems[0].detail
+
+
 def test_a_torn_last_line_is_not_damage():
     torn = json_lines(typed("One."), typed("東京")).encode()
     reading = Reading(save("session.jsonl", torn[: torn.index("京".encode()) + 1]))

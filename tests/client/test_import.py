@@ -82,6 +82,13 @@ def test_markdown_does_not_bring_back_what_was_changed_since(run, ada):
     assert [memory["text"] for memory in ada.memories(scope=SCOPE)] == ["Use Postgres 18."]
 
 
+def test_a_note_that_a_linked_project_has_is_imported_all_the_same(run, ada):
+    ada.create_project("search")
+    ada.accept_link(ada.offer_link("project:search", SCOPE)["id"])
+    path = save("CLAUDE.md", "- Never push to main.\n")
+    assert [run(path, scope=scope)["added"] for scope in ("project:search", SCOPE)] == [1, 1]
+
+
 def test_a_wrong_scope_or_folder_is_named(signed_in):
     path = save("session.jsonl", json_lines(typed("Fix it.")))
     assert SCOPE in signed_in.lore("import", path, "--scope", "project:biling", expect=1).stderr

@@ -1,10 +1,14 @@
 import gzip
 import json
 import zipfile
+from pathlib import Path
 
 import pytest
 import zstandard
+from rich.progress import Progress
 
+from memory import limits
+from teamlore_client.importers.run import import_paths
 from tests.client.samples import (
     Reading,
     chatgpt,
@@ -276,6 +280,18 @@ def test_a_folder_gives_memory_files_and_not_all_markdown(machine):
         save(name, f"- From {name}")
     texts = {note.text for note in Reading(machine.repository).items}
     assert texts == {"From CLAUDE.md", "From api/AGENTS.md"}
+
+
+def test_a_memory_folder_is_known_from_inside_it(machine):
+    machine.enter(save("memory/deploys.md", "- Deploys take an hour.").parent)
+    assert [note.text for note in Reading(Path()).items] == ["Deploys take an hour."]
+
+
+def test_the_longest_line_of_an_export_is_read():
+    document = json.dumps({"type": "document", "text": "🙂" * limits.DOCUMENT})
+    path = save("billing.jsonl", f'{{"format": "teamlore-export", "version": 1}}\n{document}\n')
+    (report,) = import_paths([path], scope="", uploader=None, progress=Progress(disable=True))
+    assert (report.format, report.problems) == ("teamlore", [])
 
 
 def test_notes_about_the_person_go_only_to_their_own_scope():

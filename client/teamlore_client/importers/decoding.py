@@ -16,6 +16,9 @@ _WELL_ENCODED = re.compile("[^\x00-\x7f\udc80-\udcff]")
 _LITTER = "\x00\ufeff\x1a"
 # The letters and signs that Western text holds. Any other bad byte is a stray one.
 _WINDOWS_1252 = {0x80, 0x85, *range(0x91, 0x98), 0x9C, *range(0xA0, 0xFE)}
+# `surrogateescape` fails on a bad byte below 128, which UTF-16 and GBK can have.
+_MARK_AS_STRAY = "teamlore-stray"
+codecs.register_error(_MARK_AS_STRAY, lambda error: ("\udcff", error.end))
 
 
 def decode(file: IO[bytes], report: FileReport, encoding: str | None = None) -> Iterator[str]:
@@ -24,9 +27,10 @@ def decode(file: IO[bytes], report: FileReport, encoding: str | None = None) -> 
     guessed = encoding is None
     encoding = encoding or json.detect_encoding(data).replace("utf-8-sig", "utf-8")
     is_utf8 = codecs.lookup(encoding).name == "utf-8"
-    characters = codecs.getincrementaldecoder(encoding)("surrogateescape" if is_utf8 else "ignore")
+    errors = "surrogateescape" if is_utf8 else _MARK_AS_STRAY
+    characters = codecs.getincrementaldecoder(encoding)(errors)
     decoder = io.IncrementalNewlineDecoder(characters, translate=True)
-    may_be_legacy = guessed and not data.startswith(codecs.BOM_UTF8)
+    may_be_legacy = guessed and is_utf8 and not data.startswith(codecs.BOM_UTF8)
     line = 1
     while True:
         text = decoder.decode(data, final=not data)
@@ -35,7 +39,7 @@ def decode(file: IO[bytes], report: FileReport, encoding: str | None = None) -> 
                 _refuse_other_scripts(text)
                 may_be_legacy = not _WELL_ENCODED.search(text)
             # What the last read leaves over is half a character, cut off with its line.
-            text = _mend(text, report, line, legacy=may_be_legacy and bool(data))
+            text = _mend(text, report, line, encoding, legacy=may_be_legacy and bool(data))
         for litter in _LITTER:
             text = text.replace(litter, "")
         line += text.count("\n")
@@ -57,7 +61,7 @@ def _refuse_other_scripts(text: str) -> None:
         )
 
 
-def _mend(text: str, report: FileReport, line: int, *, legacy: bool) -> str:
+def _mend(text: str, report: FileReport, line: int, encoding: str, *, legacy: bool) -> str:
     first = _BAD_BYTES.search(text)
     if not first:
         return text
@@ -68,7 +72,7 @@ def _mend(text: str, report: FileReport, line: int, *, legacy: bool) -> str:
         if legacy and _WINDOWS_1252.issuperset(raw):
             report.notice(line, "not UTF-8, so read as Windows-1252; --encoding names another")
             return raw.decode("cp1252")
-        report.notice(line, "bytes that are not UTF-8 were dropped")
+        report.notice(line, f"bytes that are not {encoding.upper()} were dropped")
         return ""
 
     return _BAD_BYTES.sub(mend_run, text)

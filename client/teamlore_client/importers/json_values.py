@@ -9,7 +9,8 @@ from typing import Any
 from teamlore_client.importers.records import FileReport
 
 Values = Iterator[tuple[int, Any]]
-LONGEST_RECORD = 64 << 20
+# As long as a line of a Teamlore export may be.
+LONGEST_RECORD = 128 << 20
 _DECODER = json.JSONDecoder(strict=False)
 _READ_WHOLE_UP_TO = 4 << 20
 # Python can parse deeper values than it can then print or hash.

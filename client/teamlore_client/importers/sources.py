@@ -95,7 +95,8 @@ def _on_disk(path: Path, *, named: bool = False) -> Source:
 
 
 def _is_candidate(source: Source) -> bool:
-    path = PurePath(source.name)
+    # In `lore import .`, only the whole path shows that the folder is named `memory`.
+    path = Path(source.name).absolute()
     if path.name.startswith("._"):
         return False
     return is_memory_file(path) if source.is_markdown else source.suffix in (*_JSON, ".zip")

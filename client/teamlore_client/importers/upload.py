@@ -102,7 +102,9 @@ class Uploader:
     def _imported_before(self) -> set[str]:
         """A note that was since edited, replaced or archived must not come back."""
         imported = self._lore.memories(scope=self._scope, tag=IMPORTED_TAG, status=_STATUSES)
-        return {str(memory["metadata"].get("import_id")) for memory in imported}
+        # The list also shows linked projects' memories, which are gone when the link ends.
+        own = (memory for memory in imported if memory["scope"] == self._scope)
+        return {str(memory["metadata"].get("import_id")) for memory in own}
 
     def _send_notes(self, notes: list[Note], report: FileReport) -> None:
         new = [note for note in notes if note.id not in self._imported_before]
@@ -132,6 +134,8 @@ class Uploader:
                 file.write(b"\n" * (line - written - 1 if written else 0))
                 file.write(json.dumps(value).encode() + b"\n")
                 written = line
+            if report.damaged:
+                raise Unreadable("an export is imported whole or not at all, so nothing was sent")
             file.seek(0)
             try:
                 reply = self._lore.import_lines(file, self._scope)
