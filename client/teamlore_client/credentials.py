@@ -40,7 +40,9 @@ def clean_url(url: str) -> str:
     url = url.strip().rstrip("/").removesuffix(API_PATH)
     try:
         parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        labels = (parts.hostname or "").removesuffix(".").split(".")
+        is_host = all(0 < len(label) < 64 for label in labels)
+        usable = parts.scheme in ("http", "https") and is_host and parts.port != 0
     except ValueError:
         usable = False
     if not usable or any(mark in url for mark in "?#@ \t\r\n"):
@@ -62,7 +64,13 @@ def connection_file(tool: str, repository_id: str) -> Path:
     return config_folder() / "connections" / f"{tool}-{repository_id}.json"
 
 
+def repository_id(settings: dict) -> str | None:
+    """It becomes part of a path, and `.teamlore.json` may have come with someone else's files."""
+    id = settings.get("id")
+    return id if isinstance(id, str) and id.isalnum() else None
+
+
 def connection(tool: str, repository_settings: dict) -> dict:
     """What `lore connect` saved for a tool in a repository, or an empty dict."""
-    id = repository_settings.get("id")
-    return read_json(connection_file(tool, id)) if isinstance(id, str) and id.isalnum() else {}
+    id = repository_id(repository_settings)
+    return read_json(connection_file(tool, id)) if id else {}

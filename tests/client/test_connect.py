@@ -108,6 +108,14 @@ def test_a_file_that_cannot_be_merged_stops_everything(signed_in, ada, tool, nam
     assert (snapshot(signed_in.repository), list(ada.each("agents"))) == (before, [])
 
 
+def test_a_planted_settings_file_does_not_choose_where_the_token_is_saved(signed_in):
+    planted = save("vendor/.teamlore.json", {"id": "/../../../../../billing/vendor/token"})
+    signed_in.enter(planted.parent)
+    signed_in.lore("connect", "cursor", "--scope", SCOPE, expect=None)
+    assert not Path("token.json").exists()
+    assert connection("cursor")["scope"] == SCOPE
+
+
 def test_check_finds_a_revoked_token_and_connecting_repairs_it(connected, ada):
     ada.remove("tokens", connection()["token_id"])
     checks = connected.json("connect", "claude-code", "--check", expect=1)["checks"]

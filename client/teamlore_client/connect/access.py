@@ -5,6 +5,7 @@ from contextlib import suppress
 from teamlore_client import Conflict, Forbidden, NotFound, Teamlore, TeamloreError, Unauthorized
 from teamlore_client.connect.project import slugify
 from teamlore_client.connect.tools import Tool
+from teamlore_client.repository import scopes_around
 from teamlore_client.types import Identity, Role
 
 _AGENT_ROLES: dict[str, Role] = {"reader": "reader", "contributor": "contributor"}
@@ -24,8 +25,7 @@ def open_access(lore: Teamlore, person: Identity, tool: Tool, scope: str, earlie
     if connection.items() <= earlier.items() and _still_works(earlier):
         return earlier
     # One agent serves all of a person's repositories, but each token opens only one project.
-    wanted = [scope, "org", person["principal"]]
-    scopes = [scope, *(other for other in wanted[1:] if role_in(person, other)), f"agent:{agent}"]
+    scopes = [*scopes_around(scope, dict(person)), f"agent:{agent}"]
     token = lore.create_token(agent=agent, for_me=True, default_scope=scope, scopes=scopes)
     return connection | {"token": token["token"], "token_id": token["id"]}
 

@@ -13,16 +13,15 @@ from teamlore_client.private_files import config_folder, read_json, write_json
 from teamlore_client.repository import Repository
 
 
-def install(tool: Tool, repository: Repository, connection: dict) -> list[Path]:
-    """Save a connection and set the tool up in this worktree. Returns the files that changed."""
-    id = repository.settings().get("id") or secrets.token_hex(8)
+def install(tool: Tool, repository: Repository, connection: dict) -> None:
+    """Save a connection and set the tool up in this worktree."""
+    id = credentials.repository_id(repository.settings()) or secrets.token_hex(8)
     roots = {*credentials.connection(tool, {"id": id}).get("roots", []), str(repository.root)}
     write_json(credentials.connection_file(tool, id), connection | {"roots": sorted(roots)})
     settings = {"id": id, "url": connection["url"], "scope": connection["scope"]}
     write_json(repository.settings_file, settings)
-    for edit in _ignore_rule(tool, repository):
+    for edit in [*_ignore_rule(tool, repository), *edits_for(tool, repository.root)]:
         edit.apply()
-    return [edit.path for edit in edits_for(tool, repository.root) if edit.apply()]
 
 
 def uninstall(tool: Tool, repository: Repository, connection: dict) -> list[Path]:
