@@ -1,3 +1,4 @@
+import io
 import sys
 import time
 
@@ -12,6 +13,9 @@ def main() -> None:
     else:
         from teamlore_client.commands import app
 
+        # Stored text is in any script, and a terminal or a Windows pipe may not be in UTF-8.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         app(prog_name="lore")
 
 

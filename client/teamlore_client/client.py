@@ -15,7 +15,7 @@ from teamlore_client.api.reading import Reading
 from teamlore_client.calls import Call, given
 from teamlore_client.errors import TeamloreError
 from teamlore_client.events import Subscription
-from teamlore_client.exchange import Exchange, payload, refusal, unreachable
+from teamlore_client.exchange import Exchange, payload, refusal, setting_up_http, unreachable
 from teamlore_client.types import Event, Record
 
 T = TypeVar("T")
@@ -40,11 +40,12 @@ class _Client(Memories, Reading, Conversations, Organisation):
             "Authorization": f"Bearer {token}",
             "User-Agent": f"teamlore-client/{__version__}",
         }
-        self._open(
-            base_url=self.url + credentials.API_PATH,
-            headers=self._headers,
-            timeout=httpx.Timeout(timeout, connect=min(timeout, 10.0)),
-        )
+        with setting_up_http():
+            self._open(
+                base_url=self.url + credentials.API_PATH,
+                headers=self._headers,
+                timeout=httpx.Timeout(timeout, connect=min(timeout, 10.0)),
+            )
 
     def _open(self, **options: Any) -> None:
         raise NotImplementedError

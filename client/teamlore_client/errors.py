@@ -17,7 +17,7 @@ class TeamloreError(Exception):
 
 
 class NotConfigured(TeamloreError):
-    """The server's address or the token is missing or malformed."""
+    """The server's address, the token or another setting is missing or malformed."""
 
 
 class BadRequest(TeamloreError):

@@ -2,12 +2,22 @@
 
 import random
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import httpx
 
 from teamlore_client.calls import Call, encode_body, encode_query
-from teamlore_client.errors import RateLimited, ServerError, TeamloreError, Unavailable, error_for
+from teamlore_client.errors import (
+    BadRequest,
+    NotConfigured,
+    RateLimited,
+    ServerError,
+    TeamloreError,
+    Unavailable,
+    error_for,
+)
 
 LONGEST_WAIT = 60.0
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
@@ -16,6 +26,17 @@ _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 def backoff(attempt: int) -> float:
     """Seconds to wait after that many failures, spread so that clients do not return together."""
     return min(0.25 * 2 ** min(attempt, 8), 15.0) * random.uniform(0.5, 1.0)
+
+
+@contextmanager
+def setting_up_http() -> Iterator[None]:
+    """httpx reads the environment when a client is made, and fails there in many ways."""
+    try:
+        yield
+    except (httpx.InvalidURL, ImportError, OSError, ValueError) as error:
+        raise NotConfigured(
+            f"The server's address, a proxy variable or SSL_CERT_FILE cannot be used: {error}"
+        ) from None
 
 
 def unreachable(error: httpx.RequestError) -> Unavailable:
@@ -45,12 +66,18 @@ def payload(response: httpx.Response) -> Any:
         raise ServerError(detail, status=response.status_code) from None
 
 
+def _checked_key(key: str) -> str:
+    if not (key.isascii() and key.isprintable()) or key != key.strip():
+        raise BadRequest("idempotency_key: use printable ASCII, with no space at either end.")
+    return key
+
+
 class Exchange:
     def __init__(self, call: Call[Any], http: httpx.Client | httpx.AsyncClient, retries: int):
         headers = {}
         if call.method == "POST" and (call.idempotency_key or not call.repeatable):
             # Every attempt carries the same key, so the server acts on one of them only.
-            headers["Idempotency-Key"] = call.idempotency_key or uuid.uuid4().hex
+            headers["Idempotency-Key"] = _checked_key(call.idempotency_key or uuid.uuid4().hex)
         if call.body is not None:
             headers["Content-Type"] = "application/json"
         self.request = http.build_request(

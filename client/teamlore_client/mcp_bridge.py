@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import httpx
 
-from teamlore_client.exchange import refusal, unreachable
+from teamlore_client.exchange import refusal, setting_up_http, unreachable
 
 _PARSE_ERROR = -32700
 _SERVER_ERROR = -32000
@@ -17,14 +17,14 @@ _VERSION_FIELD = "io.modelcontextprotocol/protocolVersion"
 
 class Bridge:
     def __init__(self, url: str, token: str) -> None:
-        self._url = f"{url}/mcp"
-        self._http = httpx.Client(
-            headers={
-                "Authorization": f"Bearer {token}",
-                "Accept": "application/json, text/event-stream",
-            },
-            timeout=httpx.Timeout(60, connect=5),
-        )
+        headers = {
+            "Authorization": f"Bearer {token}",
+            "Accept": "application/json, text/event-stream",
+            "Content-Type": "application/json",
+        }
+        with setting_up_http():
+            self._url = httpx.URL(f"{url}/mcp")
+            self._http = httpx.Client(headers=headers, timeout=httpx.Timeout(60, connect=5))
         self._version: str | None = None
         self._writing = threading.Lock()
 
@@ -36,8 +36,10 @@ class Bridge:
 
     def answer(self, message: dict) -> dict | None:
         """The reply to a request; None for a notification."""
+        # httpx's own encoding fails on half an emoji, which JavaScript leaves when it cuts text.
+        content = json.dumps(message)
         try:
-            response = self._http.post(self._url, json=message, headers=self._headers(message))
+            response = self._http.post(self._url, content=content, headers=self._headers(message))
         except httpx.RequestError as error:
             reply = _error(message.get("id"), _SERVER_ERROR, unreachable(error).detail)
         else:
@@ -51,7 +53,7 @@ class Bridge:
     def _answer_line(self, line: bytes, output: IO[bytes]) -> None:
         try:
             reply = self.answer(json.loads(line))
-        except (ValueError, AttributeError):
+        except (ValueError, AttributeError, RecursionError):
             reply = _error(None, _PARSE_ERROR, "Each line must be one JSON-RPC message.")
         if reply:
             with self._writing:
@@ -60,9 +62,10 @@ class Bridge:
 
     def _headers(self, message: dict) -> dict[str, str]:
         """Over HTTP, the protocol wants parts of the message repeated as headers."""
-        parameters = message.get("params") or {}
+        parameters = _as_object(message.get("params"))
+        meta = _as_object(parameters.get("_meta"))
         headers = {
-            "MCP-Protocol-Version": parameters.get("_meta", {}).get(_VERSION_FIELD, self._version),
+            "MCP-Protocol-Version": meta.get(_VERSION_FIELD, self._version),
             "Mcp-Method": message.get("method"),
             "Mcp-Name": parameters.get("name") or parameters.get("uri"),
         }
@@ -71,6 +74,10 @@ class Bridge:
             for name, value in headers.items()
             if isinstance(value, str) and value.isascii() and value.isprintable()
         }
+
+
+def _as_object(value: object) -> dict:
+    return value if isinstance(value, dict) else {}
 
 
 def _reply_in(response: httpx.Response) -> dict | None:

@@ -1,11 +1,13 @@
 import ast
 import json
+import subprocess
 import sys
 import tomllib
 
-from teamlore_client import credentials
-from tests.client.samples import SCOPE
-from tests.client.workstation import CLIENT
+from teamlore_client import Teamlore, credentials
+from teamlore_client.commands.watch import _describe
+from tests.client.samples import SCOPE, save
+from tests.client.workstation import CLIENT, LORE
 
 
 def test_login_keeps_the_token_private_and_outside_the_repository(signed_in, organisation):
@@ -41,6 +43,12 @@ def test_stored_text_is_shown_as_text(signed_in):
     assert memory["url"] in shown
 
 
+def test_text_that_the_terminal_cannot_show_is_escaped(signed_in):
+    signed_in.export(PYTHONIOENCODING="cp1252")
+    shown = subprocess.check_output([*LORE, "remember", "Café in 東京.", "--scope", SCOPE])
+    assert r"Café in \u6771\u4eac." in shown.decode("cp1252")
+
+
 def test_check_exits_with_3_on_a_broken_rule_of_the_organisation(signed_in):
     rule = ("Do not use MongoDB.", "--kind", "rejection", "--reason", "We need joins.")
     signed_in.lore("remember", *rule, "--scope", "org")
@@ -66,6 +74,15 @@ def test_watch_resumes_and_filters(signed_in, ada):
     assert "Launch in May." in signed_in.lore(*watch).stdout
 
 
+def test_watch_shows_the_id_when_the_server_goes_away_after_an_event(ada, organisation, relay):
+    cursor = ada.latest_cursor()
+    memory = ada.remember("Launch in May.", scope=SCOPE)
+    event = next(event for event in ada.events(cursor) if event["type"] == "memory.created")
+    relay.stop()
+    with Teamlore(relay.url, organisation.token, retries=0) as lore:
+        assert _describe(lore, event).endswith(memory["id"])
+
+
 def test_an_export_loads_into_another_project_once(signed_in, ada):
     ada.remember("Launch in the café.", scope=SCOPE, kind="decision", reason="It is near.")
     ada.create_project("copy")
@@ -78,6 +95,16 @@ def test_an_export_loads_into_another_project_once(signed_in, ada):
     assert signed_in.json("import", file, "--scope", "project:copy")["added"] == 0
     copies = [(m["text"], m["reason"]) for m in ada.memories(scope="project:copy")]
     assert copies == [("Launch in the café.", "It is near.")]
+
+
+def test_an_export_with_a_damaged_line_stores_nothing(signed_in, ada):
+    ada.remember_many({"scope": SCOPE, "text": text} for text in ("Launch in May.", "Use A4."))
+    ada.create_project("copy")
+    export = b"".join(ada.export_lines(SCOPE))
+    file = save("billing.jsonl", export.replace(b'"Use A4."', b'"Use A4." ~', 1))
+    errors = signed_in.lore("import", file, "--scope", "project:copy", expect=1).stderr
+    assert "not valid JSON" in errors
+    assert list(ada.memories(scope="project:copy")) == []
 
 
 def test_a_failed_export_leaves_the_earlier_file(signed_in):

@@ -105,6 +105,9 @@ def test_each_failure_has_its_exception(ada):
         ada.remember("word " * 30_000, scope=SCOPE)
     with pytest.raises(BadRequest, match="JSON"):
         ada.remember("Launch.", scope=SCOPE, metadata={"file": sys.stdout})
+    for key in ("café", "a\nb", "a "):
+        with pytest.raises(BadRequest, match="idempotency_key"):
+            ada.remember("Launch.", scope=SCOPE, idempotency_key=key)
     with pytest.raises(BadRequest, match="empty"):
         ada.forget("")
     with pytest.raises(BadRequest):
@@ -204,11 +207,24 @@ def test_a_saved_token_goes_to_its_own_server_only(signed_in, relay):
 
 @pytest.mark.parametrize(
     ("url", "token"),
-    [("lore.example.com", "t"), ("http://a:b@example.com", "t"), ("http://example.com", "a\r\nb")],
+    [
+        ("lore.example.com", "t"),
+        ("http://a:b@example.com", "t"),
+        ("http://lore..example.com", "t"),
+        ("http://127.0.0.300:8000", "t"),
+        ("http://example.com", "a\r\nb"),
+    ],
 )
 def test_a_malformed_address_or_token_is_named(url, token):
     with pytest.raises(NotConfigured):
         Teamlore(url, token)
+
+
+@pytest.mark.parametrize("setting", [{"SSL_CERT_FILE": "absent.pem"}, {"all_proxy": "odd://proxy"}])
+@pytest.mark.parametrize("command", [("recall", "launch"), ("mcp",)])
+def test_an_unusable_proxy_or_certificate_file_is_named(signed_in, setting, command):
+    signed_in.export(**setting, no_proxy=None, NO_PROXY=None)
+    assert "a proxy variable or SSL_CERT_FILE" in signed_in.lore(*command, expect=4).stderr
 
 
 TYPED_PROGRAM = """

@@ -52,3 +52,12 @@ def test_the_bridge_carries_both_generations_of_mcp(signed_in, ada, mode):
     call_as_codex("remember", {"text": "The café closes at six."}, mode=mode)
     (memory,) = ada.memories(scope=SCOPE)
     assert (memory["text"], memory["author"]) == ("The café closes at six.", "agent:ada-codex")
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [{"name": "recall", "arguments": {"query": "Launch \ud83d"}}, {"_meta": None}, ["recall"]],
+)
+def test_the_bridge_answers_an_odd_call_under_its_id(signed_in, parameters):
+    call = {"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": parameters}
+    assert json.loads(signed_in.lore("mcp", input=json.dumps(call)).stdout)["id"] == 7

@@ -3,12 +3,11 @@ from typing import Annotated
 import typer
 
 from teamlore_client.commands.shared import fail
+from teamlore_client.hooks.runner import run
 
 
 def command(tool: Annotated[str, typer.Argument(help="`claude-code`.")]) -> None:
     """Answer one hook event from standard input. `lore connect` sets this up for you."""
-    from teamlore_client.hooks.runner import run
-
     if tool != "claude-code":
         # Exit code 2 would tell the calling tool to block the action.
         fail(f"There are hooks for claude-code, but not for {tool}.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from teamlore_client import NotFound, Teamlore
+from teamlore_client import NotFound, RateLimited, Teamlore, Unavailable
 from teamlore_client.commands.shared import JsonOption, print_json, say
 from teamlore_client.text import one_line
 from teamlore_client.types import Event
@@ -35,7 +35,8 @@ def command(
 def _describe(lore: Teamlore, event: Event) -> str:
     subject = event["object"]
     if subject and event["type"].startswith("memory."):
-        with suppress(NotFound):
+        # The id will do: the feed outlasts an outage, and so must this.
+        with suppress(NotFound, RateLimited, Unavailable):
             subject = one_line(lore.memory(subject)["text"], 120) or subject
     time = datetime.fromisoformat(event["at"]).astimezone().strftime("%H:%M:%S")
     parts = (time, event["type"], event["scope"], event["actor"], subject)
