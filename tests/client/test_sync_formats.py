@@ -4,7 +4,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from teamlore_client.sync import memory_file, pages
-from teamlore_client.sync.sending import only_starts
 from tests.client.samples import SCOPE
 
 PIECES = [
@@ -62,5 +61,5 @@ def test_a_file_cut_anywhere_is_refused_or_known_to_be_cut():
         parsed += 1
         assert entry.may_be_cut
         assert entry.edits().keys() <= {"text"}
-        assert only_starts(entry.values["text"], stored["text"])
+        assert memory_file.is_start_of(entry.values["text"], stored["text"])
     assert parsed > len(stored["text"])

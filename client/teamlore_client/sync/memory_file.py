@@ -114,6 +114,11 @@ def parse(path: Path, text: str) -> Entry:
     )
 
 
+def is_start_of(text: str | None, whole: str) -> bool:
+    """Whether a file that held `whole` could have been cut off to leave `text`."""
+    return text is not None and f"{whole}\n\n{_END}".startswith(text)
+
+
 def id_in(text: str) -> str | None:
     """Whose file this is, even when it is too damaged to parse."""
     found = re.search(r"^id: *['\"]?([\w-]+)", text, re.MULTILINE)

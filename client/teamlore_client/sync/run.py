@@ -7,7 +7,7 @@ from pathlib import Path
 from teamlore_client import Teamlore, TeamloreError
 from teamlore_client.calls import route
 from teamlore_client.sync import memory_file, pages
-from teamlore_client.sync.entries import Entry
+from teamlore_client.sync.entries import Entry, is_recap
 from teamlore_client.sync.folder import MEMORIES, Folder
 from teamlore_client.sync.sending import Memory, Report, Sender, belongs
 from teamlore_client.transcripts import digest
@@ -144,7 +144,7 @@ class _Sync:
     def _note_missing_bullets(self, files: list[Entry], bullets: list[Entry]) -> None:
         listed = {entry.id for entry in bullets if entry.path == pages.MAIN}
         known = [self._memories[e.id] for e in files if e.id and e.id in self._memories]
-        if listed and any(m["id"] not in listed and not pages.is_recap(m) for m in known):
+        if listed and any(m["id"] not in listed and not is_recap(m) for m in known):
             self._report.notices.append(
                 f"{pages.MAIN}: missing bullets are back. ~~Strike one through~~ to archive it"
             )

@@ -103,7 +103,7 @@ class Sender:
         view: Callable[[Memory], Values] = (memory_file if entry.is_file else pages).values_of
         theirs = view(memory)
         edits = {name: value for name, value in edits.items() if value != theirs[name]}
-        if entry.may_be_cut and only_starts(edits.get("text"), theirs["text"]):
+        if entry.may_be_cut and memory_file.is_start_of(edits.get("text"), theirs["text"]):
             del edits["text"]
         changed_there = differing(theirs, entry.stamp)
         if _is_struck(edits.get("text")):
@@ -151,10 +151,6 @@ class Sender:
             f"{place(entry)}: conflict: edited here and {change} on the server. Both are kept: "
             f"yours is {ours['url']} and the other {theirs['url']}"
         )
-
-
-def only_starts(text: str | None, whole: str) -> bool:
-    return text is not None and f"{whole}\n\n<!-- end -->".startswith(text)
 
 
 def _is_struck(text: str | None) -> bool:
