@@ -1,8 +1,10 @@
 """From a bearer token to an `Actor`, for REST, sockets and MCP."""
 
-from datetime import timedelta
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 from functools import cache
 
+from django.db import transaction
 from django.utils import timezone
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
@@ -21,22 +23,44 @@ LAST_USE_PRECISION = timedelta(minutes=1)
 
 def find_token(header: str, *, schemes: tuple[str, ...] = ("bearer",)) -> Token:
     """The live token in an Authorization header."""
-    scheme, _, secret = header.strip().partition(" ")
-    if scheme.lower() not in schemes or not secret:
-        raise Unauthenticated("Send a token in the header 'Authorization: Bearer TOKEN'.")
-    found = _unrevoked_tokens().find([secrets.digest(secret.strip())])
-    if not found:
-        raise Unauthenticated("This token is unknown, or was revoked or rotated.")
-    [token] = found
+    [token] = find_tokens([header], schemes=schemes)
+    if isinstance(token, Unauthenticated):
+        raise token
+    return token
+
+
+def find_tokens(
+    headers: Sequence[str], *, schemes: tuple[str, ...] = ("bearer",)
+) -> list[Token | Unauthenticated]:
+    """For each header, its live token or the reason that it has none."""
+    digests = [_digest_in(header, schemes) for header in headers]
+    found = _unrevoked_tokens().find(filter(None, digests)) if any(digests) else []
+    tokens = {token.digest: token for token in found}
     now = timezone.now()
+    outcomes = [
+        _if_live(tokens.get(digest), now)
+        if digest
+        else Unauthenticated("Send a token in the header 'Authorization: Bearer TOKEN'.")
+        for digest in digests
+    ]
+    _note_use([each for each in outcomes if isinstance(each, Token)], now)
+    return outcomes
+
+
+def _digest_in(header: str, schemes: tuple[str, ...]) -> str:
+    scheme, _, secret = header.strip().partition(" ")
+    return secrets.digest(secret.strip()) if scheme.lower() in schemes and secret else ""
+
+
+def _if_live(token: Token | None, now: datetime) -> Token | Unauthenticated:
+    if token is None:
+        return Unauthenticated("This token is unknown, or was revoked or rotated.")
     if token.expires_at and token.expires_at <= now:
-        raise Unauthenticated("This token has expired.", code="token_expired")
+        return Unauthenticated("This token has expired.", code="token_expired")
     holder = token.principal
     still_theirs = (holder.owner_id or holder.id) == token.person_id
     if not (holder.is_active and token.person.is_active and still_theirs):
-        raise Unauthenticated("This token's holder is suspended or was removed.")
-    if token.last_used_at is None or now - token.last_used_at > LAST_USE_PRECISION:
-        _note_use(token)
+        return Unauthenticated("This token's holder is suspended or was removed.")
     return token
 
 
@@ -60,12 +84,19 @@ def actor_of(token: Token) -> Actor:
     )
 
 
-def _note_use(token: Token) -> None:
-    now = timezone.now()
-    Token.objects.filter(id=token.id).update(last_used_at=now)
-    if token.person.last_login is None:
+def _note_use(tokens: list[Token], now: datetime) -> None:
+    lately = now - LAST_USE_PRECISION
+    due = [token for token in tokens if token.last_used_at is None or token.last_used_at < lately]
+    if not due:
+        return
+    # Waiting for some of these rows while holding others could deadlock with a revocation.
+    rows = Token.objects.filter(id__in=[token.id for token in due])
+    with transaction.atomic():
+        unlocked = rows.select_for_update(skip_locked=True, no_key=True)
+        Token.objects.filter(id__in=unlocked.values("id")).update(last_used_at=now)
+    for person_id in {token.person_id for token in due if token.person.last_login is None}:
         # From here on the account is in use, and an invitation no longer opens it.
-        Principal.objects.filter(id=token.person_id, last_login=None).update(last_login=now)
+        Principal.objects.filter(id=person_id, last_login=None).update(last_login=now)
 
 
 class BearerAuthentication(BaseAuthentication):

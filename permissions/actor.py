@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
 from typing import Any
 from uuid import UUID
+
+# Python 3.11's own would make all threads read their actors' rights one at a time.
+from django.utils.functional import cached_property
 
 from permissions import holdings
 from permissions.errors import Forbidden
@@ -95,7 +97,7 @@ class Actor:
     @cached_property
     def holdings(self) -> Holdings:
         if self.principal:
-            return holdings.of(self.principal)
+            return holdings.of_each([self.principal])[0]
         scopes = {scope.id: scope for scope in self.job_scopes}
         return Holdings(scopes=scopes, links=holdings.live_links(scopes))
 

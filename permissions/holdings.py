@@ -5,7 +5,7 @@ their answers, so they are not used for reading.
 """
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
@@ -17,10 +17,10 @@ from permissions.roles import HIGHEST_AGENT_ROLE, Role
 from permissions.statements import array, columns_of, fetch, instance
 
 SCOPE_COLUMNS = ", ".join(f'scope."{name}"' for name in columns_of(Scope))
-# A delegated role depends on the owner's, so those come last.
 ROLES_QUERY = f"""
     SELECT held.holder_id, held.delegated, permission.codename,
-           EXISTS (SELECT FROM permissions_link WHERE target_id = scope.id), {SCOPE_COLUMNS}
+           EXISTS (SELECT FROM permissions_link WHERE target_id = scope.id),
+           scope.id, {SCOPE_COLUMNS}
     FROM (
         SELECT user_id AS holder_id, content_object_id, permission_id, delegated
         FROM permissions_scopeprincipalgrant WHERE user_id = ANY(%(holders)s)
@@ -33,7 +33,6 @@ ROLES_QUERY = f"""
     JOIN permissions_scope AS scope
         ON scope.id = held.content_object_id AND scope.organisation_id = holder.organisation_id
     JOIN auth_permission AS permission ON permission.id = held.permission_id
-    ORDER BY held.delegated
 """
 
 
@@ -46,25 +45,52 @@ class Holdings:
     links: list[Link] = field(default_factory=list)
 
 
-def of(principal: Principal) -> Holdings:
-    """The roles of a person, or of an agent and its owner."""
-    holders = [principal.id] if principal.owner_id is None else [principal.id, principal.owner_id]
+class HeldRows:
+    """The rows that a query gives for `%(holders)s`. Each begins with `holder_id, delegated`."""
+
+    def __init__(self, query: str, principals: Iterable[Principal]) -> None:
+        holders = {holder for principal in principals for holder in holders_for(principal)}
+        self.all = fetch(query, {"holders": array(holders)}, prepare=True)
+        self._by_holder: dict[UUID, list[tuple]] = defaultdict(list)
+        for row in self.all:
+            self._by_holder[row[0]].append(row)
+
+    def bearing_on(self, principal: Principal) -> list[tuple]:
+        """A delegated role depends on the owner's, so those come last."""
+        rows = [row for holder in holders_for(principal) for row in self._by_holder[holder]]
+        return sorted(rows, key=lambda row: row[1])
+
+
+def holders_for(principal: Principal) -> list[UUID]:
+    """A person, or an agent and its owner."""
+    return [holder for holder in (principal.id, principal.owner_id) if holder]
+
+
+def of_each(principals: Sequence[Principal]) -> list[Holdings]:
+    """With the same queries for one principal as for hundreds."""
+    rows = HeldRows(ROLES_QUERY, principals)
+    columns = {scope_id: values for _, _, _, _, scope_id, *values in rows.all}
+    scopes = {scope_id: instance(Scope, values) for scope_id, values in columns.items()}
+    link_targets = {scope_id for _, _, _, has_links, scope_id, *_ in rows.all if has_links}
+    links = live_links(link_targets) if link_targets else []
+    return [_held(each, rows.bearing_on(each), scopes, links) for each in principals]
+
+
+def _held(
+    principal: Principal, rows: list[tuple], scopes: dict[UUID, Scope], links: list[Link]
+) -> Holdings:
     holdings = Holdings()
-    link_targets = set()
-    rows = fetch(ROLES_QUERY, {"holders": array(holders)}, prepare=True)
-    for holder_id, delegated, codename, has_links, *columns in rows:
-        scope, role = instance(Scope, columns), Role.named(codename)
+    for holder_id, delegated, codename, _, scope_id, *_ in rows:
+        role = Role.named(codename)
         if delegated and principal.owner_id:
-            role = min(role, holdings.roles[principal.owner_id].get(scope.id, Role.NONE))
+            role = min(role, holdings.roles[principal.owner_id].get(scope_id, Role.NONE))
         if holder_id == principal.id and not principal.is_person:
             role = min(role, HIGHEST_AGENT_ROLE)
         held = holdings.roles[holder_id]
-        if role > held.get(scope.id, Role.NONE):
-            held[scope.id] = role
-        holdings.scopes[scope.id] = scope
-        if has_links:
-            link_targets.add(scope.id)
-    holdings.links = live_links(link_targets) if link_targets else []
+        if role > held.get(scope_id, Role.NONE):
+            held[scope_id] = role
+        holdings.scopes[scope_id] = scopes[scope_id]
+    holdings.links = [link for link in links if link.target_id in holdings.scopes]
     return holdings
 
 

@@ -19,7 +19,7 @@ _keeping_plans: WeakSet[psycopg.Connection] = WeakSet()
 
 
 def fetch(
-    sql: str, values: Sequence[Any] | Mapping[str, Any], *, prepare: bool = False
+    sql: str, values: Sequence[Any] | Mapping[str, Any] | None = None, *, prepare: bool = False
 ) -> list[tuple]:
     """Rows in the binary protocol: Django's own cursor would send packed arrays as hex.
 
@@ -42,10 +42,10 @@ def array(words: Iterable[UUID | str]) -> str:
 
 
 def keep_plans(connection: Any, **_: Any) -> None:
-    """Postgres would otherwise plan most prepared statements anew each time."""
+    """Postgres would otherwise plan most prepared statements anew, and compile the costliest."""
     if connection.connection not in _keeping_plans:
         with connection.wrap_database_errors:
-            connection.connection.execute("SET plan_cache_mode = force_generic_plan")
+            connection.connection.execute("SET plan_cache_mode = force_generic_plan; SET jit = off")
         _keeping_plans.add(connection.connection)
 
 

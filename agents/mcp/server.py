@@ -17,11 +17,11 @@ from agents.authentication import actor_of, find_token
 from agents.mcp.schemas import json_schema
 from agents.mcp.tools import INSTRUCTIONS, TOOLS
 from agents.models import Token
-from agents.sockets import headers_of
 from memory import limits
 from memory.api.inputs import validate
 from memory.api.parsing import check_values, parse_json
 from memory.api.problems import as_problem, present_problem, problem_response
+from memory.api.sockets import headers_of
 from memory.api.threads import TOOLS as TOOL_THREADS
 from memory.api.threads import in_thread
 from permissions.errors import Invalid, NotFound

@@ -40,8 +40,15 @@ class Crowd:
         self.written: dict[str, float] = {}
         self.heard: list[list[tuple[str, float]]] = [[] for _ in range(SOCKETS)]
 
-    def token(self) -> dict[str, str]:
-        reply = self.team.http.post("/api/v1/tokens", json={"scopes": [LIVE]}).raise_for_status()
+    def new_agent(self, number: int) -> dict[str, str]:
+        """Each has rights of its own, so that no two sockets can share an answer."""
+        slug = f"agent-{number}"
+        for path, body in (
+            ("agents", {"slug": slug}),
+            ("grants", {"principal": f"agent:{slug}", "role": "writer", "scope": LIVE}),
+            ("tokens", {"agent": slug, "for_me": True, "scopes": [LIVE]}),
+        ):
+            reply = self.team.http.post(f"/api/v1/{path}", json=body).raise_for_status()
         return {"Authorization": f"Bearer {reply.json()['token']}"}
 
     async def post(self, http: httpx.AsyncClient, name: str, path: str, **request: dict) -> dict:
@@ -90,7 +97,7 @@ class Crowd:
                 self.errors[f"socket closed: {socket.close_code}"] += 1
 
     async def run(self) -> float:
-        tokens = [self.token() for _ in range(CLIENTS + SOCKETS)]
+        tokens = [self.new_agent(number) for number in range(CLIENTS + SOCKETS)]
         address = f"{self.team.url.replace('http', 'ws', 1)}/api/v1/events"
         async with AsyncExitStack() as stack:
             listeners = []

@@ -2,6 +2,7 @@
 
 from memory.access.events import events
 from memory.access.filters import MemoryFilter, filtered
+from memory.access.following import EventRule, Follower, next_events
 from memory.access.readers import Reader, readers
 from memory.access.records import (
     conversation_filter,
@@ -25,6 +26,8 @@ from memory.access.sight import Sight, role_on, sight
 from memory.access.traces import cases, get_case, get_trace, oldest_trace_kept, traces
 
 __all__ = [
+    "EventRule",
+    "Follower",
     "MemoryFilter",
     "Reach",
     "Reader",
@@ -46,6 +49,7 @@ __all__ = [
     "memory_filter",
     "messages",
     "messages_by_id",
+    "next_events",
     "oldest_trace_kept",
     "reach",
     "readers",

@@ -1,20 +1,21 @@
 """An actor's rights over memories, reduced to three plain tables that filters are made from."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from uuid import UUID
 
 from memory.kinds import LINKABLE
 from memory.models import Memory, Status
+from permissions import holdings
 from permissions.actor import Actor
+from permissions.holdings import HeldRows
 from permissions.models import Link, Principal
 from permissions.roles import HIGHEST_AGENT_ROLE, Role
-from permissions.statements import array, fetch
 
 GRANTS_QUERY = """
-    SELECT held.holder_id, permission.codename, held.delegated,
+    SELECT held.holder_id, held.delegated, permission.codename,
            memory.id, memory.scope_id, memory.kind, memory.status, memory.restricted
     FROM (
         SELECT user_id AS holder_id, content_object_id, permission_id, delegated
@@ -27,7 +28,6 @@ GRANTS_QUERY = """
     JOIN permissions_principal AS holder ON holder.id = held.holder_id AND holder.is_active
     JOIN memory_memory AS memory ON memory.id = held.content_object_id
     JOIN auth_permission AS permission ON permission.id = held.permission_id
-    ORDER BY held.delegated
 """
 
 
@@ -70,6 +70,16 @@ def sight(actor: Actor) -> Sight:
     return actor.cache["sight"]
 
 
+def read_rights(actors: Sequence[Actor]) -> None:
+    """Read now, and together, what each of these would read for itself on first use."""
+    principals = {actor: actor.principal for actor in actors if actor.principal}
+    held = holdings.of_each(list(principals.values()))
+    grants = HeldRows(GRANTS_QUERY, principals.values())
+    for actor, own in zip(principals, held, strict=True):
+        actor.holdings = own
+        actor.cache["sight"] = _work_out(actor, grants)
+
+
 def role_on(actor: Actor, memory: Memory) -> Role:
     """The role on a memory that came through the gate."""
     if actor.custodian and memory.scope_id in actor.roles:
@@ -91,10 +101,11 @@ def kinds_linked_into(scope_ids: Collection[UUID], links: Iterable[Link]) -> dic
     return carried
 
 
-def _work_out(actor: Actor) -> Sight:
+def _work_out(actor: Actor, grants: HeldRows | None = None) -> Sight:
     if actor.principal is None:
         return Sight(actor.roles, kinds_linked_into(actor.roles, actor.holdings.links))
-    alone, targets = _sights_alone(actor, actor.principal)
+    grants = grants or HeldRows(GRANTS_QUERY, [actor.principal])
+    alone, targets = _sights_alone(actor, actor.principal, grants)
     # An agent that acts for a person may do what both may do, memory by memory.
     parties = [alone[party.id] for party in (actor.principal, actor.acting_for) if party]
     result = Sight(actor.roles, _linked_for_all(actor, parties))
@@ -111,16 +122,16 @@ def _work_out(actor: Actor) -> Sight:
     return result
 
 
-def _sights_alone(actor: Actor, principal: Principal) -> tuple[dict[UUID, Sight], set[Target]]:
+def _sights_alone(
+    actor: Actor, principal: Principal, grants: HeldRows
+) -> tuple[dict[UUID, Sight], set[Target]]:
     """What the principal, and an agent's owner, would each see with no token in the way."""
-    holders = [holder for holder in (principal.id, principal.owner_id) if holder]
     alone: dict[UUID, Sight] = defaultdict(lambda: Sight({}))
-    for holder in holders:
+    for holder in holdings.holders_for(principal):
         roles = actor.holdings.roles[holder]
         alone[holder] = Sight(roles, kinds_linked_into(roles, actor.holdings.links))
     targets = set()
-    rows = fetch(GRANTS_QUERY, {"holders": array(holders)}, prepare=True)
-    for holder, codename, delegated, *columns in rows:
+    for holder, delegated, codename, *columns in grants.bearing_on(principal):
         target = Target(*columns)
         role = Role.named(codename)
         if delegated and principal.owner_id:

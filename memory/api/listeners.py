@@ -1,4 +1,4 @@
-"""One channel-layer subscription for each organisation, however many of its sockets are open."""
+"""What an organisation's sockets share: one subscription, one clock and one reader."""
 
 import asyncio
 from collections.abc import Iterator
@@ -7,44 +7,75 @@ from uuid import UUID
 
 from channels.layers import get_channel_layer
 
+from memory.api.rounds import LoadActors, Rounds
+from permissions.models import Organisation
 from permissions.wakeups import group_name
 
+POLL_SECONDS = 3
+# Lets a burst of writes arrive as one batch.
+GATHER_SECONDS = 0.02
 RETRY_SECONDS = 2
 
-_listeners: dict[UUID, tuple[asyncio.Task, set[asyncio.Event]]] = {}
+
+class Listener:
+    """Wakes all the sockets together, so that they ask in the same round."""
+
+    def __init__(self, organisation: Organisation, load_actors: LoadActors) -> None:
+        self.rounds = Rounds(organisation, load_actors)
+        self.waiters: set[asyncio.Event] = set()
+        self._heard = asyncio.Event()
+        self._tasks = [
+            asyncio.create_task(work) for work in (self._listen(organisation.id), self._wake())
+        ]
+
+    def stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+
+    async def _wake(self) -> None:
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(POLL_SECONDS):
+                    await self._heard.wait()
+            await asyncio.sleep(GATHER_SECONDS)
+            self._heard.clear()
+            for woken in self.waiters:
+                woken.set()
+
+    async def _listen(self, organisation_id: UUID) -> None:
+        layer = get_channel_layer()
+        while True:
+            with suppress(Exception):
+                channel = await layer.new_channel()
+                try:
+                    await layer.group_add(group_name(organisation_id), channel)
+                    while True:
+                        # First of all too: a wake-up may have gone by before the subscription.
+                        self._heard.set()
+                        await layer.receive(channel)
+                finally:
+                    with suppress(Exception):
+                        await layer.group_discard(group_name(organisation_id), channel)
+            await asyncio.sleep(RETRY_SECONDS)
+
+
+_listeners: dict[UUID, Listener] = {}
 
 
 @contextmanager
-def listening(organisation_id: UUID) -> Iterator[asyncio.Event]:
-    """An event that is set at each wake-up. It stays quiet while Valkey is down."""
-    if organisation_id not in _listeners:
-        fresh: set[asyncio.Event] = set()
-        _listeners[organisation_id] = asyncio.create_task(_listen(organisation_id, fresh)), fresh
-    task, waiters = _listeners[organisation_id]
+def listening(
+    organisation: Organisation, load_actors: LoadActors
+) -> Iterator[tuple[asyncio.Event, Rounds]]:
+    """The event is set at each wake-up, and every few seconds in case one was lost."""
+    if organisation.id not in _listeners:
+        _listeners[organisation.id] = Listener(organisation, load_actors)
+    listener = _listeners[organisation.id]
     woken = asyncio.Event()
-    waiters.add(woken)
+    listener.waiters.add(woken)
     try:
-        yield woken
+        yield woken, listener.rounds
     finally:
-        waiters.remove(woken)
-        if not waiters:
-            del _listeners[organisation_id]
-            task.cancel()
-
-
-async def _listen(organisation_id: UUID, waiters: set[asyncio.Event]) -> None:
-    layer = get_channel_layer()
-    while True:
-        with suppress(Exception):
-            channel = await layer.new_channel()
-            try:
-                await layer.group_add(group_name(organisation_id), channel)
-                while True:
-                    # First of all too: a wake-up may have gone by before the subscription.
-                    for woken in waiters:
-                        woken.set()
-                    await layer.receive(channel)
-            finally:
-                with suppress(Exception):
-                    await layer.group_discard(group_name(organisation_id), channel)
-        await asyncio.sleep(RETRY_SECONDS)
+        listener.waiters.remove(woken)
+        if not listener.waiters:
+            del _listeners[organisation.id]
+            listener.stop()

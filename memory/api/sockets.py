@@ -3,25 +3,18 @@
 import asyncio
 import json
 import logging
-from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qs
 
 from channels.generic.websocket import AsyncWebsocketConsumer
-from rest_framework.utils.encoders import JSONEncoder
 
-from memory import limits
 from memory.api import feed
 from memory.api.listeners import listening
 from memory.api.problems import CONTENT_TYPE, as_problem, present_problem
+from memory.api.rounds import Delivery, LoadActors, Rounds, Subscriber, frame_of
 from memory.api.threads import SOCKETS, in_thread
-from permissions.actor import Actor
 from permissions.errors import Invalid, Problem, Unavailable
 
-POLL_SECONDS = 3
-# Lets a burst of writes arrive as one batch.
-GATHER_SECONDS = 0.02
 SEND_SECONDS = 30
 # A close code is this plus the HTTP status: 4401 for a credential that no longer holds.
 CLOSE_CODES = 4000
@@ -32,14 +25,16 @@ logger = logging.getLogger(__name__)
 
 
 class EventConsumer(AsyncWebsocketConsumer):
-    """Needs `scope["load_actor"]`, which checks the credential anew each time it is called."""
-
     # Wake-ups come through `listening`, so that a socket opens and lives without Valkey.
     channel_layer_alias = "none"
     pump: asyncio.Task | None = None
 
+    def __init__(self, load_actors: LoadActors) -> None:
+        super().__init__()
+        self.load_actors = load_actors
+
     async def connect(self) -> None:
-        self.load_actor: Callable[[], Actor] = self.scope["load_actor"]
+        self.headers = headers_of(self.scope)
         try:
             batch = await in_thread(SOCKETS, self._begin)
         except Exception as error:
@@ -53,32 +48,26 @@ class EventConsumer(AsyncWebsocketConsumer):
             self.pump.cancel()
 
     def _begin(self) -> feed.Batch:
-        actor = self.load_actor()
+        [actor] = self.load_actors([self.headers])
+        if isinstance(actor, Problem):
+            raise actor
         self.organisation = actor.organisation
         query = parse_qs(self.scope["query_string"].decode(errors="replace"))
         if query.keys() - {"after"}:
             raise Invalid("This socket takes only `after`. Tokens go in the Authorization header.")
         return feed.locate(actor, query.get("after", [feed.NOW])[0])
 
-    def _read(self, place: feed.Place) -> feed.Batch:
-        until = feed.head(self.organisation)
-        actor = self.load_actor()
-        if until <= place.sequence:
-            return feed.Batch([], place, has_more=False)
-        return feed.read(actor, place, until=until, limit=limits.PAGE)
-
-    async def _deliver(self, batch: feed.Batch) -> None:
+    async def _deliver(self, first: feed.Batch) -> None:
+        subscriber = Subscriber(self.headers, first.place.sequence)
         try:
-            with listening(self.organisation.id) as woken:
-                await self._send_all(batch)
+            with listening(self.organisation, self.load_actors) as (woken, rounds):
+                await self._send_all(list(map(frame_of, first.events)))
                 while True:
                     woken.clear()
-                    batch = await self._next(batch.place)
-                    await self._send_all(batch)
-                    if not batch.has_more:
-                        with suppress(TimeoutError):
-                            await asyncio.wait_for(woken.wait(), POLL_SECONDS)
-                        await asyncio.sleep(GATHER_SECONDS)
+                    frames, subscriber.sequence, has_more = await _next(rounds, subscriber)
+                    await self._send_all(frames)
+                    if not has_more:
+                        await woken.wait()
         except Problem as problem:
             await self.close(CLOSE_CODES + problem.status, problem.code)
         except TimeoutError:
@@ -89,19 +78,10 @@ class EventConsumer(AsyncWebsocketConsumer):
             logger.exception("A socket failed.")
             await self.close(SERVER_ERROR)
 
-    async def _next(self, place: feed.Place) -> feed.Batch:
-        try:
-            return await in_thread(SOCKETS, self._read, place)
-        except Exception as error:
-            problem = _expected(error)
-            if isinstance(problem, Unavailable):
-                return feed.Batch([], place, has_more=False)
-            raise problem from None
-
-    async def _send_all(self, batch: feed.Batch) -> None:
+    async def _send_all(self, frames: list[str]) -> None:
         async with asyncio.timeout(SEND_SECONDS):
-            for event in batch.events:
-                await self.send(json.dumps(event, cls=JSONEncoder))
+            for frame in frames:
+                await self.send(frame)
 
     async def _refuse(self, problem: Problem) -> None:
         if "websocket.http.response" not in self.scope.get("extensions", {}):
@@ -114,6 +94,20 @@ class EventConsumer(AsyncWebsocketConsumer):
         )
         body = json.dumps(present_problem(problem)).encode()
         await send({"type": "websocket.http.response.body", "body": body})
+
+
+def headers_of(scope: Any) -> dict[str, str]:
+    return {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+
+
+async def _next(rounds: Rounds, subscriber: Subscriber) -> Delivery:
+    try:
+        return await rounds.next_for(subscriber)
+    except Exception as error:
+        problem = _expected(error)
+        if isinstance(problem, Unavailable):
+            return Delivery([], subscriber.sequence)
+        raise problem from None
 
 
 def _expected(error: Exception) -> Problem:

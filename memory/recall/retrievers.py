@@ -10,7 +10,7 @@ from datetime import UTC, datetime, time
 from typing import Any
 
 import numpy as np
-from django.db import transaction
+from django.db import connection, transaction
 
 from memory.recall import vector_index
 from memory.recall.entries import LOTS, lexeme, scope_mark
@@ -164,6 +164,7 @@ def _by_meaning(visible: Visible, meaning: Meaning, size: float, depth: int) -> 
         "ivfflat.iterative_scan": "relaxed_order",
         "enable_sort": "off",
     }
+    nested = connection.in_atomic_block
     with transaction.atomic():
         fetch(
             "SELECT set_config(name, value, true) FROM unnest(%s::text[], %s::text[]) "
@@ -175,8 +176,8 @@ def _by_meaning(visible: Visible, meaning: Meaning, size: float, depth: int) -> 
             f"ORDER BY {index.expression} <#> %s::halfvec LIMIT {depth}",
             [*visible.values, halfvec(meaning.vector)],
         )
-        # Undoes the settings, even inside a caller's transaction.
-        transaction.set_rollback(True)
+        # A commit ends the settings too, and unlike a rollback it keeps the prepared statements.
+        transaction.set_rollback(nested)
     return [row[0] for row in rows]
 
 

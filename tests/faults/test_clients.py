@@ -9,6 +9,7 @@ import httpx
 import pytest
 from websockets.exceptions import ConnectionClosed
 
+from agents.sockets import load_actors
 from memory.api import sockets
 from tests.faults.listener import Listener
 from tests.faults.writers import SCOPE, Writers, assert_each_exists_once, everything
@@ -77,8 +78,8 @@ def test_a_socket_that_takes_nothing_for_too_long_is_closed(transactional_db, ca
     monkeypatch.setattr(sockets, "SEND_SECONDS", 0.1)
     after = cast.ada.get("/events?after=now")["cursor"]
     cast.ada.remember("High water is at noon.")
-    actor = cast.ada.actor
-    scope = {"type": "websocket", "query_string": f"after={after}".encode()}
+    headers = [(b"host", b"localhost"), (b"authorization", f"Bearer {cast.ada.token}".encode())]
+    scope = {"type": "websocket", "query_string": f"after={after}".encode(), "headers": headers}
     closings = []
 
     async def session():
@@ -92,8 +93,8 @@ def test_a_socket_that_takes_nothing_for_too_long_is_closed(transactional_db, ca
                 closings.append(message["code"])
                 incoming.put_nowait({"type": "websocket.disconnect", "code": message["code"]})
 
-        consumer = sockets.EventConsumer.as_asgi()
-        await consumer(scope | {"load_actor": lambda: actor}, incoming.get, send)
+        consumer = sockets.EventConsumer.as_asgi(load_actors=load_actors)
+        await consumer(scope, incoming.get, send)
 
     asyncio.run(session())
     assert closings == [4408]
