@@ -64,8 +64,8 @@ def add(actor: Actor, given: Data) -> list[Written]:
 
 
 def stored(actor: Actor) -> QuerySet[Memory]:
-    """In any status. Teamlore's own digests are not Mem0's memories."""
-    return access.memories(actor).filter(~made_by_upkeep(), scope=scope_of(actor))
+    """In any status."""
+    return access.memories(actor).filter(_kept_in(scope_of(actor)))
 
 
 def get(actor: Actor, memory_id: str) -> Memory:
@@ -81,7 +81,7 @@ def select(actor: Actor, given: Data) -> QuerySet[Memory]:
 def search(actor: Actor, given: Data) -> list[Hit]:
     scope = scope_of(actor)
     reach = access.reach(actor, [scope.label])
-    within = Q(scope=scope) & ~made_by_upkeep() & _selection(given)
+    within = _kept_in(scope) & _selection(given)
     found = find(
         actor=actor,
         query=given["query"],
@@ -115,11 +115,17 @@ def delete_all(actor: Actor, given: Data) -> int:
     selection = _selection(given)
     if not selection:
         raise Invalid("Name a user_id, agent_id, app_id or run_id, or give filters.")
-    by = MemoryFilter(scope=[scope_of(actor).label], also=selection)
+    scope = scope_of(actor)
+    by = MemoryFilter(scope=[scope.label], also=_kept_in(scope) & selection)
     tally = bulk.archive_matching(actor=actor, by=by)
     if tally.skipped:
         raise Forbidden(f"This token may not delete {tally.skipped} of these, so it deleted none.")
     return tally.changed
+
+
+def _kept_in(scope: Scope) -> Q:
+    """Neither Teamlore's own digests nor what a link brings in are Mem0's memories."""
+    return Q(scope=scope) & ~made_by_upkeep()
 
 
 def _store_as_given(actor: Actor, given: Data, stamp: Data) -> list[Written]:

@@ -21,10 +21,17 @@ from permissions.roles import Role
 PREVIEWED = 10
 
 
+class SetElsewhere(forms.HiddenInput):
+    """Always drawn empty, or the Preview button of a refused form would erase."""
+
+    def format_value(self, value: Any) -> None:
+        return None
+
+
 class SweepForm(Form):
     """It only previews, until the button on the preview sends it again with this set."""
 
-    confirmed = Hidden(required=False)
+    confirmed = Hidden(required=False, widget=SetElsewhere)
 
 
 class ValueForm(SweepForm):
@@ -86,10 +93,10 @@ class Erasure(Page):
 
     @action(FilterForm)
     def by_filter(self, scope: str, kind: str, confirmed: str, **rest: Any) -> Outcome:
-        by = MemoryFilter(scope=[scope], kind=[kind] if kind else [], **rest)
+        not_linked = Q(scope=access.get_scope(self.actor, scope))
+        by = MemoryFilter(scope=[scope], kind=[kind] if kind else [], also=not_linked, **rest)
         erased = sweeps.erase_matching(actor=self.actor, by=by, dry_run=not confirmed)
-        target = access.get_scope(self.actor, scope)
-        return self._outcome(erased, access.filtered(self.actor, by).filter(scope=target))
+        return self._outcome(erased, access.filtered(self.actor, by))
 
     @action(PersonForm)
     def by_person(self, person: str, extent: str, confirmed: str) -> Outcome:

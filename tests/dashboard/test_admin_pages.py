@@ -144,6 +144,23 @@ def test_an_erasure_is_previewed_and_then_leaves_nothing(cast):
     assert not stored_anywhere("Zorblat")
 
 
+def test_a_filter_erases_nothing_of_a_linked_project(cast):
+    cast.ada.post("/projects", {"slug": "payroll"})
+    link = cast.ada.post("/links", {"source": "project:payroll", "target": BILLING})
+    cast.ada.post(f"/links/{link['id']}/accept")
+    cast.ada.remember("Wages go out on Fridays", "project:payroll")
+    cast.ada.remember("Invoices go out on the first")
+    page = Visitor(cast.ada).do("/erasure", "by_filter", scope=BILLING, confirmed="yes")
+    assert "Erased. Memories: 1." in page
+    assert cast.ada.texts() == ["Wages go out on Fridays"]
+
+
+def test_after_a_refused_erasure_the_form_previews_again(cast):
+    refused = Visitor(cast.ada).post("/erasure", do="by_value", confirmed="yes", status=400)
+    assert 'name="confirmed"' in refused.text
+    assert 'value="yes"' not in refused.text
+
+
 def test_the_revert_page_previews_what_it_then_does(cast):
     memory = cast.bob.remember("Stand-up is at nine")
     cast.helper.patch(f"/memories/{memory['id']}", {"version": 1, "text": "Stand-up is at noon"})

@@ -96,6 +96,17 @@ def test_delete_all_takes_only_what_it_understood(admin, connect):
     assert texts(client.get_all(filters={"user_id": "*"})) == ["Of c"]
 
 
+def test_delete_all_leaves_a_linked_projects_memories(admin, connect):
+    admin.post("/projects", slug="payroll")
+    link = admin.post("/links", source="project:payroll", target="project:billing")
+    admin.post(f"/links/{link['id']}/accept")
+    for scope in ("project:payroll", "project:billing"):
+        admin.remember(f"Of {scope}", scope, labels={"user_id": "a"})
+    admin.token = admin.post("/tokens", default_scope="project:billing")["token"]
+    assert connect(admin).delete_all(user_id="a")["count"] == 1
+    assert [row["text"] for row in admin.get("/memories")["results"]] == ["Of project:payroll"]
+
+
 def test_a_user_id_is_no_way_round_the_tokens_rights(admin, connect):
     from mem0.exceptions import AuthenticationError, MemoryNotFoundError
 
