@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from memory.access.scopes import Reach
 from memory.access.sight import role_on, sight
@@ -116,11 +116,25 @@ def revisions(actor: Actor, memory: Memory) -> QuerySet[Revision]:
 
 def revisions_of(actor: Actor, memories: Sequence[Memory]) -> QuerySet[Revision]:
     """History does not cross a link, and what was restricted then stays so."""
+    if actor.custodian:
+        return Revision.objects.filter(memory__in=memories)
     seen = sight(actor)
-    whole = [one for one in memories if actor.custodian or one.restricted or one.id in seen.granted]
+    shown = [one for one in memories if one.restricted or one.id in seen.granted]
     local = [one for one in memories if one.scope_id in seen.roles]
-    was_open = Q(memory__in=local) & ~Q(snapshot__contains={"restricted": True})
-    return Revision.objects.filter(Q(memory__in=whole) | was_open)
+    was_open = ~Q(snapshot__contains={"restricted": True})
+    visible = Q(memory__in=[*shown, *local]) & was_open
+    if holder := actor.person or actor.principal:
+        # Any member can get a grant on an open memory, so only one from before it opened counts.
+        earlier = {"content_object": OuterRef("memory"), "created_at__lte": OuterRef("at")}
+        opened_first = Revision.objects.filter(
+            was_open,
+            ~Exists(MemoryPrincipalGrant.objects.filter(user=holder, **earlier)),
+            ~Exists(MemoryTeamGrant.objects.filter(group__user=holder, **earlier)),
+            memory=OuterRef("memory"),
+            version__gt=OuterRef("version"),
+        )
+        visible |= Q(memory__in=shown) & (Q(author=holder) | ~Exists(opened_first))
+    return Revision.objects.filter(visible)
 
 
 def same_audience(actor: Actor, memory: Memory) -> QuerySet[Memory]:

@@ -124,6 +124,21 @@ def test_a_memory_shows_its_source_history_successor_and_readers(cast):
     assert "Good morning" not in Visitor(cast.bob).read(path)
 
 
+def test_a_grant_made_after_a_memory_was_opened_shows_nothing_that_was_restricted(cast):
+    memory = cast.ada.remember("The offer is 40 thousand", restricted=True)
+    path = f"/memories/{memory['id']}"
+    cast.ada.post("/teams", {"slug": "ops", "members": [cast.cleo.actor.label]})
+    for holder in (cast.eve.actor.label, "team:ops"):
+        cast.ada.grant(holder, "reader", memory=memory["id"])
+    cast.ada.patch(path, {"version": 1, "text": "An offer was made", "restricted": False})
+    aide = cast.agent("aide", cast.dan)
+    cast.dan.grant("agent:aide", "reader", memory=memory["id"])
+    assert [row["text"] for row in aide.get(f"{path}/history")["results"]] == ["An offer was made"]
+    Visitor(cast.bob).do(path, "restrict", version=2)
+    callers = (cast.ada, cast.eve, cast.cleo, cast.bob)
+    assert ["40 thousand" in Visitor(one).read(path) for one in callers] == [True] * 3 + [False]
+
+
 def test_a_linked_memory_shows_neither_history_nor_readers(cast):
     memory = cast.ada.remember("An early draft", kind="decision")
     cast.ada.patch(f"/memories/{memory['id']}", {"version": 1, "text": "We bill monthly"})
