@@ -20,8 +20,8 @@ Choices = list[tuple[str, str]]
 
 KINDS: Choices = [(kind.value, kind.label) for kind in Kind]
 LONGEST_PASSWORD = 1_000
-# Room on either side for any time zone's offset.
-YEARS = range(1900, 9000)
+# As in the API, so that every stored time fits the form that edits it.
+YEARS = range(1000, 9999)
 
 
 class Form(forms.Form):
@@ -118,8 +118,21 @@ class Password(forms.CharField):
         )
 
 
+class MinuteInput(forms.DateTimeInput):
+    input_type = "datetime-local"
+
+    def __init__(self) -> None:
+        super().__init__(format="%Y-%m-%dT%H:%M")
+
+
+class HiddenMinuteInput(MinuteInput):
+    input_type = "hidden"
+
+
 class Moment(forms.DateTimeField):
-    widget = forms.DateTimeInput(attrs={"type": "datetime-local"}, format="%Y-%m-%dT%H:%M")
+    widget = MinuteInput
+    # With seconds in the hidden first value, a field that was left alone would count as edited.
+    hidden_widget = HiddenMinuteInput
 
     def validate(self, value: datetime | None) -> None:
         super().validate(value)

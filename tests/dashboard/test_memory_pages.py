@@ -1,5 +1,6 @@
 """Reading and correcting memory."""
 
+import html
 import re
 from datetime import timedelta
 
@@ -17,11 +18,13 @@ from tests.dashboard.visitors import Visitor, words
 PROJECT = f"/scopes/{BILLING}"
 
 
-def form_data(visitor, path, action="edit"):
-    """What a browser would send for the form as it is drawn."""
-    form = visitor.get(path).context["forms"][action]
+def form_data(visitor, path):
+    """What a browser would send for the edit form as it is drawn."""
+    page = visitor.get(path)
+    form = page.context["forms"]["edit"]
     shown = form.as_shown(Memory.objects.get(id=path.split("/")[2]))
-    first = {f"initial-{name}": value for name, value in shown.items()}
+    hidden = re.findall(r'type="hidden" name="(initial-\w+)"(?: value="([^"]*)")?', page.text)
+    first = {name: html.unescape(value) for name, value in hidden}
     return {**shown, **first, "version": form["version"].value()}
 
 
@@ -75,6 +78,14 @@ def test_an_edit_changes_only_what_was_changed(cast):
     edited = cast.ada.read(memory)
     assert (edited["text"], edited["tags"]) == ("Call them\ntoday", ["money", "audit"])
     assert {name: edited[name] for name in (*fields, "metadata")} == fields | {"metadata": {"a": 1}}
+
+
+def test_an_edit_takes_a_far_end_date_and_keeps_a_comma_in_a_name(cast):
+    fields = {"entities": ["Acme, Inc."], "valid_until": "9998-12-31T00:00:00Z"}
+    memory = cast.ada.remember("The contract has no end", **fields)
+    bob, path = Visitor(cast.bob), f"/memories/{memory['id']}"
+    bob.do(path, "edit", **form_data(bob, path) | {"entities": "Acme, Inc.\r\nLedger"})
+    assert cast.ada.read(memory)["entities"] == ["Acme, Inc.", "Ledger"]
 
 
 def test_saving_after_a_clash_keeps_the_other_persons_other_changes(cast):
