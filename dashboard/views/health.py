@@ -2,10 +2,12 @@
 
 import heapq
 from collections import Counter
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 from uuid import UUID
 
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 from django.db.models.fields.json import KT
 from django.urls import reverse
 from django.utils import timezone
@@ -16,8 +18,10 @@ from dashboard.views.memories import RELATED
 from dashboard.views.scopes import ScopePage
 from memory import access, freshness
 from memory.kinds import RULES, Kind
-from memory.models import Call, Status
+from memory.models import Call, Memory, Status
 from memory.upkeep import decay, jobs
+from memory.upkeep.protection import expendable
+from permissions.models import Scope
 
 WEEKS = 12
 LISTED = 6
@@ -33,6 +37,24 @@ GROUPS: dict[str, tuple[str, list[str]]] = {
 }
 
 
+@dataclass(slots=True)
+class Aged:
+    """As much of a memory as decides how it fades. Whole rows take seconds by the ten thousand."""
+
+    scope: Scope
+    provenance: dict[str, str]
+    id: UUID
+    kind: str
+    key: str
+    pinned: bool
+    verbatim: bool
+    importance: float
+    occurred_at: datetime
+    last_used_at: datetime | None
+    use_count: int
+    signals: dict[str, int]
+
+
 class Health(ScopePage):
     template = "scopes/health.html"
     tab = "health"
@@ -41,9 +63,8 @@ class Health(ScopePage):
         now = timezone.now()
         active = self.own_memories.filter(status=Status.ACTIVE)
         temperatures = Counter(dict.fromkeys(("hot", "warm", "cold"), 0))
-        for memory in active.only(*freshness.Ageing.__annotations__).iterator(2_000):
-            memory.scope = self.scope
-            temperatures[freshness.temperature(memory, now)] += 1
+        aged = self._aged(active)
+        temperatures.update(freshness.temperature(one, now) for one in aged)
         most_used = list(active.filter(use_count__gt=0).order_by("-use_count", "id")[:LISTED])
         uses = charts.shares([memory.use_count for memory in most_used])
         return {
@@ -52,13 +73,18 @@ class Health(ScopePage):
             "most_used": list(zip(most_used, uses, strict=True)),
             **self._growth(now),
             **self._caught(),
-            **self._fading(now),
+            **self._fading(aged, now),
         }
 
     @action()
     def run_decay(self) -> Outcome:
         job = jobs.start(actor=self.actor, name="decay", scope=self.scope.label)
         return self.done("Queued.", to=reverse("job", args=[job.id]))
+
+    def _aged(self, memories: QuerySet[Memory]) -> list[Aged]:
+        _scope, _provenance, *columns = Aged.__annotations__
+        rows = memories.values_list(KT("provenance__form"), *columns)
+        return [Aged(self.scope, {"form": form}, *values) for form, *values in rows]
 
     def _growth(self, now: datetime) -> Context:
         """How much had been learnt by the end of each week, whatever became of it later."""
@@ -105,9 +131,12 @@ class Health(ScopePage):
             "catchers": list(zip(rules, counts, charts.shares(counts), strict=True))[:LISTED],
         }
 
-    def _fading(self, now: datetime) -> Context:
+    def _fading(self, aged: list[Any], now: datetime) -> Context:
+        unprotected = set(expendable(self.actor, self.scope, now).values_list("id", flat=True))
         faded = [
-            (freshness.freshness(one, now), one.id) for one in decay.preview(self.actor, self.scope)
+            (freshness.freshness(one, now), one.id)
+            for one in aged
+            if one.id in unprotected and decay.has_faded(one, now)
         ]
         faintest = [memory_id for _, memory_id in heapq.nsmallest(FADED_LISTED, faded)]
         listed = self.own_memories.filter(id__in=faintest).select_related(*RELATED)

@@ -216,10 +216,11 @@ def test_health_counts_what_the_reader_sees_and_previews_decay(cast):
     cast.ada.remember("The office is on the third floor", occurred_at=days_ago(150))
     faded = cast.ada.remember("Lunch is late today", occurred_at=days_ago(900))
     cast.ada.remember("For Ada alone", restricted=True, occurred_at=days_ago(900))
+    cast.ada.remember("Renew the lease", kind="task", occurred_at=days_ago(900))
     cast.ada.post(f"/memories/{used['id']}/feedback", {"signal": "useful"})
     page = Visitor(cast.bob).read(f"{PROJECT}/health")
-    assert "Current memories 3 New this week 1 Actions caught 0 About to fade 1" in page
-    assert "Hot 1 Warm 1 Cold 1" in page
+    assert "Current memories 4 New this week 1 Actions caught 0 About to fade 1" in page
+    assert "Hot 1 Warm 1 Cold 2" in page
     assert "Invoices go out on the first 1" in page
     assert "Lunch is late today" in page.partition("would archive")[2]
     job = Visitor(cast.ada).post(f"{PROJECT}/health", do="run_decay").request["PATH_INFO"]
