@@ -97,7 +97,7 @@ def release(*, actor: Actor, promotion_id: UUID | str) -> Promotion:
     """The project's approval. It shows the memory, as it is now, to the target's reviewers."""
     promotion, person = _checkout(actor, promotion_id, "release")
     memory = promotion.memory
-    if not _may_release(actor, promotion):
+    if not may_release(actor, promotion):
         raise Forbidden(f"Only an admin of {memory.scope} may release its memory.")
     _require_not_declined(promotion)
     if promotion.copy:
@@ -144,11 +144,12 @@ def decline(*, actor: Actor, promotion_id: UUID | str) -> Promotion:
     promotion, person = _checkout(actor, promotion_id, "decline")
     asked = person == promotion.requested_by and actor.limits.role >= Role.WRITER
     reviews = promotion.copy is not None and actor.role_on(promotion.target) >= Role.WRITER
-    if not (asked or reviews or _may_release(actor, promotion)):
+    if not (asked or reviews or may_release(actor, promotion)):
         raise Forbidden("Only those who asked for this promotion or approve it may decline it.")
     if state(promotion) == "promoted":
         raise Conflict("It is promoted already. Archive the copy instead.", code="wrong_status")
-    if state(promotion) == "declined":
+    can_withdraw = promotion.copy and promotion.copy.status != Status.ERASED and not reviews
+    if state(promotion) == "declined" and not can_withdraw:
         return promotion
     if promotion.copy and reviews:
         promotion.copy = lifecycle.decline(actor=actor, memory_id=promotion.copy.id)
@@ -162,19 +163,19 @@ def decline(*, actor: Actor, promotion_id: UUID | str) -> Promotion:
     return promotion
 
 
-def _checkout(actor: Actor, promotion_id: UUID | str, to: str) -> tuple[Promotion, Principal]:
-    promotion = get(actor, promotion_id)
-    person = actor.require_person(f"{to} a promotion")
-    locks.lock_scopes([promotion.memory.scope_id, promotion.target_id])
-    return get(actor, promotion_id), person
-
-
-def _may_release(actor: Actor, promotion: Promotion) -> bool:
+def may_release(actor: Actor, promotion: Promotion) -> bool:
     """People need no admin to take their own words into their own scope."""
     role = actor.role_on(promotion.memory.scope)
     owner_id = promotion.target.principal_id
     is_own = promotion.target == actor.person_scope and speaker_id(promotion.memory) == owner_id
     return role >= (Role.WRITER if is_own else Role.ADMIN)
+
+
+def _checkout(actor: Actor, promotion_id: UUID | str, to: str) -> tuple[Promotion, Principal]:
+    promotion = get(actor, promotion_id)
+    person = actor.require_person(f"{to} a promotion")
+    locks.lock_scopes([promotion.memory.scope_id, promotion.target_id])
+    return get(actor, promotion_id), person
 
 
 def _require_promotable(actor: Actor, memory: Memory) -> None:

@@ -62,6 +62,11 @@ class Review(Page):
         ]
         return {
             "items": [(name, row, name == "proposals" and replaced[row.id]) for name, row in items],
+            "releasable": [
+                row
+                for name, row in items
+                if name == "promotions" and promotions.may_release(self.actor, row)
+            ],
             "more": max(self.menu.to_review - shown, 0),
         }
 

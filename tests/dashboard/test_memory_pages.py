@@ -204,6 +204,7 @@ def test_rechecks_and_promotions_pass_through_the_inbox(cast):
     assert "Nothing to review" in bob.do("/review", "confirm", id=belief["id"], version=1)
     assert "waits for an admin" in bob.do(f"/memories/{belief['id']}", "promote", target="org")
     assert "bob asks to copy this" in ada.read("/review")
+    assert ["Release it" in one.read("/review") for one in (ada, bob)] == [True, False]
     (promotion,) = cast.ada.get("/promotions")["results"]
     assert "Promoted from project:billing" in ada.do("/review", "release", id=promotion["id"])
     (copy,) = cast.ada.get("/memories?scope=org&status=proposed")["results"]

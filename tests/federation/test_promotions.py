@@ -118,9 +118,12 @@ def test_the_target_may_decline(cast, rule, olga):
     assert cast.eve.texts() == []
 
 
-def test_once_the_project_withdraws_the_copy_cannot_be_approved(cast, rule, olga):
+@pytest.mark.parametrize("declined_first", [False, True])
+def test_once_the_project_withdraws_the_copy_cannot_be_approved(cast, rule, olga, declined_first):
     path = ask(cast.bob, rule)
     copy = cast.ada.post(f"{path}/release")["copy"]
+    if declined_first:
+        olga.delete(path)
     cast.bob.delete(path)
     for step in ("restore", "approve"):
         olga.post(f"/memories/{copy['id']}/{step}", status=409)
