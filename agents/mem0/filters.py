@@ -27,15 +27,16 @@ NOTHING = Q(pk__isnull=True)
 def condition(filters: Any) -> Q:
     """Sibling keys must all hold."""
     limits.check_size("filters", _count_values(filters), limits.BATCH, "values")
-    if json.dumps(filters).count(":") >= MOST_CONDITIONS:
+    if _count_keys(filters) > MOST_CONDITIONS:
         raise Invalid(f"filters: give at most {MOST_CONDITIONS} conditions.")
     return _all_of(filters) if filters != {} else Q()
 
 
 def from_query_string(text: str) -> Any:
     """The client sends a dictionary there as Python would print it."""
+    limits.check_size("filters", len(text), LONGEST_IN_A_URL)
     try:
-        value = json.loads(json.dumps(ast.literal_eval(text[:LONGEST_IN_A_URL]), allow_nan=False))
+        value = json.loads(json.dumps(ast.literal_eval(text), allow_nan=False))
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         raise Invalid("filters: this is not a dictionary.") from None
     check_depth(value)
@@ -46,6 +47,12 @@ def _count_values(value: Any) -> int:
     if not value or not isinstance(value, dict | list):
         return 1
     return sum(map(_count_values, value.values() if isinstance(value, dict) else value))
+
+
+def _count_keys(value: Any) -> int:
+    if isinstance(value, dict):
+        return len(value) + _count_keys(list(value.values()))
+    return sum(map(_count_keys, value)) if isinstance(value, list) else 0
 
 
 def _all_of(filters: Any) -> Q:
@@ -95,7 +102,7 @@ def _compare(name: str, operator: str, value: Any) -> Q:
         if name == "keywords":
             return Q(text__icontains=value)
         if name == "categories":
-            return Q(tags__contains=[str(value)])
+            return ~Q(tags=[]) if value == "*" else Q(tags__contains=[str(value)])
         if operator == "eq" and name == "memory_ids":
             return Q(id__in=as_ids(str(value))) | NOTHING
         if operator == "eq":

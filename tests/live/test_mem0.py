@@ -64,11 +64,14 @@ def test_filters_and_pages(admin, connect):
     client.add("One", user_id="a", metadata={"a__b": "red wine", "list": [1]}, infer=False)
     client.add("Two", filters={"user_id": "b", "agent_id": "x"}, timestamp=1e9, infer=False)
     client.add("Three", agent_id="x", infer=False)
+    admin.remember("Tagged", admin.get("/me")["principal"], tags=["food"])
     client.add("Expired", user_id="a", expiration_date="2020-01-01", infer=False)
     for filters, expected in (
         ({"user_id": "a"}, ["One"]),
         ({"user_id": "*"}, ["One", "Two"]),
         ({"user_id": {"in": []}}, []),
+        ({"user_id": {"in": ["a", *(f"urn:user:{n}" for n in range(150))]}}, ["One"]),
+        ({"categories": "*"}, ["Tagged"]),
         ({"OR": [{"user_id": "a"}, {"agent_id": "x"}]}, ["One", "Three", "Two"]),
         ({"AND": [{"agent_id": "x"}, {"NOT": [{"user_id": {"in": ["b"]}}]}]}, ["Three"]),
         ({"metadata": {"a__b": {"contains": "wine"}, "list": {"contains": 1}}}, ["One"]),
@@ -91,6 +94,8 @@ def test_delete_all_takes_only_what_it_understood(admin, connect):
     for unclear in ({}, {"filters": {}}, {"filters": {"AND": [{}]}}, {"username": "a"}):
         with pytest.raises(ValidationError):
             client.delete_all(**unclear)
+    with pytest.raises(Exception, match="over the limit of 4,000"):
+        client.delete_all(filters={"user_id": ["a"] * 900})
     client.delete_all(user_id="a")
     client.delete_all(filters={"user_id": "b"})
     assert texts(client.get_all(filters={"user_id": "*"})) == ["Of c"]
