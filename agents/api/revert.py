@@ -11,7 +11,7 @@ from permissions.actor import Actor
 
 class RevertInput(Input):
     since = Moment()
-    dry_run = serializers.BooleanField(default=False, help_text="Suspend and change nothing.")
+    dry_run = serializers.BooleanField(default=False, help_text="Only report what would change.")
 
 
 class KeptShape(TypedDict):

@@ -135,6 +135,14 @@ def test_a_memory_shows_its_source_history_successor_and_readers(cast):
     assert "Good morning" not in Visitor(cast.bob).read(path)
 
 
+def test_a_private_digest_names_its_one_reader(cast):
+    origin = Origin(private_to=cast.bob.actor.principal)
+    draft = Draft(scope=BILLING, text="Bob fixed the ledger", kind="episode", origin=origin)
+    episode = remember(actor=Actor.for_job("summarize", cast.billing), draft=draft).memory
+    page = Visitor(cast.bob).read(episode.url)
+    assert "Who can see it person bob It is made from what is private to them" in page
+
+
 def test_a_grant_made_after_a_memory_was_opened_shows_nothing_that_was_restricted(cast):
     memory = cast.ada.remember("The offer is 40 thousand", restricted=True)
     path = f"/memories/{memory['id']}"
@@ -201,6 +209,7 @@ def test_rechecks_and_promotions_pass_through_the_inbox(cast):
     ageing.ask_recheck(actor=job, memories=[Memory.objects.get(id=belief["id"])])
     ada, bob = Visitor(cast.ada), Visitor(cast.bob)
     assert "1 recheck " in bob.read("/review")
+    assert "decay asked for a recheck in billing" in bob.read("/activity")
     assert "Nothing to review" in bob.do("/review", "confirm", id=belief["id"], version=1)
     assert "waits for an admin" in bob.do(f"/memories/{belief['id']}", "promote", target="org")
     assert "bob asks to copy this" in ada.read("/review")
