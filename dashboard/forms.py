@@ -6,6 +6,7 @@ from datetime import date, datetime, time
 from typing import Any
 
 from django import forms
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.text import slugify
 
@@ -193,6 +194,19 @@ def scope_choices(scopes: Iterable[Scope]) -> Choices:
 def member_choices(members: Iterable[Principal]) -> Choices:
     ordered = sorted(members, key=lambda member: (not member.is_person, member.slug))
     return [(member.label, f"{member.slug} ({member.kind})") for member in ordered]
+
+
+def administered(actor: Actor) -> list[Scope]:
+    return [scope for scope in actor.scopes if actor.role_on(scope) == Role.ADMIN]
+
+
+def past_and_present(actor: Actor) -> QuerySet[Principal]:
+    return Principal.objects.filter(organisation=actor.organisation)
+
+
+def person_choices(actor: Actor) -> Choices:
+    persons = directory.principals(actor).filter(kind=Principal.Kind.PERSON).order_by("slug")
+    return [(person.slug, person.slug) for person in persons]
 
 
 def holder_choices(actor: Actor) -> Choices:

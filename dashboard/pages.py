@@ -135,8 +135,8 @@ class Page(View):
         self.is_valid(form)
         return form
 
-    def paged(self, rows: Any, size: int = PAGE_SIZE, parameter: str = "page") -> Slice:
-        return Paginator(rows, size).get_page(self.request.GET.get(parameter))
+    def paged(self, rows: Any, size: int = PAGE_SIZE) -> Slice:
+        return Paginator(rows, size).get_page(self.request.GET.get("page"))
 
     def show(self, *, status: int = 200, **extra: Any) -> HttpResponse:
         # The cursor is read first, so that nothing can happen unseen between it and the page.

@@ -20,7 +20,6 @@ from permissions.models import Link, Scope, ScopeKind
 from permissions.names import as_ids, split_scope
 from permissions.roles import Role
 
-STATES = ("offered", "accepted", "expired", "ended")
 EXPIRY_BATCH = 100
 
 

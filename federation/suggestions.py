@@ -4,8 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db.models import Q
-
 from federation import promotions
 from federation.models import Dismissal, Pair, Verdict, unedited
 from memory import access
@@ -63,7 +61,7 @@ def _groups(actor: Actor) -> list[list[Memory]]:
     """Two memories are never joined through a third that the reader does not see."""
     seen = access.memories(actor).filter(promotions.promotable())
     pairs = Pair.objects.filter(
-        unedited(), Q(first__in=seen, second__in=seen), verdict=Verdict.DUPLICATE
+        unedited(), first__in=seen, second__in=seen, verdict=Verdict.DUPLICATE
     )
     twins: dict[UUID, set[UUID]] = defaultdict(set)
     for first, second in pairs.order_by("-id").values_list("first", "second")[:MOST_PAIRS]:

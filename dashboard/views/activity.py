@@ -9,12 +9,12 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 
 from dashboard import happenings
-from dashboard.forms import Day, Form, member_choices, scope_choices
+from dashboard.forms import Day, Form, member_choices, past_and_present, scope_choices
 from dashboard.pages import PAGE_SIZE, Context, Page
 from memory.normalising import normalised
 from permissions import directory
 from permissions.actor import Actor
-from permissions.models import Event, Principal, Subject
+from permissions.models import Event, Subject
 from permissions.names import split_principal, split_scope
 
 COLUMNS = ("at", "type", "actor", "acting_for", "scope", "object", "detail")
@@ -27,8 +27,7 @@ class FeedForm(Form):
     def offer(self, actor: Actor) -> None:
         self.choices("scope", [("", "Everywhere"), *scope_choices(directory.scopes(actor))])
         # Those who have left too: their part of the log is the one most often looked for.
-        members = Principal.objects.filter(organisation=actor.organisation)
-        self.choices("who", [("", "Anyone"), *member_choices(members)])
+        self.choices("who", [("", "Anyone"), *member_choices(past_and_present(actor))])
 
     def narrow(self, events: QuerySet[Event]) -> QuerySet[Event]:
         if self.errors:

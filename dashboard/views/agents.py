@@ -10,7 +10,17 @@ from django.utils import timezone
 
 from agents import identities, recovery, tokens
 from dashboard import diffs, happenings, snippets
-from dashboard.forms import Day, Form, Line, Moment, RoleField, Target, scope_choices, slug_from
+from dashboard.forms import (
+    Day,
+    Form,
+    Line,
+    Moment,
+    RoleField,
+    Target,
+    person_choices,
+    scope_choices,
+    slug_from,
+)
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.roster import Roster
 from memory import access, limits
@@ -33,8 +43,7 @@ class OwnerForm(Form):
     owner = forms.ChoiceField(label="New owner", help_text="This revokes all of its tokens.")
 
     def offer(self, actor: Actor) -> None:
-        persons = directory.principals(actor).filter(kind=Principal.Kind.PERSON).order_by("slug")
-        self.choices("owner", [(person.slug, person.slug) for person in persons])
+        self.choices("owner", person_choices(actor))
 
 
 class TokenForm(Form):

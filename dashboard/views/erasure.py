@@ -5,7 +5,17 @@ from typing import Any
 from django import forms
 from django.db.models import Q, QuerySet
 
-from dashboard.forms import KINDS, Day, Form, Hidden, Line, member_choices, scope_choices
+from dashboard.forms import (
+    KINDS,
+    Day,
+    Form,
+    Hidden,
+    Line,
+    administered,
+    member_choices,
+    past_and_present,
+    scope_choices,
+)
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
 from memory import access
@@ -52,9 +62,8 @@ class FilterForm(SweepForm):
     until = Day("To", end=True)
 
     def offer(self, actor: Actor) -> None:
-        managed = (scope for scope in actor.scopes if actor.role_on(scope) == Role.ADMIN)
-        self.choices("scope", [("", "Choose…"), *scope_choices(managed)])
-        self.choices("author", [("", "Anyone"), *member_choices(_past_and_present(actor))])
+        self.choices("scope", [("", "Choose…"), *scope_choices(administered(actor))])
+        self.choices("author", [("", "Anyone"), *member_choices(past_and_present(actor))])
 
 
 class PersonForm(SweepForm):
@@ -69,7 +78,7 @@ class PersonForm(SweepForm):
     )
 
     def offer(self, actor: Actor) -> None:
-        persons = _past_and_present(actor).filter(kind=Principal.Kind.PERSON)
+        persons = past_and_present(actor).filter(kind=Principal.Kind.PERSON)
         self.choices("person", [("", "Choose…"), *member_choices(persons)])
 
 
@@ -105,7 +114,7 @@ class Erasure(Page):
             erased = sweeps.erase_matching(actor=self.actor, by=own, dry_run=not confirmed)
             return self._outcome(erased, Memory.objects.none())
         erased = sweeps.erase_person(actor=self.actor, username=person, dry_run=not confirmed)
-        them = _past_and_present(self.actor).filter(kind="person", slug=person.partition(":")[2])
+        them = past_and_present(self.actor).filter(kind="person", slug=person.partition(":")[2])
         theirs = Q(author__in=them) | Q(acting_for__in=them)
         return self._outcome(erased, access.memories(self.actor).filter(theirs))
 
@@ -146,7 +155,3 @@ class EraseMemory(Page):
     def erase(self) -> Outcome:
         erase.erase(actor=self.actor, memory_id=self.memory.id)
         return self.done("Erased for good.", to=f"/memories/{self.memory.id}")
-
-
-def _past_and_present(actor: Actor) -> QuerySet[Principal]:
-    return Principal.objects.filter(organisation=actor.organisation)

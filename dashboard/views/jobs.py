@@ -6,7 +6,7 @@ from django import forms
 from django.urls import reverse
 
 from dashboard import charts
-from dashboard.forms import Form, Target, scope_choices
+from dashboard.forms import Form, Target, administered, scope_choices
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
 from memory import access, chores
@@ -15,7 +15,6 @@ from memory.models import JobState
 from memory.providers.llm import usage
 from memory.upkeep import jobs
 from permissions.actor import Actor
-from permissions.roles import Role
 
 MOST_FAILURES = 20
 MENTIONS_SHOWN = 20
@@ -28,8 +27,7 @@ class JobForm(Form):
 
     def offer(self, actor: Actor) -> None:
         self.choices("name", [(name, name.title()) for name in jobs.names()])
-        managed = (scope for scope in actor.scopes if actor.role_on(scope) == Role.ADMIN)
-        self.choices("scope", scope_choices(managed))
+        self.choices("scope", scope_choices(administered(actor)))
 
 
 class JobActions(Page):

@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from django.urls import reverse
 
-from dashboard.forms import KINDS, Day, Form, Line, scope_choices
+from dashboard.forms import KINDS, Day, Form, Line, administered, scope_choices
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
 from federation import links
@@ -40,10 +40,8 @@ class OfferForm(TermsForm):
     target = Line("With the project", help_text="Its short name. You need not be a member.")
 
     def offer(self, actor: Actor) -> None:
-        projects = (scope for scope in actor.scopes if scope.kind == ScopeKind.PROJECT)
-        self.choices(
-            "source", scope_choices(one for one in projects if actor.role_on(one) == Role.ADMIN)
-        )
+        projects = (scope for scope in administered(actor) if scope.kind == ScopeKind.PROJECT)
+        self.choices("source", scope_choices(projects))
         self.fields["target"].widget.attrs["list"] = "known-projects"
 
     def clean_target(self) -> str:

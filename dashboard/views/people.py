@@ -7,7 +7,7 @@ from django.db import transaction
 from django.urls import reverse
 
 from agents import accounts, tokens
-from dashboard.forms import Form, Line, member_choices, slug_from
+from dashboard.forms import Form, Line, member_choices, person_choices, slug_from
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.roster import Roster
 from memory import access, limits
@@ -16,7 +16,7 @@ from memory.models import Status
 from memory.write import sweeps
 from permissions import directory, one_time_links, people, teams
 from permissions.actor import Actor
-from permissions.models import Principal, ScopeKind
+from permissions.models import ScopeKind
 from permissions.roles import Role
 
 
@@ -35,8 +35,7 @@ class OffboardForm(Form):
     erase_own = forms.BooleanField(label="Also erase their own memory", required=False)
 
     def offer(self, actor: Actor) -> None:
-        persons = directory.principals(actor).filter(kind=Principal.Kind.PERSON).order_by("slug")
-        self.choices("heir", [(person.slug, person.slug) for person in persons])
+        self.choices("heir", person_choices(actor))
 
 
 class TeamForm(Form):
