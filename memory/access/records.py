@@ -133,7 +133,7 @@ def revisions_of(actor: Actor, memories: Sequence[Memory]) -> QuerySet[Revision]
             memory=OuterRef("memory"),
             version__gt=OuterRef("version"),
         )
-        visible |= Q(memory__in=shown) & (Q(author=holder) | ~Exists(opened_first))
+        visible |= Q(memory__in=shown) & (Q(author=holder) | Q(~Exists(opened_first)))
     return Revision.objects.filter(visible)
 
 
