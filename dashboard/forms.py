@@ -6,6 +6,7 @@ from datetime import date, datetime, time
 from typing import Any
 
 from django import forms
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.text import slugify
 
@@ -20,8 +21,8 @@ Choices = list[tuple[str, str]]
 
 KINDS: Choices = [(kind.value, kind.label) for kind in Kind]
 LONGEST_PASSWORD = 1_000
-# Room on either side for any time zone's offset.
-YEARS = range(1900, 9000)
+# As in the API, so that every stored time fits the form that edits it.
+YEARS = range(1000, 9999)
 
 
 class Form(forms.Form):
@@ -118,8 +119,21 @@ class Password(forms.CharField):
         )
 
 
+class MinuteInput(forms.DateTimeInput):
+    input_type = "datetime-local"
+
+    def __init__(self) -> None:
+        super().__init__(format="%Y-%m-%dT%H:%M")
+
+
+class HiddenMinuteInput(MinuteInput):
+    input_type = "hidden"
+
+
 class Moment(forms.DateTimeField):
-    widget = forms.DateTimeInput(attrs={"type": "datetime-local"}, format="%Y-%m-%dT%H:%M")
+    widget = MinuteInput
+    # With seconds in the hidden first value, a field that was left alone would count as edited.
+    hidden_widget = HiddenMinuteInput
 
     def validate(self, value: datetime | None) -> None:
         super().validate(value)
@@ -180,6 +194,19 @@ def scope_choices(scopes: Iterable[Scope]) -> Choices:
 def member_choices(members: Iterable[Principal]) -> Choices:
     ordered = sorted(members, key=lambda member: (not member.is_person, member.slug))
     return [(member.label, f"{member.slug} ({member.kind})") for member in ordered]
+
+
+def administered(actor: Actor) -> list[Scope]:
+    return [scope for scope in actor.scopes if actor.role_on(scope) == Role.ADMIN]
+
+
+def past_and_present(actor: Actor) -> QuerySet[Principal]:
+    return Principal.objects.filter(organisation=actor.organisation)
+
+
+def person_choices(actor: Actor) -> Choices:
+    persons = directory.principals(actor).filter(kind=Principal.Kind.PERSON).order_by("slug")
+    return [(person.slug, person.slug) for person in persons]
 
 
 def holder_choices(actor: Actor) -> Choices:

@@ -1,5 +1,6 @@
 """Reading and correcting memory."""
 
+import html
 import re
 from datetime import timedelta
 
@@ -17,11 +18,13 @@ from tests.dashboard.visitors import Visitor, words
 PROJECT = f"/scopes/{BILLING}"
 
 
-def form_data(visitor, path, action="edit"):
-    """What a browser would send for the form as it is drawn."""
-    form = visitor.get(path).context["forms"][action]
+def form_data(visitor, path):
+    """What a browser would send for the edit form as it is drawn."""
+    page = visitor.get(path)
+    form = page.context["forms"]["edit"]
     shown = form.as_shown(Memory.objects.get(id=path.split("/")[2]))
-    first = {f"initial-{name}": value for name, value in shown.items()}
+    hidden = re.findall(r'type="hidden" name="(initial-\w+)"(?: value="([^"]*)")?', page.text)
+    first = {name: html.unescape(value) for name, value in hidden}
     return {**shown, **first, "version": form["version"].value()}
 
 
@@ -77,6 +80,14 @@ def test_an_edit_changes_only_what_was_changed(cast):
     assert {name: edited[name] for name in (*fields, "metadata")} == fields | {"metadata": {"a": 1}}
 
 
+def test_an_edit_takes_a_far_end_date_and_keeps_a_comma_in_a_name(cast):
+    fields = {"entities": ["Acme, Inc."], "valid_until": "9998-12-31T00:00:00Z"}
+    memory = cast.ada.remember("The contract has no end", **fields)
+    bob, path = Visitor(cast.bob), f"/memories/{memory['id']}"
+    bob.do(path, "edit", **form_data(bob, path) | {"entities": "Acme, Inc.\r\nLedger"})
+    assert cast.ada.read(memory)["entities"] == ["Acme, Inc.", "Ledger"]
+
+
 def test_saving_after_a_clash_keeps_the_other_persons_other_changes(cast):
     memory = cast.ada.remember("Refunds take five days")
     bob, path = Visitor(cast.bob), f"/memories/{memory['id']}"
@@ -122,6 +133,29 @@ def test_a_memory_shows_its_source_history_successor_and_readers(cast):
     assert "Replaced by We launch in June." in words(page)
     assert "eve Reader of project:billing through team:ops" in words(page)
     assert "Good morning" not in Visitor(cast.bob).read(path)
+
+
+def test_a_private_digest_names_its_one_reader(cast):
+    origin = Origin(private_to=cast.bob.actor.principal)
+    draft = Draft(scope=BILLING, text="Bob fixed the ledger", kind="episode", origin=origin)
+    episode = remember(actor=Actor.for_job("summarize", cast.billing), draft=draft).memory
+    page = Visitor(cast.bob).read(episode.url)
+    assert "Who can see it person bob It is made from what is private to them" in page
+
+
+def test_a_grant_made_after_a_memory_was_opened_shows_nothing_that_was_restricted(cast):
+    memory = cast.ada.remember("The offer is 40 thousand", restricted=True)
+    path = f"/memories/{memory['id']}"
+    cast.ada.post("/teams", {"slug": "ops", "members": [cast.cleo.actor.label]})
+    for holder in (cast.eve.actor.label, "team:ops"):
+        cast.ada.grant(holder, "reader", memory=memory["id"])
+    cast.ada.patch(path, {"version": 1, "text": "An offer was made", "restricted": False})
+    aide = cast.agent("aide", cast.dan)
+    cast.dan.grant("agent:aide", "reader", memory=memory["id"])
+    assert [row["text"] for row in aide.get(f"{path}/history")["results"]] == ["An offer was made"]
+    Visitor(cast.bob).do(path, "restrict", version=2)
+    callers = (cast.ada, cast.eve, cast.cleo, cast.bob)
+    assert ["40 thousand" in Visitor(one).read(path) for one in callers] == [True] * 3 + [False]
 
 
 def test_a_linked_memory_shows_neither_history_nor_readers(cast):
@@ -175,9 +209,11 @@ def test_rechecks_and_promotions_pass_through_the_inbox(cast):
     ageing.ask_recheck(actor=job, memories=[Memory.objects.get(id=belief["id"])])
     ada, bob = Visitor(cast.ada), Visitor(cast.bob)
     assert "1 recheck " in bob.read("/review")
+    assert "decay asked for a recheck in billing" in bob.read("/activity")
     assert "Nothing to review" in bob.do("/review", "confirm", id=belief["id"], version=1)
     assert "waits for an admin" in bob.do(f"/memories/{belief['id']}", "promote", target="org")
     assert "bob asks to copy this" in ada.read("/review")
+    assert ["Release it" in one.read("/review") for one in (ada, bob)] == [True, False]
     (promotion,) = cast.ada.get("/promotions")["results"]
     assert "Promoted from project:billing" in ada.do("/review", "release", id=promotion["id"])
     (copy,) = cast.ada.get("/memories?scope=org&status=proposed")["results"]
@@ -190,10 +226,11 @@ def test_health_counts_what_the_reader_sees_and_previews_decay(cast):
     cast.ada.remember("The office is on the third floor", occurred_at=days_ago(150))
     faded = cast.ada.remember("Lunch is late today", occurred_at=days_ago(900))
     cast.ada.remember("For Ada alone", restricted=True, occurred_at=days_ago(900))
+    cast.ada.remember("Renew the lease", kind="task", occurred_at=days_ago(900))
     cast.ada.post(f"/memories/{used['id']}/feedback", {"signal": "useful"})
     page = Visitor(cast.bob).read(f"{PROJECT}/health")
-    assert "Current memories 3 New this week 1 Actions caught 0 About to fade 1" in page
-    assert "Hot 1 Warm 1 Cold 1" in page
+    assert "Current memories 4 New this week 1 Actions caught 0 About to fade 1" in page
+    assert "Hot 1 Warm 1 Cold 2" in page
     assert "Invoices go out on the first 1" in page
     assert "Lunch is late today" in page.partition("would archive")[2]
     job = Visitor(cast.ada).post(f"{PROJECT}/health", do="run_decay").request["PATH_INFO"]
