@@ -11,6 +11,8 @@ from typing import Any
 from uuid import UUID, uuid5
 
 from django.db import transaction
+from django.db.models import Max
+from django.utils.functional import cached_property
 
 from memory import access, limits
 from memory.cleaning import map_strings
@@ -64,7 +66,8 @@ class _Import:
     ids: dict[UUID, UUID] = field(default_factory=dict)
     conversations: dict[UUID, Conversation] = field(default_factory=dict)
     successors: dict[UUID, UUID] = field(default_factory=dict)
-    # Memories that this import made. Only these are given edges and revisions.
+    # Memories that this import made, or an attempt at it that broke off. Only these are given
+    # edges and revisions.
     made: set[UUID] = field(default_factory=set)
 
     def conversation(self, rows: Sequence[Row]) -> None:
@@ -110,6 +113,8 @@ class _Import:
             if known.isdisjoint([row["id"], memory.id]) and not (twin or twins.was_erased(memory)):
                 known.add(memory.id)
                 new.append((row, memory))
+            elif memory.id in known and memory.id in self._unfinished:
+                self._note_made(row, memory)
         self._store(new)
         self._count(len(new), len(rows))
 
@@ -146,7 +151,9 @@ class _Import:
         in_scope = access.memories(self.actor).filter(scope=self.scope)
         for memory_id, successor in self.successors.items():
             if successor in self.ids and in_scope.filter(id=self.ids[successor]).exists():
-                in_scope.filter(id=memory_id).update(superseded_by=self.ids[successor])
+                in_scope.filter(id=memory_id, superseded_by=None).exclude(
+                    status=Status.ACTIVE
+                ).update(superseded_by=self.ids[successor])
         keyed = in_scope.filter(status=Status.ACTIVE).exclude(key="")
         held = set(keyed.exclude(id__in=self.made).values_list("key", flat=True))
         for memory in keyed.filter(id__in=self.made, key__in=held):
@@ -252,11 +259,22 @@ class _Import:
         ]
         Citation.objects.bulk_create(citations, ignore_conflicts=True)
         for row, memory in new:
-            self.made.add(memory.id)
+            self._note_made(row, memory)
             if memory.restricted:
                 sharing.grant_authors(self.actor, memory)
-            if row["superseded_by"]:
-                self.successors[memory.id] = row["superseded_by"]
+
+    def _note_made(self, row: Row, memory: Memory) -> None:
+        self.made.add(memory.id)
+        if row["superseded_by"]:
+            self.successors[memory.id] = row["superseded_by"]
+
+    @cached_property
+    def _unfinished(self) -> set[UUID | None]:
+        """The memories that were stored since an import into this scope last came to its end."""
+        log = access.events(self.actor).filter(scope=self.scope)
+        ended = log.filter(type="import.completed").aggregate(last=Max("sequence"))["last"]
+        stored = log.filter(type="memory.created", sequence__gt=ended or 0)
+        return set(stored.values_list("object_id", flat=True))
 
 
 def _first_author(row: Row) -> Row:

@@ -1,9 +1,12 @@
+import io
 import json
 import re
+from itertools import takewhile
 
 import pytest
 
 from memory import access, limits
+from memory.api.export_inputs import read_export
 from memory.chores import CHORES
 from memory.models import Message
 from memory.portability import exporting
@@ -11,7 +14,7 @@ from memory.write import importing
 from memory.write.drafts import Draft, Origin, Passage
 from memory.write.remember import remember
 from memory.write.revise import revise
-from tests.cast import BILLING, settle
+from tests.cast import BILLING, as_if_committed, settle
 from tests.core.test_memories import EVERY_FIELD
 from tests.database import stored_anywhere
 from tests.upkeep.helpers import digests, run, write_details
@@ -184,3 +187,17 @@ def test_a_damaged_file_names_the_cause_and_stores_nothing(cast, file):
     ):
         assert cause in cast.zed.post(f"/import?scope={COPY}", damaged, status=400)["detail"]
     assert len(export(cast.zed).splitlines()) == 2
+
+
+def test_an_import_that_broke_off_is_made_whole_by_the_next(cast, file):
+    def until_the_edges():
+        yield from takewhile(lambda row: row["type"] != "edge", read_export(io.BytesIO(file)))
+        yield {"type": "edge"}
+        raise ConnectionError
+
+    with pytest.raises(ConnectionError):
+        importing.import_rows(actor=cast.zed.actor, scope=COPY, rows=until_the_edges())
+    as_if_committed()
+    assert rows_of(export(cast.zed)) != rows_of(file)
+    assert cast.zed.post(f"/import?scope={COPY}", file)["added"] == 0
+    assert rows_of(export(cast.zed)) == rows_of(file)
