@@ -153,6 +153,8 @@ def decline(*, actor: Actor, promotion_id: UUID | str) -> Promotion:
         return promotion
     if promotion.copy and reviews:
         promotion.copy = lifecycle.decline(actor=actor, memory_id=promotion.copy.id)
+    elif promotion.copy and _shares_its_copy(promotion):
+        promotion.copy = None
     elif promotion.copy:
         # The project takes its consent back. An archived copy could be restored and approved.
         carrier = Actor.for_job("federate", promotion.target)
@@ -169,6 +171,12 @@ def may_release(actor: Actor, promotion: Promotion) -> bool:
     owner_id = promotion.target.principal_id
     is_own = promotion.target == actor.person_scope and speaker_id(promotion.memory) == owner_id
     return role >= (Role.WRITER if is_own else Role.ADMIN)
+
+
+def _shares_its_copy(promotion: Promotion) -> bool:
+    """Two projects that release the same words make one proposal, which the other still backs."""
+    backing = Promotion.objects.filter(copy=promotion.copy, declined_at=None)
+    return backing.exclude(memory__scope=promotion.memory.scope_id).exists()
 
 
 def _checkout(actor: Actor, promotion_id: UUID | str, to: str) -> tuple[Promotion, Principal]:

@@ -146,3 +146,13 @@ def test_erasing_the_original_reaches_the_copy(cast, rule):
     cast.ada.post(f"/memories/{rule['id']}/erase")
     assert cast.eve.read(copy)["status"] == "erased"
     assert "card" not in str(cast.ada.get("/promotions?past=true"))
+
+
+def test_one_projects_withdrawal_leaves_anothers_promotion_of_the_same_words(cast, rule, olga):
+    theirs = cast.eve.remember(RULE, SEARCH, kind="constraint")
+    first, second = ask(cast.bob, rule), ask(cast.eve, theirs)
+    cast.ada.post(f"{first}/release")
+    cast.eve.post(f"{second}/release")
+    cast.bob.delete(first)
+    assert cast.bob.get(first)["state"] == "declined"
+    assert olga.post(f"{second}/accept")["copy"]["text"] == RULE
