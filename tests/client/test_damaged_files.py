@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -169,3 +170,20 @@ def test_a_field_of_the_wrong_type_loses_only_its_own_record(data, name):
         holder = holder[key]
     holder[key] = data.draw(st.sampled_from([None, 7, "", "x", [], [[]], {}, {"a": []}, True]))
     assert ("user", WORDS) in Reading(save("mixed.jsonl", json_lines(*records, changed))).said
+
+
+def test_a_folder_that_cannot_be_listed_is_reported(tmp_path, monkeypatch):
+    (tmp_path / "closed").mkdir()
+    (tmp_path / "chat.jsonl").write_text(FILES["chat.jsonl"], encoding="utf-8")
+    scandir = os.scandir
+
+    # Root may list any folder, whatever its mode.
+    def refusing(path):
+        if str(path).endswith("closed"):
+            raise PermissionError(13, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    reading = Reading(tmp_path)
+    assert reading.damage == [(None, "cannot be read: Permission denied")]
+    assert reading.said == [("user", WORDS)]

@@ -81,13 +81,20 @@ def sources(path: Path) -> Iterator[Source]:
         yield from _unpacked(_on_disk(path, named=True))
         return
     found = []
-    for folder, folders, names in os.walk(path):
+    closed: list[OSError] = []
+    for folder, folders, names in os.walk(path, onerror=closed.append):
         folders[:] = [name for name in folders if name not in _NOT_OURS]
         found += [Path(folder, name) for name in names if Path(folder, name).is_file()]
+    for error in closed:
+        yield Source(error.filename, 0, partial(_raise, error))
     # Oldest first: a resumed session repeats lines of the one before it.
     for file in sorted(found, key=lambda file: (file.stat().st_mtime, file)):
         if _is_candidate(source := _on_disk(file)):
             yield from _unpacked(source)
+
+
+def _raise(error: OSError) -> IO[bytes]:
+    raise error
 
 
 def _on_disk(path: Path, *, named: bool = False) -> Source:
