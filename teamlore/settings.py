@@ -11,6 +11,7 @@ import environ
 from memory import limits
 from teamlore import addresses
 from teamlore.observability import logs
+from teamlore.variables import number
 
 env = environ.Env()
 BASE_DIR = Path(__file__).resolve().parent.parent
@@ -28,7 +29,7 @@ TEAMLORE_PUBLIC_URL = addresses.origin(
 ALLOWED_HOSTS = addresses.allowed_hosts(TEAMLORE_PUBLIC_URL, TEAMLORE_LISTEN_URL)
 CSRF_TRUSTED_ORIGINS = addresses.allowed_origins(TEAMLORE_PUBLIC_URL, TEAMLORE_LISTEN_URL)
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = urlsplit(TEAMLORE_PUBLIC_URL).scheme == "https"
-SECURE_HSTS_SECONDS = env.int("TEAMLORE_HSTS_SECONDS", default=30 * 24 * 3600)
+SECURE_HSTS_SECONDS = number(int, "TEAMLORE_HSTS_SECONDS", 30 * 24 * 3600)
 SECURE_HSTS_INCLUDE_SUBDOMAINS = True
 TEAMLORE_TRUSTED_PROXIES = env.list("TEAMLORE_TRUSTED_PROXIES", default=["127.0.0.1", "::1"])
 # W008: the proxy redirects plain HTTP; local clients and health checks speak it to this server.
@@ -169,7 +170,7 @@ SOCIALACCOUNT_PROVIDERS = {
 
 # Postgres
 
-TEAMLORE_WEB_THREADS = env.int("TEAMLORE_WEB_THREADS", default=12)
+TEAMLORE_WEB_THREADS = number(int, "TEAMLORE_WEB_THREADS", 12)
 DATABASES = {"default": env.db("DATABASE_URL", default="postgres:///teamlore")}
 DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
 # Django forbids prepared statements. This allows them, but only where the code asks for one.
@@ -223,11 +224,11 @@ TEAMLORE_LLM_URL = addresses.model_endpoint(
     env.str("TEAMLORE_LLM_URL", default=""), TEAMLORE_LLM_MODEL
 )
 TEAMLORE_LLM_KEY = env.str("TEAMLORE_LLM_KEY", default="")
-TEAMLORE_LLM_DAILY_CALLS = env.int("TEAMLORE_LLM_DAILY_CALLS", default=2_000)
+TEAMLORE_LLM_DAILY_CALLS = number(int, "TEAMLORE_LLM_DAILY_CALLS", 2_000)
 TEAMLORE_LLM_WAIT_AT_CAP = env.bool("TEAMLORE_LLM_WAIT_AT_CAP", default=True)
-TEAMLORE_LLM_TIMEOUT = env.float("TEAMLORE_LLM_TIMEOUT", default=60)
-TEAMLORE_LLM_MAX_CHARACTERS = max(env.int("TEAMLORE_LLM_MAX_CHARACTERS", default=12_000), 1_000)
-TEAMLORE_LLM_MAX_TOKENS = env.int("TEAMLORE_LLM_MAX_TOKENS", default=4_096)
+TEAMLORE_LLM_TIMEOUT = number(float, "TEAMLORE_LLM_TIMEOUT", 60)
+TEAMLORE_LLM_MAX_CHARACTERS = max(number(int, "TEAMLORE_LLM_MAX_CHARACTERS", 12_000), 1_000)
+TEAMLORE_LLM_MAX_TOKENS = number(int, "TEAMLORE_LLM_MAX_TOKENS", 4_096)
 
 # Local models. Empty means the default, which memory/providers knows.
 
@@ -237,13 +238,13 @@ TEAMLORE_EMBEDDER_KEY = env.str("TEAMLORE_EMBEDDER_KEY", default="")
 TEAMLORE_RERANKER = env.str("TEAMLORE_RERANKER", default="")
 TEAMLORE_TAGGER_MODEL = env.str("TEAMLORE_TAGGER_MODEL", default="")
 TEAMLORE_MODEL_CACHE = env.str("TEAMLORE_MODEL_CACHE", default="")
-TEAMLORE_MODEL_THREADS = env.int("TEAMLORE_MODEL_THREADS", default=0)
+TEAMLORE_MODEL_THREADS = number(int, "TEAMLORE_MODEL_THREADS", 0)
 
 # The API
 
-TEAMLORE_READS_PER_MINUTE = env.int("TEAMLORE_READS_PER_MINUTE", default=30_000)
-TEAMLORE_WRITES_PER_MINUTE = env.int("TEAMLORE_WRITES_PER_MINUTE", default=6_000)
-TEAMLORE_TRACE_DAYS = min(max(env.float("TEAMLORE_TRACE_DAYS", default=14), 0), 36_500)
+TEAMLORE_READS_PER_MINUTE = number(int, "TEAMLORE_READS_PER_MINUTE", 30_000)
+TEAMLORE_WRITES_PER_MINUTE = number(int, "TEAMLORE_WRITES_PER_MINUTE", 6_000)
+TEAMLORE_TRACE_DAYS = min(number(float, "TEAMLORE_TRACE_DAYS", 14), 36_500)
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["agents.authentication.BearerAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],

@@ -26,7 +26,9 @@ def test_every_link_leads_somewhere(page):
 
 def test_every_setting_is_documented():
     source = "".join(file.read_text() for name in SERVER for file in (ROOT / name).rglob("*.py"))
-    read = set(re.findall(r'(?:env\.\w+|environ\.get|setting)\(\s*"(TEAMLORE_\w+)"', source))
+    read = set(
+        re.findall(r'(?:env\.\w+|environ\.get|setting|number)\([\s\w,]*"(TEAMLORE_\w+)"', source)
+    )
     documented = set(re.findall(r"TEAMLORE_\w+", (ROOT / "docs" / "settings.md").read_text()))
     # The launcher sets this one for its children.
     assert read - documented == {"TEAMLORE_LISTEN_URL"}

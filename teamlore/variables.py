@@ -1,0 +1,22 @@
+"""Numbers from the environment. django-environ names no variable, and reads `1e3` as 13."""
+
+import math
+import os
+from typing import TypeVar
+
+from django.core.exceptions import ImproperlyConfigured
+
+Number = TypeVar("Number", int, float)
+
+
+def number(kind: type[Number], name: str, default: Number) -> Number:
+    """An empty variable counts as unset."""
+    try:
+        value = kind(os.environ.get(name, "").strip() or default)
+    except ValueError:
+        pass
+    else:
+        if 0 <= value < math.inf:
+            return value
+    wanted = "a whole number" if kind is int else "a number"
+    raise ImproperlyConfigured(f"{name} must be {wanted}, 0 or more.")
