@@ -7,15 +7,14 @@ from permissions import directory, grants, one_time_links, people
 from permissions.actor import Actor
 from permissions.errors import Invalid
 from permissions.models import OneTimeLink
-from permissions.projects import require_whole_person
 
 
 @transaction.atomic
 def offboard(*, actor: Actor, username: str, heir: str | None = None) -> None:
     """Their access ends, their agents go to `heir` (by default the caller), and memories stay."""
+    grants.take_turn(actor)
     leaver = directory.get_principal(actor, "person", username)
-    actor.require_org_admin("remove a person")
-    grants.lock_rights(actor.organisation)
+    people.require_whole_admin(actor, "remove a person")
     successor = directory.get_principal(actor, "person", heir) if heir else actor.principal
     for agent in directory.principals(actor).filter(owner=leaver):
         if successor is None or successor == leaver:
@@ -31,8 +30,7 @@ def offboard(*, actor: Actor, username: str, heir: str | None = None) -> None:
 def reset_password(*, actor: Actor, username: str) -> str:
     """A link for choosing a new one. Whoever holds it is that person, so this is never silent."""
     person = directory.get_principal(actor, "person", username)
-    actor.require_org_admin("reset a password")
-    require_whole_person(actor, "reset a password")
+    people.require_whole_admin(actor, "reset a password")
     # This also ends their browser sessions, which are tied to the password's hash.
     person.set_unusable_password()
     person.save(update_fields=["password"])

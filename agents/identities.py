@@ -44,7 +44,7 @@ def change(
         people.audit_member(actor, "agent.suspended" if suspended else "agent.resumed", agent)
     agent.save(update_fields=["name", "is_active"])
     if owner is not None:
-        actor.require_org_admin("reassign an agent")
+        people.require_whole_admin(actor, "reassign an agent")
         reassign(
             actor, agent, directory.get_principal(actor, "person", owner.removeprefix("person:"))
         )
@@ -60,13 +60,12 @@ def remove(*, actor: Actor, slug: str) -> None:
 
 
 def get_managed(actor: Actor, slug: str) -> Principal:
+    grants.take_turn(actor)
     agent = directory.get_principal(actor, "agent", slug)
     if not actor.is_org_admin:
         if agent.owner != actor.principal:
             raise Forbidden("Only its owner or an admin of the organisation may change an agent.")
         require_whole_person(actor, "change an agent")
-    grants.lock_rights(actor.organisation)
-    agent.refresh_from_db()
     return agent
 
 

@@ -66,7 +66,7 @@ def offer(
     if _slug("source", source) == _slug("target", target):
         raise Invalid("target: a project cannot be linked to itself.")
     with transaction.atomic():
-        _lock(actor)
+        grants.take_turn(actor)
         # An organisation's admin has to join first, which is logged, like any other reader.
         ends = {"source": access.get_scope(actor, source, need=Role.ADMIN)}
         ends["target"] = _project_named(actor, target)
@@ -212,13 +212,8 @@ def _project_named(actor: Actor, label: str) -> Scope:
     return project
 
 
-def _lock(actor: Actor) -> None:
-    grants.lock_rights(actor.organisation)
-    actor.refresh()
-
-
 def _checkout(actor: Actor, link_id: UUID | str, to: str) -> Link:
-    _lock(actor)
+    grants.take_turn(actor)
     found = visible(actor).filter(id__in=as_ids(link_id))
     link = directory.one(found.select_for_update(no_key=True, of=["self"]), "such link")
     actor.require_person(f"{to} a link")

@@ -65,6 +65,8 @@ def test_a_token_narrowed_to_org_opens_no_account_and_no_team(cast):
     narrow.post("/teams", {"slug": "other"}, status=403)
     narrow.patch("/teams/ops", {"members": ["person:fay"]}, status=403)
     narrow.delete("/teams/ops", status=403)
+    narrow.delete("/people/fay", status=403)
+    narrow.patch(f"/agents/{cast.helper.actor.principal.slug}", {"owner": "ada"}, status=403)
     narrow.grant("person:fay", "writer", scope="org")
 
 
