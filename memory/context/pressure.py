@@ -54,7 +54,10 @@ def pressure_of(window: Window) -> Pressure:
 
 
 def checkpoint_key(scope: Scope, conversation: Conversation | None) -> str:
-    """With no conversation, it begins the key of each of this scope's checkpoints."""
+    """With no conversation, it begins the key of each of this scope's checkpoints.
+
+    Erasing a conversation finds its checkpoints by the id at the end.
+    """
     return f"checkpoint/{scope.label}/{conversation.id if conversation else ''}"
 
 

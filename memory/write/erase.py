@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from memory import access, wakeups
+from memory.kinds import Kind
 from memory.models import Citation, Conversation, Document, Memory, Message, Status
 from memory.recall import index
 from memory.write import blanking, locks, queries
@@ -42,7 +43,7 @@ def erase_checked_out(actor: Actor, memories: Sequence[Memory]) -> None:
 
 @transaction.atomic
 def erase_conversation(*, actor: Actor, key_or_id: UUID | str) -> Conversation:
-    """Its words and episodes go. What was extracted from it is the scope's knowledge, and stays."""
+    """Its words, episodes and checkpoints go. What was extracted is the scope's, and stays."""
     conversation = access.get_conversation(actor, key_or_id)
     is_own = actor.principal in (conversation.author, conversation.person)
     role = actor.role_on(conversation.scope)
@@ -63,12 +64,20 @@ def erase_document(*, actor: Actor, document_id: UUID | str) -> None:
 
 def blank_conversation(actor: Actor, conversation: Conversation) -> None:
     """The caller has authorised this."""
-    # The scope's lock comes first everywhere, and keeps an episode from being made meanwhile.
-    locks.lock_scopes([conversation.scope_id])
+    is_checkpoint = Q(
+        scope__organisation=conversation.scope.organisation_id,
+        kind=Kind.EPISODE,
+        provenance__form="checkpoint",
+        key__endswith=f"/{conversation.id}",
+    )
+    own_scope_ids = Memory.objects.filter(is_checkpoint).values_list("scope", flat=True)
+    # The scopes' locks come first everywhere, and keep an episode from being made meanwhile.
+    locks.lock_scopes([conversation.scope_id, *own_scope_ids])
     locks.lock(conversation.id.bytes)
     messages = conversation.messages.all()
     queries.forget_conversation(conversation)
     blanking.withdraw(actor, blanking.citing(messages))
+    blanking.withdraw(actor, blanking.in_custody(is_checkpoint, own_scope_ids))
     index.remove(messages=list(messages.values_list("id", flat=True)))
     Citation.objects.filter(message__conversation=conversation).delete()
     messages.update(content="", name="", erased=True, unread=False)
@@ -79,6 +88,8 @@ def blank_conversation(actor: Actor, conversation: Conversation) -> None:
 
 def blank_document(actor: Actor, document: Document) -> None:
     """The caller has authorised this."""
+    # Otherwise an erasure by value that has read the text would store the rest of it again.
+    locks.lock_scopes([document.scope_id])
     queries.forget_document(document)
     index.remove(documents=[document])
     document.title, document.text, document.erased_at = "", "", timezone.now()

@@ -12,6 +12,7 @@ from permissions import valkey
 from permissions.actor import Actor
 from tests.cast import BILLING
 from tests.context.helpers import admitted, context, embed
+from tests.database import stored_anywhere
 
 FULL = {"used": 90, "size": 100}
 
@@ -126,6 +127,21 @@ def test_a_checkpoint_extracts_at_once_and_is_for_its_person_and_project_alone(c
     state = admitted(context(cast.bob), "state")
     assert later["checkpoint"] in state
     assert saved["checkpoint"] not in state
+
+
+def test_erasing_a_conversation_takes_its_checkpoints_and_no_others(cast):
+    conversation = cast.helper.say("work", "Hello", shared=True, extract=False)["conversation"]
+    cast.helper.say("other", "Hello", extract=False)
+    notes = [{"name": "progress", "text": "Zorblat was told."}]
+    for caller, task in ((cast.helper, "Ring Zorblat"), (cast.helper, "Pay"), (cast.dan, "Read")):
+        saved = context(caller, task, conversation=conversation, window=FULL, lanes=notes)
+        assert saved["checkpoint"]
+    kept = context(cast.helper, "Port the ledger", conversation="other", window=FULL)["checkpoint"]
+
+    cast.helper.delete("/conversations/work")
+
+    assert stored_anywhere("zorblat") == []
+    assert admitted(context(cast.helper, tier=0), "state") == [kept]
 
 
 def test_a_token_that_cannot_save_a_checkpoint_is_told_so(cast):
