@@ -12,6 +12,8 @@ from memory.write import journal, locks
 from permissions.actor import Actor
 from permissions.models import Scope
 
+MARK = "[erased]"
+
 
 def blank_history(memories: Sequence[Memory]) -> None:
     Revision.objects.filter(memory__in=memories).update(snapshot={})
@@ -63,8 +65,18 @@ def withdraw(actor: Actor, made: QuerySet[Memory], *, sparing: Sequence[Memory] 
     digests = list(made.filter(made_by_upkeep()))
     if not digests:
         return
+    unfold(actor, digests, sparing=sparing)
+    blank(actor, digests, digest="")
+    Edge.objects.filter(type=EdgeType.DERIVED_FROM, source__in=digests).delete()
+    Citation.objects.filter(memory__in=digests).delete()
+    withdraw_digests_of(actor, digests)
+
+
+def unfold(
+    actor: Actor, digests: QuerySet | Sequence[Memory], *, sparing: Sequence[Memory] = ()
+) -> None:
+    """Bring back the details that these stood in for, if nobody has touched them since."""
     edges = Edge.objects.filter(type=EdgeType.DERIVED_FROM, source__in=digests)
-    # Only what the summary's job put away, and what nobody has touched since.
     folded = Revision.objects.filter(
         memory__in=edges.values("target"),
         version=F("memory__version"),
@@ -73,7 +85,3 @@ def withdraw(actor: Actor, made: QuerySet[Memory], *, sparing: Sequence[Memory] 
     ).exclude(memory__in=sparing)
     details = in_custody(Q(id__in=folded.values("memory")), folded.values("memory__scope"))
     journal.update(actor, list(details), "restored", {"status": Status.ACTIVE})
-    blank(actor, digests, digest="")
-    edges.delete()
-    Citation.objects.filter(memory__in=digests).delete()
-    withdraw_digests_of(actor, digests)

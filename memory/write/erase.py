@@ -10,17 +10,16 @@ from django.utils import timezone
 
 from memory import access, wakeups
 from memory.kinds import Kind
-from memory.models import Citation, Conversation, Document, Memory, Message, Status
+from memory.models import Citation, Conversation, Document, Edge, EdgeType, Memory, Message, Status
 from memory.recall import index
 from memory.write import blanking, locks, queries
+from memory.write.blanking import MARK
 from memory.write.commit import checkout
 from permissions import events
 from permissions.actor import Actor
 from permissions.errors import Forbidden
 from permissions.models import Subject
 from permissions.roles import Role
-
-MARK = "[erased]"
 
 
 @transaction.atomic
@@ -38,6 +37,11 @@ def erase_checked_out(actor: Actor, memories: Sequence[Memory]) -> None:
         blanking.blank(actor, memories)
         _blank_passages(actor, memories)
         blanking.withdraw_digests_of(actor, memories)
+        # A summary that was erased along with a source is no longer there to be withdrawn.
+        among = Edge.objects.filter(
+            type=EdgeType.DERIVED_FROM, source__in=memories, target__in=memories
+        )
+        blanking.unfold(actor, among.values("source"))
         memories = list(blanking.derived_from(memories))
 
 

@@ -13,10 +13,10 @@ from django.db.models.expressions import RawSQL
 
 from memory.models import Case, Conversation, Document, Memory, Trace
 from memory.recall.terms import terms
+from memory.write.blanking import MARK
 from memory.write.traces import LONGEST_QUERY
 from permissions.models import Scope
 
-MARK = "[erased]"
 LISTS_ANY = """EXISTS (
     SELECT FROM jsonb_array_elements(served || skipped) AS listed WHERE listed->>'id' = ANY(%s)
 )"""

@@ -17,9 +17,10 @@ from django.db.models.functions import Cast
 from memory import access, limits, wakeups
 from memory.access import MemoryFilter
 from memory.cleaning import clean, map_strings
-from memory.models import Case, Conversation, Document, Memory, Revision, Status, Trace
+from memory.models import Case, Citation, Conversation, Document, Memory, Revision, Status, Trace
 from memory.recall import index
 from memory.write import bulk, erase, locks
+from memory.write.blanking import MARK
 from permissions import directory, events, people
 from permissions.actor import Actor
 from permissions.errors import Forbidden, Invalid
@@ -64,7 +65,7 @@ def erase_value(
     """Memories that hold it, in any case, are erased. Everywhere else it is blanked out."""
     value = clean(value)
     limits.check_size("value", len(value), limits.TEXT)
-    if len(value.strip()) < SHORTEST_VALUE or value.lower() in erase.MARK:
+    if len(value.strip()) < SHORTEST_VALUE or value.lower() in MARK:
         raise Invalid(f"value: give at least {SHORTEST_VALUE} characters of your own text.")
     swept = _scopes_to_sweep(actor, scopes)
     custodian = Actor.for_job("erase", *swept, custodian=True)
@@ -84,11 +85,13 @@ def erase_value(
         access.documents(actor).filter(in_document, scope__in=swept).count(),
     )
     if not dry_run:
+        # An episode also quotes sentences that do not hold the value, and those stay.
+        Citation.objects.filter(memory__in=memories, memory__provenance__form="episode").delete()
         erase.erase_checked_out(actor, memories)
         for message in erase.locked(access.messages(custodian).filter(in_message)):
             for found in reversed(list(pattern.finditer(message.content))):
                 erase.blank_span(message, *found.span())
-            message.name = pattern.sub(erase.MARK, message.name)[: limits.NAME]
+            message.name = pattern.sub(MARK, message.name)[: limits.NAME]
             erase.store_blanked(actor, message)
         for document in access.documents(custodian).filter(in_document).iterator(1):
             _blank_in_document(document, pattern)
@@ -190,8 +193,8 @@ def _holds(pattern: re.Pattern[str], value: object) -> bool:
 
 
 def _blank_in_document(document: Document, pattern: re.Pattern[str]) -> None:
-    document.title = pattern.sub(erase.MARK, document.title)[: limits.TITLE]
-    document.text = pattern.sub(erase.MARK, document.text)
+    document.title = pattern.sub(MARK, document.title)[: limits.TITLE]
+    document.text = pattern.sub(MARK, document.text)
     document.save(update_fields=["title", "text"])
     index.add_document(document)
     wakeups.after_commit("embed")
@@ -203,7 +206,7 @@ def _blank_in_history(custodian: Actor, value: str, pattern: re.Pattern[str]) ->
     for revision in _may_hold(revisions, value, ["snapshot"]):
         for name in revision.snapshot.keys() & {*TEXT_COLUMNS, *STRUCTURED_COLUMNS}:
             was = revision.snapshot[name]
-            revision.snapshot[name] = map_strings(was, lambda text: pattern.sub(erase.MARK, text))
+            revision.snapshot[name] = map_strings(was, lambda text: pattern.sub(MARK, text))
         revision.save(update_fields=["snapshot"])
 
 
@@ -219,7 +222,7 @@ def _blank_in_queries(actor: Actor, scopes: list[Scope], value: str) -> None:
     # A linked project's calls searched these scopes too.
     linked = Scope.objects.filter(links_in__source__in=scope_ids).values_list("id", flat=True)
     traces = Trace.objects.filter(person__organisation=actor.organisation, query__icontains=value)
-    traces.filter(scope_ids__overlap=[*scope_ids, *linked]).update(query=erase.MARK)
+    traces.filter(scope_ids__overlap=[*scope_ids, *linked]).update(query=MARK)
     cases = Case.objects.filter(scope__in=scope_ids)
     cases.filter(Q(query__icontains=value) | Q(note__icontains=value)).delete()
 

@@ -30,14 +30,31 @@ def test_an_erased_fact_does_not_return_through_summaries_links_or_jobs(cast):
     assert stored_anywhere("zorblat") == []
 
 
-def test_erasing_a_detail_takes_it_out_of_its_summary_and_keeps_the_others(cast):
+@pytest.mark.parametrize("by", ["id", "value", "filter"])
+def test_erasing_a_detail_takes_it_out_of_its_summary_and_keeps_the_others(cast, by):
     write_details(cast.ada)
     text = "The nightly backup of the ledger finished in 50 minutes on zorblat."
-    detail = cast.ada.remember(text, occurred_at=ago(99))
+    detail = cast.ada.remember(text, occurred_at=ago(99), entities=["zorblat"])
     run(cast.ada, "summarize")
     assert "zorblat" in digests(cast.ada, "summary")[0]["text"]
-    cast.ada.post(f"/memories/{detail['id']}/erase")
+    requests = {
+        "id": (f"/memories/{detail['id']}/erase", None),
+        "value": ("/erasures", {"value": "zorblat"}),
+        "filter": ("/erasures", {"entity": "zorblat"}),
+    }
+    cast.ada.post(*requests[by])
     assert len(cast.ada.texts()) == 6
+    assert stored_anywhere("zorblat") == []
+
+
+def test_erasing_a_value_spares_the_other_sentences_of_an_episode_that_holds_it(cast):
+    talk = ("The ledger database opens with Zorblat.", "The invoice run failed again last night.")
+    cast.bob.say("chat", *talk, extract=False)
+    run(cast.ada, "summarize")
+    assert digests(cast.bob, "episode")[0]["text"].splitlines() == list(talk)
+    cast.ada.post("/erasures", {"value": "Zorblat"})
+    said = [one["content"] for one in cast.bob.get("/conversations/chat/messages")["results"]]
+    assert said == ["The ledger database opens with [erased].", talk[1]]
     assert stored_anywhere("zorblat") == []
 
 
