@@ -6,7 +6,7 @@ from django.db import transaction
 
 from memory import access
 from memory.models import Conversation, Edge, EdgeType, Memory, Message
-from memory.write import ageing, blanking, journal, locks, succession
+from memory.write import ageing, authority, blanking, journal, locks, succession
 from memory.write.commit import commit
 from memory.write.drafts import Draft, prepare
 from memory.write.remember import Written, remember_many
@@ -65,10 +65,11 @@ def _rewrite(actor: Actor, digest: Memory, draft: Draft, sources: Sequence[Memor
         # Its history would keep the words of a source that an erasure could no longer trace.
         blanking.blank_history([digest])
     succession.link(digest, EdgeType.DERIVED_FROM, sources)
-    names = ("text", "entities", "topic", "occurred_at")
+    names = ("text", "entities", "topic", "occurred_at", "confidence")
     changes = prepare({name: getattr(draft, name) for name in names})
     for name, value in changes.items():
         setattr(digest, name, value)
     changes |= journal.derived_columns(digest)
+    changes |= authority.stamp(actor, draft.origin.authority)
     provenance = dict(draft.origin.provenance)
     return commit(digest, actor=actor, action="updated", provenance=provenance, **changes)

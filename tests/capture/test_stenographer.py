@@ -156,6 +156,14 @@ def test_erasing_a_refusal_blanks_the_proposal_too(cast):
     assert hear(cast.ada, PROPOSAL, "Absolutely not.", key="again") == []
 
 
+def test_erasing_a_memory_blanks_the_sentence_that_it_took_its_subject_from(cast):
+    said = "Have you heard of Zorblat? We decided to use it for the ledger."
+    (memory,) = hear(cast.ada, said)
+    assert memory["text"] == said
+    cast.ada.post(f"/memories/{memory['id']}/erase")
+    assert "Zorblat" not in str(cast.ada.get("/conversations/chat/messages"))
+
+
 TASK = "I need to send the invoice to Halden."
 QUESTION = "We still don't know which region hosts the failover."
 

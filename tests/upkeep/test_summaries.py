@@ -85,6 +85,24 @@ def test_a_detail_that_names_what_the_summary_would_not_stays_active(cast, wordi
     assert all(name in " ".join(cast.ada.texts()) for name in names)
 
 
+def test_every_detail_that_a_summary_quotes_is_one_of_its_sources(cast):
+    write_details(cast.ada)
+    text = "Didn't the nightly backup of the ledger finish in 50 minutes on zorblat?"
+    detail = cast.ada.remember(text, occurred_at=ago(99))
+    run(cast.ada, "summarize")
+    (summary,) = digests(cast.ada, "summary")
+    assert text in summary["text"]
+    assert detail["id"] in summary["provenance"]["derived_from"]
+
+
+def test_a_summary_that_grows_is_no_surer_than_its_new_source(cast):
+    write_details(cast.ada)
+    run(cast.ada, "summarize")
+    write_details(cast.ada, 1, first=10, confidence=0.3)
+    run(cast.ada, "summarize")
+    assert [summary["confidence"] for summary in digests(cast.ada, "summary")] == [0.3]
+
+
 def test_changing_a_source_withdraws_the_summary_and_brings_the_rest_back(cast):
     first, *rest = write_details(cast.ada)
     run(cast.ada, "summarize")

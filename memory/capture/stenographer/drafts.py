@@ -8,17 +8,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Protocol
 
-DRAFT_KINDS = (
-    "fact",
-    "decision",
-    "rejection",
-    "constraint",
-    "preference",
-    "question",
-    "task",
-    "plan",
-)
-
 # A draft with less confidence than this is proposed for review instead of published.
 PUBLISH_CONFIDENCE = 0.6
 
@@ -65,7 +54,9 @@ class Draft:
     extractor: str
     confidence: float
     reason: str = ""
-    # The spans of those other turns that it draws on. Without any, it draws on all of them.
+    # The sentence before the quote, where the text repeats it to stand alone.
+    lead_in: str = ""
+    # The spans of the other turns that it draws on. Without any, it draws on all of them.
     explaining_quotes: tuple[str, ...] = ()
     alternatives: tuple[str, ...] = ()
     entities: tuple[str, ...] = ()

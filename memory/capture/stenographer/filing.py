@@ -131,6 +131,8 @@ def _confidence(draft: Draft, standing: str) -> float:
 def _passages(draft: Draft, messages: Mapping[str, Message]) -> list[written.Passage]:
     source, *explaining = (messages[each] for each in draft.source_ids)
     passages = _spans(source, [draft.quote])
+    if draft.lead_in:
+        passages += _spans(source, [draft.lead_in])
     for message in explaining:
         passages += _spans(message, draft.explaining_quotes)
     return passages

@@ -133,6 +133,7 @@ def _draft(point: Point, turn: Turn, prompting: Prompting | None, previous: str)
         reason=worded.reason,
         source_ids=(turn.id, prompting.turn_id) if prompting and worded.borrows else (turn.id,),
         quote=point.words,
+        lead_in=worded.lead_in,
         explaining_quotes=prompting.sentences if prompting and worded.borrows else (),
         extractor=NAME,
         confidence=_confidence(point, label),

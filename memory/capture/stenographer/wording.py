@@ -45,6 +45,8 @@ class Wording:
     alternatives: tuple[str, ...] = ()
     # It draws on the turn before, which is then a source too.
     borrows: bool = False
+    # The sentence before it in its own message, if it repeats that.
+    lead_in: str = ""
 
 
 def word(point: Point, kind: str, *, prompting: Prompting | None, previous: str) -> Wording | None:
@@ -57,7 +59,7 @@ def word(point: Point, kind: str, *, prompting: Prompting | None, previous: str)
         return _reply(point, kind, prompting)
     if _leans_on_something(statement):
         if previous and not names_nothing(previous):
-            return Wording(f"{tidy(previous)} {statement}", reason)
+            return Wording(f"{tidy(previous)} {statement}", reason, lead_in=previous)
         if prompting and (prompting.is_proposal or names_nothing(statement)):
             return _reply(point, kind, prompting)
     return None if names_nothing(point.words) else Wording(statement, reason)

@@ -101,7 +101,8 @@ def _fold_into_existing(run: Run, details: list[Memory]) -> list[Memory]:
             joining.setdefault(summaries[row.argmax()], []).append(detail)
     folded: set[Memory] = set()
     for summary, new in joining.items():
-        earlier = list(access.memories(run.actor()).filter(edges_in__source=summary))
+        cited = Q(edges_in__source=summary, edges_in__type=EdgeType.DERIVED_FROM)
+        earlier = list(access.memories(run.actor()).filter(cited))
         folded.update(_fold(run, new[: MOST_SOURCES - len(earlier)], earlier, summary))
     return [detail for detail in details if detail not in folded]
 
@@ -126,8 +127,10 @@ def _fold(
         everything[place] for place in sentences.choose([one.text for one in everything], most)
     ]
     said = sentences.words_of(" ".join(memory.text for memory in chosen))
-    folding = [memory for memory in new if _names(memory) <= said]
-    keeps_earlier = all(_names(memory) <= said for memory in earlier)
+    # One that is quoted must be a source, or erasing it would not reach the summary.
+    told = {*chosen, *(memory for memory in everything if _names(memory) <= said)}
+    folding = [memory for memory in new if memory in told]
+    keeps_earlier = told.issuperset(earlier)
     if len(folding) < (1 if summary else FEWEST_SOURCES) or not keeps_earlier:
         return []
     if not run.dry_run:
