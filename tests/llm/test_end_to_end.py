@@ -100,6 +100,19 @@ def test_a_closed_project_and_restricted_memories_reach_no_model(cast, language_
     assert not language_model.requests
 
 
+def test_a_restricted_memory_does_not_reach_the_model_inside_a_served_context(cast, language_model):
+    language_model.script({"sentences": [{"sources": [1], "text": "The run failed."}]})
+    cast.bob.remember("The zorblat launch is in May.", restricted=True)
+    served = cast.bob.post("/context", {"scope": BILLING})["text"]
+    assert "zorblat" in served
+    talk = (f"{served}\nThe invoice run failed last night.", "The ledger database was full.")
+    cast.bob.say("chat", *talk, extract=False)
+    cast.ada.post("/jobs", {"name": "summarize", "scope": BILLING})
+    settle()
+    assert "invoice run failed" in language_model.heard
+    assert "zorblat" not in language_model.heard
+
+
 def test_erasure_reaches_all_that_a_memory_was_made_of_however_little_was_quoted(
     cast, language_model
 ):

@@ -10,6 +10,7 @@ from django.db.models import Q
 
 from memory.models import Memory, Message, Status
 from memory.providers.llm.errors import Withheld
+from memory.served import without_served_context
 from permissions.models import Scope
 from permissions.names import as_ids
 
@@ -101,7 +102,8 @@ def as_entry(record: Record) -> dict[str, str]:
     if isinstance(record, Memory):
         text = f"{record.text} (Reason: {record.reason})" if record.reason else record.text
         return {"kind": record.kind, "at": _moment(record.occurred_at), "text": text}
-    text = record.content if isinstance(record, Message) else record.text
+    # A served block may hold restricted memories, and those of scopes that keep their text here.
+    text = without_served_context(record.content if isinstance(record, Message) else record.text)
     details = {"role": record.role, "name": record.name, "at": _moment(record.at)}
     return {name: value for name, value in details.items() if value} | {"text": text}
 
