@@ -84,13 +84,15 @@ class Reader:
         return self._allowance >= 0
 
     def keeps(self, turn: Turn, before: Sequence[Turn]) -> list[Keep]:
-        found = [keep for block in SERVED_CONTEXT.findall(turn.text) for keep in _carried(block)]
         text = without_served_context(turn.text)
         if turn.role == "user":
-            return found + list(self._from_user(text, before))
+            # An assistant's block carries nothing: it may have copied one from a tool's output.
+            blocks = SERVED_CONTEXT.findall(turn.text)
+            carried = [keep for block in blocks for keep in _carried(block)]
+            return carried + list(self._from_user(text, before))
         sentences = sentences_of(text[:LONGEST_READ])
         orders = (_round_cue(one) for one in sentences_of(text) if ORDERS.search(one))
-        found += [_keep("assistant", sentence, Need.GIST, 0.6) for sentence in orders]
+        found = [_keep("assistant", sentence, Need.GIST, 0.6) for sentence in orders]
         return found + [
             _keep("assistant", one[:LONGEST_GIST], Need.GIST, 0.2) for one in sentences[:1]
         ]
@@ -179,7 +181,7 @@ def _is_within(part: str, sentence: str) -> bool:
 
 
 def _leans_back(points: Sequence[Point], prompting: Prompting | None) -> bool:
-    """ "No, not that" means nothing without what it answers."""
+    """A reply such as "No, not that" means nothing without what it answers."""
     if prompting is None:
         return False
     return any(point.flags["reply"] > 0.2 for point in points) or prompting.is_proposal
