@@ -9,9 +9,9 @@ from django.db import transaction
 from memory import access
 from memory.access import MemoryFilter
 from memory.models import Memory, Status
-from memory.write import authority, erase, locks
+from memory.write import erase, locks
 from memory.write.commit import commit_many
-from memory.write.lifecycle import ARCHIVABLE
+from memory.write.lifecycle import ARCHIVABLE, may_alter
 from permissions.actor import Actor
 from permissions.errors import Forbidden, Invalid
 from permissions.roles import Role
@@ -31,7 +31,7 @@ def archive_matching(*, actor: Actor, by: MemoryFilter, dry_run: bool = False) -
     count = skipped = 0
     for batch in _batches(actor, replace(by, status=by.status or [Status.ACTIVE]), dry_run):
         matches = [memory for memory in batch if memory.status in ARCHIVABLE]
-        allowed = [memory for memory in matches if _may_archive(actor, memory)]
+        allowed = [memory for memory in matches if may_alter(actor, memory)]
         if not dry_run:
             commit_many(allowed, actor=actor, action="archived", status=Status.ARCHIVED)
         count += len(allowed)
@@ -61,11 +61,6 @@ def _check(actor: Actor, by: MemoryFilter, need: Role) -> None:
         access.get_scope(actor, label, need=need)
     if max(actor.roles.values(), default=Role.NONE) < need:
         raise Forbidden(f"This needs the {need.label} role.")
-
-
-def _may_archive(actor: Actor, memory: Memory) -> bool:
-    is_writable = access.role_on(actor, memory) >= Role.WRITER and not memory.scope.archived_at
-    return is_writable and authority.may_change(actor, memory)
 
 
 def _batches(actor: Actor, by: MemoryFilter, dry_run: bool) -> Iterator[list[Memory]]:

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 from uuid import UUID
 
+from django.db.models import Q, QuerySet
+
 from memory import access
-from memory.models import Memory, Status
+from memory.models import Edge, EdgeType, Memory, Status
 from memory.write import blanking, journal, locks
 from permissions.actor import Actor
 from permissions.errors import Conflict
@@ -55,8 +57,16 @@ def commit(memory: Memory, *, actor: Actor, action: str, **changes: Any) -> Memo
 
 def commit_many(memories: Sequence[Memory], *, actor: Actor, action: str, **changes: Any) -> None:
     journal.update(actor, memories, action, changes)
+    if "text" in changes:
+        # At once, or lifting a rule would take along one that no longer says the same.
+        restatement_edges(memories).delete()
     # Fading is no reason to doubt a summary. Being taken back or ended is.
     has_faded = actor.principal is None and action == "archived"
     has_ended = changes.get("status") in (Status.ARCHIVED, Status.RESOLVED) and not has_faded
     if has_ended or SUMMARISED & changes.keys():
         blanking.withdraw_digests_of(actor, memories)
+
+
+def restatement_edges(memories: Sequence[Memory]) -> QuerySet[Edge]:
+    at_either_end = Q(source__in=memories) | Q(target__in=memories)
+    return Edge.objects.filter(at_either_end, type=EdgeType.RESTATES)

@@ -1,16 +1,17 @@
 """Moving a memory between statuses. All of it can be undone."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
 
 from memory import access
-from memory.kinds import RESOLVABLE, Kind
+from memory.kinds import RESOLVABLE, RULES, Kind
 from memory.models import Authority, Edge, EdgeType, Memory, Status
 from memory.write import authority, succession
-from memory.write.commit import checkout, commit, require_status, require_version
+from memory.write.commit import checkout, commit, commit_many, require_status, require_version
 from permissions import events
 from permissions.actor import Actor
 from permissions.errors import Conflict, Forbidden, Invalid
@@ -40,6 +41,13 @@ def restore(*, actor: Actor, memory_id: UUID | str) -> Memory:
         return memory
     require_status(memory, RESTORABLE, "restored")
     _check_may_undo(actor, memory)
+    lifted_with_it = _restatements(actor, memory) if memory.status == Status.RESOLVED else []
+    for each in (memory, *lifted_with_it):
+        _bring_back(actor, each)
+    return memory
+
+
+def _bring_back(actor: Actor, memory: Memory) -> None:
     was_superseded = memory.superseded_by_id is not None
     Edge.objects.filter(type=EdgeType.SUPERSEDES, target=memory, source__published=True).delete()
     commit(
@@ -59,7 +67,6 @@ def restore(*, actor: Actor, memory_id: UUID | str) -> Memory:
             succession.contest(actor, memory, rival)
     elif memory.published:
         succession.take_effect(actor, memory)
-    return memory
 
 
 @transaction.atomic
@@ -115,7 +122,7 @@ def decline(*, actor: Actor, memory_id: UUID | str) -> Memory:
 
 @transaction.atomic
 def resolve(*, actor: Actor, memory_id: UUID | str) -> Memory:
-    """End a task, question or plan, or lift a rule."""
+    """End a task, question or plan, or lift a rule together with its restatements."""
     memory = checkout(actor, memory_id)
     authority.require(actor, memory, "resolve")
     if memory.kind not in RESOLVABLE:
@@ -125,9 +132,10 @@ def resolve(*, actor: Actor, memory_id: UUID | str) -> Memory:
     if memory.status == Status.RESOLVED:
         return memory
     require_status(memory, [Status.ACTIVE], "resolved")
-    return commit(
-        memory, actor=actor, action="resolved", status=Status.RESOLVED, ended_at=timezone.now()
-    )
+    ended = [memory, *_restatements(actor, memory)]
+    now = timezone.now()
+    commit_many(ended, actor=actor, action="resolved", status=Status.RESOLVED, ended_at=now)
+    return memory
 
 
 @transaction.atomic
@@ -154,6 +162,29 @@ def settle(*, actor: Actor, memory_id: UUID | str, keep: Sequence[UUID | str]) -
     return memory
 
 
+def may_alter(actor: Actor, memory: Memory) -> bool:
+    """Whether its role and its authority both allow it."""
+    is_writable = access.role_on(actor, memory) >= Role.WRITER and not memory.scope.archived_at
+    return is_writable and authority.may_change(actor, memory)
+
+
+def _restatements(actor: Actor, rule: Memory) -> list[Memory]:
+    """The rules that stand or were lifted with this one, say the same, and the actor may change.
+
+    Only rules: two tasks in like words may be two pieces of work.
+    """
+    if rule.kind not in RULES:
+        return []
+    peers = access.same_audience(actor, rule).select_related("scope")
+    peers = peers.filter(kind=rule.kind, status=rule.status, ended_at=rule.ended_at)
+    found, newest = [rule], [rule]
+    while newest:
+        linked = succession.tied(EdgeType.RESTATES, newest)
+        newest = [one for one in peers.filter(linked) if one not in found]
+        found += newest
+    return [one for one in found[1:] if may_alter(actor, one)]
+
+
 def _give_way(actor: Actor, loser: Memory, winner: Memory) -> None:
     if loser.scope_id == winner.scope_id:
         succession.supersede(actor, new=winner, old=loser)
@@ -171,14 +202,15 @@ def _checkout_for_review(actor: Actor, memory_id: UUID | str) -> Memory:
 
 def _check_may_undo(actor: Actor, memory: Memory) -> None:
     """An agent may bring back what faded, but not what a person put away."""
-    last = access.revisions(actor, memory).order_by("version").last()
-    ended_by = last.author if last else None
-    if ended_by is None and memory.status == Status.ARCHIVED:
+    newest_first = access.revisions(actor, memory).select_related("author").order_by("-version")
+    # All since it last stood, or an agent could hide a person's decision under a change of its own.
+    since = takewhile(lambda one: one.snapshot.get("status") in RESTORABLE, newest_first)
+    ended_by = {one.author for one in since if one.author and one.action != "updated"}
+    if not ended_by and memory.status == Status.ARCHIVED:
         return
     authority.require(actor, memory, "restore")
     if memory.superseded_by:
         authority.require(actor, memory.superseded_by, "undo what replaced")
-    if actor.principal and not actor.is_person:
-        by_another_person = ended_by and ended_by.is_person and ended_by != actor.acting_for
-        if by_another_person:
-            raise Forbidden("A person ended this memory.", code="lower_authority")
+    by_another_person = any(one.is_person and one != actor.acting_for for one in ended_by)
+    if by_another_person and actor.principal and not actor.is_person:
+        raise Forbidden("A person ended this memory.", code="lower_authority")

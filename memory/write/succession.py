@@ -85,13 +85,16 @@ def conflict_edges(among: Sequence[Memory]) -> QuerySet[Edge]:
     return Edge.objects.filter(type=EdgeType.CONTRADICTS, source__in=among, target__in=among)
 
 
+def tied(type: EdgeType, memories: Sequence[Memory]) -> Q:
+    """What is at the other end of their edges of this type, whichever way those point."""
+    edges = Edge.objects.filter(type=type)
+    targets = edges.filter(source__in=memories).values("target")
+    sources = edges.filter(target__in=memories).values("source")
+    return Q(id__in=targets) | Q(id__in=sources)
+
+
 def opponents(actor: Actor, memory: Memory) -> QuerySet[Memory]:
-    edges = Edge.objects.filter(type=EdgeType.CONTRADICTS)
-    return access.memories(actor).filter(
-        Q(id__in=edges.filter(source=memory).values("target"))
-        | Q(id__in=edges.filter(target=memory).values("source")),
-        status=Status.ACTIVE,
-    )
+    return access.memories(actor).filter(tied(EdgeType.CONTRADICTS, [memory]), status=Status.ACTIVE)
 
 
 def in_slot(actor: Actor, memory: Memory) -> QuerySet[Memory]:

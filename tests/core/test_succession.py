@@ -100,6 +100,19 @@ def test_an_agent_cannot_bring_back_what_a_person_put_away(cast):
     cast.triage.post(f"/memories/{guess['id']}/restore", status=403)
 
 
+def test_an_agent_cannot_hide_a_persons_decision_under_a_change_of_its_own(cast):
+    path = f"/memories/{cast.triage.remember('Drop the cache', kind='task')['id']}"
+    cast.ada.post(f"{path}/resolve")
+    cast.triage.patch(path, {"version": 2, "topic": "caching"})
+    cast.triage.post(f"{path}/restore", status=403)
+    cast.triage.delete(path)
+    cast.triage.post(f"{path}/restore", status=403)
+
+    cast.ada.post(f"{path}/restore")
+    cast.triage.delete(path)
+    assert cast.triage.post(f"{path}/restore")["status"] == "active"
+
+
 def test_an_agent_may_replace_its_own_persons_unpinned_statements_rules_aside(cast):
     for key, fields, replaced in (
         ("plain", {}, True),

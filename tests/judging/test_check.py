@@ -168,6 +168,39 @@ def test_a_person_lifts_a_rejection_and_an_agent_cannot(cast, rule):
     assert check(cast.triage, USE_MONGO)["verdict"] == "blocked"
 
 
+def restated(cast, second_author):
+    """Two wordings of one rule, which reconciling has linked."""
+    first = cast.ada.remember(MONGO, kind="rejection")
+    second = second_author.remember("Don't move the invoices to MongoDB.", kind="rejection")
+    settle()
+    assert cast.ada.read(second)["restates"] == [first["id"]]
+    return first, second
+
+
+@pytest.mark.parametrize("lifted", [0, 1])
+def test_a_rules_restatement_is_lifted_and_restored_with_it(cast, lifted):
+    rules = restated(cast, cast.bob)
+    cast.bob.post(f"/memories/{rules[lifted]['id']}/resolve")
+    assert check(cast.triage, USE_MONGO)["verdict"] == "clear"
+
+    cast.bob.post(f"/memories/{rules[0]['id']}/restore")
+    assert [cast.ada.read(rule)["status"] for rule in rules] == ["active", "active"]
+
+
+def test_an_agent_does_not_lift_a_persons_rule_through_its_own_restatement(cast):
+    _, agents = restated(cast, cast.triage)
+    cast.triage.post(f"/memories/{agents['id']}/resolve")
+    assert cast.ada.texts() == [MONGO]
+
+
+@pytest.mark.parametrize("change", [{"text": "Never use floats for money."}, {"restricted": True}])
+def test_a_restatement_that_has_other_words_or_readers_by_now_is_not_lifted(cast, change):
+    first, second = restated(cast, cast.bob)
+    cast.bob.patch(f"/memories/{second['id']}", {"version": 1, **change})
+    cast.bob.post(f"/memories/{first['id']}/resolve")
+    assert cast.bob.read(second)["status"] == "active"
+
+
 def test_only_rules_in_force_count(cast):
     now = datetime.now(UTC)
     window = {"valid_from": now - timedelta(days=9), "valid_until": now - timedelta(days=1)}

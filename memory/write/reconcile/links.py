@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
 
 from memory import access
 from memory.models import Edge, EdgeType, Memory
 from memory.write import authority, locks, succession
-from memory.write.commit import checkout
+from memory.write.commit import checkout, restatement_edges
 from memory.write.reconcile import neighbours, pairs, policy
 from permissions import events
 from permissions.actor import Actor
@@ -23,8 +22,6 @@ def store(*, actor: Actor, memory: Memory, found: Sequence[tuple[Memory, pairs.R
     if not access.memories(actor).filter(id=memory.id, version=memory.version).exists():
         return
     mark_reconciled(actor=actor, memories=[memory])
-    if memory.version > 1:
-        _restatements(memory).delete()
     outcomes = [
         (other, policy.outcome(relation, memory=memory, other=other)) for other, relation in found
     ]
@@ -63,11 +60,7 @@ def unlink(*, actor: Actor, memory_id: UUID | str) -> Memory:
     memory = checkout(actor, memory_id)
     authority.require(actor, memory, "unlink")
     visible = access.memories(actor).values("id")
-    removed, _ = _restatements(memory).filter(source__in=visible, target__in=visible).delete()
+    removed, _ = restatement_edges([memory]).filter(source__in=visible, target__in=visible).delete()
     if removed:
         events.record(actor, "memory.unlinked", Subject.MEMORY, [memory])
     return memory
-
-
-def _restatements(memory: Memory) -> QuerySet[Edge]:
-    return Edge.objects.filter(Q(source=memory) | Q(target=memory), type=EdgeType.RESTATES)

@@ -56,7 +56,8 @@ def _may_retire(older: Memory, newer: Memory) -> bool:
     if (older.occurred_at, older.created_at) == (newer.occurred_at, newer.created_at):
         return False
     is_to_come = newer.valid_from is not None and newer.valid_from > timezone.now()
-    if is_to_come or newer.valid_until or (newer.kind == Kind.PLAN != older.kind):
+    is_only_a_plan = newer.kind == Kind.PLAN and older.kind != Kind.PLAN
+    if is_to_come or newer.valid_until or is_only_a_plan:
         return False
     if older.kind in RULES:
         return newer.correction or cues.announces_change(newer.text)
