@@ -102,3 +102,17 @@ def test_no_value_of_any_field_causes_a_500(cast):
         assert cast.ada.send("POST", "/memories", body).status_code in (200, 201, 400, 404)
 
     check()
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "status"),
+    [
+        ({"tags": list(map(str, range(200)))}, {"tags": ["one more"]}, 413),
+        ({"valid_from": "2099-06-01T00:00:00Z"}, {"valid_until": "2099-01-01T00:00:00Z"}, 400),
+    ],
+)
+def test_a_repeat_cannot_add_what_one_write_could_not_hold(cast, first, second, status):
+    memory = cast.ada.remember("The freeze", **first)
+    [field] = second
+    assert field in cast.ada.remember("The freeze", status=status, **second)["detail"]
+    assert cast.ada.read(memory)["version"] == 1
