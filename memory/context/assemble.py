@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from django.utils import timezone
@@ -11,6 +12,7 @@ from django.utils import timezone
 from memory import access
 from memory.access import Reach
 from memory.context import pressure, recovery, tokens, writing
+from memory.context.bearing import nearest_first
 from memory.context.cards import Card, Lane, Skip
 from memory.context.gaps import Circumstances
 from memory.context.gathering import Gathered, gather
@@ -30,7 +32,7 @@ from permissions.models import Scope
 # With less room than this, all of it goes to the memories.
 PREAMBLE_FROM = 300
 GAPS_SHARE = 0.25
-VARIED_LANES = (Lane.RULES, Lane.STATE, Lane.IMPORTANT)
+VARIED_LANES = (Lane.STATE, Lane.IMPORTANT)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -198,7 +200,8 @@ class _Assembly:
         kept = tokens.count(writing.gaps_section(foreseen, int(room * GAPS_SHARE)))
         packer = Packer(writer, room - kept)
         rule_count = len(lanes[Lane.RULES]) + unread_rules
-        packer.pack(lanes, rule_count=rule_count)
+        order_rules = partial(nearest_first, task=self.request.query)
+        packer.pack(lanes, rule_count=rule_count, order_rules=order_rules)
         left_out = rule_count - sum(card.line is not None for card in lanes[Lane.RULES])
         shown = (card for card in cards if card.line)
         admitted = writer.in_order(shown, rules_overflow=left_out > 0)

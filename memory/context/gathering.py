@@ -12,10 +12,7 @@ from memory.access import Reach
 from memory.context import salience, tokens
 from memory.context.notes import Cause, Note, Wanted, read_causes, read_notes, read_ties
 from memory.context.request import Request, preset_of
-from memory.kinds import RULES
-from memory.providers import ModelUnavailable, rule_finder
 from memory.recall import search
-from memory.recall.check.checking import LONGEST_WHOLE_RULE, rule_vectors
 from memory.recall.filters import MEMORY, SOURCES, Filters
 from memory.recall.hits import Hit
 from memory.recall.query import ASKS_WHY
@@ -50,8 +47,6 @@ class Gathered:
     ties: list[tuple[str, str, str]]
     # The task's cosine with unrelated text.
     baseline: float
-    # How much each rule bears on the task, as `check` would have it.
-    bearings: dict[str, float]
 
 
 def gather(
@@ -101,21 +96,7 @@ def gather(
         leads=unlisted | entities,
         ties=read_ties(notes),
         baseline=found.meaning.baseline if found.meaning else 0.0,
-        bearings=_bearings(request.query, notes),
     )
-
-
-def _bearings(task: str, notes: Sequence[Note]) -> dict[str, float]:
-    """A rule seldom has the words of a task that would break it."""
-    rules = [note for note in notes if note.kind in RULES and len(note.text) <= LONGEST_WHOLE_RULE]
-    if not task or not rules:
-        return {}
-    try:
-        vectors = rule_vectors([rule.text for rule in rules])
-        [wanted] = rule_finder().embed([task])
-    except ModelUnavailable:
-        return {}
-    return {rule.id: float(vectors[rule.text] @ wanted) for rule in rules if rule.text in vectors}
 
 
 def _entities_of(seeds: Sequence[Hit]) -> dict[str, Hit]:

@@ -5,7 +5,7 @@ nothing more fits. A long card goes in shortened, and grows once its lane has no
 """
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from memory.context import tokens
@@ -22,6 +22,8 @@ CARD_BOUNDS = (70, 400)
 SMALLEST_CARD = 40
 # After this many cards did not fit, a lane is not worth more tries.
 MOST_MISSES = 3
+
+Ordering = Callable[[Sequence[Card]], list[Card]]
 
 
 @dataclass
@@ -40,18 +42,23 @@ class Packer:
         self._headings: set[str] = set()
         self._drafts: dict[Card, Line] = {}
 
-    def pack(self, lanes: Mapping[Lane, Sequence[Card]], *, rule_count: int) -> None:
-        """Give each card its `line` or its `skip`. Each lane lists its best card first."""
+    def pack(
+        self, lanes: Mapping[Lane, Sequence[Card]], *, rule_count: int, order_rules: Ordering
+    ) -> None:
+        """Give each card its `line` or its `skip`. Each lane lists its best card first.
+
+        `order_rules` is costly, so it is called only when some rule must be left out.
+        """
         queues = [_Queue(lane, deque(lanes[lane])) for lane in Lane if lanes.get(lane)]
         if queues and queues[0].lane == Lane.RULES:
-            self._lead_with_rules(queues[0], rule_count)
+            self._lead_with_rules(queues[0], rule_count, order_rules)
         while queues := [queue for queue in queues if queue.cards]:
             self._step(min(queues, key=lambda queue: queue.used / WEIGHTS[queue.lane]))
         for cards in lanes.values():
             for card in cards:
                 card.skip = None if card.line else Skip.BUDGET
 
-    def _lead_with_rules(self, queue: _Queue, rule_count: int) -> None:
+    def _lead_with_rules(self, queue: _Queue, rule_count: int, order_rules: Ordering) -> None:
         rules = list(queue.cards)
         needed = self._open(rules[0])
         for card in rules:
@@ -61,6 +68,8 @@ class Packer:
         all_fit = needed <= self.room * ALL_RULES_SHARE
         if not all_fit or rule_count > len(rules):
             self.left -= tokens.count(rules_left_out(max(rule_count, 2)))
+            rules = order_rules(rules)
+            queue.cards = deque(rules)
         for card in rules:
             is_over = queue.used + self._draft(card).tokens > self.room * SOME_RULES_SHARE
             if queue.used and is_over and not all_fit:

@@ -47,9 +47,7 @@ class Sorter:
 
     def cards(self) -> list[Card]:
         """Best first."""
-        memories = sorted(
-            filter(None, map(self._memory_card, self.gathered.notes)), key=_best_first
-        )
+        memories = sorted(filter(None, map(self._memory_card, self.gathered.notes)), key=best_first)
         self._limit_important(memories)
         self._tie(memories)
         return [*memories, *self._passage_cards()]
@@ -58,7 +56,6 @@ class Sorter:
         hit = self._hits.get(note.id)
         card = Card(note.id, "memory", Lane.RECALLED, note, note.scope)
         card.nearness = max(self._closeness(note.cosine), hit.relevance if hit else 0)
-        card.nearness = max(card.nearness, self.gathered.bearings.get(note.id, 0))
         card.score = card.nearness
         if hit:
             card.reasons += hit.reasons
@@ -66,7 +63,7 @@ class Sorter:
         if lane := self._standing_lane(note):
             self._stand(card, *lane)
         elif note.kind == Kind.SKILL:
-            self._offer(card, hit)
+            self._offer(card)
         elif not self._recall(card, hit):
             return None
         topic = self.request.topic.strip().lower()
@@ -121,7 +118,7 @@ class Sorter:
         if lane == Lane.RECAP and not preset_of(self.tier).recap:
             card.skip = Skip.TIER
 
-    def _offer(self, card: Card, hit: Hit | None) -> None:
+    def _offer(self, card: Card) -> None:
         record = card.track_record = self.track_records.get(card.id, TrackRecord())
         card.lane = Lane.SKILLS
         is_related = card.nearness >= LEAST_RELEVANCE or card.note.pinned or not self.request.query
@@ -174,7 +171,7 @@ class Sorter:
             card.lane, card.score = Lane.RECALLED, hit.score if hit else 0.0
             if card.id not in self._latest_facts and (hit is None or self._is_weak(hit)):
                 card.skip = Skip.WEAK
-        cards.sort(key=_best_first)
+        cards.sort(key=best_first)
 
     def _tie(self, cards: list[Card]) -> None:
         """Mark the disputed, and keep one of those that say the same: the earliest lane's."""
@@ -276,5 +273,5 @@ class Sorter:
         return {note.id for note in notes[:most]}
 
 
-def _best_first(card: Card) -> tuple:
+def best_first(card: Card) -> tuple:
     return -card.score, -card.note.occurred_at.timestamp(), card.note.text, card.id

@@ -3,7 +3,7 @@
 Work is done in its own tokens. Callers are told a tenth more, as a margin for other models'.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 
 import tiktoken
 
@@ -13,6 +13,8 @@ MARGIN_PERCENT = 10
 MOST_CHARACTERS_A_TOKEN = 12
 # The tokeniser's pattern can run out of stack on one very long run of a character.
 LONGEST_PIECE = 50_000
+# The same rules, tasks and headings are counted in call after call.
+LONGEST_REMEMBERED = 1_000
 
 
 def count(text: str) -> int:
@@ -20,7 +22,7 @@ def count(text: str) -> int:
 
     Counts add up over texts that each end a line and begin with no space.
     """
-    return len(_encoded(text))
+    return _short_count(text) if len(text) <= LONGEST_REMEMBERED else len(_encoded(text))
 
 
 def cut(text: str, most: int) -> str:
@@ -41,6 +43,11 @@ def reported(counted: int) -> int:
 def room_in(budget: int) -> int:
     """The largest count that is reported as within the budget."""
     return budget * 100 // (100 + MARGIN_PERCENT)
+
+
+@lru_cache(maxsize=4096)
+def _short_count(text: str) -> int:
+    return len(_encoded(text))
 
 
 def _encoded(text: str) -> list[int]:

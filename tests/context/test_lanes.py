@@ -2,7 +2,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from memory.context import notes
+from memory.context import bearing, notes
 from tests.cast import BILLING, SEARCH
 from tests.context.helpers import (
     admitted,
@@ -86,6 +86,20 @@ def test_when_rules_overflow_the_nearest_go_first_and_the_rest_are_counted(cast)
     assert f"\n{61 - len(rules)} more rules were left out" in reply["text"]
     assert sum(row["reason"] == "over_budget" for row in reply["skipped"]) == 61 - len(rules)
     assert {memory["id"] for memory in rest} <= set(admitted(reply))
+
+
+def test_the_rule_finder_runs_only_when_rules_overflow(cast, monkeypatch):
+    rule_vectors, calls = bearing.rule_vectors, []
+    monkeypatch.setattr(
+        bearing, "rule_vectors", lambda texts: calls.append(texts) or rule_vectors(texts)
+    )
+    remember_all(cast.ada, [f"Keep room {number} tidy." for number in range(20)], kind="constraint")
+    diet = cast.ada.remember("Nobody on the team eats shellfish.", kind="constraint")
+    task = "Order prawn linguine for the planning dinner"
+    assert len(admitted(context(cast.ada, task), "rules")) == 21
+    assert calls == []
+    assert admitted(context(cast.ada, task, budget=300), "rules")[0] == diet["id"]
+    assert len(calls) == 1
 
 
 def test_rules_past_the_most_that_are_read_are_still_counted(cast, monkeypatch):
