@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+import time_machine
 
 from memory.models import IndexEntry
 from memory.recall.check import checking
@@ -211,6 +212,15 @@ def test_only_rules_in_force_count(cast):
     assert check(cast.cleo, USE_MONGO)["verdict"] == "clear"
 
 
+def test_a_rule_counts_from_the_moment_that_its_window_opens_until_it_closes(cast):
+    now = datetime.now(UTC)
+    opens, closes = ((now + timedelta(days=days)).isoformat() for days in (1, 3))
+    cast.ada.remember(MONGO, kind="constraint", valid_from=opens, valid_until=closes)
+    for days, verdict in ((0, "clear"), (2, "blocked"), (4, "clear")):
+        with time_machine.travel(now + timedelta(days=days)):
+            assert check(cast.ada, USE_MONGO)["verdict"] == verdict
+
+
 def test_the_organisations_rules_apply_in_a_project_and_another_projects_do_not(cast):
     cast.eve.remember(MONGO, SEARCH, kind="rejection")
     cast.eve.grant(cast.bob.actor.label, "reader", scope=SEARCH)
@@ -252,6 +262,16 @@ def test_nothing_is_clear_while_some_rules_are_unread(cast, monkeypatch):
 
     assert check(cast.ada, "Sort the post")["verdict"] == "caution"
     assert check(cast.ada, "Sort the post")["verdict"] == "clear"
+
+
+def test_looking_waits_only_for_the_rules_about_looking(cast, monkeypatch):
+    monkeypatch.setattr(checking, "MOST_EMBEDDED_AT_ONCE", 1)
+    for text in ("Never open the walrus ledger.", "No unicycles in the hall.", "No kites indoors."):
+        cast.ada.remember(text, kind="constraint")
+
+    reply = check(cast.ada, bash("git status"))
+
+    assert (reply["verdict"], reply["mode"]) == ("clear", "hybrid")
 
 
 def test_a_lost_index_loses_no_rule(cast):

@@ -3,29 +3,40 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any, Literal
 from uuid import UUID
 
 import numpy as np
+from django.core.exceptions import EmptyResultSet
+from django.db.models import Q, TextField
+from django.db.models.functions import Cast
+from django.utils import timezone
 
 from memory import access, limits
 from memory.kinds import RULES
-from memory.models import Memory
-from memory.models.memories import in_force
+from memory.models import Memory, Status
+from memory.models.memories import in_force, within_window
 from memory.providers import ModelUnavailable, judge, rule_finder
 from memory.recall.check import actions
-from memory.recall.check.nearness import Rule, nearest
+from memory.recall.check.nearness import Rule, Rulebook, nearest
 from memory.recall.check.verdict import Finding, Verdict, rule_on
 from memory.recall.statement_vectors import statement_vectors
 from permissions.actor import Actor
 from permissions.errors import Invalid
+from permissions.statements import fetch
 
 LONGEST_TOOL_CALL = 1_000_000
 LONGEST_WHOLE_RULE = 400
 # About a second's work. Rules beyond it are compared by their words until a later call.
 MOST_EMBEDDED_AT_ONCE = 600
+# Stands in a compiled statement for the time of each call.
+NOW = datetime(1, 2, 3, tzinfo=UTC)
 
 Mode = Literal["hybrid", "keyword"]
+# Each rule's id, kind and text.
+Rows = tuple[tuple[str, str, str], ...]
 
 
 @dataclass(frozen=True)
@@ -52,18 +63,40 @@ def check(*, actor: Actor, action: actions.Action, scopes: Sequence[str] | None 
     else:
         limits.check_size("action", len(str(action)), LONGEST_TOOL_CALL)
     reach = access.reach(actor, scopes, surroundings=True)
-    visible = access.memories(actor, reach).filter(in_force(), kind__in=RULES)
-    rows = visible.order_by("-created_at", "id").values_list("id", "kind", "text")
-    rules = [rule for row in rows for rule in _as_rules(*row)]
-    near = nearest(actions.steps_of(action), rules, _vectors_of)
+    rows = _rules_in_force(access.memory_filter(actor, reach))
+    near = nearest(actions.steps_of(action), _rulebook(rows), rule_vectors)
     ruling = rule_on(near)
-    memories = visible.in_bulk([finding.candidate.rule.id for finding in ruling.findings])
-    if len(memories) < len(ruling.findings):
+    ids = [finding.candidate.rule.id for finding in ruling.findings]
+    memories = access.memories(actor, reach).filter(in_force()).in_bulk(ids) if ids else {}
+    if len(memories) < len(ids):
         # A rule was lifted or hidden while it was being judged.
         return check(actor=actor, action=action, scopes=scopes)
     matches = [Match(memories[finding.candidate.rule.id], finding) for finding in ruling.findings]
     mode: Mode = "hybrid" if near.by_meaning else "keyword"
     return Checked(ruling.verdict, matches, mode, ruling.judged, reach)
+
+
+def _rules_in_force(gate: Q) -> Rows:
+    try:
+        sql, values = _statement(gate)
+    except EmptyResultSet:
+        return ()
+    now = timezone.now()
+    return tuple(fetch(sql, [now if value == NOW else value for value in values]))
+
+
+@lru_cache(maxsize=256)
+def _statement(gate: Q) -> tuple[str, Sequence[Any]]:
+    """Compiled once for each value of the gate's rule, so a change of rights is another key."""
+    rules = Memory.objects.filter(gate, within_window(NOW), status=Status.ACTIVE, kind__in=RULES)
+    rows = rules.order_by("-created_at", "id").values_list(Cast("id", TextField()), "kind", "text")
+    return rows.query.sql_with_params()
+
+
+@lru_cache(maxsize=32)
+def _rulebook(rows: Rows) -> Rulebook:
+    """Kept for as long as the same rows are read."""
+    return Rulebook([rule for key, *rest in rows for rule in _as_rules(UUID(key), *rest)])
 
 
 def _as_rules(memory_id: UUID, kind: str, text: str) -> list[Rule]:
@@ -78,11 +111,6 @@ def rule_vectors(texts: Sequence[str]) -> dict[str, np.ndarray]:
     return statement_vectors(
         statements, embedder=rule_finder(), most_to_embed=MOST_EMBEDDED_AT_ONCE
     )
-
-
-def _vectors_of(rules: Sequence[Rule]) -> list[np.ndarray | None]:
-    found = rule_vectors([rule.text for rule in rules])
-    return [found.get(rule.text) for rule in rules]
 
 
 def warm_up() -> None:

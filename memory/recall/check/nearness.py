@@ -4,7 +4,7 @@ import functools
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -53,34 +53,44 @@ class Nearest:
     by_meaning: bool
 
 
-# The rule finder's vector for each rule, or None where there is none yet.
-RuleVectors = Callable[[Sequence[Rule]], Sequence[np.ndarray | None]]
+class Rulebook:
+    """Rules, with all that can be worked out from their words before an action is known."""
+
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self.rules = rules
+        self.words = _WordIndex(rules)
+        self.about_looking = np.array([_is_about_looking(rule.text) for rule in rules], dtype=bool)
 
 
-def nearest(steps: Sequence[Step], rules: Sequence[Rule], vectors_of: RuleVectors) -> Nearest:
+# The rule finder's vectors by text, for those texts that have one yet.
+RuleVectors = Callable[[Sequence[str]], Mapping[str, np.ndarray]]
+
+
+def nearest(steps: Sequence[Step], book: Rulebook, vectors_of: RuleVectors) -> Nearest:
     """The pairs of rule and step that are worth a closer look, the nearest first."""
-    about_looking = np.array([_is_about_looking(rule.text) for rule in rules], dtype=bool)
-    steps = [step for step in steps if not step.only_looks or about_looking.any()]
+    rules = book.rules
+    steps = [step for step in steps if not step.only_looks or book.about_looking.any()]
     if not steps or not rules:
         return Nearest([], len(rules), by_meaning=True)
-    words = _WordIndex(rules)
-    steps = _worth_embedding(steps, words)
-    scores = WORD_WEIGHT * np.array([words.shares(step.text) for step in steps])
+    steps = _worth_embedding(steps, book.words)
+    scores = WORD_WEIGHT * np.array([book.words.shares(step.text) for step in steps])
+    ruled_out = np.outer([step.only_looks for step in steps], ~book.about_looking)
+    relevant = np.flatnonzero(~ruled_out.all(axis=0)).tolist()
     try:
-        vectors = vectors_of(rules)
-        known = [number for number, vector in enumerate(vectors) if vector is not None]
+        vectors = vectors_of([rules[number].text for number in relevant])
+        known = [number for number in relevant if rules[number].text in vectors]
         if known:
             embedded = rule_finder().embed([step.text for step in steps])
-            stored = np.array([vectors[number] for number in known], dtype=np.float32)
+            stored = np.array([vectors[rules[number].text] for number in known], dtype=np.float32)
             scores[:, known] += embedded @ stored.T
     except ModelUnavailable:
         known = []
     by_words = np.ones(len(rules), dtype=bool)
     by_words[known] = False
     scores[:, by_words] /= WORD_WEIGHT
-    looking = np.array([step.only_looks for step in steps])
-    scores[np.outer(looking, ~about_looking)] = -np.inf
-    return Nearest(_best_pairs(scores, steps, rules), len(rules), by_meaning=not by_words.any())
+    scores[ruled_out] = -np.inf
+    by_meaning = len(known) == len(relevant)
+    return Nearest(_best_pairs(scores, steps, rules), len(rules), by_meaning)
 
 
 class _WordIndex:
