@@ -157,7 +157,7 @@ def test_erasing_a_refusal_blanks_the_proposal_too(cast):
 
 
 def test_erasing_a_memory_blanks_the_sentence_that_it_took_its_subject_from(cast):
-    said = "Have you heard of Zorblat? We decided to use it for the ledger."
+    said = "Have you heard of Zorblat? Never use it for the ledger."
     (memory,) = hear(cast.ada, said)
     assert memory["text"] == said
     cast.ada.post(f"/memories/{memory['id']}/erase")
