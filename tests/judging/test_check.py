@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+import time_machine
 
 from memory.models import IndexEntry
 from memory.recall.check import checking
@@ -168,6 +169,39 @@ def test_a_person_lifts_a_rejection_and_an_agent_cannot(cast, rule):
     assert check(cast.triage, USE_MONGO)["verdict"] == "blocked"
 
 
+def restated(cast, second_author):
+    """Two wordings of one rule, which reconciling has linked."""
+    first = cast.ada.remember(MONGO, kind="rejection")
+    second = second_author.remember("Don't move the invoices to MongoDB.", kind="rejection")
+    settle()
+    assert cast.ada.read(second)["restates"] == [first["id"]]
+    return first, second
+
+
+@pytest.mark.parametrize("lifted", [0, 1])
+def test_a_rules_restatement_is_lifted_and_restored_with_it(cast, lifted):
+    rules = restated(cast, cast.bob)
+    cast.bob.post(f"/memories/{rules[lifted]['id']}/resolve")
+    assert check(cast.triage, USE_MONGO)["verdict"] == "clear"
+
+    cast.bob.post(f"/memories/{rules[0]['id']}/restore")
+    assert [cast.ada.read(rule)["status"] for rule in rules] == ["active", "active"]
+
+
+def test_an_agent_does_not_lift_a_persons_rule_through_its_own_restatement(cast):
+    _, agents = restated(cast, cast.triage)
+    cast.triage.post(f"/memories/{agents['id']}/resolve")
+    assert cast.ada.texts() == [MONGO]
+
+
+@pytest.mark.parametrize("change", [{"text": "Never use floats for money."}, {"restricted": True}])
+def test_a_restatement_that_has_other_words_or_readers_by_now_is_not_lifted(cast, change):
+    first, second = restated(cast, cast.bob)
+    cast.bob.patch(f"/memories/{second['id']}", {"version": 1, **change})
+    cast.bob.post(f"/memories/{first['id']}/resolve")
+    assert cast.bob.read(second)["status"] == "active"
+
+
 def test_only_rules_in_force_count(cast):
     now = datetime.now(UTC)
     window = {"valid_from": now - timedelta(days=9), "valid_until": now - timedelta(days=1)}
@@ -176,6 +210,15 @@ def test_only_rules_in_force_count(cast):
     cast.cleo.remember(MONGO, kind="rejection")
 
     assert check(cast.cleo, USE_MONGO)["verdict"] == "clear"
+
+
+def test_a_rule_counts_from_the_moment_that_its_window_opens_until_it_closes(cast):
+    now = datetime.now(UTC)
+    opens, closes = ((now + timedelta(days=days)).isoformat() for days in (1, 3))
+    cast.ada.remember(MONGO, kind="constraint", valid_from=opens, valid_until=closes)
+    for days, verdict in ((0, "clear"), (2, "blocked"), (4, "clear")):
+        with time_machine.travel(now + timedelta(days=days)):
+            assert check(cast.ada, USE_MONGO)["verdict"] == verdict
 
 
 def test_the_organisations_rules_apply_in_a_project_and_another_projects_do_not(cast):
@@ -219,6 +262,16 @@ def test_nothing_is_clear_while_some_rules_are_unread(cast, monkeypatch):
 
     assert check(cast.ada, "Sort the post")["verdict"] == "caution"
     assert check(cast.ada, "Sort the post")["verdict"] == "clear"
+
+
+def test_looking_waits_only_for_the_rules_about_looking(cast, monkeypatch):
+    monkeypatch.setattr(checking, "MOST_EMBEDDED_AT_ONCE", 1)
+    for text in ("Never open the walrus ledger.", "No unicycles in the hall.", "No kites indoors."):
+        cast.ada.remember(text, kind="constraint")
+
+    reply = check(cast.ada, bash("git status"))
+
+    assert (reply["verdict"], reply["mode"]) == ("clear", "hybrid")
 
 
 def test_a_lost_index_loses_no_rule(cast):
