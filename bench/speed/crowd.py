@@ -7,23 +7,44 @@ import json
 import random
 import time
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from contextlib import AsyncExitStack
 
 import httpx
 from websockets.asyncio.client import ClientConnection, connect
 
+from agents import identities, tokens
+from agents.authentication import actor_of, find_token
 from bench.recall.datasets import Chat
 from bench.speed import corpus
 from bench.speed.timing import spread
+from permissions import grants, people
+from permissions.actor import Actor
+from permissions.roles import Role
 from tests.server import Organisation, Server
 
 CLIENTS = 32
 SOCKETS = 500
+AGENTS_EACH = 5
 SECONDS = 60
 WRITE_SHARE = 0.2
 DRAIN_SECONDS = 300
 LIVE = "project:live"
 IMPORTED = "project:imported"
+
+
+def enlist_agents(team: Organisation, count: int) -> Iterator[dict[str, str]]:
+    """The headers of each. No two have the same rights, so no two sockets can share an answer."""
+    admin = actor_of(find_token(team.headers["Authorization"]))
+    for number in range(count):
+        if number % AGENTS_EACH == 0:
+            name = f"person-{number}"
+            owner = people.add(actor=admin, username=name, email=f"{name}@crowd.example")
+            grants.grant(actor=admin, principal=owner.label, role=Role.WRITER, scope=LIVE)
+        agent = identities.create(actor=Actor.of(owner), slug=f"agent-{number}")
+        grants.grant(actor=admin, principal=agent.label, role=Role.WRITER, scope=LIVE)
+        issued = tokens.issue(actor=Actor.of(owner), agent=agent.slug, for_me=True)
+        yield {"Authorization": f"Bearer {issued.secret}"}
 
 
 class Crowd:
@@ -39,17 +60,6 @@ class Crowd:
         # When each new memory's write was answered, and when each socket heard of it.
         self.written: dict[str, float] = {}
         self.heard: list[list[tuple[str, float]]] = [[] for _ in range(SOCKETS)]
-
-    def new_agent(self, number: int) -> dict[str, str]:
-        """Each has rights of its own, so that no two sockets can share an answer."""
-        slug = f"agent-{number}"
-        for path, body in (
-            ("agents", {"slug": slug}),
-            ("grants", {"principal": f"agent:{slug}", "role": "writer", "scope": LIVE}),
-            ("tokens", {"agent": slug, "for_me": True, "scopes": [LIVE]}),
-        ):
-            reply = self.team.http.post(f"/api/v1/{path}", json=body).raise_for_status()
-        return {"Authorization": f"Bearer {reply.json()['token']}"}
 
     async def post(self, http: httpx.AsyncClient, name: str, path: str, **request: dict) -> dict:
         started = time.monotonic()
@@ -96,12 +106,11 @@ class Crowd:
             if socket.close_code is not None:
                 self.errors[f"socket closed: {socket.close_code}"] += 1
 
-    async def run(self) -> float:
-        tokens = [self.new_agent(number) for number in range(CLIENTS + SOCKETS)]
+    async def run(self, agents: list[dict[str, str]]) -> float:
         address = f"{self.team.url.replace('http', 'ws', 1)}/api/v1/events"
         async with AsyncExitStack() as stack:
             listeners = []
-            for headers, heard in zip(tokens[CLIENTS:], self.heard, strict=True):
+            for headers, heard in zip(agents[CLIENTS:], self.heard, strict=True):
                 opening = connect(address, additional_headers=headers, proxy=None, open_timeout=60)
                 socket = await stack.enter_async_context(opening)
                 listeners.append(asyncio.create_task(self.listen(socket, heard)))
@@ -113,7 +122,7 @@ class Crowd:
             )
             started = time.monotonic()
             self.ends = started + SECONDS
-            clients = [self.client(http, tokens[seed], seed) for seed in range(CLIENTS)]
+            clients = [self.client(http, agents[seed], seed) for seed in range(CLIENTS)]
             await asyncio.gather(self.bulk_import(http), *clients)
             lasted = time.monotonic() - started
             for _ in range(DRAIN_SECONDS):
@@ -133,7 +142,7 @@ def run(server: Server, chats: list[Chat], arguments: argparse.Namespace) -> Non
     first = [{"scope": LIVE, "text": next(crowd.texts), "verbatim": True} for _ in range(500)]
     team.http.post("/api/v1/memories", json=first).raise_for_status()
     team.settle()
-    lasted = asyncio.run(crowd.run())
+    lasted = asyncio.run(crowd.run(list(enlist_agents(team, CLIENTS + SOCKETS))))
 
     for name, seconds in sorted(crowd.seconds.items()):
         print(f"{name:7} {len(seconds) / lasted:5.1f} a second; {spread(seconds)}")

@@ -55,10 +55,14 @@ class EventConsumer(AsyncWebsocketConsumer):
         query = parse_qs(self.scope["query_string"].decode(errors="replace"))
         if query.keys() - {"after"}:
             raise Invalid("This socket takes only `after`. Tokens go in the Authorization header.")
-        return feed.locate(actor, query.get("after", [feed.NOW])[0])
+        first = feed.locate(actor, query.get("after", [feed.NOW])[0])
+        self.subscriber = Subscriber(self.headers, first.place.sequence)
+        # Now, and not in a round, where all the other sockets would wait for it.
+        self.subscriber.rule.fit(actor)
+        return first
 
     async def _deliver(self, first: feed.Batch) -> None:
-        subscriber = Subscriber(self.headers, first.place.sequence)
+        subscriber = self.subscriber
         try:
             with listening(self.organisation, self.load_actors) as (woken, rounds):
                 await self._send_all(list(map(frame_of, first.events)))

@@ -1,5 +1,6 @@
 """The web server."""
 
+import gc
 import socket
 
 import uvicorn
@@ -54,4 +55,6 @@ def run(listener: socket.socket) -> None:
         ws_per_message_deflate=False,
     )
     trimming.start()
+    # What the imports made is never garbage, and looking through it would stall requests.
+    gc.freeze()
     uvicorn.Server(config).run(sockets=[listener])
