@@ -21,7 +21,7 @@ from dashboard.views.memories import RELATED
 from memory import access
 from memory.access import MemoryFilter
 from memory.models import Edge, EdgeType, Memory, Status
-from memory.write import erase, sweeps
+from memory.write import bulk, erase, sweeps
 from permissions import directory
 from permissions.actor import Actor
 from permissions.errors import Forbidden
@@ -102,10 +102,9 @@ class Erasure(Page):
 
     @action(FilterForm)
     def by_filter(self, scope: str, kind: str, confirmed: str, **rest: Any) -> Outcome:
-        not_linked = Q(scope=access.get_scope(self.actor, scope))
-        by = MemoryFilter(scope=[scope], kind=[kind] if kind else [], also=not_linked, **rest)
+        by = MemoryFilter(scope=[scope], kind=[kind] if kind else [], **rest)
         erased = sweeps.erase_matching(actor=self.actor, by=by, dry_run=not confirmed)
-        return self._outcome(erased, access.filtered(self.actor, by))
+        return self._outcome(erased, bulk.matching(self.actor, by))
 
     @action(PersonForm)
     def by_person(self, person: str, extent: str, confirmed: str) -> Outcome:

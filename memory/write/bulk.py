@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from memory import access
 from memory.access import MemoryFilter
@@ -63,11 +64,16 @@ def _check(actor: Actor, by: MemoryFilter, need: Role) -> None:
         raise Forbidden(f"This needs the {need.label} role.")
 
 
-def _batches(actor: Actor, by: MemoryFilter, dry_run: bool) -> Iterator[list[Memory]]:
+def matching(actor: Actor, by: MemoryFilter) -> QuerySet[Memory]:
+    """Unlike a read, it leaves out linked projects and a default scope's surroundings."""
     matches = access.filtered(actor, by)
-    # A token's default scope widens reads to `org` and the own scopes. It must not widen this.
-    if not by.scope and actor.default_scope_id:
-        matches = matches.filter(scope_id=actor.default_scope_id)
+    if by.scope:
+        return matches.filter(scope__in=[access.get_scope(actor, label) for label in by.scope])
+    return matches.filter(scope_id=actor.default_scope_id) if actor.default_scope_id else matches
+
+
+def _batches(actor: Actor, by: MemoryFilter, dry_run: bool) -> Iterator[list[Memory]]:
+    matches = matching(actor, by)
     if not dry_run:
         locks.lock_scopes(matches.values_list("scope_id", flat=True).distinct())
     ids = list(matches.values_list("id", flat=True))

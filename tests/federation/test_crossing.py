@@ -209,3 +209,13 @@ def test_erasure_reaches_the_linked_project(cast, link):
     assert "quokka" in json.dumps(cast.eve.get(f"/traces/{trace}"))
     cast.ada.post(f"/memories/{memory['id']}/erase")
     assert "quokka" not in everything(cast.eve) + json.dumps(cast.eve.get(f"/traces/{trace}"))
+
+
+@pytest.mark.parametrize("path", ["/memories/archive", "/erasures"])
+def test_a_bulk_change_stays_out_of_linked_projects(cast, link, path):
+    cast.ada.grant("person:eve", "admin")
+    link()
+    cast.ada.remember("Billing's own")
+    cast.eve.remember("Search's own", SEARCH)
+    cast.eve.post(path, {"scope": SEARCH})
+    assert cast.eve.texts() == ["Billing's own"]
