@@ -1,5 +1,6 @@
 """Erasure. It cannot be undone, and leaves only a tombstone with no content."""
 
+import re
 from collections.abc import Sequence
 from uuid import UUID
 
@@ -20,6 +21,9 @@ from permissions.actor import Actor
 from permissions.errors import Forbidden
 from permissions.models import Subject
 from permissions.roles import Role
+
+# A shorter passage, such as "No.", may mean something else where it comes again.
+SHORTEST_REPEAT = 12
 
 
 @transaction.atomic
@@ -131,5 +135,10 @@ def _blank_passages(actor: Actor, memories: Sequence[Memory]) -> None:
         # One at a time, because each blank moves the passages that follow it.
         while citation := cited.filter(message=message).first():
             citation.delete()
+            words = message.content[citation.start : citation.end]
             blank_span(message, citation.start, citation.end)
+            # A citation names only the first place where its words stand.
+            if len(words) >= SHORTEST_REPEAT:
+                for repeat in reversed(list(re.finditer(re.escape(words), message.content))):
+                    blank_span(message, *repeat.span())
         store_blanked(actor, message)

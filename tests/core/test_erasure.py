@@ -85,3 +85,12 @@ def test_a_bulk_change_stays_in_the_tokens_default_scope(cast):
         cast.ada.remember(f"In {scope}", scope)
     in_billing = cast.ada.with_token(default_scope=BILLING)
     assert in_billing.post("/memories/archive", {"kind": "fact"})["count"] == 1
+
+
+def test_erasure_blanks_a_passage_each_time_that_its_message_says_it(cast):
+    cast.ada.say("chat", "My dog is Zorblat. Yes. My dog is Zorblat. Good.", extract=False)
+    message = Message.objects.get()
+    dog = derived(cast.ada.actor, "Ada has a dog", passages=[Passage(message.id, 0, 18)])
+    cast.ada.post(f"/memories/{dog.id}/erase")
+    message.refresh_from_db()
+    assert message.content == "[erased] Yes. [erased] Good."
