@@ -69,15 +69,16 @@ def build(actor: Actor, place: int, draft: MessageDraft, extract: bool) -> Messa
     limits.check_size(f"messages[{place}].content", len(draft.content), limits.MESSAGE)
     limits.check_size(f"messages[{place}].id", len(draft.id), limits.CONVERSATION_KEY)
     limits.check_size(f"messages[{place}].name", len(draft.name), limits.NAME)
-    name = redact(draft.name)
+    name, content = redact(draft.name), redact(draft.content)
     # A mark can be longer than the secret that it replaces.
+    limits.check_size(f"messages[{place}].content", len(content), limits.MESSAGE)
     limits.check_size(f"messages[{place}].name", len(name), limits.NAME)
     check_not_future(f"messages[{place}].at", draft.at)
     return Message(
         external_id=clean(draft.id),
         role=draft.role,
         name=name,
-        content=redact(draft.content),
+        content=content,
         at=draft.at or timezone.now(),
         unread=extract,
         sender_limits=actor.limits.as_json(),

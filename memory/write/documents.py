@@ -35,6 +35,7 @@ def add_document(
     limits.check_size("title", len(title), limits.TITLE)
     title, text = redact(title), redact(text)
     # A mark can be longer than the secret that it replaces.
+    limits.check_size("text", len(text), limits.DOCUMENT)
     limits.check_size("title", len(title), limits.TITLE)
     if not text.strip():
         raise Invalid("text: a document needs some text.")

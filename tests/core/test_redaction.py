@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memory import limits
 from memory.write.redaction import redact
 from tests.cast import BILLING
 from tests.database import stored_anywhere
@@ -67,3 +68,12 @@ def test_no_door_stores_a_secret(cast):
     cast.ada.say("chat", {"role": "tool", "name": secret, "content": secret})
     cast.ada.post("/documents", {"scope": BILLING, "title": secret, "text": secret})
     assert stored_anywhere(RANDOM) == []
+
+
+def test_text_that_redaction_takes_past_its_limit_is_refused(cast, monkeypatch):
+    text = "postgres://app:x7@db/shop"
+    assert len(redact(text)) > len(text)
+    monkeypatch.setattr(limits, "MESSAGE", len(text))
+    monkeypatch.setattr(limits, "DOCUMENT", len(text))
+    cast.ada.say("chat", text, status=413)
+    cast.ada.post("/documents", {"scope": "org", "title": "Access", "text": text}, status=413)
