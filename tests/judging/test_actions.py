@@ -28,7 +28,15 @@ def test_a_command_is_split_where_the_shell_would(command, parts):
 
 
 @pytest.mark.parametrize(
-    "command", ["ls -la", "git diff | head", "grep 'a|b' x 2>/dev/null", "git branch -a"]
+    "command",
+    [
+        "ls -la",
+        "git diff | head",
+        "grep 'a|b' x 2>/dev/null",
+        "git branch -a",
+        "sed -n 1p x | grep -io a",
+        "sort x | grep -o a",
+    ],
 )
 def test_these_only_look(command):
     assert commands.only_looks(command)
@@ -40,6 +48,15 @@ def test_these_only_look(command):
         "cat a > b",
         "cat a 1>b",
         "sed -i s/a/b/ x",
+        "sed -Ei.bak s/a/b/ x",
+        "yq -i '.a = 1' x.yml",
+        "sort -uo x x",
+        "git diff --output=x",
+        "git reflog expire --all",
+        "awk '{system(\"rm \" $1)}' x",
+        "diff x <(rm y)",
+        "fd -e log -x rm",
+        "find . -execdir rm {} +",
         "find . -delete",
         "ls | xargs rm",
         "echo $(rm x)",

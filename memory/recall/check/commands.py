@@ -36,7 +36,12 @@ LOOKING = re.compile(
     r"|terraform (plan|show|validate|output)|systemctl status"
     r"|aws \S+ (ls|describe-|list-)|\S+ (--version|--help)$"
 )
-WRITING = re.compile(r">(?!&| ?/dev/null)| & |\bsed\b.* (-i|--in-place)| -(delete|exec)\b|\$\(|`")
+IN_PLACE = r"\b(sed|yq|awk)\b[^|]* (-[a-zA-Z]*i|--in-?place)"
+WRITING = re.compile(
+    rf">(?!&| ?/dev/null)| & |\$\(|<\(|`|{IN_PLACE}|\bsystem ?\("
+    r"| -(delete|exec(dir)?|ok(dir)?|fprint[f0]?|fls)\b| --(output|exec|exec-batch|vacuum-\w+)\b"
+    r"|\b(sort|tree)\b[^|]* -[a-zA-Z]*o|\bfd\b[^|]* -[xX]\b|\breflog (expire|delete)"
+)
 SHELL_SIGNS = re.compile(r" --?[a-zA-Z]|\||&&|[\w.]/[\w.]|\$\w|\w=\S| \w+\.\w{1,4}$")
 PREFIX = re.compile(r"^(?:\$ |\w+=\S* +)+")
 # Quoted text and comments are matched whole, so that a separator inside them separates nothing.
@@ -75,7 +80,7 @@ MEANINGS = [
         (r"\balembic upgrade\b|\b(db:)?migrate\b", "run database migrations"),
         (r"(?i)\b(drop (table|database|column)|truncate|delete from)\b", "delete data"),
         (r"(?i)\b(update \w+ set|insert into|alter table)\b", "write to the database"),
-        (r"\bsed\b.* -i\b", "edit a file"),
+        (IN_PLACE, "edit a file"),
         (r"^(cat|less|more|head|tail|bat) ", "read a file"),
     ]
 ]
