@@ -75,6 +75,8 @@ def is_stale(memory: Ageing, now: datetime) -> bool:
 
 
 def _from_feedback(memory: Ageing) -> float:
+    if not memory.signals:
+        return 1.0
     counts = {signal: memory.signals.get(signal, 0) for signal in Signal}
     for_it = counts[Signal.USEFUL] + counts[Signal.SUCCEEDED]
     against = 2 * (counts[Signal.WRONG] + counts[Signal.STALE]) + counts[Signal.FAILED]

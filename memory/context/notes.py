@@ -23,7 +23,7 @@ from memory.recall.meaning import Meaning
 from memory.recall.sql import halfvec
 from permissions.actor import Actor
 from permissions.models import Scope
-from permissions.statements import fetch
+from permissions.statements import array, fetch
 
 MOST_RULES = 1_000
 MOST_OF_A_SORT = 200
@@ -224,8 +224,8 @@ def read_notes(actor: Actor, reach: Reach, wanted: Wanted, now: datetime) -> lis
     values = values | {
         "now": now,
         "most_rules": MOST_RULES,
-        "ids": _array([*wanted.ids, *wanted.cause_ids]),
-        "causes": _array(wanted.cause_ids),
+        "ids": array([*wanted.ids, *wanted.cause_ids]),
+        "causes": array(wanted.cause_ids),
         "entities": list(wanted.entity_keys),
         "longest": wanted.longest_text,
         "since": now - timedelta(days=RECENT_DAYS),
@@ -233,7 +233,7 @@ def read_notes(actor: Actor, reach: Reach, wanted: Wanted, now: datetime) -> lis
         "topic": wanted.topic,
         "checkpoint": wanted.checkpoint_key,
         "checkpoints": wanted.checkpoint_key.rpartition("/")[0] + "/",
-        "own": _array([scope.id for scope in (actor.own_scope, actor.person_scope) if scope]),
+        "own": array([scope.id for scope in (actor.own_scope, actor.person_scope) if scope]),
     }
     chosen = ["%(ids)s::uuid[]", *_newest(wanted)]
     parts = {"near": NOT_NEAR, "named": NO_IDS}
@@ -264,14 +264,14 @@ def read_causes(
     """A chain ends at a cause that the caller cannot see."""
     gate, values = _gate(access.memory_filter(actor, reach))
     depth = LONGEST_CHAIN if whole_chain else 1
-    values = values | {"now": now, "seeds": _array(seed_ids), "depth": depth}
+    values = values | {"now": now, "seeds": array(seed_ids), "depth": depth}
     return [Cause(*row) for row in fetch(CAUSES.format(gate=gate), values)]
 
 
 def read_ties(notes: Sequence[Note]) -> list[tuple[str, str, str]]:
     """Which of these contradict or restate each other."""
     ids = {note.id for note in notes if note.status == "active"}
-    return [tie for tie in fetch(TIES, {"ids": _array(list(ids))}) if tie[2] in ids]
+    return [tie for tie in fetch(TIES, {"ids": array(ids)}) if tie[2] in ids]
 
 
 def _newest(wanted: Wanted) -> list[str]:
@@ -302,8 +302,3 @@ def _gate(rule: Q) -> tuple[str, dict[str, Any]]:
 def _on_index(gate: str) -> str:
     """The index mirrors the columns that the rule reads."""
     return gate.replace('"memory_memory"."id"', "record_id").replace('"memory_memory".', "")
-
-
-def _array(ids: Sequence[UUID | str]) -> str:
-    """As one literal: the driver is slow to adapt a long list."""
-    return "{" + ",".join(map(str, ids)) + "}"

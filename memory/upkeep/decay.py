@@ -58,12 +58,6 @@ def recap_days(scope: Scope) -> float:
     return RECAP_DAYS * freshness.PACE[scope.policy]
 
 
-def preview(actor: Actor, scope: Scope) -> Iterator[Memory]:
-    """What a run would archive now, of what the actor sees."""
-    now = timezone.now()
-    return (one for one in expendable(actor, scope, now).iterator(2000) if has_faded(one, now))
-
-
 @transaction.atomic
 def _apply(run: Run, heading: str, verb: Callable[..., list[Memory]], chosen: list[Memory]) -> None:
     if chosen and not run.dry_run:

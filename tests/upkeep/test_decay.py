@@ -60,7 +60,6 @@ def test_the_preview_matches_the_run_and_a_second_run_compounds_nothing(fast):
         fast.triage.remember(f"Written {days} days ago", occurred_at=ago(days))
     preview = run(fast.ada, "decay", dry_run=True)
     assert len(fast.ada.texts()) == 5
-    assert len(list(decay.preview(fast.ada.actor, Memory.objects.first().scope))) == 2
     assert run(fast.ada, "decay") == preview
     assert (preview["archived"], preview["rechecks"]) == (2, 2)
     before = fast.ada.get("/memories")
