@@ -21,6 +21,8 @@ from permissions.statements import array
 
 MEMORY = "memory"
 SOURCES = (MEMORY, MESSAGE, DOCUMENT)
+# A kept plan goes through a list of values for each row, where a new one would hash them.
+MOST_PLAIN_VALUES = 60
 
 Clause = tuple[str, list[Any]]
 
@@ -54,6 +56,8 @@ class Visible:
     sql: str
     values: list[Any]
     scope_ids: list[UUID]
+    # Whether one plan serves whatever its values are.
+    is_plain: bool
 
 
 def visible_entries(actor: Actor, filters: Filters, now: datetime) -> Visible:
@@ -83,7 +87,10 @@ def visible_entries(actor: Actor, filters: Filters, now: datetime) -> Visible:
         clauses.append(("occurred_at <= %s", [filters.until]))
     if filters.as_of:
         clauses.append(("coalesce(valid_from, occurred_at) <= %s", [filters.as_of]))
-    return Visible(*_joined("AND", clauses), scope_ids)
+    sql, values = _joined("AND", clauses)
+    narrowing = (filters.since, filters.until, filters.as_of, filters.memories, filters.messages)
+    is_plain = len(values) <= MOST_PLAIN_VALUES and not any(narrowing)
+    return Visible(sql, values, scope_ids, is_plain)
 
 
 def _memories(actor: Actor, filters: Filters, moment: datetime) -> Clause:

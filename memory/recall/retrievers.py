@@ -80,7 +80,7 @@ def gather(
     packed, packed_values = _packed(query, meaning)
     survey = SURVEY.format(visible=visible.sql, packed=packed, one_in=ESTIMATE_FROM_ONE_IN)
     values = [*visible.values, *packed_values, *visible.values, READ_ALL]
-    [(size, rows, bags)] = fetch(survey, values, prepare=True)
+    [(size, rows, bags)] = fetch(survey, values, prepare=visible.is_plain)
     sample = _pool(rows, bags, query)
     if size <= READ_ALL:
         return sample, sample.as_corpus()
