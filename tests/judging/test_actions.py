@@ -36,6 +36,7 @@ def test_a_command_is_split_where_the_shell_would(command, parts):
         "git branch -a",
         "sed -n 1p x | grep -io a",
         "sort x | grep -o a",
+        "kubectl get pods --output json",
     ],
 )
 def test_these_only_look(command):

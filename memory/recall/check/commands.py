@@ -39,7 +39,8 @@ LOOKING = re.compile(
 IN_PLACE = r"\b(sed|yq|awk)\b[^|]* (-[a-zA-Z]*i|--in-?place)"
 WRITING = re.compile(
     rf">(?!&| ?/dev/null)| & |\$\(|<\(|`|{IN_PLACE}|\bsystem ?\("
-    r"| -(delete|exec(dir)?|ok(dir)?|fprint[f0]?|fls)\b| --(output|exec|exec-batch|vacuum-\w+)\b"
+    r"| -(delete|exec(dir)?|ok(dir)?|fprint[f0]?|fls)\b| --(exec|vacuum)\b"
+    r"|\b(git|sort)\b[^|]* --output\b"
     r"|\b(sort|tree)\b[^|]* -[a-zA-Z]*o|\bfd\b[^|]* -[xX]\b|\breflog (expire|delete)"
 )
 SHELL_SIGNS = re.compile(r" --?[a-zA-Z]|\||&&|[\w.]/[\w.]|\$\w|\w=\S| \w+\.\w{1,4}$")
