@@ -28,6 +28,8 @@ DEFAULTS = {
 }
 FIXED = {"listen_addresses": "", "unix_socket_directories": ".", "port": "5432"}
 SOCKET = f".s.PGSQL.{FIXED['port']}"
+# glibc would give a search's few megabytes back at once, and the next would fault them in again.
+KEPT_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2 << 20), "MALLOC_TRIM_THRESHOLD_": str(4 << 20)}
 NOT_DURABLE = {"fsync": "off", "synchronous_commit": "off", "full_page_writes": "off"}
 
 
@@ -63,7 +65,7 @@ def _program(
         name=name,
         command=[binaries.program(name), "-D", str(inside), *arguments],
         log=folder.logs / "postgres.log",
-        environment={"PATH": "/usr/bin:/bin", "LC_ALL": "C", "TZ": "UTC"},
+        environment={"PATH": "/usr/bin:/bin", "LC_ALL": "C", "TZ": "UTC", **KEPT_MEMORY},
         directory=directory,
         user=account.service_user(),
         stop_signal=signal.SIGINT,
