@@ -1,6 +1,6 @@
 """The caller of every read and every write."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -122,7 +122,7 @@ class Actor:
 
     @property
     def org_scope(self) -> Scope | None:
-        return _first(scope for scope in self.scopes if scope.kind == ScopeKind.ORG)
+        return self._with_role(lambda scope: scope.kind == ScopeKind.ORG)
 
     @property
     def own_scope(self) -> Scope | None:
@@ -169,8 +169,8 @@ class Actor:
     def _scope_of(self, principal: Principal | None) -> Scope | None:
         if principal is None:
             return None
-        return _first(scope for scope in self.scopes if scope.principal_id == principal.id)
+        return self._with_role(lambda scope: scope.principal_id == principal.id)
 
-
-def _first(scopes: Iterable[Scope]) -> Scope | None:
-    return next(iter(scopes), None)
+    def _with_role(self, is_wanted: Callable[[Scope], bool]) -> Scope | None:
+        wanted = filter(is_wanted, self.holdings.scopes.values())
+        return next((scope for scope in wanted if scope.id in self.roles), None)

@@ -19,8 +19,7 @@ from permissions.statements import array, columns_of, fetch, instance
 SCOPE_COLUMNS = ", ".join(f'scope."{name}"' for name in columns_of(Scope))
 ROLES_QUERY = f"""
     SELECT held.holder_id, held.delegated, permission.codename,
-           EXISTS (SELECT FROM permissions_link WHERE target_id = scope.id),
-           scope.id, {SCOPE_COLUMNS}
+           EXISTS (SELECT FROM permissions_link WHERE target_id = scope.id), {SCOPE_COLUMNS}
     FROM (
         SELECT user_id AS holder_id, content_object_id, permission_id, delegated
         FROM permissions_scopeprincipalgrant WHERE user_id = ANY(%(holders)s)
@@ -69,27 +68,24 @@ def holders_for(principal: Principal) -> list[UUID]:
 def of_each(principals: Sequence[Principal]) -> list[Holdings]:
     """With the same queries for one principal as for hundreds."""
     rows = HeldRows(ROLES_QUERY, principals)
-    columns = {scope_id: values for _, _, _, _, scope_id, *values in rows.all}
-    scopes = {scope_id: instance(Scope, values) for scope_id, values in columns.items()}
-    link_targets = {scope_id for _, _, _, has_links, scope_id, *_ in rows.all if has_links}
+    link_targets = {instance(Scope, columns).id for _, _, _, linked, *columns in rows.all if linked}
     links = live_links(link_targets) if link_targets else []
-    return [_held(each, rows.bearing_on(each), scopes, links) for each in principals]
+    return [_held(each, rows.bearing_on(each), links) for each in principals]
 
 
-def _held(
-    principal: Principal, rows: list[tuple], scopes: dict[UUID, Scope], links: list[Link]
-) -> Holdings:
+def _held(principal: Principal, rows: list[tuple], links: list[Link]) -> Holdings:
     holdings = Holdings()
-    for holder_id, delegated, codename, _, scope_id, *_ in rows:
-        role = Role.named(codename)
+    agent_id = None if principal.is_person else principal.id
+    for holder_id, delegated, codename, _, *columns in rows:
+        scope, role = instance(Scope, columns), Role.named(codename)
         if delegated and principal.owner_id:
-            role = min(role, holdings.roles[principal.owner_id].get(scope_id, Role.NONE))
-        if holder_id == principal.id and not principal.is_person:
+            role = min(role, holdings.roles[principal.owner_id].get(scope.id, Role.NONE))
+        if agent_id and holder_id == agent_id:
             role = min(role, HIGHEST_AGENT_ROLE)
         held = holdings.roles[holder_id]
-        if role > held.get(scope_id, Role.NONE):
-            held[scope_id] = role
-        holdings.scopes[scope_id] = scopes[scope_id]
+        if role > held.get(scope.id, Role.NONE):
+            held[scope.id] = role
+        holdings.scopes[scope.id] = scope
     holdings.links = [link for link in links if link.target_id in holdings.scopes]
     return holdings
 

@@ -35,7 +35,7 @@ def memory_filter(actor: Actor, reach: Reach | None = None, *, id_field: str = "
     `acting_for_id`, and the memory's id in `id_field`.
     """
     seen = sight(actor)
-    scope_ids = [key for key in seen.roles if reach is None or key in reach.scope_ids]
+    scope_ids = _scope_ids(actor, reach)
     visible = Q(scope_id__in=scope_ids)
     if actor.custodian:
         return visible
@@ -47,7 +47,7 @@ def memory_filter(actor: Actor, reach: Reach | None = None, *, id_field: str = "
         visible |= Q(
             scope_id=source_id, kind__in=sorted(kinds), status=Status.ACTIVE, restricted=False
         )
-    return visible & (Q(published=True) | _proposals(actor))
+    return visible & (Q(published=True) | _proposals(actor, reach))
 
 
 def _private_digests(actor: Actor) -> Q:
@@ -67,14 +67,15 @@ def _private_digests(actor: Actor) -> Q:
     )
 
 
-def _proposals(actor: Actor) -> Q:
+def _proposals(actor: Actor, reach: Reach | None) -> Q:
     """A proposal is for its author and for the people who may approve it."""
     if actor.principal is None:
         return Q()
     if not actor.is_person:
         person_id = actor.acting_for.id if actor.acting_for else None
         return Q(author_id=actor.principal.id, acting_for_id=person_id)
-    approves = [key for key, role in actor.roles.items() if role >= Role.WRITER]
+    covered = actor.roles if reach is None else sorted({*reach.scope_ids, *reach.linked})
+    approves = [key for key in covered if actor.roles.get(key, Role.NONE) >= Role.WRITER]
     own = Q(author_id=actor.principal.id) | Q(acting_for_id=actor.principal.id)
     return own | Q(scope_id__in=approves)
 
@@ -227,4 +228,6 @@ def get_document(actor: Actor, document_id: UUID | str) -> Document:
 
 
 def _scope_ids(actor: Actor, reach: Reach | None) -> list[UUID]:
-    return [key for key in actor.roles if reach is None or key in reach.scope_ids]
+    if reach is None:
+        return list(actor.roles)
+    return sorted(key for key in reach.scope_ids if key in actor.roles)

@@ -5,6 +5,7 @@ import socket
 
 import uvicorn
 from django.conf import settings
+from django.urls import get_resolver
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from memory import limits
@@ -55,6 +56,8 @@ def run(listener: socket.socket) -> None:
         ws_per_message_deflate=False,
     )
     trimming.start()
+    # This imports every view now, and not during the first request.
+    get_resolver().url_patterns  # noqa: B018
     # What the imports made is never garbage, and looking through it would stall requests.
     gc.freeze()
     uvicorn.Server(config).run(sockets=[listener])

@@ -1,6 +1,7 @@
 from django.db import connection
 
-from permissions.statements import array, fetch
+from memory.models import Memory
+from permissions.statements import Lookup, array, fetch
 
 AWKWARD = ["", "NULL", 'a "quote"', "back\\slash", "{braces}, and a comma", "100%s", "it's"]
 
@@ -24,3 +25,12 @@ def test_a_prepared_statement_is_planned_once(db):
 
 def test_any_other_is_planned_for_its_values(db):
     assert "'a value'" in fetch("SELECT current_query(), %s::text", ["a value"])[0][0]
+
+
+def test_a_row_from_a_lookup_is_as_the_orm_would_give_it(cast):
+    stored = Memory.objects.get(id=cast.ada.remember("We ship", metadata={"a": 1})["id"])
+    [found] = Lookup(Memory.objects.all(), "id", ["scope"]).find([stored.id])
+    assert found.scope == cast.billing
+    assert vars(found) | {"_state": None} == vars(stored) | {"_state": None}
+    found.save()
+    assert Memory.objects.count() == 1
