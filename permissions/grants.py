@@ -138,14 +138,12 @@ def announce(actor: Actor, type: str, row: Any, scope: Scope) -> None:
     actor.refresh()
 
 
-def lock_rights(organisation: Organisation) -> None:
-    """Changes of rights take turns, or two admins could each remove the other."""
-    Organisation.objects.select_for_update(no_key=True).get(id=organisation.id)
-
-
 def take_turn(actor: Actor) -> None:
-    """Authorise after this: whoever went first may have taken the actor's role away."""
-    lock_rights(actor.organisation)
+    """Changes of rights take turns, or two admins could each remove the other.
+
+    Authorise after this: whoever went first may have taken the actor's role away.
+    """
+    Organisation.objects.select_for_update(no_key=True).get(id=actor.organisation.id)
     actor.refresh()
 
 

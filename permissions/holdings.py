@@ -75,12 +75,11 @@ def of_each(principals: Sequence[Principal]) -> list[Holdings]:
 
 def _held(principal: Principal, rows: list[tuple], links: list[Link]) -> Holdings:
     holdings = Holdings()
-    agent_id = None if principal.is_person else principal.id
     for holder_id, delegated, codename, _, *columns in rows:
         scope, role = instance(Scope, columns), Role.named(codename)
         if delegated and principal.owner_id:
             role = min(role, holdings.roles[principal.owner_id].get(scope.id, Role.NONE))
-        if agent_id and holder_id == agent_id:
+        if holder_id == principal.id and not principal.is_person:
             role = min(role, HIGHEST_AGENT_ROLE)
         held = holdings.roles[holder_id]
         if role > held.get(scope.id, Role.NONE):

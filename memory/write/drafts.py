@@ -93,10 +93,10 @@ _ITEM_LENGTHS = {"alternatives": limits.TEXT, "entities": limits.NAME, "tags": l
 
 def prepare(values: Mapping[str, Any]) -> dict[str, Any]:
     """Any of a memory's columns, checked and with no secret left in them."""
-    _check_sizes(values)
+    check_sizes(values)
     prepared = {name: map_strings(value, redact) for name, value in values.items()}
     # A mark can be longer than the secret that it replaces.
-    _check_sizes(prepared)
+    check_sizes(prepared)
     if "text" in prepared and not prepared["text"].strip():
         raise Invalid("text: a memory needs some text.")
     if "kind" in prepared and prepared["kind"] not in Kind.values:
@@ -120,7 +120,7 @@ def check_window(valid_from: datetime | None, valid_until: datetime | None) -> N
         raise Invalid("valid_until: this must be later than valid_from.")
 
 
-def _check_sizes(values: Mapping[str, Any]) -> None:
+def check_sizes(values: Mapping[str, Any]) -> None:
     for name, value in values.items():
         if name in _LENGTHS:
             limits.check_size(name, len(value), _LENGTHS[name])

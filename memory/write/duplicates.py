@@ -11,7 +11,7 @@ from memory.entities import entity_keys
 from memory.models import Authority, Memory, Status
 from memory.write import authority
 from memory.write.commit import commit
-from memory.write.drafts import check_window, prepare
+from memory.write.drafts import check_sizes, check_window
 from permissions.actor import Actor
 
 # Two memories with one text are still two if they differ in any of these.
@@ -75,7 +75,7 @@ def absorb(actor: Actor, twin: Memory, repeat: Memory) -> None:
     if repeat.metadata.keys() - twin.metadata.keys():
         changes["metadata"] = {**repeat.metadata, **twin.metadata}
     # Together they must still be a memory that could be written, or its export would not import.
-    prepare(changes)
+    check_sizes(changes)
     check_window(twin.valid_from or repeat.valid_from, twin.valid_until or repeat.valid_until)
     if changes.keys() & {"entities", "relation"}:
         changes["entity_keys"] = entity_keys(
