@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from django.db.models import F
@@ -55,13 +56,20 @@ def update(actor: Actor, memories: Sequence[Memory], action: str, changes: dict[
     _record(actor, memories, action)
 
 
+def _as_kept(value: Any) -> Any:
+    """A snapshot keeps milliseconds. Cut here, a time is spelt alike before and after an import."""
+    if isinstance(value, datetime):
+        return value.replace(microsecond=value.microsecond // 1000 * 1000)
+    return value
+
+
 def _record(actor: Actor, memories: Sequence[Memory], action: str) -> None:
     revisions = (
         Revision(
             memory=memory,
             version=memory.version,
             action=action,
-            snapshot={name: getattr(memory, name) for name in SNAPSHOT},
+            snapshot={name: _as_kept(getattr(memory, name)) for name in SNAPSHOT},
             at=memory.updated_at,
             **actor.attribution,
         )

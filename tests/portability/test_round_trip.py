@@ -201,3 +201,10 @@ def test_an_import_that_broke_off_is_made_whole_by_the_next(cast, file):
     assert rows_of(export(cast.zed)) != rows_of(file)
     assert cast.zed.post(f"/import?scope={COPY}", file)["added"] == 0
     assert rows_of(export(cast.zed)) == rows_of(file)
+
+
+def test_a_time_just_past_a_whole_second_round_trips(cast):
+    cast.ada.remember("Launch in May", occurred_at="2020-05-01T10:00:00.000110Z")
+    file = export(cast.ada)
+    cast.zed.post(f"/import?scope={COPY}", file)
+    assert rows_of(export(cast.zed)) == rows_of(file)
