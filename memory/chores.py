@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from memory import wakeups
-from memory.capture.stenographer import job as stenographer
+from memory.capture import job as stenographer
 from memory.recall import index
 from memory.upkeep import runner
 from memory.write.reconcile import job as reconciler

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from memory.capture.stenographer import local
-from memory.capture.stenographer.drafts import PUBLISH_CONFIDENCE, Excerpt, Turn
+from memory.capture.drafts import PUBLISH_CONFIDENCE, Excerpt, Turn
+from memory.capture.quick import reader as local
 from tests.server import Organisation, Server
 
 PATTERN = "extract*.jsonl"

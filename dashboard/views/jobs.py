@@ -10,7 +10,7 @@ from dashboard.forms import Form, Target, administered, scope_choices
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
 from memory import access, chores
-from memory.capture.stenographer import job as stenographer
+from memory.capture import job as stenographer
 from memory.models import JobState
 from memory.providers.llm import usage
 from memory.upkeep import jobs

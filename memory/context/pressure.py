@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from memory import access
-from memory.capture.stenographer import job
+from memory.capture import job
 from memory.context.request import Request, Window
 from memory.kinds import Kind
 from memory.models import Conversation, Memory

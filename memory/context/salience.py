@@ -4,7 +4,7 @@ import functools
 import re
 from datetime import date, datetime, timedelta
 
-from memory.capture.stenographer.dates import pinned
+from memory.capture.dates import pinned
 from memory.context.notes import Note
 from memory.entities import entity_key
 from memory.recall.dates import MONTH_NAMES, periods_in

@@ -28,7 +28,7 @@ E5 = "intfloat/e5-small-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 TAGGER_BASE = "cross-encoder/nli-deberta-v3-xsmall"
-TAGGER_WEIGHTS = Path(__file__).parents[1] / "capture" / "stenographer" / "weights.safetensors"
+TAGGER_WEIGHTS = Path(__file__).parents[1] / "capture" / "quick" / "weights.safetensors"
 FINDER_WEIGHTS = Path(__file__).with_name("judging") / "finder.safetensors"
 RERANKER_WEIGHTS = Path(__file__).with_name("reranker.safetensors")
 # A name that begins so means the model after it, with these weights merged in by this converter.

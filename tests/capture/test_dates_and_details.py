@@ -2,9 +2,9 @@ from datetime import date
 
 import pytest
 
-from memory.capture.stenographer import dates, details
-from memory.capture.stenographer.drafts import Turn
-from memory.capture.stenographer.proposals import prompting_of
+from memory.capture import dates, details
+from memory.capture.drafts import Turn
+from memory.capture.quick.proposals import prompting_of
 
 WEDNESDAY = date(2024, 1, 31)
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from bench.capture import __main__ as benchmark
 from bench.capture import extract as scoring
-from memory.capture.stenographer import local
-from memory.capture.stenographer.drafts import PUBLISH_CONFIDENCE, Excerpt, Relation, Turn
+from memory.capture.drafts import PUBLISH_CONFIDENCE, Excerpt, Relation, Turn
+from memory.capture.quick import reader as local
 from memory.providers import hub
 from training.extraction import examples
 

@@ -8,7 +8,8 @@ import time_machine
 from django.db import connection
 from django.utils import timezone
 
-from memory.capture.stenographer import filing, job, local
+from memory.capture import filing, job
+from memory.capture.quick import reader as local
 from memory.models import Memory, Message
 from tests.cast import settle
 from tests.server import eventually

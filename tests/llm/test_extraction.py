@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memory.capture.stenographer.drafts import PUBLISH_CONFIDENCE, Draft, Excerpt, Extraction, Turn
-from memory.capture.stenographer.llm import extractor_for
-from memory.capture.stenographer.llm_evidence import draft_from
+from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Excerpt, Extraction, Turn
+from memory.capture.llm import extractor_for
+from memory.capture.llm_evidence import draft_from
 from memory.providers import llm
 from memory.providers.prompts.extraction import EXTRACT, Item
 from permissions import projects
@@ -222,7 +222,7 @@ def test_a_failure_midway_leaves_only_the_rest_to_the_local_path(extract, langua
 
 
 def test_a_flush_does_not_wait_out_a_hang(extract, language_model, monkeypatch):
-    monkeypatch.setattr("memory.capture.stenographer.llm.URGENT_SECONDS", 1)
+    monkeypatch.setattr("memory.capture.llm.URGENT_SECONDS", 1)
     language_model.script(Hang())
     assert "did not answer in time" in extract(urgent=True).notice
     assert extract(REJECTION).drafts[0].extractor == "llm:stand-in"

@@ -7,8 +7,8 @@ import httpx
 import pydantic
 import pytest
 
-from memory.capture.stenographer.drafts import Excerpt, Extraction, Turn
-from memory.capture.stenographer.llm import extractor_for
+from memory.capture.drafts import Excerpt, Extraction, Turn
+from memory.capture.llm import extractor_for
 from memory.providers import llm
 from memory.providers.llm import material, usage
 from memory.providers.prompts import Prompt

@@ -3,8 +3,8 @@
 import pytest
 from django.utils import timezone
 
-from memory.capture.stenographer.drafts import Excerpt, Extraction, Turn
-from memory.capture.stenographer.llm import extractor_for
+from memory.capture.drafts import Excerpt, Extraction, Turn
+from memory.capture.llm import extractor_for
 from memory.models import Citation, Conversation, Memory, Message
 from memory.providers import llm
 from permissions import projects

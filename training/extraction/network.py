@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from memory.capture.stenographer.layout import MAX_TOKENS, WIDTH
+from memory.capture.quick.layout import MAX_TOKENS, WIDTH
 
 LAYERS = 12
 HEADS = 6

@@ -14,8 +14,8 @@ from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional
 
-from memory.capture.stenographer import layout
-from memory.capture.stenographer.pieces import pieces_of
+from memory.capture.pieces import pieces_of
+from memory.capture.quick import layout
 from memory.providers import hub
 from training.extraction.examples import Example, Point, Variations, read_examples
 from training.extraction.network import Network

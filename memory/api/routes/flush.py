@@ -4,7 +4,7 @@ from typing_extensions import TypedDict
 
 from memory.api.endpoints import Endpoint, operation
 from memory.api.presenters import MemoryShape, present_memories
-from memory.capture.stenographer import job
+from memory.capture import job
 from permissions.actor import Actor
 
 

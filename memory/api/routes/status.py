@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from memory import chores
 from memory.api.endpoints import Endpoint, operation
 from memory.api.problems import problem_response
-from memory.capture.stenographer import job
+from memory.capture import job
 from memory.providers import LocalEmbedder, ModelUnavailable, get_embedder
 from memory.providers.llm import usage
 from memory.version import version

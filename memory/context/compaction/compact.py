@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from memory import limits
-from memory.capture.stenographer.drafts import Turn
+from memory.capture.drafts import Turn
 from memory.context import tokens
 from memory.context.compaction import trimming
 from memory.context.compaction.keeping import SUMMARY_OPENING, Keep, Need, Reader

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
-from memory.capture.stenographer.drafts import Turn
-from memory.capture.stenographer.pieces import sentences_of
-from memory.capture.stenographer.proposals import Prompting, prompting_of
-from memory.capture.stenographer.prose import blocks_of
-from memory.capture.stenographer.tagger import Point, points_in
+from memory.capture.drafts import Turn
+from memory.capture.pieces import sentences_of
+from memory.capture.prose import blocks_of
+from memory.capture.quick.proposals import Prompting, prompting_of
+from memory.capture.quick.tagger import Point, points_in
 from memory.context.cards import Lane
 from memory.context.writing import CONTINUES, HEADINGS, inert
 from memory.providers import ModelUnavailable

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from memory.capture.stenographer import layout
-from memory.capture.stenographer.pieces import pieces_of, sentences_of
+from memory.capture.pieces import pieces_of, sentences_of
+from memory.capture.quick import layout
 from memory.providers import hub, runner
 
 # Room for a message's own tokens in one run of the model.

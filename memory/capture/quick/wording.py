@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from memory.capture.stenographer.pieces import pieces_of
-from memory.capture.stenographer.proposals import Prompting
-from memory.capture.stenographer.tagger import Point
+from memory.capture.pieces import pieces_of
+from memory.capture.quick.proposals import Prompting
+from memory.capture.quick.tagger import Point
 
 LONGEST = 600
 SHORT_ANSWER_WORDS = 6

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memory.capture.stenographer.drafts import Turn
-from memory.capture.stenographer.pieces import sentences_of
-from memory.capture.stenographer.prose import blocks_of
+from memory.capture.drafts import Turn
+from memory.capture.pieces import sentences_of
+from memory.capture.prose import blocks_of
 
 SPEAKING_ROLES = ("user", "assistant")
 LONGEST = 260

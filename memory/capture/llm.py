@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from memory.capture.stenographer.drafts import Draft, Excerpt, Extraction, Extractor, Turn
-from memory.capture.stenographer.llm_evidence import draft_from
-from memory.capture.stenographer.proposals import SPEAKING_ROLES
+from memory.capture.drafts import Draft, Excerpt, Extraction, Extractor, Turn
+from memory.capture.llm_evidence import draft_from
+from memory.capture.quick.proposals import SPEAKING_ROLES
 from memory.providers import llm
 from memory.providers.llm.settings import Endpoint
 from memory.providers.prompts.extraction import EXTRACT

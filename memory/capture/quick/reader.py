@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime, time
 
-from memory.capture.stenographer import dates, details, wording
-from memory.capture.stenographer.drafts import PUBLISH_CONFIDENCE, Draft, Excerpt, Extraction, Turn
-from memory.capture.stenographer.pieces import sentences_of
-from memory.capture.stenographer.proposals import SPEAKING_ROLES, Prompting, prompting_of
-from memory.capture.stenographer.prose import blocks_of
-from memory.capture.stenographer.tagger import Point, points_in
+from memory.capture import dates, details
+from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Excerpt, Extraction, Turn
+from memory.capture.pieces import sentences_of
+from memory.capture.prose import blocks_of
+from memory.capture.quick import wording
+from memory.capture.quick.proposals import SPEAKING_ROLES, Prompting, prompting_of
+from memory.capture.quick.tagger import Point, points_in
 
 NAME = "local-tagger-1"
 # The tagger's probability that a point is worth keeping, and that its kind is right.

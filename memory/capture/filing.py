@@ -7,8 +7,8 @@ from dataclasses import asdict
 
 from django.utils.dateparse import parse_datetime
 
-from memory.capture.stenographer.drafts import PUBLISH_CONFIDENCE, Draft, Extraction
-from memory.capture.stenographer.ties import Ties
+from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Extraction
+from memory.capture.ties import Ties
 from memory.kinds import Kind
 from memory.models import Authority, Conversation, Memory, Message, MessageRole
 from memory.write import authority, lifecycle

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, time
 
-from memory.capture.stenographer.drafts import PUBLISH_CONFIDENCE, Draft, Excerpt, Relation, Turn
-from memory.capture.stenographer.pieces import sentences_of
-from memory.capture.stenographer.prose import without_pasted
+from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Excerpt, Relation, Turn
+from memory.capture.pieces import sentences_of
+from memory.capture.prose import without_pasted
 from memory.providers.prompts.extraction import Item
 from memory.recall.terms import terms
 

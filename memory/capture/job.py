@@ -17,10 +17,11 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from memory import access, wakeups
-from memory.capture.stenographer import filing, local
-from memory.capture.stenographer.drafts import Excerpt, Extraction, Turn
-from memory.capture.stenographer.llm import extractor_for
-from memory.capture.stenographer.proposals import SPEAKING_ROLES
+from memory.capture import filing
+from memory.capture.drafts import Excerpt, Extraction, Turn
+from memory.capture.llm import extractor_for
+from memory.capture.quick import reader as local
+from memory.capture.quick.proposals import SPEAKING_ROLES
 from memory.models import Citation, Conversation, ExtractionSetback, Memory, Message, Status
 from memory.providers import ModelUnavailable
 from memory.providers.llm import CapReached

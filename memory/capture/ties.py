@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 
 from memory import access
-from memory.capture.stenographer.details import entities_in
-from memory.capture.stenographer.drafts import Draft
+from memory.capture.details import entities_in
+from memory.capture.drafts import Draft
 from memory.kinds import Kind
 from memory.models import Memory, Status
 from memory.recall.terms import terms
