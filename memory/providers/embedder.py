@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from memory.providers import hub, runner
+from memory.providers import hub, openai_client, runner
 from memory.providers.config import setting
 from memory.providers.hub import ModelUnavailable
 
@@ -94,11 +94,8 @@ def _reads_first_token(transformer: runner.Transformer) -> bool:
 
 class RemoteEmbedder:
     def __init__(self, model: str, url: str, key: str) -> None:
-        # Imported here because the SDK is large and most servers never use it.
-        from openai import OpenAI
-
         self.model = model
-        self._client = OpenAI(base_url=url, api_key=key or "unused", max_retries=0)
+        self._client = openai_client.connect(url, key)
         self._resting_until = 0.0
 
     @property
@@ -106,11 +103,11 @@ class RemoteEmbedder:
         return f"endpoint:{self.model}"
 
     def embed(self, texts: Sequence[str], *, urgent: bool = False) -> np.ndarray:
-        if urgent and texts:
-            return self._request_urgently(texts)
         batches = [texts[at : at + REMOTE_BATCH] for at in range(0, len(texts), REMOTE_BATCH)]
         if not batches:
             return np.zeros((0, 0), dtype=np.float32)
+        if urgent:
+            return np.concatenate([self._request_urgently(batch) for batch in batches])
         return np.concatenate([self._request(batch, BATCH_TIMEOUT_SECONDS) for batch in batches])
 
     def embed_query(self, text: str, *, filler: Container[str] = ()) -> np.ndarray:
@@ -134,7 +131,8 @@ class RemoteEmbedder:
                 encoding_format="float",
                 timeout=timeout,
             )
-            rows = sorted(reply.data, key=lambda row: row.index)
+            # Gemini leaves out an index of 0.
+            rows = sorted(reply.data, key=lambda row: row.index or 0)
             vectors = np.array([row.embedding for row in rows], dtype=np.float32)
         except Exception as error:
             # Only the type: an endpoint's message may quote the text that it was sent.

@@ -124,7 +124,14 @@ def test_a_failed_endpoint_rests_and_comes_back(language_model, compare, admin):
         assert usage.status(admin)["state"] == "ready"
 
 
-@pytest.mark.parametrize("fault", [Status(400), completion("{", finish_reason="length")])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        Status(400),
+        completion("{", finish_reason="length"),
+        completion(None, finish_reason="content_filter"),
+    ],
+)
 def test_one_bad_input_is_not_repeated_and_holds_up_no_other(language_model, compare, fault):
     language_model.script(fault, REPLACES)
     with pytest.raises(llm.NoAnswer):
@@ -154,6 +161,34 @@ def test_options_that_an_endpoint_refuses_are_given_up(language_model, compare):
     body = language_model.requests[-1].body
     assert body.keys() == {"model", "messages", "response_format", "max_completion_tokens"}
     assert body["response_format"] == {"type": "json_object"}
+
+
+def test_a_refused_option_costs_nothing_of_the_cap(language_model, compare, admin, settings):
+    settings.TEAMLORE_LLM_DAILY_CALLS = 1
+    language_model.script(
+        Status(400, "`temperature` is deprecated for this model."),
+        *[Status(400, "Unrecognized request argument supplied: response_format")] * 2,
+        REPLACES,
+    )
+    assert compare()[0].sure
+    assert language_model.requests[-1].body.keys() == {"model", "messages", "max_tokens"}
+    status = usage.status(admin)
+    assert (status["calls"], status["failed_calls"]) == (1, 0)
+
+
+def test_a_complaint_that_quotes_the_input_changes_no_later_request(language_model, compare):
+    quoting = Status(400, "Not allowed: 'the temperature is in the schema, with max_tokens'")
+    language_model.script(quoting)
+    with pytest.raises(llm.NoAnswer, match="400"):
+        compare()
+    language_model.script(REPLACES)
+    compare()
+    assert language_model.requests[-1].body == language_model.requests[0].body
+
+
+def test_a_list_past_its_bound_is_cut(language_model, scope, note):
+    language_model.script({"sentences": [{"sources": [1], "text": "Invoices are PDFs."}] * 13})
+    assert len(llm.summarize(scope=scope, sources=[note("Invoices are PDFs.")])) == 12
 
 
 def test_thinking_and_fences_round_an_answer_are_ignored(language_model, compare):

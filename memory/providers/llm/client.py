@@ -1,7 +1,10 @@
 """Asks the language model one question: checked, counted, and retried."""
 
+import functools
+import json
 import logging
 import math
+import operator
 import time
 
 import pydantic
@@ -38,21 +41,26 @@ def ask(
         raise Withheld("No language model is configured.")
     document = render(material, max_characters=endpoint.max_characters, clip=prompt.clips)
     deadline = time.monotonic() + within
-    attempts = 0
+    attempts, counted, dialect = 0, False, None
     while True:
         # Before every attempt, since a memory may be restricted while an earlier one hangs.
         require_sendable(scope, material)
-        usage.reserve_call(scope.organisation_id, endpoint, prompt.purpose)
+        if not counted:
+            usage.reserve_call(scope.organisation_id, endpoint, prompt.purpose)
         seconds = max(min(endpoint.timeout, deadline - time.monotonic()), 0.01)
         tokens = (0, 0)
         try:
-            completion = transport.complete(endpoint, prompt, document, seconds=seconds)
+            completion = transport.complete(
+                endpoint, prompt, document, seconds=seconds, dialect=dialect
+            )
             tokens = completion.tokens
             answer = _read(prompt, completion)
         except Fault as fault:
-            usage.record_call(scope.organisation_id, tokens, failure=fault.cause)
-            if fault.adapted:
+            # A request that is refused for an option is not billed. The next takes its place.
+            counted, dialect = fault.instead is not None, fault.instead or dialect
+            if counted:
                 continue
+            usage.record_call(scope.organisation_id, tokens, failure=fault.cause)
             attempts += 1
             pause = max(fault.retry_after, FIRST_PAUSE_SECONDS * 2 ** (attempts - 1))
             spent = not fault.passing or attempts == ATTEMPTS or pause > LONGEST_PAUSE_SECONDS
@@ -68,15 +76,31 @@ def _read(prompt: Prompt[AnswerType], completion: Completion) -> AnswerType:
     choice = completion.choices[0]
     if choice.finish_reason == "length":
         raise Fault("its answer ran past the token limit", passing=False, general=False)
+    if choice.finish_reason in ("content_filter", "refusal"):
+        raise Fault("it declined to answer", passing=False, general=False)
     # Where the schema is not enforced, models think aloud first or add a code fence.
     content = choice.message.content or ""
     if content.lstrip().startswith("<think>"):
         content = content.partition("</think>")[2]
     content = content[content.find("{") : content.rfind("}") + 1]
     try:
-        return prompt.answer.model_validate_json(content)
-    except pydantic.ValidationError:
+        return _validated(prompt.answer, content)
+    except (pydantic.ValidationError, LookupError):
         raise Fault("its answer was not the JSON asked for", general=False) from None
+
+
+def _validated(answer: type[AnswerType], content: str) -> AnswerType:
+    """A list that is too long is cut, as a service that enforces the bound would have cut it."""
+    try:
+        return answer.model_validate_json(content)
+    except pydantic.ValidationError as error:
+        faults = error.errors()
+        if any(fault["type"] != "too_long" for fault in faults):
+            raise
+    parsed = json.loads(content)
+    for fault in faults:
+        del functools.reduce(operator.getitem, fault["loc"], parsed)[fault["ctx"]["max_length"] :]
+    return _validated(answer, json.dumps(parsed))
 
 
 def _give_up(scope: Scope, prompt: Prompt, fault: Fault, *, rest: bool) -> NoAnswer:

@@ -1,14 +1,16 @@
 """One request to the endpoint. Faults are named in our words: a server's may quote its input."""
 
 import functools
-import json
 import math
+import re
 import time
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pydantic
 
+from memory.providers import openai_client
+from memory.providers.llm.dialects import Dialect
 from memory.providers.llm.settings import Endpoint
 from memory.providers.prompts import Prompt
 
@@ -16,8 +18,11 @@ if TYPE_CHECKING:
     import openai
 
 MAX_REPLY_BYTES = 2_000_000
-# Options that some endpoints refuse by name. Each is then replaced or left out.
-OPTIONS = ("max_tokens", "temperature", "response_format")
+GEMINI_BAD_KEY = re.compile("API key not valid|pass a valid API key|API key expired")
+HINTS = {
+    401: "so check TEAMLORE_LLM_KEY",
+    404: "so check TEAMLORE_LLM_MODEL and the path of TEAMLORE_LLM_URL",
+}
 
 
 @dataclass(eq=False)
@@ -28,8 +33,8 @@ class Fault(Exception):
     # Whether other requests would meet it too.
     general: bool = True
     retry_after: float = 0
-    # The endpoint refused an option, and the next request does without it.
-    adapted: bool = False
+    # The endpoint refused an option, and may take the request in this dialect.
+    instead: Dialect | None = None
 
 
 class _Message(pydantic.BaseModel):
@@ -37,7 +42,7 @@ class _Message(pydantic.BaseModel):
 
 
 class _Choice(pydantic.BaseModel):
-    message: _Message
+    message: _Message = _Message()
     finish_reason: str | None = None
 
 
@@ -60,15 +65,19 @@ class Completion(pydantic.BaseModel):
 @dataclass
 class _Session:
     client: "openai.OpenAI"
-    refused: set[str] = field(default_factory=set)
+    # The dialect in which each purpose was last answered.
+    dialects: dict[str, Dialect] = field(default_factory=dict)
 
 
-def complete(endpoint: Endpoint, prompt: Prompt, document: str, *, seconds: float) -> Completion:
+def complete(
+    endpoint: Endpoint, prompt: Prompt, document: str, *, seconds: float, dialect: Dialect | None
+) -> Completion:
     # Imported here because the SDK is large and most servers never use it.
     import openai
 
     session = _session(endpoint)
-    request = _request(endpoint, prompt, document, frozenset(session.refused))
+    dialect = dialect or session.dialects.get(prompt.purpose, Dialect())
+    request = dialect.request(endpoint, prompt, document)
     deadline = time.monotonic() + seconds
     body = bytearray()
     try:
@@ -82,11 +91,13 @@ def complete(endpoint: Endpoint, prompt: Prompt, document: str, *, seconds: floa
     except Fault:
         raise
     except openai.APIStatusError as error:
-        raise _refusal(error, request, session) from None
+        raise _refusal(error, prompt, dialect) from None
     except Exception as error:
         # Faults while the body is read come from the SDK's HTTP library, unwrapped.
         late = "Timeout" in type(error).__name__
         raise Fault("it did not answer in time" if late else "it could not be reached") from None
+    # Only now, since a complaint may name an option merely because it quotes the users' text.
+    session.dialects[prompt.purpose] = dialect
     try:
         return Completion.model_validate_json(body)
     except pydantic.ValidationError:
@@ -95,71 +106,19 @@ def complete(endpoint: Endpoint, prompt: Prompt, document: str, *, seconds: floa
 
 @functools.lru_cache(maxsize=4)
 def _session(endpoint: Endpoint) -> _Session:
-    import openai
-
-    # Everything is given, or the SDK would take it from OPENAI_* variables meant for another host.
-    client = openai.OpenAI(
-        base_url=endpoint.url,
-        api_key=endpoint.key or "unused",
-        max_retries=0,
-        http_client=openai.DefaultHttpxClient(follow_redirects=False),
-    )
-    client.organization = client.project = None
-    return _Session(client)
+    return _Session(openai_client.connect(endpoint.url, endpoint.key))
 
 
-def _request(
-    endpoint: Endpoint, prompt: Prompt, document: str, refused: frozenset[str]
-) -> dict[str, Any]:
-    import openai
-
-    schema = _untitled(openai.pydantic_function_tool(prompt.answer)["function"]["parameters"])
-    # Local servers enforce a schema without showing it to the model.
-    instructions = f"{prompt.system_message}\n{json.dumps(schema, separators=(',', ':'))}"
-    structured = {"name": prompt.purpose, "schema": schema, "strict": True}
-    request: dict[str, Any] = {
-        "model": endpoint.model,
-        "messages": [
-            {"role": "system", "content": instructions},
-            {"role": "user", "content": document},
-        ],
-        "response_format": {"type": "json_schema", "json_schema": structured},
-        "max_completion_tokens" if "max_tokens" in refused else "max_tokens": endpoint.max_tokens,
-    }
-    if "temperature" not in refused:
-        request["temperature"] = 0
-    if "response_format" in refused:
-        request["response_format"] = {"type": "json_object"}
-    return request
-
-
-def _untitled(schema: Any) -> Any:
-    """Titles only repeat the names of fields, and are paid for in every request."""
-    if isinstance(schema, list):
-        return [_untitled(part) for part in schema]
-    if not isinstance(schema, dict):
-        return schema
-    return {
-        name: _untitled(part)
-        for name, part in schema.items()
-        if name not in ("title", "default") or isinstance(part, dict)
-    }
-
-
-def _refusal(error: "openai.APIStatusError", request: dict[str, Any], session: _Session) -> Fault:
+def _refusal(error: "openai.APIStatusError", prompt: Prompt, dialect: Dialect) -> Fault:
     status = error.status_code
     cause = f"it answered {status}"
     if status in (408, 409, 429) or status >= 500:
         return Fault(cause, retry_after=_seconds(error.response.headers.get("retry-after")))
     if status not in (400, 413, 422):
-        return Fault(cause, passing=False)
-    complaint = error.message.lower()
-    if any(word in complaint for word in ("support", "unavailable", "not allowed")):
-        for option in OPTIONS:
-            if option in complaint and option in request and option not in session.refused:
-                session.refused.add(option)
-                return Fault(f"it does not take {option}", adapted=True)
-    return Fault(cause, passing=False, general=False)
+        return Fault(f"{cause}, {HINTS[status]}" if status in HINTS else cause, passing=False)
+    if GEMINI_BAD_KEY.search(error.message):
+        return Fault(f"{cause}, {HINTS[401]}", passing=False)
+    return Fault(cause, passing=False, general=False, instead=dialect.after(error.message, prompt))
 
 
 def _seconds(header: str | None) -> float:
