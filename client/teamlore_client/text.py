@@ -4,6 +4,7 @@ import re
 
 _ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\ud800-\udfff]"
+_PRIVATE_TAG = r"(?i)<(/?)private(?:\s*|\s+\w+=[^<>]*)>"
 
 
 def clean(text: str) -> str:
@@ -12,6 +13,23 @@ def clean(text: str) -> str:
         return text
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     return re.sub(f"{_ESCAPE_SEQUENCE}|{_CONTROL}", "", text)
+
+
+def without_private(text: str) -> str:
+    """Text less what stands inside `<private>` tags. One that never closes runs to the end."""
+    if "<" not in text:
+        return text
+    kept = []
+    position = depth = 0
+    for tag in re.finditer(_PRIVATE_TAG, text):
+        if not tag[1]:
+            if not depth:
+                kept.append(text[position : tag.start()])
+            depth += 1
+        elif depth:
+            depth -= 1
+            position = tag.end()
+    return "".join([*kept, "" if depth else text[position:]]).strip() if kept else text
 
 
 def one_line(text: str, limit: int | None = None) -> str:

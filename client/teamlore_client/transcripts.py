@@ -4,20 +4,29 @@ import hashlib
 import json
 import re
 
-from teamlore_client.text import clean
+from teamlore_client.text import clean, without_private
 
 CONTEXT_TAG = "teamlore-context"
 # Longer messages are sent in parts, well inside the server's limits.
 LONGEST_MESSAGE = 1_000_000
 BATCH_MESSAGES = 200
 BATCH_CHARACTERS = 300_000
+_LONGEST_PASTE_TAG = 80
 
 # Claude Code and the editors around it add these to a person's words.
 _ADDED_BLOCKS = (
     f"{CONTEXT_TAG}|system-reminder|ide_[a-z_]+|task-notification|teammate-message"
     "|user-prompt-submit-hook|session-start-hook"
 )
-_MACHINE_PROMPTS = ("system", "loop_wakeup", "schedule_wakeup", "poll_event")
+# These follow the notice of a background task, outside its tags.
+_HARNESS_LINES = (
+    r"(?m)^(?:Full transcript available at:.*|Read the output file\b.*?(?:[.!?](?=\s)|$))"
+)
+# Claude Code's own commands, whose arguments are settings rather than words.
+_SETTING_COMMANDS = (
+    "add-dir|agents|color|config|context|copy|effort|exit|export|fast|ide|login|mcp|model"
+    "|output-style|permissions|plugins?|rename|resume|sandbox|theme|usage"
+)
 # A user line that starts like this is a command's record or a notice, not something said.
 _NOT_SAID = (
     "<command-",
@@ -76,72 +85,61 @@ def without_blocks(text: str, tags: str) -> str:
 
 
 def typed_in_claude_code(text: str) -> str:
-    """The part of a user line that a person typed."""
+    """The part of a user line that a person typed, less what they marked as private."""
     text = without_blocks(text, _ADDED_BLOCKS)
-    return "" if text.startswith(_NOT_SAID) else text
+    if text.startswith("<command-"):
+        text = _slash_command(text)
+    if "Full transcript" in text or "Read the output" in text:
+        text = re.sub(_HARNESS_LINES, "", text).strip()
+    return "" if text.startswith(_NOT_SAID) else without_private(text)
 
 
-def claude_code_message(line: object) -> dict | None:
-    """The message on a Claude Code transcript line, if a person or the main agent said it."""
-    if not isinstance(line, dict) or any(
-        line.get(flag)
-        for flag in ("isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage")
-    ):
-        return None
-    role, content, details = _speaker(line)
-    origin = details.get("origin")
-    if isinstance(origin, dict) and origin.get("kind") != "human":
-        return None
-    if line.get("promptSource") in _MACHINE_PROMPTS:
-        return None
-    text = text_of(content)
-    if role == "user":
-        text = typed_in_claude_code(text)
-    if not role or not text:
-        return None
-    time = line.get("timestamp")
-    id = str(line.get("uuid") or digest(role, time, text))
-    return {"id": id, "role": role, "content": text, "at": time}
+def _slash_command(record: str) -> str:
+    """The command as it was typed, if words came with it."""
+    name = record.partition("<command-name>")[2].partition("<")[0].strip().removeprefix("/")
+    words = record.partition("<command-args>")[2].rpartition("</command-args>")[0].strip()
+    return f"/{name} {words}" if words and not re.fullmatch(_SETTING_COMMANDS, name) else ""
 
 
-def claude_code_key(scope: str, first_message: dict) -> str:
-    """Resuming copies a conversation to a new session and file, so its opening is what names it."""
-    is_uuid = len(first_message["id"]) == 36
-    return conversation_key("claude-code", scope, first_message["id"] if is_uuid else first_message)
+def local_time(time: str | None) -> str | None:
+    """Agents log in UTC, but "today" and "on Friday" are meant in this machine's zone."""
+    from datetime import datetime
 
-
-def _speaker(line: dict) -> tuple[str, object, dict]:
-    kind, message, attachment = line.get("type"), line.get("message"), line.get("attachment")
-    if kind == "attachment" and isinstance(attachment, dict):
-        # What a person types while the agent works is queued, and is recorded only here.
-        queued = attachment.get("type") == "queued_command" and not attachment.get("isMeta")
-        if queued and attachment.get("commandMode", "prompt") == "prompt":
-            return "user", attachment.get("prompt"), attachment
-    if kind not in ("user", "assistant") or not isinstance(message, dict):
-        return "", None, line
-    content = message.get("content")
-    if message.get("model") == "<synthetic>" or _holds_tool_result(content):
-        return "", None, line
-    return kind, content, line
-
-
-def _holds_tool_result(content: object) -> bool:
-    return isinstance(content, list) and any(
-        isinstance(block, dict) and block.get("type") == "tool_result" for block in content
-    )
+    try:
+        return datetime.fromisoformat(time or "").astimezone().isoformat()
+    except (TypeError, ValueError, OverflowError, OSError):
+        return time
 
 
 def in_parts(message: dict) -> list[dict]:
-    """A message as the server takes it: without empty fields, and cut up if it is very long."""
+    """A message as it is sent: without private text or empty fields, and cut up if very long."""
     message = {name: value for name, value in message.items() if value is not None}
-    text = message["content"]
+    text = without_private(message["content"])
     parts: list[dict] = []
     start = 0
+    paste = ""
     while start < len(text):
-        end = start + LONGEST_MESSAGE
+        end = start + LONGEST_MESSAGE - 2 * _LONGEST_PASTE_TAG
         if end < len(text):
             end = text.rfind(" ", end - 1000, end) + 1 or end
+            # No cut goes through a paste's tag.
+            end = max(text.rfind("<", end - _LONGEST_PASTE_TAG, end), 0) or end
         id = f"{message['id']}.{len(parts) + 1}" if parts else message["id"]
-        parts.append({**message, "id": id, "content": text[start:end]})
+        content = paste + text[start:end]
+        # Each part is read alone, so a paste that goes on is closed here and opened again there.
+        if paste := _open_paste(content) if end < len(text) else "":
+            content += f"</{paste[1:]}"
+        parts.append({**message, "id": id, "content": content})
         start = end
     return parts
+
+
+def _open_paste(text: str) -> str:
+    """The opening tag of a paste that has not ended when the text does."""
+    opening = ""
+    for tag in re.findall(r"</?pasted_content(?: [^<>]{0,60})?>", text):
+        if not opening and tag[1] != "/":
+            opening = tag
+        elif tag in (f"</{opening[1:]}", "</pasted_content>"):
+            opening = ""
+    return opening

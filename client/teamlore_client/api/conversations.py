@@ -1,7 +1,16 @@
 from collections.abc import Iterable
 
 from teamlore_client.calls import Call, given, listing, operation, route
+from teamlore_client.text import without_private
 from teamlore_client.types import Added, Memory, NewMessage, Record
+
+
+def _public(message: NewMessage) -> NewMessage:
+    """Private text stays here. Anything malformed goes as it is, for the server to name."""
+    text = message.get("content") if isinstance(message, dict) else None
+    if not text or not isinstance(text, str):
+        return message
+    return {**message, "content": without_private(text) or "<private></private>"}
 
 
 class Conversations:
@@ -17,7 +26,9 @@ class Conversations:
         idempotency_key: str | None = None,
     ) -> Call[Added]:
         """Append to the conversation that you know by this key. Known message ids are skipped."""
-        body = given(scope=scope, messages=list(messages), shared=shared, extract=extract)
+        body = given(
+            scope=scope, messages=list(map(_public, messages)), shared=shared, extract=extract
+        )
         path = route("conversations", conversation, "messages")
         return Call("POST", path, body, idempotency_key=idempotency_key)
 

@@ -29,12 +29,15 @@ def capture_last_words(hook: Hook) -> None:
 
 def catch_up(hook: Hook) -> None:
     """Pick up what earlier sessions left: an outbox, or lines written after their last hook."""
+    seconds = hook.seconds_left
     if own := _own_transcript(hook):
         own.follow()
     for transcript in Transcript.followed(hook.state):
         _collect(hook, transcript)
     _send(hook)
-    prune(hook.state)
+    # A transcript that there was no time for must keep its bookmark.
+    if hook.seconds_left > seconds / 2:
+        prune(hook.state)
 
 
 def send_and_announce(hook: Hook) -> None:

@@ -42,10 +42,11 @@ class Marks:
 
 
 def prune(state: Path) -> None:
+    """Forget old marks and bookmarks. What has not been sent is kept, however old it is."""
     oldest = time.time() - _KEPT_SECONDS
     for path in state.glob("*/*"):
         with suppress(OSError):
-            if path.stat().st_mtime < oldest:
+            if path.parent.name != "outbox" and path.stat().st_mtime < oldest:
                 _remove(path)
 
 

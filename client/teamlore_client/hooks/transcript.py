@@ -6,14 +6,9 @@ from collections.abc import Iterator
 from io import BufferedReader
 from pathlib import Path
 
+from teamlore_client.claude_code import Reader
 from teamlore_client.private_files import read_json, write_json
-from teamlore_client.transcripts import (
-    BATCH_CHARACTERS,
-    claude_code_key,
-    claude_code_message,
-    digest,
-    in_parts,
-)
+from teamlore_client.transcripts import BATCH_CHARACTERS, digest, in_parts, local_time
 
 _BATCH = 50
 _FINGERPRINT = 256
@@ -42,46 +37,43 @@ class Transcript:
         if not self._path.is_file():
             return
         with self._path.open("rb") as file:
-            offset = self._start(file)
+            offset = self._bookmark.get("offset", 0)
+            if offset and _fingerprint(file, offset) != self._bookmark["before"]:
+                # The file was rewritten. The server skips what it has already.
+                offset = 0
+            reader = Reader(scope, self._bookmark if offset else {})
             while time.monotonic() < until:
-                messages, end = self._read(file, offset, scope, until)
+                messages, end = _read(file, offset, reader, until)
                 if end == offset:
                     return
+                self.key = reader.key
                 if messages and self.key:
                     yield self.key, messages
                 offset = end
-                place = {"offset": offset, "before": _fingerprint(file, offset), "key": self.key}
+                place = {"offset": offset, "before": _fingerprint(file, offset), **reader.state}
                 write_json(self._bookmark_file, {"path": str(self._path), **place})
 
-    def _start(self, file: BufferedReader) -> int:
-        offset = self._bookmark.get("offset", 0)
-        if offset and _fingerprint(file, offset) != self._bookmark["before"]:
-            # The file was rewritten. The server skips what it has already.
-            self.key = None
-            return 0
-        return offset
 
-    def _read(
-        self, file: BufferedReader, offset: int, scope: str, until: float
-    ) -> tuple[list[dict], int]:
-        messages: list[dict] = []
-        size = 0
-        file.seek(offset)
-        for line in file:
-            try:
-                record = json.loads(line.decode("utf-8-sig", "ignore"), strict=False)
-            except (ValueError, RecursionError):
-                if not line.endswith(b"\n"):
-                    break
-                record = None
-            offset += len(line)
-            if message := claude_code_message(record):
-                self.key = self.key or claude_code_key(scope, message)
-                messages += in_parts(message)
-                size += len(message["content"])
-            if len(messages) >= _BATCH or size >= BATCH_CHARACTERS or time.monotonic() > until:
+def _read(
+    file: BufferedReader, offset: int, reader: Reader, until: float
+) -> tuple[list[dict], int]:
+    messages: list[dict] = []
+    size = 0
+    file.seek(offset)
+    for line in file:
+        try:
+            record = json.loads(line.decode("utf-8-sig", "ignore"), strict=False)
+        except (ValueError, RecursionError):
+            if not line.endswith(b"\n"):
                 break
-        return messages, offset
+            record = None
+        offset += len(line)
+        for message in reader.read(record):
+            messages += in_parts(message | {"at": local_time(message["at"])})
+            size += len(message["content"])
+        if len(messages) >= _BATCH or size >= BATCH_CHARACTERS or time.monotonic() > until:
+            break
+    return messages, offset
 
 
 def _fingerprint(file: BufferedReader, offset: int) -> str:

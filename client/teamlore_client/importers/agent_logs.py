@@ -1,16 +1,19 @@
 """Transcripts of coding agents: Claude Code and Codex."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
+from teamlore_client.claude_code import Reader
+from teamlore_client.dialogs import Turn, codex_answers
 from teamlore_client.importers.json_values import Values
 from teamlore_client.importers.records import FileReport, Message, Tally, section
+from teamlore_client.text import without_private
 from teamlore_client.transcripts import (
     CONTEXT_TAG,
-    claude_code_key,
-    claude_code_message,
     conversation_key,
     digest,
+    local_time,
     text_of,
     without_blocks,
 )
@@ -25,8 +28,9 @@ _CODEX_ADDED = (
     f"{CONTEXT_TAG}|environment_context|user_instructions|subagent_notification|turn_aborted"
     "|user_shell_command|hook_prompt"
 )
-# The editor extension puts the open files first, and what was typed under this heading.
-_CODEX_REQUEST = "## My request for Codex:"
+# The editor and the app put open files, selections and comments first, and what was typed last.
+_CODEX_REQUEST = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
+_CODEX_CONTEXT = ("# Context from my IDE", "# Files mentioned by the user")
 
 
 def is_claude_code(record: Any) -> bool:
@@ -39,15 +43,20 @@ def is_claude_code(record: Any) -> bool:
 def read_claude_code(
     values: Values, report: FileReport, scope: str, tally: Tally
 ) -> Iterator[Message]:
-    key = None
+    reader = Reader(scope, {})
+
+    def new(messages: list[dict], line: int) -> Iterator[Message]:
+        for message in messages:
+            # A resumed session may repeat only the later part of another file.
+            if reader.key and tally.add("claude-code", message) == 1:
+                time = local_time(report.time(message["at"], line))
+                id, role, text = message["id"], message["role"], message["content"]
+                yield Message(reader.key, id, role, text, time, line)
+
+    line = 0
     for line, record in values:
-        if not (message := claude_code_message(record)):
-            continue
-        key = key or claude_code_key(scope, message)
-        # A resumed session may repeat only the later part of another file.
-        if tally.add("claude-code", message) == 1:
-            time = report.time(message["at"], line)
-            yield Message(key, message["id"], message["role"], message["content"], time, line)
+        yield from new(reader.read(record), line)
+    yield from new(reader.rest(), line)
 
 
 def is_codex(record: Any) -> bool:
@@ -68,23 +77,26 @@ def read_codex(values: Values, report: FileReport, scope: str, tally: Tally) -> 
         # Each message is also recorded as a response item, but mixed with injected text there.
         if not payload or record.get("type") != "event_msg":
             continue
-        role, text = _codex_message(payload)
-        if role and text:
+        for role, text in _codex_turns(payload):
             time = report.time(record.get("timestamp"), line)
             id = digest(role, time, text)
             key = key or conversation_key("codex", scope, session.get("id") or id)
             if (repeat := tally.add(report.file, id)) > 1:
                 id = digest(id, repeat)
-            yield Message(key, id, role, text, time, line)
+            yield Message(key, id, role, text, local_time(time), line)
 
 
-def _codex_message(payload: dict) -> tuple[str | None, str]:
+def _codex_turns(payload: dict) -> list[Turn]:
     if payload.get("type") == "item_completed":
         payload = section(payload, "item")
     role = _CODEX_ROLES.get(str(payload.get("type")))
     text = text_of(payload.get("message") or payload.get("content"), ("text", "Text"))
     if role == "user":
-        if text.startswith("# Context from my IDE") and _CODEX_REQUEST in text:
-            text = text.rpartition(_CODEX_REQUEST)[2].strip()
-        text = without_blocks(text, _CODEX_ADDED)
-    return role, text
+        *context, request = _CODEX_REQUEST.split(text)
+        if not context and request.startswith(_CODEX_CONTEXT):
+            return []
+        text = without_blocks(request.strip(), _CODEX_ADDED)
+        if (answers := codex_answers(text)) is not None:
+            return answers
+    text = without_private(text)
+    return [(role, text)] if role and text else []

@@ -24,6 +24,7 @@ _HEADING_KINDS = {
     "rejection": r"rejections?|rejected( \w+)?|ruled out",
     "constraint": r"(\w+ )?(rules|constraints)|don'?ts|never|do not",
     "decision": r"(\w+ )?decisions?",
+    "lesson": r"lessons?( learn(ed|t))?|gotchas|pitfalls",
     "preference": r"(\w+ )?preferences?",
     "question": r"(open )?questions",
     "task": r"(open )?tasks|to-? ?dos?|priorities|next steps",
@@ -35,10 +36,11 @@ _HEADING_KINDS = {
 }
 _RULE = re.compile(r"\W*(important\W+)?(never|always|do not|don['’]t|(you )?must)\b", re.IGNORECASE)
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
-# Our own rules block and served context, then any other comment.
+# Our own rules block, served context and private text, then any other comment.
 _NOT_MEMORY = re.compile(
     r"<!-- teamlore:begin.*?(?:teamlore:end -->|\Z)"
     rf"|^<{CONTEXT_TAG}\b.*?(?:</{CONTEXT_TAG}>|\Z)"
+    r"|(?<!`)(?i:<private>.*?(?:</private>|\Z))"
     r"|(?<!`)<!--(?:(?!<!--).)*?-->",
     re.DOTALL | re.MULTILINE,
 )

@@ -74,7 +74,7 @@ class Uploader:
             )
         ]
         # Only a batch of one very long message has more than fits in a request.
-        step = len(rows) if len(messages) > 1 else 1
+        step = max(len(rows), 1) if len(messages) > 1 else 1
         lore = self._claude_code if report.format == "claude-code" else self._lore
         try:
             for start in range(0, len(rows), step):

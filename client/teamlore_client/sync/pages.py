@@ -30,6 +30,7 @@ SECTIONS = {
     "constraint": "Constraints",
     "rejection": "Rejections",
     "decision": "Decisions",
+    "lesson": "Lessons",
     "question": "Open questions",
     "task": "Tasks",
     "plan": "Plans",
