@@ -22,6 +22,8 @@ class Token(models.Model):
     default_scope = models.ForeignKey(Scope, models.PROTECT, null=True, related_name="+")
     scope_ids = ArrayField(models.UUIDField(), null=True)
     role = models.CharField(max_length=12, blank=True)
+    # The one end user whom it serves, if it is bound to one.
+    subject = models.CharField(max_length=200, blank=True)
     # Lower than the server's own limit, if set.
     writes_per_minute = models.PositiveIntegerField(null=True)
     expires_at = models.DateTimeField(null=True)
@@ -35,4 +37,5 @@ class Token(models.Model):
             scope_ids=None if self.scope_ids is None else frozenset(self.scope_ids),
             role=Role.named(self.role) if self.role else Role.ADMIN,
             expires_at=self.expires_at,
+            subject=self.subject,
         )

@@ -1,6 +1,7 @@
 """The caller of every read and every write."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -23,6 +24,8 @@ class Limits:
     scope_ids: frozenset[UUID] | None = None
     role: Role = Role.ADMIN
     expires_at: datetime | None = None
+    # The one end user whom the token serves.
+    subject: str = ""
 
     def covers(self, scope_id: UUID) -> bool:
         return self.scope_ids is None or scope_id in self.scope_ids
@@ -30,12 +33,13 @@ class Limits:
     def as_json(self) -> dict[str, Any]:
         """For work that is done later on the caller's behalf."""
         scope_ids = None if self.scope_ids is None else sorted(map(str, self.scope_ids))
-        return {"scopes": scope_ids, "role": self.role.label}
+        bound = {"subject": self.subject} if self.subject else {}
+        return {"scopes": scope_ids, "role": self.role.label, **bound}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Limits":
         scope_ids = None if stored["scopes"] is None else frozenset(map(UUID, stored["scopes"]))
-        return cls(scope_ids=scope_ids, role=Role.named(stored["role"]))
+        return cls(scope_ids, Role.named(stored["role"]), subject=stored.get("subject", ""))
 
 
 @dataclass(eq=False)
@@ -51,6 +55,14 @@ class Actor:
     job: str = ""
     job_scopes: tuple[Scope, ...] = ()
     custodian: bool = False
+    # The end user whom the call is about. It reads theirs and the general records.
+    subject: str = ""
+    # More end users whose records a filter names, and whether it asks for all that it may browse.
+    other_subjects: frozenset[str] = frozenset()
+    every_subject: bool = False
+
+    def __post_init__(self) -> None:
+        self.subject = self.limits.subject or self.subject
 
     @classmethod
     def of(
@@ -66,10 +78,38 @@ class Actor:
     def for_job(cls, name: str, *scopes: Scope, custodian: bool = False) -> "Actor":
         """A job sees what every reader of these scopes sees.
 
-        A custodian also sees their restricted memories, proposals and private conversations. That
-        is for work that only ages, compares or removes records, and never shows them to anyone.
+        A custodian also sees their restricted memories, proposals, private conversations and
+        subjects. That is for work that only ages, compares or removes records, and never shows
+        them to anyone.
         """
         return cls(scopes[0].organisation, job=name, job_scopes=scopes, custodian=custodian)
+
+    def about(self, subject: str | None) -> "Actor":
+        """The same caller, in a call about this end user. With none, it is as it was."""
+        if not subject or subject == self.subject:
+            return self
+        if self.subject:
+            raise Forbidden("This token or call is for another subject.", code="other_subject")
+        return self._with(subject=subject, other_subjects=frozenset(), every_subject=False)
+
+    def including(self, subjects: Collection[str]) -> "Actor":
+        """It also sees these end users' records, unless it is about one already."""
+        if self.subject or not subjects:
+            return self
+        return self._with(other_subjects=self.other_subjects.union(subjects))
+
+    def across_subjects(self) -> "Actor":
+        """It also sees all end users' records where it is an admin, and elsewhere those it wrote.
+
+        This is for erasing and undoing. To show the records, use `write.subjects.browse`.
+        """
+        return self if self.subject else self._with(every_subject=True)
+
+    def _with(self, **changes: Any) -> "Actor":
+        """The rights are the same, so they are not read again."""
+        made = copy(self)
+        vars(made).update(changes, cache=self.cache, holdings=self.holdings)
+        return made
 
     @property
     def label(self) -> str:

@@ -2,7 +2,7 @@
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from memory.access.records import conversations, memories
+from memory.access.records import conversations, documents, memories
 from permissions.actor import Actor
 from permissions.directory import managed_scopes
 from permissions.models import Event, Subject
@@ -15,11 +15,12 @@ def events(actor: Actor) -> QuerySet[Event]:
         | Q(
             Exists(conversations(actor, erased=True).filter(id=about)), subject=Subject.CONVERSATION
         )
-        | Q(subject__in=[Subject.DOCUMENT, Subject.SCOPE], scope_id__in=list(actor.roles))
+        | Q(Exists(documents(actor, erased=True).filter(id=about)), subject=Subject.DOCUMENT)
+        | Q(subject=Subject.SCOPE, scope_id__in=list(actor.roles))
     )
     parties = [party for party in (actor.principal, actor.acting_for) if party]
     visible |= Q(subject=Subject.RECIPIENT, recipient__in=parties)
-    if actor.is_person:
+    if actor.is_person and not actor.subject:
         audited = Q(scope__in=managed_scopes(actor))
         if actor.limits.scope_ids is None:
             audited |= Q(author=actor.principal) | Q(recipient=actor.principal)

@@ -33,7 +33,7 @@ class EventRule:
         self.count = 0
 
     def fit(self, actor: Actor) -> None:
-        rights = (actor.principal, actor.acting_for, actor.limits, sight(actor))
+        rights = (actor.principal, actor.acting_for, actor.limits, actor.subject, sight(actor))
         if rights == self._rights:
             return
         span = events(actor).filter(

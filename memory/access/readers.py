@@ -63,7 +63,7 @@ def _holders(target: Memory | Scope, through: str) -> list[Reader]:
 
 
 def _linked(actor: Actor, memory: Memory) -> list[Reader]:
-    if memory.status != Status.ACTIVE:
+    if memory.status != Status.ACTIVE or memory.subject:
         return []
     targets = Link.objects.filter(source=memory.scope_id).values_list("target", flat=True)
     carrying = [

@@ -20,9 +20,11 @@ from memory.models import (
     Revision,
     Status,
 )
+from memory.models.sources import SUBJECT_LABEL
 from permissions.actor import Actor
 from permissions.directory import one
 from permissions.errors import Forbidden, NotFound
+from permissions.models import ScopeKind
 from permissions.names import as_ids
 from permissions.roles import Role
 from permissions.statements import Lookup
@@ -31,9 +33,49 @@ from permissions.statements import Lookup
 def memory_filter(actor: Actor, reach: Reach | None = None, *, id_field: str = "id") -> Q:
     """The one rule for memories.
 
-    It works on any table with `scope_id, kind, status, restricted, published, author_id` and
-    `acting_for_id`, and the memory's id in `id_field`.
+    It works on any table with `scope_id, subject, kind, status, restricted, published, author_id`
+    and `acting_for_id`, and the memory's id in `id_field`.
     """
+    subjects = _subject_filter(
+        actor, reach, is_own=_written_by(actor), is_open=Q(restricted=False, published=True)
+    )
+    return _by_rights(actor, reach, id_field) & subjects
+
+
+def _subject_filter(
+    actor: Actor, reach: Reach | None, *, is_own: Q, is_open: Q, prefix: str = ""
+) -> Q:
+    """The one rule for end users: the general records, and those of the subjects that were named.
+
+    `is_own` holds for what the actor wrote, and `is_open` for what all a scope's readers see.
+    """
+
+    def where(**conditions: object) -> Q:
+        return Q(**{prefix + name: value for name, value in conditions.items()})
+
+    general = where(subject="")
+    named = [actor.subject] if actor.subject else sorted(actor.other_subjects)
+    if not (named or actor.every_subject):
+        return Q() if actor.custodian else general
+    homes = [key for key in _scope_ids(actor, reach) if not reach or key not in reach.surroundings]
+    theirs = where(subject__in=named, scope_id__in=homes)
+    if actor.every_subject:
+        managed = [key for key in homes if actor.roles[key] == Role.ADMIN]
+        return general | theirs | where(scope_id__in=managed) | where(scope_id__in=homes) & is_own
+    if actor.limits.subject:
+        # Such a token may be in an end user's hands, so its issuer's private records stay out.
+        personal = [scope.id for scope in actor.scopes if scope.kind == ScopeKind.PERSON]
+        general &= is_open & ~where(scope_id__in=personal)
+    # The first condition says nothing new, but it is the one that an index can serve.
+    return where(subject__in=["", *named]) & (general | theirs)
+
+
+def _written_by(actor: Actor) -> Q:
+    principal = actor.principal
+    return Q(author_id=principal.id) | Q(acting_for_id=principal.id) if principal else Q()
+
+
+def _by_rights(actor: Actor, reach: Reach | None, id_field: str) -> Q:
     seen = sight(actor)
     scope_ids = _scope_ids(actor, reach)
     visible = Q(scope_id__in=scope_ids)
@@ -104,8 +146,17 @@ def get_memory(actor: Actor, memory_id: UUID | str, *, need: Role = Role.READER)
 
 
 def require_role(actor: Actor, memory: Memory, need: Role) -> None:
+    if need > Role.READER:
+        require_own_subject(actor, memory)
     if role_on(actor, memory) < need:
         raise Forbidden(f"This needs the {need.label} role on the memory or on {memory.scope}.")
+
+
+def require_own_subject(actor: Actor, record: Memory | Conversation | Document) -> None:
+    if actor.subject and record.subject != actor.subject:
+        raise Forbidden(
+            "A call about a subject changes only that subject's records.", code="other_subject"
+        )
 
 
 def revisions(actor: Actor, memory: Memory) -> QuerySet[Revision]:
@@ -139,13 +190,17 @@ def revisions_of(actor: Actor, memories: Sequence[Memory]) -> QuerySet[Revision]
 
 
 def same_audience(actor: Actor, memory: Memory) -> QuerySet[Memory]:
-    """The other published memories, with the same labels, that exactly its readers see.
+    """The other published memories, with the same subject and labels, that exactly its readers see.
 
     Only among these may one memory merge with, replace or contradict another: anything else would
     show somebody that a hidden record exists.
     """
     peers = memories(actor).filter(
-        scope_id=memory.scope_id, published=True, restricted=memory.restricted, labels=memory.labels
+        scope_id=memory.scope_id,
+        subject=memory.subject,
+        published=True,
+        restricted=memory.restricted,
+        labels__in=_same_labels(memory),
     )
     peers = peers.exclude(id=memory.id)
     if not memory.restricted:
@@ -160,9 +215,26 @@ def same_audience(actor: Actor, memory: Memory) -> QuerySet[Memory]:
     return peers.filter(id__in=[key for key, found in holders.items() if found == audience])
 
 
-def conversation_filter(actor: Actor, reach: Reach | None = None, *, prefix: str = "") -> Q:
-    """The one rule for conversations: `scope_id, shared, person_id, autonomous_agent_id`."""
+def _same_labels(memory: Memory) -> list[dict[str, str]]:
+    """The label that repeats a subject's id sets nothing apart."""
+    if not memory.subject:
+        return [memory.labels]
+    labelled = {SUBJECT_LABEL: memory.subject, **memory.labels}
+    rest = dict(labelled.items() - {(SUBJECT_LABEL, memory.subject)})
+    return [labelled, rest]
 
+
+def conversation_filter(actor: Actor, reach: Reach | None = None, *, prefix: str = "") -> Q:
+    """The one rule for conversations.
+
+    It reads `scope_id, subject, shared, person_id` and `autonomous_agent_id`.
+    """
+    shared = Q(**{f"{prefix}shared": True})
+    subjects = _subject_filter(actor, reach, is_own=~shared, is_open=shared, prefix=prefix)
+    return _by_audience(actor, reach, prefix) & subjects
+
+
+def _by_audience(actor: Actor, reach: Reach | None, prefix: str) -> Q:
     def where(**conditions: object) -> Q:
         return Q(**{prefix + name: value for name, value in conditions.items()})
 
@@ -191,10 +263,13 @@ def get_conversation(actor: Actor, key_or_id: UUID | str, *, erased: bool = Fals
     """By the caller's own key for it, or by its id."""
     own = Q(author=actor.principal, key=str(key_or_id))
     found = conversations(actor, erased=erased).filter(own | Q(id__in=as_ids(key_or_id)))
-    # An agent may have used one key both for its person and on its own account.
+    # An agent may have used one key for a subject and for none, for its person and for itself.
     conversation = min(
         found.select_related("scope"),
-        key=lambda row: row.acting_for_id != (actor.acting_for and actor.acting_for.id),
+        key=lambda row: (
+            row.subject != actor.subject,
+            row.acting_for_id != (actor.acting_for and actor.acting_for.id),
+        ),
         default=None,
     )
     if conversation is None:
@@ -218,7 +293,8 @@ def _message_filter(actor: Actor, reach: Reach | None) -> Q:
 def documents(
     actor: Actor, reach: Reach | None = None, *, erased: bool = False
 ) -> QuerySet[Document]:
-    visible = Document.objects.filter(scope_id__in=_scope_ids(actor, reach))
+    subjects = _subject_filter(actor, reach, is_own=_written_by(actor), is_open=Q())
+    visible = Document.objects.filter(subjects, scope_id__in=_scope_ids(actor, reach))
     return visible if erased else visible.filter(erased_at=None)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from memory.access.sight import kinds_linked_into, sight
+from memory.models import Conversation, Document, Memory
 from permissions.actor import Actor
 from permissions.directory import manages
 from permissions.errors import Conflict, Forbidden, Invalid, NotFound
@@ -20,6 +21,8 @@ class Reach:
     scope_ids: frozenset[UUID]
     # The kinds that come in from other scopes.
     linked: dict[UUID, frozenset[str]]
+    # Scopes that came along unasked. An id there is some other end user's.
+    surroundings: frozenset[UUID] = frozenset()
 
 
 def get_scope(actor: Actor, label: str | None, *, need: Role = Role.READER) -> Scope:
@@ -45,18 +48,35 @@ def reach(
     if labels:
         scopes = [_readable_scope(actor, label) for label in labels]
     elif actor.default_scope_id is None:
+        _check_subject_is_in_one_scope(actor)
         return None
     else:
         # The rest still answers if the role on the default scope has been taken away.
         scopes = [scope for scope in actor.scopes if scope.id == actor.default_scope_id]
         surroundings = True
+    named = {scope.id for scope in scopes}
     if surroundings:
         scopes += filter(None, (actor.org_scope, actor.own_scope, actor.person_scope))
     scope_ids = frozenset(scope.id for scope in scopes)
     seen = sight(actor)
     linked = kinds_linked_into(scope_ids & seen.roles.keys(), actor.holdings.links)
     linked.update({key: kinds for key, kinds in seen.linked.items() if key in scope_ids})
-    return Reach(scope_ids, linked)
+    return Reach(scope_ids, linked, scope_ids - named)
+
+
+def _check_subject_is_in_one_scope(actor: Actor) -> None:
+    """Customer 7 of one project is not customer 7 of another, so no call gets both unasked."""
+    if not actor.subject:
+        return
+    theirs = {"subject": actor.subject, "scope_id__in": list(actor.roles)}
+    first, *rest = (
+        model.objects.filter(**theirs).values("scope_id")
+        for model in (Memory, Conversation, Document)
+    )
+    if len(first.union(*rest)) > 1:
+        raise Invalid(
+            "scope: name one, since several have a subject with this id.", code="ambiguous_subject"
+        )
 
 
 def _readable_scope(actor: Actor, label: str) -> Scope:

@@ -82,6 +82,9 @@ def read_rights(actors: Sequence[Actor]) -> None:
 
 def role_on(actor: Actor, memory: Memory) -> Role:
     """The role on a memory that came through the gate."""
+    if actor.subject and memory.subject != actor.subject:
+        # What an end user says never changes what the team knows.
+        return Role.READER
     if actor.custodian and memory.scope_id in actor.roles:
         return Role.ADMIN
     seen = sight(actor)

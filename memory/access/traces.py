@@ -28,6 +28,8 @@ def traces(actor: Actor) -> QuerySet[Trace]:
     found = Trace.objects.filter(
         person_id=principal.owner_id or principal.id, created_at__gt=oldest_trace_kept()
     )
+    if not actor.every_subject:
+        found = found.filter(subject=actor.subject)
     if not principal.is_person:
         found = found.filter(author=principal, acting_for=actor.acting_for)
     if actor.limits.scope_ids is not None:

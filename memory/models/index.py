@@ -6,6 +6,8 @@ from django.db import models
 from django.db.models import Q
 from pgvector.django import HalfVectorField
 
+from memory.models.sources import subject_field
+
 
 class IndexEntry(models.Model):
     """One passage. It holds no text, and no foreign keys, which would slow a bulk load.
@@ -28,6 +30,7 @@ class IndexEntry(models.Model):
     lot = models.SmallIntegerField()
 
     scope_id = models.UUIDField()
+    subject = subject_field()
     # A memory's kind, or else "message" or "document".
     kind = models.CharField(max_length=12)
     occurred_at = models.DateTimeField()
@@ -67,8 +70,8 @@ class IndexEntry(models.Model):
         default_permissions = ()
         indexes = [
             models.Index(fields=["record_id"], name="entry_by_record"),
-            models.Index(fields=["scope_id", "kind", "lot"], name="entry_by_scope"),
-            models.Index(fields=["scope_id", "occurred_at"], name="entry_by_time"),
+            models.Index(fields=["scope_id", "subject", "kind", "lot"], name="entry_by_scope"),
+            models.Index(fields=["scope_id", "subject", "occurred_at"], name="entry_by_time"),
             models.Index(
                 fields=["thread_id", "position", "part"],
                 name="entry_by_thread",

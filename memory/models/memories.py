@@ -12,7 +12,7 @@ from django.utils import timezone
 from guardian.models import GroupObjectPermissionBase, UserObjectPermissionBase
 
 from memory.kinds import DIGESTS, Kind
-from memory.models.sources import Importable, Message
+from memory.models.sources import Importable, Message, subject_field
 from permissions.models import Attributed, Grant, Principal, Scope
 from permissions.public_url import absolute_url
 from permissions.roles import ROLE_PERMISSIONS
@@ -46,6 +46,7 @@ class Authority(models.TextChoices):
 class Memory(Importable):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="memories", db_index=False)
+    subject = subject_field()
     kind = models.CharField(max_length=12, choices=Kind, default=Kind.FACT)
     status = models.CharField(max_length=12, choices=Status, default=Status.ACTIVE)
     version = models.PositiveIntegerField(default=1)
@@ -67,7 +68,7 @@ class Memory(Importable):
     topic = models.CharField(max_length=200, blank=True)
     tags = ArrayField(models.TextField(), default=list)
     metadata = models.JSONField(default=dict)
-    # Another program's own keys, such as a user id. Only memories with equal labels are compared.
+    # Another program's own keys, such as a run's id. Only memories with equal labels are compared.
     labels = models.JSONField(default=dict)
     importance = models.FloatField()
     confidence = models.FloatField()
@@ -108,16 +109,20 @@ class Memory(Importable):
         default_permissions = ()
         permissions = ROLE_PERMISSIONS
         indexes = [
-            models.Index(fields=["scope", "status", "created_at"], name="memory_listing"),
-            models.Index(fields=["scope", "kind", "status"], name="memory_by_kind"),
-            models.Index(fields=["scope", "occurred_at", "id"], name="memory_by_time"),
+            models.Index(
+                fields=["scope", "subject", "status", "created_at"], name="memory_listing"
+            ),
+            models.Index(fields=["scope", "subject", "kind", "status"], name="memory_by_kind"),
+            models.Index(fields=["scope", "subject", "occurred_at", "id"], name="memory_by_time"),
             models.Index(fields=["scope", "digest"], name="memory_duplicates"),
-            models.Index(fields=["scope", "key"], name="memory_slots", condition=~Q(key="")),
+            models.Index(
+                fields=["scope", "subject", "key"], name="memory_slots", condition=~Q(key="")
+            ),
             models.Index(
                 fields=["updated_at"], name="memory_unreconciled", condition=Q(unreconciled=True)
             ),
             models.Index(
-                fields=["scope", "kind"],
+                fields=["scope", "subject", "kind"],
                 name="memory_marked",
                 condition=Q(status="active")
                 & (

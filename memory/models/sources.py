@@ -9,6 +9,14 @@ from django.utils import timezone
 from permissions.models import Attributed, Principal, Scope
 from permissions.public_url import absolute_url
 
+# The label in which Mem0's programs name a subject.
+SUBJECT_LABEL = "user_id"
+
+
+def subject_field() -> models.CharField:
+    """The calling program's id for an end user, within a scope. Empty on a general record."""
+    return models.CharField(max_length=200, blank=True, default="", db_default="")
+
 
 class Importable(Attributed):
     # `author` and `acting_for` as an export named them. They are labels, and carry no rights.
@@ -21,6 +29,7 @@ class Importable(Attributed):
 class Conversation(Importable):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="conversations")
+    subject = subject_field()
     # The author's own name for it.
     key = models.CharField(max_length=300)
     shared = models.BooleanField(default=False)
@@ -43,11 +52,12 @@ class Conversation(Importable):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["author", "key", "person", "autonomous_agent"],
+                fields=["author", "key", "person", "autonomous_agent", "subject"],
                 name="conversation_key_is_unique",
                 nulls_distinct=False,
             ),
         ]
+        indexes = [models.Index(fields=["scope", "subject"], name="conversation_by_subject")]
 
     @property
     def url(self) -> str:
@@ -102,11 +112,15 @@ class Message(models.Model):
 class Document(Importable):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="documents")
+    subject = subject_field()
     title = models.CharField(max_length=500)
     text = models.TextField()
     digest = models.CharField(max_length=64)
     created_at = models.DateTimeField(default=timezone.now)
     erased_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["scope", "subject"], name="document_by_subject")]
 
     @property
     def url(self) -> str:

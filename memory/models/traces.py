@@ -6,6 +6,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
 
+from memory.models.sources import subject_field
 from permissions.models import Principal, Scope
 from permissions.public_url import absolute_url
 
@@ -24,7 +25,7 @@ def _unchecked_principal(*, null: bool = False) -> models.ForeignKey:
 
 
 class Trace(models.Model):
-    """It holds ids, versions and fixed words. The query is its only text."""
+    """It holds ids, versions and fixed words. The query and the subject are its only text."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     author = _unchecked_principal()
@@ -33,6 +34,7 @@ class Trace(models.Model):
     person = _unchecked_principal()
     # The scopes that the call covered. A narrowed token reads it only if it covers them all.
     scope_ids = ArrayField(models.UUIDField())
+    subject = subject_field()
     call = models.CharField(max_length=12, choices=Call)
     query = models.TextField(blank=True)
     mode = models.CharField(max_length=12)
@@ -47,6 +49,9 @@ class Trace(models.Model):
         indexes = [
             models.Index(fields=["person", "created_at"], name="trace_by_person"),
             models.Index(fields=["created_at"], name="trace_by_age"),
+            models.Index(
+                fields=["subject"], name="trace_by_subject", condition=~models.Q(subject="")
+            ),
         ]
 
     @property

@@ -20,9 +20,9 @@ LONGEST_HEADING = 80
 MOST_LABEL_TERMS = 2000
 MIRRORED_FROM_MEMORY = (
     *("scope_id", "kind", "status", "published", "restricted", "author_id", "acting_for_id"),
-    *("occurred_at", "valid_from", "valid_until", "ended_at"),
+    *("subject", "occurred_at", "valid_from", "valid_until", "ended_at"),
 )
-MIRRORED_FROM_CONVERSATION = ("scope_id", "shared", "person_id", "autonomous_agent_id")
+MIRRORED_FROM_CONVERSATION = ("scope_id", "subject", "shared", "person_id", "autonomous_agent_id")
 
 Record = Memory | Message | Document
 # The columns of an IndexEntry. Those left out take their defaults.
@@ -73,6 +73,7 @@ def document_entries(document: Document) -> list[Entry]:
     shared = {
         "kind": DOCUMENT,
         "scope_id": document.scope_id,
+        "subject": document.subject,
         # Like a shared conversation, it is for all who read its scope.
         "shared": True,
         "thread_id": document.id,
@@ -108,8 +109,8 @@ def entity_mark(key: str) -> int:
     return term_code(f"entity {key}")
 
 
-def scope_mark(scope_id: UUID) -> int:
-    return term_code(f"scope {scope_id}")
+def scope_mark(scope_id: UUID, subject: str = "") -> int:
+    return term_code(f"scope {scope_id}{subject}")
 
 
 def lexeme(code: int) -> str:

@@ -56,6 +56,8 @@ class Visible:
     sql: str
     values: list[Any]
     scope_ids: list[UUID]
+    # Those whose entries it may hold, with "" for the general ones. Empty if they are not known.
+    subjects: list[str]
     # Whether one plan serves whatever its values are.
     is_plain: bool
 
@@ -80,6 +82,9 @@ def visible_entries(actor: Actor, filters: Filters, now: datetime) -> Visible:
         branches.append(_joined("AND", [("kind = 'document'", []), audience]))
     # The first clause says nothing new, but it is the one that an index can serve.
     clauses = [("scope_id = ANY(%s) AND kind = ANY(%s)", [array(scope_ids), array(kinds)])]
+    subjects = _subjects_touched(actor)
+    if subjects:
+        clauses.append(("subject = ANY(%s)", [array(subjects)]))
     clauses.append(_joined("OR", branches))
     if filters.since:
         clauses.append(("occurred_at >= %s", [filters.since]))
@@ -90,7 +95,7 @@ def visible_entries(actor: Actor, filters: Filters, now: datetime) -> Visible:
     sql, values = _joined("AND", clauses)
     narrowing = (filters.since, filters.until, filters.as_of, filters.memories, filters.messages)
     is_plain = len(values) <= MOST_PLAIN_VALUES and not any(narrowing)
-    return Visible(sql, values, scope_ids, is_plain)
+    return Visible(sql, values, scope_ids, subjects, is_plain)
 
 
 def _memories(actor: Actor, filters: Filters, moment: datetime) -> Clause:
@@ -105,6 +110,12 @@ def _memories(actor: Actor, filters: Filters, moment: datetime) -> Clause:
     if filters.memories is not None:
         clauses.append(_among(access.memories(actor, filters.reach).filter(filters.memories)))
     return _joined("AND", clauses)
+
+
+def _subjects_touched(actor: Actor) -> list[str]:
+    if actor.subject:
+        return ["", actor.subject]
+    return [] if actor.every_subject or actor.custodian else ["", *sorted(actor.other_subjects)]
 
 
 def _scopes_touched(actor: Actor, reach: Reach | None) -> list[UUID]:

@@ -7,6 +7,7 @@ the search is exact. Otherwise it returns a sample, and each retriever then adds
 import math
 from dataclasses import replace
 from datetime import UTC, datetime, time
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -130,8 +131,9 @@ def _by_keyword(
         together = corpus.size * np.cumprod(expected[rare_count:] / corpus.size)
         wanted.append(" & ".join(common[: 1 + int((together > KEYWORD_ROWS / 3).sum())]))
     condition = " | ".join(wanted)
-    if 0 < len(visible.scope_ids) <= MOST_SCOPE_MARKS:
-        scopes = " | ".join(lexeme(scope_mark(scope_id)) for scope_id in visible.scope_ids)
+    if 0 < len(visible.scope_ids) * len(visible.subjects) <= MOST_SCOPE_MARKS:
+        homes = product(visible.scope_ids, visible.subjects)
+        scopes = " | ".join(lexeme(scope_mark(*home)) for home in homes)
         condition = f"({condition}) & ({scopes})"
     bits = " + ".join(
         f"(terms @@ '{term}'::tsquery)::int * {1 << bit}" for bit, term in enumerate(lexemes)

@@ -1,7 +1,7 @@
 """Keeping conversations word for word."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from memory.cleaning import clean
 from memory.models import Conversation, Message
 from memory.recall import index
 from memory.write import feedback, locks
-from memory.write.drafts import check_not_future, prepare
+from memory.write.drafts import check_not_future, check_subject, prepare
 from memory.write.redaction import redact
 from permissions import events
 from permissions.actor import Actor
@@ -47,14 +47,21 @@ def add_messages(
     extract: bool = True,
     stamp: Mapping[str, Any] | None = None,
 ) -> Added:
-    """Append to the caller's conversation. The first call fixes its scope and who sees it."""
+    """Append to the caller's conversation. The first call fixes its scope and who sees it.
+
+    It is the actor's subject's, if it has one. Each subject has keys of its own.
+    """
+    check_subject(actor.subject)
     limits.check_size("conversation key", len(key), limits.CONVERSATION_KEY)
     limits.check_size("messages", len(messages), limits.MESSAGES_PER_CALL, "items")
     rows = [build(actor, place, draft, extract) for place, draft in enumerate(messages)]
     with transaction.atomic():
         conversation = _open(actor, clean(key), scope, shared)
         locks.lock(conversation.id.bytes)
-        conversation.refresh_from_db(fields=["message_count", "erased_at"])
+        try:
+            conversation.refresh_from_db(fields=["message_count", "erased_at"])
+        except Conversation.DoesNotExist:
+            raise Conflict("Its subject was erased just now.", code="erased") from None
         if stamp:
             conversation.stamp = prepare(stamp)
             conversation.save(update_fields=["stamp"])
@@ -81,7 +88,8 @@ def build(actor: Actor, place: int, draft: MessageDraft, extract: bool) -> Messa
         content=content,
         at=draft.at or timezone.now(),
         unread=extract,
-        sender_limits=actor.limits.as_json(),
+        # Whoever reads it later does so bound to its subject.
+        sender_limits=replace(actor.limits, subject=actor.subject).as_json(),
     )
 
 
@@ -89,6 +97,10 @@ def _open(actor: Actor, key: str, scope: str | None, shared: bool | None) -> Con
     try:
         conversation = access.get_conversation(actor, key, erased=True)
     except NotFound:
+        conversation = _start(actor, key, scope, bool(shared))
+    if conversation.subject != actor.subject:
+        if str(conversation.id) == key:
+            raise Conflict("subject: this conversation began with none.", code="subject_fixed")
         conversation = _start(actor, key, scope, bool(shared))
     if conversation.author != actor.principal:
         raise Forbidden("Only a conversation's author adds to it.")
@@ -111,6 +123,7 @@ def _start(actor: Actor, key: str, scope: str | None, shared: bool) -> Conversat
     conversation, _ = Conversation.objects.get_or_create(
         author=actor.principal,
         key=key,
+        subject=actor.subject,
         person=actor.person or actor.principal.owner,
         autonomous_agent=None if actor.person else actor.principal,
         defaults={"scope": target, "shared": shared, "acting_for": actor.acting_for},

@@ -10,6 +10,7 @@ from memory import access, limits, wakeups
 from memory.models import Document
 from memory.recall import index
 from memory.write import locks
+from memory.write.drafts import check_subject
 from memory.write.redaction import redact
 from permissions import events
 from permissions.actor import Actor
@@ -26,7 +27,7 @@ def add_document(
     scope: str | None = None,
     imported: Mapping[str, Any] | None = None,
 ) -> tuple[Document, bool]:
-    """The document, and whether it is new. The same title and text are kept once in a scope.
+    """The document, and whether it is new. A scope or a subject keeps a title and text once.
 
     `imported` holds the columns that an export brings. An import does not undo an erasure.
     """
@@ -39,10 +40,11 @@ def add_document(
     limits.check_size("title", len(title), limits.TITLE)
     if not text.strip():
         raise Invalid("text: a document needs some text.")
-    digest = hashlib.sha256(f"{target.id}\0{title}\0{text}".encode())
+    subject = check_subject(actor.subject)
+    digest = hashlib.sha256(f"{target.id}{subject}\0{title}\0{text}".encode())
     with transaction.atomic():
         locks.lock(digest.digest())
-        same = {"scope": target, "digest": digest.hexdigest()}
+        same = {"scope": target, "subject": subject, "digest": digest.hexdigest()}
         if twin := access.documents(actor, erased=imported is not None).filter(**same).first():
             return twin, False
         document = Document.objects.create(

@@ -50,6 +50,8 @@ class Origin:
 class Draft:
     text: str
     scope: str | None = None
+    # The end user whom it is about. By default, the one that the actor is about.
+    subject: str = ""
     kind: str = Kind.FACT
     key: str = ""
     reason: str = ""
@@ -75,11 +77,11 @@ class Draft:
     origin: Origin = field(default_factory=Origin)
 
 
-# The fields of a draft that are columns of a memory.
+# The fields of a draft that are columns of a memory, and can be edited.
 COLUMNS = tuple(
     column.name
     for column in fields(Draft)
-    if column.name not in ("scope", "supersedes", "caused_by", "origin")
+    if column.name not in ("scope", "subject", "supersedes", "caused_by", "origin")
 )
 _LENGTHS = {
     "text": limits.TEXT,
@@ -108,6 +110,14 @@ def prepare(values: Mapping[str, Any]) -> dict[str, Any]:
         prepared[name] = list(dict.fromkeys(item for item in prepared[name] if item.strip()))
     check_not_future("occurred_at", prepared.get("occurred_at"))
     return prepared
+
+
+def check_subject(subject: str) -> str:
+    """An id is kept exactly as it is: redacting or trimming it could make two people one."""
+    limits.check_size("subject", len(subject), limits.NAME)
+    if subject and not subject.strip():
+        raise Invalid("subject: this may not be blank.")
+    return subject
 
 
 def check_not_future(name: str, moment: datetime | None) -> None:

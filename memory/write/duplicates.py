@@ -46,6 +46,8 @@ class Twins:
         return next(matches, None)
 
     def _same(self, new: Memory, old: Memory) -> bool:
+        if old.subject != new.subject:
+            return False
         if old.verbatim or old.restricted != new.restricted or not _still_stands(new, old):
             return False
         for name in DISTINGUISHING:

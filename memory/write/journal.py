@@ -12,6 +12,7 @@ from django.utils import timezone
 from memory import wakeups
 from memory.entities import entity_keys
 from memory.models import Memory, Revision
+from memory.models.sources import SUBJECT_LABEL
 from memory.normalising import normalised
 from memory.recall import index
 from memory.write import outflow
@@ -25,7 +26,9 @@ SNAPSHOT = (*COLUMNS, "status", "authority", "correction")
 
 def derived_columns(memory: Memory) -> dict[str, Any]:
     words = " ".join(normalised("NFC", memory.text).casefold().split())
-    identity = [str(memory.scope_id), memory.kind, memory.key, memory.labels, words.rstrip(".。")]
+    # A subject counts as its label does, so a repeat is known whichever door it comes through.
+    labels = {**memory.labels, SUBJECT_LABEL: memory.subject} if memory.subject else memory.labels
+    identity = [str(memory.scope_id), memory.kind, memory.key, labels, words.rstrip(".。")]
     return {
         "digest": hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest(),
         "entity_keys": entity_keys(memory.entities, memory.relation),

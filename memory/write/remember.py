@@ -12,7 +12,7 @@ from memory import access, limits
 from memory.kinds import POLICY, RULES, Kind
 from memory.models import Authority, Citation, EdgeType, Memory, Status
 from memory.write import authority, duplicates, journal, locks, sharing, succession
-from memory.write.drafts import COLUMNS, Draft, check_window, prepare
+from memory.write.drafts import COLUMNS, Draft, check_subject, check_window, prepare
 from permissions.actor import Actor
 from permissions.errors import Conflict, Forbidden, Problem
 from permissions.roles import Role
@@ -82,6 +82,7 @@ def _build(actor: Actor, draft: Draft) -> Memory:
     }
     memory = Memory(
         scope=scope,
+        subject=check_subject(actor.about(draft.subject).subject),
         status=Status.ACTIVE if published else Status.PROPOSED,
         published=published,
         correction=draft.origin.correction or bool(draft.supersedes and actor.person),
@@ -103,6 +104,7 @@ def _build(actor: Actor, draft: Draft) -> Memory:
 
 def _store_chunk(actor: Actor, items: list[_Item]) -> dict[int, Written | Problem]:
     """Memories that touch no other go in together. The rest go in one by one, in their turn."""
+    actor = actor.including({item.memory.subject for item in items} - {""})
     twins = duplicates.Twins(actor, [item.memory for item in items])
     results: dict[int, Written | Problem] = {}
     plain: list[Memory] = []
@@ -118,7 +120,7 @@ def _store_chunk(actor: Actor, items: list[_Item]) -> dict[int, Written | Proble
             plain = []
             try:
                 with transaction.atomic():
-                    results[position] = _store_one(actor, draft, memory)
+                    results[position] = _store_one(actor.about(memory.subject), draft, memory)
             except Problem as problem:
                 results[position] = problem
             else:

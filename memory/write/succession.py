@@ -17,6 +17,8 @@ from permissions.roles import Role
 
 
 def link(source: Memory, type: EdgeType, targets: Sequence[Memory]) -> None:
+    if any(target.subject != source.subject for target in targets):
+        raise Invalid(f"{type}: a memory is tied only to others of the same subject.")
     edges = [Edge(source=source, type=type, target=one) for one in targets if one != source]
     Edge.objects.bulk_create(edges, ignore_conflicts=True)
 
@@ -30,6 +32,8 @@ def fetch_replaced(actor: Actor, memory: Memory, ids: Sequence[UUID | str]) -> l
     """The memories that `memory` names in `supersedes`, if it may name them."""
     targets = [target for target in fetch(actor, "supersedes", ids) if target != memory]
     for target in targets:
+        if target.subject != memory.subject:
+            raise Invalid("supersedes: a memory replaces only one of the same subject.")
         if memory.published:
             access.require_role(actor, target, Role.WRITER)
         same_readers = not (memory.restricted or target.restricted) or (

@@ -29,11 +29,11 @@ EXPIRY_BATCH = 5_000
 UNHURRIED = "set_config('synchronous_commit', 'off', true)"
 INSERT = """
     INSERT INTO memory_trace (
-        id, author_id, acting_for_id, person_id, scope_ids, call, query, mode, verdict,
-        details, served, skipped, created_at
+        id, author_id, acting_for_id, person_id, scope_ids, subject, call, query, mode,
+        verdict, details, served, skipped, created_at
     ) VALUES (
-        %(id)s, %(author)s, %(acting_for)s, %(person)s, %(scope_ids)s, %(call)s, %(query)s,
-        %(mode)s, %(verdict)s, %(details)s, %(served)s, %(skipped)s, %(at)s
+        %(id)s, %(author)s, %(acting_for)s, %(person)s, %(scope_ids)s, %(subject)s, %(call)s,
+        %(query)s, %(mode)s, %(verdict)s, %(details)s, %(served)s, %(skipped)s, %(at)s
     )
 """
 
@@ -70,6 +70,7 @@ def record(
                 "acting_for": actor.acting_for and actor.acting_for.id,
                 "person": principal.owner_id or principal.id,
                 "scope_ids": array(_covered(actor, reach)),
+                "subject": actor.subject,
                 "call": call,
                 "query": redact(query[: LONGEST_QUERY + LONGEST_SECRET])[:LONGEST_QUERY],
                 "mode": mode,

@@ -131,6 +131,7 @@ def _episode(run: Run, conversation: Conversation, stretch: list[Spoken]) -> Dra
     is_private = not conversation.shared
     return Draft(
         scope=run.scope.label,
+        subject=conversation.subject,
         kind=Kind.EPISODE,
         text=words.text,
         occurred_at=messages[-1].at,
