@@ -3,6 +3,7 @@
 from django.db import transaction
 
 from agents import identities, tokens
+from memory.write import handover
 from permissions import directory, grants, one_time_links, people
 from permissions.actor import Actor
 from permissions.errors import Invalid
@@ -11,18 +12,23 @@ from permissions.models import OneTimeLink
 
 @transaction.atomic
 def offboard(*, actor: Actor, username: str, heir: str | None = None) -> None:
-    """Their access ends, their agents go to `heir` (by default the caller), and memories stay."""
+    """Their access ends, their agents go to `heir` (by default the caller), and memories stay.
+
+    A restricted memory that only they could read is handed over.
+    """
     grants.take_turn(actor)
     leaver = directory.get_principal(actor, "person", username)
     people.require_whole_admin(actor, "remove a person")
     successor = directory.get_principal(actor, "person", heir) if heir else actor.principal
+    held = handover.held_by(leaver)
     for agent in directory.principals(actor).filter(owner=leaver):
         if successor is None or successor == leaver:
             raise Invalid("heir: name the person who takes over their agents.")
-        identities.reassign(actor, agent, successor)
+        held += identities.reassign(actor, agent, successor)
     identities.retire(actor, leaver)
     one_time_links.withdraw(leaver)
     grants.require_an_admin(actor.organisation)
+    handover.hand_over(actor, held, None if successor == leaver else successor)
     people.audit_member(actor, "person.removed", leaver)
 
 

@@ -1,15 +1,27 @@
 """Agents: creating, suspending, handing over and removing them."""
 
+from uuid import UUID
+
 from django.db import transaction
 from django.utils import timezone
 
 from agents import tokens
-from memory.models import MemoryPrincipalGrant
-from permissions import directory, events, grants, people
+from memory.models import MemoryPrincipalGrant, MemoryTeamGrant
+from memory.write import handover
+from permissions import directory, events, grants, holdings, people
 from permissions.actor import Actor
 from permissions.errors import Forbidden
-from permissions.models import Event, Principal, Scope, ScopeKind, ScopePrincipalGrant
+from permissions.models import (
+    Event,
+    Principal,
+    Scope,
+    ScopeKind,
+    ScopePrincipalGrant,
+    ScopeTeamGrant,
+    Team,
+)
 from permissions.projects import require_whole_person
+from permissions.roles import HIGHEST_AGENT_ROLE, Role
 
 
 def create(*, actor: Actor, slug: str, name: str = "") -> Principal:
@@ -45,9 +57,9 @@ def change(
     agent.save(update_fields=["name", "is_active"])
     if owner is not None:
         people.require_whole_admin(actor, "reassign an agent")
-        reassign(
-            actor, agent, directory.get_principal(actor, "person", owner.removeprefix("person:"))
-        )
+        former = agent.owner
+        heir = directory.get_principal(actor, "person", owner.removeprefix("person:"))
+        handover.return_to_owner(actor, reassign(actor, agent, heir), former)
     return agent
 
 
@@ -55,7 +67,9 @@ def change(
 def remove(*, actor: Actor, slug: str) -> None:
     """What it wrote stays, and its owner can still read its own scope."""
     agent = get_managed(actor, slug)
+    held = handover.held_by(agent)
     retire(actor, agent)
+    handover.return_to_owner(actor, held, agent.owner)
     people.audit_member(actor, "agent.removed", agent)
 
 
@@ -69,22 +83,28 @@ def get_managed(actor: Actor, slug: str) -> Principal:
     return agent
 
 
-def reassign(actor: Actor, agent: Principal, heir: Principal) -> None:
-    """It keeps what admins gave it, and takes along nothing that was its former owner's."""
+def reassign(actor: Actor, agent: Principal, heir: Principal) -> list[UUID]:
+    """It takes along nothing that was its former owner's, and opens nothing new to the heir.
+
+    Gives the restricted memories that it read, for the caller to hand over.
+    """
     if agent.owner == heir:
-        return
+        return []
+    restricted = handover.held_by(agent)
     tokens.revoke_all(actor, agent.tokens.all())
     people.audit_member(actor, "agent.reassigned", agent, owner=heir.label)
     held = ScopePrincipalGrant.objects.filter(user=agent)
     held.filter(delegated=True).delete()
     held.filter(content_object__kind__in=[ScopeKind.PERSON, ScopeKind.AGENT]).delete()
     MemoryPrincipalGrant.objects.filter(user=agent).delete()
+    _narrow_to(actor, agent, heir)
     _leave_scope_behind(agent)
     agent.owner = heir
     agent.save(update_fields=["owner"])
     people.give_own_scope(agent)
     events.resync(actor, [agent, heir])
     actor.refresh()
+    return restricted
 
 
 def retire(actor: Actor, principal: Principal) -> None:
@@ -95,6 +115,32 @@ def retire(actor: Actor, principal: Principal) -> None:
     principal.is_active = False
     principal.removed_at = timezone.now()
     principal.save(update_fields=["is_active", "removed_at"])
+
+
+def _narrow_to(actor: Actor, agent: Principal, heir: Principal) -> None:
+    """An owner reads whatever their agent does, so a role that the heir lacks becomes a lent one.
+
+    It works again once an admin of the scope lets the heir in, or gives the agent its role anew.
+    """
+    own = holdings.of_each([heir])[0].roles[heir.id]
+
+    def exceeds(row: ScopePrincipalGrant | ScopeTeamGrant) -> bool:
+        role = min(Role.named(row.permission.codename), HIGHEST_AGENT_ROLE)
+        return role > own.get(row.content_object_id, Role.NONE)
+
+    for row in ScopePrincipalGrant.objects.filter(user=agent).select_related("permission"):
+        if exceeds(row):
+            row.delegated = True
+            row.save(update_fields=["delegated"])
+            grants.announce(actor, "grant.limited", row, row.content_object)
+    for team in Team.objects.filter(user=agent).exclude(user=heir):
+        roles = ScopeTeamGrant.objects.filter(group=team).select_related("permission")
+        if any(map(exceeds, roles)) or MemoryTeamGrant.objects.filter(group=team).exists():
+            team.user_set.remove(agent)
+            scope = people.org_scope(actor.organisation)
+            events.audit(
+                actor, "team.updated", scope, team.uuid, principal=team.label, removed=[agent.label]
+            )
 
 
 def _leave_scope_behind(agent: Principal) -> None:

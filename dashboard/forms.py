@@ -164,6 +164,12 @@ class RoleField(forms.TypedChoiceField):
         )
 
 
+class Versioned(Form):
+    """Carries the version of what it shows. If that is stale, it is drawn anew and refused."""
+
+    version = Hidden(required=False)
+
+
 class Target(Form):
     """For a button that acts on one row."""
 

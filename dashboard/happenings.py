@@ -26,6 +26,7 @@ PHRASES = {
     "conversation.updated": "added to a conversation",
     "document.created": "added a document",
     "grant.created": "gave a role to",
+    "grant.limited": "capped the role of",
     "grant.revoked": "took a role from",
     "org.created": "founded the organisation",
     "org.updated": "changed the organisation",

@@ -16,7 +16,7 @@ from django.utils.cache import add_never_cache_headers
 from django.views import View
 
 from dashboard import navigation, preferences
-from dashboard.forms import Form
+from dashboard.forms import Form, Versioned
 from memory.api import feed
 from memory.api.problems import as_problem
 from memory.cleaning import clean
@@ -105,6 +105,8 @@ class Page(View):
             except Problem as problem:
                 form.refuse(problem)
                 status = problem.status
+                if problem.code == "stale_version" and isinstance(form, Versioned):
+                    del self.forms[name]
             else:
                 return self.done(outcome) if isinstance(outcome, str) else outcome
         self.actor.refresh()

@@ -75,6 +75,8 @@ class SignInForm(LoginForm):
         typed = self.cleaned_data["login"].lower()
         matches = people().filter(Q(login=typed) | Q(slug=typed) | Q(email__iexact=typed))
         # An account with no password cannot be the one that is meant.
-        logins = matches.exclude(password__startswith="!").values_list("login", flat=True)[:2]
+        oldest_first = matches.exclude(password__startswith="!").order_by("created_at")
+        # An address stays with its first owner, whoever another organisation gives it to later.
+        logins = oldest_first.values_list("login", flat=True)[: 1 if "@" in typed else 2]
         login = logins[0] if len(logins) == 1 else typed
         return {"username": login, "password": self.cleaned_data["password"]}

@@ -13,7 +13,7 @@ from federation import findings
 from memory import access
 from memory.kinds import LINKABLE
 from memory.models import Memory, Status
-from permissions import directory, events, grants
+from permissions import directory, events, grants, versions
 from permissions.actor import Actor
 from permissions.errors import Conflict, Forbidden, Invalid, NotFound
 from permissions.models import Link, Scope, ScopeKind
@@ -81,11 +81,12 @@ def offer(
 
 
 @transaction.atomic
-def accept(*, actor: Actor, link_id: UUID | str) -> Link:
+def accept(*, actor: Actor, link_id: UUID | str, version: str | None = None) -> Link:
     link = _checkout(actor, link_id, "accept")
     if actor.role_on(link.target) < Role.ADMIN:
         raise Forbidden(f"Only an admin of {link.target} may accept this link.")
     _require_standing(link, "accepted")
+    versions.require(version, versions.of(link), "link")
     if link.accepted_at is None:
         link.accepted_by, link.accepted_at = actor.principal, timezone.now()
         link.save()
@@ -94,19 +95,22 @@ def accept(*, actor: Actor, link_id: UUID | str) -> Link:
 
 
 @transaction.atomic
-def change(*, actor: Actor, link_id: UUID | str, **changes: Any) -> Link:
+def change(
+    *, actor: Actor, link_id: UUID | str, version: str | None = None, **changes: Any
+) -> Link:
     """Either side may narrow `kinds` or `expires_at`. Widening is a new offer by the source."""
     checks: dict[str, Any] = {"kinds": _checked_kinds, "expires_at": _checked_expiry}
     if unknown := changes.keys() - checks.keys():
         raise Invalid(f"These cannot be changed: {', '.join(sorted(unknown))}.")
     link = _checkout(actor, link_id, "change")
     _require_standing(link, "changed")
-    before = (link.kinds, link.expires_at)
+    before, current = (link.kinds, link.expires_at), versions.of(link)
     kinds_before, was_accepted = _carried(link.kinds), link.accepted_at is not None
     for name, value in changes.items():
         setattr(link, name, checks[name](value))
     if (link.kinds, link.expires_at) == before:
         return link
+    versions.require(version, current, "link")
     lasts_longer = before[1] and (link.expires_at is None or link.expires_at > before[1])
     if lasts_longer or not _carried(link.kinds) <= kinds_before:
         if actor.role_on(link.source) < Role.ADMIN:

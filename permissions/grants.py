@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from guardian.shortcuts import assign_perm
 
-from permissions import directory, events
+from permissions import directory, events, versions
 from permissions.actor import Actor
 from permissions.errors import Conflict, Forbidden, Invalid
 from permissions.models import (
@@ -27,8 +27,10 @@ Holder = Principal | Team
 ScopeGrant = ScopePrincipalGrant | ScopeTeamGrant
 
 
-def grant(*, actor: Actor, principal: str, role: Role, scope: str) -> ScopeGrant:
-    """Replace the principal's role on the scope."""
+def grant(
+    *, actor: Actor, principal: str, role: Role, scope: str, replacing: Role | None = None
+) -> ScopeGrant:
+    """Replace the principal's role on the scope. `replacing` is the one that the caller saw."""
     actor.require_person("grant a role")
     with transaction.atomic():
         take_turn(actor)
@@ -39,6 +41,10 @@ def grant(*, actor: Actor, principal: str, role: Role, scope: str) -> ScopeGrant
         _check_own_scope(actor, target, holder)
         if not manages:
             check_replaceable(held_by(holder, target))
+        if replacing:
+            expected = [replacing.label, role.label]
+            if not held_by(holder, target).filter(permission__codename__in=expected).exists():
+                raise versions.stale(f"The role of {holder.label}")
         row = assign(holder, role, target, delegated=not manages)
         require_an_admin(actor.organisation)
         announce(actor, "grant.created", row, target)
@@ -149,19 +155,18 @@ def take_turn(actor: Actor) -> None:
 
 def require_an_admin(organisation: Organisation) -> None:
     """Call at the end of a transaction that could have removed the last one."""
-    admin = {
-        "content_object__organisation": organisation,
-        "content_object__kind": ScopeKind.ORG,
-        "permission__codename": Role.ADMIN.label,
-    }
-    admins = Principal.objects.filter(
+    if not admins_of(Scope.objects.get(organisation=organisation, kind=ScopeKind.ORG)).exists():
+        raise Conflict("That would leave the organisation with no admin.", code="last_admin")
+
+
+def admins_of(scope: Scope) -> QuerySet[Principal]:
+    admin = {"content_object": scope, "permission__codename": Role.ADMIN.label}
+    return Principal.objects.filter(
         Q(id__in=ScopePrincipalGrant.objects.filter(**admin).values("user"))
         | Q(groups__in=ScopeTeamGrant.objects.filter(**admin).values("group")),
         kind=Principal.Kind.PERSON,
         is_active=True,
-    )
-    if not admins.exists():
-        raise Conflict("That would leave the organisation with no admin.", code="last_admin")
+    ).distinct()
 
 
 def _is_own_agent(actor: Actor, holder: Holder) -> bool:

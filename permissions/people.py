@@ -5,7 +5,7 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import transaction
 
-from permissions import directory, events, grants, one_time_links
+from permissions import directory, events, grants, one_time_links, versions
 from permissions.actor import Actor
 from permissions.errors import Conflict, Invalid
 from permissions.models import EventCounter, OneTimeLink, Organisation, Principal, Scope, ScopeKind
@@ -35,6 +35,7 @@ def found_organisation(*, slug: str, username: str, email: str, name: str = "") 
 def add(*, actor: Actor, username: str, email: str, name: str = "") -> Principal:
     require_whole_admin(actor, "add a person")
     with transaction.atomic():
+        grants.take_turn(actor)
         person = _enrol_person(actor.organisation, username, email, name)
         audit_member(actor, "person.created", person)
     return person
@@ -52,22 +53,31 @@ def invite(*, actor: Actor, username: str) -> str:
         return one_time_links.issue(OneTimeLink.Purpose.INVITE, person)
 
 
+@transaction.atomic
 def change(
-    *, actor: Actor, username: str, name: str | None = None, email: str | None = None
+    *,
+    actor: Actor,
+    username: str,
+    name: str | None = None,
+    email: str | None = None,
+    version: str | None = None,
 ) -> Principal:
     """People may change their own name. The rest is for the organisation's admins."""
+    grants.take_turn(actor)
     person = directory.get_principal(actor, "person", username)
     if person == actor.principal and email is None:
         require_whole_person(actor, "change a name")
     else:
         require_whole_admin(actor, "change a person")
-    with transaction.atomic():
-        if name is not None:
-            person.name = name
-        if email is not None:
-            person.email = _check_email(email)
-        person.save(update_fields=["name", "email"])
-        audit_member(actor, "person.updated", person)
+    before = versions.of(person)
+    if name is not None:
+        person.name = name
+    if email is not None and email != person.email:
+        person.email = _check_email(email)
+        _require_own_address(person)
+    versions.require_unless_unchanged(version, before, versions.of(person), "person")
+    person.save(update_fields=["name", "email"])
+    audit_member(actor, "person.updated", person)
     return person
 
 
@@ -143,7 +153,16 @@ def _enrol_person(
     organisation: Organisation, username: str, email: str, name: str = ""
 ) -> Principal:
     email = _check_email(email)
-    return enrol(organisation, Principal.Kind.PERSON, username, email=email, name=name)
+    person = enrol(organisation, Principal.Kind.PERSON, username, email=email, name=name)
+    _require_own_address(person)
+    return person
+
+
+def _require_own_address(person: Principal) -> None:
+    """People sign in by their address."""
+    members = Principal.objects.filter(organisation=person.organisation_id, removed_at=None)
+    if holder := members.filter(email__iexact=person.email).exclude(id=person.id).first():
+        raise Conflict(f"email: {holder.slug} has this address already.", code="email_taken")
 
 
 def _check_email(email: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from permissions import directory, events, grants
+from permissions import directory, events, grants, versions
 from permissions.actor import Actor
 from permissions.errors import Conflict, Forbidden, Invalid
 from permissions.models import Policy, Principal, Scope, ScopeKind
@@ -32,7 +32,7 @@ def create(*, actor: Actor, slug: str, name: str = "", policy: str = Policy.BALA
     return scope
 
 
-def change(*, actor: Actor, scope: str, **changes: Any) -> Scope:
+def change(*, actor: Actor, scope: str, version: str | None = None, **changes: Any) -> Scope:
     """An archived project can still be read, and takes no writes."""
     actor.require_person("change a project")
     if unknown := changes.keys() - CHANGEABLE:
@@ -40,6 +40,7 @@ def change(*, actor: Actor, scope: str, **changes: Any) -> Scope:
     with transaction.atomic():
         grants.take_turn(actor)
         target = directory.get_scope(actor, scope, manage=True)
+        before = versions.of(target)
         events.audit(actor, f"{target.kind}.updated", target, target.id, **changes)
         if "archived" in changes:
             if target.kind != ScopeKind.PROJECT:
@@ -48,6 +49,7 @@ def change(*, actor: Actor, scope: str, **changes: Any) -> Scope:
             target.archived_at = (target.archived_at or timezone.now()) if archived else None
         for name, value in changes.items():
             setattr(target, name, value)
+        versions.require_unless_unchanged(version, before, versions.of(target), "scope")
         target.save()
     actor.refresh()
     return target

@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 
 from django.db import transaction
+from django.dispatch import Signal
 from django.utils import timezone
 
-from permissions import directory, events, grants
+from permissions import directory, events, grants, versions
 from permissions.actor import Actor
 from permissions.errors import Conflict, Invalid
 from permissions.models import Principal, Team
 from permissions.names import check_slug
 from permissions.people import org_scope, require_whole_admin
+
+# Sent with `actor` and `team` when its last member has gone, while it still holds its grants.
+emptied = Signal()
 
 
 def create(*, actor: Actor, slug: str, name: str = "", members: Sequence[str] = ()) -> Team:
@@ -29,31 +33,44 @@ def create(*, actor: Actor, slug: str, name: str = "", members: Sequence[str] = 
 
 
 def change(
-    *, actor: Actor, slug: str, name: str | None = None, members: Sequence[str] | None = None
+    *,
+    actor: Actor,
+    slug: str,
+    name: str | None = None,
+    members: Sequence[str] | None = None,
+    version: str | None = None,
 ) -> Team:
     """`members` replaces the whole list."""
     with transaction.atomic():
         grants.take_turn(actor)
         team = directory.get_team(actor, slug)
         require_whole_admin(actor, "change a team")
+        same_members = members is None or set(members) == _labels(team)
+        if not (same_members and name in (None, team.title)):
+            versions.require(version, versions.of(team), "team")
         if name is not None:
             team.title = name
             team.save(update_fields=["title"])
         if members is None:
-            members = [member.label for member in grants.members_of(team)]
+            members = list(_labels(team))
         _set_members(actor, team, members, "team.updated")
     return team
 
 
-def remove(*, actor: Actor, slug: str) -> None:
+def remove(*, actor: Actor, slug: str, version: str | None = None) -> None:
     with transaction.atomic():
         grants.take_turn(actor)
         team = directory.get_team(actor, slug)
         require_whole_admin(actor, "remove a team")
+        versions.require(version, versions.of(team), "team")
         _set_members(actor, team, [], "team.removed")
         grants.drop_all(team)
         team.removed_at = timezone.now()
         team.save(update_fields=["removed_at"])
+
+
+def _labels(team: Team) -> set[str]:
+    return {member.label for member in grants.members_of(team)}
 
 
 def _set_members(actor: Actor, team: Team, labels: Sequence[str], event: str) -> None:
@@ -76,4 +93,6 @@ def _set_members(actor: Actor, team: Team, labels: Sequence[str], event: str) ->
         removed=sorted(member.label for member in before - wanted),
     )
     events.resync(actor, wanted ^ before)
+    if before and not wanted:
+        emptied.send(Team, actor=actor, team=team)
     actor.refresh()

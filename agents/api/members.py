@@ -10,23 +10,31 @@ from agents import accounts, identities
 from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import Input, Name, Paging, Text
 from memory.api.paging import Page, each, page
-from permissions import directory, people
+from memory.api.versions import VersionInput
+from permissions import directory, people, versions
 from permissions.actor import Actor
 from permissions.models import Principal
 
 
-class PersonChangeInput(Input):
+class PersonFields(Input):
     email = Text(required=False)
     name = Name(required=False, allow_blank=True)
 
 
-class PersonInput(PersonChangeInput):
+class PersonChangeInput(PersonFields, VersionInput):
+    pass
+
+
+class PersonInput(PersonFields):
     username = Name()
     email = Text()
 
 
 class OffboardQuery(Input):
-    heir = Name(required=False, help_text="Who takes over their agents. By default, you.")
+    heir = Name(
+        required=False,
+        help_text="Who takes over their agents, and what only they could read. By default, you.",
+    )
 
 
 class AgentInput(Input):
@@ -42,6 +50,7 @@ class AgentChangeInput(Input):
 
 class PersonShape(TypedDict):
     id: str
+    version: str
     principal: str
     username: str
     name: str
@@ -142,6 +151,7 @@ class OneAgent(Endpoint):
 def _present_person(person: Principal) -> PersonShape:
     return {
         "id": str(person.id),
+        "version": versions.of(person),
         "principal": person.label,
         "username": person.slug,
         "name": person.name,

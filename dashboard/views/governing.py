@@ -4,14 +4,23 @@ from typing import Any
 
 from django import forms
 
-from dashboard.forms import Form, Hidden, Line, RoleField, Target, holder_choices, member_choices
+from dashboard.forms import (
+    Form,
+    Hidden,
+    Line,
+    RoleField,
+    Target,
+    Versioned,
+    holder_choices,
+    member_choices,
+)
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.roster import Roster
 from dashboard.views.home import POLICIES
 from dashboard.views.scopes import ScopePage
 from memory import limits
 from memory.write import sharing
-from permissions import directory, grants, projects
+from permissions import directory, grants, projects, versions
 from permissions.actor import Actor
 from permissions.models import ScopeKind, Team
 from permissions.roles import Role
@@ -31,9 +40,10 @@ class GrantForm(Form):
 class RoleChangeForm(Form):
     principal = Hidden()
     role = RoleField()
+    replacing = RoleField(blank="None", widget=forms.HiddenInput)
 
 
-class SettingsForm(Form):
+class SettingsForm(Versioned):
     name = Line("Name", max_length=limits.NAME)
     policy = forms.ChoiceField(
         label="Unused memory",
@@ -93,13 +103,16 @@ class Members(ScopePage):
         return form
 
     @action(GrantForm)
-    def grant(self, principal: str, role: Role) -> Outcome:
-        grants.grant(actor=self.actor, principal=principal, role=role, scope=self.scope.label)
+    def grant(self, principal: str, role: Role, replacing: Role | None = None) -> Outcome:
+        scope = self.scope.label
+        grants.grant(
+            actor=self.actor, principal=principal, role=role, scope=scope, replacing=replacing
+        )
         return self._changed(f"{principal} now has the {role.label} role.")
 
     @action(RoleChangeForm)
-    def change_role(self, principal: str, role: Role) -> Outcome:
-        return self.grant(principal, role)
+    def change_role(self, principal: str, role: Role, replacing: Role | None) -> Outcome:
+        return self.grant(principal, role, replacing)
 
     @action()
     def join(self) -> Outcome:
@@ -125,12 +138,16 @@ class Settings(ScopePage):
         directory.get_scope(self.actor, scope, manage=True)
 
     def initial(self, name: str) -> Context:
-        return {field: getattr(self.scope, field) for field in SettingsForm.base_fields}
+        shown = SettingsForm.base_fields.keys() - {"version"}
+        return {"version": versions.of(self.scope)} | {
+            one: getattr(self.scope, one) for one in shown
+        }
 
     @action(SettingsForm)
-    def save(self, **fields: Any) -> Outcome:
-        if changes := {name: fields[name] for name in self.forms["save"].changed_data}:
-            projects.change(actor=self.actor, scope=self.scope.label, **changes)
+    def save(self, version: str, **fields: Any) -> Outcome:
+        edited = self.forms["save"].changed_data
+        if changes := {name: value for name, value in fields.items() if name in edited}:
+            projects.change(actor=self.actor, scope=self.scope.label, version=version, **changes)
         return "Saved."
 
     @action()

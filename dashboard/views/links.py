@@ -6,12 +6,12 @@ from typing import Any
 from django import forms
 from django.urls import reverse
 
-from dashboard.forms import KINDS, Day, Form, Line, administered, scope_choices
+from dashboard.forms import KINDS, Day, Form, Line, Versioned, administered, scope_choices
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
 from federation import links
 from memory.kinds import LINKABLE
-from permissions import directory
+from permissions import directory, versions
 from permissions.actor import Actor
 from permissions.errors import Conflict, Forbidden
 from permissions.models import ScopeKind
@@ -32,6 +32,10 @@ class TermsForm(Form):
     def clean_kinds(self) -> list[str] | None:
         kinds = self.cleaned_data["kinds"]
         return None if set(kinds) == LINKABLE else kinds
+
+
+class TermsChangeForm(TermsForm, Versioned):
+    pass
 
 
 class OfferForm(TermsForm):
@@ -86,12 +90,14 @@ class OneLink(Page):
         return {
             "kinds": self.link.kinds or sorted(LINKABLE),
             "expires_at": self.local_day(self.link.expires_at),
+            "version": versions.of(self.link),
         }
 
     def context(self) -> Context:
         link = self.link
         context = {
             "link": link,
+            "version": versions.of(link),
             "state": links.state(link),
             "may_accept": self.actor.role_on(link.target) == Role.ADMIN,
             "may_change": Role.ADMIN in map(self.actor.role_on, (link.source, link.target)),
@@ -101,17 +107,17 @@ class OneLink(Page):
         except (Conflict, Forbidden) as problem:
             return context | {"no_preview": problem.detail}
 
-    @action()
-    def accept(self) -> Outcome:
-        links.accept(**self.this)
+    @action(Versioned)
+    def accept(self, version: str) -> Outcome:
+        links.accept(**self.this, version=version)
         return "Accepted. Its memories are now read in your project."
 
-    @action(TermsForm)
-    def change(self, kinds: list[str] | None, expires_at: datetime | None) -> Outcome:
+    @action(TermsChangeForm)
+    def change(self, kinds: list[str] | None, expires_at: datetime | None, version: str) -> Outcome:
         # The form holds only a day, so an expiry that was left alone must keep its hour.
         moved = self.local_day(expires_at) != self.local_day(self.link.expires_at)
         expiry: Context = {"expires_at": expires_at} if moved else {}
-        link = links.change(**self.this, kinds=kinds, **expiry)
+        link = links.change(**self.this, kinds=kinds, version=version, **expiry)
         return "Saved." if link.accepted_at else "Saved. It waits to be accepted."
 
     @action()

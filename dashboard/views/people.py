@@ -7,14 +7,14 @@ from django.db import transaction
 from django.urls import reverse
 
 from agents import accounts, tokens
-from dashboard.forms import Form, Line, member_choices, person_choices, slug_from
+from dashboard.forms import Form, Line, Versioned, member_choices, person_choices, slug_from
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.roster import Roster
 from memory import access, limits
 from memory.access import MemoryFilter
 from memory.models import Status
 from memory.write import sweeps
-from permissions import directory, one_time_links, people, teams
+from permissions import directory, one_time_links, people, teams, versions
 from permissions.actor import Actor
 from permissions.models import ScopeKind
 from permissions.roles import Role
@@ -23,6 +23,10 @@ from permissions.roles import Role
 class DetailsForm(Form):
     name = Line("Name", required=False, max_length=limits.NAME)
     email = forms.EmailField()
+
+
+class DetailsChangeForm(DetailsForm, Versioned):
+    pass
 
 
 class InviteForm(DetailsForm):
@@ -44,6 +48,10 @@ class TeamForm(Form):
 
     def offer(self, actor: Actor) -> None:
         self.choices("members", member_choices(directory.principals(actor)))
+
+
+class TeamChangeForm(TeamForm, Versioned):
+    pass
 
 
 class People(Page):
@@ -83,7 +91,8 @@ class Person(Page):
         self.this: Context = {"actor": self.actor, "username": self.member.slug}
 
     def initial(self, name: str) -> Context:
-        return {"name": self.member.name, "email": self.member.email}
+        member = self.member
+        return {"name": member.name, "email": member.email, "version": versions.of(member)}
 
     def context(self) -> Context:
         roster = Roster(self.actor)
@@ -95,9 +104,9 @@ class Person(Page):
             "agents": [one for one in roster.members if one.owner_id == self.member.id],
         }
 
-    @action(DetailsForm)
-    def save(self, name: str, email: str) -> Outcome:
-        people.change(**self.this, name=name, email=email)
+    @action(DetailsChangeForm)
+    def save(self, **fields: str) -> Outcome:
+        people.change(**self.this, **fields)
         return "Saved."
 
     @action()
@@ -172,11 +181,14 @@ class OneTeam(Page):
 
     def load(self, slug: str) -> None:
         self.team = directory.get_team(self.actor, slug)
+        # Read first, so that it is never newer than the members that are shown.
+        self.version = versions.of(self.team)
         self.roster = Roster(self.actor)
         self.members = self.roster.team_members[self.team.pk]
 
     def initial(self, name: str) -> Context:
-        return {"name": self.team.title, "members": [member.label for member in self.members]}
+        members = [member.label for member in self.members]
+        return {"name": self.team.title, "members": members, "version": self.version}
 
     def context(self) -> Context:
         return {
@@ -185,12 +197,12 @@ class OneTeam(Page):
             "roles": self.roster.roles_of(self.team),
         }
 
-    @action(TeamForm)
+    @action(TeamChangeForm)
     def save(self, **fields: Any) -> Outcome:
         teams.change(actor=self.actor, slug=self.team.slug, **fields)
         return "Saved."
 
-    @action()
-    def remove(self) -> Outcome:
-        teams.remove(actor=self.actor, slug=self.team.slug)
+    @action(Versioned)
+    def remove(self, version: str) -> Outcome:
+        teams.remove(actor=self.actor, slug=self.team.slug, version=version)
         return self.done("The team and its roles are gone.", to="teams")

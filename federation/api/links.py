@@ -12,6 +12,8 @@ from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import Input, Many, Moment, Name, OneOrMany, Paging
 from memory.api.paging import Page, each, page
 from memory.api.presenters import MemoryShape, present_memories
+from memory.api.versions import VersionInput
+from permissions import versions
 from permissions.actor import Actor
 from permissions.models import Link
 
@@ -19,6 +21,10 @@ from permissions.models import Link
 class TermsInput(Input):
     kinds = Many(child=Name(), required=False, allow_null=True)
     expires_at = Moment(required=False, allow_null=True)
+
+
+class TermsChangeInput(TermsInput, VersionInput):
+    pass
 
 
 class OfferInput(TermsInput):
@@ -39,6 +45,7 @@ class PreviewQuery(Paging):
 
 class LinkShape(TypedDict):
     id: str
+    version: str
     state: str
     source: str
     target: str
@@ -85,7 +92,9 @@ class OneLink(LinkEndpoint):
     def get(self, actor: Actor, id: str) -> LinkShape:
         return present_link(links.get(actor, id))
 
-    @operation("Narrow a link, or offer it anew on wider terms", body=TermsInput, reply=LinkShape)
+    @operation(
+        "Narrow a link, or offer it anew on wider terms", body=TermsChangeInput, reply=LinkShape
+    )
     def patch(self, actor: Actor, id: str, body: Data) -> LinkShape:
         return present_link(links.change(actor=actor, link_id=id, **body))
 
@@ -95,9 +104,9 @@ class OneLink(LinkEndpoint):
 
 
 class AcceptLink(LinkEndpoint):
-    @operation("Accept an offered link", reply=LinkShape)
-    def post(self, actor: Actor, id: str) -> LinkShape:
-        return present_link(links.accept(actor=actor, link_id=id))
+    @operation("Accept an offered link", body=VersionInput, reply=LinkShape)
+    def post(self, actor: Actor, id: str, body: Data) -> LinkShape:
+        return present_link(links.accept(actor=actor, link_id=id, **body))
 
 
 class PreviewOffer(Endpoint):
@@ -119,6 +128,7 @@ def present_link(link: Link) -> LinkShape:
     state = links.state(link)
     return {
         "id": str(link.id),
+        "version": versions.of(link),
         "state": state,
         "source": link.source.label,
         "target": link.target.label,

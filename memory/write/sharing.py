@@ -6,12 +6,12 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from memory import access
-from memory.models import Memory, MemoryPrincipalGrant, MemoryTeamGrant
-from memory.write import locks
-from permissions import directory, events, grants
+from memory.models import Memory, MemoryPrincipalGrant, MemoryTeamGrant, Revision
+from memory.write import handover, locks
+from permissions import directory, events, grants, holdings
 from permissions.actor import Actor
 from permissions.errors import Forbidden, NotFound
-from permissions.models import Subject
+from permissions.models import Principal, Subject
 from permissions.names import as_ids
 from permissions.roles import Role
 
@@ -43,6 +43,7 @@ def _unshare(actor: Actor, row: MemoryGrant) -> None:
     with transaction.atomic():
         locks.lock_scopes([memory.scope_id])
         row.delete()
+        handover.require_a_reader(memory)
         _announce(actor, "memory.unshared", memory, holder, row.permission.codename)
 
 
@@ -79,11 +80,34 @@ def revoke(*, actor: Actor, grant_id: UUID | str) -> None:
 
 def grant_authors(actor: Actor, memory: Memory) -> None:
     """A memory that is being restricted stays with its author, and with whoever restricts it."""
-    for holder in {memory.author, memory.acting_for, actor.principal, actor.acting_for}:
-        if holder is not None and holder.removed_at is None:
-            grants.assign(holder, Role.WRITER, memory)
+    restricting = {one for one in (actor.principal, actor.acting_for) if one}
+    authors = {one for one in (memory.author, memory.acting_for) if one} - restricting
+    roles = dict.fromkeys(restricting, Role.WRITER) | _present_roles(list(authors), memory)
+    if memory.version > 1:
+        _drop_leftovers(memory, keeping=list(roles))
+    for holder, role in roles.items():
+        grants.assign(holder, role, memory)
     # Cheaper than reading the rights again, which a batch would do for each of its items.
     access.sight(actor).granted[memory.id] = Role.WRITER
+
+
+def _present_roles(authors: list[Principal], memory: Memory) -> dict[Principal, Role]:
+    """Restricting must not let an author back in who has left the scope."""
+    held = zip(authors, holdings.of_each(authors) if authors else [], strict=True)
+    roles = {one: own.roles[one.id].get(memory.scope_id, Role.NONE) for one, own in held}
+    return {one: min(role, Role.WRITER) for one, role in roles.items() if role}
+
+
+def _drop_leftovers(memory: Memory, keeping: list[Principal]) -> None:
+    """Grants outlive an opening, to guard the history. They are no part of the next restriction."""
+    versions = Revision.objects.filter(memory=memory).order_by("version")
+    last_restricted = versions.filter(snapshot__contains={"restricted": True}).last()
+    opening = last_restricted and versions.filter(version__gt=last_restricted.version).first()
+    if opening:
+        memory.principal_grants.filter(created_at__lte=opening.at).exclude(
+            user__in=keeping
+        ).delete()
+        memory.team_grants.filter(created_at__lte=opening.at).delete()
 
 
 def _announce(actor: Actor, type: str, memory: Memory, holder: grants.Holder, role: str) -> None:

@@ -8,7 +8,8 @@ from typing_extensions import TypedDict
 from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import Choice, Input, Name, Paging
 from memory.api.paging import Page, each, page
-from permissions import directory, projects
+from memory.api.versions import VersionInput
+from permissions import directory, projects, versions
 from permissions.actor import Actor
 from permissions.models import Policy, Scope, ScopeKind
 from permissions.names import as_ids
@@ -20,7 +21,7 @@ class ProjectInput(Input):
     policy = Choice(Policy.values, required=False)
 
 
-class ScopeChangeInput(Input):
+class ScopeChangeInput(VersionInput):
     name = Name(required=False)
     policy = Choice(Policy.values, required=False)
     outside_models = serializers.BooleanField(required=False)
@@ -36,6 +37,7 @@ class ProjectQuery(Paging):
 
 class ScopeShape(TypedDict):
     id: str
+    version: str
     scope: str
     slug: str
     name: str
@@ -92,6 +94,7 @@ def _present(actor: Actor, scope: Scope) -> ScopeShape:
     role = actor.role_on(scope)
     return {
         "id": str(scope.id),
+        "version": versions.of(scope),
         "scope": scope.label,
         "slug": scope.slug,
         "name": scope.name,

@@ -8,22 +8,28 @@ from memory import limits
 from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import Input, Many, Name, Paging
 from memory.api.paging import Page, each, page
-from permissions import directory, teams
+from memory.api.versions import VersionInput
+from permissions import directory, teams, versions
 from permissions.actor import Actor
 from permissions.models import Team
 
 
-class TeamChangeInput(Input):
+class TeamFields(Input):
     name = Name(required=False)
     members = Many(child=Name(), most=limits.BATCH, required=False, help_text="The whole list.")
 
 
-class TeamInput(TeamChangeInput):
+class TeamChangeInput(TeamFields, VersionInput):
+    pass
+
+
+class TeamInput(TeamFields):
     slug = Name()
 
 
 class TeamShape(TypedDict):
     id: str
+    version: str
     principal: str
     slug: str
     name: str
@@ -54,14 +60,15 @@ class OneTeam(Endpoint):
     def patch(self, actor: Actor, slug: str, body: Data) -> TeamShape:
         return _present(teams.change(actor=actor, slug=slug, **body))
 
-    @operation("Remove a team and its grants", reply=None, status=204)
-    def delete(self, actor: Actor, slug: str) -> None:
-        teams.remove(actor=actor, slug=slug)
+    @operation("Remove a team and its grants", query=VersionInput, reply=None, status=204)
+    def delete(self, actor: Actor, slug: str, query: Data) -> None:
+        teams.remove(actor=actor, slug=slug, **query)
 
 
 def _present(team: Team) -> TeamShape:
     return {
         "id": str(team.uuid),
+        "version": versions.of(team),
         "principal": team.label,
         "slug": team.slug,
         "name": team.title,
