@@ -22,6 +22,7 @@ from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memory_forms import EditForm, QuickEditForm, Seen, SettleForm
 from federation import promotions
 from memory import access, freshness
+from memory.access import withheld
 from memory.context.skills import track_records
 from memory.kinds import RESOLVABLE, Kind
 from memory.models import Citation, Edge, EdgeType, Memory, Revision, Signal, Status
@@ -242,9 +243,11 @@ class MemoryPage(MemoryActions):
 
     def _quotes(self) -> list[Quote]:
         cited = self.memory.citations.filter(message__in=access.messages(self.actor))
+        citations = list(cited.select_related("message__conversation").order_by("id")[:MOST_TIES])
+        messages = withheld.as_transcript(self.actor, [citation.message for citation in citations])
         quotes = []
-        for citation in cited.select_related("message__conversation").order_by("id")[:MOST_TIES]:
-            text, start, end = citation.message.content, citation.start, citation.end
+        for citation, message in zip(citations, messages, strict=True):
+            text, start, end = message.content, citation.start, citation.end
             before = ("…" if start > QUOTED_AROUND else "") + text[:start][-QUOTED_AROUND:]
             after = text[end:][:QUOTED_AROUND] + ("…" if len(text) > end + QUOTED_AROUND else "")
             quotes.append(Quote(citation, before, text[start:end], after))

@@ -11,6 +11,7 @@ from dashboard.forms import Form
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
 from memory import access, limits
+from memory.access import withheld
 from memory.models import Citation, Status
 from memory.write import erase
 from permissions import directory
@@ -47,8 +48,12 @@ class ConversationPage(Page):
             opening=Substr("content", 1, SHOWN_CHARACTERS), length=Length("content")
         )
         shown = Paginator(shortened.order_by("position"), MESSAGES_A_PAGE).get_page(number)
+        turns: list[Any] = list(shown)
+        hidden = withheld.hidden_from(self.actor, withheld.spans_in(one.id for one in turns))
+        for message in turns:
+            message.opening = withheld.masked(message.opening, hidden.get(message.id, ()))
         cited = Citation.objects.filter(
-            message__in=[message.id for message in shown],
+            message__in=[message.id for message in turns],
             memory__in=access.memories(self.actor).exclude(status=Status.ERASED),
         )
         yielded: dict = {}
@@ -58,8 +63,8 @@ class ConversationPage(Page):
         return {
             "conversation": conversation,
             "shown": shown,
-            "turns": [(message, yielded.get(message.id, {}).values()) for message in shown],
-            "wanted": wanted,
+            "turns": [(message, yielded.get(message.id, {}).values()) for message in turns],
+            "wanted": wanted and withheld.as_transcript(self.actor, [wanted])[0],
             "shown_characters": SHOWN_CHARACTERS,
             "may_erase": is_own or self.actor.role_on(conversation.scope) == Role.ADMIN,
         }

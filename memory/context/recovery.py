@@ -8,6 +8,7 @@ from django.db.models import BooleanField, ExpressionWrapper, Q
 from django.db.models.functions import Left
 
 from memory import access
+from memory.access import withheld
 from memory.context import tokens
 from memory.context.request import TIERS, Request
 from memory.models import Call, Conversation, Message
@@ -90,9 +91,11 @@ def newest_messages(
         .annotate(start=Left("content", longest))
     )
     messages: list[Any] = list(rows.order_by("-position")[:most])
+    spans = withheld.spans_in(message.id for message in messages)
     for message in messages:
         message.conversation = conversation
-        message.content = message.start + ("…" if len(message.start) == longest else "")
+        shown = withheld.marked(message.start, spans.get(message.id, ()))
+        message.content = shown + ("…" if len(message.start) == longest else "")
     return messages
 
 

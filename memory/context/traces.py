@@ -8,7 +8,8 @@ from django.db.models import QuerySet
 from django.db.models.functions import Left
 
 from memory import access
-from memory.models import Memory, Status, Trace
+from memory.access import withheld
+from memory.models import Memory, Message, Status, Trace
 from permissions.actor import Actor
 from permissions.errors import Forbidden
 
@@ -75,7 +76,12 @@ def _querysets(actor: Actor, rows: Sequence[dict[str, Any]]) -> list[QuerySet]:
 
 
 def _visible_records(actor: Actor, rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    return {str(record.id): record for records in _querysets(actor, rows) for record in records}
+    found = [record for records in _querysets(actor, rows) for record in records]
+    messages: list[Any] = [record for record in found if isinstance(record, Message)]
+    hidden = withheld.hidden_from(actor, withheld.spans_in(one.id for one in messages))
+    for message in messages:
+        message.excerpt = withheld.masked(message.excerpt, hidden.get(message.id, ()))
+    return {str(record.id): record for record in found}
 
 
 def _entry(actor: Actor, row: dict[str, Any], record: Any) -> Entry:

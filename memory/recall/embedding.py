@@ -15,6 +15,7 @@ from django.db import connection, transaction
 from django.db.models import Q
 
 from memory import access
+from memory.access import withheld
 from memory.models import IndexEntry
 from memory.providers import Embedder, ModelUnavailable, get_embedder
 from memory.providers.embedder import RemoteEmbedder
@@ -116,7 +117,9 @@ def texts_to_embed(
         wanted.setdefault(sources.get(kind, access.memories), set()).add(record_id)
     records: dict[UUID, Record] = {}
     for visible, ids in wanted.items():
-        records.update(visible(actor).in_bulk(ids))
+        found = visible(actor).filter(id__in=ids)
+        is_said = visible is access.messages
+        records |= {one.id: one for one in (withheld.as_searched(found) if is_said else found)}
     return [
         entries.embedded_text(records[record_id], start, end) if record_id in records else None
         for record_id, _, start, end in passages

@@ -51,7 +51,7 @@ def memory_entries(memory: Memory) -> list[Entry]:
 def message_entries(conversation: Conversation, message: Message) -> list[Entry]:
     if not message.content.strip():
         return []
-    spans = passages(message.content)
+    spans = [span for span in passages(message.content) if message.content[slice(*span)].strip()]
     speaker = _speaker(conversation, message)
     shared = {name: getattr(conversation, name) for name in MIRRORED_FROM_CONVERSATION} | {
         "kind": MESSAGE,

@@ -1,6 +1,7 @@
 """A result, and the one way that its record is fetched: through the gate."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -10,6 +11,7 @@ from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from memory import access
+from memory.access import withheld
 from memory.models import Document
 from memory.models.memories import within_window
 from memory.recall.entries import DOCUMENT, MESSAGE, Record
@@ -97,7 +99,20 @@ def with_records(actor: Actor, filters: Filters, hits: Sequence[Hit]) -> list[Hi
             hit.passage = hit.record.content[hit.start : hit.end]
         elif hit.source == MEMORY:
             hit.passage = hit.record.text
-    return found
+    spans = withheld.spans_in(hit.id for hit in found if hit.source == MESSAGE)
+    return [hit for hit in found if hit.id not in spans or _withhold(hit, spans[hit.id])]
+
+
+def _withhold(hit: Hit, spans: Sequence[withheld.Span]) -> bool:
+    """Mark what may not be served in its message. False if none of its passage is left."""
+    said = hit.record.content
+    if not any(map(str.isalnum, withheld.blanked(said, spans)[hit.start : hit.end])):
+        return False
+    hit.start, hit.end = (len(withheld.marked(said, spans, edge)) for edge in (hit.start, hit.end))
+    hit.record = copy(hit.record)
+    hit.record.content = withheld.marked(said, spans)
+    hit.passage = hit.record.content[hit.start : hit.end]
+    return True
 
 
 def most_recent(actor: Actor, filters: Filters, limit: int, now: datetime) -> list[Hit]:

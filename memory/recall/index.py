@@ -10,6 +10,7 @@ from uuid import UUID
 from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
+from memory.access import withheld
 from memory.models import Conversation, Document, IndexEntry, Memory, Message, Status
 from memory.recall import entries
 from memory.recall.embedding import embed_pending, pending_count
@@ -43,9 +44,9 @@ def add_memories(memories: Iterable[Memory]) -> None:
 
 
 def add_messages(conversation: Conversation, messages: Iterable[Message]) -> None:
-    """Insert or replace. An erased or blank message is removed."""
+    """Insert or replace. An erased or blank message is removed, and so is a withheld passage."""
     latest = {message.id: message for message in messages}
-    kept = [message for message in latest.values() if not message.erased]
+    kept = withheld.as_searched(message for message in latest.values() if not message.erased)
     made = [entry for message in kept for entry in entries.message_entries(conversation, message)]
     replace(list(latest), made)
 

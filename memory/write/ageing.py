@@ -9,6 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from memory import access
+from memory.access import withheld
 from memory.models import Citation, Memory, Status
 from memory.write import blanking, locks
 from memory.write.commit import commit_many
@@ -28,7 +29,10 @@ def fade(*, actor: Actor, memories: Sequence[Memory]) -> list[Memory]:
 def purge(*, actor: Actor, memories: Sequence[Memory]) -> list[Memory]:
     """Unlike an erasure, this leaves the conversations that they came from as they are."""
     still = untouched(actor, memories)
-    Citation.objects.filter(memory__in=still).delete()
+    cited = Citation.objects.filter(memory__in=still)
+    # A citation is all that keeps the words of a declined or replaced memory from coming back.
+    spans = withheld.spans_in(cited.values_list("message", flat=True)).values()
+    cited.exclude(memory__in={span.memory_id for some in spans for span in some}).delete()
     blanking.blank(actor, still)
     blanking.withdraw_digests_of(actor, still)
     return still

@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 
 from memory import access
 from memory.models import Edge, EdgeType, Memory, Status
-from memory.write import blanking, journal, locks
+from memory.write import blanking, copies, journal, locks
 from permissions.actor import Actor
 from permissions.errors import Conflict
 from permissions.roles import Role
@@ -65,6 +65,8 @@ def commit_many(memories: Sequence[Memory], *, actor: Actor, action: str, **chan
     has_ended = changes.get("status") in (Status.ARCHIVED, Status.RESOLVED) and not has_faded
     if has_ended or SUMMARISED & changes.keys():
         blanking.withdraw_digests_of(actor, memories)
+    if not has_faded:
+        copies.follow(actor, memories, changes)
 
 
 def restatement_edges(memories: Sequence[Memory]) -> QuerySet[Edge]:

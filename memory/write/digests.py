@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from memory import access
+from memory.access import withheld
 from memory.models import Conversation, Edge, EdgeType, Memory, Message
 from memory.write import ageing, authority, blanking, journal, locks, succession
 from memory.write.commit import commit
@@ -42,7 +43,8 @@ def store_episodes(
     """The mark moves with the episodes, so no stretch gets two. False if it must be reread."""
     locks.lock_scopes([conversation.scope_id])
     stored = access.messages(actor).filter(id__in=[message.id for message in messages])
-    if dict(stored.values_list("id", "content")) != {one.id: one.content for one in messages}:
+    present = {one.id: one.content for one in withheld.as_searched(stored.only("content"))}
+    if present != {one.id: one.content for one in messages}:
         return False
     through = messages[-1].position + 1 if messages else conversation.message_count
     as_read = access.conversations(actor).filter(

@@ -10,6 +10,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from memory import access
+from memory.access import withheld
 from memory.kinds import Kind
 from memory.models import Conversation, Message, MessageRole
 from memory.recall.statement_vectors import statement_vectors
@@ -64,7 +65,7 @@ def _cut_next(run: Run, conversation: Conversation) -> bool:
         position__lt=conversation.message_count,
         role__in=[MessageRole.USER, MessageRole.ASSISTANT],
     )
-    messages = list(rest.order_by("position")[:MESSAGES_AT_A_TIME])
+    messages = withheld.as_searched(rest.order_by("position")[:MESSAGES_AT_A_TIME])
     stretches = stretches_of([spoken for spoken in map(_spoken, messages) if spoken.spans])
     if len(messages) == MESSAGES_AT_A_TIME and len(stretches) > 1:
         # Its topic may go on past this window, so it is read again with the next.

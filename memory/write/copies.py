@@ -1,0 +1,136 @@
+"""Carries a change to a memory over to the other copies of its words.
+
+Those are the search entries of the messages that it came from, the episodes that quote them, and
+the copies that promotion made.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from memory import wakeups
+from memory.access import withheld
+from memory.access.withheld import Span
+from memory.kinds import DIGESTS, Kind
+from memory.models import Citation, Edge, EdgeType, Memory, Message, Status
+from memory.recall import index
+from memory.write import blanking, journal
+from permissions import events
+from permissions.actor import Actor
+from permissions.models import Subject
+
+# The job in whose name a promoted copy is restricted and opened along with its original.
+FOLLOWER = "promotion"
+
+
+def follow(actor: Actor, memories: Sequence[Memory], changes: Mapping[str, Any]) -> None:
+    """Call once the changes are stored."""
+    originals = [memory for memory in memories if memory.kind not in DIGESTS]
+    if not originals or not changes.keys() & {"status", "restricted", "text"}:
+        return
+    follow_in_messages(actor, originals)
+    if "restricted" in changes:
+        _share_restriction(originals, restricted=changes["restricted"])
+    if successor := changes.get("superseded_by"):
+        _dispute(actor, originals, successor)
+
+
+def follow_in_messages(actor: Actor, memories: Sequence[Memory]) -> None:
+    cited = Citation.objects.filter(memory__in=memories)
+    message_ids = set(cited.values_list("message", flat=True))
+    if not message_ids:
+        return
+    messages = Message.objects.filter(id__in=message_ids)
+    # This takes the scopes' locks, which come before those of messages.
+    episodes = list(blanking.citing(messages).filter(kind=Kind.EPISODE, provenance__form="episode"))
+    rows = messages.select_related("conversation").select_for_update(no_key=True, of=["self"])
+    locked = {message.id: message for message in rows.order_by("id")}
+    for message in locked.values():
+        index.add_messages(message.conversation, [message])
+    wakeups.after_commit("embed")
+    changed = {memory.id for memory in memories}
+    spans = {
+        message_id: own
+        for message_id, found in withheld.spans_in(message_ids).items()
+        if (own := [span for span in found if span.memory_id in changed])
+    }
+    for episode in episodes if spans else ():
+        _trim(actor, episode, locked, spans)
+
+
+def _trim(
+    actor: Actor, episode: Memory, messages: dict[UUID, Message], spans: dict[UUID, list[Span]]
+) -> None:
+    """It loses the lines that quote a withheld passage, or retell a message that has one."""
+    citations = list(episode.citations.filter(message__in=spans))
+    lines, cites = episode.text.split("\n"), episode.provenance.get("cites", [])
+    quotes = {
+        citation: content[citation.start : citation.end]
+        for citation in citations
+        if (content := messages[citation.message_id].content)
+        and _is_withheld(citation, content, spans[citation.message_id])
+    }
+    is_retold = episode.provenance.get("summarizer") != "local"
+    retold = {str(citation.message_id) for citation in citations if is_retold}
+    if not quotes and not retold:
+        return
+    kept = [
+        (line, ids)
+        for line, ids in zip(lines, cites, strict=False)
+        if retold.isdisjoint(ids) and not line.endswith(tuple(quotes.values()))
+    ]
+    # Once somebody has edited it, its lines no longer say what they rest on.
+    is_traceable = len(lines) == len(cites) and all(one in episode.text for one in quotes.values())
+    if not kept or not is_traceable:
+        blanking.withdraw(actor, Memory.objects.filter(id=episode.id))
+    elif len(kept) < len(lines):
+        Citation.objects.filter(id__in=[citation.id for citation in quotes]).delete()
+        episode.text = "\n".join(line for line, _ in kept)
+        provenance = episode.provenance | {"cites": [ids for _, ids in kept]}
+        changes = {"text": episode.text, "provenance": provenance}
+        blanking.blank_history([episode])
+        writer = Actor.for_job("summarize", episode.scope, custodian=True)
+        journal.update(writer, [episode], "updated", changes | journal.derived_columns(episode))
+        blanking.withdraw_digests_of(actor, [episode])
+
+
+def _is_withheld(citation: Citation, content: str, spans: Sequence[Span]) -> bool:
+    quoted = slice(citation.start, citation.end)
+    return withheld.masked(content, spans)[quoted] != content[quoted]
+
+
+def _promoted(originals: Sequence[Memory]) -> QuerySet[Memory]:
+    return blanking.derived_from(originals).filter(provenance__has_key="promoted_from")
+
+
+def _share_restriction(originals: Sequence[Memory], *, restricted: bool) -> None:
+    """A copy gets no readers of its own, since they have the original. Opening brings it back."""
+    for promoted in _promoted(originals).exclude(restricted=restricted).select_related("scope"):
+        if _has_no_open_source(promoted) if restricted else _followed_its_source(promoted):
+            follower = Actor.for_job(FOLLOWER, promoted.scope, custodian=True)
+            if restricted:
+                promoted.principal_grants.all().delete()
+                promoted.team_grants.all().delete()
+                events.resync_scope(follower, promoted.scope)
+            journal.update(follower, [promoted], "updated", {"restricted": restricted})
+            blanking.withdraw_digests_of(follower, [promoted])
+
+
+def _has_no_open_source(promoted: Memory) -> bool:
+    """Two projects that release the same words share one copy."""
+    sources = Edge.objects.filter(type=EdgeType.DERIVED_FROM, source=promoted)
+    return not sources.filter(target__restricted=False).exists()
+
+
+def _followed_its_source(promoted: Memory) -> bool:
+    """One that its own scope restricted stays so."""
+    return not (promoted.principal_grants.exists() or promoted.team_grants.exists())
+
+
+def _dispute(actor: Actor, originals: Sequence[Memory], successor: Memory) -> None:
+    """A project cannot overrule the scope that took its words, but its agents must not miss it."""
+    for promoted in _promoted(originals).filter(status=Status.ACTIVE):
+        Edge.objects.get_or_create(source=successor, type=EdgeType.CONTRADICTS, target=promoted)
+        events.record(actor, "memory.conflicted", Subject.MEMORY, [promoted])
