@@ -1,6 +1,7 @@
 """Issuing, rotating and revoking tokens."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
@@ -10,6 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.models import Token
+from memory.write.drafts import check_subject
 from permissions import directory, events, people, secrets
 from permissions.actor import Actor, Limits
 from permissions.errors import Forbidden, Invalid
@@ -35,6 +37,7 @@ def issue(
     default_scope: str | None = None,
     scopes: Sequence[str] | None = None,
     role: Role | None = None,
+    subject: str = "",
     expires_at: datetime | None = None,
     writes_per_minute: int | None = None,
 ) -> Issued:
@@ -49,6 +52,14 @@ def issue(
     if scopes is not None:
         scope_ids = frozenset(_scope(actor, holder, label).id for label in scopes)
     limits = Limits(scope_ids, role or actor.limits.role, expires_at or actor.limits.expires_at)
+    if subject:
+        if role == Role.ADMIN:
+            raise Invalid("role: a token that is bound to a subject is at most a writer.")
+        limits = replace(limits, subject=check_subject(subject), role=min(limits.role, Role.WRITER))
+        if scopes is None and (home := _default_scope(actor, holder, limits, default_scope)):
+            # In another project the same id is somebody else's.
+            around = [home.id, people.org_scope(actor.organisation).id]
+            limits = replace(limits, scope_ids=frozenset(filter(limits.covers, around)))
     _require_within(actor, limits)
     secret = secrets.generate(PREFIX)
     with transaction.atomic():
@@ -59,7 +70,8 @@ def issue(
             person=person,
             for_me=for_me,
             default_scope=_default_scope(actor, holder, limits, default_scope),
-            scope_ids=None if scope_ids is None else sorted(scope_ids),
+            scope_ids=None if limits.scope_ids is None else sorted(limits.scope_ids),
+            subject=limits.subject,
             role=limits.role.label if limits.role < Role.ADMIN else "",
             expires_at=limits.expires_at,
             writes_per_minute=writes_per_minute,
@@ -165,6 +177,7 @@ def _require_within(actor: Actor, limits: Limits) -> None:
     lasts_longer = own.expires_at and (not limits.expires_at or limits.expires_at > own.expires_at)
     for what, exceeds in (
         ("scopes", wider_scopes),
+        ("subject", own.subject not in ("", limits.subject)),
         ("role", limits.role > own.role),
         ("expiry", lasts_longer),
     ):

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from agents import tokens
 from agents.models import Token
 from memory.api.endpoints import Data, Endpoint, operation
-from memory.api.inputs import Input, Many, Moment, Name, Paging, RoleName
+from memory.api.inputs import Input, Many, Moment, Name, Paging, RoleName, SubjectId
 from memory.api.paging import Page, page
 from permissions.actor import Actor
 from permissions.models import Scope
@@ -28,6 +28,7 @@ class TokenInput(TokenChangeInput):
     for_me = serializers.BooleanField(required=False, help_text="The agent acts for you.")
     scopes = Many(child=Name(), required=False, allow_empty=False)
     role = RoleName(required=False)
+    subject = SubjectId(help_text="Bind it to this end user.")
     expires_at = Moment(required=False)
 
 
@@ -39,6 +40,7 @@ class TokenShape(TypedDict):
     default_scope: str | None
     scopes: list[str] | None
     role: str | None
+    subject: str | None
     writes_per_minute: int | None
     expires_at: datetime | None
     last_used_at: datetime | None
@@ -97,6 +99,7 @@ def _present_all(rows: list[Token]) -> list[TokenShape]:
             "default_scope": token.default_scope.label if token.default_scope else None,
             "scopes": sorted(scopes[key].label for key in token.scope_ids or ()) or None,
             "role": token.role or None,
+            "subject": token.subject or None,
             "writes_per_minute": token.writes_per_minute,
             "expires_at": token.expires_at,
             "last_used_at": token.last_used_at,

@@ -18,6 +18,7 @@ from agents.mcp.schemas import json_schema
 from agents.mcp.tools import INSTRUCTIONS, TOOLS
 from agents.models import Token
 from memory import limits
+from memory.api.endpoints import about_named
 from memory.api.inputs import validate
 from memory.api.parsing import check_values, parse_json
 from memory.api.problems import as_problem, present_problem, problem_response
@@ -121,7 +122,8 @@ def _run(token: Token, name: str, arguments: dict[str, Any]) -> Any:
     throttles.spend(token, writes=not tool.reads_only)
     # The library's parser lets NaN through, so they are read again as a route would read them.
     given = parse_json(json.dumps(arguments).encode())
-    return tool.run(actor_of(token), validate(tool.arguments(), given))
+    checked = validate(tool.arguments(), given)
+    return tool.run(about_named(actor_of(token), checked), checked)
 
 
 def _result(reply: Any, *, is_error: bool = False) -> types.CallToolResult:

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from memory.api.endpoints import Data
-from memory.api.inputs import Input, Name
+from memory.api.inputs import Input, Name, SubjectInput
 from memory.api.memory_inputs import FeedbackInput, MemoryInput, RevisionInput
 from memory.api.presenters import present_memory
 from memory.api.routes.check import CheckInput, answer_check
 from memory.api.routes.context import ContextInput, answer_context
 from memory.api.routes.memories import present_written
 from memory.api.routes.recall import RecallInput, answer_recall
+from memory.models import Memory
 from memory.write import feedback, lifecycle
+from memory.write.browsing import open_record
 from memory.write.drafts import Draft
 from memory.write.remember import remember
 from memory.write.revise import revise
@@ -32,7 +34,7 @@ class Tool:
     reads_only: bool = False
 
 
-class OneMemory(Input):
+class OneMemory(SubjectInput):
     id = Name(help_text="The memory's id.")
 
 
@@ -46,6 +48,7 @@ class FeedbackArguments(OneMemory, FeedbackInput):
 
 def _on_memory(verb: Callable[..., Any]) -> Callable[[Actor, Data], Any]:
     def run(actor: Actor, arguments: Data) -> Any:
+        actor = open_record(actor, Memory, arguments["id"])
         return present_memory(actor, verb(actor=actor, memory_id=arguments.pop("id"), **arguments))
 
     return run

@@ -4,7 +4,7 @@ import ast
 import json
 from functools import reduce
 from operator import and_, or_
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Func, Q, TextField, Value
 from django.db.models.lookups import Contains
@@ -13,6 +13,7 @@ from memory import limits
 from memory.api.inputs import Moment, Until, validate
 from memory.api.parsing import check_depth
 from memory.cleaning import clean, map_strings
+from memory.models.sources import SUBJECT_LABEL
 from permissions.errors import Invalid
 from permissions.names import as_ids
 
@@ -22,6 +23,41 @@ RANGES = ("gt", "gte", "lt", "lte")
 LONGEST_IN_A_URL = 4000
 MOST_CONDITIONS = 200
 NOTHING = Q(pk__isnull=True)
+
+
+class Asked(NamedTuple):
+    # The users that it names, and whether it also asks for users that it does not name.
+    users: set[str]
+    any_user: bool
+    # Every key that it tests.
+    keys: set[str]
+
+
+def asked_in(filters: Any, *, negated: bool = False) -> Asked:
+    """For filters that `condition` has taken."""
+    parts: list[Asked] = []
+    if isinstance(filters, list):
+        parts = [asked_in(part, negated=negated) for part in filters]
+    for name, value in filters.items() if isinstance(filters, dict) else ():
+        if name in ("AND", "OR", "NOT"):
+            parts.append(asked_in(value, negated=negated != (name == "NOT")))
+            continue
+        parts.append(Asked(set(), False, {name}))
+        for operator, wanted in _operations(value) if name == SUBJECT_LABEL else ():
+            ids = set(map(str, wanted if isinstance(wanted, list) else [wanted]))
+            if negated == (operator in ("ne", "nin")):
+                parts.append(Asked(ids - {"*"}, "*" in ids, set()))
+    return Asked(
+        {user for part in parts for user in part.users},
+        any(part.any_user for part in parts),
+        {key for part in parts for key in part.keys},
+    )
+
+
+def having(label: str, value: str) -> Q:
+    """A subject is a user, whichever door its records came through."""
+    labelled = Q(labels__contains={label: value})
+    return labelled | Q(subject=value) if label == SUBJECT_LABEL and value else labelled
 
 
 def condition(filters: Any) -> Q:
@@ -105,10 +141,11 @@ def _compare(name: str, operator: str, value: Any) -> Q:
             return ~Q(tags=[]) if value == "*" else Q(tags__contains=[str(value)])
         if operator == "eq" and name == "memory_ids":
             return Q(id__in=as_ids(str(value))) | NOTHING
+        if operator == "eq" and value == "*":
+            labelled = Q(labels__has_key=name)
+            return labelled | ~Q(subject="") if name == SUBJECT_LABEL else labelled
         if operator == "eq":
-            return (
-                Q(labels__has_key=name) if value == "*" else Q(labels__contains={name: str(value)})
-            )
+            return having(name, str(value))
     raise Invalid(f"filters: {name} does not take {operator[:20]} with that value.")
 
 

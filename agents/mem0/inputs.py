@@ -14,9 +14,18 @@ OPTIONAL: dict[str, Any] = {"required": False}
 # Options that steer Mem0's own models or name its own projects. They are taken, and do nothing.
 IGNORED = frozenset(
     {"org_id", "project_id", "version", "output_format", "async_mode", "enable_graph", "fields"}
-    | {"custom_instructions", "custom_categories", "includes", "excludes", "immutable", "source"}
+    | {"custom_categories", "immutable", "source"}
     | {"keyword_search", "latest_only", "reference_date", "delete_linked", "structured_data_schema"}
 )
+# These say what must or must not be kept. To ignore them could store what the caller forbade.
+STEERING = ("custom_instructions", "includes", "excludes")
+# What a chat model's reply has beside its words. Programs pass the reply on as it is.
+BESIDE_THE_WORDS = frozenset(
+    {"annotations", "refusal", "audio", "tool_calls", "function_call", "tool_call_id"}
+    | {"reasoning", "reasoning_content", "provider_specific_fields"}
+)
+TEXT_PARTS = ("text", "input_text", "output_text")
+OTHER_ROLES = {"developer": MessageRole.SYSTEM, "function": MessageRole.TOOL}
 
 
 class Mem0Input(Input):
@@ -41,10 +50,40 @@ class Labelled(Mem0Input):
     filters = serializers.JSONField(**OPTIONAL)
 
 
+class Part(Input):
+    """Of a message's content. Only the words of a text part are read."""
+
+    type = Name()
+    text = Text(default="", allow_blank=True)
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, dict):
+            names = self.fields if data.get("type") in TEXT_PARTS else ["type"]
+            data = {name: data[name] for name in names if name in data}
+        return super().to_internal_value(data)
+
+
 class Turn(Input):
-    role = Choice(MessageRole.values)
-    content = Text(allow_blank=True)
+    role = Choice([*MessageRole.values, *OTHER_ROLES])
+    content = Many(child=Part())
     name = Name(**OPTIONAL)
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, dict):
+            if data.get("content") is None and not BESIDE_THE_WORDS.isdisjoint(data):
+                data = {**data, "content": []}
+            data = {name: value for name, value in data.items() if name not in BESIDE_THE_WORDS}
+            if isinstance(content := data.get("content"), str):
+                data["content"] = [{"type": "text", "text": content}]
+            elif isinstance(content, dict):
+                data["content"] = [content]
+        turn = super().to_internal_value(data)
+        words = [part["text"] for part in turn["content"] if part["type"] in TEXT_PARTS]
+        return turn | {
+            "role": OTHER_ROLES.get(turn["role"], turn["role"]),
+            "content": "\n".join(words),
+            "has_media": len(words) < len(turn["content"]),
+        }
 
 
 class AddInput(Labelled):
@@ -53,6 +92,26 @@ class AddInput(Labelled):
     infer = serializers.BooleanField(default=True)
     timestamp = Timestamp(**OPTIONAL)
     expiration_date = Until(**OPTIONAL)
+    custom_instructions = serializers.JSONField(**OPTIONAL)
+    agent_custom_instructions = serializers.JSONField(**OPTIONAL)
+    includes = serializers.JSONField(**OPTIONAL)
+    excludes = serializers.JSONField(**OPTIONAL)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        """`unused` tells the caller what was taken and had no effect."""
+        for name in STEERING if attrs["infer"] else ():
+            if attrs.get(name):
+                refusal = (
+                    "Teamlore cannot follow this, so nothing was stored. Leave it out, or choose "
+                    "the memories yourself and add them with infer=False."
+                )
+                raise serializers.ValidationError({name: refusal})
+        unused = []
+        if attrs.get("agent_custom_instructions"):
+            unused.append("agent_custom_instructions has no effect.")
+        if any(turn["has_media"] for turn in attrs["messages"]):
+            unused.append("Only text was kept: images and files are not read.")
+        return attrs | {"unused": unused}
 
 
 class Selection(Labelled):

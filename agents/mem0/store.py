@@ -1,4 +1,4 @@
-"""Mem0's verbs. `user_id` and its kin are labels within one scope, and open nothing."""
+"""Mem0's verbs. `user_id` is a subject. The other ids are labels, and open nothing."""
 
 from typing import Any
 from uuid import uuid4
@@ -9,14 +9,16 @@ from django.db.models import Q, QuerySet
 from agents.mem0 import filters
 from agents.mem0.filters import LABELS
 from memory import access
-from memory.access import MemoryFilter
+from memory.access.subjects import owner_of
 from memory.capture.job import flush
 from memory.models import Memory, MessageRole, Status
 from memory.models.memories import in_force, made_by_upkeep
+from memory.models.sources import SUBJECT_LABEL
 from memory.recall.filters import MEMORY, Filters
 from memory.recall.hits import Hit
 from memory.recall.search import find
-from memory.write import bulk, traces
+from memory.write import traces
+from memory.write.browsing import browse
 from memory.write.conversations import MessageDraft, add_messages
 from memory.write.drafts import Draft
 from memory.write.remember import Written, remember_many
@@ -26,6 +28,7 @@ from permissions.actor import Actor
 from permissions.errors import Forbidden, Invalid
 from permissions.models import Scope
 from permissions.names import as_ids
+from permissions.roles import Role
 
 Data = dict[str, Any]
 
@@ -39,6 +42,7 @@ def scope_of(actor: Actor) -> Scope:
 
 def add(actor: Actor, given: Data) -> list[Written]:
     labels = _labels(given)
+    actor = actor.about(labels.get(SUBJECT_LABEL))
     stamp = {"labels": labels, "metadata": given["metadata"]}
     if not given["infer"]:
         return _store_as_given(actor, given, stamp)
@@ -63,9 +67,28 @@ def add(actor: Actor, given: Data) -> list[Written]:
     ]
 
 
+def browsing(actor: Actor) -> Actor:
+    """An admin sees every user, which is logged. Anyone else sees those that they wrote."""
+    scope = scope_of(actor)
+    return browse(actor, scope) if actor.role_on(scope) == Role.ADMIN else actor.across_subjects()
+
+
+def about_memory(actor: Actor, memory_id: str) -> Actor:
+    """The client sends a memory's id alone, so here that names its user."""
+    owner = owner_of(actor, Memory, memory_id)
+    return actor.about(owner.subject if owner else None)
+
+
+def _about_users(actor: Actor, given: Data) -> Actor:
+    users, any_user, _ = filters.asked_in(filters_in(given))
+    if any_user:
+        return browsing(actor).including(users)
+    return actor.about(*users) if len(users) == 1 else actor.including(users)
+
+
 def stored(actor: Actor) -> QuerySet[Memory]:
     """In any status."""
-    return access.memories(actor).filter(_kept_in(scope_of(actor)))
+    return access.memories(actor).filter(kept_in(scope_of(actor)))
 
 
 def get(actor: Actor, memory_id: str) -> Memory:
@@ -75,13 +98,15 @@ def get(actor: Actor, memory_id: str) -> Memory:
 
 def select(actor: Actor, given: Data) -> QuerySet[Memory]:
     current = Q(status=Status.ACTIVE) if given["show_expired"] else in_force()
-    return stored(actor).filter(current, _selection(given))
+    chosen = selection(given)
+    return stored(_about_users(actor, given)).filter(current, chosen)
 
 
 def search(actor: Actor, given: Data) -> list[Hit]:
     scope = scope_of(actor)
+    within = kept_in(scope) & selection(given)
+    actor = _about_users(actor, given)
     reach = access.reach(actor, [scope.label])
-    within = _kept_in(scope) & _selection(given)
     found = find(
         actor=actor,
         query=given["query"],
@@ -106,24 +131,12 @@ def search(actor: Actor, given: Data) -> list[Hit]:
 def update(actor: Actor, memory_id: str, given: Data) -> Memory:
     names = {"timestamp": "occurred_at", "expiration_date": "valid_until"}
     changes = {names.get(name, name): value for name, value in given.items()}
+    actor = about_memory(actor, memory_id)
     memory = get(actor, memory_id)
     return revise(actor=actor, memory_id=memory.id, version=memory.version, **changes)
 
 
-@transaction.atomic
-def delete_all(actor: Actor, given: Data) -> int:
-    selection = _selection(given)
-    if not selection:
-        raise Invalid("Name a user_id, agent_id, app_id or run_id, or give filters.")
-    scope = scope_of(actor)
-    by = MemoryFilter(scope=[scope.label], also=_kept_in(scope) & selection)
-    tally = bulk.archive_matching(actor=actor, by=by)
-    if tally.skipped:
-        raise Forbidden(f"This token may not delete {tally.skipped} of these, so it deleted none.")
-    return tally.changed
-
-
-def _kept_in(scope: Scope) -> Q:
+def kept_in(scope: Scope) -> Q:
     """Neither Teamlore's own digests nor what a link brings in are Mem0's memories."""
     return Q(scope=scope) & ~made_by_upkeep()
 
@@ -157,16 +170,23 @@ def _labels(given: Data) -> dict[str, str]:
     ):
         raise Invalid(f"filters: adding takes only {', '.join(LABELS)}, each as a string.")
     labels = {**inner, **{name: given[name] for name in LABELS if name in given}}
+    if SUBJECT_LABEL in labels and not labels[SUBJECT_LABEL].strip():
+        raise Invalid("user_id: this may not be blank.")
     if not labels:
         raise Invalid(f"Give at least one of {', '.join(LABELS)}.")
     return labels
 
 
-def _selection(given: Data) -> Q:
+def filters_in(given: Data) -> list[Any]:
     beside = {name: given[name] for name in (*LABELS, "categories", "metadata") if given.get(name)}
-    selection = filters.condition(given.get("filters", {})) & filters.condition(beside)
+    return [given.get("filters", {}), beside]
+
+
+def selection(given: Data) -> Q:
+    inner, beside = map(filters.condition, filters_in(given))
+    chosen = inner & beside
     if "start_date" in given:
-        selection &= Q(created_at__gte=given["start_date"])
+        chosen &= Q(created_at__gte=given["start_date"])
     if "end_date" in given:
-        selection &= Q(created_at__lte=given["end_date"])
-    return selection
+        chosen &= Q(created_at__lte=given["end_date"])
+    return chosen

@@ -14,5 +14,7 @@ urlpatterns = [
         ("v1/memories", views.DeleteAll),
         ("v1/memories/(?P<id>[^/]+)", views.One),
         ("v1/memories/(?P<id>[^/]+)/history", views.History),
+        ("v1/entities", views.Entities),
+        ("v2/entities/(?P<type>[^/]+)/(?P<name>.*?.)", views.OneEntity),
     )
 ]

@@ -4,7 +4,8 @@ from typing import Any
 from uuid import uuid4
 
 from agents.authentication import BearerAuthentication
-from agents.mem0 import filters, store
+from agents.mem0 import deleting, filters, store
+from agents.mem0.entities import entities
 from agents.mem0.inputs import (
     AddInput,
     Labelled,
@@ -17,7 +18,6 @@ from agents.mem0.inputs import (
 from memory import access
 from memory.api.endpoints import Data, Endpoint, operation
 from memory.models import Memory
-from memory.write import lifecycle
 from permissions import directory
 from permissions.actor import Actor
 from permissions.names import as_ids
@@ -33,6 +33,7 @@ class TokenAuthentication(BearerAuthentication):
 class Mem0Endpoint(Endpoint):
     authentication_classes = (TokenAuthentication,)
     keeps_receipts = False
+    serves_subjects = True
     # Mem0 documents these routes, so they stay out of our OpenAPI document.
     schema = None
 
@@ -57,7 +58,8 @@ class Add(Mem0Endpoint):
             }
             for memory, outcome in store.add(actor, body)
         ]
-        return {"event_id": str(uuid4()), "status": "SUCCEEDED", "results": results}
+        reply = {"event_id": str(uuid4()), "status": "SUCCEEDED", "results": results}
+        return reply | ({"message": " ".join(body["unused"])} if body["unused"] else {})
 
 
 class Search(Mem0Endpoint):
@@ -93,14 +95,14 @@ class DeleteAll(Mem0Endpoint):
     def delete(self, actor: Actor, query: Data) -> Data:
         if "filters" in query:
             query["filters"] = filters.from_query_string(query["filters"])
-        count = store.delete_all(actor, query)
+        count = deleting.delete_all(actor, query)
         return {"message": f"{count} memories deleted.", "event_id": str(uuid4()), "count": count}
 
 
 class One(Mem0Endpoint):
     @operation("Get", query=Mem0Input, reply=Data)
     def get(self, actor: Actor, id: str, query: Data) -> Data:
-        return _present(store.get(actor, id))
+        return _present(store.get(store.about_memory(actor, id), id))
 
     @operation("Update", body=UpdateInput, query=Mem0Input, reply=Data)
     def put(self, actor: Actor, id: str, body: Data, query: Data) -> Data:
@@ -108,13 +110,14 @@ class One(Mem0Endpoint):
 
     @operation("Delete", query=Mem0Input, reply=Data)
     def delete(self, actor: Actor, id: str, query: Data) -> Data:
-        lifecycle.archive(actor=actor, memory_id=store.get(actor, id).id)
+        deleting.delete(actor, id)
         return {"message": "Memory deleted.", "cascade_count": 0}
 
 
 class History(Mem0Endpoint):
     @operation("History", query=Mem0Input, reply=list[Data])
     def get(self, actor: Actor, id: str, query: Data) -> list[Data]:
+        actor = store.about_memory(actor, id)
         memory = directory.one(store.stored(actor).filter(id__in=as_ids(id)), "such memory")
         rows: list[Data] = []
         before = None
@@ -128,7 +131,7 @@ class History(Mem0Endpoint):
                     "old_memory": before,
                     "new_memory": text,
                     "event": "DELETE" if text is None else "UPDATE" if before else "ADD",
-                    "user_id": memory.labels.get("user_id"),
+                    "user_id": memory.subject or memory.labels.get("user_id"),
                     "metadata": revision.snapshot.get("metadata"),
                     "created_at": memory.created_at,
                     "updated_at": revision.at,
@@ -138,12 +141,38 @@ class History(Mem0Endpoint):
         return rows
 
 
+class Entities(Mem0Endpoint):
+    @operation("List users, agents, apps and runs", query=Mem0Input, reply=Data)
+    def get(self, actor: Actor, query: Data) -> Data:
+        results = [
+            {
+                "id": f"{entity.type}:{entity.name}",
+                "name": entity.name,
+                "type": entity.type,
+                "total_memories": entity.memories,
+                "created_at": entity.created_at,
+                "updated_at": entity.updated_at,
+                "metadata": {},
+            }
+            for entity in entities(actor)
+        ]
+        # The client asks for no further page, and `reset` deletes only what it was given.
+        return {"count": len(results), "next": None, "previous": None, "results": results}
+
+
+class OneEntity(Mem0Endpoint):
+    @operation("Delete all of a user's, agent's, app's or run's", query=Mem0Input, reply=Data)
+    def delete(self, actor: Actor, type: str, name: str, query: Data) -> Data:
+        return deleting.delete_entity(actor, type, name)
+
+
 def _present(memory: Memory) -> Data:
     labels = {name: memory.labels.get(name) for name in filters.LABELS}
     return {
         "id": str(memory.id),
         "memory": memory.text,
         **labels,
+        "user_id": memory.subject or labels["user_id"],
         # Mem0 has both names for it.
         "session_id": labels["run_id"],
         "metadata": memory.metadata,

@@ -24,6 +24,7 @@ from memory.access.records import (
 )
 from memory.access.scopes import Reach, get_scope, reach
 from memory.access.sight import Sight, role_on, sight
+from memory.access.subjects import about_conversation, with_labelled_subject
 from memory.access.traces import cases, get_case, get_trace, oldest_trace_kept, traces
 
 __all__ = [
@@ -33,6 +34,7 @@ __all__ = [
     "Reach",
     "Reader",
     "Sight",
+    "about_conversation",
     "cases",
     "conversation_filter",
     "conversations",
@@ -62,4 +64,5 @@ __all__ = [
     "same_audience",
     "sight",
     "traces",
+    "with_labelled_subject",
 ]

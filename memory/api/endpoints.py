@@ -9,14 +9,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from memory import access
 from memory.api import idempotency
-from memory.api.inputs import Input, OneOrMany, validate
+from memory.api.inputs import Input, OneOrMany, SubjectInput, validate
 from memory.api.parsing import parse_json, read_body
 from memory.api.problems import CONTENT_TYPE, ProblemShape
 from memory.api.schema import reply_schema
 from memory.cleaning import clean
 from permissions.actor import Actor
-from permissions.errors import Invalid
+from permissions.errors import Forbidden, Invalid
 
 # The parts of a request that a handler is given, already checked.
 Data = dict[str, Any]
@@ -32,10 +33,47 @@ class Endpoint(APIView):
     reads_only = False
     # Unset where a repeat is harmless anyway, and one transaction round it all would be too long.
     keeps_receipts = True
+    # Set where a token that is bound to a subject may call.
+    serves_subjects = False
+
+    def check_permissions(self, request: Request) -> None:
+        super().check_permissions(request)
+        actor: Any = request.auth
+        if actor.limits.subject and not self.serves_subjects:
+            raise Forbidden(
+                "This token is bound to a subject, so it may not use this route.",
+                code="bound_token",
+            )
+
+    def about(self, actor: Actor, path: Data, *parts: Data) -> Actor:
+        """The caller, in a call about the subject that the request names."""
+        return actor
 
     def reload(self, actor: Actor, id: str) -> Any:
         """The object that a POST answered with, for a replay. It must hold no secret."""
         return {}
+
+
+class SubjectEndpoint(Endpoint):
+    """A route that takes `?subject=`, and a `subject` in its body if the body's shape has one."""
+
+    serves_subjects = True
+
+    def about(self, actor: Actor, path: Data, *parts: Data) -> Actor:
+        return self.about_path(about_named(actor, *parts), path)
+
+    def about_path(self, actor: Actor, path: dict[str, str]) -> Actor:
+        """For a route whose path names a record, which may be a subject's."""
+        return actor
+
+
+def about_named(actor: Actor, *parts: Data) -> Actor:
+    """Takes `subject` out of each part."""
+    for part in parts:
+        actor = actor.about(part.pop("subject", None))
+    for part in parts:
+        actor = access.with_labelled_subject(actor, part.get("labels"))
+    return actor
 
 
 def operation(
@@ -57,8 +95,9 @@ def operation(
     def decorate(handler: Callable[..., Any]) -> Callable[..., Response]:
         @wraps(handler)
         def view(self: Endpoint, request: Request, **path: str) -> Response:
-            actor: Any = request.auth
-            arguments: Data = {name: clean(value) for name, value in path.items()}
+            caller: Any = request.auth
+            path = {name: clean(value) for name, value in path.items()}
+            arguments: Data = dict(path)
             parameters = checked_query(request, query or Input)
             if query:
                 arguments["query"] = parameters
@@ -67,6 +106,7 @@ def operation(
             checked = data if raw_body else validate(_checker(body or Input), data)
             if body or raw_body:
                 arguments["body"] = checked
+            actor = self.about(caller, path, parameters, {} if raw_body else checked)
 
             def run() -> Response:
                 result = handler(self, actor, **arguments)
@@ -74,7 +114,7 @@ def operation(
 
             key = request.headers.get("Idempotency-Key")
             if key and request.method == "POST" and self.keeps_receipts and not self.reads_only:
-                name = (actor.token_id, request.path_info)
+                name = (actor.token_id, request.path_info, *request.query_params.getlist("subject"))
                 reload = partial(self.reload, actor)
                 return idempotency.once(name=name, key=key, body=raw, run=run, reload=reload)
             return run()
@@ -98,6 +138,9 @@ def checked_query(request: Request, shape: type[Input]) -> Data:
         if len(values) > 1 and not isinstance(serializer.fields.get(name), OneOrMany):
             raise Invalid(f"{clean(name)[:80]}: this was given more than once.")
         given[clean(name)] = clean(",".join(values))
+    if "subject" in given and isinstance(request.parser_context["view"], SubjectEndpoint):
+        named = validate(_checker(SubjectInput), {"subject": given.pop("subject")})
+        return validate(serializer, given) | named
     return validate(serializer, given)
 
 

@@ -1,18 +1,18 @@
 """Reads and checks the lines of an export."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
 from memory import limits
-from memory.api.inputs import Choice, Input, Keyed, Many, Moment, Name, Text, validate
+from memory.api.inputs import Choice, Input, Keyed, Many, Moment, Name, SubjectId, Text, validate
 from memory.api.memory_inputs import MemoryInput
 from memory.api.parsing import check_depth, parse_json
 from memory.models import Authority, EdgeType, MessageRole, Status
-from memory.portability import FORMAT, VERSION
+from memory.portability import FORMAT, VERSION, mem0_users
 from memory.write.drafts import COLUMNS, check_not_future, prepare
 from memory.write.journal import SNAPSHOT
 from memory.write.redaction import redact
@@ -35,6 +35,7 @@ class Authored(Input):
 class ConversationRow(Authored):
     id = serializers.UUIDField()
     key = Text(max_length=limits.CONVERSATION_KEY)
+    subject = SubjectId(allow_null=True)
     shared = serializers.BooleanField()
     created_at = Moment()
 
@@ -56,6 +57,7 @@ class MessageRow(Input):
 
 class DocumentRow(Authored):
     id = serializers.UUIDField()
+    subject = SubjectId(allow_null=True)
     title = Text(max_length=limits.TITLE)
     text = Text(max_length=limits.DOCUMENT)
     created_at = Moment()
@@ -70,7 +72,7 @@ class DocumentRow(Authored):
 class Snapshot(MemoryInput):
     """Undoing an agent's work writes these back to the memory. An erased version has none."""
 
-    scope = supersedes = caused_by = None  # type: ignore[assignment]
+    scope = subject = supersedes = caused_by = None  # type: ignore[assignment]
     text = Text(required=False, allow_blank=True)
     status = Choice(Status.values, required=False)
     authority = Choice(Authority.values, required=False)
@@ -104,6 +106,7 @@ class PassageRow(Input):
 class MemoryRow(Authored, MemoryInput):
     scope = supersedes = caused_by = None  # type: ignore[assignment]
     id = serializers.UUIDField()
+    subject = SubjectId(allow_null=True)
     status = Choice([status for status in Status.values if status != Status.ERASED])
     published = serializers.BooleanField()
     version = _count()
@@ -156,6 +159,14 @@ SHAPES = {
     "revision": RevisionRow,
     "edge": EdgeRow,
 }
+
+
+def checked_rows(file: IO[bytes]) -> Iterable[dict[str, Any]]:
+    """The file is read through once first, so that a damaged one stores nothing."""
+    file.seek(0)
+    subjects = mem0_users.subjects_of_conversations(read_export(file))
+    file.seek(0)
+    return mem0_users.with_subjects(read_export(file), subjects)
 
 
 def read_export(file: IO[bytes]) -> Iterator[dict[str, Any]]:

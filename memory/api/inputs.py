@@ -66,6 +66,26 @@ class Name(Text):
         super().__init__(**{"max_length": limits.NAME, **options})
 
 
+class SubjectId(Name):
+    """Programs often number their users. A blank id is refused, since it would mean everybody."""
+
+    def __init__(self, **options: Any) -> None:
+        help_text = "Your id for the end user whom this is about, such as a customer."
+        super().__init__(**{"required": False, "help_text": help_text, **options})
+
+    def to_internal_value(self, data: Any) -> str:
+        subject = super().to_internal_value(str(data) if type(data) is int else data)
+        if not subject.strip():
+            self.fail("blank")
+        return subject
+
+
+class SubjectInput(Input):
+    """The door takes `subject` out, and gives the handler an actor that is about it."""
+
+    subject = SubjectId()
+
+
 class Moment(serializers.DateTimeField):
     """ISO 8601. With no offset it is UTC."""
 

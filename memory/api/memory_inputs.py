@@ -13,6 +13,7 @@ from memory.api.inputs import (
     Moment,
     Name,
     OneOrMany,
+    SubjectId,
     Text,
     Until,
 )
@@ -34,6 +35,7 @@ class RelationInput(Input):
 class MemoryInput(Input):
     text = Text(help_text="One statement that makes sense by itself.")
     scope = Name(**OPTIONAL, help_text="Such as project:billing. By default, the token's.")
+    subject = SubjectId()
     kind = Choice(Kind.values, **OPTIONAL, help_text="By default, fact.")
     key = Text(**CLEARABLE, allow_blank=True, help_text="A slot: a later value replaces this one.")
     reason = Text(**CLEARABLE, allow_blank=True, help_text="Why it was decided or turned down.")

@@ -26,6 +26,7 @@ class MemoryShape(TypedDict):
     version: int
     status: str
     scope: str
+    subject: str | None
     kind: str
     text: str
     key: str | None
@@ -70,6 +71,7 @@ def present_memory(actor: Actor, memory: Memory) -> MemoryShape:
 
 def present_memories(actor: Actor, memories: Sequence[Memory]) -> list[MemoryShape]:
     """In a fixed number of queries. Whatever a memory points to passes the gate too."""
+    actor = actor.including({memory.subject for memory in memories} - {""})
     _attach_known(actor, memories)
     prefetch_related_objects(memories, "scope", "author", "acting_for")
     ties = _visible_ties(actor, memories)
@@ -89,6 +91,7 @@ def _present(memory: Memory, ties: dict[str, list[str]], sources: list[dict]) ->
         "version": memory.version,
         "status": memory.status,
         "scope": memory.scope.label,
+        "subject": memory.subject or None,
         "kind": memory.kind,
         "text": memory.text,
         "key": memory.key or None,

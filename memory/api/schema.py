@@ -8,9 +8,11 @@ from typing import Any
 
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import build_parameter_type
+from drf_spectacular.utils import OpenApiParameter
 from pydantic import TypeAdapter
 
 REFERENCE = "#/components/schemas/{model}"
+SUBJECT = OpenApiParameter("subject", str, description="The end user whom the call is about.")
 
 _shapes: list[Any] = []
 
@@ -19,6 +21,9 @@ class RouteSchema(AutoSchema):
     def get_operation_id(self) -> str:
         words = re.findall("[A-Z][a-z]*", type(self.view).__name__)
         return "_".join([self.method, *words]).lower()
+
+    def get_override_parameters(self) -> list[Any]:
+        return [SUBJECT] if getattr(self.view, "serves_subjects", False) else []
 
     def _resolve_path_parameters(self, variables: list[str]) -> list[Any]:
         """Every id and name is an opaque string."""

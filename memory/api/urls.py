@@ -22,6 +22,7 @@ from memory.api.routes import (
     projects,
     recall,
     status,
+    subjects,
     teams,
     traces,
 )
@@ -55,6 +56,8 @@ urlpatterns = [
     path("memories/<id>/history", history.History.as_view()),
     path("memories/<id>/access", history.Readers.as_view()),
     path("erasures", erasures.Erasures.as_view()),
+    path("subjects", subjects.Subjects.as_view()),
+    path("subjects/<path:id>", subjects.OneSubject.as_view()),
     path("entities", entities.Entities.as_view()),
     path("entities/<path:name>", entities.OneEntity.as_view()),
     path("conversations", conversations.Conversations.as_view()),

@@ -67,6 +67,7 @@ def save_checkpoint(
     """Extract what is unread, and keep the task and the caller's notes in an own scope.
 
     None if the token may write to no own scope. The project's would be too wide an audience.
+    None for a subject too, whose words stay in their own scope.
     """
     if conversation:
         # If this fails the worker tries again, and the gaps say how many messages are unread.
@@ -74,7 +75,7 @@ def save_checkpoint(
             job.flush(actor=actor, key_or_id=conversation.id)
     homes = [home for home in (actor.person_scope, actor.own_scope) if home]
     home = next((home for home in homes if actor.role_on(home) >= Role.WRITER), None)
-    if home is None:
+    if home is None or actor.subject:
         return None
     parts = [f"The window was nearly full during work in {scope.label}."]
     if conversation:

@@ -12,6 +12,7 @@ from django.utils import timezone
 from memory import access
 from memory.models import Citation, Conversation, Edge, Memory, Revision, Status
 from memory.portability import FORMAT, VERSION
+from memory.portability.mem0_users import looks_like_a_users
 from memory.write.drafts import COLUMNS
 from permissions.actor import Actor
 from permissions.models import Scope
@@ -33,15 +34,19 @@ Record = TypeVar("Record", bound=Model)
 
 
 def rows(actor: Actor, scope: Scope) -> Iterator[Row]:
-    """Whatever a row points to comes before it, but for a memory's successor."""
+    """Whatever a row points to comes before it, but for a memory's successor.
+
+    For an actor that is about a subject, it holds only that subject's records.
+    """
+    wanted = Q(scope=scope, subject=actor.subject) if actor.subject else Q(scope=scope)
+    conversations = access.conversations(actor).filter(wanted)
+    documents = access.documents(actor).filter(wanted).select_related("author", "acting_for")
+    memories = access.memories(actor).filter(wanted).exclude(status=Status.ERASED)
     yield {"format": FORMAT, "version": VERSION, "scope": scope.label, "at": timezone.now()}
-    conversations = access.conversations(actor).filter(scope=scope)
     for (conversation,) in _batches(conversations.select_related("author", "acting_for"), 1):
         yield from _conversation(actor, conversation)
-    documents = access.documents(actor).filter(scope=scope).select_related("author", "acting_for")
     for (document,) in _batches(documents, 1):
         yield _row("document", document, ("title", "text", "created_at")) | _authors(document)
-    memories = access.memories(actor).filter(scope=scope).exclude(status=Status.ERASED)
     for batch in _batches(memories.select_related("author", "acting_for"), BATCH):
         yield from _memories(actor, batch, memories)
     for edges in _batches(Edge.objects.filter(source__in=memories, target__in=memories), BATCH):
@@ -108,7 +113,10 @@ def _revision(revision: Revision) -> Row:
 
 
 def _row(type: str, record: Any, fields: tuple[str, ...]) -> Row:
-    return {"type": type, "id": record.id, **{name: getattr(record, name) for name in fields}}
+    row = {"type": type, "id": record.id, **{name: getattr(record, name) for name in fields}}
+    if getattr(record, "subject", "") or looks_like_a_users(row):
+        row["subject"] = record.subject or None
+    return row
 
 
 def _authors(record: Any) -> Row:

@@ -6,6 +6,7 @@ nothing, even where they have been erased since.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import groupby, islice
 from typing import Any
 from uuid import UUID, uuid5
@@ -15,12 +16,14 @@ from django.db.models import Max
 from django.utils.functional import cached_property
 
 from memory import access, limits
+from memory.access.subjects import pseudonym
 from memory.cleaning import map_strings
 from memory.models import Citation, Conversation, Edge, Memory, Revision, Status
 from memory.write import conversations, duplicates, journal, locks, sharing, succession
 from memory.write.documents import add_document
 from memory.write.drafts import COLUMNS, prepare
 from memory.write.redaction import redact
+from memory.write.subject_erasure import erasures_in
 from permissions import events
 from permissions.actor import Actor
 from permissions.errors import Conflict
@@ -45,8 +48,8 @@ def import_rows(*, actor: Actor, scope: str | None, rows: Iterable[Row]) -> Impo
     actor.require_person("import")
     if target.archived_at:
         raise Conflict(f"{target} is archived, so it takes no writes.", code="scope_archived")
-    run = _Import(actor, target)
-    for sort, alike in groupby(rows, key=lambda row: row["type"]):
+    run = _Import(actor.across_subjects(), target)
+    for sort, alike in groupby(filter(run.is_wanted, rows), key=lambda row: row["type"]):
         while batch := list(islice(alike, BATCH)):
             with transaction.atomic():
                 locks.lock_scopes([target.id])
@@ -70,6 +73,15 @@ class _Import:
     # edges and revisions.
     made: set[UUID] = field(default_factory=set)
 
+    def is_wanted(self, row: Row) -> bool:
+        """What a subject had before they were erased does not come back."""
+        subject = row.get("subject")
+        erased_at = self._erasures.get(pseudonym(self.scope, subject)) if subject else None
+        if erased_at is None or row["created_at"] > erased_at:
+            return True
+        self.tally.skipped += row["type"] != "conversation"
+        return False
+
     def conversation(self, rows: Sequence[Row]) -> None:
         known = access.conversations(self.actor, erased=True).filter(scope=self.scope)
         for row in rows:
@@ -87,7 +99,7 @@ class _Import:
     def document(self, rows: Sequence[Row]) -> None:
         for row in rows:
             _, is_new = add_document(
-                actor=self.actor,
+                actor=self.actor.about(row.get("subject")),
                 scope=self.scope.label,
                 title=row["title"],
                 text=row["text"],
@@ -135,13 +147,14 @@ class _Import:
         live = (
             access.memories(self.actor).filter(id__in=ends - {None}).exclude(status=Status.ERASED)
         )
-        present = set(live.values_list("id", flat=True))
+        present = dict(live.values_list("id", "subject"))
         edges = [
             Edge(source_id=source, type=row["relation"], target_id=target)
             for row in rows
             if (source := self.ids.get(row["source"])) in present
             and (target := self.ids.get(row["target"])) in present
             and source != target
+            and present[source] == present[target]
             and not self.made.isdisjoint([source, target])
         ]
         Edge.objects.bulk_create(edges, ignore_conflicts=True)
@@ -169,14 +182,17 @@ class _Import:
         self.tally.skipped += given - added
 
     def _start(self, row: Row, new_id: UUID) -> Conversation:
-        key = row["key"]
+        key, subject = row["key"], row.get("subject") or ""
         # Keys were unique to each first author, and are now all the importer's.
-        if Conversation.objects.filter(author=self.actor.principal, key=key).exists():
+        if Conversation.objects.filter(
+            author=self.actor.principal, key=key, subject=subject
+        ).exists():
             key = f"{key[: limits.CONVERSATION_KEY - 9]}~{new_id.hex[:8]}"
         return Conversation.objects.create(
             id=new_id,
             scope=self.scope,
             key=key,
+            subject=subject,
             shared=row["shared"],
             person=self.actor.require_person("import"),
             created_at=row["created_at"],
@@ -211,6 +227,7 @@ class _Import:
         apart = {"type", "id", "author", "acting_for", "history", "passages", "superseded_by"}
         values = {name: value for name, value in row.items() if name not in apart}
         values |= prepare({name: values[name] for name in COLUMNS})
+        values["subject"] = row.get("subject") or ""
         values["provenance"] = map_strings(row["provenance"], self._carry_over)
         memory = Memory(
             id=self._new_id(row["id"], is_private=row["restricted"]),
@@ -267,6 +284,10 @@ class _Import:
         self.made.add(memory.id)
         if row["superseded_by"]:
             self.successors[memory.id] = row["superseded_by"]
+
+    @cached_property
+    def _erasures(self) -> dict[UUID | None, datetime]:
+        return erasures_in(self.scope)
 
     @cached_property
     def _unfinished(self) -> set[UUID | None]:

@@ -99,6 +99,9 @@ SAMPLES = {
     ),
     "GET memories/<id>/history": Sample("/memories/{task}/history", "reader"),
     "GET memories/<id>/access": Sample("/memories/{task}/access", "reader"),
+    "GET subjects": Sample(f"/subjects?scope={BILLING}", "admin"),
+    "GET subjects/<path:id>": Sample(f"/subjects/pat?scope={BILLING}", "reader"),
+    "DELETE subjects/<path:id>": Sample(f"/subjects/pat?scope={BILLING}", "admin"),
     "GET entities": Sample("/entities", "member"),
     "GET entities/<path:name>": Sample("/entities/Ledger", "reader"),
     "GET conversations": Sample("/conversations", "member"),
@@ -169,6 +172,7 @@ def build_world(cast):
     contested = ada.remember(f"{SECRET_WORD} launches in May", key="launch")
     cast.triage.remember(f"{SECRET_WORD} launches in June", key="launch")
     ada.remember(f"Never move the {SECRET_WORD} ledger to MongoDB", kind="rejection")
+    ada.remember(f"Pat banks in {SECRET_WORD}", subject="pat")
     proposer = cast.agent("proposer", ada)
     ada.grant("agent:proposer", "contributor")
     said = ada.say("standup", f"Is the {SECRET_WORD} ledger late?", shared=True, extract=False)

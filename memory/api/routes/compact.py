@@ -5,7 +5,7 @@ from typing import Any
 from rest_framework import serializers
 from typing_extensions import TypedDict
 
-from memory.api.endpoints import Data, Endpoint, operation
+from memory.api.endpoints import Data, SubjectEndpoint, operation
 from memory.api.inputs import Input, Many
 from memory.context.compaction.compact import MOST_MESSAGES, compact
 from memory.context.request import LARGEST_BUDGET
@@ -30,7 +30,7 @@ class CompactedShape(TypedDict):
     steps: list[StepShape]
 
 
-class Compact(Endpoint):
+class Compact(SubjectEndpoint):
     reads_only = True
 
     @operation("Make chat messages fit a budget", body=CompactInput, reply=CompactedShape)

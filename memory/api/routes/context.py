@@ -7,8 +7,8 @@ from rest_framework import serializers
 from typing_extensions import TypedDict
 
 from memory import limits
-from memory.api.endpoints import Data, Endpoint, operation
-from memory.api.inputs import Input, Many, Name, Text
+from memory.api.endpoints import Data, SubjectEndpoint, operation
+from memory.api.inputs import Input, Many, Name, SubjectId, Text
 from memory.context import tokens
 from memory.context.assemble import assemble
 from memory.context.cards import Card
@@ -38,6 +38,7 @@ class LaneInput(Input):
 
 class ContextInput(Input):
     scope = Name(required=False)
+    subject = SubjectId()
     task = Text(required=False, allow_blank=True, help_text="What you are about to do.")
     budget = serializers.IntegerField(
         required=False,
@@ -113,7 +114,7 @@ class ContextShape(TypedDict):
     trace: str | None
 
 
-class Context(Endpoint):
+class Context(SubjectEndpoint):
     reads_only = True
 
     @operation("Get what an agent needs, within a budget", body=ContextInput, reply=ContextShape)

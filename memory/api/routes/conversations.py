@@ -6,9 +6,21 @@ from rest_framework import serializers
 from typing_extensions import TypedDict
 
 from memory import access, limits
-from memory.api.endpoints import Data, Endpoint, operation
-from memory.api.inputs import Choice, Input, Many, Moment, Name, Paging, ScopedPaging, Text, Until
+from memory.api.endpoints import Data, SubjectEndpoint, operation
+from memory.api.inputs import (
+    Choice,
+    Input,
+    Many,
+    Moment,
+    Name,
+    Paging,
+    ScopedPaging,
+    SubjectId,
+    Text,
+    Until,
+)
 from memory.api.paging import Page, each, page
+from memory.api.subject_endpoints import OneConversationEndpoint
 from memory.models import Conversation, Message, MessageRole
 from memory.write import erase
 from memory.write.conversations import MessageDraft, add_messages
@@ -32,6 +44,7 @@ class MessageInput(Input):
 
 class MessagesInput(Input):
     scope = Name(required=False)
+    subject = SubjectId()
     messages = Many(child=MessageInput(), most=limits.MESSAGES_PER_CALL)
     shared = serializers.BooleanField(required=False)
     extract = serializers.BooleanField(default=True)
@@ -53,6 +66,7 @@ class ConversationShape(TypedDict):
     url: str
     key: str
     scope: str
+    subject: str | None
     shared: bool
     author: str
     acting_for: str | None
@@ -72,7 +86,7 @@ class MessageShape(TypedDict):
     at: datetime
 
 
-class Conversations(Endpoint):
+class Conversations(SubjectEndpoint):
     @operation("List conversations", query=ScopedPaging, reply=Page[ConversationShape])
     def get(self, actor: Actor, query: Data) -> Page[ConversationShape]:
         rows = access.conversations(actor, access.reach(actor, query.get("scope")))
@@ -80,17 +94,18 @@ class Conversations(Endpoint):
         return page(related, query, each(_present_conversation))
 
 
-class OneConversation(Endpoint):
+class OneConversation(OneConversationEndpoint):
     @operation("Read a conversation, by your key or its id", reply=ConversationShape)
     def get(self, actor: Actor, key: str) -> ConversationShape:
         return _present_conversation(access.get_conversation(actor, key))
 
     @operation("Erase a conversation's messages", reply=None, status=204)
     def delete(self, actor: Actor, key: str) -> None:
+        access.require_own_subject(actor, access.get_conversation(actor, key))
         erase.erase_conversation(actor=actor, key_or_id=key)
 
 
-class Messages(Endpoint):
+class Messages(OneConversationEndpoint):
     @operation("List messages, in order", query=MessageQuery, reply=Page[MessageShape])
     def get(self, actor: Actor, key: str, query: Data) -> Page[MessageShape]:
         rows = access.messages(actor).filter(conversation=access.get_conversation(actor, key))
@@ -117,6 +132,7 @@ def _present_conversation(conversation: Conversation) -> ConversationShape:
         "url": conversation.url,
         "key": conversation.key,
         "scope": conversation.scope.label,
+        "subject": conversation.subject or None,
         "shared": conversation.shared,
         "author": conversation.author_label,
         "acting_for": conversation.acting_for_label,

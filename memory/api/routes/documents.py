@@ -6,9 +6,10 @@ from rest_framework.response import Response
 from typing_extensions import TypedDict
 
 from memory import access
-from memory.api.endpoints import Data, Endpoint, operation
-from memory.api.inputs import Input, Name, ScopedPaging, Text
+from memory.api.endpoints import Data, SubjectEndpoint, operation
+from memory.api.inputs import Input, Name, ScopedPaging, SubjectId, Text
 from memory.api.paging import Page, each, page
+from memory.api.subject_endpoints import OneDocumentEndpoint
 from memory.models import Document
 from memory.write import erase
 from memory.write.documents import add_document
@@ -17,6 +18,7 @@ from permissions.actor import Actor
 
 class DocumentInput(Input):
     scope = Name(required=False)
+    subject = SubjectId()
     title = Text()
     text = Text()
 
@@ -25,6 +27,7 @@ class DocumentRowShape(TypedDict):
     id: str
     url: str
     scope: str
+    subject: str | None
     title: str
     author: str
     acting_for: str | None
@@ -35,7 +38,7 @@ class DocumentShape(DocumentRowShape):
     text: str
 
 
-class Documents(Endpoint):
+class Documents(SubjectEndpoint):
     def reload(self, actor: Actor, id: str) -> DocumentRowShape:
         return _present(access.get_document(actor, id))
 
@@ -50,7 +53,7 @@ class Documents(Endpoint):
         return Response(_present(document), 201 if is_new else 200)
 
 
-class OneDocument(Endpoint):
+class OneDocument(OneDocumentEndpoint):
     @operation("Read a document whole", reply=DocumentShape)
     def get(self, actor: Actor, id: str) -> DocumentShape:
         document = access.get_document(actor, id)
@@ -58,6 +61,7 @@ class OneDocument(Endpoint):
 
     @operation("Erase a document", reply=None, status=204)
     def delete(self, actor: Actor, id: str) -> None:
+        access.require_own_subject(actor, access.get_document(actor, id))
         erase.erase_document(actor=actor, document_id=id)
 
 
@@ -66,6 +70,7 @@ def _present(document: Document) -> DocumentRowShape:
         "id": str(document.id),
         "url": document.url,
         "scope": document.scope.label,
+        "subject": document.subject or None,
         "title": document.title,
         "author": document.author_label,
         "acting_for": document.acting_for_label,

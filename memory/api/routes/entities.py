@@ -5,7 +5,7 @@ from functools import partial
 from typing_extensions import TypedDict
 
 from memory import access, limits
-from memory.api.endpoints import Data, Endpoint, operation
+from memory.api.endpoints import Data, SubjectEndpoint, operation
 from memory.api.inputs import ScopedPaging
 from memory.api.paging import Page, decode_cursor, encode_cursor, page
 from memory.api.presenters import MemoryShape, RelationShape, present_memories
@@ -32,7 +32,7 @@ class EntityShape(TypedDict):
     next: str | None
 
 
-class Entities(Endpoint):
+class Entities(SubjectEndpoint):
     @operation("List entities", query=ScopedPaging, reply=Page[EntityRowShape])
     def get(self, actor: Actor, query: Data) -> Page[EntityRowShape]:
         (after,) = decode_cursor(query["cursor"], 1) if "cursor" in query else [""]
@@ -45,7 +45,7 @@ class Entities(Endpoint):
         }
 
 
-class OneEntity(Endpoint):
+class OneEntity(SubjectEndpoint):
     @operation("Read an entity's memories and relations", query=ScopedPaging, reply=EntityShape)
     def get(self, actor: Actor, name: str, query: Data) -> EntityShape:
         key = entity_key(name)

@@ -1,7 +1,7 @@
 """The event feed, by polling."""
 
 from memory.api import feed
-from memory.api.endpoints import Data, Endpoint, operation
+from memory.api.endpoints import Data, SubjectEndpoint, operation
 from memory.api.feed import EventShape
 from memory.api.inputs import Name, Paging
 from memory.api.paging import Page
@@ -16,7 +16,7 @@ class EventPageShape(Page[EventShape]):
     cursor: str
 
 
-class Events(Endpoint):
+class Events(SubjectEndpoint):
     @operation("List events, oldest first", query=EventQuery, reply=EventPageShape)
     def get(self, actor: Actor, query: Data) -> EventPageShape:
         """A websocket on this path replays what follows `after`, and then stays live."""

@@ -2,8 +2,9 @@
 
 from typing_extensions import TypedDict
 
-from memory.api.endpoints import Endpoint, operation
+from memory.api.endpoints import operation
 from memory.api.presenters import MemoryShape, present_memories
+from memory.api.subject_endpoints import OneConversationEndpoint
 from memory.capture import job
 from permissions.actor import Actor
 
@@ -12,7 +13,7 @@ class FlushedShape(TypedDict):
     memories: list[MemoryShape]
 
 
-class Flush(Endpoint):
+class Flush(OneConversationEndpoint):
     keeps_receipts = False
 
     @operation("Extract now, and list all that the conversation has yielded", reply=FlushedShape)

@@ -6,11 +6,13 @@ from typing import Any, NotRequired
 from typing_extensions import TypedDict
 
 from memory import access
-from memory.api.endpoints import Data, Endpoint, operation
+from memory.api.endpoints import Data, operation
 from memory.api.inputs import Paging
 from memory.api.paging import Page, each, page
+from memory.api.subject_endpoints import OneMemoryEndpoint
 from memory.models import Revision, Status
 from permissions.actor import Actor
+from permissions.errors import Forbidden
 
 
 class RevisionShape(TypedDict):
@@ -33,7 +35,7 @@ class ReaderShape(TypedDict):
     team: str | None
 
 
-class History(Endpoint):
+class History(OneMemoryEndpoint):
     @operation("List a memory's versions, oldest first", query=Paging, reply=Page[RevisionShape])
     def get(self, actor: Actor, id: str, query: Data) -> Page[RevisionShape]:
         revisions = access.revisions(actor, access.get_memory(actor, id))
@@ -41,9 +43,11 @@ class History(Endpoint):
         return page(rows, query, each(_present_revision), ["version"])
 
 
-class Readers(Endpoint):
+class Readers(OneMemoryEndpoint):
     @operation("List who can see a memory, and through what", reply=Page[ReaderShape])
     def get(self, actor: Actor, id: str) -> Page[ReaderShape]:
+        if actor.limits.subject:
+            raise Forbidden("This token is bound to a subject.", code="bound_token")
         readers = access.readers(actor, access.get_memory(actor, id))
         results: list[ReaderShape] = [
             {"principal": principal, "role": role.label, "through": through, "team": team}

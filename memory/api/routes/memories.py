@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any, Literal
 
+from django.db.models import Q
 from drf_spectacular.utils import PolymorphicProxySerializer
 from rest_framework import serializers
 from rest_framework.response import Response
@@ -10,14 +11,16 @@ from typing_extensions import TypedDict
 
 from memory import access, limits
 from memory.access import MemoryFilter
-from memory.api.endpoints import Data, Endpoint, operation
-from memory.api.inputs import Input, Many, Name, Paging, validate
+from memory.api.endpoints import Data, Endpoint, SubjectEndpoint, operation
+from memory.api.inputs import Input, Many, Name, Paging, SubjectId, validate
 from memory.api.memory_inputs import FeedbackInput, MemoryFilterInput, MemoryInput, RevisionInput
 from memory.api.paging import Page, page
 from memory.api.presenters import MemoryShape, present_memories, present_memory
 from memory.api.problems import ProblemShape, present_problem
-from memory.models import Status
+from memory.api.subject_endpoints import OneMemoryEndpoint
+from memory.models import Memory, Status
 from memory.write import bulk, erase, feedback, lifecycle
+from memory.write.browsing import open_record
 from memory.write.drafts import Draft, Origin
 from memory.write.reconcile.links import unlink
 from memory.write.remember import Written, remember, remember_many
@@ -66,6 +69,10 @@ class BulkInput(MemoryFilterInput):
         return checked
 
 
+class ArchiveInput(BulkInput):
+    subject = SubjectId()
+
+
 class SeenInput(Input):
     version = serializers.IntegerField(
         required=False, help_text="The version that you read. Any other is refused with 409."
@@ -88,12 +95,15 @@ def present_written(actor: Actor, written: Written) -> WrittenShape:
     return {**present_memory(actor, written.memory), "outcome": written.outcome}
 
 
-class MemoryEndpoint(Endpoint):
+class MemoryEndpoint(OneMemoryEndpoint):
     def reload(self, actor: Actor, id: str) -> MemoryShape:
         return present_memory(actor, access.get_memory(actor, id))
 
 
-class Memories(MemoryEndpoint):
+class Memories(SubjectEndpoint):
+    def reload(self, actor: Actor, id: str) -> MemoryShape:
+        return present_memory(actor, access.get_memory(open_record(actor, Memory, id), id))
+
     @operation("List memories, newest first", query=MemoryQuery, reply=Page[MemoryShape])
     def get(self, actor: Actor, query: Data) -> Page[MemoryShape]:
         chosen = {name: query[name] for name in query.keys() - {"cursor", "limit"}}
@@ -151,11 +161,12 @@ Erase = _verb("Erase", "Erase a memory for good", erase.erase)
 GiveFeedback = _verb("GiveFeedback", "Say how a memory served", feedback.give, FeedbackInput)
 
 
-class ArchiveMatching(Endpoint):
-    @operation("Archive all that a filter matches", body=BulkInput, reply=TallyShape)
+class ArchiveMatching(SubjectEndpoint):
+    @operation("Archive all that a filter matches", body=ArchiveInput, reply=TallyShape)
     def post(self, actor: Actor, body: Data) -> TallyShape:
         dry_run = body.pop("dry_run")
-        tally = bulk.archive_matching(actor=actor, by=MemoryFilter(**body), dry_run=dry_run)
+        by = MemoryFilter(**body, also=Q(subject=actor.subject) if actor.subject else Q())
+        tally = bulk.archive_matching(actor=actor, by=by, dry_run=dry_run)
         return {"count": tally.changed, "skipped": tally.skipped, "dry_run": dry_run}
 
 

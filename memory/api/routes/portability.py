@@ -3,7 +3,6 @@
 import json
 import shutil
 import tempfile
-from collections import deque
 from datetime import datetime
 from typing import Any
 
@@ -15,8 +14,9 @@ from rest_framework.response import Response
 from typing_extensions import TypedDict
 
 from memory import access, limits
-from memory.api.endpoints import PROBLEM, Endpoint, checked_query
-from memory.api.export_inputs import read_export
+from memory.access.subjects import pseudonym
+from memory.api.endpoints import PROBLEM, Endpoint, SubjectEndpoint, checked_query
+from memory.api.export_inputs import checked_rows
 from memory.api.inputs import Input, Name
 from memory.api.parsing import check_length
 from memory.api.problems import CONTENT_TYPE
@@ -41,16 +41,22 @@ class ImportedShape(TypedDict):
     skipped: int
 
 
-class Export(Endpoint):
+class Export(SubjectEndpoint):
     @extend_schema(
-        summary="Export what you see of a scope",
+        summary="Export what you see of a scope, or of one subject",
         parameters=[ScopeQuery],
         responses={(200, JSON_LINES): OpenApiTypes.BINARY, **PROBLEMS},
     )
     def get(self, request: Request) -> StreamingHttpResponse:
         actor: Any = request.auth
-        scope = access.get_scope(actor, checked_query(request, ScopeQuery).get("scope"))
-        events.audit(actor, "export.started", scope, scope.id)
+        query = checked_query(request, ScopeQuery)
+        actor = self.about(actor, {}, query)
+        scope = access.get_scope(actor, query.get("scope"))
+        exported = pseudonym(scope, actor.subject) if actor.subject else scope.id
+        events.audit(actor, "export.started", scope, exported)
+        if actor.role_on(scope) == Role.ADMIN:
+            # An admin's export is whole, and the event above logs it.
+            actor = actor.across_subjects()
         lines = (
             json.dumps(row, default=_as_text).encode() + b"\n"
             for row in exporting.rows(actor, scope)
@@ -73,11 +79,7 @@ class Import(Endpoint):
         check_length(request._request, limits.BODY_BYTES if is_chunked else limits.EXPORT_BYTES)
         with tempfile.TemporaryFile() as file:
             shutil.copyfileobj(request._request, file)
-            # Read through once first, so that a damaged file stores nothing.
-            file.seek(0)
-            deque(read_export(file), maxlen=0)
-            file.seek(0)
-            return Response(vars(import_rows(actor=actor, scope=label, rows=read_export(file))))
+            return Response(vars(import_rows(actor=actor, scope=label, rows=checked_rows(file))))
 
 
 def _as_text(value: Any) -> str:

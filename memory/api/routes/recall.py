@@ -7,8 +7,8 @@ from rest_framework import serializers
 from typing_extensions import TypedDict
 
 from memory import limits
-from memory.api.endpoints import Data, Endpoint, operation
-from memory.api.inputs import Choice, Input, Labels, Many, Moment, Name, Text, Until
+from memory.api.endpoints import Data, SubjectEndpoint, operation
+from memory.api.inputs import Choice, Input, Labels, Many, Moment, Name, SubjectId, Text, Until
 from memory.api.presenters import MemoryShape, present_memories
 from memory.kinds import Kind
 from memory.recall import search
@@ -22,8 +22,9 @@ MOST_SCOPES = 1000
 
 
 class RecallInput(Input):
-    query = Text(help_text="A question, a subject, or an exact name such as a ticket or a path.")
+    query = Text(help_text="A question, a topic, or an exact name such as a ticket or a path.")
     scopes = Many(child=Name(), most=MOST_SCOPES, required=False)
+    subject = SubjectId()
     sources = Many(child=Choice(choices=SOURCES), required=False)
     kinds = Many(child=Choice(choices=Kind.values), required=False)
     labels = Labels(required=False, help_text="Only memories that have all these labels.")
@@ -52,6 +53,7 @@ class PassageShape(RankedShape):
     id: str
     url: str
     scope: str
+    subject: str | None
     text: str
     # Where the passage that matched best lies in the whole, in characters.
     start: int
@@ -84,7 +86,7 @@ class RecallShape(TypedDict):
     trace: str | None
 
 
-class Recall(Endpoint):
+class Recall(SubjectEndpoint):
     reads_only = True
 
     @operation("Search memories, messages and documents", body=RecallInput, reply=RecallShape)
@@ -130,6 +132,7 @@ def _present_passage(hit: Hit) -> MessageResultShape | DocumentResultShape:
         "id": str(hit.id),
         "url": record.url,
         "scope": hit.scope.label,
+        "subject": (record.conversation if hit.source == MESSAGE else record).subject or None,
         "text": hit.text,
         "start": hit.start,
         "end": hit.end,

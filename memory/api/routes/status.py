@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from typing_extensions import TypedDict
 
 from memory import chores
-from memory.api.endpoints import Endpoint, operation
+from memory.api.endpoints import SubjectEndpoint, operation
 from memory.api.problems import problem_response
 from memory.capture import job
 from memory.providers import LocalEmbedder, ModelUnavailable, get_embedder
@@ -31,6 +31,8 @@ class MeShape(TypedDict):
     acting_for: str | None
     org: str
     default_scope: str | None
+    # The end user whom the token is bound to.
+    subject: str | None
     scopes: list[HeldRoleShape]
 
 
@@ -52,7 +54,7 @@ class StatusShape(TypedDict):
     version: str
 
 
-class Me(Endpoint):
+class Me(SubjectEndpoint):
     @operation("Who this token is, and its role on each scope", reply=MeShape)
     def get(self, actor: Actor) -> MeShape:
         default = (scope.label for scope in actor.scopes if scope.id == actor.default_scope_id)
@@ -61,13 +63,14 @@ class Me(Endpoint):
             "acting_for": actor.acting_for.label if actor.acting_for else None,
             "org": actor.organisation.slug,
             "default_scope": next(default, None),
+            "subject": actor.limits.subject or None,
             "scopes": [
                 {"scope": scope.label, "role": actor.role_on(scope).label} for scope in actor.scopes
             ],
         }
 
 
-class ServerStatus(Endpoint):
+class ServerStatus(SubjectEndpoint):
     @operation("Unfinished background work, and the mode of recall", reply=StatusShape)
     def get(self, actor: Actor) -> StatusShape:
         pending = chores.pending(actor.organisation)

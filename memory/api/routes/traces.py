@@ -6,7 +6,7 @@ from typing import Any
 from typing_extensions import TypedDict
 
 from memory import access
-from memory.api.endpoints import Data, Endpoint, operation
+from memory.api.endpoints import Data, SubjectEndpoint, operation
 from memory.api.inputs import Choice, Name, ScopedPaging
 from memory.api.paging import Page, page
 from memory.context import traces
@@ -27,6 +27,7 @@ class TraceRowShape(TypedDict):
     caller: str
     acting_for: str | None
     scopes: list[str]
+    subject: str | None
     query: str
     mode: str
     verdict: str | None
@@ -57,7 +58,7 @@ class TraceShape(TraceRowShape):
     skipped: list[TraceEntryShape]
 
 
-class Traces(Endpoint):
+class Traces(SubjectEndpoint):
     @operation("List traces, newest first", query=TraceQuery, reply=Page[TraceRowShape])
     def get(self, actor: Actor, query: Data) -> Page[TraceRowShape]:
         rows = access.traces(actor).select_related("author", "acting_for")
@@ -72,10 +73,11 @@ class Traces(Endpoint):
         return page(rows, query, lambda found: [_present(actor, trace) for trace in found])
 
 
-class OneTrace(Endpoint):
+class OneTrace(SubjectEndpoint):
     @operation("Read what a call was served, and why", reply=TraceShape)
     def get(self, actor: Actor, id: str) -> TraceShape:
-        trace = access.get_trace(actor, id)
+        trace = access.get_trace(actor.across_subjects(), id)
+        actor = actor.about(trace.subject)
         served, skipped = traces.entries(actor, trace)
         return {
             **_present(actor, trace),
@@ -93,6 +95,7 @@ def _present(actor: Actor, trace: Trace) -> TraceRowShape:
         "caller": trace.author.label,
         "acting_for": trace.acting_for.label if trace.acting_for else None,
         "scopes": [scope.label for scope in actor.scopes if scope.id in trace.scope_ids],
+        "subject": trace.subject or None,
         "query": trace.query,
         "mode": trace.mode,
         "verdict": trace.verdict or None,

@@ -1,0 +1,95 @@
+"""Mem0's deletions. Memories are archived, and the messages that would repeat them are erased."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import JSONField, Q, QuerySet, Value
+from django.db.models.fields.json import KeyTransform
+from django.db.models.functions import Coalesce
+
+from agents.mem0 import filters, store
+from memory import access
+from memory.access import MemoryFilter
+from memory.models import Conversation, Memory, Status
+from memory.write import bulk, erase, lifecycle
+from memory.write.subject_erasure import erase_subject
+from permissions.actor import Actor
+from permissions.errors import Forbidden, Invalid
+from permissions.models import Scope
+from permissions.roles import Role
+
+Data = dict[str, Any]
+
+
+@transaction.atomic
+def delete(actor: Actor, memory_id: str) -> None:
+    actor = store.about_memory(actor, memory_id)
+    memory = lifecycle.archive(actor=actor, memory_id=store.get(actor, memory_id).id)
+    _erase_passages(actor, access.memories(actor).filter(id=memory.id))
+
+
+def delete_all(actor: Actor, given: Data) -> int:
+    if not (selection := store.selection(given)):
+        raise Invalid("Name a user_id, agent_id, app_id or run_id, or give filters.")
+    return _delete_matching(actor, selection, filters.asked_in(store.filters_in(given)))
+
+
+@transaction.atomic
+def _delete_matching(actor: Actor, selection: Q, asked: filters.Asked) -> int:
+    """Gives how many current memories went."""
+    scope = store.scope_of(actor)
+    if actor.subject:
+        if asked.users - {actor.subject}:
+            raise Forbidden("This token is for another subject.", code="other_subject")
+        selection &= Q(subject=actor.subject)
+    # Deleting shows nothing, and a run's memories must go whichever user's they are.
+    actor = actor.across_subjects().including(asked.users)
+    by = MemoryFilter(
+        scope=[scope.label],
+        # An earlier value would otherwise still be found, as of its time.
+        status=[Status.ACTIVE, Status.PROPOSED, Status.SUPERSEDED, Status.RESOLVED],
+        also=store.kept_in(scope) & selection,
+    )
+    current = store.stored(actor).filter(selection, status=Status.ACTIVE).count()
+    if skipped := bulk.archive_matching(actor=actor, by=by).skipped:
+        raise Forbidden(f"This token may not delete {skipped} of these, so it deleted none.")
+    if asked.keys <= {*filters.LABELS, "metadata"}:
+        for conversation in _conversations(actor, scope, selection):
+            erase.blank_conversation(actor, conversation)
+    _erase_passages(actor, store.stored(actor).filter(selection, status=Status.ARCHIVED))
+    return current
+
+
+def delete_entity(actor: Actor, type: str, name: str) -> Data:
+    """Erasing for good is an admin's right on this door too."""
+    if (label := f"{type}_id") not in filters.LABELS:
+        raise Invalid("Choose the type user, agent, app or run.")
+    scope = store.scope_of(actor)
+    with transaction.atomic():
+        asked = filters.Asked({name} if type == "user" else set(), False, {label})
+        count = _delete_matching(actor, filters.having(label, name), asked)
+        if type == "user" and actor.role_on(scope) == Role.ADMIN:
+            receipt = erase_subject(actor=actor, scope=scope.label, subject=name)
+            return {"message": "User erased.", "count": count, "receipt": str(receipt.id)}
+    return {"message": f"{count} memories archived, and their messages erased.", "count": count}
+
+
+def _conversations(actor: Actor, scope: Scope, selection: Q) -> QuerySet[Conversation]:
+    """Those that came through this door are the store's, whichever token sent them."""
+    custodian = Actor.for_job("erase", scope, custodian=True)
+    held = access.conversations(custodian).select_related("scope")
+    if actor.role_on(scope) < Role.ADMIN:
+        in_reach = Q(subject__in=["", actor.subject, *actor.other_subjects])
+        held = held.filter(Q(author=actor.principal) | ~Q(stamp={}) & in_reach)
+    empty = Value({}, JSONField())
+    stamped = {
+        name: Coalesce(KeyTransform(name, "stamp"), empty, output_field=JSONField())
+        for name in ("labels", "metadata")
+    }
+    return held.exclude(stamp={}, subject="").alias(**stamped).filter(selection)
+
+
+def _erase_passages(actor: Actor, memories: QuerySet[Memory]) -> None:
+    """Only of what this door's own conversations yielded. A team's chats are not its to change."""
+    from_here = memories.filter(citations__message__conversation__stamp__has_key="labels")
+    erase._blank_passages(actor, list(from_here.distinct()))

@@ -1,0 +1,139 @@
+"""End users: the list, one's profile, and their erasure."""
+
+from datetime import datetime
+
+from rest_framework import serializers
+from typing_extensions import TypedDict
+
+from memory import access
+from memory.access.subjects import subjects_in
+from memory.api.endpoints import Data, Endpoint, SubjectEndpoint, operation
+from memory.api.inputs import Input, Name, Paging, SubjectInput, validate
+from memory.api.paging import Page, decode_cursor, encode_cursor
+from memory.api.presenters import MemoryShape, present_memories
+from memory.context.profile import LONGEST_LINE, profile_of
+from memory.write.browsing import browse
+from memory.write.subject_erasure import erase_subject
+from permissions.actor import Actor
+
+
+class InScope(Input):
+    scope = Name(required=False, help_text="By default, the token's.")
+
+
+class SubjectsQuery(InScope, Paging):
+    pass
+
+
+class SubjectErasureQuery(InScope):
+    dry_run = serializers.BooleanField(default=False)
+
+
+class SubjectRowShape(TypedDict):
+    id: str
+    scope: str
+    memory_count: int
+    conversation_count: int
+    document_count: int
+    updated_at: datetime
+
+
+class UnreadShape(TypedDict):
+    id: str
+    url: str
+    conversation: str
+    # Its beginning.
+    text: str
+    at: datetime
+
+
+class ProfileShape(TypedDict):
+    id: str
+    scope: str
+    # A Markdown list in which each line cites its memory.
+    profile: str
+    # Those in force. Each one's `provenance` cites the messages that it came from.
+    memories: list[MemoryShape]
+    memory_count: int
+    conversation_count: int
+    document_count: int
+    unread: int
+    unread_messages: list[UnreadShape]
+
+
+class SubjectErasureShape(TypedDict):
+    # Of memories.
+    count: int
+    conversations: int
+    messages: int
+    documents: int
+    traces: int
+    dry_run: bool
+    # The object of its `erasure.completed` event.
+    receipt: str | None
+
+
+class Subjects(Endpoint):
+    @operation("List subjects. It is logged", query=SubjectsQuery, reply=Page[SubjectRowShape])
+    def get(self, actor: Actor, query: Data) -> Page[SubjectRowShape]:
+        (after,) = decode_cursor(query["cursor"], 1) if "cursor" in query else [""]
+        scope, limit = access.get_scope(actor, query.get("scope")), query["limit"]
+        found = subjects_in(browse(actor, scope), scope, after=after, limit=limit + 1)
+        return {
+            "results": [
+                {
+                    "id": row.id,
+                    "scope": scope.label,
+                    "memory_count": row.memories,
+                    "conversation_count": row.conversations,
+                    "document_count": row.documents,
+                    "updated_at": row.updated_at,
+                }
+                for row in found[:limit]
+            ],
+            "next": encode_cursor([found[limit - 1].id]) if len(found) > limit else None,
+        }
+
+
+class OneSubject(SubjectEndpoint):
+    def about_path(self, actor: Actor, path: dict[str, str]) -> Actor:
+        return actor.about(validate(SubjectInput(), {"subject": path["id"]})["subject"])
+
+    @operation("Read a subject's current profile", query=InScope, reply=ProfileShape)
+    def get(self, actor: Actor, id: str, query: Data) -> ProfileShape:
+        profile = profile_of(actor=actor, scope=access.get_scope(actor, query.get("scope")))
+        return {
+            "id": profile.subject,
+            "scope": profile.scope.label,
+            "profile": profile.text,
+            "memories": present_memories(actor, profile.memories),
+            "memory_count": profile.memory_count,
+            "conversation_count": profile.conversation_count,
+            "document_count": profile.document_count,
+            "unread": profile.unread_count,
+            "unread_messages": [
+                {
+                    "id": str(message.id),
+                    "url": message.url,
+                    "conversation": str(message.conversation_id),
+                    "text": message.content[:LONGEST_LINE],
+                    "at": message.at,
+                }
+                for message in profile.unread
+            ],
+        }
+
+    @operation("Erase all of a subject's", query=SubjectErasureQuery, reply=SubjectErasureShape)
+    def delete(self, actor: Actor, id: str, query: Data) -> SubjectErasureShape:
+        erased = erase_subject(
+            actor=actor, scope=query.get("scope"), subject=id, dry_run=query["dry_run"]
+        )
+        return {
+            "count": erased.memories,
+            "conversations": erased.conversations,
+            "messages": erased.messages,
+            "documents": erased.documents,
+            "traces": erased.traces,
+            "dry_run": query["dry_run"],
+            "receipt": str(erased.id) if erased.id else None,
+        }

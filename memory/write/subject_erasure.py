@@ -1,0 +1,77 @@
+"""Erasing an end user. Their rows are deleted, since even a tombstone would hold their id."""
+
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID, uuid4
+
+from django.db import transaction
+from django.db.models import Max
+
+from memory import access
+from memory.access.subjects import pseudonym
+from memory.models import Case, IndexEntry, Status, Trace
+from memory.write import blanking, erase, locks
+from memory.write.drafts import check_subject
+from permissions import events
+from permissions.actor import Actor
+from permissions.errors import Invalid
+from permissions.models import Event, Scope
+from permissions.roles import Role
+
+ERASED = "subject.erased"
+
+
+class Receipt(NamedTuple):
+    memories: int
+    conversations: int
+    messages: int
+    documents: int
+    traces: int
+    # The object of its `erasure.completed` event. None for a preview.
+    id: UUID | None
+
+
+@transaction.atomic
+def erase_subject(
+    *, actor: Actor, scope: str | None, subject: str, dry_run: bool = False
+) -> Receipt:
+    """All of theirs in this scope, whoever wrote it and whoever may read it."""
+    target = access.get_scope(actor, scope, need=Role.ADMIN)
+    if not check_subject(subject):
+        raise Invalid("subject: this may not be blank.")
+    custodian = Actor.for_job("erase", target, custodian=True)
+    if not dry_run:
+        locks.lock_scopes([target.id])
+    memories = access.memories(custodian).filter(scope=target, subject=subject)
+    conversations = access.conversations(custodian, erased=True).filter(subject=subject)
+    documents = access.documents(custodian, erased=True).filter(subject=subject)
+    traces = Trace.objects.filter(subject=subject, scope_ids__contains=[target.id])
+    if not dry_run:
+        # No message is added meanwhile. One lock each could fill Postgres's table of locks.
+        list(conversations.select_for_update().values_list("id"))
+    counts = {
+        "memories": memories.exclude(status=Status.ERASED).count(),
+        "conversations": conversations.filter(erased_at=None).count(),
+        "messages": access.messages(custodian).filter(conversation__subject=subject).count(),
+        "documents": documents.filter(erased_at=None).count(),
+        "traces": traces.count(),
+    }
+    if dry_run:
+        return Receipt(**counts, id=None)
+    # Before subjects had a column, their memories could be promoted.
+    copies = blanking.derived_from(list(memories.only("id"))).exclude(id__in=memories)
+    erase.erase_checked_out(custodian, list(copies))
+    entries = IndexEntry.objects.filter(scope_id=target.id, subject=subject)
+    Case.objects.filter(expectations__record_id__in=entries.values("record_id")).delete()
+    for rows in (traces, entries, memories.only("id"), conversations, documents.only("id")):
+        rows.delete()
+    receipt = uuid4()
+    events.audit(actor, ERASED, target, pseudonym(target, subject))
+    events.audit(actor, "erasure.completed", target, receipt, by="subject", **counts)
+    return Receipt(**counts, id=receipt)
+
+
+def erasures_in(scope: Scope) -> dict[UUID | None, datetime]:
+    """When each subject was last erased, by pseudonym, so that no import brings them back."""
+    log = Event.objects.filter(organisation=scope.organisation_id, scope=scope, type=ERASED)
+    return dict(log.values_list("object_id").annotate(Max("at")))
