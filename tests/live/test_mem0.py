@@ -24,7 +24,8 @@ def test_the_example_in_the_docs_runs(admin, connect, monkeypatch):
     monkeypatch.setenv("TEAMLORE_TOKEN", admin.token)
     page = (Path(__file__).parents[2] / "docs" / "mem0.md").read_text()
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
-    assert admin.get("/memories")["results"][0]["labels"] == {"user_id": "u17"}
+    assert admin.get("/memories")["results"] == []
+    assert admin.get("/memories", subject="u17")["results"][0]["labels"] == {"user_id": "u17"}
 
 
 def test_one_memory_from_add_to_delete(admin, connect):
@@ -72,10 +73,10 @@ def test_filters_and_pages(admin, connect):
         ({"user_id": {"in": []}}, []),
         ({"user_id": {"in": ["a", *(f"urn:user:{n}" for n in range(150))]}}, ["One"]),
         ({"categories": "*"}, ["Tagged"]),
-        ({"OR": [{"user_id": "a"}, {"agent_id": "x"}]}, ["One", "Three", "Two"]),
+        ({"OR": [{"user_id": "a"}, {"agent_id": "x"}]}, ["One", "Three"]),
         ({"AND": [{"agent_id": "x"}, {"NOT": [{"user_id": {"in": ["b"]}}]}]}, ["Three"]),
         ({"metadata": {"a__b": {"contains": "wine"}, "list": {"contains": 1}}}, ["One"]),
-        ({"agent_id": "x", "timestamp": {"gte": "2001-09-09", "lte": "2001-09-09"}}, ["Two"]),
+        ({"user_id": "b", "timestamp": {"gte": "2001-09-09", "lte": "2001-09-09"}}, ["Two"]),
     ):
         assert texts(client.get_all(filters=filters)) == expected, filters
     for refused in ({"colour": "red"}, {"created_at": {"near": "2026-01-01"}}, {"AND": []}):
@@ -125,3 +126,24 @@ def test_a_user_id_is_no_way_round_the_tokens_rights(admin, connect):
     admin.http.patch(f"/tokens/{reader.token_id}", json={"default_scope": "project:billing"})
     with pytest.raises(AuthenticationError):
         other.add("Not allowed", user_id="a", infer=False)
+
+
+@pytest.mark.parametrize("who", ["admin", "writer"])
+def test_users_are_listed_and_deleted(admin, connect, who):
+    member = admin if who == "admin" else admin.agent("shop", "writer")
+    client = connect(member)
+    client.add("Lives in Oslo", user_id="a/1", run_id="r", infer=False)
+    client.add("Hello there.", user_id="b")
+    client.add("Is polite", agent_id="x", infer=False)
+
+    def listed():
+        return sorted((row["type"], row["name"]) for row in client.users()["results"])
+
+    assert listed() == [("agent", "x"), ("run", "r"), ("user", "a/1"), ("user", "b")]
+    assert connect(admin.agent("other", "writer")).users()["results"] == []
+    client.delete_users(user_id="a/1")
+    assert listed() == [("agent", "x"), ("user", "b")]
+    left = member.get("/memories", subject="a/1", status="active,archived")["results"]
+    assert [row["status"] for row in left if row["subject"]] == (["archived"] * (who == "writer"))
+    client.reset()
+    assert listed() == []
