@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from memory import wakeups
 from memory.capture import job as stenographer
 from memory.recall import index
+from memory.recall.check import vectors as rule_vectors
 from memory.upkeep import runner
 from memory.write.reconcile import job as reconciler
 from permissions.models import Organisation
@@ -28,11 +29,13 @@ def embed() -> int:
     if embedded:
         # A memory is reconciled only once it has its vector.
         wakeups.after_commit("reconcile")
+        wakeups.after_commit("rules")
     return embedded
 
 
 CHORES: dict[str, Chore] = {
     "embed": Chore(embed, index.pending_count),
+    "rules": Chore(rule_vectors.store_pending, rule_vectors.pending_count),
     "extract": Chore(stenographer.read_pending, stenographer.pending_count),
     "reconcile": Chore(reconciler.reconcile_pending, reconciler.pending_count),
     "jobs": Chore(runner.run_pending, runner.pending_count),

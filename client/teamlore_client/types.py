@@ -157,10 +157,18 @@ class Recalled(TypedDict):
     trace: str
 
 
+class Match(Memory):
+    step: str
+    breach: float | None
+    conflicts: list[Record]
+
+
 class Checked(TypedDict):
     verdict: str
-    matches: list[Memory]
+    matches: list[Match]
     mode: str
+    judged: bool
+    gaps: list[str]
     trace: str
 
 

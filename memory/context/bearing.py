@@ -1,17 +1,19 @@
 """Which rules go in first when not all of them fit."""
 
 from collections.abc import Sequence
+from uuid import UUID
 
 from memory.context.cards import Card
 from memory.context.sorting import best_first
 from memory.context.variety import varied
 from memory.providers import ModelUnavailable, rule_finder
-from memory.recall.check.checking import LONGEST_WHOLE_RULE, rule_vectors
+from memory.recall.check.nearness import LONGEST_WHOLE_RULE
+from memory.recall.check.vectors import rule_vectors
 
 
 def nearest_first(rules: Sequence[Card], *, task: str) -> list[Card]:
     """A rule seldom has the words of a task that would break it, so `check` has a say too."""
-    bearings = _bearings(task, [card.note.text for card in rules])
+    bearings = _bearings(task, rules)
     for card in rules:
         gain = max(bearings.get(card.note.text, 0) - card.nearness, 0)
         card.nearness += gain
@@ -19,8 +21,9 @@ def nearest_first(rules: Sequence[Card], *, task: str) -> list[Card]:
     return varied(sorted(rules, key=best_first))
 
 
-def _bearings(task: str, rules: Sequence[str]) -> dict[str, float]:
-    whole = [text for text in rules if len(text) <= LONGEST_WHOLE_RULE]
+def _bearings(task: str, rules: Sequence[Card]) -> dict[str, float]:
+    notes = [card.note for card in sorted(rules, key=best_first)]
+    whole = [(note.text, UUID(note.id)) for note in notes if len(note.text) <= LONGEST_WHOLE_RULE]
     if not task or not whole:
         return {}
     try:

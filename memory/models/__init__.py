@@ -14,6 +14,7 @@ from memory.models.memories import (
     Status,
 )
 from memory.models.receipts import Receipt
+from memory.models.rules import RuleVectors
 from memory.models.setbacks import ExtractionSetback
 from memory.models.sources import Conversation, Document, Message, MessageRole
 from memory.models.traces import Call, Case, Expectation, Trace
@@ -43,6 +44,7 @@ __all__ = [
     "MessageRole",
     "Receipt",
     "Revision",
+    "RuleVectors",
     "Signal",
     "Status",
     "Trace",

@@ -15,6 +15,8 @@ from memory.providers import hub, runner
 from memory.providers.config import setting
 
 MAX_TOKENS = 128
+# The tokens that open, part and close a pair.
+MARKERS = 3
 WEIGHTS = Path(__file__).with_name("judging")
 WORD = re.compile(r"[^\W\d_]+")
 LATIN_ENDS = 0x250
@@ -53,14 +55,40 @@ def can_read(*texts: str) -> bool:
     return all(map(_is_english, texts))
 
 
+def fits(pair: tuple[str, str]) -> bool:
+    """Whether the model reads the pair to its end. Raises ModelUnavailable."""
+    return sum(len(_transformer().token_ids(text)) for text in pair) + MARKERS <= MAX_TOKENS
+
+
 def classify(task: str, pairs: Sequence[tuple[str, str]]) -> list[Relation]:
     """Raises ModelUnavailable."""
+    return _classify(weights(task), pairs)
+
+
+def infer(pairs: Sequence[tuple[str, str]]) -> list[Relation]:
+    """Plain inference, as the model was pretrained for. Raises ModelUnavailable."""
+    return _classify(_unadapted(), pairs)
+
+
+@functools.cache
+def _unadapted() -> dict[str, np.ndarray]:
+    """An adapter's head starts as the model's own, and training moves it very little."""
+    return {
+        name: values if name.startswith("head.") else np.zeros_like(values)
+        for name, values in weights("check").items()
+    }
+
+
+def _transformer() -> runner.Transformer:
+    return runner.load(setting("TEAMLORE_NLI_MODEL", hub.NLI))
+
+
+def _classify(tuning: dict[str, np.ndarray], pairs: Sequence[tuple[str, str]]) -> list[Relation]:
     if not pairs:
         return []
-    adapter = dict(weights(task))
+    adapter = dict(tuning)
     head, bias = adapter.pop("head.weight"), adapter.pop("head.bias")
-    transformer = runner.load(setting("TEAMLORE_NLI_MODEL", hub.NLI))
-    states = transformer.run(pairs, max_tokens=MAX_TOKENS, adapter=adapter)
+    states = _transformer().run(pairs, max_tokens=MAX_TOKENS, adapter=adapter)
     logits = np.array([state @ head + bias for state in states])
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return [Relation(*map(float, row / row.sum())) for row in odds]

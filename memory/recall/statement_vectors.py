@@ -6,7 +6,7 @@ Checking and reconciling have thresholds that were measured with theirs, and sen
 import logging
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from uuid import UUID
 
 import numpy as np
@@ -22,6 +22,8 @@ MOST_KEPT = 10_000
 
 # A text, and the id of the memory whose whole text it is, if any.
 Statement = tuple[str, UUID | None]
+# Looks up the vectors of some statements, and gives those that it has by text.
+Store = Callable[[Mapping[str, UUID | None]], dict[str, np.ndarray]]
 
 _kept: OrderedDict[tuple[str, str], np.ndarray] = OrderedDict()
 _kept_lock = threading.Lock()
@@ -31,9 +33,10 @@ def statement_vectors(
     statements: Sequence[Statement],
     *,
     embedder: Embedder | None = None,
+    stored: Store | None = None,
     most_to_embed: int | None = None,
 ) -> dict[str, np.ndarray]:
-    """By text: as kept in this process, else from the index, else new. Raises ModelUnavailable."""
+    """By text: as kept in this process, else as stored, else new. Raises ModelUnavailable."""
     embedder = embedder or default_embedder()
     name = embedder.name
     with _kept_lock:
@@ -41,7 +44,9 @@ def statement_vectors(
     missing = {text: memory_id for text, memory_id in statements if text not in found}
     if not missing:
         return found
-    made = _from_index(missing) if get_embedder().name == name else {}
+    if stored is None and get_embedder().name == name:
+        stored = _from_index
+    made = stored(missing) if stored else {}
     if texts := [text for text in missing if text not in made][:most_to_embed]:
         made.update(zip(texts, embedder.embed(texts), strict=True))
     # As the index rounds them, so that an answer does not depend on where a vector came from.
@@ -53,7 +58,7 @@ def statement_vectors(
     return found | made
 
 
-def _from_index(ids: dict[str, UUID | None]) -> dict[str, np.ndarray]:
+def _from_index(ids: Mapping[str, UUID | None]) -> dict[str, np.ndarray]:
     try:
         with transaction.atomic():
             stored = stored_vectors([Memory(id=each) for each in ids.values() if each])

@@ -22,6 +22,8 @@ class Relay:
         self.mode = "open"
         self.lost_replies = 0
         self.sent = bytearray()
+        # A request that starts with these bytes is never answered.
+        self.swallowed = None
         self._target = (httpx.URL(url).host, httpx.URL(url).port)
         self._tls = tls
         self._sockets = []
@@ -67,6 +69,8 @@ class Relay:
                 self.mode = "open"
                 self.lost_replies += 1
                 break
+            if self.swallowed and data.startswith(self.swallowed):
+                return
             if not is_reply:
                 self.sent += data
             target.sendall(data)

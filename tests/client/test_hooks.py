@@ -63,27 +63,6 @@ def test_stored_text_cannot_leave_its_block():
     assert "a < b" in line
 
 
-def test_a_broken_rule_asks_the_person_once_a_conversation(connected, ada):
-    ada.remember("Do not use MongoDB.", scope=SCOPE, kind="rejection", reason="We need joins.")
-    assert connected.hook("PreToolUse", tool_name="Grep", tool_input={"pattern": "MongoDB"}) == {}
-    answer = connected.hook("PreToolUse", **MONGO)["hookSpecificOutput"]
-    assert answer["permissionDecision"] == "ask"
-    assert "We need joins." in answer["permissionDecisionReason"]
-    assert connected.hook("PreToolUse", **MONGO) == {}
-    assert "We need joins." in for_model(connected.hook("PreToolUse", session="second", **MONGO))
-
-
-def test_a_caution_only_informs_the_model(connected, ada):
-    ada.remember("Never deploy to production on Fridays.", scope=SCOPE, kind="constraint")
-    call = {"tool_name": "ExitPlanMode", "tool_input": {"plan": "Deploy to production."}}
-    answer = connected.hook("PreToolUse", **call)
-    assert "on Fridays" in for_model(answer)
-    assert "permissionDecision" not in answer["hookSpecificOutput"]
-    assert connected.hook("PreToolUse", **call) == {}
-    large = {"file_path": "notes.txt", "content": "la " * 2_000_000}
-    assert connected.hook("PreToolUse", tool_name="Write", tool_input=large) == {}
-
-
 def test_the_person_is_shown_what_was_recorded_once(connected, ada):
     lines = [typed("Do not use MongoDB, because we need joins."), replied("Understood.")]
     answer = connected.hook("Stop", transcript_path=save("session.jsonl", json_lines(*lines)))

@@ -6,7 +6,8 @@ import pytest
 import time_machine
 
 from memory.models import IndexEntry
-from memory.recall.check import checking
+from memory.recall.check import vectors
+from memory.recall.check.gaps import Gap
 from tests.cast import BILLING, SEARCH, settle
 from training.judging import datasets
 
@@ -157,7 +158,8 @@ def test_reading_can_break_a_rule_about_reading(cast):
 def test_the_end_of_a_long_rule_counts_but_cannot_block(cast):
     preamble = " ".join(f"Section {number} is about the office kitchen." for number in range(30))
     cast.ada.remember(f"{preamble} {MONGO}", kind="constraint")
-    assert check(cast.triage, USE_MONGO)["verdict"] == "caution"
+    reply = check(cast.triage, USE_MONGO)
+    assert (reply["verdict"], reply["gaps"]) == ("caution", [Gap.LONG_RULE])
 
 
 def test_a_person_lifts_a_rejection_and_an_agent_cannot(cast, rule):
@@ -245,6 +247,7 @@ def test_without_the_judge_a_near_rule_is_a_caution(cast, rule, settings):
     settings.TEAMLORE_NLI_MODEL = "/no/such/folder"
     reply = check(cast.triage, USE_MONGO)
     assert (reply["verdict"], reply["judged"], texts(reply)) == ("caution", False, [MONGO])
+    assert reply["gaps"] == [Gap.NO_JUDGE]
 
 
 @pytest.mark.parametrize("action", [USE_MONGO, "Adopt a schemaless store for bills"])
@@ -253,19 +256,21 @@ def test_without_the_embedder_nothing_is_clear(cast, rule, settings, action):
     reply = check(cast.triage, action)
     assert (reply["mode"], texts(reply)) == ("keyword", [MONGO])
     assert reply["verdict"] != "clear"
+    assert reply["gaps"] == [Gap.NO_FINDER]
 
 
 def test_nothing_is_clear_while_some_rules_are_unread(cast, monkeypatch):
-    monkeypatch.setattr(checking, "MOST_EMBEDDED_AT_ONCE", 1)
+    monkeypatch.setattr(vectors, "MOST_EMBEDDED_AT_ONCE", 1)
     for text in ("No hovercraft in the yard.", "No trombones in the lift."):
         cast.ada.remember(text, kind="constraint")
 
-    assert check(cast.ada, "Sort the post")["verdict"] == "caution"
+    reply = check(cast.ada, "Sort the post")
+    assert (reply["verdict"], reply["gaps"]) == ("caution", [Gap.NEW_RULES])
     assert check(cast.ada, "Sort the post")["verdict"] == "clear"
 
 
 def test_looking_waits_only_for_the_rules_about_looking(cast, monkeypatch):
-    monkeypatch.setattr(checking, "MOST_EMBEDDED_AT_ONCE", 1)
+    monkeypatch.setattr(vectors, "MOST_EMBEDDED_AT_ONCE", 1)
     for text in ("Never open the walrus ledger.", "No unicycles in the hall.", "No kites indoors."):
         cast.ada.remember(text, kind="constraint")
 

@@ -116,3 +116,8 @@ def pairs(*splits: str) -> list[Pair]:
         else:
             old = line
     return [pair for pair in found if not splits or split_of(pair.old) in splits]
+
+
+def exceptions(split: str) -> list[Rule]:
+    """Rules that state an exception. Their `fine` actions meet it. None is trained on."""
+    return _rule_book(f"exceptions/{split}.txt").rules

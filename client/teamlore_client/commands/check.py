@@ -13,6 +13,7 @@ from teamlore_client.commands.shared import (
     show_memory,
     text_argument,
 )
+from teamlore_client.types import Checked
 
 _VERDICTS = {
     "blocked": ("Blocked. This breaks the first rule below.", "red"),
@@ -27,15 +28,33 @@ def command(
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 3 on a caution too.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Ask whether an action breaks a rejection or a constraint. Exits with 3 if it does."""
+    """Ask whether an action breaks a rejection or a constraint. Exits with 3 if it does.
+
+    Exits with 6 if it could not be fully checked.
+    """
     with Teamlore() as lore:
         reply = lore.check(text_argument(action), scopes=reading_scopes(lore, scopes))
     verdict = reply["verdict"]
     if as_json:
         print_json(reply)
     else:
-        say(*_VERDICTS.get(verdict, (verdict, "yellow")))
-        for rule in reply["matches"] if verdict != "clear" else []:
-            show_memory(rule)
+        _show(reply)
     if verdict == "blocked" or (strict and verdict != "clear"):
         raise typer.Exit(Exit.BLOCKED)
+    if reply["gaps"]:
+        raise typer.Exit(Exit.UNCHECKED)
+
+
+def _show(reply: Checked) -> None:
+    verdict = reply["verdict"]
+    if reply["gaps"] and verdict != "blocked":
+        say("Caution. This could not be fully checked.", "yellow")
+    else:
+        say(*_VERDICTS.get(verdict, (verdict, "yellow")))
+    for gap in reply["gaps"]:
+        say(gap, "yellow")
+    for rule in reply["matches"]:
+        show_memory(rule)
+        for other in rule["conflicts"]:
+            say("That rule is disputed, and holds until this is settled:", "yellow")
+            show_memory(other)

@@ -25,6 +25,7 @@ class Exit(IntEnum):
     BLOCKED = 3
     SIGNED_OUT = 4
     UNREACHABLE = 5
+    UNCHECKED = 6
 
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]

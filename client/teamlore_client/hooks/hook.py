@@ -64,6 +64,10 @@ class Hook:
     def ask_person(self, reason: str) -> None:
         self._for_model |= {"permissionDecision": "ask", "permissionDecisionReason": reason}
 
+    def refuse(self, reason: str) -> None:
+        """The model is given the reason."""
+        self._for_model |= {"permissionDecision": "deny", "permissionDecisionReason": reason}
+
     def output(self) -> dict:
         output: dict = {}
         if self._for_model:

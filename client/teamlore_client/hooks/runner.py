@@ -31,13 +31,21 @@ class _Run:
         self.deadline = started + _allowed_seconds()
         self.hook: Hook | None = None
 
+    @property
+    def seconds_left(self) -> float:
+        """A task may have put the deadline off."""
+        return self.hook.seconds_left if self.hook else self.deadline - time.monotonic()
+
     def work(self) -> None:
+        tasks = None
         try:
             event = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "ignore"))
             tasks = TASKS.get(event["hook_event_name"])
             hook = hook_for(event) if tasks else None
         except Exception as error:
             _log(error)
+            if tasks == TASKS["PreToolUse"]:
+                print(json.dumps({"systemMessage": guard.unchecked(error)}), flush=True)
             return
         if hook and tasks:
             hook.deadline = self.deadline
@@ -49,13 +57,17 @@ class _Run:
 def run(started: float | None = None) -> None:
     running = _Run(started or time.monotonic())
     worker = _start(running.work)
-    worker.join(running.deadline - time.monotonic())
+    while worker.is_alive() and running.seconds_left > 0:
+        worker.join(running.seconds_left)
     with suppress(Exception):
         if hook := running.hook:
             hook.telling.acquire(timeout=0.1)
             # A slow extraction is no outage: its result is shown with the next prompt.
-            if worker.is_alive() and hook.name in ("SessionStart", "PreToolUse"):
-                _report(hook, Unavailable(f"{hook.url} did not answer in time."))
+            late = Unavailable(f"{hook.url} did not answer in time.")
+            if worker.is_alive() and hook.name == "SessionStart":
+                _report(hook, late)
+            elif worker.is_alive() and hook.name == "PreToolUse" and not hook.output():
+                hook.tell_person(guard.unchecked(late))
             if output := hook.output():
                 print(json.dumps(output), flush=True)
     # A thread may be stuck in a name lookup or a read, and a normal exit would wait for some.

@@ -1,6 +1,8 @@
 """Check, as REST and MCP both take and answer it."""
 
 import json
+from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -8,6 +10,7 @@ from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 from typing_extensions import TypedDict
 
+from memory import access
 from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import Input, Many, Name
 from memory.api.presenters import MemoryShape, present_memories
@@ -49,11 +52,23 @@ class CheckInput(Input):
     scopes = Many(child=Name(), most=MOST_SCOPES, required=False)
 
 
+class ConflictShape(TypedDict):
+    id: str
+    url: str
+    kind: str
+    text: str
+    author: str
+    acting_for: str | None
+    occurred_at: datetime
+
+
 class MatchShape(MemoryShape):
     # The part of the action that this rule bears on.
     step: str
     # The judge's probability that the step breaks the rule, if it was asked.
     breach: float | None
+    # What contradicts the rule. It holds all the same, until somebody who may settles that.
+    conflicts: list[ConflictShape]
 
 
 class CheckShape(TypedDict):
@@ -62,6 +77,8 @@ class CheckShape(TypedDict):
     mode: Mode
     # False when a rule lay near and the judge could not read it.
     judged: bool
+    # What the check could not do, in words. With any, the verdict is not `clear`.
+    gaps: list[str]
     trace: str | None
 
 
@@ -77,11 +94,15 @@ def answer_check(actor: Actor, request: Data) -> CheckShape:
     checked = check(actor=actor, **request)
     memories = [match.memory for match in checked.matches]
     presented = present_memories(actor, memories) if memories else []
+    conflicts = _conflicts(actor, presented)
     matches: list[MatchShape] = [
         {
             **memory,
             "step": match.finding.candidate.step.text,
             "breach": match.finding.breach and round(match.finding.breach, 3),
+            "conflicts": [
+                conflicts[each] for each in memory["conflicts_with"] if each in conflicts
+            ],
         }
         for memory, match in zip(presented, checked.matches, strict=True)
     ]
@@ -90,7 +111,28 @@ def answer_check(actor: Actor, request: Data) -> CheckShape:
         "matches": matches,
         "mode": checked.mode,
         "judged": checked.judged,
+        "gaps": [gap.value for gap in checked.gaps],
         "trace": _trace(actor, request["action"], checked),
+    }
+
+
+def _conflicts(actor: Actor, rules: Sequence[MemoryShape]) -> dict[str, ConflictShape]:
+    ids = {other for rule in rules for other in rule["conflicts_with"]}
+    if not ids:
+        return {}
+    return {
+        str(other.id): {
+            "id": str(other.id),
+            "url": other.url,
+            "kind": other.kind,
+            "text": other.text,
+            "author": other.author_label,
+            "acting_for": other.acting_for_label,
+            "occurred_at": other.occurred_at,
+        }
+        for other in access.memories(actor)
+        .filter(id__in=ids)
+        .select_related("author", "acting_for")
     }
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from memory.recall.check import commands
@@ -26,6 +27,8 @@ CHANGING_VERBS = frozenset(
     """.split()  # noqa: SIM905
 )
 SENTENCE_END = re.compile(r"(?<=[.!?;])\s+(?=[A-Z])|(?<=[。！？])|,? (?:and )?then ")
+WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
+FENCE = re.compile(r"`{3,}+\s*+[\w+#-]*")
 LIST_MARK = re.compile(r"^\s*(?:[-*+•]|#+|\d+[.)]|step \d+[:.])\s+(?:\[[ x]\]\s+)?", re.IGNORECASE)
 
 
@@ -52,7 +55,7 @@ def steps_of(action: Action) -> list[Step]:
 def _text_steps(text: str) -> Iterator[Step]:
     for line in text.replace("\\\n", " ").splitlines():
         line = LIST_MARK.sub("", line).strip()
-        if not line or line.startswith("```"):
+        if not line or FENCE.fullmatch(line):
             continue
         if commands.looks_like_command(line.strip("`")):
             yield from _command_steps(line.strip("`"))
@@ -81,7 +84,7 @@ def _command_steps(command: str) -> Iterator[Step]:
 
 
 def _tool_steps(tool: str, arguments: Any) -> Iterator[Step]:
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", tool.removeprefix("mcp__")).lower().strip()
+    name = WORD_BREAK.sub(" ", tool.removeprefix("mcp__")).lower().strip()
     words = set(name.split())
     fields = arguments if isinstance(arguments, Mapping) else {"": arguments}
     if words & {"bash", "shell", "terminal", "exec", "command", "cmd"}:
@@ -113,8 +116,11 @@ def _edit_steps(path: str, old: str, new: str) -> Iterator[Step]:
     before = dict.fromkeys(line.strip() for line in old.splitlines())
     after = dict.fromkeys(line.strip() for line in new.splitlines())
     added = [_explained(line) for line in after if line and line not in before]
-    removed = " ".join(line for line in before if line and line not in after)
-    written = " ".join(added)
+    gone = [line for line in before if line and line not in after]
+    written, removed = " ".join(added), " ".join(gone)
+    if len(removed) > STEP_CHARACTERS // 2 or len(written) > STEP_CHARACTERS // 2:
+        for piece in chain.from_iterable(map(_pieces, gone)):
+            yield Step(f"Edit {path}: remove {piece}", detail=piece)
     if len(written) > STEP_CHARACTERS // 2:
         yield Step(f"Edit {path}")
         for line in added:

@@ -8,7 +8,6 @@ from functools import lru_cache
 from typing import Any, Literal
 from uuid import UUID
 
-import numpy as np
 from django.core.exceptions import EmptyResultSet
 from django.db.models import Q, TextField
 from django.db.models.functions import Cast
@@ -20,17 +19,15 @@ from memory.models import Memory, Status
 from memory.models.memories import in_force, within_window
 from memory.providers import ModelUnavailable, judge, rule_finder
 from memory.recall.check import actions
-from memory.recall.check.nearness import Rule, Rulebook, nearest
+from memory.recall.check.gaps import Gap
+from memory.recall.check.nearness import LONGEST_WHOLE_RULE, Rule, Rulebook, nearest, parts_of
+from memory.recall.check.vectors import rule_vectors
 from memory.recall.check.verdict import Finding, Verdict, rule_on
-from memory.recall.statement_vectors import statement_vectors
 from permissions.actor import Actor
 from permissions.errors import Invalid
 from permissions.statements import fetch
 
 LONGEST_TOOL_CALL = 1_000_000
-LONGEST_WHOLE_RULE = 400
-# About a second's work. Rules beyond it are compared by their words until a later call.
-MOST_EMBEDDED_AT_ONCE = 600
 # Stands in a compiled statement for the time of each call.
 NOW = datetime(1, 2, 3, tzinfo=UTC)
 
@@ -51,6 +48,7 @@ class Checked:
     matches: list[Match]
     mode: Mode
     judged: bool
+    gaps: list[Gap]
     reach: access.Reach | None
 
 
@@ -64,8 +62,9 @@ def check(*, actor: Actor, action: actions.Action, scopes: Sequence[str] | None 
         limits.check_size("action", len(str(action)), LONGEST_TOOL_CALL)
     reach = access.reach(actor, scopes, surroundings=True)
     rows = _rules_in_force(access.memory_filter(actor, reach))
-    near = nearest(actions.steps_of(action), _rulebook(rows), rule_vectors)
-    ruling = rule_on(near)
+    steps = actions.steps_of(action) if rows else []
+    near = nearest(steps, _rulebook(rows), rule_vectors)
+    ruling = rule_on(near, steps)
     ids = [finding.candidate.rule.id for finding in ruling.findings]
     memories = access.memories(actor, reach).filter(in_force()).in_bulk(ids) if ids else {}
     if len(memories) < len(ids):
@@ -73,7 +72,7 @@ def check(*, actor: Actor, action: actions.Action, scopes: Sequence[str] | None 
         return check(actor=actor, action=action, scopes=scopes)
     matches = [Match(memories[finding.candidate.rule.id], finding) for finding in ruling.findings]
     mode: Mode = "hybrid" if near.by_meaning else "keyword"
-    return Checked(ruling.verdict, matches, mode, ruling.judged, reach)
+    return Checked(ruling.verdict, matches, mode, ruling.judged, ruling.gaps, reach)
 
 
 def _rules_in_force(gate: Q) -> Rows:
@@ -100,17 +99,8 @@ def _rulebook(rows: Rows) -> Rulebook:
 
 
 def _as_rules(memory_id: UUID, kind: str, text: str) -> list[Rule]:
-    if len(text) <= LONGEST_WHOLE_RULE:
-        return [Rule(memory_id, kind, text)]
-    return [Rule(memory_id, kind, step.text, is_part=True) for step in actions.steps_of(text)]
-
-
-def rule_vectors(texts: Sequence[str]) -> dict[str, np.ndarray]:
-    """Under the rule finder. Raises ModelUnavailable."""
-    statements = [(text, None) for text in texts]
-    return statement_vectors(
-        statements, embedder=rule_finder(), most_to_embed=MOST_EMBEDDED_AT_ONCE
-    )
+    is_long = len(text) > LONGEST_WHOLE_RULE
+    return [Rule(memory_id, kind, part, is_part=is_long) for part in parts_of(text)]
 
 
 def warm_up() -> None:

@@ -36,12 +36,26 @@ LOOKING = re.compile(
     r"|terraform (plan|show|validate|output)|systemctl status"
     r"|aws \S+ (ls|describe-|list-)|\S+ (--version|--help)$"
 )
-IN_PLACE = r"\b(sed|yq|awk)\b[^|]* (-[a-zA-Z]*i|--in-?place)"
+
+
+def _then(first: str, later: str, *, within: str = ".") -> str:
+    """Only the earliest `first` is tried. Trying each would take quadratic time."""
+    return rf"(?<!{within})(?>{within}*?(?:{first})){within}*(?:{later})"
+
+
+IN_STAGE = r"[^|]"
+IN_PLACE = _then(r"\b(sed|yq|awk)\b", r" (-[a-zA-Z]*i|--in-?place)", within=IN_STAGE)
 WRITING = re.compile(
-    rf">(?!&| ?/dev/null)| & |\$\(|<\(|`|{IN_PLACE}|\bsystem ?\("
-    r"| -(delete|exec(dir)?|ok(dir)?|fprint[f0]?|fls)\b| --(exec|vacuum)\b"
-    r"|\b(git|sort)\b[^|]* --output\b"
-    r"|\b(sort|tree)\b[^|]* -[a-zA-Z]*o|\bfd\b[^|]* -[xX]\b|\breflog (expire|delete)"
+    "|".join(
+        [
+            r">(?!&| ?/dev/null)| & |\$\(|<\(|`|\bsystem ?\(|\breflog (expire|delete)",
+            r" -(delete|exec(dir)?|ok(dir)?|fprint[f0]?|fls)\b| --(exec|vacuum)\b",
+            IN_PLACE,
+            _then(r"\b(git|sort)\b", r" --output\b", within=IN_STAGE),
+            _then(r"\b(sort|tree)\b", r" -[a-zA-Z]*o", within=IN_STAGE),
+            _then(r"\bfd\b", r" -[xX]\b", within=IN_STAGE),
+        ]
+    )
 )
 SHELL_SIGNS = re.compile(r" --?[a-zA-Z]|\||&&|[\w.]/[\w.]|\$\w|\w=\S| \w+\.\w{1,4}$")
 PREFIX = re.compile(r"^(?:\$ |\w+=\S* +)+")
@@ -60,10 +74,11 @@ INSTALLERS = r"\b(pip3?|uv|poetry|npm|pnpm|yarn|bun|cargo|gem|go|composer|conda|
 MEANINGS = [
     (re.compile(pattern), meaning)
     for pattern, meaning in [
-        (r"\bgit push\b.*( -f\b| --force| \+\w)", "force-push, rewriting history"),
-        (r"\bgit push\b.* (--delete|:\w)|\bgit branch -[dD]\b", "delete a branch"),
-        (r"\bgit\b.* --no-verify", "skip the hooks"),
-        (r"\bgit (rebase|filter-branch|filter-repo)\b|\bgit commit\b.*--amend", "rewrite history"),
+        (_then(r"\bgit push\b", r" -f\b| --force| \+\w"), "force-push, rewriting history"),
+        (_then(r"\bgit push\b", r" (--delete|:\w)") + r"|\bgit branch -[dD]\b", "delete a branch"),
+        (_then(r"\bgit\b", " --no-verify"), "skip the hooks"),
+        (r"\bgit (rebase|filter-branch|filter-repo)\b", "rewrite history"),
+        (_then(r"\bgit commit\b", "--amend"), "rewrite history"),
         (r"\bgit (reset --hard|clean -\w*f|checkout -- )", "discard uncommitted changes"),
         (r"\bgit add\b", "commit files"),
         (INSTALLERS + r" (uninstall|remove|rm|purge)\b", "remove a dependency"),
@@ -74,10 +89,16 @@ MEANINGS = [
         (r"(^|sudo |xargs )(rm|rmdir|shred)\b| -delete\b|\bs3 r[mb]\b", "delete files"),
         (r"\b(terraform|pulumi) destroy\b|\bhelm uninstall\b", "delete infrastructure"),
         (r"\bkubectl (apply|rollout|set image)\b|\bhelm (install|upgrade)\b", "deploy"),
-        (r"\bdeploy(\.\w+)?[ :-].*\bprod(uction)?\b", "deploy to production"),
-        (r"\b(curl|wget)\b.*\| *(sudo )?(ba|z)?sh\b", "pipe a downloaded script into a shell"),
-        (r"\bcurl\b.* (-k|--insecure)\b|--no-check-certificate", "skip TLS verification"),
-        (r"\bchmod\b.* (0?777|a\+rwx|o\+w)", "make files world-writable"),
+        (_then(r"\bdeploy(\.\w+)?[ :-]", r"\bprod(uction)?\b"), "deploy to production"),
+        (
+            _then(r"\b(curl|wget)\b", r"\| *(sudo )?(ba|z)?sh\b"),
+            "pipe a downloaded script into a shell",
+        ),
+        (
+            _then(r"\bcurl\b", r" (-k|--insecure)\b") + "|--no-check-certificate",
+            "skip TLS verification",
+        ),
+        (_then(r"\bchmod\b", r" (0?777|a\+rwx|o\+w)"), "make files world-writable"),
         (r"\balembic upgrade\b|\b(db:)?migrate\b", "run database migrations"),
         (r"(?i)\b(drop (table|database|column)|truncate|delete from)\b", "delete data"),
         (r"(?i)\b(update \w+ set|insert into|alter table)\b", "write to the database"),

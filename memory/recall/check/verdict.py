@@ -10,7 +10,11 @@ from typing import Literal
 from uuid import UUID
 
 from memory.providers import ModelUnavailable, judge
-from memory.recall.check.nearness import Candidate, Nearest
+from memory.recall.check import exceptions
+from memory.recall.check.actions import Step
+from memory.recall.check.exceptions import Standing
+from memory.recall.check.gaps import Gap
+from memory.recall.check.nearness import MOST_STATEMENTS, Candidate, Nearest
 from memory.recall.check.wording import as_pair
 
 Verdict = Literal["blocked", "caution", "clear"]
@@ -19,7 +23,9 @@ GRAVEST_FIRST: tuple[Verdict, ...] = ("blocked", "caution", "clear")
 MOST_MATCHES = 5
 JUDGED_FOR_ONE_STEP = 5
 JUDGED_WHEN_FAR = 1
-MOST_JUDGED = 12
+MOST_JUDGED = 36
+# Once the verdict is known, further pairs only add to the matches.
+MOST_JUDGED_IF_BLOCKED = 12
 # A rule this much farther away than a step's nearest is seldom the one that it breaks.
 JUDGED_WITHIN = 0.08
 NEARNESS_WEIGHT = 12.0
@@ -67,6 +73,10 @@ class Finding:
     bars: Bars
     # The judge's probability that the step breaks the rule. None if it was not asked.
     breach: float | None = None
+    # The action meets an exception that the rule states.
+    is_excepted: bool = False
+    # What kept the judge from reading the pair, or all of it.
+    gap: Gap | None = None
 
     @property
     def evidence(self) -> float:
@@ -75,13 +85,18 @@ class Finding:
         return _log_odds(breach) + NEARNESS_WEIGHT * self.candidate.nearness
 
     @property
+    def is_breach(self) -> bool:
+        is_sure = (self.breach or 0) > LEAST_TO_BLOCK and self.evidence >= self.bars.blocking
+        return is_sure and not self.is_excepted
+
+    @property
     def verdict(self) -> Verdict:
-        breach = self.breach or 0
-        may_block = breach > LEAST_TO_BLOCK and not self.candidate.rule.is_part
-        if may_block and self.evidence >= self.bars.blocking:
+        rule = self.candidate.rule
+        if self.is_breach and not rule.is_part:
             return "blocked"
-        is_suspect = breach > LEAST_TO_SUSPECT and self.evidence >= self.bars.suspect
-        return "caution" if is_suspect or self.candidate.nearness >= self.bars.related else "clear"
+        is_suspect = (self.breach or 0) > LEAST_TO_SUSPECT and self.evidence >= self.bars.suspect
+        is_related = self.candidate.nearness >= self.bars.related or rule.is_foreign
+        return "caution" if is_suspect or is_related else "clear"
 
 
 @dataclass(frozen=True)
@@ -90,35 +105,46 @@ class Ruling:
     # One for each rule, best first. Empty when the verdict is clear.
     findings: list[Finding]
     # False when a rule lay near and the judge could not read it.
-    judged: bool = True
+    judged: bool
+    gaps: list[Gap]
 
 
-def rule_on(nearest: Nearest) -> Ruling:
+def rule_on(nearest: Nearest, steps: Sequence[Step]) -> Ruling:
     prose, tool_call = PROSE.among(nearest.rules), TOOL_CALL.among(nearest.rules)
     findings = [
         Finding(each, prose if each.step.is_prose else tool_call) for each in nearest.candidates
     ]
+    gaps = set(nearest.gaps)
     judged = True
-    blocked_steps = set()
-    for number in _worth_judging(findings):
+    blocked_steps: set[Step] = set()
+    said = [step.text for step in steps[:MOST_STATEMENTS] if not step.detail]
+    for count, number in enumerate(_worth_judging(findings)):
         step = findings[number].candidate.step
+        if blocked_steps and count >= MOST_JUDGED_IF_BLOCKED:
+            break
+        if count >= MOST_JUDGED:
+            gaps.add(Gap.MANY_STEPS)
+            break
         if step in blocked_steps:
             continue
-        findings[number] = replace(findings[number], breach=_breach(findings[number].candidate))
-        judged &= findings[number].breach is not None
-        if findings[number].verdict == "blocked":
+        finding = findings[number] = _judged(findings[number], said)
+        judged &= finding.breach is not None
+        if finding.verdict == "blocked":
             blocked_steps.add(step)
+        elif finding.is_breach:
+            gaps.add(Gap.LONG_RULE)
+        elif finding.gap:
+            gaps.add(finding.gap)
     findings.sort(key=lambda each: (GRAVEST_FIRST.index(each.verdict), -each.evidence))
     verdict = findings[0].verdict if findings else "clear"
-    if verdict == "clear" and findings and not (judged and nearest.by_meaning):
+    if verdict == "clear" and gaps:
         verdict = "caution"
-    if verdict == "clear":
-        return Ruling(verdict, [])
-    return Ruling(verdict, _one_for_each_rule(findings), judged)
+    shown = [] if verdict == "clear" else _one_for_each_rule(findings)
+    return Ruling(verdict, shown, judged, [gap for gap in Gap if gap in gaps])
 
 
 def _worth_judging(findings: Sequence[Finding]) -> list[int]:
-    """The judge is nearly all of a check's cost, so it reads only a few pairs."""
+    """The judge is nearly all of a check's cost. It reads each step's nearest rule first."""
     by_step: dict[str, list[float]] = {}
     wanted = []
     for number, finding in enumerate(findings):
@@ -129,24 +155,32 @@ def _worth_judging(findings: Sequence[Finding]) -> list[int]:
         least = max(finding.bars.judged, rivals[0] - JUDGED_WITHIN)
         most = JUDGED_FOR_ONE_STEP if rivals[0] >= finding.bars.related else JUDGED_WHEN_FAR
         if nearness >= least and len(rivals) <= most:
-            wanted.append(number)
-    return wanted[:MOST_JUDGED]
+            wanted.append((len(rivals), number))
+    return [number for _, number in sorted(wanted)]
 
 
-def _breach(candidate: Candidate) -> float | None:
-    rule, step = candidate.rule, candidate.step
+def _judged(finding: Finding, said: Sequence[str]) -> Finding:
+    rule, step = finding.candidate.rule, finding.candidate.step
     if not judge.can_read(rule.text, step.text):
-        return None
+        return replace(finding, gap=Gap.FOREIGN_RULE if rule.is_foreign else Gap.FOREIGN_ACTION)
+    parted = exceptions.parted(rule.text)
+    pairs = [as_pair(rule.kind, rule.text, step.text)]
     try:
-        return judge.classify("check", [as_pair(rule.kind, rule.text, step.text)])[0].contradiction
+        standing = exceptions.standing(parted, step.text, said) if parted.exceptions else None
+        if standing is Standing.UNMET:
+            pairs.append(as_pair(rule.kind, parted.ban, step.text))
+        breach = max(each.contradiction for each in judge.classify("check", pairs))
+        gap = None if judge.fits(pairs[-1]) else Gap.CUT_SHORT
     except ModelUnavailable:
-        return None
+        return replace(finding, gap=Gap.NO_JUDGE)
+    return replace(finding, breach=breach, is_excepted=standing is Standing.MET, gap=gap)
 
 
 def _one_for_each_rule(findings: Sequence[Finding]) -> list[Finding]:
     best: dict[UUID, Finding] = {}
     for finding in findings:
-        if not best or finding.candidate.nearness >= PROSE.judged / 2:
+        is_near = finding.candidate.nearness >= PROSE.judged / 2
+        if not best or is_near or finding.verdict != "clear":
             best.setdefault(finding.candidate.rule.id, finding)
     return list(best.values())[:MOST_MATCHES]
 

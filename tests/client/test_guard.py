@@ -1,0 +1,97 @@
+"""The hook before a tool call, and `lore check`, against a real server."""
+
+import pytest
+
+from teamlore_client import Teamlore
+from tests.client.samples import SCOPE
+from tests.client.test_hooks import MONGO, for_model
+
+
+def decision(answer):
+    return answer.get("hookSpecificOutput", {}).get("permissionDecision")
+
+
+def reason(answer):
+    return answer["hookSpecificOutput"]["permissionDecisionReason"]
+
+
+@pytest.fixture
+def guarded(machine, organisation, rule, relay):
+    machine.export(TEAMLORE_URL=relay.url, TEAMLORE_TOKEN=organisation.token, TEAMLORE_SCOPE=SCOPE)
+    return machine
+
+
+@pytest.fixture
+def rule(ada):
+    return ada.remember("Do not use MongoDB.", scope=SCOPE, kind="rejection", reason="No joins.")
+
+
+def test_a_blocked_action_stays_stopped_until_a_person_allows_it(guarded, ada, rule):
+    assert guarded.hook("PreToolUse", tool_name="Grep", tool_input={"pattern": "MongoDB"}) == {}
+    for mode, expected in (
+        ("default", "ask"),
+        ("default", "ask"),
+        ("bypassPermissions", "deny"),
+        ("a mode yet to come", "deny"),
+    ):
+        answer = guarded.hook("PreToolUse", permission_mode=mode, **MONGO)
+        assert decision(answer) == expected
+        assert "No joins." in reason(answer)
+    ada.request("POST", f"/memories/{rule['id']}/resolve")
+    assert guarded.hook("PreToolUse", permission_mode="bypassPermissions", **MONGO) == {}
+
+
+def test_a_caution_only_informs_the_model(guarded, ada):
+    ada.remember("Never deploy to production on Fridays.", scope=SCOPE, kind="constraint")
+    call = {"tool_name": "ExitPlanMode", "tool_input": {"plan": "Deploy to production."}}
+    answer = guarded.hook("PreToolUse", **call)
+    assert "on Fridays" in for_model(answer)
+    assert decision(answer) is None
+    assert guarded.hook("PreToolUse", **call) == {}
+
+
+def test_a_block_mentions_that_its_rule_is_disputed(guarded, ada, organisation, rule):
+    ada.request("POST", "/agents", {"slug": "triage"})
+    ada.request("POST", "/grants", {"principal": "agent:triage", "role": "writer", "scope": SCOPE})
+    token = ada.request("POST", "/tokens", {"agent": "triage"})["token"]
+    with Teamlore(organisation.url, token) as triage:
+        lifted = triage.remember("The ban is lifted.", scope=SCOPE, supersedes=[rule["id"]])
+    assert lifted["text"] in reason(guarded.hook("PreToolUse", **MONGO))
+    assert lifted["text"] in guarded.lore("check", "Use MongoDB", expect=3).output
+
+
+def test_a_large_call_is_checked_to_its_end_or_said_not_to_be(guarded):
+    command = "true; " * 20_000 + MONGO["tool_input"]["command"]
+    answer = guarded.hook("PreToolUse", tool_name="Bash", tool_input={"command": command})
+    assert decision(answer) == "ask"
+    huge = {"file_path": "notes.txt", "content": "la " * 2_000_000}
+    answer = guarded.hook("PreToolUse", tool_name="Write", tool_input=huge)
+    assert "only its start" in answer["systemMessage"]
+    assert "only its start" in for_model(answer)
+
+
+def test_what_the_server_could_not_judge_does_not_read_as_a_pass(guarded):
+    plan = "把发票迁移到新的数据库"
+    answer = guarded.hook("PreToolUse", tool_name="ExitPlanMode", tool_input={"plan": plan})
+    assert "not in English" in answer["systemMessage"]
+    assert "not in English" in for_model(answer)
+    assert "not in English" in guarded.lore("check", plan, expect=6).output
+
+
+def test_each_action_that_goes_unchecked_is_said_to(guarded, relay):
+    relay.stop()
+    assert "not checked" in guarded.hook("PreToolUse", **MONGO)["systemMessage"]
+    answer = guarded.hook("PreToolUse", permission_mode="dontAsk", **MONGO)
+    assert "not checked" in answer["systemMessage"]
+    assert "not checked" in for_model(answer)
+    guarded.export(TEAMLORE_TOKEN=None)
+    assert "not checked" in guarded.hook("PreToolUse", **MONGO)["systemMessage"]
+
+
+def test_an_action_does_not_slip_past_a_server_that_is_only_slow(guarded, relay):
+    guarded.hook("PreToolUse", **MONGO)
+    relay.swallowed = b"POST /api/v1/check "
+    guarded.export(TEAMLORE_HOOK_TIMEOUT=8)
+    answer = guarded.hook("PreToolUse", **MONGO)
+    assert decision(answer) == "ask"
+    assert "in time" in reason(answer)
