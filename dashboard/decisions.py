@@ -1,6 +1,6 @@
 """A reviewer's decisions, each as the verbs that it comes to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from uuid import UUID
 
@@ -9,14 +9,16 @@ from django.db import transaction
 from federation import promotions
 from memory import access
 from memory.write import lifecycle, succession
-from memory.write.commit import checkout
+from memory.write.commit import checkout, require_version
 from permissions.actor import Actor
 from permissions.errors import Conflict, Forbidden
 from permissions.roles import Role
 
 
 @transaction.atomic
-def settle_pair(actor: Actor, kept_id: str, other_id: str, *, keep_both: bool) -> None:
+def settle_pair(
+    actor: Actor, kept_id: str, other_id: str, *, keep_both: bool, versions: Mapping[str, int]
+) -> None:
     """Settling ends all of a memory's conflicts, so it goes through one that has no other."""
     pair = [access.get_memory(actor, memory_id) for memory_id in (other_id, kept_id)]
     keep = [kept_id, other_id] if keep_both else [kept_id]
@@ -24,15 +26,17 @@ def settle_pair(actor: Actor, kept_id: str, other_id: str, *, keep_both: bool) -
     for memory in writable:
         checkout(actor, memory.id)
         if set(succession.opponents(actor, memory)) <= set(pair):
-            lifecycle.settle(actor=actor, memory_id=memory.id, keep=keep)
+            lifecycle.settle(actor=actor, memory_id=memory.id, keep=keep, versions=versions)
             return
     raise Conflict("These are in other conflicts too. Open one of them to settle all at once.")
 
 
 @transaction.atomic
-def promote(actor: Actor, memory_id: UUID | str, target: str) -> str:
+def promote(actor: Actor, memory_id: UUID | str, target: str, version: int | None) -> str:
     """Ask, and take every further step that this person has the right to."""
     promotion = promotions.request(actor=actor, memory_id=memory_id, target=target)
+    # Read again, now that the request holds the scope's lock.
+    require_version(access.get_memory(actor, memory_id), version)
     steps: list[tuple[Callable, str]] = [
         (promotions.release, "Released. It waits for a writer of the organisation."),
         (promotions.accept, "Promoted."),

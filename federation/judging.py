@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from federation.models import Pair, Verdict, mark_of
 from federation.promotions import speaker_id
+from memory import spelling
 from memory.models import Memory
 from memory.write.reconcile import cues, neighbours, pairs, policy
 
@@ -38,7 +39,9 @@ def verdict(one: Memory, other: Memory) -> Verdict:
     is_personal = policy.FIRST_PERSON.search(one.text) or policy.FIRST_PERSON.search(other.text)
     if is_personal and speaker_id(one) != speaker_id(other):
         return Verdict.NEITHER
-    if _words(one) == _words(other):
+    if (one.kind, one.body) == (other.kind, other.body) and spelling.is_repeat(
+        one.text, other.text
+    ):
         return Verdict.DUPLICATE
     older, newer = policy.in_order(one, other)
     if one.key and one.key == other.key:
@@ -60,7 +63,3 @@ def could_be_duplicates(one: Memory, other: Memory) -> bool:
 
 def _relation(older: Memory, newer: Memory) -> pairs.Relation:
     return pairs.compare(older.text, newer.text).relation
-
-
-def _words(memory: Memory) -> tuple[str, str, str]:
-    return memory.kind, " ".join(memory.text.casefold().split()).rstrip(".。"), memory.body

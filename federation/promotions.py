@@ -12,6 +12,7 @@ from memory.kinds import Kind
 from memory.models import Memory, Status
 from memory.models.memories import in_force
 from memory.write import blanking, lifecycle, locks
+from memory.write.commit import require_version
 from memory.write.drafts import Draft, Origin
 from memory.write.remember import remember
 from permissions import directory, events
@@ -93,7 +94,7 @@ def request(*, actor: Actor, memory_id: UUID | str, target: str) -> Promotion:
 
 
 @transaction.atomic
-def release(*, actor: Actor, promotion_id: UUID | str) -> Promotion:
+def release(*, actor: Actor, promotion_id: UUID | str, version: int | None = None) -> Promotion:
     """The project's approval. It shows the memory, as it is now, to the target's reviewers."""
     promotion, person = _checkout(actor, promotion_id, "release")
     memory = promotion.memory
@@ -102,6 +103,7 @@ def release(*, actor: Actor, promotion_id: UUID | str) -> Promotion:
     _require_not_declined(promotion)
     if promotion.copy:
         return promotion
+    require_version(memory, version)
     _require_promotable(actor, memory)
     provenance = {
         "promoted_from": memory.scope.label,
@@ -125,7 +127,7 @@ def release(*, actor: Actor, promotion_id: UUID | str) -> Promotion:
 
 
 @transaction.atomic
-def accept(*, actor: Actor, promotion_id: UUID | str) -> Promotion:
+def accept(*, actor: Actor, promotion_id: UUID | str, version: int | None = None) -> Promotion:
     """The target's approval, which is the same as approving the copy in its review queue."""
     promotion, _ = _checkout(actor, promotion_id, "accept")
     if actor.role_on(promotion.target) < Role.WRITER:
@@ -134,7 +136,9 @@ def accept(*, actor: Actor, promotion_id: UUID | str) -> Promotion:
     if promotion.copy is None:
         raise Conflict(f"{promotion.memory.scope} has not released it yet.", code="not_released")
     if not promotion.copy.published:
-        promotion.copy = lifecycle.approve(actor=actor, memory_id=promotion.copy.id)
+        promotion.copy = lifecycle.approve(
+            actor=actor, memory_id=promotion.copy.id, version=version
+        )
     return promotion
 
 

@@ -10,7 +10,7 @@ from memory.api.memory_inputs import FeedbackInput, MemoryInput, RevisionInput
 from memory.api.presenters import present_memory
 from memory.api.routes.check import CheckInput, answer_check
 from memory.api.routes.context import ContextInput, answer_context
-from memory.api.routes.memories import present_written
+from memory.api.routes.memories import SeenInput, present_written
 from memory.api.routes.recall import RecallInput, answer_recall
 from memory.models import Memory
 from memory.write import feedback, lifecycle
@@ -42,6 +42,10 @@ class ReviseArguments(OneMemory, RevisionInput):
     pass
 
 
+class ForgetArguments(OneMemory, SeenInput):
+    pass
+
+
 class FeedbackArguments(OneMemory, FeedbackInput):
     pass
 
@@ -57,7 +61,8 @@ def _on_memory(verb: Callable[..., Any]) -> Callable[[Actor, Data], Any]:
 TOOLS: dict[str, Tool] = {
     "remember": Tool(
         "Store one thing that the team should not have to say again. Use the kind `rejection` for "
-        "what somebody turned down, with their `reason`.",
+        "what somebody turned down, with their `reason`. Set `external` if no person said it and "
+        "you only read it somewhere.",
         MemoryInput,
         lambda actor, given: present_written(actor, remember(actor=actor, draft=Draft(**given))),
     ),
@@ -91,7 +96,7 @@ TOOLS: dict[str, Tool] = {
     ),
     "forget": Tool(
         "Archive a memory that is wrong or no longer wanted. A person can restore it.",
-        OneMemory,
+        ForgetArguments,
         _on_memory(lifecycle.archive),
     ),
     "feedback": Tool(

@@ -19,14 +19,21 @@ from dashboard.forms import (
     member_choices,
 )
 from dashboard.pages import Context, Outcome, Page, action
-from dashboard.views.memory_forms import EditForm, QuickEditForm, Seen, SettleForm
+from dashboard.views.memory_forms import (
+    EditForm,
+    MaybeSeen,
+    QuickEditForm,
+    Seen,
+    SettleForm,
+    versions_of,
+)
 from federation import promotions
 from memory import access, freshness
 from memory.access import withheld
 from memory.context.skills import track_records
 from memory.kinds import RESOLVABLE, Kind
 from memory.models import Citation, Edge, EdgeType, Memory, Revision, Signal, Status
-from memory.write import feedback, lifecycle, sharing
+from memory.write import feedback, lifecycle, sharing, succession
 from memory.write.reconcile.links import unlink
 from memory.write.revise import revise
 from permissions import directory, grants
@@ -60,7 +67,7 @@ class FeedbackForm(Form):
     signal = forms.ChoiceField(choices=Signal.choices, widget=forms.HiddenInput)
 
 
-class PromoteForm(Form):
+class PromoteForm(MaybeSeen):
     target = Hidden()
 
 
@@ -103,19 +110,21 @@ class MemoryActions(Page):
         revise(**self.this, version=version, restricted=False)
         return "Everyone in its scope can see it again."
 
-    @action()
-    def archive(self) -> Outcome:
-        lifecycle.archive(**self.this)
+    @action(MaybeSeen)
+    def archive(self, version: int | None) -> Outcome:
+        lifecycle.archive(**self.this, version=version)
         return "Archived. Agents no longer get it, and you can restore it."
 
-    @action()
-    def restore(self) -> Outcome:
-        lifecycle.restore(**self.this)
+    @action(MaybeSeen)
+    def restore(self, version: int | None) -> Outcome:
+        lifecycle.restore(**self.this, version=version)
+        if succession.opponents(self.actor, self.memory).exists():
+            return "Restored. It conflicts with the memory that replaced it: choose under Review."
         return "Restored."
 
-    @action()
-    def resolve(self) -> Outcome:
-        lifecycle.resolve(**self.this)
+    @action(MaybeSeen)
+    def resolve(self, version: int | None) -> Outcome:
+        lifecycle.resolve(**self.this, version=version)
         return "Resolved."
 
     def save_edit(self) -> Outcome:
@@ -212,17 +221,17 @@ class MemoryPage(MemoryActions):
         return "They now stand apart."
 
     @action(PromoteForm)
-    def promote(self, target: str) -> Outcome:
-        return promote(self.actor, self.memory.id, target)
+    def promote(self, target: str, version: int | None) -> Outcome:
+        return promote(self.actor, self.memory.id, target, version)
 
-    @action()
-    def decline(self) -> Outcome:
-        lifecycle.decline(**self.this)
+    @action(MaybeSeen)
+    def decline(self, version: int | None) -> Outcome:
+        lifecycle.decline(**self.this, version=version)
         return "Declined."
 
     @action(SettleForm)
-    def settle(self, keep: list[str]) -> Outcome:
-        lifecycle.settle(**self.this, keep=keep)
+    def settle(self, keep: list[str], versions: dict[str, int]) -> Outcome:
+        lifecycle.settle(**self.this, keep=keep, versions=versions)
         return "Settled."
 
     @action(FeedbackForm)
@@ -260,19 +269,22 @@ class MemoryPage(MemoryActions):
         )
         ends = [f"{end}__{name}" for end in ("source", "target") for name in RELATED]
         ties: dict[str, list[Memory]] = {}
-        opponents = []
         for edge in edges.select_related(*ends).order_by("id")[:MOST_TIES]:
             is_incoming = edge.target_id == memory.id
             other = edge.source if is_incoming else edge.target
-            if edge.type == EdgeType.CONTRADICTS:
-                if other.status == memory.status == Status.ACTIVE:
-                    opponents.append(other)
-            elif edge.type == EdgeType.SUPERSEDES and not edge.source.published:
+            if edge.type == EdgeType.SUPERSEDES and not edge.source.published:
                 heading = "Proposed to replace it" if is_incoming else "Would replace"
                 ties.setdefault(heading, []).append(other)
             elif edge.type in TIES:
                 ties.setdefault(TIES[edge.type][is_incoming], []).append(other)
-        return {"successors": ties.pop("Replaced by", []), "ties": ties, "opponents": opponents}
+        contrary = succession.opponents(self.actor, memory).select_related(*RELATED)
+        opponents = list(contrary.order_by("created_at")) if memory.status == Status.ACTIVE else []
+        return {
+            "successors": ties.pop("Replaced by", []),
+            "ties": ties,
+            "opponents": opponents,
+            "versions_in_conflict": versions_of(memory, *opponents),
+        }
 
     def _inner_workings(self) -> Context:
         """History and readers, neither of which crosses a link."""

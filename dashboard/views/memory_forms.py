@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 
-from dashboard.forms import KINDS, Form, HiddenList, Line, Lines, Moment, Prose, Words
+from dashboard.forms import KINDS, Form, Hidden, HiddenList, Line, Lines, Moment, Prose, Words
 from memory.kinds import DIGESTS, Kind
 from memory.models import Memory
 
@@ -15,7 +15,26 @@ class Seen(Form):
     version = forms.IntegerField(widget=forms.HiddenInput)
 
 
-class SettleForm(Form):
+class MaybeSeen(Form):
+    """For a button that ends or brings back the memory that was shown."""
+
+    version = forms.IntegerField(widget=forms.HiddenInput, required=False)
+
+
+class SeenConflict(Form):
+    # `id:version` of each memory that was shown in it, with spaces between them.
+    versions = Hidden(required=False)
+
+    def clean_versions(self) -> dict[str, int]:
+        pairs = (item.partition(":") for item in self.cleaned_data["versions"].split())
+        return {key: forms.IntegerField().clean(version) for key, _, version in pairs}
+
+
+def versions_of(*memories: Memory) -> str:
+    return " ".join(f"{memory.id}:{memory.version}" for memory in memories)
+
+
+class SettleForm(SeenConflict):
     keep = HiddenList()
 
 

@@ -10,7 +10,7 @@ from dashboard.decisions import promote, settle_pair
 from dashboard.forms import Hidden, Target
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
-from dashboard.views.memory_forms import Seen
+from dashboard.views.memory_forms import MaybeSeen, Seen, SeenConflict, versions_of
 from federation import promotions, suggestions
 from memory import access
 from memory.models import Edge, EdgeType, Memory, Status
@@ -23,14 +23,18 @@ class SeenTarget(Target, Seen):
     pass
 
 
-class ConflictForm(Target):
+class MaybeSeenTarget(Target, MaybeSeen):
+    pass
+
+
+class ConflictForm(Target, SeenConflict):
     other = Hidden()
     keep = forms.ChoiceField(
         choices=[(one, one) for one in ("this", "both")], widget=forms.HiddenInput
     )
 
 
-class PromotionForm(Target):
+class PromotionForm(MaybeSeenTarget):
     target = Hidden()
 
 
@@ -56,6 +60,8 @@ class Review(Page):
             ]
         ]
         replaced = self._replaced([row for name, row in items if name == "proposals"])
+        for edge in (row for name, row in items if name == "conflicts"):
+            edge.versions = versions_of(edge.source, edge.target)
         shown = len(items)
         items += [
             ("suggestions", one) for one in suggestions.suggestions(self.actor)[:SHOWN_OF_EACH]
@@ -75,14 +81,14 @@ class Review(Page):
         lifecycle.approve(actor=self.actor, memory_id=id, version=version)
         return "Approved."
 
-    @action(Target)
-    def decline(self, id: str) -> Outcome:
-        lifecycle.decline(actor=self.actor, memory_id=id)
+    @action(MaybeSeenTarget)
+    def decline(self, id: str, version: int | None) -> Outcome:
+        lifecycle.decline(actor=self.actor, memory_id=id, version=version)
         return "Declined. It is on its scope’s archive shelf."
 
     @action(ConflictForm)
-    def settle(self, id: str, other: str, keep: str) -> Outcome:
-        settle_pair(self.actor, id, other, keep_both=keep == "both")
+    def settle(self, id: str, other: str, keep: str, versions: dict[str, int]) -> Outcome:
+        settle_pair(self.actor, id, other, keep_both=keep == "both", versions=versions)
         return "Settled."
 
     @action(SeenTarget)
@@ -90,14 +96,14 @@ class Review(Page):
         lifecycle.confirm(actor=self.actor, memory_id=id, version=version)
         return "Confirmed."
 
-    @action(Target)
-    def archive(self, id: str) -> Outcome:
-        lifecycle.archive(actor=self.actor, memory_id=id)
+    @action(MaybeSeenTarget)
+    def archive(self, id: str, version: int | None) -> Outcome:
+        lifecycle.archive(actor=self.actor, memory_id=id, version=version)
         return "Archived."
 
-    @action(Target)
-    def release(self, id: str) -> Outcome:
-        promotions.release(actor=self.actor, promotion_id=id)
+    @action(MaybeSeenTarget)
+    def release(self, id: str, version: int | None) -> Outcome:
+        promotions.release(actor=self.actor, promotion_id=id, version=version)
         return "Released. It is now a proposal in the scope that it goes to."
 
     @action(Target)
@@ -106,8 +112,8 @@ class Review(Page):
         return "It stays in its project."
 
     @action(PromotionForm)
-    def promote(self, id: str, target: str) -> Outcome:
-        return promote(self.actor, id, target)
+    def promote(self, id: str, target: str, version: int | None) -> Outcome:
+        return promote(self.actor, id, target, version)
 
     @action(Target)
     def dismiss(self, id: str) -> Outcome:

@@ -165,7 +165,7 @@ class ScopeDocument(ScopePage):
             "restore": lifecycle.restore,
         }
         if change in verbs:
-            verbs[change](actor=self.actor, memory_id=memory_id)
+            verbs[change](actor=self.actor, memory_id=memory_id, version=version or None)
             return
         fields: Context = (
             {"restricted": True} if change == "restrict" else {"pinned": change == "pin"}

@@ -12,6 +12,7 @@ from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import Input, Name, Paging
 from memory.api.paging import Page, bad_cursor, decode_cursor, encode_cursor, page
 from memory.api.presenters import MemoryShape, present_memories
+from memory.api.routes.memories import SeenInput
 from permissions.actor import Actor
 
 
@@ -80,15 +81,19 @@ class OnePromotion(PromotionEndpoint):
 
 
 class ReleasePromotion(PromotionEndpoint):
-    @operation("Approve a promotion for the project that it leaves", reply=PromotionShape)
-    def post(self, actor: Actor, id: str) -> PromotionShape:
-        return present_promotion(actor, promotions.release(actor=actor, promotion_id=id))
+    @operation(
+        "Approve a promotion for the project that it leaves", body=SeenInput, reply=PromotionShape
+    )
+    def post(self, actor: Actor, id: str, body: Data) -> PromotionShape:
+        return present_promotion(actor, promotions.release(actor=actor, promotion_id=id, **body))
 
 
 class AcceptPromotion(PromotionEndpoint):
-    @operation("Approve a promotion for the scope that it enters", reply=PromotionShape)
-    def post(self, actor: Actor, id: str) -> PromotionShape:
-        return present_promotion(actor, promotions.accept(actor=actor, promotion_id=id))
+    @operation(
+        "Approve a promotion for the scope that it enters", body=SeenInput, reply=PromotionShape
+    )
+    def post(self, actor: Actor, id: str, body: Data) -> PromotionShape:
+        return present_promotion(actor, promotions.accept(actor=actor, promotion_id=id, **body))
 
 
 class Suggestions(Endpoint):

@@ -56,6 +56,9 @@ class MemoryInput(Input):
     pinned = serializers.BooleanField(**OPTIONAL)
     restricted = serializers.BooleanField(**OPTIONAL, help_text="Seen only through grants.")
     verbatim = serializers.BooleanField(**OPTIONAL, help_text="Never merged, summarised or aged.")
+    external = serializers.BooleanField(
+        **OPTIONAL, help_text="True if you read it in a page, a file or a tool's output."
+    )
     supersedes = Many(child=Name(), **OPTIONAL, help_text="Ids of the memories that it replaces.")
     caused_by = Many(child=Name(), **CLEARABLE, help_text="Ids of the memories that led to it.")
 
@@ -68,6 +71,7 @@ class MemoryInput(Input):
 
 class RevisionInput(MemoryInput):
     text = Text(**OPTIONAL)
+    external = None  # type: ignore[assignment]
     version = serializers.IntegerField(help_text="The version that you last read.")
 
 

@@ -187,7 +187,7 @@ class Sorter:
         seen: set[tuple] = set()
         for card in sorted(cards, key=lambda card: order.index(card.lane)):
             note = by_id[same_as.get(card.id, card.id)].note
-            words = (note.kind, note.text.casefold(), note.reason, note.body)
+            words = (note.kind, note.text, card.note.reason or note.reason, note.body)
             if not card.skip and card.lane != Lane.RULES:
                 card.skip = Skip.DUPLICATE if words in seen else None
                 seen.add(words)

@@ -87,6 +87,8 @@ class Memory(Importable):
     provenance = models.JSONField(default=dict)
 
     occurred_at = models.DateTimeField()
+    # When it was last said again, on a word no lower than its own.
+    repeated_at = models.DateTimeField(null=True)
     valid_from = models.DateTimeField(null=True)
     valid_until = models.DateTimeField(null=True)
     due_at = models.DateTimeField(null=True)
@@ -138,6 +140,11 @@ class Memory(Importable):
     @property
     def url(self) -> str:
         return memory_url(self.id)
+
+    @property
+    def said_at(self) -> datetime:
+        """Of two values, the one that was said last is the present one."""
+        return max(self.occurred_at, self.repeated_at or self.occurred_at)
 
 
 def memory_url(memory_id: uuid.UUID | str) -> str:

@@ -10,6 +10,7 @@ from django.db.models.functions import Cast, Length
 from django.utils import timezone
 
 from memory import access
+from memory.access import withheld
 from memory.models import Citation, Conversation, Edge, Memory, Revision, Status
 from memory.portability import FORMAT, VERSION
 from memory.portability.mem0_users import looks_like_a_users
@@ -59,7 +60,7 @@ def rows(actor: Actor, scope: Scope) -> Iterator[Row]:
 def _conversation(actor: Actor, conversation: Conversation) -> Iterator[Row]:
     yield _row("conversation", conversation, CONVERSATION_FIELDS) | _authors(conversation)
     for batch in _batches(access.messages(actor).filter(conversation=conversation), 50, "position"):
-        for message in batch:
+        for message in withheld.as_transcript(actor, batch):
             yield _row("message", message, MESSAGE_FIELDS) | {"conversation": conversation.id}
 
 

@@ -21,7 +21,7 @@ from psycopg.errors import QueryCanceled
 
 from memory import access, limits
 from memory.providers import ModelUnavailable
-from memory.recall import hops, ranking, retrievers
+from memory.recall import disputes, hops, ranking, retrievers
 from memory.recall.filters import MEMORY, SOURCES, Filters, Visible, visible_entries
 from memory.recall.hits import Hit, most_recent, with_records
 from memory.recall.meaning import Meaning, begin_meaning, catch_up, finish_meaning, may_embed_query
@@ -125,7 +125,7 @@ def find(
                 hits = with_records(actor, filters, hits)
                 if effort == "best":
                     reread(actor, asked, meant, hits)
-                hits = _scored(hits, asked, now)
+                hits = disputes.likelier_first(_scored(hits, asked, now))
                 if hop:
                     hits = _with_hop(actor, filters, visible, asked, hits)
             return Found(hits[:limit], mode, meant, filters.reach)

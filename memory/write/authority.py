@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from memory.kinds import RULES
+from memory.kinds import RULES, Kind
 from memory.models import Authority, Memory
 from permissions.actor import Actor
 from permissions.errors import Forbidden
@@ -13,6 +13,9 @@ DEFAULT_CONFIDENCE: dict[str, float] = {
     Authority.INFERRED: 0.7,
     Authority.EXTERNAL: 0.5,
 }
+
+# These are open or done, not true or false, so to end one overrules nobody.
+OPEN_ITEMS = frozenset({Kind.TASK, Kind.QUESTION, Kind.PLAN})
 
 
 def of(actor: Actor) -> str:
@@ -28,18 +31,24 @@ def stamp(actor: Actor, authority: str | None = None) -> dict:
 
 def outranks(new: Memory, old: Memory) -> bool:
     """Whether `new` may replace `old`."""
-    return _may_replace(new.authority, new.vouched_by_id or new.acting_for_id, old)
+    person_id = new.vouched_by_id or new.acting_for_id
+    # Another kind of memory can only report that a task is done or a question answered.
+    finishing = old.kind not in (new.kind, Kind.PLAN)
+    return _may_replace(new.authority, person_id, old, finishing)
 
 
-def may_change(actor: Actor, memory: Memory) -> bool:
+def may_change(actor: Actor, memory: Memory, *, finishing: bool = False) -> bool:
     """A job acts on the project's policy, not on its own word, so authority does not bind it."""
     person_id = actor.person.id if actor.person else None
-    return actor.principal is None or _may_replace(of(actor), person_id, memory)
+    return actor.principal is None or _may_replace(of(actor), person_id, memory, finishing)
 
 
 def require(actor: Actor, memory: Memory, to: str, *, on_own_word: bool = False) -> None:
     """With `on_own_word`, acting for the person who said it is not enough."""
-    allowed = _may_replace(of(actor), None, memory) if on_own_word else may_change(actor, memory)
+    if on_own_word:
+        allowed = _may_replace(of(actor), None, memory)
+    else:
+        allowed = may_change(actor, memory, finishing=to == "resolve")
     if not allowed:
         raise Forbidden(
             f"This memory is {memory.authority} by a person, so an agent may not {to} it. "
@@ -48,10 +57,13 @@ def require(actor: Actor, memory: Memory, to: str, *, on_own_word: bool = False)
         )
 
 
-def _may_replace(authority: str, person_id: UUID | None, old: Memory) -> bool:
+def _may_replace(
+    authority: str, person_id: UUID | None, old: Memory, finishing: bool = False
+) -> bool:
     if Authority.rank(authority) >= Authority.rank(old.authority):
         return True
     # So that a person need correct their agent only once.
     is_own_statement = person_id is not None and old.vouched_by_id == person_id
-    is_guarded = old.pinned or old.kind in RULES
+    is_verdict = old.authority == Authority.CONFIRMED and not (finishing and old.kind in OPEN_ITEMS)
+    is_guarded = is_verdict or old.pinned or old.kind in RULES
     return is_own_statement and not is_guarded and authority != Authority.EXTERNAL

@@ -72,6 +72,8 @@ class Draft:
     pinned: bool = False
     restricted: bool = False
     verbatim: bool = False
+    # The words are a web page's, a tool's or a document's, and the writer only passes them on.
+    external: bool = False
     supersedes: Sequence[UUID | str] = ()
     caused_by: Sequence[UUID | str] = ()
     origin: Origin = field(default_factory=Origin)
@@ -81,7 +83,7 @@ class Draft:
 COLUMNS = tuple(
     column.name
     for column in fields(Draft)
-    if column.name not in ("scope", "subject", "supersedes", "caused_by", "origin")
+    if column.name not in ("scope", "subject", "external", "supersedes", "caused_by", "origin")
 )
 _LENGTHS = {
     "text": limits.TEXT,

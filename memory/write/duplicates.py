@@ -6,18 +6,19 @@ from typing import Any
 
 from django.utils import timezone
 
-from memory import access
+from memory import access, spelling
 from memory.entities import entity_keys
-from memory.models import Authority, Memory, Status
-from memory.write import authority
+from memory.kinds import RULES
+from memory.models import Authority, Citation, Memory, Status
+from memory.write import authority, succession
 from memory.write.commit import commit
 from memory.write.drafts import check_sizes, check_window
 from permissions.actor import Actor
 
 # Two memories with one text are still two if they differ in any of these.
-DISTINGUISHING = ("body", "valid_from", "valid_until", "due_at")
+DISTINGUISHING = ("reason", "relation", "body", "valid_from", "valid_until", "due_at")
 # What a repeat can fill in where the first left it empty.
-FILLABLE = ("reason", "relation", "topic", "pinned", *DISTINGUISHING)
+FILLABLE = ("topic", "pinned", *DISTINGUISHING)
 LISTS = ("alternatives", "entities", "tags")
 
 
@@ -45,15 +46,58 @@ class Twins:
         matches = (twin for twin in self.by_digest[memory.digest] if self._same(memory, twin))
         return next(matches, None)
 
+    def was_put_away(self, memory: Memory) -> bool:
+        """Whether an agent is repeating what a person declined, archived or lifted."""
+        if not _is_an_agents_word(memory) or self.of(memory):
+            return False
+        ended = [
+            old
+            for old in self._alike(memory)
+            if old.status == Status.ARCHIVED
+            or (old.status == Status.RESOLVED and old.kind in RULES)
+        ]
+        if not ended:
+            return False
+        history = access.revisions_of(self.actor, ended).exclude(action="updated")
+        latest = history.order_by("memory", "-version").distinct("memory").select_related("author")
+        return any(one.author and one.author.is_person and not one.job for one in latest)
+
+    def awaits_review(self, memory: Memory) -> bool:
+        """Whether an agent is repeating external text that nobody has approved yet."""
+        return _is_an_agents_word(memory) and any(
+            old.status == Status.PROPOSED and old.authority == Authority.EXTERNAL
+            for old in self._alike(memory)
+        )
+
+    def overruling(self, memory: Memory) -> Memory | None:
+        """What replaced these words, if they are now said again. A key settles that by itself."""
+        replaced = [old for old in self._alike(memory) if old.status == Status.SUPERSEDED]
+        if memory.key or not memory.published or not replaced:
+            return None
+        last = max(replaced, key=lambda old: old.updated_at)
+        current = succession.current_successor(self.actor, last)
+        if current is None or current.said_at >= memory.occurred_at or _rewords(current, last):
+            return None
+        return None if spelling.is_repeat(current.text, memory.text) else current
+
+    def _alike(self, memory: Memory) -> list[Memory]:
+        """The open memories in the same words, in any status."""
+        if memory.verbatim or memory.restricted:
+            return []
+        return [
+            old
+            for old in self.by_digest[memory.digest]
+            if (old.subject, old.restricted, old.verbatim) == (memory.subject, False, False)
+            and spelling.is_repeat(old.text, memory.text)
+        ]
+
     def _same(self, new: Memory, old: Memory) -> bool:
         if old.subject != new.subject:
             return False
         if old.verbatim or old.restricted != new.restricted or not _still_stands(new, old):
             return False
-        for name in DISTINGUISHING:
-            values = (getattr(new, name), getattr(old, name))
-            if all(values) and values[0] != values[1]:
-                return False
+        if not spelling.is_repeat(old.text, new.text) or _would_lose_something(new, old):
+            return False
         if new.restricted:
             return access.same_audience(self.actor, new).filter(id=old.id).exists()
         return True
@@ -66,6 +110,10 @@ def absorb(actor: Actor, twin: Memory, repeat: Memory) -> None:
     gain = Authority.rank(repeat.authority) - Authority.rank(twin.authority)
     if gain < 0:
         return
+    if repeat.occurred_at > twin.said_at:
+        # It says nothing new, so it makes no version.
+        twin.repeated_at = repeat.occurred_at
+        twin.save(update_fields=["repeated_at"])
     changes: dict[str, Any] = {
         name: getattr(repeat, name)
         for name in FILLABLE
@@ -87,6 +135,28 @@ def absorb(actor: Actor, twin: Memory, repeat: Memory) -> None:
         changes.update(authority.stamp(actor, repeat.authority))
     if changes:
         commit(twin, actor=actor, action="updated", **changes)
+
+
+def _would_lose_something(new: Memory, old: Memory) -> bool:
+    for name in DISTINGUISHING:
+        ours, theirs = getattr(new, name), getattr(old, name)
+        is_same = spelling.is_repeat(ours, theirs) if name == "reason" else ours == theirs
+        if ours and theirs and not is_same:
+            return True
+    is_lower = Authority.rank(new.authority) < Authority.rank(old.authority)
+    may_not_add = is_lower or (old.published and not new.published)
+    return may_not_add and bool(new.reason) and not old.reason
+
+
+def _is_an_agents_word(memory: Memory) -> bool:
+    """An end user's records and another program's have no review."""
+    is_reviewed = not (memory.job or memory.subject or memory.labels)
+    return is_reviewed and memory.authority in (Authority.INFERRED, Authority.EXTERNAL)
+
+
+def _rewords(later: Memory, earlier: Memory) -> bool:
+    sources = Citation.objects.filter(memory=earlier).values("message")
+    return Citation.objects.filter(memory=later, message__in=sources).exists()
 
 
 def _still_stands(new: Memory, old: Memory) -> bool:

@@ -18,8 +18,9 @@ from django.utils.functional import cached_property
 from memory import access, limits
 from memory.access.subjects import pseudonym
 from memory.cleaning import map_strings
+from memory.kinds import DIGESTS
 from memory.models import Citation, Conversation, Edge, Memory, Revision, Status
-from memory.write import conversations, duplicates, journal, locks, sharing, succession
+from memory.write import conversations, copies, duplicates, journal, locks, sharing, succession
 from memory.write.documents import add_document
 from memory.write.drafts import COLUMNS, prepare
 from memory.write.redaction import redact
@@ -275,6 +276,8 @@ class _Import:
             if (message_id := self.ids.get(one["message"])) in present
         ]
         Citation.objects.bulk_create(citations, ignore_conflicts=True)
+        ruled_on = [one for _, one in new if one.version > 1 or one.restricted]
+        copies.follow_in_messages(self.actor, [one for one in ruled_on if one.kind not in DIGESTS])
         for row, memory in new:
             self._note_made(row, memory)
             if memory.restricted:

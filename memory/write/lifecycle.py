@@ -1,6 +1,6 @@
 """Moving a memory between statuses. All of it can be undone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from uuid import UUID
 
@@ -17,28 +17,34 @@ from permissions.actor import Actor
 from permissions.errors import Conflict, Forbidden, Invalid
 from permissions.models import Subject
 from permissions.roles import Role
+from permissions.versions import stale
 
 ARCHIVABLE = (Status.PROPOSED, Status.ACTIVE, Status.SUPERSEDED, Status.RESOLVED)
 RESTORABLE = (Status.ARCHIVED, Status.SUPERSEDED, Status.RESOLVED)
 
 
 @transaction.atomic
-def archive(*, actor: Actor, memory_id: UUID | str) -> Memory:
+def archive(*, actor: Actor, memory_id: UUID | str, version: int | None = None) -> Memory:
     """Take a memory out of recall. `restore` brings it back."""
     memory = checkout(actor, memory_id)
     authority.require(actor, memory, "archive")
     if memory.status == Status.ARCHIVED:
         return memory
+    require_version(memory, version)
     require_status(memory, ARCHIVABLE, "archived")
     return commit(memory, actor=actor, action="archived", status=Status.ARCHIVED)
 
 
 @transaction.atomic
-def restore(*, actor: Actor, memory_id: UUID | str) -> Memory:
-    """Undo archiving, resolving or supersession. A declined proposal is proposed again."""
+def restore(*, actor: Actor, memory_id: UUID | str, version: int | None = None) -> Memory:
+    """Undo archiving, resolving or supersession. A declined proposal is proposed again.
+
+    A replaced memory comes back in conflict with the one that stands in its place.
+    """
     memory = checkout(actor, memory_id)
     if memory.status in (Status.ACTIVE, Status.PROPOSED):
         return memory
+    require_version(memory, version)
     require_status(memory, RESTORABLE, "restored")
     _check_may_undo(actor, memory)
     lifted_with_it = _restatements(actor, memory) if memory.status == Status.RESOLVED else []
@@ -49,6 +55,8 @@ def restore(*, actor: Actor, memory_id: UUID | str) -> Memory:
 
 def _bring_back(actor: Actor, memory: Memory) -> None:
     was_superseded = memory.superseded_by_id is not None
+    successor = None if memory.key else succession.current_successor(actor, memory)
+    is_statement = memory.published and not memory.verbatim and "form" not in memory.provenance
     Edge.objects.filter(type=EdgeType.SUPERSEDES, target=memory, source__published=True).delete()
     commit(
         memory,
@@ -58,13 +66,16 @@ def _bring_back(actor: Actor, memory: Memory) -> None:
         ended_at=None,
         # Wanting it back is use. Otherwise the next decay run would archive it again.
         last_used_at=timezone.now(),
-        unreconciled=False,
+        # Something contrary may have been written while it was away.
+        unreconciled=is_statement and not was_superseded,
         **({"superseded_by": None} if was_superseded else {}),
     )
     if memory.published and memory.key and was_superseded:
         # By date it would lose its slot again at once, so the choice goes to review.
         for rival in succession.in_slot(actor, memory).filter(status=Status.ACTIVE):
             succession.contest(actor, memory, rival)
+    elif memory.published and successor:
+        succession.contest(actor, memory, successor)
     elif memory.published:
         succession.take_effect(actor, memory)
 
@@ -114,14 +125,15 @@ def confirm(*, actor: Actor, memory_id: UUID | str, version: int | None = None) 
 
 
 @transaction.atomic
-def decline(*, actor: Actor, memory_id: UUID | str) -> Memory:
+def decline(*, actor: Actor, memory_id: UUID | str, version: int | None = None) -> Memory:
     memory = _checkout_for_review(actor, memory_id)
+    require_version(memory, version)
     require_status(memory, [Status.PROPOSED], "declined")
     return commit(memory, actor=actor, action="declined", status=Status.ARCHIVED)
 
 
 @transaction.atomic
-def resolve(*, actor: Actor, memory_id: UUID | str) -> Memory:
+def resolve(*, actor: Actor, memory_id: UUID | str, version: int | None = None) -> Memory:
     """End a task, question or plan, or lift a rule together with its restatements."""
     memory = checkout(actor, memory_id)
     authority.require(actor, memory, "resolve")
@@ -131,6 +143,7 @@ def resolve(*, actor: Actor, memory_id: UUID | str) -> Memory:
         )
     if memory.status == Status.RESOLVED:
         return memory
+    require_version(memory, version)
     require_status(memory, [Status.ACTIVE], "resolved")
     ended = [memory, *_restatements(actor, memory)]
     now = timezone.now()
@@ -139,13 +152,24 @@ def resolve(*, actor: Actor, memory_id: UUID | str) -> Memory:
 
 
 @transaction.atomic
-def settle(*, actor: Actor, memory_id: UUID | str, keep: Sequence[UUID | str]) -> Memory:
-    """End this memory's conflicts. What is not kept is superseded by the first that is."""
+def settle(
+    *,
+    actor: Actor,
+    memory_id: UUID | str,
+    keep: Sequence[UUID | str],
+    versions: Mapping[str, int] | None = None,
+) -> Memory:
+    """End this memory's conflicts. What is not kept is superseded by the first that is.
+
+    `versions` has, by id, each memory that the caller saw in the conflict.
+    """
     memory = checkout(actor, memory_id)
     require_status(memory, [Status.ACTIVE], "settled")
     parties = {str(party.id): party for party in (memory, *succession.opponents(actor, memory))}
     if len(parties) == 1:
         raise Conflict("This memory is in no conflict.", code="no_conflict")
+    if versions and versions != {key: party.version for key, party in parties.items()}:
+        raise stale("This conflict")
     names = list(dict.fromkeys(map(str, keep)))
     if not names or not parties.keys() >= set(names):
         raise Invalid("keep: name one or more of this memory and those that it conflicts with.")

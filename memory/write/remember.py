@@ -9,9 +9,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from memory import access, limits
-from memory.kinds import POLICY, RULES, Kind
+from memory.kinds import POLICY
 from memory.models import Authority, Citation, EdgeType, Memory, Status
-from memory.write import authority, duplicates, journal, locks, sharing, succession
+from memory.write import authority, duplicates, journal, locks, relaying, sharing, succession
 from memory.write.drafts import COLUMNS, Draft, check_subject, check_window, prepare
 from permissions.actor import Actor
 from permissions.errors import Conflict, Forbidden, Problem
@@ -66,12 +66,14 @@ def _build(actor: Actor, draft: Draft) -> Memory:
     scope = access.get_scope(actor, draft.scope, need=Role.CONTRIBUTOR)
     values = prepare({name: getattr(draft, name) for name in COLUMNS})
     check_window(draft.valid_from, draft.valid_until)
-    stamp = authority.stamp(actor, draft.origin.authority)
+    stamp = authority.stamp(actor, _authority_of(actor, draft))
     # A tool's output or a document never makes a rule or a preference by itself.
-    needs_a_person = stamp["authority"] == Authority.EXTERNAL and (
-        draft.kind in RULES or draft.kind == Kind.PREFERENCE
-    )
+    needs_a_person = stamp["authority"] == Authority.EXTERNAL and draft.kind in relaying.BINDING
     published = actor.role_on(scope) >= Role.WRITER and not (draft.origin.propose or needs_a_person)
+    if draft.restricted and needs_a_person:
+        raise Forbidden(
+            f"A {draft.kind} from outside text is reviewed, so it cannot be restricted."
+        )
     if draft.restricted and not published:
         raise Forbidden(f"Restricting a memory needs the writer role on {scope}.")
     now = timezone.now()
@@ -102,6 +104,14 @@ def _build(actor: Actor, draft: Draft) -> Memory:
     return memory
 
 
+def _authority_of(actor: Actor, draft: Draft) -> str:
+    claimed = draft.origin.authority or authority.of(actor)
+    is_relayed = claimed == Authority.INFERRED and relaying.is_relayed(
+        actor, draft.kind, draft.text
+    )
+    return Authority.EXTERNAL if draft.external or is_relayed else claimed
+
+
 def _store_chunk(actor: Actor, items: list[_Item]) -> dict[int, Written | Problem]:
     """Memories that touch no other go in together. The rest go in one by one, in their turn."""
     actor = actor.including({item.memory.subject for item in items} - {""})
@@ -109,9 +119,11 @@ def _store_chunk(actor: Actor, items: list[_Item]) -> dict[int, Written | Proble
     results: dict[int, Written | Problem] = {}
     plain: list[Memory] = []
     for position, draft, memory in items:
+        if memory.published and (twins.was_put_away(memory) or twins.awaits_review(memory)):
+            memory.status, memory.published, memory.unreconciled = Status.PROPOSED, False, False
         if draft.origin.unless_erased and twins.was_erased(memory):
             results[position] = Conflict("This memory was erased.", code="erased")
-        elif _stands_alone(draft) and twins.of(memory) is None:
+        elif _stands_alone(draft) and not (twins.of(memory) or twins.overruling(memory)):
             plain.append(memory)
             twins.add(memory)
             results[position] = _as_new(memory)
@@ -137,7 +149,8 @@ def _stands_alone(draft: Draft) -> bool:
 
 def _store_one(actor: Actor, draft: Draft, memory: Memory) -> Written:
     # Read again, because an earlier item of the batch may have superseded the twin.
-    twin = duplicates.Twins(actor, [memory]).of(memory)
+    twins = duplicates.Twins(actor, [memory])
+    twin = twins.of(memory)
     # A proposal must not act through the published memory that it happens to repeat.
     may_tie = twin is None or (twin.published == memory.published and twin.status == memory.status)
     stored = twin or memory
@@ -162,6 +175,9 @@ def _store_one(actor: Actor, draft: Draft, memory: Memory) -> Written:
             # Repeating a person's words does not lend the writer their authority.
             for old in replaced:
                 succession.replace_or_contest(actor, new=stored, old=old, on_word_of=memory)
+    if not twin and (current := twins.overruling(memory)):
+        # Reconciling ends the conflict if it is sure, and if the repeat's word is high enough.
+        succession.contest(actor, memory, current)
     return Written(twin, "duplicate") if twin else _as_new(memory)
 
 

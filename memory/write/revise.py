@@ -9,12 +9,12 @@ from django.db import transaction
 
 from memory import access
 from memory.models import Authority, Edge, EdgeType, Memory, Status
-from memory.write import authority, journal, sharing, succession
+from memory.write import authority, journal, relaying, sharing, succession
 from memory.write.commit import checkout, commit, require_status, require_version
 from memory.write.drafts import COLUMNS, check_window, prepare
 from permissions import events
 from permissions.actor import Actor
-from permissions.errors import Conflict, Invalid
+from permissions.errors import Conflict, Forbidden, Invalid
 from permissions.roles import Role
 
 # Whoever changes one of these has put their own word to the memory.
@@ -75,12 +75,27 @@ def _with_effects(actor: Actor, memory: Memory, changes: dict[str, Any]) -> dict
     # An agent that moves a person's statement into a slot must not win there on their authority.
     moves_slot = not actor.is_person and SLOT & changes.keys()
     if CONTENT & changes.keys() or moves_slot or (changes.get("pinned") and actor.is_person):
-        effects |= authority.stamp(actor)
+        effects |= authority.stamp(actor, _authority_after(actor, edited))
     if "text" in changes:
         effects["unreconciled"] = memory.published and not edited.verbatim
         if actor.is_person and memory.authority != Authority.CONFIRMED:
             effects["correction"] = True
     return changes | effects
+
+
+def _authority_after(actor: Actor, edited: Memory) -> str:
+    """Only a person's edit makes outside text the team's own."""
+    is_external = not actor.is_person and (
+        edited.authority == Authority.EXTERNAL
+        or relaying.is_relayed(actor, edited.kind, edited.text)
+    )
+    if is_external and edited.published and edited.kind in relaying.BINDING:
+        raise Forbidden(
+            f"These words are a tool's or a document's, so they become a {edited.kind} only if a "
+            "person approves. Write it as a new memory, which goes to review.",
+            code="lower_authority",
+        )
+    return Authority.EXTERNAL if is_external else authority.of(actor)
 
 
 def _check_may_replace(actor: Actor, memory: Memory, replaced: Sequence[Memory]) -> None:

@@ -66,6 +66,8 @@ def replace_or_contest(
 
 
 def supersede(actor: Actor, *, new: Memory, old: Memory) -> None:
+    # A value that returned took over when it was said again.
+    began = new.occurred_at if new.occurred_at >= old.occurred_at else new.said_at
     link(new, EdgeType.SUPERSEDES, [old])
     conflict_edges([new, old]).delete()
     commit(
@@ -74,7 +76,7 @@ def supersede(actor: Actor, *, new: Memory, old: Memory) -> None:
         action="superseded",
         status=Status.SUPERSEDED,
         superseded_by=new,
-        ended_at=max(new.occurred_at, old.occurred_at),
+        ended_at=max(began, old.occurred_at),
     )
 
 
@@ -101,6 +103,18 @@ def opponents(actor: Actor, memory: Memory) -> QuerySet[Memory]:
     return access.memories(actor).filter(tied(EdgeType.CONTRADICTS, [memory]), status=Status.ACTIVE)
 
 
+def current_successor(actor: Actor, memory: Memory) -> Memory | None:
+    """What stands in its place now, however many came between."""
+    passed = {memory.id}
+    while (next_id := memory.superseded_by_id) and next_id not in passed:
+        passed.add(next_id)
+        successor = access.memories(actor).filter(id=next_id).first()
+        if successor is None or successor.status == Status.ACTIVE:
+            return successor
+        memory = successor
+    return None
+
+
 def in_slot(actor: Actor, memory: Memory) -> QuerySet[Memory]:
     return access.same_audience(actor, memory).filter(key=memory.key)
 
@@ -108,11 +122,11 @@ def in_slot(actor: Actor, memory: Memory) -> QuerySet[Memory]:
 def _take_slot(actor: Actor, memory: Memory) -> None:
     rivals = list(in_slot(actor, memory).filter(status=Status.ACTIVE).order_by("occurred_at"))
     for rival in rivals:
-        if rival.occurred_at > memory.occurred_at and authority.outranks(rival, memory):
+        if rival.said_at > memory.said_at and authority.outranks(rival, memory):
             _file_in_the_past(actor, memory, rival)
             return
     for rival in rivals:
-        if rival.occurred_at > memory.occurred_at:
+        if rival.said_at > memory.said_at:
             contest(actor, memory, rival)
         else:
             replace_or_contest(actor, new=memory, old=rival)

@@ -21,6 +21,7 @@ def test_a_target_is_superseded_and_kept_in_history(cast):
     cast.ada.post(f"/memories/{old['id']}/restore")
     assert cast.dan.texts() == ["I hate tea", "I love tea"]
     assert cast.dan.read(new)["supersedes"] == []
+    assert cast.dan.read(new)["conflicts_with"] == [old["id"]]
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))
@@ -113,23 +114,29 @@ def test_an_agent_cannot_hide_a_persons_decision_under_a_change_of_its_own(cast)
     assert cast.triage.post(f"{path}/restore")["status"] == "active"
 
 
+def stated(agent, text, **fields):
+    """What its person said, as capture files it."""
+    draft = Draft(scope=BILLING, text=text, origin=Origin(authority="stated"), **fields)
+    return {"id": str(remember(actor=agent.actor, draft=draft).memory.id)}
+
+
 def test_an_agent_may_replace_its_own_persons_unpinned_statements_rules_aside(cast):
     for key, fields, replaced in (
         ("plain", {}, True),
         ("pinned", {"pinned": True}, False),
         ("rule", {"kind": "constraint"}, False),
     ):
-        old = cast.bob.remember(f"Old {key}", key=key, **fields)
+        old = stated(cast.helper, f"Old {key}", key=key, **fields)
         cast.helper.remember(f"New {key}", key=key)
         assert (cast.bob.read(old)["status"] == "superseded") is replaced
 
 
 def test_an_agent_cannot_borrow_a_persons_authority_by_editing(cast):
-    adas = cast.ada.remember("Launch in May", key="launch", occurred_at=MONTHS[0])
-    bobs = cast.bob.remember("Lunch is at noon")
+    adas = stated(cast.ada, "Launch in May", key="launch")
+    bobs = stated(cast.helper, "Lunch is at noon")
     edited = cast.helper.patch(f"/memories/{bobs['id']}", {"version": 1, "key": "launch"})
     assert edited["authority"] == "inferred"
-    other = cast.bob.remember("Dinner is at six")
+    other = stated(cast.helper, "Dinner is at six")
     change = {"version": 1, "supersedes": [adas["id"]]}
     cast.helper.patch(f"/memories/{other['id']}", change, status=403)
     cast.helper.remember("Dinner is at six", supersedes=[adas["id"]])

@@ -12,7 +12,7 @@ from memory.write import ageing
 from memory.write.drafts import Draft, Origin, Passage
 from memory.write.remember import remember
 from permissions.actor import Actor
-from tests.cast import BILLING, settle
+from tests.cast import BILLING, SEARCH, settle
 from tests.dashboard.visitors import Visitor
 from tests.upkeep.helpers import run
 
@@ -188,3 +188,15 @@ def test_replacing_an_original_disputes_its_copy_for_those_who_see_both(cast, pr
     assert cast.eve.read(copy)["conflicts_with"] == []
     cast.ada.post(f"/memories/{newer['id']}/settle", {"keep": [newer["id"]]})
     assert cast.ada.read(copy)["status"] == "archived"
+
+
+def test_an_export_keeps_a_verdict_and_leaves_out_what_is_restricted_to_others(cast, chat):
+    cast.ada.delete(f"/memories/{extracted(cast.helper, REST)}")
+    change(cast.bob, extracted(cast.helper), restricted=True)
+    exported = b"".join(cast.ada.send("GET", f"/export?scope={BILLING}").streaming_content)
+    assert b"Zorblat" not in exported
+    assert REST.encode() in exported
+    cast.eve.post(f"/import?scope={SEARCH}", exported)
+    found = cast.eve.post("/recall", {"query": "When does the ledger close?"})["results"]
+    assert found
+    assert REST not in json.dumps(found)

@@ -83,6 +83,54 @@ def test_changing_a_role_does_not_bring_a_removed_member_back(cast):
     cast.dan.get("/projects/billing", status=404)
 
 
+@pytest.mark.parametrize("since", ["edited", "joined"])
+def test_a_conflict_that_has_changed_is_not_settled(cast, since):
+    said = cast.ada.remember("Launch in May", key="launch")
+    guess = cast.triage.remember("Launch in June", supersedes=[said["id"]])
+    ada, path = Visitor(cast.ada), f"/memories/{said['id']}"
+    on_its_page, in_review = (hidden_fields(ada, page, "settle") for page in (path, "/review"))
+    if since == "edited":
+        cast.triage.patch(f"/memories/{guess['id']}", {"version": 1, "text": "Never launch"})
+        assert STALE in ada.do("/review", "settle", status=409, **in_review)
+    else:
+        cast.triage.remember("Launch in July", supersedes=[said["id"]])
+    assert STALE in ada.do(path, "settle", status=409, **on_its_page | {"keep": said["id"]})
+    seen = {"keep": [said["id"]], "versions": {said["id"]: 1, guess["id"]: 1}}
+    assert cast.ada.post(f"{path}/settle", seen, status=409)["code"] == "stale_version"
+    assert cast.ada.read(guess)["status"] == "active"
+    assert "Settled" in ada.do(path, "settle", **hidden_fields(ada, path, "settle"))
+
+
+@pytest.mark.parametrize("do", ["archive", "resolve", "decline", "restore", "promote"])
+def test_a_button_does_not_act_on_words_that_were_not_shown(cast, do):
+    author = cast.cleo if do == "decline" else cast.bob
+    memory = author.remember("Never deploy on Fridays", kind="constraint")
+    ada, path = Visitor(cast.ada), f"/memories/{memory['id']}"
+    read = cast.ada.delete(path) if do == "restore" else memory
+    opened = hidden_fields(ada, path, do)
+    edited = author.patch(path, {"version": read["version"], "text": "Never deploy at night"})
+    assert STALE in ada.do(path, do, status=409, **opened)
+    if do == "archive":
+        cast.ada.delete(f"{path}?version={read['version']}", status=409)
+    elif do != "promote":
+        cast.ada.post(f"{path}/{do}", {"version": read["version"]}, status=409)
+    assert cast.ada.read(memory)["version"] == edited["version"]
+    assert cast.ada.get("/promotions")["results"] == []
+
+
+def test_a_promotion_is_released_and_accepted_only_as_it_was_read(cast):
+    memory = cast.bob.remember("Refunds take three days")
+    asked = cast.bob.post("/promotions", {"memory": memory["id"], "target": "org"})
+    ada, path = Visitor(cast.ada), f"/promotions/{asked['id']}"
+    opened = hidden_fields(ada, "/review", "release")
+    cast.bob.patch(f"/memories/{memory['id']}", {"version": 1, "text": "Margins are thin"})
+    assert STALE in ada.do("/review", "release", status=409, **opened)
+    cast.ada.post(f"{path}/release", {"version": 1}, status=409)
+    cast.ada.post(f"{path}/release", {"version": 2})
+    cast.ada.post(f"{path}/accept", {"version": 2}, status=409)
+    assert cast.ada.post(f"{path}/accept", {"version": 1})["state"] == "promoted"
+
+
 @pytest.mark.parametrize("login", ["bob@acme.test", "rival/robert"])
 def test_an_address_stays_with_its_first_owner(cast, login):
     passwords = {"bob@acme.test": "seven seas of rye", "rival/robert": "a night at the opera"}

@@ -68,13 +68,13 @@ class Memories:
         return Call("PATCH", route("memories", id), {"version": version, **changes})
 
     @operation
-    def forget(self, id: str) -> Call[Memory]:
+    def forget(self, id: str, *, version: int | None = None) -> Call[Memory]:
         """Archive a memory. `restore` brings it back."""
-        return Call("DELETE", route("memories", id))
+        return Call("DELETE", route("memories", id), query=given(version=version))
 
     @operation
-    def restore(self, id: str) -> Call[Memory]:
-        return Call("POST", route("memories", id, "restore"))
+    def restore(self, id: str, *, version: int | None = None) -> Call[Memory]:
+        return Call("POST", route("memories", id, "restore"), given(version=version))
 
     @operation
     def approve(self, id: str, *, version: int | None = None) -> Call[Memory]:
@@ -87,8 +87,8 @@ class Memories:
         return Call("POST", route("memories", id, "confirm"), given(version=version))
 
     @operation
-    def decline(self, id: str) -> Call[Memory]:
-        return Call("POST", route("memories", id, "decline"))
+    def decline(self, id: str, *, version: int | None = None) -> Call[Memory]:
+        return Call("POST", route("memories", id, "decline"), given(version=version))
 
     @operation
     def erase(self, id: str) -> Call[Memory]:
@@ -96,14 +96,19 @@ class Memories:
         return Call("POST", route("memories", id, "erase"))
 
     @operation
-    def resolve(self, id: str) -> Call[Memory]:
+    def resolve(self, id: str, *, version: int | None = None) -> Call[Memory]:
         """End a task or a question, or lift a rule."""
-        return Call("POST", route("memories", id, "resolve"))
+        return Call("POST", route("memories", id, "resolve"), given(version=version))
 
     @operation
-    def settle(self, id: str, *, keep: Sequence[str]) -> Call[Memory]:
-        """End a conflict, keeping the memories with these ids."""
-        return Call("POST", route("memories", id, "settle"), {"keep": keep})
+    def settle(
+        self, id: str, *, keep: Sequence[str], versions: Mapping[str, int] | None = None
+    ) -> Call[Memory]:
+        """End a conflict, keeping the memories with these ids.
+
+        Raises Conflict unless `versions` has, by id, the version of every memory that is in it.
+        """
+        return Call("POST", route("memories", id, "settle"), given(keep=keep, versions=versions))
 
     @operation
     def feedback(self, id: str, signal: str) -> Call[Memory]:

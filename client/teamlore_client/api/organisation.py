@@ -79,8 +79,9 @@ class Organisation:
         return Call("POST", "/links", body)
 
     @operation
-    def accept_link(self, id: str) -> Call[Record]:
-        return Call("POST", route("links", id, "accept"))
+    def accept_link(self, id: str, *, version: str | None = None) -> Call[Record]:
+        """Raises Conflict if its terms are no longer those of the `version` that you read."""
+        return Call("POST", route("links", id, "accept"), given(version=version))
 
     @operation
     def run_job(self, name: str, *, scope: str, dry_run: bool = False) -> Call[Record]:

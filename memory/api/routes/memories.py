@@ -81,6 +81,11 @@ class SeenInput(Input):
 
 class SettleInput(Input):
     keep = Many(child=Name())
+    versions = serializers.DictField(
+        child=serializers.IntegerField(),
+        required=False,
+        help_text="By id, the version of each memory that you saw in the conflict, this one too.",
+    )
 
 
 ONE_OR_A_BATCH = PolymorphicProxySerializer(
@@ -135,9 +140,9 @@ class OneMemory(MemoryEndpoint):
     def patch(self, actor: Actor, id: str, body: Data) -> MemoryShape:
         return present_memory(actor, revise(actor=actor, memory_id=id, **body))
 
-    @operation("Archive a memory", reply=MemoryShape)
-    def delete(self, actor: Actor, id: str) -> MemoryShape:
-        return present_memory(actor, lifecycle.archive(actor=actor, memory_id=id))
+    @operation("Archive a memory", query=SeenInput, reply=MemoryShape)
+    def delete(self, actor: Actor, id: str, query: Data) -> MemoryShape:
+        return present_memory(actor, lifecycle.archive(actor=actor, memory_id=id, **query))
 
 
 def _verb(name: str, summary: str, verb: Any, body: type[Input] | None = None) -> type[Endpoint]:
@@ -150,11 +155,13 @@ def _verb(name: str, summary: str, verb: Any, body: type[Input] | None = None) -
     return type(name, (MemoryEndpoint,), {"post": handler})
 
 
-Restore = _verb("Restore", "Undo archiving, resolving or supersession", lifecycle.restore)
+Restore = _verb(
+    "Restore", "Undo archiving, resolving or supersession", lifecycle.restore, SeenInput
+)
 Approve = _verb("Approve", "Publish a proposal", lifecycle.approve, SeenInput)
 Confirm = _verb("Confirm", "Put a person's word to a memory", lifecycle.confirm, SeenInput)
-Decline = _verb("Decline", "Turn a proposal down", lifecycle.decline)
-Resolve = _verb("Resolve", "End a task or question, or lift a rule", lifecycle.resolve)
+Decline = _verb("Decline", "Turn a proposal down", lifecycle.decline, SeenInput)
+Resolve = _verb("Resolve", "End a task or question, or lift a rule", lifecycle.resolve, SeenInput)
 Settle = _verb("Settle", "End a conflict", lifecycle.settle, SettleInput)
 Unlink = _verb("Unlink", "Undo the links to restatements", unlink)
 Erase = _verb("Erase", "Erase a memory for good", erase.erase)

@@ -5,6 +5,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from memory import spelling
 from memory.kinds import RULES, Kind
 from memory.models import Memory
 from memory.write.reconcile import cues, pairs
@@ -29,13 +30,18 @@ def may_compare(first: Memory, second: Memory) -> bool:
 
 
 def in_order(first: Memory, second: Memory) -> tuple[Memory, Memory]:
-    older, newer = sorted((first, second), key=lambda each: (each.occurred_at, each.created_at))
+    older, newer = sorted((first, second), key=lambda each: (each.said_at, each.created_at))
     return older, newer
 
 
 def outcome(relation: pairs.Relation, *, memory: Memory, other: Memory) -> pairs.Relation:
     """`memory` is the one whose turn it is."""
     older, newer = in_order(other, memory)
+    if spelling.differ_only_in_case(older.text, newer.text):
+        # The judge reads no case. Two bans or two tasks can both stand.
+        can_clash = older.kind not in RULES | OPEN_ITEMS
+        is_clash = can_clash and spelling.differ_in_code(older.text, newer.text)
+        return "contradicts" if is_clash else "compatible"
     if relation == "restates":
         return relation if older.kind == newer.kind else "compatible"
     if older.kind in OPEN_ITEMS or _were_said_together(older, newer):
