@@ -65,7 +65,7 @@ def assemble(*, actor: Actor, request: Request, traced: bool = True) -> Context:
     guarded = recovery.guard(actor, request, scope, conversation, now)
     context = _Assembly(actor, request, scope, reach, conversation, guarded, now).context()
     if level:
-        advice = _advice(level, checkpoint)
+        advice = _advice(actor, level, checkpoint)
         context = replace(context, pressure=level.name, advice=advice, checkpoint=checkpoint)
     elif guarded.cause:
         context = replace(context, advice=context.gaps[0])
@@ -216,9 +216,11 @@ class _Assembly:
         return sorted((sources[key] for key in self.reach.linked), key=lambda scope: scope.label)
 
 
-def _advice(level: pressure.Pressure, checkpoint: Memory | None) -> str:
+def _advice(actor: Actor, level: pressure.Pressure, checkpoint: Memory | None) -> str:
     if level != pressure.CRITICAL:
         return level.advice
+    if actor.subject:
+        return f"{level.advice} No checkpoint is saved for a subject."
     if checkpoint is None:
         return f"{level.advice} No checkpoint was saved: this token cannot write to an own scope."
     return f"{level.advice} A checkpoint was saved."

@@ -12,6 +12,7 @@ from permissions.models import Scope
 class Lane(StrEnum):
     """In the order of the text: those that change least from call to call come first."""
 
+    PROFILE = "profile"
     RULES = "rules"
     PINS = "pins"
     STATE = "state"
@@ -28,6 +29,7 @@ class Lane(StrEnum):
 
 # When there is too little room for all, lanes get tokens in these proportions.
 WEIGHTS = {
+    Lane.PROFILE: 6.0,
     Lane.RULES: 3.0,
     Lane.PINS: 3.0,
     Lane.STATE: 3.0,

@@ -78,6 +78,7 @@ def gather(
         topic=request.topic.strip(),
         cues=salience.cues(now.date()),
         cause_ids=[cause.id for cause in causes],
+        subject=actor.subject,
         latest=not request.query or found.mode == "recency",
         recap=preset_of(tier).recap,
         checkpoint_key=checkpoint_key,

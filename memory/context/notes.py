@@ -63,6 +63,8 @@ class Note:
     form: str
     # It holds another program's keys, so it is that program's and stands for nobody else.
     labelled: bool
+    # It is the end user's whom the call is about.
+    of_subject: bool
     pinned: bool
     importance: float
     confidence: float
@@ -93,6 +95,7 @@ class Wanted:
     names: Sequence[str] = ()
     # Older causes, which are read even if they have been resolved.
     cause_ids: Sequence[UUID] = ()
+    subject: str = ""
     latest: bool = False
     recap: bool = False
     checkpoint_key: str = ""
@@ -146,7 +149,8 @@ NOTES = f"""
     SELECT scope_id::text, nullif(signals, '{{{{}}}}'), id::text, version, key, verbatim,
         kind, status, left(text, %(longest)s),
         left(reason, %(longest)s), alternatives[:8], left(body, %(longest)s), entities[:8],
-        entity_keys, relation, topic, coalesce(provenance->>'form', ''), labels <> '{{{{}}}}',
+        entity_keys, relation, topic, coalesce(provenance->>'form', ''),
+        labels <> '{{{{}}}}' AND subject = '', subject <> '',
         pinned, importance, confidence, authority, occurred_at, valid_until, due_at, last_used_at,
         use_count, cosine, id = ANY((SELECT ids FROM named)::uuid[]), peers
     FROM ranked JOIN LATERAL (
@@ -230,6 +234,7 @@ def read_notes(actor: Actor, reach: Reach, wanted: Wanted, now: datetime) -> lis
         "longest": wanted.longest_text,
         "since": now - timedelta(days=RECENT_DAYS),
         "scope": wanted.scope_id,
+        "subject": wanted.subject,
         "topic": wanted.topic,
         "checkpoint": wanted.checkpoint_key,
         "checkpoints": wanted.checkpoint_key.rpartition("/")[0] + "/",
@@ -279,6 +284,8 @@ def _newest(wanted: Wanted) -> list[str]:
     conditions = {f"kind = 'decision' AND occurred_at > %(since)s AND {plain}": RECENT_DECISIONS}
     if wanted.latest:
         conditions[f"kind = 'fact' AND {plain}"] = LATEST_FACTS
+    if wanted.subject:
+        conditions["subject = %(subject)s AND kind IN ('fact', 'decision')"] = MOST_OF_A_SORT
     if wanted.topic:
         conditions["lower(topic) = lower(%(topic)s)"] = MOST_LEADS
     if wanted.recap:

@@ -50,8 +50,8 @@ class Packer:
         `order_rules` is costly, so it is called only when some rule must be left out.
         """
         queues = [_Queue(lane, deque(lanes[lane])) for lane in Lane if lanes.get(lane)]
-        if queues and queues[0].lane == Lane.RULES:
-            self._lead_with_rules(queues[0], rule_count, order_rules)
+        if rules := next((queue for queue in queues if queue.lane == Lane.RULES), None):
+            self._lead_with_rules(rules, rule_count, order_rules)
         while queues := [queue for queue in queues if queue.cards]:
             self._step(min(queues, key=lambda queue: queue.used / WEIGHTS[queue.lane]))
         for cards in lanes.values():

@@ -44,8 +44,8 @@ def conversation_for(actor: Actor, request: Request, scope: Scope) -> Conversati
     if request.tier is None:
         return None
     is_own = ExpressionWrapper(Q(author=actor.principal), BooleanField())
-    latest = access.conversations(actor).filter(scope=scope).select_related("scope")
-    return latest.order_by(is_own.desc(), "-updated_at", "id").first()
+    latest = access.conversations(actor).filter(scope=scope, subject=actor.subject)
+    return latest.select_related("scope").order_by(is_own.desc(), "-updated_at", "id").first()
 
 
 def guard(

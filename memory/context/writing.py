@@ -23,6 +23,7 @@ LONGEST_NAME = 60
 LOW_CONFIDENCE = 0.7
 
 HEADINGS = {
+    Lane.PROFILE: "About this end user",
     Lane.RULES: "Constraints and rejections",
     Lane.PINS: "Pinned",
     Lane.PREFERENCES: "Preferences",
@@ -115,12 +116,14 @@ class Writer:
         return f"## {title}\n", f"### {card.record.at:%Y-%m-%d}\n"
 
     def sections(self, admitted: Sequence[Card], *, rules_missing: int) -> str:
+        profile = [card.line.text for card in admitted if card.lane == Lane.PROFILE and card.line]
+        lines = [f"## {HEADINGS[Lane.PROFILE]}\n", *profile] if profile else []
         rules = [card for card in admitted if card.lane == Lane.RULES]
-        lines = [f"## {HEADINGS[Lane.RULES]}\n"] if rules or rules_missing else []
+        lines += [f"## {HEADINGS[Lane.RULES]}\n"] if rules or rules_missing else []
         lines += [card.line.text for card in rules if card.line]
         lines += [rules_left_out(rules_missing)] if rules_missing else []
         written: set[str] = set()
-        for card in admitted[len(rules) :]:
+        for card in admitted[len(profile) + len(rules) :]:
             headings = self.headings(card)
             lines += [heading for heading in headings if heading not in written]
             written.update(headings)
@@ -138,7 +141,7 @@ class Writer:
         if card.lane == Lane.RULES:
             nearness = -card.score if rules_overflow else 0
             return self.origin(card), nearness, record.kind, record.occurred_at, card.id
-        if card.lane in (Lane.PINS, Lane.PREFERENCES, Lane.RECAP):
+        if card.lane in (Lane.PROFILE, Lane.PINS, Lane.PREFERENCES, Lane.RECAP):
             return self.origin(card), record.occurred_at, card.id
         if card.lane == Lane.STATE:
             due = record.due_at.timestamp() if record.due_at else float("inf")
@@ -176,6 +179,8 @@ class Writer:
             note.kind != Kind.FACT and card.lane in (Lane.PINS, Lane.IMPORTANT, Lane.RECALLED)
         ):
             yield note.kind
+        if note.of_subject and card.lane != Lane.PROFILE:
+            yield "this end user's"
         if scope != self.scope:
             yield f"linked from {scope.label}" if scope.id in self.linked_ids else scope.label
         if note.kind in DATED:

@@ -11,8 +11,8 @@ from rest_framework.exceptions import ValidationError
 from typing_extensions import TypedDict
 
 from memory import access
-from memory.api.endpoints import Data, Endpoint, operation
-from memory.api.inputs import Input, Many, Name
+from memory.api.endpoints import Data, SubjectEndpoint, operation
+from memory.api.inputs import Input, Many, Name, SubjectId
 from memory.api.presenters import MemoryShape, present_memories
 from memory.api.routes.recall import MOST_SCOPES
 from memory.recall.check.checking import Checked, Mode, check
@@ -50,6 +50,7 @@ class ActionField(serializers.Field):
 class CheckInput(Input):
     action = ActionField(help_text="A plan, a sentence, a shell command, or {tool, input}.")
     scopes = Many(child=Name(), most=MOST_SCOPES, required=False)
+    subject = SubjectId()
 
 
 class ConflictShape(TypedDict):
@@ -82,7 +83,7 @@ class CheckShape(TypedDict):
     trace: str | None
 
 
-class Check(Endpoint):
+class Check(SubjectEndpoint):
     reads_only = True
 
     @operation("Check an action against the rules in force", body=CheckInput, reply=CheckShape)

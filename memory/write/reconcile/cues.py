@@ -7,43 +7,43 @@ from memory.recall.terms import identifiers, terms
 LONGEST_TO_RETIRE = 220
 
 
-def _any_of(words: str) -> re.Pattern[str]:
+def any_of(words: str) -> re.Pattern[str]:
     choices = "|".join(" ".join(choice.split()) for choice in words.split(","))
     return re.compile(rf"\b(?:{choices})\b", re.IGNORECASE)
 
 
-CHANGE = _any_of(
+CHANGE = any_of(
     """now, no longer, any ?more, instead, these days, as of, after all, actually, correction,
     moved?, switched, changed, replaced, renamed, migrated, upgraded, raised, lowered, increased,
     reduced, cut, dropped, stopped, left, quit, cancell?ed, postponed, slipped, rescheduled,
     extended, took over, joined, became, renewed, finished"""
 )
-ADDITION = _any_of("also, too, as well, another, additional(?:ly)?, in addition")
-DOUBT = _any_of(
+ADDITION = any_of("also, too, as well, another, additional(?:ly)?, in addition")
+DOUBT = any_of(
     r"""might, maybe, perhaps, possibly, probably, considering, thinking, if, unless, rumou?r\w*,
     used to, previously, formerly, temporar\w+, for today, for now"""
 )
-PAST = _any_of(
+PAST = any_of(
     """was, were, had, did, went, met, flew, ran, sent, took, gave, made, won, lost, paid, sold,
     bought, spoke, wrote, broke, fell, came, got, saw, held, spent,
     (?!decided|picked|selected)[a-z][a-z]+[a-df-z]ed"""
 )
-PRESENT = _any_of("is, are, am, be, has, have, will, must, should, can, (?<=['’])(?:m|re|ve)")
-NEGATION = _any_of(r"no, not, never, only, sole\w*, \w+n['’]t")
+PRESENT = any_of("is, are, am, be, has, have, will, must, should, can, (?<=['’])(?:m|re|ve)")
+NEGATION = any_of(r"no, not, never, only, sole\w*, \w+n['’]t")
 # One subject can stand in these relations to many things.
-MANY_VALUED = _any_of(
+MANY_VALUED = any_of(
     """depends? on, rel(?:y|ies) on, calls, talks to, integrates? with, supports, speaks?, likes,
     knows, sells?, ships? to, is a member of"""
 )
-QUALIFIER = _any_of("before, after, least, most, above, below, over, under, all, some, may, must")
+QUALIFIER = any_of("before, after, least, most, above, below, over, under, all, some, may, must")
 NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
 NAME = re.compile(r"(?<!^)\b[A-Z][a-z]{2,}\b|^[A-Z][a-z]+[a-rt-z]\b")
 SENTENCE_BREAK = re.compile(r"[a-z0-9)]{3}[.!?]\s+[A-Z]|\n\s*\S")
 
 # Statements about two different members of one of these sets can both be true.
 SETS = (
-    _any_of(r"prod(?=uction\b|\b)\w*, staging, dev, sandbox"),
-    _any_of("ios, android"),
+    any_of(r"prod(?=uction\b|\b)\w*, staging, dev, sandbox"),
+    any_of("ios, android"),
     re.compile(r"\b[A-Z]{2,10}-\d+\b|#\d+\b|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{6,}\b"),
 )
 # After these words a number says which one, not how much.

@@ -12,7 +12,7 @@ from memory.models import IndexEntry, Memory
 from memory.providers import ModelUnavailable, get_embedder
 from memory.recall.embedding import embedder_code
 from memory.write import locks
-from memory.write.reconcile import judges, links, neighbours
+from memory.write.reconcile import judges, links, neighbours, subjects
 from permissions.actor import Actor
 from permissions.models import Organisation, Scope
 
@@ -78,14 +78,15 @@ def _ready(actor: Actor, scope: Scope) -> list[Memory]:
 
 def _reconcile(actor: Actor, memory: Memory, batch: list[Memory]) -> int:
     """Settle `memory`, and with it the rest of its import, if it is part of one."""
-    if memory.restricted or not neighbours.is_imported(actor, memory):
+    subjects.replace_old_values(actor, memory)
+    if memory.restricted or memory.subject or not neighbours.is_imported(actor, memory):
         _judge(actor, neighbours.of_one(actor, memory), use_llm=True)
         return 1
     together = [
         each
         for each in batch
         if each.unreconciled
-        and not each.restricted
+        and not (each.restricted or each.subject)
         and (each.author_id, each.labels, each.version) == (memory.author_id, memory.labels, 1)
         and abs(each.created_at - memory.created_at) <= neighbours.IMPORT_WINDOW
     ]
@@ -96,6 +97,7 @@ def _reconcile(actor: Actor, memory: Memory, batch: list[Memory]) -> int:
 
 
 def _judge(actor: Actor, found: neighbours.Neighbours, *, use_llm: bool) -> None:
-    relations = judges.relations(found.memory, found.others, use_llm=use_llm)
-    pairs = list(zip(found.others, relations, strict=True))
+    others = subjects.left_to_the_judge(found.memory, found.others)
+    relations = judges.relations(found.memory, others, use_llm=use_llm)
+    pairs = list(zip(others, relations, strict=True))
     links.store(actor=actor, memory=found.memory, found=pairs)
