@@ -133,6 +133,26 @@ class Added(TypedDict):
     skipped: int
 
 
+class NewReading(TypedDict):
+    """A stretch of a conversation for a model to read. `next` is the position after it."""
+
+    id: str
+    instructions: str
+    input: Record
+    schema: Record
+    next: int
+    expires_at: str
+
+
+class Filed(TypedDict):
+    """What an answer changed. Each note in `dropped` has its `text`, and `why` it was not kept."""
+
+    added: list[Memory]
+    ended: list[Memory]
+    conflicts: list[Memory]
+    dropped: list[Record]
+
+
 class Hit(TypedDict):
     """A recall result. One whose source is `memory` also has every field of a Memory."""
 

@@ -2,13 +2,18 @@ import pytest
 
 from teamlore_client import Teamlore
 from tests.client.network import Relay
-from tests.client.workstation import Workstation
+from tests.client.workstation import StandIns, Workstation
 
 
 @pytest.fixture(autouse=True)
 def machine(tmp_path, monkeypatch):
     """Every test runs in a home folder and a repository of its own."""
     return Workstation(tmp_path, monkeypatch)
+
+
+@pytest.fixture
+def stand_ins(machine):
+    return StandIns(machine)
 
 
 @pytest.fixture

@@ -2,6 +2,8 @@
 
 import json
 import os
+import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -26,8 +28,22 @@ class Workstation:
             monkeypatch.delenv(name, raising=False)
         # A busy test machine must not look like a stalled server.
         self.export(HOME=self.home, PYTHONPATH=CLIENT, TEAMLORE_HOOK_TIMEOUT=120)
+        self.bin = folder / "programs"
+        self._hide_coding_agents()
         self.repository = self.new_repository("billing")
         self.enter(self.repository)
+
+    def _hide_coding_agents(self):
+        """A test must never spend the plan of whoever runs it."""
+        self.bin.mkdir()
+        for name in ("git", "sh"):
+            (self.bin / name).symlink_to(shutil.which(name))
+        folders = [
+            folder
+            for folder in os.get_exec_path()
+            if not any(shutil.which(name, path=folder) for name in ("claude", "codex", "gemini"))
+        ]
+        self.export(PATH=os.pathsep.join([str(self.bin), *folders]))
 
     def export(self, **variables):
         for name, value in variables.items():
@@ -71,3 +87,26 @@ class Workstation:
             timeout=150,
         )
         return json.loads(result.stdout or "{}")
+
+
+class StandIns:
+    """Puts `claude`, `codex`, `gemini` and `own-reader` on a machine's PATH."""
+
+    def __init__(self, machine):
+        self.folder = machine.bin
+        self.play({})
+        program = [sys.executable, "-IS", Path(__file__).with_name("stand_in.py"), self.folder]
+        for tool in ("claude", "codex", "gemini", "own-reader"):
+            line = shlex.join([*map(str, program), tool])
+            (self.folder / tool).write_text(f'#!/bin/sh\nexec {line} "$@"\n')
+            (self.folder / tool).chmod(0o755)
+
+    def play(self, *steps):
+        """One step for each call from now on. The last is repeated."""
+        (self.folder / "calls.jsonl").write_text("")
+        (self.folder / "script.json").write_text(json.dumps(steps))
+
+    @property
+    def calls(self):
+        lines = (self.folder / "calls.jsonl").read_text().split("\n")[:-1]
+        return [json.loads(line) for line in lines]

@@ -1,8 +1,9 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from teamlore_client.calls import Call, given, listing, operation, route
 from teamlore_client.text import without_private
-from teamlore_client.types import Added, Memory, NewMessage, Record
+from teamlore_client.types import Added, Filed, Memory, NewMessage, NewReading, Record
 
 
 def _public(message: NewMessage) -> NewMessage:
@@ -43,8 +44,38 @@ class Conversations:
         return Call("POST", path, pick="memories", repeatable=True)
 
     @listing
-    def conversations(self, *, scope: str | None = None) -> Call[Record]:
-        return Call("GET", "/conversations", query={"scope": scope})
+    def conversations(
+        self, *, scope: str | None = None, own: bool = False, waiting: bool = False
+    ) -> Call[Record]:
+        """`own`: those that you may add to. `waiting`: of these, those that wait for a reading."""
+        query = {"scope": scope, "own": own or None, "waiting": waiting or None}
+        return Call("GET", "/conversations", query=query)
+
+    @operation
+    def lease_reading(
+        self, conversation: str, *, start: int | None = None
+    ) -> Call[NewReading | None]:
+        """The next unread stretch, for ten minutes. With `start`, one to reread from there."""
+        path = route("conversations", conversation, "readings")
+        return Call("POST", path, given(start=start), repeatable=True)
+
+    @operation
+    def file_reading(
+        self,
+        id: str,
+        answer: Mapping[str, Any],
+        *,
+        reader: str | None = None,
+        dry_run: bool = False,
+    ) -> Call[Filed]:
+        """Hand in a model's answer. A dry run shows what it would change, and keeps the lease."""
+        body = given(answer=answer, reader=reader, dry_run=dry_run or None)
+        return Call("POST", route("readings", id), body, repeatable=dry_run)
+
+    @operation
+    def release_reading(self, id: str) -> Call[None]:
+        """Give a lease back, so that another reader need not wait for it to run out."""
+        return Call("DELETE", route("readings", id))
 
     @operation
     def conversation(self, conversation: str) -> Call[Record]:

@@ -17,6 +17,7 @@ MODULES = [
     "context",
     "watch",
     "import_",
+    "scribe",
     "export",
     "sync",
     "connect",

@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -19,10 +20,11 @@ from teamlore_client.commands.shared import (
 from teamlore_client.connect import access, setup
 from teamlore_client.connect.project import default_scope
 from teamlore_client.connect.tools import Tool, edits_for
-from teamlore_client.connect.verify import verify
+from teamlore_client.connect.verify import careful_reader, verify
 from teamlore_client.hooks.capture import waiting
 from teamlore_client.hooks.hook import state_of
 from teamlore_client.repository import Repository
+from teamlore_client.scribe.allowance import daily_calls
 from teamlore_client.text import count
 
 _CAPTURED = """\
@@ -31,7 +33,14 @@ What will be shared, from Claude Code sessions in this repository:
 - The decisions, rejections and facts found in them are published to everyone in {scope}.
   You are shown each one, with a link to undo it. Your personal tastes go to your own scope.
 - Commands and edits are sent to be checked against the team's rules.
-- Tool output, thinking and subagents' conversations are not sent."""
+- Tool output, thinking, subagents' conversations and text in <private> tags are not sent."""
+_SCRIBE_ON = """\
+What it will use of your Claude plan:
+- After a pause, before compaction and at the end, `claude -p` reads the conversation in the
+  background, with your login and no tools, and takes careful notes.
+- That is about one call for ten of your prompts, and at most {calls} a day. Each holds up to
+  100,000 characters, and the team's memories nearest to them. --no-scribe declines this."""
+_SCRIBE_OFF = "The careful reader is off. `lore connect claude-code --scribe` turns it on."
 _CALLED = """\
 What will be shared, from {tool} in this repository:
 - What its model passes to Teamlore's tools goes to {url}. No transcript is sent.
@@ -51,6 +60,14 @@ def command(
     undo: Annotated[
         bool, typer.Option("--undo", help="Take the settings out again and revoke the token.")
     ] = False,
+    scribe: Annotated[
+        bool | None,
+        typer.Option(
+            "--scribe/--no-scribe",
+            help="Let the hooks have `claude` take careful notes, on your plan. Default: yes.",
+            show_default=False,
+        ),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Give a coding tool this repository's shared memory."""
@@ -58,14 +75,18 @@ def command(
     connection = credentials.connection(tool, repository.settings())
     if check and undo:
         fail("Choose one of --check and --undo.", Exit.USAGE)
+    if scribe is not None and (check or undo):
+        fail("--scribe and --no-scribe do not go with --check or --undo.", Exit.USAGE)
     if undo:
         _undo(tool, repository, connection, as_json=as_json)
     elif not check:
-        connection = _connect(tool, repository, connection, scope, yes=yes, as_json=as_json)
+        connection = _connect(
+            tool, repository, connection, scope, scribe=scribe, yes=yes, as_json=as_json
+        )
         _check(tool, repository, connection, as_json=as_json)
         say(f"{_NEXT[tool]} `lore connect {tool} --undo` disconnects.", stderr=as_json)
     elif connection:
-        _check(tool, repository, connection, as_json=as_json)
+        _check(tool, repository, connection, as_json=as_json, tries_reader=True)
     else:
         fail(f"{tool} is not connected here. Run `lore connect {tool}`.")
 
@@ -76,6 +97,7 @@ def _connect(
     earlier: dict,
     scope: str | None,
     *,
+    scribe: bool | None,
     yes: bool,
     as_json: bool,
 ) -> dict:
@@ -93,11 +115,14 @@ def _connect(
             fail(f"Name a project, as in --scope project:{scope.split(':')[-1]}.", Exit.USAGE)
         notice = _CAPTURED if tool is Tool.CLAUDE_CODE else _CALLED
         say(notice.format(url=lore.url, scope=scope, tool=tool.title()), stderr=as_json)
+        if tool is Tool.CLAUDE_CODE:
+            scribe = _offer_scribe(earlier.get("scribe") if scribe is None else scribe, as_json)
         if not access.role_in(person, scope):
             say(f"{scope} will be created, with you as its admin.", stderr=as_json)
         if not yes and sys.stdin.isatty():
             typer.confirm("Connect?", default=True, abort=True, err=True)
         connection = access.open_access(lore, person, tool, scope, earlier)
+    connection = connection | {"scribe": scribe}
     setup.install(tool, repository, connection)
     if earlier and earlier["token"] != connection["token"]:
         _revoke(earlier)
@@ -106,16 +131,40 @@ def _connect(
     return connection
 
 
-def _check(tool: Tool, repository: Repository, connection: dict, *, as_json: bool) -> None:
+def _offer_scribe(chosen: bool | None, as_json: bool) -> bool | None:
+    """Whether the hooks may start the careful reader. None leaves it open until the next time."""
+    if chosen is False:
+        return False
+    if not shutil.which("claude"):
+        warn("`claude` is not on PATH, so it cannot take careful notes.")
+        return None
+    say(_SCRIBE_ON.format(calls=daily_calls()), stderr=as_json)
+    return True
+
+
+def _check(
+    tool: Tool,
+    repository: Repository,
+    connection: dict,
+    *,
+    as_json: bool,
+    tries_reader: bool = False,
+) -> None:
     findings = list(verify(tool, repository.root, connection))
+    has_scribe = tool is Tool.CLAUDE_CODE and bool(connection.get("scribe"))
+    if has_scribe and tries_reader:
+        findings.append(careful_reader())
     unsent = len(waiting(state_of(connection)))
     if as_json:
         facts = {name: connection[name] for name in ("url", "scope", "agent")}
+        facts["scribe"] = has_scribe
         checks = [{"ok": works, "detail": detail} for works, detail in findings]
         print_json({"tool": tool, **facts, "checks": checks, "unsent_batches": unsent})
     else:
         for works, detail in findings:
             say(f"{'ok    ' if works else 'FAILED'} {detail}", "green" if works else "red")
+        if tool is Tool.CLAUDE_CODE and not has_scribe:
+            say(_SCRIBE_OFF)
         if unsent:
             say(f"The next hook will send {count(unsent, 'batch', 'batches')} of messages.")
     if not all(works for works, _ in findings):

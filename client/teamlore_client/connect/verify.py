@@ -9,6 +9,8 @@ from pathlib import Path
 from teamlore_client import Teamlore, TeamloreError
 from teamlore_client.connect.access import role_in
 from teamlore_client.connect.tools import Tool, edits_for, lore_command, mcp_command
+from teamlore_client.scribe.readers import Agent, agent_reader
+from teamlore_client.types import NewReading
 
 Finding = tuple[bool, str]
 
@@ -23,6 +25,28 @@ def verify(tool: Tool, root: Path, connection: dict) -> Iterator[Finding]:
     yield _mcp(tool, root)
     if tool is Tool.CLAUDE_CODE:
         yield _hook(root)
+
+
+def careful_reader() -> Finding:
+    """One very small call on the person's plan, which holds nothing of any conversation."""
+    reading: NewReading = {
+        "id": "check",
+        "instructions": "This tests a connection. Answer with an empty list of notes.",
+        "input": {"messages": []},
+        "schema": {
+            "type": "object",
+            "properties": {"notes": {"type": "array", "items": {"type": "string"}}},
+            "required": ["notes"],
+            "additionalProperties": False,
+        },
+        "next": 0,
+        "expires_at": "",
+    }
+    try:
+        agent_reader(Agent.CLAUDE, 120).answer(reading)
+    except TeamloreError as error:
+        return False, f"the careful reader does not work: {error.detail}"
+    return True, "the careful reader answers, through your `claude`"
 
 
 def _token(connection: dict) -> Finding:
@@ -57,6 +81,8 @@ def _hook(root: Path) -> Finding:
     result = _run([*lore_command(), "hook", "claude-code"], root, event)
     if result.returncode or result.stderr:
         return False, f"the hook fails: {result.stderr.strip()}"
+    if complaint := json.loads(result.stdout or "{}").get("systemMessage"):
+        return False, f"the hook fails: {complaint}"
     return True, "the hook runs and reaches the server"
 
 

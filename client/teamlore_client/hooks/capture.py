@@ -57,7 +57,7 @@ def send_and_announce(hook: Hook) -> None:
     with hook.telling:
         live = [memory for memory in memories if memory["status"] in ("active", "proposed")]
         if new := [memory for memory in live if announced.add(memory["id"])]:
-            hook.tell_person(_receipt(new))
+            hook.tell_person(receipt(new, "Teamlore recorded:"))
         unannounced.discard(transcript.key)
 
 
@@ -115,8 +115,8 @@ def _post(hook: Hook, key: str, messages: list[dict]) -> None:
         _post(hook, key, messages[len(messages) // 2 :])
 
 
-def _receipt(memories: list[dict]) -> str:
-    lines = ["Teamlore recorded:"]
+def receipt(memories: list[dict], heading: str) -> str:
+    lines = [heading]
     for memory in memories[:_MOST_ANNOUNCED]:
         state = ", waiting for review" if memory["status"] == "proposed" else ""
         text = one_line(memory["text"], 200)

@@ -13,6 +13,8 @@ from teamlore_client.repository import Repository, scopes_around
 from teamlore_client.transcripts import digest
 
 TOOL = "claude-code"
+# Set for the programs that the scribe runs, whose conversations are not a person's.
+INSIDE_SCRIBE = "TEAMLORE_INSIDE_SCRIBE"
 # Claude Code moves anything longer to a file, and shows the model only its start.
 LONGEST_OUTPUT = 10_000
 
@@ -28,6 +30,8 @@ class Hook:
         self.call = Wire(url, token).call
         self.deadline = float("inf")
         self.token_knows_scope = False
+        # The connection's file, if the person agreed there to the careful reader.
+        self.scribe_connection: Path | None = None
         # Held while marking something as told and adding it, so the deadline cannot part the two.
         self.telling = threading.RLock()
         self._for_model: dict[str, str] = {}
@@ -84,6 +88,8 @@ def state_of(connection: dict) -> Path:
 
 def hook_for(event: dict) -> Hook | None:
     """None where nobody asked for shared memory: the repository is not connected."""
+    if os.environ.get(INSIDE_SCRIBE):
+        return None
     # The agent may have changed directory, even into another repository.
     folder = os.environ.get("CLAUDE_PROJECT_DIR") or event.get("cwd") or "."
     settings = Repository(Path(folder)).settings()
@@ -93,6 +99,8 @@ def hook_for(event: dict) -> Hook | None:
         url, token, scope = (connection[name] for name in ("url", "token", "scope"))
         hook = Hook(event, url=url, token=token, scope=scope, state=state_of(connection))
         hook.token_knows_scope = True
+        if connection.get("scribe"):
+            hook.scribe_connection = credentials.connection_file(TOOL, settings["id"])
         return hook
     scope = chosen_scope or (os.environ.get("TEAMLORE_TOKEN") and settings.get("scope"))
     if not scope:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from teamlore_client.errors import TeamloreError, Unavailable
-from teamlore_client.hooks import capture, guard, serve
+from teamlore_client.hooks import capture, guard, scribe, serve
 from teamlore_client.hooks.hook import Hook, hook_for
 
 # With the interpreter's start, this keeps a hook under two seconds.
@@ -17,12 +17,17 @@ DEFAULT_SECONDS = 1.7
 Task = Callable[[Hook], None]
 # An event's tasks run side by side, so that a backlog never delays what the model waits for.
 TASKS: dict[str, tuple[Task, ...]] = {
-    "SessionStart": (serve.opening_context, capture.catch_up),
-    "UserPromptSubmit": (serve.recall_for_prompt, capture.send_and_announce),
+    "SessionStart": (serve.opening_context, capture.catch_up, scribe.pass_on_notices),
+    "UserPromptSubmit": (
+        serve.recall_for_prompt,
+        capture.send_and_announce,
+        scribe.end_pause,
+        scribe.pass_on_notices,
+    ),
     "PreToolUse": (guard.check_tool_call,),
-    "Stop": (capture.capture_turn,),
-    "PreCompact": (capture.capture_turn,),
-    "SessionEnd": (capture.capture_last_words,),
+    "Stop": (capture.capture_turn, scribe.read_after_pause, scribe.pass_on_notices),
+    "PreCompact": (capture.capture_turn, scribe.read_now),
+    "SessionEnd": (capture.capture_last_words, scribe.read_now),
 }
 
 

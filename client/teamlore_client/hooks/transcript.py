@@ -16,7 +16,7 @@ _FINGERPRINT = 256
 
 class Transcript:
     def __init__(self, state: Path, path: Path) -> None:
-        self._path = path
+        self.path = path
         self._bookmark_file = state / "transcripts" / f"{digest(str(path))}.json"
         self._bookmark = read_json(self._bookmark_file)
         self.key: str | None = self._bookmark.get("key")
@@ -30,13 +30,13 @@ class Transcript:
     def follow(self) -> None:
         """Have later hooks look at this file, even if its own session ends without a word."""
         if not self._bookmark:
-            write_json(self._bookmark_file, {"path": str(self._path)})
+            write_json(self._bookmark_file, {"path": str(self.path)})
 
     def new_batches(self, scope: str, *, until: float) -> Iterator[tuple[str, list[dict]]]:
         """New messages with their key. The bookmark passes a batch once the caller has kept it."""
-        if not self._path.is_file():
+        if not self.path.is_file():
             return
-        with self._path.open("rb") as file:
+        with self.path.open("rb") as file:
             offset = self._bookmark.get("offset", 0)
             if offset and _fingerprint(file, offset) != self._bookmark["before"]:
                 # The file was rewritten. The server skips what it has already.
@@ -51,7 +51,7 @@ class Transcript:
                     yield self.key, messages
                 offset = end
                 place = {"offset": offset, "before": _fingerprint(file, offset), **reader.state}
-                write_json(self._bookmark_file, {"path": str(self._path), **place})
+                write_json(self._bookmark_file, {"path": str(self.path), **place})
 
 
 def _read(

@@ -1,0 +1,215 @@
+import sys
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, field
+from typing import Annotated
+
+import typer
+
+from teamlore_client import Conflict, Forbidden, NotFound, Teamlore, Unauthorized
+from teamlore_client.commands.shared import (
+    Exit,
+    JsonOption,
+    ScopeOption,
+    fail,
+    print_json,
+    say,
+    warn,
+)
+from teamlore_client.scribe.answering import read_stretch
+from teamlore_client.scribe.process import BadAnswer, ReaderFailed, ending_cleanly
+from teamlore_client.scribe.readers import (
+    DEFAULT_SECONDS,
+    Agent,
+    Reader,
+    agent_reader,
+    agent_that_held,
+    command_reader,
+)
+from teamlore_client.scribe.senders import senders
+from teamlore_client.text import count, one_line
+from teamlore_client.types import Filed, Record
+
+# So many unusable answers in a row are the reader's fault, and more calls would be wasted.
+_MOST_BAD_ANSWERS = 3
+
+
+@dataclass
+class _Totals:
+    readings: int = 0
+    added: int = 0
+    ended: int = 0
+    conflicts: int = 0
+    previewed: int = 0
+    unavailable: int = 0
+    without_reader: int = 0
+    failures: list[str] = field(default_factory=list)
+    changes: list[Record] = field(default_factory=list)
+
+
+def command(
+    scope: ScopeOption = None,
+    agent: Annotated[
+        Agent | None,
+        typer.Option("--with", help="The tool that reads. Default: the one that held each."),
+    ] = None,
+    program: Annotated[
+        str | None,
+        typer.Option("--command", help="A command that takes a reading as JSON, and answers it."),
+    ] = None,
+    again: Annotated[
+        bool, typer.Option("--again", help="Reread, and archive the notes that are not borne out.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Archive without asking.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Ask the reader, show its notes, and file nothing.")
+    ] = False,
+    timeout: Annotated[
+        float, typer.Option(min=0.1, max=600, help="Seconds that one answer may take.")
+    ] = DEFAULT_SECONDS,
+    as_json: JsonOption = False,
+) -> None:
+    """Have your own coding agent take careful notes on the conversations that wait for them."""
+    if agent and program is not None:
+        fail("Choose one of --with and --command.", Exit.USAGE)
+    if program is not None and not program.strip():
+        fail("--command is empty.", Exit.USAGE)
+    named = agent_reader(agent, timeout) if agent else None
+    if program:
+        named = command_reader(program, timeout)
+    preview_only = dry_run or (again and not yes and not _has_terminal())
+    run = _Run(again=again, preview_only=preview_only, asks=again and not yes, quiet=as_json)
+    with ExitStack() as stack, ending_cleanly():
+        clients, scope = senders(scope)
+        work = run.find([stack.enter_context(client) for client in clients], scope)
+        run.read_all(work, named, timeout)
+    totals = run.totals
+    if as_json:
+        print_json({"scope": scope, **asdict(totals)})
+    _sum_up(totals, again=again, dry_run=dry_run, quiet=as_json)
+
+
+@dataclass
+class _Run:
+    again: bool
+    preview_only: bool
+    asks: bool
+    quiet: bool
+    totals: _Totals = field(default_factory=_Totals)
+
+    def find(self, clients: list[Teamlore], scope: str | None) -> list[tuple[Teamlore, Record]]:
+        found: dict[str, tuple[Teamlore, Record]] = {}
+        for lore in clients:
+            try:
+                for row in lore.conversations(scope=scope, waiting=not self.again, own=self.again):
+                    found.setdefault(row["id"], (lore, row))
+            except Unauthorized:
+                if lore is clients[0]:
+                    raise
+                warn("A connected tool's token no longer works. `lore connect` there renews it.")
+        # Oldest first, so that a later decision replaces an earlier one.
+        return sorted(found.values(), key=lambda item: item[1]["created_at"])
+
+    def read_all(
+        self, work: list[tuple[Teamlore, Record]], named: Reader | None, seconds: float
+    ) -> None:
+        bad_answers: dict[str, int] = {}
+        for number, (lore, row) in enumerate(work, 1):
+            held_by = agent_that_held(row["key"])
+            if not (name := named.name if named else held_by):
+                self.totals.without_reader += 1
+                continue
+            if bad_answers.get(name, 0) >= _MOST_BAD_ANSWERS:
+                continue
+            title = one_line(row.get("title") or row["key"], 70)
+            say(f"[{number}/{len(work)}] {name} reads {title} ({row['scope']})", stderr=True)
+            try:
+                self._read(lore, row["id"], named or agent_reader(Agent(name), seconds))
+                bad_answers[name] = 0
+            except ReaderFailed as error:
+                self._note_failure(error.detail)
+                bad_answers[name] = _MOST_BAD_ANSWERS
+            except BadAnswer as error:
+                self._note_failure(error.detail)
+                bad_answers[name] = bad_answers.get(name, 0) + 1
+            except (Conflict, Forbidden, NotFound) as error:
+                self._note_failure(error.detail)
+
+    def _read(self, lore: Teamlore, id: str, reader: Reader) -> None:
+        approve = self._approve if self.again or self.preview_only else None
+        position = 0
+        while True:
+            start = position if self.again else None
+            outcome = read_stretch(lore, id, reader, start=start, approve=approve)
+            if outcome is None:
+                self.totals.unavailable += not position
+                return
+            changes = outcome.changes
+            self.totals.changes.append({"conversation": id, "filed": outcome.is_filed, **changes})
+            if outcome.is_filed:
+                self.totals.readings += 1
+                self.totals.added += len(changes["added"])
+                self.totals.ended += len(changes["ended"])
+                self.totals.conflicts += len(changes["conflicts"])
+            else:
+                self.totals.previewed += 1
+            if not approve and not self.quiet:
+                _show(changes, ("Added", "Ended", "Conflict"))
+            # Until an unread stretch is filed, the server offers the same one.
+            if not (outcome.is_filed or self.again) or (self.again and outcome.next <= position):
+                return
+            position = outcome.next
+
+    def _approve(self, preview: Filed) -> bool:
+        ending = "Would archive" if self.again else "Would end"
+        _show(preview, ("Would add", ending, "Would conflict"), stderr=self.quiet)
+        if self.preview_only:
+            return False
+        if self.asks and preview["ended"]:
+            question = f"File this, and archive {count(len(preview['ended']), 'note')}?"
+            return typer.confirm(question, err=True)
+        return True
+
+    def _note_failure(self, cause: str) -> None:
+        self.totals.failures.append(cause)
+        say(f"  {cause}", "red", stderr=True)
+
+
+def _has_terminal() -> bool:
+    return sys.stdin.isatty()
+
+
+def _show(changes: Filed, verbs: tuple[str, str, str], *, stderr: bool = False) -> None:
+    groups = (changes["added"], changes["ended"], changes["conflicts"])
+    for verb, memories in zip(verbs, groups, strict=True):
+        for memory in memories:
+            say(f"  {verb}: {one_line(memory['text'], 300)} ({memory['kind']})", stderr=stderr)
+    for note in changes["dropped"]:
+        text, why = one_line(note["text"], 200), one_line(note["why"])
+        say(f"  Left out: {text} ({why})", "dim", stderr=stderr)
+
+
+def _sum_up(totals: _Totals, *, again: bool, dry_run: bool, quiet: bool) -> None:
+    if totals.readings:
+        say(
+            f"Filed {count(totals.readings, 'reading')}: {totals.added:,} added, "
+            f"{totals.ended:,} ended, {count(totals.conflicts, 'conflict')}.",
+            "bold",
+            stderr=quiet,
+        )
+    if totals.previewed:
+        advice = "" if dry_run else " `--yes` files without asking."
+        say(f"Only previewed {count(totals.previewed, 'reading')}.{advice}", "bold", stderr=quiet)
+    if totals.unavailable:
+        warn(
+            f"The server offered no reading of {count(totals.unavailable, 'conversation')}: "
+            "another reader is at work there, or the project allows no outside models."
+        )
+    if totals.without_reader:
+        warn(
+            f"Left {count(totals.without_reader, 'conversation')} that neither Claude Code nor "
+            "Codex held. Say who may read them, with --with or --command."
+        )
+    if totals.failures:
+        fail("Not everything was read. Nothing is lost: run this again.")
+    if totals == _Totals():
+        say("There is no conversation to reread." if again else "Nothing waits.", stderr=quiet)
