@@ -17,14 +17,23 @@ from django.views import View
 
 from dashboard import navigation, preferences
 from dashboard.forms import Form, Versioned
+from memory.access.subjects import Record
 from memory.api import feed
 from memory.api.problems import as_problem
 from memory.cleaning import clean
+from memory.models import Conversation, Document, Memory
+from memory.write.browsing import open_record
 from permissions.actor import Actor
 from permissions.errors import Invalid, Problem
 from permissions.models import Principal
 
 PAGE_SIZE = 50
+# A page under one of these addresses shows one record, which may be an end user's.
+RECORDS: dict[str, Record] = {
+    "memories": Memory,
+    "conversations": Conversation,
+    "documents": Document,
+}
 
 Context = dict[str, Any]
 # A sentence to show once the page has reloaded, or a reply of the action's own.
@@ -79,7 +88,10 @@ class Page(View):
         self.person = request.user
         self.actor = Actor.of(self.person)
         try:
-            self.load(**{name: clean(value) for name, value in path.items()})
+            path = {name: clean(value) for name, value in path.items()}
+            if model := RECORDS.get(request.path_info.split("/")[1]):
+                self.actor = open_record(self.actor, model, path["id"])
+            self.load(**path)
             response = super().dispatch(request)
         except Problem as problem:
             response = self.refuse(problem)

@@ -23,6 +23,7 @@ from dashboard.views import (
     search,
     sources,
     start,
+    subjects,
     traces,
 )
 
@@ -56,6 +57,8 @@ pages = [
     path("scopes/<scope>/entity", browsing.Entity.as_view(), name="entity"),
     path("scopes/<scope>/conversations", browsing.Conversations.as_view(), name="conversations"),
     path("scopes/<scope>/documents", browsing.Documents.as_view(), name="documents"),
+    path("scopes/<scope>/subjects", subjects.Subjects.as_view(), name="subjects"),
+    path("scopes/<scope>/subject", subjects.OneSubject.as_view(), name="subject"),
     path("scopes/<scope>/health", health.Health.as_view(), name="health"),
     path("scopes/<scope>/cases", traces.Cases.as_view(), name="cases"),
     path("scopes/<scope>/members", governing.Members.as_view(), name="members"),

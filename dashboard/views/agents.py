@@ -51,6 +51,7 @@ class TokenForm(Form):
     default_scope = forms.ChoiceField(required=False)
     role = RoleField(Role.WRITER, blank="No limit", label="Highest role")
     expires_at = Day("Last day", end=True)
+    subject = Line("Bind it to this end user’s id", max_length=limits.NAME, required=False)
     scopes = forms.MultipleChoiceField(
         label="Limit it to these scopes", widget=forms.CheckboxSelectMultiple, required=False
     )

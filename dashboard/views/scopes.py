@@ -91,7 +91,12 @@ class ScopePage(Page):
             role=role,
             may_propose=role >= Role.CONTRIBUTOR and not self.scope.archived_at,
             may_write=role >= Role.WRITER and not self.scope.archived_at,
-            tabs=[*(TABS if role else ()), "members", *(["settings"] if manages else ())],
+            tabs=[
+                *(TABS if role else ()),
+                *(["subjects"] if role == Role.ADMIN else ()),
+                "members",
+                *(["settings"] if manages else ()),
+            ],
             **extra,
         )
 

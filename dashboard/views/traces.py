@@ -123,7 +123,8 @@ class OneTrace(Page):
     section = "traces"
 
     def load(self, id: str) -> None:
-        self.trace = access.get_trace(self.actor, id)
+        self.trace = access.get_trace(self.actor.across_subjects(), id)
+        self.actor = self.actor.about(self.trace.subject)
 
     def initial(self, name: str) -> Context:
         covered = scope_choices(one for one in self.actor.scopes if one.id in self.trace.scope_ids)

@@ -50,7 +50,9 @@ def profile_of(*, actor: Actor, scope: Scope) -> Profile:
         subject=actor.subject,
         scope=scope,
         memories=list(
-            current.order_by("-pinned", "-importance", "-occurred_at", "id")[:MOST_MEMORIES]
+            current.select_related("scope", "author", "acting_for").order_by(
+                "-pinned", "-importance", "-occurred_at", "id"
+            )[:MOST_MEMORIES]
         ),
         memory_count=current.count(),
         conversation_count=access.conversations(actor).filter(theirs).count(),

@@ -1,7 +1,9 @@
 """Writes out what the caller sees of one scope, a batch at a time."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -11,13 +13,17 @@ from django.utils import timezone
 
 from memory import access
 from memory.access import withheld
+from memory.access.subjects import pseudonym
 from memory.models import Citation, Conversation, Edge, Memory, Revision, Status
 from memory.portability import FORMAT, VERSION
 from memory.portability.mem0_users import looks_like_a_users
 from memory.write.drafts import COLUMNS
+from permissions import events
 from permissions.actor import Actor
 from permissions.models import Scope
+from permissions.roles import Role
 
+JSON_LINES = "application/x-ndjson"
 BATCH = 200
 # In characters. With a longer history, a memory's line could pass the limits of an import.
 LONGEST_INLINE_HISTORY = 500_000
@@ -32,6 +38,19 @@ MESSAGE_FIELDS = ("external_id", "role", "name", "content", "at")
 
 Row = dict[str, Any]
 Record = TypeVar("Record", bound=Model)
+
+
+def begin(actor: Actor, scope: Scope) -> Iterator[bytes]:
+    """Log the export, and give its lines. An admin's holds every subject, unless it is of one."""
+    exported = pseudonym(scope, actor.subject) if actor.subject else scope.id
+    events.audit(actor, "export.started", scope, exported)
+    if actor.role_on(scope) == Role.ADMIN:
+        actor = actor.across_subjects()
+    return (json.dumps(row, default=_as_text).encode() + b"\n" for row in rows(actor, scope))
+
+
+def _as_text(value: Any) -> str:
+    return value.isoformat() if isinstance(value, datetime) else str(value)
 
 
 def rows(actor: Actor, scope: Scope) -> Iterator[Row]:

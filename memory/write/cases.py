@@ -27,6 +27,8 @@ def save_case(
     """It is feedback, so a reader may. With nothing `expected`, it waits for somebody to say."""
     if actor.principal is None:
         raise Forbidden("A job saves no cases.")
+    if actor.subject:
+        raise Forbidden("A case is for the whole scope, so an end user's call cannot become one.")
     if not query.strip():
         raise Invalid("query: a case needs one.")
     limits.check_size("query", len(query), LONGEST_QUERY)

@@ -16,6 +16,7 @@ from django.utils import timezone
 from memory import access
 from memory.models import Authority, Edge, EdgeType, Memory, Revision, Status
 from memory.write import journal, locks, succession
+from memory.write.browsing import browse
 from memory.write.commit import commit, commit_many
 from permissions import events
 from permissions.actor import Actor
@@ -55,13 +56,14 @@ class Plan:
 
 
 def preview(*, actor: Actor, agent: Principal, since: datetime) -> Plan:
-    return _Planner(actor, agent, since).plan
+    return _Planner(_with_subjects(actor, agent, since), agent, since).plan
 
 
 @transaction.atomic
 def revert(*, actor: Actor, agent: Principal, since: datetime) -> Plan:
     """Each change is a new version. Running it again changes nothing more."""
     actor.require_person("revert an agent's writes")
+    actor = _with_subjects(actor, agent, since)
     locks.lock_scopes(_affected(actor, agent, since).values_list("scope_id", flat=True).distinct())
     planner = _Planner(actor, agent, since)
     plan = planner.plan
@@ -81,6 +83,16 @@ def revert(*, actor: Actor, agent: Principal, since: datetime) -> Plan:
             for rival in succession.in_slot(actor, memory).filter(status=Status.ACTIVE):
                 succession.contest(actor, memory, rival)
     return plan
+
+
+def _with_subjects(actor: Actor, agent: Principal, since: datetime) -> Actor:
+    """What it wrote about end users is undone too. The plan shows that, so an admin is logged."""
+    actor = actor.across_subjects()
+    of_subjects = _affected(actor, agent, since).exclude(subject="")
+    for scope_id in of_subjects.values_list("scope_id", flat=True).distinct():
+        if actor.roles[scope_id] == Role.ADMIN:
+            browse(actor, actor.holdings.scopes[scope_id])
+    return actor
 
 
 def _affected(actor: Actor, agent: Principal, since: datetime) -> QuerySet[Memory]:

@@ -34,6 +34,8 @@ PAGES = {
     "entity": (f"{SCOPE}/entity?name=Ledger", "reader"),
     "conversations": (f"{SCOPE}/conversations", "reader"),
     "documents": (f"{SCOPE}/documents", "reader"),
+    "subjects": (f"{SCOPE}/subjects", "admin"),
+    "subject": (f"{SCOPE}/subject?id=pat", "admin"),
     "health": (f"{SCOPE}/health", "reader"),
     "cases": (f"{SCOPE}/cases", "reader"),
     "members": (f"{SCOPE}/members", "reader"),
@@ -124,6 +126,7 @@ ACTIONS = {
     "settings.archive": ("admin", {}),
     "settings.reopen": ("admin", {}),
     "conversation.erase": ("admin", {}),
+    "subject.erase": ("admin", {}),
     "document.erase": ("admin", {}),
     "people.invite": ("admin", {"username": "fresh", "email": "fresh@acme.test"}),
     "person.save": ("admin", {"name": "Fay", "email": "other@acme.test"}),
@@ -186,6 +189,7 @@ def build_world(cast, word=SECRET_WORD):
         actor=Actor.for_job("decay", cast.billing), memories=[Memory.objects.get(id=doubtful["id"])]
     )
     ada.post(f"/memories/{task['id']}/feedback", {"signal": "useful"})
+    ada.remember(f"Pat banks in {word}", subject="pat")
     proposer = cast.agent("proposer", ada)
     ada.grant("agent:proposer", "contributor")
     said = ada.say("standup", f"Is the {word} ledger late?", shared=True, extract=False)

@@ -1,9 +1,7 @@
 """Export and import. Both stream, so neither uses the JSON body that other routes do."""
 
-import json
 import shutil
 import tempfile
-from datetime import datetime
 from typing import Any
 
 from django.http import StreamingHttpResponse
@@ -14,7 +12,6 @@ from rest_framework.response import Response
 from typing_extensions import TypedDict
 
 from memory import access, limits
-from memory.access.subjects import pseudonym
 from memory.api.endpoints import PROBLEM, Endpoint, SubjectEndpoint, checked_query
 from memory.api.export_inputs import checked_rows
 from memory.api.inputs import Input, Name
@@ -22,11 +19,10 @@ from memory.api.parsing import check_length
 from memory.api.problems import CONTENT_TYPE
 from memory.api.schema import reply_schema
 from memory.portability import exporting
+from memory.portability.exporting import JSON_LINES
 from memory.write.importing import import_rows
-from permissions import events
 from permissions.roles import Role
 
-JSON_LINES = "application/x-ndjson"
 PROBLEMS: Any = {("default", CONTENT_TYPE): PROBLEM}
 
 
@@ -52,16 +48,7 @@ class Export(SubjectEndpoint):
         query = checked_query(request, ScopeQuery)
         actor = self.about(actor, {}, query)
         scope = access.get_scope(actor, query.get("scope"))
-        exported = pseudonym(scope, actor.subject) if actor.subject else scope.id
-        events.audit(actor, "export.started", scope, exported)
-        if actor.role_on(scope) == Role.ADMIN:
-            # An admin's export is whole, and the event above logs it.
-            actor = actor.across_subjects()
-        lines = (
-            json.dumps(row, default=_as_text).encode() + b"\n"
-            for row in exporting.rows(actor, scope)
-        )
-        return StreamingHttpResponse(lines, content_type=JSON_LINES)
+        return StreamingHttpResponse(exporting.begin(actor, scope), content_type=JSON_LINES)
 
 
 class Import(Endpoint):
@@ -80,7 +67,3 @@ class Import(Endpoint):
         with tempfile.TemporaryFile() as file:
             shutil.copyfileobj(request._request, file)
             return Response(vars(import_rows(actor=actor, scope=label, rows=checked_rows(file))))
-
-
-def _as_text(value: Any) -> str:
-    return value.isoformat() if isinstance(value, datetime) else str(value)

@@ -26,7 +26,8 @@ def may_compare(first: Memory, second: Memory) -> bool:
     if _ends_before(first, second) or _ends_before(second, first):
         return False
     is_personal = FIRST_PERSON.search(first.text) or FIRST_PERSON.search(second.text)
-    return not is_personal or _speaker(first) == _speaker(second)
+    # In a subject's memories "I" is the subject, whichever agent wrote them down.
+    return not is_personal or bool(first.subject) or _speaker(first) == _speaker(second)
 
 
 def in_order(first: Memory, second: Memory) -> tuple[Memory, Memory]:
