@@ -54,8 +54,7 @@ def _delete_matching(actor: Actor, selection: Q, asked: filters.Asked) -> int:
     if skipped := bulk.archive_matching(actor=actor, by=by).skipped:
         raise Forbidden(f"This token may not delete {skipped} of these, so it deleted none.")
     if asked.keys <= {*filters.LABELS, "metadata"}:
-        for conversation in _conversations(actor, scope, selection):
-            erase.blank_conversation(actor, conversation)
+        erase.blank_conversations(actor, _conversations(actor, scope, selection))
     _erase_passages(actor, store.stored(actor).filter(selection, status=Status.ARCHIVED))
     return current
 

@@ -1,9 +1,9 @@
 """Erasure. It cannot be undone, so each kind shows what would go before it goes."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django import forms
-from django.db.models import Q, QuerySet
 
 from dashboard.forms import (
     KINDS,
@@ -20,15 +20,15 @@ from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
 from memory import access
 from memory.access import MemoryFilter
-from memory.models import Edge, EdgeType, Memory, Status
-from memory.write import bulk, erase, sweeps
+from memory.models import Edge, EdgeType, Status
+from memory.write import erase, sweeps
 from permissions import directory
 from permissions.actor import Actor
-from permissions.errors import Forbidden
+from permissions.errors import Conflict, Forbidden
 from permissions.models import Principal
 from permissions.roles import Role
 
-PREVIEWED = 10
+HIDDEN = "Also erase what I cannot see"
 
 
 class SetElsewhere(forms.HiddenInput):
@@ -42,15 +42,29 @@ class SweepForm(Form):
     """It only previews, until the button on the preview sends it again with this set."""
 
     confirmed = Hidden(required=False, widget=SetElsewhere)
+    fingerprint = Hidden(required=False, widget=SetElsewhere)
 
 
 class ValueForm(SweepForm):
     value = Line("Exact text", help_text="A leaked password, say, or a customer’s name.")
     scope = forms.ChoiceField(label="Where", required=False)
+    inside_words = forms.BooleanField(
+        label="Also inside longer words",
+        help_text="Then “Mark” takes “benchmark” too.",
+        required=False,
+    )
+    include_hidden = forms.BooleanField(
+        label=HIDDEN,
+        help_text="Other people’s private conversations and searches, and restricted memories. "
+        "Across the organisation, their own memory and the projects that you are not in as well. "
+        "These are neither shown nor counted.",
+        required=False,
+    )
 
     def offer(self, actor: Actor) -> None:
         managed = scope_choices(directory.managed_scopes(actor))
-        self.choices("scope", [("", "Everywhere that you manage"), *managed])
+        whole = "The whole organisation" if actor.is_org_admin else "Everywhere that you manage"
+        self.choices("scope", [("", whole), *managed])
 
 
 class FilterForm(SweepForm):
@@ -60,6 +74,12 @@ class FilterForm(SweepForm):
     entity = Line("About the entity", required=False)
     since = Day("From")
     until = Day("To", end=True)
+    include_hidden = forms.BooleanField(
+        label=HIDDEN,
+        help_text="Only with a whole scope: its restricted memories and other people’s private "
+        "conversations. These are neither shown nor counted.",
+        required=False,
+    )
 
     def offer(self, actor: Actor) -> None:
         self.choices("scope", [("", "Choose…"), *scope_choices(administered(actor))])
@@ -87,47 +107,58 @@ class Erasure(Page):
     section = "erasure"
 
     @action(ValueForm)
-    def by_value(self, value: str, scope: str, confirmed: str) -> Outcome:
-        scopes = [scope] if scope else []
-        erased = sweeps.erase_value(
-            actor=self.actor, value=value, scopes=scopes, dry_run=not confirmed
-        )
-        swept = (
-            [directory.get_scope(self.actor, scope)]
-            if scope
-            else directory.managed_scopes(self.actor)
-        )
-        holds_it = Q(text__icontains=value) | Q(reason__icontains=value) | Q(body__icontains=value)
-        return self._outcome(erased, access.memories(self.actor).filter(holds_it, scope__in=swept))
+    def by_value(self, scope: str, **rest: Any) -> Outcome:
+        return self._run(sweeps.erase_value, scopes=[scope] if scope else [], **rest)
 
     @action(FilterForm)
-    def by_filter(self, scope: str, kind: str, confirmed: str, **rest: Any) -> Outcome:
-        by = MemoryFilter(scope=[scope], kind=[kind] if kind else [], **rest)
-        erased = sweeps.erase_matching(actor=self.actor, by=by, dry_run=not confirmed)
-        return self._outcome(erased, bulk.matching(self.actor, by))
+    def by_filter(self, scope: str, kind: str, **rest: Any) -> Outcome:
+        filters = {name: rest.pop(name) for name in ("author", "entity", "since", "until")}
+        by = MemoryFilter(scope=[scope], kind=[kind] if kind else [], **filters)
+        return self._run(sweeps.erase_matching, by=by, **rest)
 
     @action(PersonForm)
-    def by_person(self, person: str, extent: str, confirmed: str) -> Outcome:
-        if not extent:
-            own = MemoryFilter(scope=[person])
-            erased = sweeps.erase_matching(actor=self.actor, by=own, dry_run=not confirmed)
-            return self._outcome(erased, Memory.objects.none())
-        erased = sweeps.erase_person(actor=self.actor, username=person, dry_run=not confirmed)
-        them = past_and_present(self.actor).filter(kind="person", slug=person.partition(":")[2])
-        theirs = Q(author__in=them) | Q(acting_for__in=them)
-        return self._outcome(erased, access.memories(self.actor).filter(theirs))
+    def by_person(self, person: str, extent: str, **rest: Any) -> Outcome:
+        if extent:
+            return self._run(sweeps.erase_person, username=person, **rest)
+        own = MemoryFilter(scope=[person])
+        return self._run(sweeps.erase_matching, by=own, include_hidden=True, **rest)
 
-    def _outcome(self, erased: sweeps.Erased, matches: QuerySet[Memory]) -> Outcome:
-        if erased.receipt:
-            return (
-                f"Erased. Memories: {erased.memories:,}. Messages: {erased.messages:,}. "
-                f"Documents: {erased.documents:,}. The audit log has the receipt."
+    def _run(
+        self, sweep: Callable[..., sweeps.Erased], confirmed: str, fingerprint: str, **request: Any
+    ) -> Outcome:
+        try:
+            erased = sweep(
+                actor=self.actor, dry_run=not confirmed, previewed=fingerprint, **request
             )
-        left = matches.exclude(status=Status.ERASED).select_related(*RELATED)
-        form = self.forms[self.request.POST["do"]]
+        except Conflict as problem:
+            if problem.code != "stale_preview":
+                raise
+            return self._preview(sweep(actor=self.actor, dry_run=True, **request), stale=True)
+        return _summary(erased) if erased.receipt else self._preview(erased)
+
+    def _preview(self, erased: sweeps.Erased, stale: bool = False) -> Outcome:
+        sample = access.memories(self.actor).filter(id__in=erased.sample).select_related(*RELATED)
         return self.show(
-            erased=erased, previewed=form, sample=left.order_by("-created_at")[:PREVIEWED]
+            status=Conflict.status if stale else 200,
+            stale=stale,
+            erased=erased,
+            previewed=self.forms[self.request.POST["do"]],
+            sample=sample.order_by("-created_at"),
         )
+
+
+def _summary(erased: sweeps.Erased) -> str:
+    hidden = "was erased too, and is not counted" if erased.include_hidden else "was not searched"
+    return (
+        f"Erased. Memories: {erased.memories:,}. Messages: {erased.messages:,}. "
+        f"Documents: {erased.documents:,}. Summaries and copies: {erased.derived:,}. "
+        f"Other records: {erased.others:,}. What you cannot see {hidden}. "
+        "The audit log has the receipt."
+    )
+
+
+class VersionForm(Form):
+    version = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
 
 class EraseMemory(Page):
@@ -150,7 +181,7 @@ class EraseMemory(Page):
             ).count(),
         }
 
-    @action()
-    def erase(self) -> Outcome:
-        erase.erase(actor=self.actor, memory_id=self.memory.id)
+    @action(VersionForm)
+    def erase(self, version: int | None) -> Outcome:
+        erase.erase(actor=self.actor, memory_id=self.memory.id, version=version)
         return self.done("Erased for good.", to=f"/memories/{self.memory.id}")

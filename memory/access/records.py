@@ -20,7 +20,7 @@ from memory.models import (
     Revision,
     Status,
 )
-from memory.models.sources import SUBJECT_LABEL
+from memory.models.sources import SUBJECT_LABEL, key_or_erased
 from permissions.actor import Actor
 from permissions.directory import one
 from permissions.errors import Forbidden, NotFound
@@ -261,7 +261,7 @@ def conversations(
 
 def get_conversation(actor: Actor, key_or_id: UUID | str, *, erased: bool = False) -> Conversation:
     """By the caller's own key for it, or by its id."""
-    own = Q(author=actor.principal, key=str(key_or_id))
+    own = Q(author=actor.principal, key__in=key_or_erased(actor.principal, str(key_or_id)))
     found = conversations(actor, erased=erased).filter(own | Q(id__in=as_ids(key_or_id)))
     # An agent may have used one key for a subject and for none, for its person and for itself.
     conversation = min(
@@ -269,6 +269,7 @@ def get_conversation(actor: Actor, key_or_id: UUID | str, *, erased: bool = Fals
         key=lambda row: (
             row.subject != actor.subject,
             row.acting_for_id != (actor.acting_for and actor.acting_for.id),
+            row.key != key_or_id,
         ),
         default=None,
     )

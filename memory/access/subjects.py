@@ -9,7 +9,7 @@ from django.db.models import Count, Max, Q
 
 from memory.access import records
 from memory.models import Conversation, Document, Memory, Status
-from memory.models.sources import SUBJECT_LABEL
+from memory.models.sources import SUBJECT_LABEL, key_or_erased
 from permissions.actor import Actor
 from permissions.errors import Invalid
 from permissions.models import Scope
@@ -60,7 +60,7 @@ def about_conversation(actor: Actor, key_or_id: UUID | str) -> Actor:
     """The caller's own conversation keeps the subject that it began with, named again or not."""
     if actor.subject:
         return actor
-    named = Q(key=str(key_or_id)) | Q(id__in=as_ids(key_or_id))
+    named = Q(key__in=key_or_erased(actor.principal, str(key_or_id))) | Q(id__in=as_ids(key_or_id))
     own = Conversation.objects.filter(named, author=actor.principal, scope_id__in=list(actor.roles))
     subjects = list(own.order_by("subject").values_list("subject", flat=True).distinct()[:2])
     if len(subjects) > 1 and subjects[0]:

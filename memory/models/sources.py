@@ -1,5 +1,7 @@
 """What is kept word for word: conversations and documents."""
 
+import hashlib
+import re
 import uuid
 
 from django.db import models
@@ -11,6 +13,16 @@ from permissions.public_url import absolute_url
 
 # The label in which Mem0's programs name a subject.
 SUBJECT_LABEL = "user_id"
+ERASED_KEY = re.compile("erased-[0-9a-f]{32}")
+
+
+def erased_key(owner_id: uuid.UUID | None, key: str) -> str:
+    """What stands for a caller's key once it is erased, so that a repeat of it is still known."""
+    return f"erased-{hashlib.sha256(f'{owner_id} {key}'.encode()).hexdigest()[:32]}"
+
+
+def key_or_erased(owner: "Principal | Conversation | None", key: str) -> list[str]:
+    return [key, erased_key(owner.id if owner else None, key)]
 
 
 def subject_field() -> models.CharField:
@@ -46,7 +58,7 @@ class Conversation(Importable):
     messages_in_episodes = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
-    # Its key and message ids stay behind, so that a repeated import brings nothing back.
+    # Digests of its key and message ids stay, so that a repeated import brings nothing back.
     erased_at = models.DateTimeField(null=True)
 
     class Meta:

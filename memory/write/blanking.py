@@ -1,6 +1,6 @@
 """Takes a memory's words out of its row, its history and the index."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.db.models import F, Q, QuerySet
@@ -13,6 +13,24 @@ from permissions.actor import Actor
 from permissions.models import Scope
 
 MARK = "[erased]"
+
+Span = tuple[int, int]
+
+
+def merged(spans: Iterable[Span]) -> list[Span]:
+    """In order, and with no overlap."""
+    joined: list[Span] = []
+    for start, end in sorted(spans):
+        if joined and start < joined[-1][1]:
+            joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
+        elif start < end:
+            joined.append((start, end))
+    return joined
+
+
+def without(text: str, spans: Iterable[Span]) -> str:
+    edges = [0, *(edge for span in merged(spans) for edge in span), len(text)]
+    return MARK.join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
 def blank_history(memories: Sequence[Memory]) -> None:

@@ -1,4 +1,4 @@
-"""Archiving and erasing all that a filter matches, in one transaction, so a count is whole."""
+"""Archiving all that a filter matches, in one transaction, so a count is whole."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from memory import access
 from memory.access import MemoryFilter
 from memory.models import Memory, Status
-from memory.write import erase, locks
+from memory.write import locks
 from memory.write.commit import commit_many
 from memory.write.lifecycle import ARCHIVABLE, may_alter
 from permissions.actor import Actor
@@ -28,7 +28,7 @@ class Tally(NamedTuple):
 
 @transaction.atomic
 def archive_matching(*, actor: Actor, by: MemoryFilter, dry_run: bool = False) -> Tally:
-    _check(actor, by, Role.WRITER)
+    check(actor, by, Role.WRITER)
     count = skipped = 0
     for batch in _batches(actor, replace(by, status=by.status or [Status.ACTIVE]), dry_run):
         matches = [memory for memory in batch if memory.status in ARCHIVABLE]
@@ -40,22 +40,7 @@ def archive_matching(*, actor: Actor, by: MemoryFilter, dry_run: bool = False) -
     return Tally(count, skipped)
 
 
-@transaction.atomic
-def erase_matching(*, actor: Actor, by: MemoryFilter, dry_run: bool = False) -> Tally:
-    """In every status, unless the filter names some."""
-    _check(actor, by, Role.ADMIN)
-    count = skipped = 0
-    for batch in _batches(actor, by, dry_run):
-        matches = [memory for memory in batch if memory.status != Status.ERASED]
-        allowed = [memory for memory in matches if access.role_on(actor, memory) == Role.ADMIN]
-        if not dry_run:
-            erase.erase_checked_out(actor, allowed)
-        count += len(allowed)
-        skipped += len(matches) - len(allowed)
-    return Tally(count, skipped)
-
-
-def _check(actor: Actor, by: MemoryFilter, need: Role) -> None:
+def check(actor: Actor, by: MemoryFilter, need: Role) -> None:
     if by.is_empty:
         raise Invalid("Give at least one filter: an empty one would match everything.")
     for label in by.scope:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import chain
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -11,8 +12,9 @@ from django.utils import timezone
 from memory import access, limits, wakeups
 from memory.cleaning import clean
 from memory.models import Conversation, Message
+from memory.models.sources import key_or_erased
 from memory.recall import index
-from memory.write import feedback, locks
+from memory.write import feedback, keys, locks
 from memory.write.drafts import check_not_future, check_subject, prepare
 from memory.write.redaction import redact
 from permissions import events
@@ -67,6 +69,8 @@ def add_messages(
             conversation.save(update_fields=["stamp"])
         new = unknown(conversation, rows)
         if new:
+            if conversation.erased_at:
+                keys.restore_key(conversation, clean(key))
             append(actor, conversation, new)
     feedback.mark_cited(actor=actor, messages=new)
     return Added(conversation, new, len(rows) - len(new))
@@ -106,7 +110,8 @@ def _open(actor: Actor, key: str, scope: str | None, shared: bool | None) -> Con
         raise Forbidden("Only a conversation's author adds to it.")
     if conversation.acting_for != actor.acting_for:
         # The agent used this key in its other capacity: for its person, or on its own account.
-        conversation = _start(actor, conversation.key, scope, bool(shared))
+        own_key = conversation.key if str(conversation.id) == key else key
+        conversation = _start(actor, own_key, scope, bool(shared))
     need = Role.WRITER if conversation.shared else Role.CONTRIBUTOR
     if access.get_scope(actor, scope or conversation.scope.label, need=need) != conversation.scope:
         raise Conflict("scope: this conversation began in another scope.", code="scope_fixed")
@@ -132,15 +137,14 @@ def _start(actor: Actor, key: str, scope: str | None, shared: bool) -> Conversat
 
 
 def unknown(conversation: Conversation, rows: list[Message]) -> list[Message]:
-    """Erased messages keep their ids, so they stay known."""
-    ids = [row.external_id for row in rows if row.external_id]
-    stored = conversation.messages.filter(external_id__in=ids).exclude(external_id="")
-    known = set(stored.values_list("external_id", flat=True))
+    """Erased messages keep digests of their ids, so they stay known."""
+    ids = {one.external_id: key_or_erased(conversation, one.external_id) for one in rows}
+    stored = conversation.messages.filter(external_id__in=list(chain(*ids.values())))
+    known = set(stored.exclude(external_id="").values_list("external_id", flat=True))
     new = []
     for row in rows:
-        if row.external_id not in known:
+        if not row.external_id or known.isdisjoint(ids[row.external_id]):
             new.append(row)
-        if row.external_id:
             known.add(row.external_id)
     return new
 

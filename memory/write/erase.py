@@ -1,45 +1,52 @@
 """Erasure. It cannot be undone, and leaves only a tombstone with no content."""
 
 import re
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Sequence
+from itertools import accumulate
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
-from django.db.models.functions import Greatest
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from memory import access, wakeups
-from memory.kinds import Kind
 from memory.models import Citation, Conversation, Document, Edge, EdgeType, Memory, Message, Status
 from memory.recall import index
-from memory.write import blanking, locks, queries
-from memory.write.blanking import MARK
-from memory.write.commit import checkout
+from memory.write import blanking, checkpoints, keys, locks, queries
+from memory.write.blanking import MARK, Span
+from memory.write.commit import checkout, require_version
 from permissions import events
 from permissions.actor import Actor
-from permissions.errors import Forbidden
+from permissions.errors import Conflict, Forbidden
 from permissions.models import Subject
 from permissions.roles import Role
 
 # A shorter passage, such as "No.", may mean something else where it comes again.
 SHORTEST_REPEAT = 12
+BATCH = 500
 
 
 @transaction.atomic
-def erase(*, actor: Actor, memory_id: UUID | str) -> Memory:
+def erase(*, actor: Actor, memory_id: UUID | str, version: int | None = None) -> Memory:
     memory = checkout(actor, memory_id, need=Role.ADMIN)
     if memory.status != Status.ERASED:
+        require_version(memory, version)
         erase_checked_out(actor, [memory])
     return memory
 
 
-def erase_checked_out(actor: Actor, memories: Sequence[Memory]) -> None:
-    """These, all that was derived from them, and the passages that they were taken from."""
+def erase_checked_out(
+    actor: Actor, memories: Sequence[Memory], *, sparing: Collection[int] = ()
+) -> None:
+    """These, all that was derived from them, and the passages that they were taken from.
+
+    `sparing` holds the ids of citations whose passages stay.
+    """
     while memories:
-        queries.forget_memories(memories)
+        queries.forget_memories(actor, memories)
         blanking.blank(actor, memories)
-        _blank_passages(actor, memories)
+        _blank_passages(actor, memories, sparing)
         blanking.withdraw_digests_of(actor, memories)
         # A summary that was erased along with a source is no longer there to be withdrawn.
         among = Edge.objects.filter(
@@ -50,14 +57,25 @@ def erase_checked_out(actor: Actor, memories: Sequence[Memory]) -> None:
 
 
 @transaction.atomic
-def erase_conversation(*, actor: Actor, key_or_id: UUID | str) -> Conversation:
-    """Its words, episodes and checkpoints go. What was extracted is the scope's, and stays."""
+def erase_conversation(
+    *, actor: Actor, key_or_id: UUID | str, message_count: int | None = None
+) -> Conversation:
+    """Its words, episodes and checkpoints go. What was extracted is the scope's, and stays.
+
+    `message_count` is the one that the caller last read, if they said.
+    """
     conversation = access.get_conversation(actor, key_or_id)
     is_own = actor.principal in (conversation.author, conversation.person)
     role = actor.role_on(conversation.scope)
     if role < Role.ADMIN and not (is_own and actor.limits.role >= Role.CONTRIBUTOR):
         raise Forbidden("Only its author, its person or an admin may erase a conversation.")
     blank_conversation(actor, conversation)
+    # Only now is it locked. The refusal undoes the work.
+    if message_count not in (None, conversation.message_count):
+        raise Conflict(
+            "This conversation has grown since you read it, so nothing was erased.",
+            code="stale_version",
+        )
     return conversation
 
 
@@ -72,48 +90,78 @@ def erase_document(*, actor: Actor, document_id: UUID | str) -> None:
 
 def blank_conversation(actor: Actor, conversation: Conversation) -> None:
     """The caller has authorised this."""
-    is_checkpoint = Q(
-        scope__organisation=conversation.scope.organisation_id,
-        kind=Kind.EPISODE,
-        provenance__form="checkpoint",
-        key__endswith=f"/{conversation.id}",
-    )
-    own_scope_ids = Memory.objects.filter(is_checkpoint).values_list("scope", flat=True)
+    blank_conversations(actor, Conversation.objects.filter(id=conversation.id))
+    conversation.refresh_from_db(fields=["key", "stamp", "erased_at", "message_count"])
+
+
+def blank_conversations(actor: Actor, conversations: QuerySet[Conversation]) -> None:
+    """The caller has authorised this."""
+    ids = list(conversations.values_list("id", flat=True))
+    homes = checkpoints.saved_with(actor.organisation, ids).values_list("scope", flat=True)
     # The scopes' locks come first everywhere, and keep an episode from being made meanwhile.
-    locks.lock_scopes([conversation.scope_id, *own_scope_ids])
-    locks.lock(conversation.id.bytes)
-    messages = conversation.messages.all()
-    queries.forget_conversation(conversation)
+    locks.lock_scopes({*conversations.values_list("scope", flat=True), *homes})
+    for start in range(0, len(ids), BATCH):
+        batch = Conversation.objects.filter(id__in=ids[start : start + BATCH])
+        lock_conversations(batch)
+        _blank_batch(actor, list(batch.select_related("scope")))
+
+
+def lock_conversations(conversations: QuerySet[Conversation]) -> None:
+    """No message is added meanwhile. An advisory lock for each could fill Postgres's table."""
+    rows = conversations.order_by("id").select_for_update(no_key=True, of=["self"])
+    list(rows.values_list("id"))
+
+
+def _blank_batch(actor: Actor, conversations: list[Conversation]) -> None:
+    ids = [conversation.id for conversation in conversations]
+    messages = Message.objects.filter(conversation__in=ids)
+    queries.forget_conversations(actor, conversations)
     blanking.withdraw(actor, blanking.citing(messages))
-    blanking.withdraw(actor, blanking.in_custody(is_checkpoint, own_scope_ids))
+    saved = checkpoints.saved_with(actor.organisation, ids)
+    saved = blanking.in_custody(Q(id__in=saved), saved.values("scope"))
+    queries.forget_memories(actor, list(saved.select_related("scope")))
+    blanking.withdraw(actor, saved)
     index.remove(messages=list(messages.values_list("id", flat=True)))
-    Citation.objects.filter(message__conversation=conversation).delete()
+    Citation.objects.filter(message__in=messages).delete()
     messages.update(content="", name="", erased=True, unread=False)
-    conversation.stamp, conversation.erased_at = {}, timezone.now()
-    conversation.save(update_fields=["stamp", "erased_at"])
-    events.record(actor, "conversation.erased", Subject.CONVERSATION, [conversation])
+    keys.forget_message_ids(list(messages.only("conversation", "external_id")))
+    for conversation in conversations:
+        keys.forget_key(conversation)
+    Conversation.objects.filter(id__in=ids).update(stamp={}, erased_at=timezone.now())
+    standing = [conversation for conversation in conversations if not conversation.erased_at]
+    events.record(actor, "conversation.erased", Subject.CONVERSATION, standing)
 
 
 def blank_document(actor: Actor, document: Document) -> None:
     """The caller has authorised this."""
     # Otherwise an erasure by value that has read the text would store the rest of it again.
     locks.lock_scopes([document.scope_id])
-    queries.forget_document(document)
+    queries.forget_document(actor, document)
     index.remove(documents=[document])
     document.title, document.text, document.erased_at = "", "", timezone.now()
     document.save(update_fields=["title", "text", "erased_at"])
     events.record(actor, "document.erased", Subject.DOCUMENT, [document])
 
 
-def blank_span(message: Message, start: int, end: int) -> None:
+def blank_spans(message: Message, spans: Iterable[Span]) -> None:
     """Citations of the text that follows move with it. `store_blanked` ends the work."""
-    if start >= end:
+    spans = blanking.merged(spans)
+    if not spans:
         return
-    message.content = message.content[:start] + MARK + message.content[end:]
-    shift = len(MARK) - (end - start)
-    for edge in ("start", "end"):
-        moved = message.citations.filter(**{f"{edge}__gt": start})
-        moved.update(**{edge: Greatest(F(edge) + shift, start + len(MARK))})
+    message.content = blanking.without(message.content, spans)
+    starts = [start for start, _ in spans]
+    shifts = list(accumulate(len(MARK) - (end - start) for start, end in spans))
+
+    def moved(place: int) -> int:
+        last = bisect_left(starts, place) - 1
+        return place if last < 0 else max(place, spans[last][1]) + shifts[last]
+
+    cited = list(message.citations.all())
+    # Stored anew, since two that stood apart may now stand alike.
+    message.citations.all().delete()
+    for citation in cited:
+        citation.start, citation.end = moved(citation.start), moved(citation.end)
+    Citation.objects.bulk_create(cited, ignore_conflicts=True)
 
 
 def store_blanked(actor: Actor, message: Message) -> None:
@@ -128,17 +176,18 @@ def locked(messages: QuerySet[Message]) -> QuerySet[Message]:
     return related.select_for_update(no_key=True, of=["self"])
 
 
-def _blank_passages(actor: Actor, memories: Sequence[Memory]) -> None:
+def _blank_passages(
+    actor: Actor, memories: Sequence[Memory], sparing: Collection[int] = ()
+) -> None:
     """Otherwise the words would still be found, and extraction would bring the memory back."""
-    cited = Citation.objects.filter(memory__in=memories)
+    cited = Citation.objects.filter(memory__in=memories).exclude(id__in=sparing)
     for message in locked(Message.objects.filter(id__in=cited.values("message"))):
-        # One at a time, because each blank moves the passages that follow it.
-        while citation := cited.filter(message=message).first():
-            citation.delete()
-            words = message.content[citation.start : citation.end]
-            blank_span(message, citation.start, citation.end)
-            # A citation names only the first place where its words stand.
+        own = cited.filter(message=message)
+        spans = list(own.values_list("start", "end"))
+        own.delete()
+        # A citation names only the first place where its words stand.
+        for words in {message.content[start:end] for start, end in spans}:
             if len(words) >= SHORTEST_REPEAT:
-                for repeat in reversed(list(re.finditer(re.escape(words), message.content))):
-                    blank_span(message, *repeat.span())
+                spans += [found.span() for found in re.finditer(re.escape(words), message.content)]
+        blank_spans(message, spans)
         store_blanked(actor, message)

@@ -1,92 +1,187 @@
-"""Takes an erased record's words out of the queries that traces and cases keep.
+"""Takes an erased record's words out of the traces, cases and checkpoints that hold them.
 
-A prompt is searched for before anything is learnt from it, so the trace that holds a memory's
-words need not list the memory. A query is therefore also blanked when it says much the same.
+A prompt is searched for before anything is learnt from it, so the trace that holds a record's
+words need not list the record. The rest of a query stays, as does one that only resembles them.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache
 from uuid import UUID
 
-from django.db.models import BooleanField, Q, QuerySet
+from django.db.models import BooleanField, Exists, F, OuterRef, Q, QuerySet
 from django.db.models.expressions import RawSQL
+from django.db.models.functions import Left, Substr
 
-from memory.models import Case, Conversation, Document, Memory, Trace
-from memory.recall.terms import terms
-from memory.write.blanking import MARK
+from memory import access
+from memory.models import (
+    Case,
+    Citation,
+    Conversation,
+    Document,
+    Expectation,
+    Memory,
+    Message,
+    MessageRole,
+    Trace,
+)
+from memory.models.memories import made_by_upkeep
+from memory.write import blanking, checkpoints
+from memory.write.blanking import MARK, Span
+from memory.write.quotations import Quotations
 from memory.write.traces import LONGEST_QUERY
+from permissions.actor import Actor
 from permissions.models import Scope
 
 LISTS_ANY = """EXISTS (
     SELECT FROM jsonb_array_elements(served || skipped) AS listed WHERE listed->>'id' = ANY(%s)
 )"""
+SPOKEN = (MessageRole.USER, MessageRole.ASSISTANT)
+
+# From a text, those who asked it, and whether it found one of the records, to what must go of it.
+Finder = Callable[[str, Collection[UUID | None], bool], list[Span]]
 
 
-class Wording:
-    """Tells whether a query holds half the terms of one of these texts, or the other way round."""
+class Gone:
+    """Records of one scope and one subject that are being erased, with their words."""
 
-    def __init__(self, texts: Iterable[str]) -> None:
-        self.sizes: list[int] = []
-        self.holders: dict[str, list[int]] = defaultdict(list)
-        for place, text in enumerate(texts):
-            distinct = set(terms(text[:LONGEST_QUERY]))
-            self.sizes.append(len(distinct))
-            for term in distinct:
-                self.holders[term].append(place)
+    def __init__(self, scope: Scope, subject: str) -> None:
+        self.scope, self.subject = scope, subject
+        self.ids: set[UUID] = set()
+        # Those that not all of the scope's readers saw.
+        self.private_ids: set[UUID] = set()
+        # By the one person who saw them. Under None are those that all the scope's readers saw.
+        self.texts: dict[UUID | None, list[str]] = defaultdict(list)
+        self.speaker_ids: set[UUID | None] = set()
 
-    def is_echoed_by(self, query: str) -> bool:
-        asked = set(terms(query))
-        shared = Counter(place for term in asked for place in self.holders.get(term, ()))
-        return any(
-            2 * count >= min(len(asked), self.sizes[place]) for place, count in shared.items()
-        )
+    def add(self, key: UUID, texts: Iterable[str], speaker: UUID | None, is_open: bool) -> None:
+        self.ids.add(key)
+        if self.subject or not is_open:
+            self.private_ids.add(key)
+        self.speaker_ids.add(speaker)
+        if is_open or speaker:
+            self.texts[None if is_open else speaker] += texts
 
 
-def forget_memories(memories: Sequence[Memory]) -> None:
-    """Call it while they still have their words."""
-    _forget_listed(memories[0].scope, [memory.id for memory in memories])
-    groups: dict[tuple[UUID, UUID | None], list[str]] = defaultdict(list)
+def forget_memories(actor: Actor, memories: Sequence[Memory]) -> None:
+    """Call it while they still have their words, and their passages."""
+    passages = defaultdict(list)
+    cited = Citation.objects.filter(memory__in=memories, end__gt=F("start"))
+    words = Substr("message__content", F("start") + 1, F("end") - F("start"))
+    for memory_id, text in cited.values_list("memory", Left(words, LONGEST_QUERY)):
+        passages[memory_id].append(text)
+    groups = _groups(memories)
     for memory in memories:
-        is_open = memory.published and not memory.restricted
-        writer_id = None if is_open else memory.acting_for_id or memory.author_id
-        groups[memory.scope_id, writer_id].append(f"{memory.text} {memory.reason}")
-    for (scope_id, writer_id), texts in groups.items():
-        _forget_echoes(scope_id, texts, only_of=writer_id)
+        is_checkpoint = memory.provenance.get("form") == "checkpoint"
+        own = checkpoints.parts_of(memory.text) if is_checkpoint else [memory.text, memory.reason]
+        groups[memory.scope_id, memory.subject].add(
+            memory.id,
+            [*own, *passages[memory.id]],
+            memory.acting_for_id or memory.author_id,
+            memory.published and not memory.restricted,
+        )
+    for gone in groups.values():
+        _forget(actor, gone)
 
 
-def forget_conversation(conversation: Conversation) -> None:
-    messages = conversation.messages.all()
-    _forget_listed(conversation.scope, list(messages.values_list("id", flat=True)))
-    prompts = messages.filter(role="user").values_list("content", flat=True).iterator()
-    only_of = None if conversation.shared else conversation.person_id
-    _forget_echoes(conversation.scope_id, prompts, only_of=only_of)
+def forget_conversations(actor: Actor, conversations: Sequence[Conversation]) -> None:
+    by_id = {conversation.id: conversation for conversation in conversations}
+    groups = _groups(conversations)
+    messages = Message.objects.filter(conversation__in=list(by_id))
+    rows = messages.values_list("id", "conversation", "role", Left("content", LONGEST_QUERY))
+    for key, conversation_id, role, text in rows.iterator():
+        held = by_id[conversation_id]
+        texts = [text] if role in SPOKEN else []
+        groups[held.scope_id, held.subject].add(key, texts, held.person_id, held.shared)
+    for gone in groups.values():
+        _forget(actor, gone)
 
 
-def forget_document(document: Document) -> None:
-    _forget_listed(document.scope, [document.id])
+def forget_document(actor: Actor, document: Document) -> None:
+    gone = Gone(document.scope, document.subject)
+    gone.add(document.id, [document.title, document.text], None, is_open=True)
+    _forget(actor, gone)
 
 
-def _forget_listed(scope: Scope, record_ids: Collection[UUID]) -> None:
-    lists_one = RawSQL(LISTS_ANY, [list(map(str, record_ids))], output_field=BooleanField())
-    _with_words().filter(lists_one, person__organisation=scope.organisation_id).update(query=MARK)
-    Case.objects.filter(expectations__record_id__in=record_ids).delete()
+def _groups(records: Sequence[Memory | Conversation]) -> dict[tuple[UUID, str], Gone]:
+    return {(one.scope_id, one.subject): Gone(one.scope, one.subject) for one in records}
 
 
-def _forget_echoes(scope_id: UUID, texts: Iterable[str], *, only_of: UUID | None) -> None:
-    """Blanking the query of somebody who never saw the record would tell them what it said."""
-    wording = Wording(texts)
-    traces = _with_words().filter(scope_ids__contains=[scope_id])
-    cases = Case.objects.filter(scope_id=scope_id)
-    if only_of:
-        traces = traces.filter(Q(person=only_of) | Q(author=only_of))
-        cases = cases.filter(author=only_of)
-    asked = traces.values_list("id", "query").iterator()
-    echoes = [key for key, query in asked if wording.is_echoed_by(query)]
-    Trace.objects.filter(id__in=echoes).update(query=MARK)
-    for case in cases:
-        if wording.is_echoed_by(case.query) or wording.is_echoed_by(case.note):
+def _forget(actor: Actor, gone: Gone) -> None:
+    quotations = {seer_id: Quotations(texts) for seer_id, texts in gone.texts.items()}
+    every_text = Quotations(text for texts in gone.texts.values() for text in texts)
+    is_still_known = cache(lambda name: _is_still_known(gone, name))
+
+    def spans(text: str, askers: Collection[UUID | None], found_it: bool) -> list[Span]:
+        """Blanking the query of somebody who never saw a record would tell them what it said."""
+        if found_it:
+            quoted = every_text.spans(text)
+            names = (name for name in every_text.shared_names(text) if not is_still_known(name[0]))
+            quoted += [name.span() for name in names]
+        else:
+            seen = [quotations[key] for key in {None, *askers} & quotations.keys()]
+            quoted = [span for texts in seen for span in texts.spans(text)]
+        is_own = not gone.speaker_ids.isdisjoint(filter(None, askers))
+        return [(0, len(text))] if is_own and every_text.is_one_of_them(text) else quoted
+
+    _blank_traces(gone, spans)
+    _blank_cases(gone, spans)
+    _withdraw_checkpoints(actor, gone, spans)
+
+
+def _blank_traces(gone: Gone, spans: Finder) -> None:
+    lists_one = RawSQL(LISTS_ANY, [list(map(str, gone.ids))], output_field=BooleanField())
+    traces = Trace.objects.filter(person__organisation=gone.scope.organisation_id)
+    traces = traces.exclude(query__in=["", MARK]).annotate(found_it=lists_one)
+    if gone.subject:
+        traces = traces.filter(subject=gone.subject)
+    nearby = traces.filter(Q(found_it=True) | Q(scope_ids__contains=[gone.scope.id]))
+    rows = nearby.values_list("id", "query", "found_it", "person", "author")
+    changed = [
+        Trace(id=key, query=blanking.without(query, found))
+        for key, query, found_it, *askers in rows.iterator()
+        if (found := spans(query, askers, found_it))
+    ]
+    Trace.objects.bulk_update(changed, ["query"], batch_size=500)
+
+
+def _blank_cases(gone: Gone, spans: Finder) -> None:
+    expecting = Expectation.objects.filter(record_id__in=gone.ids)
+    # Such a case is hidden from whoever could not see the record, and must not come to light.
+    unseen = Q(record_id__in=gone.private_ids) | ~Q(case__scope=gone.scope)
+    Case.objects.filter(id__in=expecting.filter(unseen).values("case")).delete()
+    if gone.subject:
+        return
+    cases = Case.objects.filter(scope=gone.scope)
+    for case in cases.annotate(found_it=Exists(expecting.filter(case=OuterRef("id")))):
+        before = (case.query, case.note)
+        case.query, case.note = (
+            blanking.without(text, spans(text, [case.author_id], case.found_it)) for text in before
+        )
+        if case.query == MARK:
             case.delete()
+        elif (case.query, case.note) != before:
+            case.save(update_fields=["query", "note"])
+    expecting.delete()
 
 
-def _with_words() -> QuerySet[Trace]:
-    return Trace.objects.exclude(query__in=["", MARK])
+def _withdraw_checkpoints(actor: Actor, gone: Gone, spans: Finder) -> None:
+    """One that was saved with no conversation may still have a prompt of it as its task."""
+    saved = checkpoints.saved_in(gone.scope).exclude(id__in=gone.ids)
+    if gone.subject:
+        saved = saved.filter(subject=gone.subject)
+    quoting = [
+        key
+        for key, text, keeper_id in saved.values_list("id", "text", "scope__keeper")
+        if any(spans(one, [keeper_id], False) for one in [text, *checkpoints.parts_of(text)])
+    ]
+    if quoting:
+        homes = saved.filter(id__in=quoting).values("scope")
+        blanking.withdraw(actor, blanking.in_custody(Q(id__in=quoting), homes))
+
+
+def _is_still_known(gone: Gone, name: str) -> bool:
+    """A name that the scope's other memories use gives nothing away."""
+    remaining: QuerySet[Memory] = access.memories(Actor.for_job("erase", gone.scope))
+    own = remaining.filter(scope=gone.scope, published=True).exclude(made_by_upkeep())
+    return own.filter(text__icontains=name).exclude(id__in=gone.ids).exists()

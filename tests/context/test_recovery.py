@@ -144,6 +144,17 @@ def test_erasing_a_conversation_takes_its_checkpoints_and_no_others(cast):
     assert admitted(context(cast.helper, tier=0), "state") == [kept]
 
 
+@pytest.mark.parametrize("named", [{}, {"conversation": "work"}])
+def test_a_checkpoint_saved_before_its_conversation_was_captured_goes_with_it(cast, named):
+    prompt = "Find a vet for Zorblat"
+    assert context(cast.helper, prompt, window=FULL, **named)["checkpoint"]
+    others = context(cast.dan, prompt, window=FULL)["checkpoint"]
+    cast.helper.say("work", prompt, extract=False)
+    cast.helper.delete("/conversations/work")
+    assert "Zorblat" not in str(cast.bob.get("/memories?status=active,superseded,erased"))
+    assert prompt in cast.dan.get(f"/memories/{others}")["text"]
+
+
 def test_a_token_that_cannot_save_a_checkpoint_is_told_so(cast):
     reply = context(cast.ada.with_token(role="reader"), window=FULL)
     assert reply["checkpoint"] is None

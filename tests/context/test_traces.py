@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from memory import tasks
 from memory.context import cases
-from memory.models import Trace
+from memory.models import Message, Trace
 from tests.cast import BILLING
 from tests.context.helpers import context, embed
 from tests.database import stored_anywhere
@@ -142,6 +142,32 @@ def test_erasing_a_conversation_blanks_its_prompts_but_no_outsiders_query(cast):
     cast.helper.delete("/conversations/pets")
     assert cast.bob.get(f"/traces/{own}")["query"] == "[erased]"
     assert cast.dan.get(f"/traces/{others}")["query"] == prompt
+
+
+def test_erasing_a_conversation_takes_only_what_held_its_words(cast):
+    ada, dan = cast.ada, cast.dan
+    cast.bob.say("work", "Check the emails", "continue", shared=True, extract=False)
+    message = Message.objects.get(position=0)
+    alike = ["Check the invoices", "Which emails bounced?", "continue"]
+    traces = [ask(dan, query) for query in (*alike, "First check the emails, then ship")]
+    for query in alike:
+        dan.post("/cases", {"scope": BILLING, "query": query, "expected": [str(message.id)]})
+    own = ask(cast.bob, "continue")
+
+    cast.bob.delete("/conversations/work")
+
+    left = [dan.get(f"/traces/{trace}")["query"] for trace in traces]
+    assert left == [*alike, "First [erased], then ship"]
+    cases = ada.get(f"/cases?scope={BILLING}")["results"]
+    assert sorted(case["query"] for case in cases) == alike
+    assert cast.bob.get(f"/traces/{own}")["query"] == "[erased]"
+
+
+def test_a_case_that_was_hidden_with_a_record_does_not_come_to_light(cast):
+    memory = cast.ada.remember("The offer is generous", restricted=True)
+    cast.ada.post("/cases", {"scope": BILLING, "query": "takeover", "expected": [memory["id"]]})
+    cast.ada.post(f"/memories/{memory['id']}/erase")
+    assert cast.dan.get(f"/cases?scope={BILLING}")["results"] == []
 
 
 @pytest.fixture

@@ -144,6 +144,37 @@ def test_an_erasure_is_previewed_and_then_leaves_nothing(cast):
     assert not stored_anywhere("Zorblat")
 
 
+def test_an_erasure_says_where_it_reaches_and_a_stale_preview_is_shown_anew(cast):
+    cast.ada.remember("Mark rang")
+    cast.ada.remember("The benchmark is slow")
+    cast.bob.remember("Mark is my dentist", "person:bob")
+    ada = Visitor(cast.ada)
+    preview = ada.post("/erasure", do="by_value", value="Mark")
+    assert "What you cannot see is not searched" in words(preview)
+    assert "benchmark is slow" not in words(preview)
+    sent = {"value": "Mark", "confirmed": "yes"}
+    seen = preview.context["erased"].fingerprint
+    assert f'name="fingerprint" value="{seen}"' in preview.text
+    cast.bob.remember("Mark rang again")
+
+    page = ada.do("/erasure", "by_value", fingerprint=seen, status=409, **sent)
+    assert "Nothing was erased." in page
+    assert "Memories 2" in page
+    assert len(cast.ada.texts()) == 3
+
+    assert "was not searched" in ada.do("/erasure", "by_value", **sent)
+    assert cast.bob.texts() == ["Mark is my dentist", "The benchmark is slow"]
+    assert "was erased too" in ada.do("/erasure", "by_value", include_hidden="on", **sent)
+    assert cast.bob.texts() == ["The benchmark is slow"]
+
+
+def test_a_memory_that_was_rewritten_since_it_was_shown_is_not_erased(cast):
+    memory = cast.ada.remember("Junk")
+    cast.bob.patch(f"/memories/{memory['id']}", {"version": 1, "text": "Precious"})
+    Visitor(cast.ada).do(f"/memories/{memory['id']}/erase", "erase", version=1, status=409)
+    assert cast.ada.texts() == ["Precious"]
+
+
 def test_a_filter_erases_nothing_of_a_linked_project(cast):
     cast.ada.post("/projects", {"slug": "payroll"})
     link = cast.ada.post("/links", {"source": "project:payroll", "target": BILLING})

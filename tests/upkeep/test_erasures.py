@@ -1,5 +1,11 @@
 import pytest
 
+from memory.access import withheld
+from memory.models import Memory, Message
+from memory.models.memories import made_by_upkeep
+from memory.write.conversations import MessageDraft, add_messages
+from memory.write.drafts import Draft, Origin, Passage
+from memory.write.remember import remember
 from tests.cast import BILLING, SEARCH
 from tests.database import stored_anywhere
 from tests.upkeep.helpers import ago, digests, run, write_details
@@ -52,7 +58,7 @@ def test_erasing_a_value_spares_the_other_sentences_of_an_episode_that_holds_it(
     cast.bob.say("chat", *talk, extract=False)
     run(cast.ada, "summarize")
     assert digests(cast.bob, "episode")[0]["text"].splitlines() == list(talk)
-    cast.ada.post("/erasures", {"value": "Zorblat"})
+    cast.ada.post("/erasures", {"value": "Zorblat", "include_hidden": True})
     said = [one["content"] for one in cast.bob.get("/conversations/chat/messages")["results"]]
     assert said == ["The ledger database opens with [erased].", talk[1]]
     assert stored_anywhere("zorblat") == []
@@ -91,11 +97,12 @@ def test_a_pasted_password_goes_from_everywhere_with_a_preview_and_a_receipt(cas
     bob.post("/recall", {"query": f"where is {PASSWORD} used"})
     run(ada, "summarize")
 
-    preview = ada.post("/erasures", {"value": PASSWORD, "dry_run": True})
+    everywhere = {"value": PASSWORD, "include_hidden": True}
+    preview = ada.post("/erasures", {**everywhere, "dry_run": True})
     # Three memories and their recap. Bob's and Eve's are erased too, and not counted.
     assert (preview["count"], preview["messages"], preview["documents"]) == (4, 0, 1)
     assert stored_anywhere("zorblat")
-    done = ada.post("/erasures", {"value": PASSWORD})
+    done = ada.post("/erasures", everywhere)
     assert done == {**preview, "dry_run": False, "receipt": done["receipt"]}
     assert stored_anywhere("zorblat") == []
     assert ada.texts() == ["No longer"]
@@ -140,3 +147,101 @@ def test_an_admin_can_erase_a_persons_scope_whole_and_learns_nothing_of_it(cast)
     cast.eve.post("/erasures", {"scope": "person:bob"}, status=404)
     assert cast.ada.post("/erasures", {"scope": "person:bob"})["count"] == 0
     assert stored_anywhere("zorblat") == []
+
+
+def for_customer(caller, name, address):
+    """As the Mem0 door keeps a conversation, and what it took from a part of it."""
+    stamp = {"labels": {"run_id": name}, "metadata": {}}
+    turns = [MessageDraft(role="user", content=f"Send it to {address}, please.")]
+    add_messages(actor=caller.actor, key=name, scope=BILLING, messages=turns, stamp=stamp)
+    caller.remember(f"Lives at {address}", labels=stamp["labels"])
+
+
+def test_erasing_by_labels_takes_their_messages_whoever_holds_them(cast):
+    for_customer(cast.helper, "one", "Zorblat Street")
+    for_customer(cast.helper, "two", "Quibble Road")
+    cast.ada.say("own", "Kept", extract=False)
+    done = cast.ada.post("/erasures", {"labels": {"run_id": "one"}})
+    assert (done["count"], done["messages"]) == (1, 1)
+    assert stored_anywhere("zorblat") == []
+    assert sorted(Message.objects.values_list("content", flat=True)) == [
+        "",
+        "Kept",
+        "Send it to Quibble Road, please.",
+    ]
+
+
+def test_erasing_a_scope_takes_its_sources_and_what_is_hidden_only_when_asked(cast):
+    for_customer(cast.helper, "one", "Zorblat Street")
+    cast.bob.say("about-zorblat", "Zorblat rang", shared=True, extract=False)
+    cast.bob.post("/documents", {"scope": BILLING, "title": "Notes", "text": "Zorblat"})
+    cast.dan.post("/cases", {"scope": BILLING, "query": "Zorblat"})
+    cast.bob.say("private", "Quibble rang", extract=False)
+    cast.bob.remember("Quibble is restricted", restricted=True)
+    cast.ada.say("elsewhere", "Wobble rang", scope="org", extract=False)
+
+    assert cast.ada.post("/erasures", {"scope": BILLING, "kind": "task"})["messages"] == 0
+    done = cast.ada.post("/erasures", {"scope": BILLING})
+    assert [done[name] for name in ("count", "messages", "documents", "others")] == [1, 2, 1, 1]
+    assert stored_anywhere("zorblat") == []
+    assert {"memory_memory", "memory_message"} <= set(stored_anywhere("quibble"))
+
+    hidden = {"scope": BILLING, "include_hidden": True}
+    cast.ada.post("/erasures", {**hidden, "kind": "fact"}, status=400)
+    assert cast.ada.post("/erasures", hidden)["count"] == 0
+    assert stored_anywhere("quibble") == []
+    assert stored_anywhere("wobble") == ["memory_message"]
+
+
+@pytest.mark.parametrize("by", [{"value": "Zorblat"}, {"scope": BILLING}, {"person": "bob"}])
+def test_an_erasure_is_refused_if_what_it_takes_has_changed_since_its_preview(cast, by):
+    memory = cast.bob.remember("Zorblat rang")
+    for change in (
+        lambda: cast.bob.remember("Zorblat rang again"),
+        lambda: cast.bob.patch(f"/memories/{memory['id']}", {"version": 1, "text": "Zorblat left"}),
+        lambda: cast.bob.say("chat", "Zorblat is back", shared=True, extract=False),
+    ):
+        seen = cast.ada.post("/erasures", {**by, "dry_run": True})["fingerprint"]
+        change()
+        refused = cast.ada.post("/erasures", {**by, "fingerprint": seen}, status=409)
+        assert refused["code"] == "stale_preview"
+    assert len(cast.ada.texts()) == 2
+    seen = cast.ada.post("/erasures", {**by, "dry_run": True})["fingerprint"]
+    # A refusal for this would tell Ada what Bob keeps from her.
+    cast.bob.remember("Zorblat is private", restricted=True)
+    assert cast.ada.post("/erasures", {**by, "fingerprint": seen})["count"] == 2
+
+
+def test_a_preview_counts_the_summaries_and_passages_that_go_along(cast):
+    cast.ada.say("chat", "My dog is Zorblat. We ship on Fridays.", extract=False)
+    origin = Origin(passages=[Passage(Message.objects.get().id, 0, 18)])
+    draft = Draft(scope=BILLING, text="Ada has a dog", tags=["pets"], origin=origin)
+    remember(actor=cast.ada.actor, draft=draft)
+    cast.ada.remember("Refunds take three days")
+    run(cast.ada, "summarize")
+    made = Memory.objects.filter(made_by_upkeep()).count()
+    preview = cast.ada.post("/erasures", {"tag": "pets", "dry_run": True})
+    assert (preview["count"], preview["messages"], preview["derived"]) == (1, 1, made)
+    cast.ada.post("/erasures", {"tag": "pets"})
+    assert Memory.objects.filter(status="erased").count() == 1 + made > 1
+
+
+def test_an_erased_conversation_keeps_no_key_or_id_and_still_knows_them(cast):
+    old = {"role": "user", "content": "Hello", "id": "zorblat-1"}
+    cast.bob.say("about-zorblat", old, extract=False)
+    cast.bob.delete("/conversations/about-zorblat")
+    assert cast.bob.say("about-zorblat", old)["skipped"] == 1
+    assert stored_anywhere("zorblat") == []
+    cast.bob.say("about-zorblat", "Hello again", extract=False)
+    assert [one["key"] for one in cast.bob.get("/conversations")["results"]] == ["about-zorblat"]
+
+
+def test_erasing_a_value_brings_no_restricted_passage_to_light(cast):
+    cast.ada.say("chat", "The offer is generous.", shared=True, extract=False)
+    origin = Origin(passages=[Passage(Message.objects.get().id, 0, 22)])
+    draft = Draft(scope=BILLING, text="Zorblat gets an offer", restricted=True, origin=origin)
+    remember(actor=cast.ada.actor, draft=draft)
+    assert cast.ada.post("/erasures", {"value": "Zorblat"})["count"] == 1
+    message = Message.objects.get()
+    assert message.content == "The offer is generous."
+    assert "generous" not in withheld.as_transcript(cast.dan.actor, [message])[0].content

@@ -1,5 +1,6 @@
 """Erasing in bulk."""
 
+from rest_framework import serializers
 from typing_extensions import TypedDict
 
 from memory.access import MemoryFilter
@@ -14,16 +15,36 @@ from permissions.errors import Invalid
 class ErasureInput(BulkInput):
     value = Text(required=False, help_text="Erase this text wherever it is. Goes with `scope`.")
     person = Name(required=False, help_text="Erase all that this person said. Goes alone.")
+    inside_words = serializers.BooleanField(
+        required=False, help_text="Also take `value` where it is part of a longer word."
+    )
+    include_hidden = serializers.BooleanField(
+        required=False,
+        help_text="Also erase what you cannot see. Goes with a value, a whole scope or labels.",
+    )
+    fingerprint = Name(
+        required=False,
+        help_text="That of your preview. If what would go has changed since, the reply is 409.",
+    )
 
 
 class ErasureShape(TypedDict):
     """The counts are of what the caller can see."""
 
     count: int
+    # Summaries, checkpoints and promoted copies that go with what they were made from.
+    derived: int
     messages: int
     documents: int
+    # Old versions, traces, cases, keys and names.
+    others: int
     skipped: int
+    # Members, teams and projects that go by the value, and keep it.
+    kept: list[str]
+    # Whether it also reaches what the caller cannot see.
+    include_hidden: bool
     dry_run: bool
+    fingerprint: str
     # The object of its `erasure.completed` event.
     receipt: str | None
 
@@ -31,28 +52,34 @@ class ErasureShape(TypedDict):
 class Erasures(Endpoint):
     @operation("Erase by a filter, a value or a person", body=ErasureInput, reply=ErasureShape)
     def post(self, actor: Actor, body: Data) -> ErasureShape:
-        dry_run = body.pop("dry_run")
+        run: Data = {"dry_run": body.pop("dry_run"), "previewed": body.pop("fingerprint", None)}
         if "person" in body:
-            _check_alone(body, "person")
-            erased = sweeps.erase_person(actor=actor, username=body["person"], dry_run=dry_run)
+            _check_goes_with(body, "person")
+            erased = sweeps.erase_person(actor=actor, username=body["person"], **run)
         elif "value" in body:
             scopes = body.pop("scope", ())
-            _check_alone(body, "value")
-            erased = sweeps.erase_value(
-                actor=actor, value=body["value"], scopes=scopes, dry_run=dry_run
-            )
+            _check_goes_with(body, "value", "inside_words", "include_hidden")
+            erased = sweeps.erase_value(actor=actor, scopes=scopes, **body, **run)
+        elif "inside_words" in body:
+            raise Invalid("inside_words: this goes with value.")
         else:
-            erased = sweeps.erase_matching(actor=actor, by=MemoryFilter(**body), dry_run=dry_run)
+            run["include_hidden"] = body.pop("include_hidden", False)
+            erased = sweeps.erase_matching(actor=actor, by=MemoryFilter(**body), **run)
         return {
             "count": erased.memories,
+            "derived": erased.derived,
             "messages": erased.messages,
             "documents": erased.documents,
+            "others": erased.others,
             "skipped": erased.skipped,
-            "dry_run": dry_run,
+            "kept": list(erased.kept),
+            "include_hidden": erased.include_hidden,
+            "dry_run": run["dry_run"],
+            "fingerprint": erased.fingerprint,
             "receipt": str(erased.receipt) if erased.receipt else None,
         }
 
 
-def _check_alone(body: Data, name: str) -> None:
-    if others := body.keys() - {name}:
+def _check_goes_with(body: Data, name: str, *companions: str) -> None:
+    if others := body.keys() - {name, *companions}:
         raise Invalid(f"{min(others)}: this does not go with {name}.")

@@ -1,0 +1,116 @@
+"""Erasing what a filter matches. A whole scope, or a label, takes its conversations too."""
+
+from dataclasses import replace
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from memory import access
+from memory.access import MemoryFilter
+from memory.models import Case, Conversation, Status
+from memory.write import bulk, erase, locks
+from memory.write.sweeps.plan import Erased, Plan, custodian_of, erase_memories, ids_of
+from permissions.actor import Actor
+from permissions.errors import Invalid
+from permissions.models import Scope, ScopeKind
+from permissions.names import split_scope
+from permissions.roles import Role
+
+# What the gate needs to tell a role.
+ROLE_COLUMNS = ("scope_id", "kind", "status", "restricted", "subject", "version")
+
+
+@transaction.atomic
+def erase_matching(
+    *,
+    actor: Actor,
+    by: MemoryFilter,
+    include_hidden: bool = False,
+    dry_run: bool = False,
+    previewed: str | None = None,
+) -> Erased:
+    """Memories go in every status, unless the filter names some."""
+    actor = actor.across_subjects()
+    if private := _unreadable_own_scope(actor, by):
+        # To name it is to choose what cannot be seen.
+        plan = Plan(actor, "scope", [private], by, include_hidden=True)
+        return plan.carry_out(
+            lambda: _erase_sources_too(plan, [private], {}), dry_run=dry_run, previewed=previewed
+        )
+    bulk.check(actor, by, Role.ADMIN)
+    takes_sources = replace(by, scope=[], labels={}).is_empty
+    if include_hidden and not takes_sources:
+        raise Invalid("include_hidden: this goes with a value, a whole scope or labels.")
+    named = [access.get_scope(actor, label) for label in by.scope]
+    scopes = _administered(actor, named) if takes_sources else []
+    matches = bulk.matching(actor, by).exclude(status=Status.ERASED)
+    if not dry_run:
+        locks.lock_scopes({*matches.values_list("scope", flat=True), *(one.id for one in scopes)})
+    plan = Plan(actor, "filter", named, by, include_hidden)
+    for memory in matches.only(*ROLE_COLUMNS).order_by("-created_at").iterator():
+        if access.role_on(actor, memory) == Role.ADMIN:
+            plan.memories[memory.id] = memory.version
+        else:
+            plan.skipped += 1
+    plan.add_passages()
+    if scopes:
+        _add_sources(plan, scopes, by.labels, lock=not dry_run)
+
+    def work() -> None:
+        erase_memories(actor, plan.memories)
+        if scopes:
+            _erase_sources_too(plan, scopes, by.labels)
+
+    return plan.carry_out(work, dry_run=dry_run, previewed=previewed)
+
+
+def _administered(actor: Actor, named: list[Scope]) -> list[Scope]:
+    if named:
+        return named
+    covered = [one for one in actor.scopes if actor.default_scope_id in (None, one.id)]
+    return [scope for scope in covered if actor.role_on(scope) == Role.ADMIN]
+
+
+def _conversations(
+    seer: Actor, scopes: list[Scope], labels: dict[str, str]
+) -> QuerySet[Conversation]:
+    """An end user's are the scope's to erase, whichever member's program holds them."""
+    of_end_users = ~Q(subject="") | ~Q(stamp={})
+    reached = of_end_users | Q(id__in=access.conversations(seer))
+    found = access.conversations(custodian_of(scopes)).filter(reached)
+    return found.filter(stamp__labels__contains=labels) if labels else found
+
+
+def _add_sources(plan: Plan, scopes: list[Scope], labels: dict[str, str], *, lock: bool) -> None:
+    conversations = _conversations(plan.actor, scopes, labels)
+    if lock:
+        erase.lock_conversations(conversations)
+    plan.add_conversations(conversations)
+    if not labels:
+        plan.documents = ids_of(access.documents(plan.actor).filter(scope__in=scopes))
+        plan.others = set(map(str, ids_of(access.cases(plan.actor).filter(scope__in=scopes))))
+
+
+def _erase_sources_too(plan: Plan, scopes: list[Scope], labels: dict[str, str]) -> None:
+    actor = plan.actor
+    locks.lock_scopes(scope.id for scope in scopes)
+    seer = custodian_of(scopes) if plan.include_hidden else actor
+    if not labels:
+        chosen = Q() if plan.include_hidden else Q(id__in=plan.others)
+        Case.objects.filter(chosen, scope__in=scopes).delete()
+        for document in access.documents(seer).filter(scope__in=scopes).defer("text"):
+            erase.blank_document(actor, document)
+    erase.blank_conversations(actor, _conversations(seer, scopes, labels))
+    if plan.include_hidden:
+        hidden = access.memories(seer).filter(scope__in=scopes, labels__contains=labels)
+        erase_memories(actor, ids_of(hidden))
+
+
+def _unreadable_own_scope(actor: Actor, by: MemoryFilter) -> Scope | None:
+    """An organisation's admin can erase somebody's own scope, but only whole: a filter probes."""
+    if len(by.scope) != 1 or by != MemoryFilter(scope=by.scope) or not actor.is_org_admin:
+        return None
+    kind, slug = split_scope(by.scope[0])
+    own = Scope.objects.filter(organisation=actor.organisation, kind=kind, slug=slug)
+    scope = own.filter(kind__in=[ScopeKind.PERSON, ScopeKind.AGENT]).first()
+    return scope if scope and actor.limits.covers(scope.id) and not actor.role_on(scope) else None

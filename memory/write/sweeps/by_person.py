@@ -1,0 +1,56 @@
+"""Erasing a member. To name one is to choose what only they can see."""
+
+from allauth.account.models import EmailAddress
+from allauth.socialaccount.models import SocialAccount
+from django.db import transaction
+from django.db.models import Q
+
+from memory import access
+from memory.models import Case, Trace
+from memory.write import erase, locks
+from memory.write.sweeps.plan import Erased, Plan, custodian_of, erase_memories, ids_of
+from permissions import directory
+from permissions.actor import Actor
+from permissions.models import Principal, Scope
+from permissions.projects import require_whole_person
+
+
+@transaction.atomic
+def erase_person(
+    *, actor: Actor, username: str, dry_run: bool = False, previewed: str | None = None
+) -> Erased:
+    """Their own scope, and all that they said or wrote anywhere, or that an agent did for them."""
+    require_whole_person(actor, "erase a person")
+    members = Principal.objects.filter(organisation=actor.organisation, kind=Principal.Kind.PERSON)
+    person = directory.one(members.filter(slug=username.removeprefix("person:")), "such person")
+    actor.require_org_admin("erase a person")
+    actor = actor.across_subjects()
+    scopes = list(Scope.objects.filter(organisation=actor.organisation))
+    custodian = custodian_of(scopes)
+    theirs = Q(scope__keeper=person) | Q(author=person) | Q(acting_for=person)
+    spoken = theirs | Q(person=person)
+    conversations = access.conversations(custodian, erased=True).filter(spoken)
+    if not dry_run:
+        locks.lock_scopes(scope.id for scope in scopes)
+        erase.lock_conversations(conversations)
+    plan = Plan(actor, person.label, [], request=None, include_hidden=True)
+    plan.add_memories(access.memories(actor).filter(theirs).order_by("-created_at"))
+    plan.add_passages()
+    plan.add_conversations(access.conversations(actor).filter(spoken))
+    plan.documents = ids_of(access.documents(actor).filter(theirs))
+    plan.others = set(map(str, ids_of(access.cases(actor).filter(author=person))))
+
+    def work() -> None:
+        Trace.objects.filter(person=person).delete()
+        Case.objects.filter(author=person).delete()
+        erase_memories(actor, ids_of(access.memories(custodian).filter(theirs)))
+        erase.blank_conversations(actor, conversations)
+        for document in access.documents(custodian).filter(theirs).defer("text"):
+            erase.blank_document(actor, document)
+        if person.removed_at:
+            Principal.objects.filter(id=person.id).update(name="", email="")
+            Scope.objects.filter(principal=person).update(name=person.slug)
+            SocialAccount.objects.filter(user=person).delete()
+            EmailAddress.objects.filter(user=person).delete()
+
+    return plan.carry_out(work, dry_run=dry_run, previewed=previewed)

@@ -1,0 +1,291 @@
+"""Each place where users' text is stored: how a value is found there, and how it is taken out.
+
+A new column of such text belongs in one. `tests/upkeep/test_erasure_is_exact.py` fails until it is.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from operator import or_
+from typing import Any
+
+from django.apps import apps
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
+
+from memory import access, limits, wakeups
+from memory.access import withheld
+from memory.models import Case, Citation, Conversation, Memory, Message, Revision, Trace
+from memory.recall import index
+from memory.write import erase, keys
+from memory.write.sweeps.literal import Literal
+from memory.write.sweeps.plan import BATCH, Plan, custodian_of, erase_memories, ids_of
+from permissions.actor import Actor
+from permissions.models import Scope
+
+# A memory's own words, with the length that each string in them may have.
+WORDS = {
+    **dict.fromkeys(("text", "reason", "body", "alternatives"), limits.TEXT),
+    **dict.fromkeys(("key", "topic", "entities", "tags", "relation", "labels"), limits.NAME),
+    "metadata": None,
+}
+# The keys of these are Teamlore's, so only their values are searched.
+FIXED_KEYS = ("relation", "first_author", "stamp")
+
+
+@dataclass
+class Sweep:
+    actor: Actor
+    scopes: list[Scope]
+    literal: Literal
+    # The whole organisation, and so also what belongs to no scope.
+    is_everywhere: bool
+    include_hidden: bool
+
+    @cached_property
+    def seer(self) -> Actor:
+        """Whose sight it goes by."""
+        return custodian_of(self.scopes) if self.include_hidden else self.actor
+
+    def holds(self, name: str, value: Any) -> bool:
+        return self.literal.is_in(list(value.values()) if name in FIXED_KEYS and value else value)
+
+    def blanked(self, name: str, value: Any, longest: int | None) -> Any:
+        if name in FIXED_KEYS and value:
+            return {key: self.literal.blanked(item, longest) for key, item in value.items()}
+        return self.literal.blanked(value, longest)
+
+
+class Place:
+    fields: tuple[str, ...]
+    # How many rows are read at a time.
+    batch = BATCH
+
+    def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
+        """Those within the sweep that `seer` sees."""
+        raise NotImplementedError
+
+    def find(self, sweep: Sweep, plan: Plan) -> list:
+        """The ids of the rows that hold the value. Those that the eraser sees go in the plan."""
+        rows = self.rows(sweep, sweep.seer)
+        as_text = {f"{name}_text": Cast(name, TextField()) for name in self.fields}
+        probes = (Q(**{f"{name}__regex": sweep.literal.probe}) for name in as_text)
+        likely = rows.alias(**as_text).filter(reduce(or_, probes)).values("pk", *self.fields)
+        ids = [
+            row["pk"]
+            for row in likely.iterator(self.batch)
+            if any(self.holds(sweep, name, row[name]) for name in self.fields)
+        ]
+        if ids:
+            self.count(sweep, plan, self.rows(sweep, sweep.actor).filter(pk__in=ids))
+        return ids
+
+    def holds(self, sweep: Sweep, name: str, value: Any) -> bool:
+        return sweep.holds(name, value)
+
+    def count(self, sweep: Sweep, plan: Plan, seen: QuerySet) -> None:
+        table = seen.model._meta.db_table
+        plan.others.update(f"{table} {key}" for key in seen.values_list("pk", flat=True))
+
+    def erase(self, sweep: Sweep, ids: list) -> None:
+        for row in self.locked(sweep, ids):
+            self.blank(sweep, row)
+            row.save(update_fields=self.fields)
+
+    def blank(self, sweep: Sweep, row: Any) -> None:
+        for name in self.fields:
+            longest = row._meta.get_field(name).max_length
+            setattr(row, name, sweep.blanked(name, getattr(row, name), longest))
+
+    def locked(self, sweep: Sweep, ids: list) -> Iterator[Any]:
+        model = self.rows(sweep, sweep.seer).model
+        for start in range(0, len(ids), self.batch):
+            rows = model._base_manager.filter(pk__in=ids[start : start + self.batch])
+            yield from rows.order_by("pk").select_for_update(no_key=True)
+
+
+class Memories(Place):
+    fields = tuple(WORDS)
+
+    def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
+        return access.memories(seer).filter(scope__in=sweep.scopes)
+
+    def count(self, sweep: Sweep, plan: Plan, seen: QuerySet) -> None:
+        plan.add_memories(seen.order_by("-created_at"))
+
+    def erase(self, sweep: Sweep, ids: list) -> None:
+        """A passage that one came from goes too, if it holds the value and is within reach."""
+        cited = Citation.objects.filter(memory__in=ids)
+        # An episode quotes whole stretches, of which only the value was asked for.
+        reached = cited.filter(message__in=Messages().rows(sweep, sweep.seer)).exclude(
+            memory__provenance__contains={"form": "episode"}
+        )
+        passages = reached.values_list("id", "message__content", "start", "end").iterator(20)
+        going = [key for key, text, start, end in passages if sweep.holds("", text[start:end])]
+        staying = cited.exclude(id__in=going)
+        # A citation is all that keeps a restricted or declined passage from being served.
+        spans = withheld.spans_in(staying.values_list("message", flat=True)).values()
+        staying.exclude(memory__in={span.memory_id for some in spans for span in some}).delete()
+        erase_memories(sweep.actor, ids, sparing=list(staying.values_list("id", flat=True)))
+
+
+class Origins(Place):
+    """What an export said of where a memory came from."""
+
+    fields = ("first_author", "provenance")
+    # Upkeep goes by these.
+    spared = ("form", "day", "cites")
+
+    def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
+        return Memories().rows(sweep, seer).filter(first_author__isnull=False)
+
+    def holds(self, sweep: Sweep, name: str, value: Any) -> bool:
+        return sweep.holds(name, {key: value[key] for key in value.keys() - self.spared})
+
+    def count(self, sweep: Sweep, plan: Plan, seen: QuerySet) -> None:
+        super().count(sweep, plan, seen.exclude(id__in=list(plan.memories)))
+
+    def blank(self, sweep: Sweep, row: Memory) -> None:
+        spared = {key: row.provenance.pop(key) for key in self.spared if key in row.provenance}
+        super().blank(sweep, row)
+        row.provenance |= spared
+
+
+class History(Place):
+    """Of memories that held it once and were edited since."""
+
+    fields = ("snapshot", "first_author")
+
+    def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
+        return Revision.objects.filter(memory__in=Memories().rows(sweep, seer))
+
+    def find(self, sweep: Sweep, plan: Plan) -> list:
+        ids = super().find(sweep, plan)
+        return ids if sweep.include_hidden else list(ids_of(self._shown(sweep, ids)))
+
+    def holds(self, sweep: Sweep, name: str, value: Any) -> bool:
+        if name == "snapshot":
+            return any(sweep.holds(column, value.get(column)) for column in WORDS)
+        return sweep.holds(name, value)
+
+    def count(self, sweep: Sweep, plan: Plan, seen: QuerySet) -> None:
+        shown = self._shown(sweep, list(ids_of(seen)))
+        super().count(sweep, plan, shown.exclude(memory__in=list(plan.memories)))
+
+    def blank(self, sweep: Sweep, row: Revision) -> None:
+        row.first_author = sweep.blanked("first_author", row.first_author, limits.NAME)
+        for name in row.snapshot.keys() & WORDS.keys():
+            longest = None if name == "labels" else WORDS[name]
+            row.snapshot[name] = sweep.blanked(name, row.snapshot[name], longest)
+
+    def _shown(self, sweep: Sweep, ids: list) -> QuerySet:
+        """An open memory may have versions from when it was restricted."""
+        memories = Memories().rows(sweep, sweep.actor).filter(revisions__in=ids).distinct()
+        shown = access.revisions_of(sweep.actor, list(memories.only("scope", "restricted")))
+        return shown.filter(id__in=ids)
+
+
+class Messages(Place):
+    fields = ("content", "name", "external_id")
+    batch = 50
+
+    def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
+        """An erased message may still have its id."""
+        return Message.objects.filter(conversation__in=Conversations().rows(sweep, seer))
+
+    def count(self, sweep: Sweep, plan: Plan, seen: QuerySet) -> None:
+        plan.messages.update(ids_of(seen))
+
+    def erase(self, sweep: Sweep, ids: list) -> None:
+        for message in self.locked(sweep, ids):
+            if sweep.holds("external_id", message.external_id):
+                keys.forget_message_ids([message])
+            erase.blank_spans(message, sweep.literal.spans(message.content))
+            message.name = sweep.blanked("name", message.name, limits.NAME)
+            erase.store_blanked(sweep.actor, message)
+
+
+class Conversations(Place):
+    """A key is often a title, or the address of whoever is at the other end."""
+
+    fields = ("key", "stamp", "first_author")
+
+    def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
+        return access.conversations(seer, erased=True).filter(scope__in=sweep.scopes)
+
+    def blank(self, sweep: Sweep, row: Conversation) -> None:
+        if sweep.holds("key", row.key):
+            keys.forget_key(row)
+        # The stenographer reads its `valid_until` as a time.
+        stamped = {name: row.stamp[name] for name in row.stamp.keys() - {"valid_until"}}
+        row.stamp |= sweep.blanked("stamp", stamped, None)
+        row.first_author = sweep.blanked("first_author", row.first_author, limits.NAME)
+
+
+class Documents(Place):
+    fields = ("title", "text", "first_author")
+    batch = 5
+
+    def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
+        return access.documents(seer, erased=True).filter(scope__in=sweep.scopes)
+
+    def count(self, sweep: Sweep, plan: Plan, seen: QuerySet) -> None:
+        plan.documents.update(ids_of(seen))
+
+    def blank(self, sweep: Sweep, row: Any) -> None:
+        super().blank(sweep, row)
+        index.add_document(row)
+        wakeups.after_commit("embed")
+
+
+class Traces(Place):
+    """Beside its query, a trace keeps the names that the caller gave its own lanes."""
+
+    fields = ("query", "served", "skipped")
+
+    def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
+        everyones = Trace.objects.filter(person__organisation=seer.organisation)
+        traces = everyones if seer.custodian else access.traces(seer)
+        if sweep.is_everywhere:
+            return traces
+        # A linked project's calls searched these scopes too.
+        linked = Scope.objects.filter(links_in__source__in=sweep.scopes)
+        return traces.filter(scope_ids__overlap=[one.id for one in (*sweep.scopes, *linked)])
+
+    def holds(self, sweep: Sweep, name: str, value: Any) -> bool:
+        return sweep.holds(name, value if name == "query" else [row["id"] for row in _lanes(value)])
+
+    def blank(self, sweep: Sweep, row: Trace) -> None:
+        row.query = sweep.blanked("query", row.query, None)
+        for lane in _lanes([*row.served, *row.skipped]):
+            lane["id"] = sweep.blanked("id", lane["id"], None)
+
+
+class Cases(Place):
+    fields = ("query", "note")
+
+    def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
+        cases = Case.objects.all() if seer.custodian else access.cases(seer)
+        return cases.filter(scope__in=sweep.scopes)
+
+
+def tokens() -> QuerySet:
+    """By name, since their app is above this one."""
+    return apps.get_model("agents.Token").objects.all()
+
+
+def _lanes(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [row for row in rows if row["source"] == "caller"]
+
+
+# Memories come first, while the passages that they cite are still in place.
+PLACES = (
+    Memories(),
+    Origins(),
+    History(),
+    Messages(),
+    Conversations(),
+    Documents(),
+    Traces(),
+    Cases(),
+)
