@@ -1,7 +1,7 @@
 """Who said what in a Claude Code transcript. The hooks and the importer read it alike."""
 
 from teamlore_client import dialogs
-from teamlore_client.text import without_private
+from teamlore_client.text import PRIVATE_MARK, without_private
 from teamlore_client.transcripts import conversation_key, digest, text_of, typed_in_claude_code
 
 _NOT_SPOKEN = ("isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage")
@@ -36,11 +36,11 @@ class Reader:
             self._held += [_message(line, *turn, f"-{n}") for n, turn in enumerate(turns, 1)]
         elif _is_human(line, details):
             written = text_of(content)
-            if (
-                text := typed_in_claude_code(written)
-                if role == "user"
-                else without_private(written)
-            ):
+            if role == "user":
+                text = typed_in_claude_code(written, private_mark=PRIVATE_MARK)
+            else:
+                text = without_private(written)
+            if text:
                 self._held.append(_message(line, role, text))
                 if not self.key and "<command-name>" not in written[:500]:
                     self.key = _key(self._scope, self._held[-1])

@@ -84,14 +84,31 @@ def without_blocks(text: str, tags: str) -> str:
     return "".join([*kept, text[position:]]).strip()
 
 
-def typed_in_claude_code(text: str) -> str:
+def typed_in_claude_code(text: str, *, private_mark: str = "") -> str:
     """The part of a user line that a person typed, less what they marked as private."""
     text = without_blocks(text, _ADDED_BLOCKS)
     if text.startswith("<command-"):
         text = _slash_command(text)
     if "Full transcript" in text or "Read the output" in text:
         text = re.sub(_HARNESS_LINES, "", text).strip()
-    return "" if text.startswith(_NOT_SAID) else without_private(text)
+    return "" if text.startswith(_NOT_SAID) else without_private(_sealed(text), private_mark)
+
+
+def _sealed(text: str) -> str:
+    """Only the closing tag with its own id ends a paste, so any such tag inside it is spoilt."""
+    if "<pasted_content" not in text:
+        return text
+    kept = []
+    position = 0
+    pattern = re.compile(r"<pasted_content [^<>]{0,60}>")
+    while opening := pattern.search(text, position):
+        end = text.find(f"</{opening[0][1:]}", opening.end())
+        if end < 0:
+            break
+        inside = re.sub(r"(?i)<(?=/?pasted_content)", "‹", text[opening.end() : end])
+        kept += [text[position : opening.end()], inside]
+        position = end
+    return "".join([*kept, text[position:]])
 
 
 def _slash_command(record: str) -> str:

@@ -20,11 +20,13 @@ def test_what_waits_outlasts_an_outage_of_any_length(machine, ada, organisation,
     relay.start()
     machine.hook("SessionStart", session="third")
     (conversation,) = ada.conversations()
-    assert [message["content"] for message in ada.messages(conversation["id"])] == ["Hello."]
+    assert [message["content"] for message in ada.messages(conversation["id"])] == [
+        "Hello. [private]"
+    ]
 
 
 def test_the_sdk_keeps_private_text_off_the_network(ada, organisation, relay):
     messages = [{"role": "user", "content": text} for text in ("Hi<private>ill", "<private>ill")]
     with type(ada)(relay.url, organisation.token) as lore:
         lore.add_messages("chat", messages, scope=SCOPE)
-    assert (b'"Hi"' in relay.sent, b">ill" in relay.sent) == (True, False)
+    assert (b'"Hi[private]"' in relay.sent, b">ill" in relay.sent) == (True, False)

@@ -11,7 +11,7 @@ def _public(message: NewMessage) -> NewMessage:
     text = message.get("content") if isinstance(message, dict) else None
     if not text or not isinstance(text, str):
         return message
-    return {**message, "content": without_private(text) or "<private></private>"}
+    return {**message, "content": without_private(text)}
 
 
 class Conversations:

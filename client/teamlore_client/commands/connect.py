@@ -39,7 +39,7 @@ What it will use of your Claude plan:
 - After a pause, before compaction and at the end, `claude -p` reads the conversation in the
   background, with your login and no tools, and takes careful notes.
 - That is about one call for ten of your prompts, and at most {calls} a day. Each holds up to
-  100,000 characters, and the team's memories nearest to them. --no-scribe declines this."""
+  about 100,000 characters, and the team's memories nearest to them. --no-scribe declines this."""
 _SCRIBE_OFF = "The careful reader is off. `lore connect claude-code --scribe` turns it on."
 _CALLED = """\
 What will be shared, from {tool} in this repository:
