@@ -43,7 +43,12 @@ class MemoryFields(TypedDict, total=False):
     caused_by: Sequence[str]
 
 
-class NewMemory(MemoryFields, total=False):
+class NewFields(MemoryFields, total=False):
+    # The words are a page's, a file's or a tool's. A rule or a preference then goes to review.
+    external: bool
+
+
+class NewMemory(NewFields, total=False):
     text: Required[str]
     scope: str
 

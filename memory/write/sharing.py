@@ -1,5 +1,6 @@
 """Grants on single memories."""
 
+from itertools import pairwise
 from uuid import UUID
 
 from django.db import transaction
@@ -84,7 +85,7 @@ def grant_authors(actor: Actor, memory: Memory) -> None:
     authors = {one for one in (memory.author, memory.acting_for) if one} - restricting
     roles = dict.fromkeys(restricting, Role.WRITER) | _present_roles(list(authors), memory)
     if memory.version > 1:
-        _drop_leftovers(memory, keeping=list(roles))
+        _drop_earlier_restrictors(memory, keeping=list(roles))
     for holder, role in roles.items():
         grants.assign(holder, role, memory)
     # Cheaper than reading the rights again, which a batch would do for each of its items.
@@ -98,16 +99,12 @@ def _present_roles(authors: list[Principal], memory: Memory) -> dict[Principal, 
     return {one: min(role, Role.WRITER) for one, role in roles.items() if role}
 
 
-def _drop_leftovers(memory: Memory, keeping: list[Principal]) -> None:
-    """Grants outlive an opening, to guard the history. They are no part of the next restriction."""
-    versions = Revision.objects.filter(memory=memory).order_by("version")
-    last_restricted = versions.filter(snapshot__contains={"restricted": True}).last()
-    opening = last_restricted and versions.filter(version__gt=last_restricted.version).first()
-    if opening:
-        memory.principal_grants.filter(created_at__lte=opening.at).exclude(
-            user__in=keeping
-        ).delete()
-        memory.team_grants.filter(created_at__lte=opening.at).delete()
+def _drop_earlier_restrictors(memory: Memory, keeping: list[Principal]) -> None:
+    """Their grants outlive an opening, to guard the history. Nobody shared it with them."""
+    history = Revision.objects.filter(memory=memory).order_by("version")
+    steps = pairwise(history.values_list("snapshot__restricted", "author", "acting_for"))
+    earlier = {who for old, (restricted, *by) in steps if restricted and not old[0] for who in by}
+    memory.principal_grants.filter(user__in=earlier - {None}).exclude(user__in=keeping).delete()
 
 
 def _announce(actor: Actor, type: str, memory: Memory, holder: grants.Holder, role: str) -> None:

@@ -15,7 +15,7 @@ def grant_of(caller, principal, memory):
     return next(row["id"] for row in rows if row["principal"] == principal)
 
 
-def test_a_second_restriction_does_not_inherit_the_readers_of_the_first(cast):
+def test_a_second_restriction_keeps_what_was_shared_and_drops_whoever_made_the_first(cast):
     memory = cast.ada.remember("The audit starts in May")
     restrict(cast.bob, memory)
     cast.ada.post("/teams", {"slug": "ops", "members": [cast.cleo.actor.label]})
@@ -24,7 +24,7 @@ def test_a_second_restriction_does_not_inherit_the_readers_of_the_first(cast):
     cast.ada.grant(cast.dan.actor.label, "reader", memory=memory["id"])
     restrict(cast.ada, memory)
     cast.bob.read(memory, status=404)
-    cast.cleo.read(memory, status=404)
+    cast.cleo.read(memory)
     cast.dan.read(memory)
     cast.ada.read(memory)
 

@@ -193,7 +193,7 @@ def test_after_a_refused_erasure_the_form_previews_again(cast):
 
 
 def test_the_revert_page_previews_what_it_then_does(cast):
-    memory = cast.bob.remember("Stand-up is at nine")
+    memory = cast.triage.remember("Stand-up is at nine")
     cast.helper.patch(f"/memories/{memory['id']}", {"version": 1, "text": "Stand-up is at noon"})
     cast.helper.remember("Lunch is free")
     bob, path = Visitor(cast.bob), "/agents/helper/revert"

@@ -11,6 +11,7 @@ from memory.write import journal, locks, succession
 from permissions.actor import Actor
 from permissions.roles import Role
 from tests.access.routes import undone
+from tests.core.test_succession import stated
 
 
 @pytest.fixture
@@ -111,12 +112,12 @@ def test_a_value_filed_in_the_past_is_taken_out_of_the_chain(cast, scout):
 
 
 def test_a_persons_word_gets_its_authority_back(cast):
-    memory = cast.bob.remember("Stand-up is at nine")
+    memory = stated(cast.bob, "Stand-up is at nine")
     since = timezone.now()
     assert edit(cast.helper, memory, text="Stand-up is at noon")["authority"] == "inferred"
     revert(cast.bob, since, "helper")
     restored = Memory.objects.get(id=memory["id"])
-    assert (restored.text, restored.authority) == ("Stand-up is at nine", "confirmed")
+    assert (restored.text, restored.authority) == ("Stand-up is at nine", "stated")
     assert restored.vouched_by.slug == "bob"
 
 

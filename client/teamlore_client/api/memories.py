@@ -6,8 +6,8 @@ from teamlore_client.errors import BadRequest
 from teamlore_client.types import (
     Memory,
     MemoryChanges,
-    MemoryFields,
     MemoryFilters,
+    NewFields,
     NewMemory,
     Record,
     Refused,
@@ -30,7 +30,7 @@ class Memories:
         *,
         scope: str | None = None,
         idempotency_key: str | None = None,
-        **fields: Unpack[MemoryFields],
+        **fields: Unpack[NewFields],
     ) -> Call[Written]:
         """Store a memory. Its `outcome` is `created`, `duplicate` or `proposed`."""
         body = given(text=text, scope=scope, **fields)
