@@ -11,7 +11,7 @@ from memory.providers import download_models
 from teamlore.embedded import environment
 from tests.server import Server
 
-PARTS = ("peer", "growth", "million", "crowd")
+PARTS = ("peer", "growth", "million", "crowd", "subjects")
 
 
 def main() -> None:

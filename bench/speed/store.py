@@ -5,6 +5,7 @@ Memories go straight into the tables, with their vectors, so that a run takes mi
 
 import hashlib
 import time
+from collections.abc import Sequence
 from datetime import timedelta
 
 import httpx
@@ -37,10 +38,16 @@ class Store:
         return self.projects[-1]
 
     def add_project(self, contents: list[tuple[str, np.ndarray]]) -> None:
-        scope, now = self.new_project(), timezone.now()
+        self.add_memories(self.new_project(), contents)
+
+    def add_memories(
+        self, scope: Scope, contents: list[tuple[str, np.ndarray]], subjects: Sequence[str] = ()
+    ) -> None:
+        now = timezone.now()
         memories = [
             Memory(
                 scope=scope,
+                subject=subjects[number] if subjects else "",
                 author=self.admin,
                 text=text,
                 digest=hashlib.sha256(text.encode()).hexdigest(),

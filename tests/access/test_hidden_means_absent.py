@@ -9,7 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.access.routes import SAMPLES, SECRET_WORD, content_of, send, undone
-from tests.cast import BILLING, SEARCH, settle
+from tests.cast import BILLING, SEARCH, Caller, settle
 
 IDENTIFIER = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 # Chosen to collide with the visible world: the same words, keys and entities, and the very text
@@ -29,6 +29,7 @@ WAYS = [
     "other organisation",
     "private conversation",
     "document",
+    "another subject",
 ]
 hidden_records = st.tuples(
     st.sampled_from(WAYS),
@@ -56,10 +57,23 @@ def hide(cast, world, way, text, kind, key):
         cast.eve.remember(text, SEARCH, **fields)
     elif way == "other organisation":
         cast.zed.remember(text, **fields)
+    elif way == "another subject":
+        writer = cast.triage
+        writer.remember(text, subject="quinn", **fields)
+        writer.say("fresh", text, subject="quinn", shared=True)
+        writer.post(
+            "/documents", {"scope": BILLING, "subject": "quinn", "title": "T", "text": text}
+        )
+        writer.post("/recall", {"query": text, "subject": "quinn"})
     elif way == "private conversation":
         cast.ada.say("fresh", text, extract=False)
     else:
         cast.eve.post("/documents", {"scope": SEARCH, "title": "T", "text": text})
+
+
+class NamingPat(Caller):
+    def send(self, method, path, *rest, **options):
+        return super().send(method, f"{path}{'&' if '?' in path else '?'}subject=pat", *rest, **options)
 
 
 def replies(observer, world, known):
@@ -98,6 +112,36 @@ def test_hidden_records_change_no_reply(stage, who):
             with undone():
                 for record in records:
                     hide(cast, world, *record)
+                settle()
+                assert replies(observer, world, known) == before
+
+        check()
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("who", ["a bound token", "a call that names a subject"])
+def test_one_subjects_records_change_no_reply_for_another(stage, who):
+    """One agent serves both, so it wrote what is hidden, with the keys that it goes on to use."""
+    cast, world = stage
+    if who == "a bound token":
+        observer = cast.ada.with_token(agent="triage", subject="pat")
+    else:
+        observer = NamingPat(cast.triage.token)
+    known = set(world.values())
+
+    with time_machine.travel(timezone.now(), tick=False):
+        observer.get("/me")
+        before = replies(observer, world, known)
+        assert "Pat banks" in before["POST context"][1]
+
+        @settings(max_examples=2)
+        @example([("another subject", text, "fact", "launch") for text in TEXTS])
+        @given(st.lists(hidden_records, min_size=2, max_size=4))
+        def check(records):
+            with undone():
+                for _, *record in records:
+                    hide(cast, world, "another subject", *record)
+                cast.triage.remember("Quinn has moved to 5 Elm Road", subject="quinn", pinned=True)
                 settle()
                 assert replies(observer, world, known) == before
 

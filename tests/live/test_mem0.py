@@ -67,6 +67,7 @@ def test_filters_and_pages(admin, connect):
     client.add("Three", agent_id="x", infer=False)
     admin.remember("Tagged", admin.get("/me")["principal"], tags=["food"])
     client.add("Expired", user_id="a", expiration_date="2020-01-01", infer=False)
+    wine = {"a__b": {"contains": "wine"}, "list": {"contains": 1}}
     for filters, expected in (
         ({"user_id": "a"}, ["One"]),
         ({"user_id": "*"}, ["One", "Two"]),
@@ -75,7 +76,8 @@ def test_filters_and_pages(admin, connect):
         ({"categories": "*"}, ["Tagged"]),
         ({"OR": [{"user_id": "a"}, {"agent_id": "x"}]}, ["One", "Three"]),
         ({"AND": [{"agent_id": "x"}, {"NOT": [{"user_id": {"in": ["b"]}}]}]}, ["Three"]),
-        ({"metadata": {"a__b": {"contains": "wine"}, "list": {"contains": 1}}}, ["One"]),
+        ({"metadata": wine}, []),
+        ({"user_id": "*", "metadata": wine}, ["One"]),
         ({"user_id": "b", "timestamp": {"gte": "2001-09-09", "lte": "2001-09-09"}}, ["Two"]),
     ):
         assert texts(client.get_all(filters=filters)) == expected, filters
