@@ -91,4 +91,4 @@ def _conversations(actor: Actor, scope: Scope, selection: Q) -> QuerySet[Convers
 def _erase_passages(actor: Actor, memories: QuerySet[Memory]) -> None:
     """Only of what this door's own conversations yielded. A team's chats are not its to change."""
     from_here = memories.filter(citations__message__conversation__stamp__has_key="labels")
-    erase._blank_passages(actor, list(from_here.distinct()))
+    erase.blank_passages(actor, list(from_here.distinct()))

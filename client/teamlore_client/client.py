@@ -12,6 +12,7 @@ from teamlore_client.api.conversations import Conversations
 from teamlore_client.api.memories import Memories
 from teamlore_client.api.organisation import Organisation
 from teamlore_client.api.reading import Reading
+from teamlore_client.api.subjects import Subjects
 from teamlore_client.calls import Call, given
 from teamlore_client.errors import TeamloreError
 from teamlore_client.events import Subscription
@@ -24,7 +25,7 @@ _JSON_LINES = {"Content-Type": "application/x-ndjson"}
 _IMPORT_TIMEOUT = httpx.Timeout(60, read=None)
 
 
-class _Client(Memories, Reading, Conversations, Organisation):
+class _Client(Memories, Reading, Conversations, Subjects, Organisation):
     def __init__(
         self,
         url: str | None = None,
@@ -90,10 +91,13 @@ class Teamlore(_Client):
         """Events after a cursor, or from this call on. It reconnects, losing and repeating none."""
         return Subscription(self.url, self._headers, after or self.latest_cursor()).blocking()
 
-    def export_lines(self, scope: str | None = None) -> Iterator[bytes]:
-        """A scope's export, as JSON Lines in pieces to write to a file as they come."""
+    def export_lines(
+        self, scope: str | None = None, *, subject: str | None = None
+    ) -> Iterator[bytes]:
+        """The export of a scope or a subject, as JSON Lines in pieces to write as they come."""
+        query = given(scope=scope, subject=subject)
         try:
-            with self._http.stream("GET", "/export", params=given(scope=scope)) as response:
+            with self._http.stream("GET", "/export", params=query) as response:
                 if not response.is_success:
                     response.read()
                     raise refusal(response)
@@ -149,10 +153,13 @@ class AsyncTeamlore(_Client):
         async for event in subscription.awaiting():
             yield event
 
-    async def export_lines(self, scope: str | None = None) -> AsyncIterator[bytes]:
-        """A scope's export, as JSON Lines in pieces to write to a file as they come."""
+    async def export_lines(
+        self, scope: str | None = None, *, subject: str | None = None
+    ) -> AsyncIterator[bytes]:
+        """The export of a scope or a subject, as JSON Lines in pieces to write as they come."""
+        query = given(scope=scope, subject=subject)
         try:
-            async with self._http.stream("GET", "/export", params=given(scope=scope)) as response:
+            async with self._http.stream("GET", "/export", params=query) as response:
                 if not response.is_success:
                     await response.aread()
                     raise refusal(response)

@@ -19,6 +19,8 @@ class Relation(TypedDict):
 class MemoryFields(TypedDict, total=False):
     """What a writer may set, beside the text and the scope."""
 
+    # The end user whom it is about. It cannot be changed later.
+    subject: str | None
     kind: str
     key: str | None
     reason: str | None
@@ -59,6 +61,7 @@ class MemoryChanges(MemoryFields, total=False):
 
 class MemoryFilters(TypedDict, total=False):
     scope: str | None
+    subject: str | None
     kind: str | None
     status: str | None
     entity: str | None
@@ -78,6 +81,7 @@ class Memory(TypedDict):
     id: str
     url: str
     scope: str
+    subject: str | None
     text: str
     kind: str
     status: str
@@ -165,6 +169,7 @@ class Hit(TypedDict):
     id: str
     text: str
     scope: str
+    subject: str | None
     score: float
     reasons: list[str]
     url: str

@@ -46,7 +46,7 @@ def erase_checked_out(
     while memories:
         queries.forget_memories(actor, memories)
         blanking.blank(actor, memories)
-        _blank_passages(actor, memories, sparing)
+        blank_passages(actor, memories, sparing)
         blanking.withdraw_digests_of(actor, memories)
         # A summary that was erased along with a source is no longer there to be withdrawn.
         among = Edge.objects.filter(
@@ -176,9 +176,7 @@ def locked(messages: QuerySet[Message]) -> QuerySet[Message]:
     return related.select_for_update(no_key=True, of=["self"])
 
 
-def _blank_passages(
-    actor: Actor, memories: Sequence[Memory], sparing: Collection[int] = ()
-) -> None:
+def blank_passages(actor: Actor, memories: Sequence[Memory], sparing: Collection[int] = ()) -> None:
     """Otherwise the words would still be found, and extraction would bring the memory back."""
     cited = Citation.objects.filter(memory__in=memories).exclude(id__in=sparing)
     for message in locked(Message.objects.filter(id__in=cited.values("message"))):

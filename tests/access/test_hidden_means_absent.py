@@ -73,7 +73,9 @@ def hide(cast, world, way, text, kind, key):
 
 class NamingPat(Caller):
     def send(self, method, path, *rest, **options):
-        return super().send(method, f"{path}{'&' if '?' in path else '?'}subject=pat", *rest, **options)
+        return super().send(
+            method, f"{path}{'&' if '?' in path else '?'}subject=pat", *rest, **options
+        )
 
 
 def replies(observer, world, known):

@@ -22,33 +22,45 @@ class Conversations:
         messages: Iterable[NewMessage],
         *,
         scope: str | None = None,
+        subject: str | None = None,
         shared: bool | None = None,
         extract: bool | None = None,
         idempotency_key: str | None = None,
     ) -> Call[Added]:
         """Append to the conversation that you know by this key. Known message ids are skipped."""
         body = given(
-            scope=scope, messages=list(map(_public, messages)), shared=shared, extract=extract
+            scope=scope,
+            subject=subject,
+            messages=list(map(_public, messages)),
+            shared=shared,
+            extract=extract,
         )
         path = route("conversations", conversation, "messages")
         return Call("POST", path, body, idempotency_key=idempotency_key)
 
     @listing
-    def messages(self, conversation: str) -> Call[Record]:
-        return Call("GET", route("conversations", conversation, "messages"))
+    def messages(self, conversation: str, *, subject: str | None = None) -> Call[Record]:
+        return Call(
+            "GET", route("conversations", conversation, "messages"), query={"subject": subject}
+        )
 
     @operation
-    def flush(self, conversation: str) -> Call[list[Memory]]:
+    def flush(self, conversation: str, *, subject: str | None = None) -> Call[list[Memory]]:
         """Extract now, and return all the memories that the conversation has yielded."""
         path = route("conversations", conversation, "flush")
-        return Call("POST", path, pick="memories", repeatable=True)
+        return Call("POST", path, pick="memories", repeatable=True, query={"subject": subject})
 
     @listing
     def conversations(
-        self, *, scope: str | None = None, own: bool = False, waiting: bool = False
+        self,
+        *,
+        scope: str | None = None,
+        subject: str | None = None,
+        own: bool = False,
+        waiting: bool = False,
     ) -> Call[Record]:
         """`own`: those that you may add to. `waiting`: of these, those that wait for a reading."""
-        query = {"scope": scope, "own": own or None, "waiting": waiting or None}
+        query = {"scope": scope, "subject": subject, "own": own or None, "waiting": waiting or None}
         return Call("GET", "/conversations", query=query)
 
     @operation
@@ -78,28 +90,36 @@ class Conversations:
         return Call("DELETE", route("readings", id))
 
     @operation
-    def conversation(self, conversation: str) -> Call[Record]:
-        return Call("GET", route("conversations", conversation))
+    def conversation(self, conversation: str, *, subject: str | None = None) -> Call[Record]:
+        return Call("GET", route("conversations", conversation), query={"subject": subject})
 
     @operation
-    def erase_conversation(self, conversation: str) -> Call[Record | None]:
-        return Call("DELETE", route("conversations", conversation))
+    def erase_conversation(
+        self, conversation: str, *, subject: str | None = None
+    ) -> Call[Record | None]:
+        return Call("DELETE", route("conversations", conversation), query={"subject": subject})
 
     @operation
     def add_document(
-        self, title: str, text: str, *, scope: str | None = None, idempotency_key: str | None = None
+        self,
+        title: str,
+        text: str,
+        *,
+        scope: str | None = None,
+        subject: str | None = None,
+        idempotency_key: str | None = None,
     ) -> Call[Record]:
-        body = given(scope=scope, title=title, text=text)
+        body = given(scope=scope, subject=subject, title=title, text=text)
         return Call("POST", "/documents", body, idempotency_key=idempotency_key)
 
     @listing
-    def documents(self, *, scope: str | None = None) -> Call[Record]:
-        return Call("GET", "/documents", query={"scope": scope})
+    def documents(self, *, scope: str | None = None, subject: str | None = None) -> Call[Record]:
+        return Call("GET", "/documents", query={"scope": scope, "subject": subject})
 
     @operation
-    def document(self, id: str) -> Call[Record]:
-        return Call("GET", route("documents", id))
+    def document(self, id: str, *, subject: str | None = None) -> Call[Record]:
+        return Call("GET", route("documents", id), query={"subject": subject})
 
     @operation
-    def erase_document(self, id: str) -> Call[Record | None]:
-        return Call("DELETE", route("documents", id))
+    def erase_document(self, id: str, *, subject: str | None = None) -> Call[Record | None]:
+        return Call("DELETE", route("documents", id), query={"subject": subject})

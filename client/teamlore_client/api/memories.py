@@ -59,8 +59,8 @@ class Memories:
         return Call("GET", "/memories", query=filters)
 
     @operation
-    def memory(self, id: str) -> Call[Memory]:
-        return Call("GET", route("memories", id))
+    def memory(self, id: str, *, subject: str | None = None) -> Call[Memory]:
+        return Call("GET", route("memories", id), query=given(subject=subject))
 
     @operation
     def revise(self, id: str, *, version: int, **changes: Unpack[MemoryChanges]) -> Call[Memory]:
@@ -68,27 +68,41 @@ class Memories:
         return Call("PATCH", route("memories", id), {"version": version, **changes})
 
     @operation
-    def forget(self, id: str, *, version: int | None = None) -> Call[Memory]:
+    def forget(
+        self, id: str, *, version: int | None = None, subject: str | None = None
+    ) -> Call[Memory]:
         """Archive a memory. `restore` brings it back."""
-        return Call("DELETE", route("memories", id), query=given(version=version))
+        return Call("DELETE", route("memories", id), query=given(version=version, subject=subject))
 
     @operation
-    def restore(self, id: str, *, version: int | None = None) -> Call[Memory]:
-        return Call("POST", route("memories", id, "restore"), given(version=version))
+    def restore(
+        self, id: str, *, version: int | None = None, subject: str | None = None
+    ) -> Call[Memory]:
+        path = route("memories", id, "restore")
+        return Call("POST", path, given(version=version), given(subject=subject))
 
     @operation
-    def approve(self, id: str, *, version: int | None = None) -> Call[Memory]:
+    def approve(
+        self, id: str, *, version: int | None = None, subject: str | None = None
+    ) -> Call[Memory]:
         """Publish a proposal. Raises Conflict if it is no longer at the `version` that you read."""
-        return Call("POST", route("memories", id, "approve"), given(version=version))
+        path = route("memories", id, "approve")
+        return Call("POST", path, given(version=version), given(subject=subject))
 
     @operation
-    def confirm(self, id: str, *, version: int | None = None) -> Call[Memory]:
+    def confirm(
+        self, id: str, *, version: int | None = None, subject: str | None = None
+    ) -> Call[Memory]:
         """Put your word to a memory. Raises Conflict if `version` is stale."""
-        return Call("POST", route("memories", id, "confirm"), given(version=version))
+        path = route("memories", id, "confirm")
+        return Call("POST", path, given(version=version), given(subject=subject))
 
     @operation
-    def decline(self, id: str, *, version: int | None = None) -> Call[Memory]:
-        return Call("POST", route("memories", id, "decline"), given(version=version))
+    def decline(
+        self, id: str, *, version: int | None = None, subject: str | None = None
+    ) -> Call[Memory]:
+        path = route("memories", id, "decline")
+        return Call("POST", path, given(version=version), given(subject=subject))
 
     @operation
     def erase(self, id: str) -> Call[Memory]:
@@ -96,24 +110,34 @@ class Memories:
         return Call("POST", route("memories", id, "erase"))
 
     @operation
-    def resolve(self, id: str, *, version: int | None = None) -> Call[Memory]:
+    def resolve(
+        self, id: str, *, version: int | None = None, subject: str | None = None
+    ) -> Call[Memory]:
         """End a task or a question, or lift a rule."""
-        return Call("POST", route("memories", id, "resolve"), given(version=version))
+        path = route("memories", id, "resolve")
+        return Call("POST", path, given(version=version), given(subject=subject))
 
     @operation
     def settle(
-        self, id: str, *, keep: Sequence[str], versions: Mapping[str, int] | None = None
+        self,
+        id: str,
+        *,
+        keep: Sequence[str],
+        versions: Mapping[str, int] | None = None,
+        subject: str | None = None,
     ) -> Call[Memory]:
         """End a conflict, keeping the memories with these ids.
 
         Raises Conflict unless `versions` has, by id, the version of every memory that is in it.
         """
-        return Call("POST", route("memories", id, "settle"), given(keep=keep, versions=versions))
+        path = route("memories", id, "settle")
+        return Call("POST", path, given(keep=keep, versions=versions), given(subject=subject))
 
     @operation
-    def feedback(self, id: str, signal: str) -> Call[Memory]:
+    def feedback(self, id: str, signal: str, *, subject: str | None = None) -> Call[Memory]:
         """Say `useful`, `wrong` or `stale`; of a skill, `succeeded` or `failed`."""
-        return Call("POST", route("memories", id, "feedback"), {"signal": signal})
+        path = route("memories", id, "feedback")
+        return Call("POST", path, {"signal": signal}, given(subject=subject))
 
     @operation
     def forget_matching(
@@ -128,9 +152,9 @@ class Memories:
         return Call("POST", "/erasures", _bulk(filters, dry_run))
 
     @listing
-    def history(self, id: str) -> Call[Record]:
+    def history(self, id: str, *, subject: str | None = None) -> Call[Record]:
         """Every version of a memory, with who wrote it and when."""
-        return Call("GET", route("memories", id, "history"))
+        return Call("GET", route("memories", id, "history"), query=given(subject=subject))
 
     @operation
     def access(self, id: str) -> Call[Record]:
@@ -138,10 +162,12 @@ class Memories:
         return Call("GET", route("memories", id, "access"))
 
     @listing
-    def entities(self, *, scope: str | None = None) -> Call[Record]:
-        return Call("GET", "/entities", query={"scope": scope})
+    def entities(self, *, scope: str | None = None, subject: str | None = None) -> Call[Record]:
+        return Call("GET", "/entities", query={"scope": scope, "subject": subject})
 
     @operation
-    def entity(self, name: str, *, scope: str | None = None) -> Call[Record]:
+    def entity(
+        self, name: str, *, scope: str | None = None, subject: str | None = None
+    ) -> Call[Record]:
         """An entity's memories and relations."""
-        return Call("GET", route("entities", name), query={"scope": scope})
+        return Call("GET", route("entities", name), query={"scope": scope, "subject": subject})

@@ -46,11 +46,12 @@ class Organisation:
         default_scope: str | None = None,
         scopes: Sequence[str] | None = None,
         role: Role | None = None,
+        subject: str | None = None,
         expires_at: Time | None = None,
     ) -> Call[Record]:
         """A personal token, or one for your agent. The reply's `token` is shown only once."""
         holder = given(agent=agent, for_me=for_me, default_scope=default_scope)
-        limits = given(scopes=scopes, role=role, expires_at=expires_at)
+        limits = given(scopes=scopes, role=role, subject=subject, expires_at=expires_at)
         return Call("POST", "/tokens", holder | limits)
 
     @operation
