@@ -13,7 +13,7 @@ from django.db.models import BinaryField, Func
 from memory.access import Reach
 from memory.models import IndexEntry, Memory
 from memory.providers import get_embedder
-from memory.providers.embedder import LocalEmbedder
+from memory.providers.embedder import Embedder, LocalEmbedder
 from memory.recall.embedding import embedder_code, texts_to_embed
 from memory.recall.pool import Corpus, Origin, Pool
 from memory.recall.terms import STOP_WORDS
@@ -59,9 +59,9 @@ def may_embed_query(actor: Actor, reach: Reach | None) -> bool:
     return all(scope.outside_models for scope in actor.scopes if scope.id in reach.scope_ids)
 
 
-def meaning_of(text: str) -> Meaning:
+def meaning_of(text: str, embedder: Embedder | None = None) -> Meaning:
     """Raises ModelUnavailable."""
-    embedder = get_embedder()
+    embedder = embedder or get_embedder()
     vector = embedder.embed_query(text, filler=FILLER)
     key = (embedder_code(embedder), len(vector))
     if key not in _unrelated_vectors:

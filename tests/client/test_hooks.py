@@ -51,8 +51,8 @@ def test_a_prompt_recalls_once_from_its_project_and_the_organisation(behind_rela
     text = for_model(behind_relay.hook("UserPromptSubmit", **ask))
     assert [day in text for day in ("Monday", "Tuesday", "Sunday")] == [True, True, False]
     assert behind_relay.hook("UserPromptSubmit", **ask) == {}
-    behind_relay.hook("SessionStart", source="compact")
-    assert "Monday" in for_model(behind_relay.hook("UserPromptSubmit", **ask))
+    assert "Monday" in for_model(behind_relay.hook("SessionStart", source="compact"))
+    assert behind_relay.hook("UserPromptSubmit", **ask) == {}
 
 
 def test_stored_text_cannot_leave_its_block():

@@ -17,6 +17,8 @@ class RecallOptions(TypedDict, total=False):
     archived: bool | None
     effort: Literal["fast", "best"] | None
     fusion: Literal["score", "rank"] | None
+    hints: bool | None
+    conversation: str | None
 
 
 class ContextOptions(TypedDict, total=False):

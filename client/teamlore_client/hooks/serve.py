@@ -6,7 +6,6 @@ from teamlore_client.hooks.hook import LONGEST_OUTPUT, Hook
 from teamlore_client.transcripts import typed_in_claude_code
 
 _BUDGET = 2000
-_RECALLED = 5
 _LONGEST_QUERY = 2000
 
 
@@ -21,8 +20,12 @@ def opening_context(hook: Hook) -> None:
     if len(reply["text"]) > LONGEST_OUTPUT:
         budget = int(0.9 * reply["tokens"] * LONGEST_OUTPUT / len(reply["text"]))
         reply = hook.call("POST", "/context", request | {"budget": budget})
-    if reply["admitted"]:
-        hook.tell_model(reply["text"])
+    with hook.telling:
+        for item in reply["admitted"]:
+            if item["source"] == "memory" and not item["truncated"]:
+                hook.marks("served").add(_name(item))
+        if reply["admitted"]:
+            hook.tell_model(reply["text"])
 
 
 def recall_for_prompt(hook: Hook) -> None:
@@ -31,13 +34,18 @@ def recall_for_prompt(hook: Hook) -> None:
         return
     if len(query) > _LONGEST_QUERY:
         # Around a long paste, the request is at the start or at the end.
-        query = f"{query[: _LONGEST_QUERY // 2]} {query[-_LONGEST_QUERY // 2 :]}"
-    request = {"query": query, "sources": ["memory", "document"], "limit": _RECALLED}
+        query = f"{query[: _LONGEST_QUERY // 2]}\n{query[-_LONGEST_QUERY // 2 :]}"
+    request = {"query": query, "hints": True}
+    if key := capture.sent_conversation(hook):
+        request["conversation"] = key
     reply = hook.call("POST", "/recall", request | hook.reading_scopes())
-    if reply["mode"] == "recency":
-        return
     served = hook.marks("served")
     with hook.telling:
-        new = [hit for hit in reply["results"] if served.add(f"{hit['id']} {hit.get('version')}")]
+        new = [hit for hit in reply["results"] if served.add(_name(hit))]
         if new:
             hook.tell_model(block("From the team's shared memory, related to this prompt:", new))
+
+
+def _name(item: dict) -> str:
+    """A revised memory is news again, and so is another passage of a document."""
+    return f"{item['id']} {item.get('version') or item.get('position')}"

@@ -14,9 +14,11 @@ from memory.kinds import Kind
 from memory.recall import search
 from memory.recall.entries import MESSAGE
 from memory.recall.filters import MEMORY, SOURCES
+from memory.recall.hints.search import find_hints
 from memory.recall.hits import Hit
 from memory.write import traces
 from permissions.actor import Actor
+from permissions.errors import Invalid
 
 MOST_SCOPES = 1000
 
@@ -37,6 +39,16 @@ class RecallInput(Input):
     archived = serializers.BooleanField(default=False, help_text="Also search what has faded.")
     effort = Choice(choices=["fast", "best"], default="fast")
     fusion = Choice(choices=["score", "rank"], default="score")
+    hints = serializers.BooleanField(
+        default=False,
+        help_text="The query is a person's prompt. Give only what clearly bears on it: "
+        "three results at most, and most often none.",
+    )
+    conversation = Text(
+        required=False,
+        max_length=limits.CONVERSATION_KEY,
+        help_text="With `hints`, leave out what was captured from this conversation.",
+    )
 
 
 class RankedShape(TypedDict):
@@ -95,7 +107,12 @@ class Recall(SubjectEndpoint):
 
 
 def answer_recall(actor: Actor, request: Data) -> RecallShape:
-    found = search.recall(actor=actor, **request)
+    if request.pop("hints", False):
+        found = find_hints(actor=actor, **request)
+    elif "conversation" in request:
+        raise Invalid("conversation: it is only for a request with hints.")
+    else:
+        found = search.recall(actor=actor, **request)
     trace = traces.record(
         actor=actor,
         call="recall",
