@@ -123,7 +123,7 @@ def test_a_restored_memory_is_not_superseded_again(cast):
     old, new = cast.ada.remember(OLD), cast.ada.remember(NEW)
     assert outcome(cast, old, new) == "superseded"
     cast.ada.post(f"/memories/{old['id']}/restore")
-    assert outcome(cast, old, new) == "apart"
+    assert outcome(cast, old, new) == "conflict"
 
 
 def test_lower_authority_opens_a_conflict_that_a_person_settles(cast):
