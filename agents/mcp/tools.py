@@ -76,7 +76,8 @@ TOOLS: dict[str, Tool] = {
     "check": Tool(
         "Before you propose or do something, see whether it was turned down or breaks a rule. "
         "`blocked`: it breaks the first match, so tell the user who said so and why. `caution`: "
-        "read the matches and judge for yourself. `clear`: go ahead.",
+        "read the matches and judge for yourself. `clear`: go ahead. `gaps` says what could not "
+        "be checked, and a match's `conflicts` who disputes it: pass both on.",
         CheckInput,
         answer_check,
         reads_only=True,

@@ -54,12 +54,19 @@ def readable(text: str) -> str:
     return text[:LONGEST_QUERY].replace("\0", " ").encode("utf-8", "replace").decode().strip()
 
 
+def _from_both_ends(words: list[str]) -> list[str]:
+    """A question comes before a long paste or after it, and seldom in its middle."""
+    if len(set(words)) <= MOST_TERMS // 2:
+        return words
+    return [word for pair in zip(words, reversed(words), strict=True) for word in pair]
+
+
 def read_query(text: str, today: date) -> Query:
     text = readable(text)
-    exact = identifiers(text)[: MOST_TERMS // 2]
+    exact = list(dict.fromkeys(_from_both_ends(identifiers(text))))[: MOST_TERMS // 2]
     words = terms(text) or terms(text, keep_stop_words=True)
     is_identifier = dict.fromkeys(map(term_code, exact), True)
-    for code in map(term_code, words):
+    for code in map(term_code, _from_both_ends(words)):
         if len(is_identifier) < MOST_TERMS:
             is_identifier.setdefault(code, False)
     lowered = text.lower()

@@ -8,7 +8,7 @@ from memory import normalising
 from memory.recall.dates import Period, periods_in
 from memory.recall.passages import LONGEST_PASSAGE, passages
 from memory.recall.query import MOST_TERMS, read_query
-from memory.recall.terms import identifiers, terms
+from memory.recall.terms import identifiers, term_code, terms
 
 TODAY = date(2026, 3, 11)  # A Wednesday.
 
@@ -98,3 +98,9 @@ def test_a_tower_of_accents_is_normalised_in_short_pieces_and_loses_none():
     tower = "\u0301\u0316" * 50_000
     assert max(map(len, normalising.LONG_RUN.split(tower))) <= 200
     assert sorted(normalising.normalised("NFC", f"cafe\u0301 {tower}")) == sorted(f"café {tower}")
+
+
+def test_a_question_after_a_long_paste_is_searched_for():
+    paste = " ".join(f"line{number} of trace_{number}.log" for number in range(400))
+    query = read_query(f"Kafka: {paste} Why does invoice_export fail?", TODAY)
+    assert {term_code(term) for term in terms("Kafka invoice_export fail")} <= set(query.codes)

@@ -158,7 +158,7 @@ def _introduces(node: SyntaxTreeNode, body: str, following: SyntaxTreeNode | Non
 
 
 def _heading_kind(heading: str) -> str | None:
-    words = re.sub(r"^\W+|\W+$", "", heading).lower()
+    words = re.sub(r"^\W+|(?<=\w)\W+$", "", heading).lower()
     return next(
         (kind for kind, names in _HEADING_KINDS.items() if re.fullmatch(names, words)), None
     )

@@ -22,7 +22,7 @@ OUTPUT_KEPT = 80
 CUT_MARK = "\n[… shortened …]\n"
 
 _ENCODED = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{400,}+={0,2}")
-_FENCED = re.compile(r"^(```+|~~~+)([^\n]*)\n(.*?)(?:^\1|\Z)", re.DOTALL | re.MULTILINE)
+_FENCED = re.compile(r"^(```++|~~~++)([^\n]*)\n(.*?)(?:^\1|\Z)", re.DOTALL | re.MULTILINE)
 
 
 def drop_old_context(message: Message, *, newest: str) -> None:

@@ -38,7 +38,7 @@ MANY_VALUED = any_of(
 QUALIFIER = any_of("before, after, least, most, above, below, over, under, all, some, may, must")
 NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
 NAME = re.compile(r"(?<!^)\b[A-Z][a-z]{2,}\b|^[A-Z][a-z]+[a-rt-z]\b")
-SENTENCE_BREAK = re.compile(r"[a-z0-9)]{3}[.!?]\s+[A-Z]|\n\s*\S")
+SENTENCE_BREAK = re.compile(r"[a-z0-9)]{3}[.!?]\s+[A-Z]|\n[^\S\n]*\S")
 
 # Statements about two different members of one of these sets can both be true.
 SETS = (
