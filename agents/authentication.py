@@ -1,10 +1,11 @@
 """From a bearer token to an `Actor`, for REST, sockets and MCP."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cache
 
-from django.db import transaction
+from django.db import InternalError, transaction
 from django.utils import timezone
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
@@ -43,7 +44,9 @@ def find_tokens(
         else Unauthenticated("Send a token in the header 'Authorization: Bearer TOKEN'.")
         for digest in digests
     ]
-    _note_use([each for each in outcomes if isinstance(each, Token)], now)
+    # Reads go on while the database is read-only, as when its disk is full.
+    with suppress(InternalError):
+        _note_use([each for each in outcomes if isinstance(each, Token)], now)
     return outcomes
 
 

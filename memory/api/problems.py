@@ -1,13 +1,16 @@
 """Every error leaves as an RFC 9457 problem document."""
 
 import logging
+import sys
 from http import HTTPStatus
 from typing import Any
 
 from django.core.exceptions import SuspiciousOperation, TooManyFieldsSent
-from django.db import InterfaceError, OperationalError
+from django.db import DatabaseError, InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
 from django.views import defaults
+from psycopg.errors import DiskFull, ReadOnlySqlTransaction
 from rest_framework import exceptions
 from typing_extensions import TypedDict
 
@@ -24,6 +27,11 @@ from permissions.errors import (
 
 CONTENT_TYPE = "application/problem+json"
 MOST_FAULTS_NAMED = 5
+# Teamlore makes its Postgres read-only when the disk is full, and so do hosted services.
+DISK_FULL = (
+    "The database's disk is full, or it has been made read-only, so nothing was stored. "
+    "Ask whoever runs the server to free some space, and try again."
+)
 
 logger = logging.getLogger(__name__)
 
@@ -73,6 +81,8 @@ def as_problem(error: Exception) -> Problem | None:
         return TooLarge(f"A form or a query may have {limits.FORM_FIELDS:,} fields.")
     if isinstance(error, SuspiciousOperation):
         return Invalid(str(error))
+    if isinstance(error.__cause__, DiskFull | ReadOnlySqlTransaction):
+        return Unavailable(DISK_FULL, code="disk_full")
     if isinstance(error, OperationalError | InterfaceError):
         logger.warning("The database did not answer: %s", type(error.__cause__).__name__)
         return Unavailable("The database did not answer. Try again.")
@@ -101,6 +111,11 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 def server_error(request: HttpRequest) -> HttpResponse:
     if not is_for_api(request):
+        # Pages that are not ours, such as the sign-in form, do not explain a database's refusal.
+        error = sys.exception()
+        if isinstance(error, DatabaseError) and (known := as_problem(error)):
+            page = render_to_string("500.html", {"problem": known})
+            return HttpResponse(page, status=known.status)
         return defaults.server_error(request)
     problem = Problem("The server failed. Its log has the cause.", code="server_error")
     problem.status = 500

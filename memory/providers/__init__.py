@@ -41,7 +41,7 @@ def download_models(report: Callable[[str], object] = print) -> list[str]:
 
     `report` is told of each step, and the hub's client draws progress bars on a terminal.
     """
-    missing = [model for model in models_in_use() if not hub.cached_folder(model).is_dir()]
+    missing = [model for model in models_in_use() if not hub.is_ready(model)]
     failed = []
     for number, model in enumerate(missing, start=1):
         report(f"Fetching model {number} of {len(missing)}: {model}")

@@ -18,6 +18,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from memory.providers import integrity
 from memory.providers.config import model_cache, setting
 
 logger = logging.getLogger(__name__)
@@ -107,19 +108,28 @@ def _as_path(model: str) -> Path:
     return Path(model).expanduser()
 
 
-def prepare(model: str) -> Path:
-    """Download and convert a model unless that is done. Blocks; safe across processes."""
+def is_ready(model: str) -> bool:
+    folder = cached_folder(model)
+    return folder.is_dir() and not integrity.is_damaged(folder)
+
+
+def prepare(model: str, *, is_damaged: Callable[[Path], bool] = integrity.is_damaged) -> Path:
+    """Download and convert a model unless it is there and whole. Blocks; safe across processes."""
     target = cached_folder(model)
-    if target.is_dir():
+    if target.is_dir() and not is_damaged(target):
         return target
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{target}.lock"), tempfile.TemporaryDirectory(dir=target.parent) as work:
-            if not target.is_dir():
+            if not target.is_dir() or is_damaged(target):
                 staged = Path(work) / "model"
                 staged.mkdir()
                 tuning, base = _tuning_and_base(model)
                 _stage(_file_source(base), staged, tuning)
+                integrity.seal(staged)
+                if target.is_dir():
+                    logger.warning("The model %s was damaged, and has been made again.", model)
+                    target.rename(Path(work) / "damaged")
                 staged.rename(target)
     except Exception as error:
         raise ModelUnavailable(f"The model {model} is unavailable: {error}") from error
@@ -127,7 +137,7 @@ def prepare(model: str) -> Path:
 
 
 def prepare_in_background(model: str) -> None:
-    """Start `prepare` in a thread, at most once in a while."""
+    """Fetch a model, or mend one that failed to load, in a thread and at most once in a while."""
     with _attempts_lock:
         if time.monotonic() < _next_attempt.get(model, 0):
             return
@@ -135,7 +145,7 @@ def prepare_in_background(model: str) -> None:
 
     def attempt() -> None:
         try:
-            prepare(model)
+            prepare(model, is_damaged=integrity.may_be_damaged)
         except ModelUnavailable as error:
             logger.warning("%s", error)
 

@@ -8,6 +8,7 @@ import hashlib
 import logging
 import platform
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
@@ -15,6 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
+
+from memory.providers import integrity
 
 logger = logging.getLogger(__name__)
 
@@ -27,16 +30,32 @@ SAVING = {
 
 
 def open_session(folder: Path) -> Any:
-    return _session(pack(folder) / GRAPH, _options())
+    packed = pack(folder)
+    try:
+        return _session(packed / GRAPH, _options())
+    except Exception:
+        if packed == folder or not integrity.may_be_damaged(packed):
+            raise
+    return _session(pack(folder, is_damaged=integrity.may_be_damaged) / GRAPH, _options())
 
 
-def pack(folder: Path) -> Path:
-    """The folder of the packed model, made once. Where that fails, the model's own."""
-    target = folder / f"packed-{_machine()}"
-    if target.is_dir():
+def packed_folder(folder: Path) -> Path:
+    return folder / f"packed-{_machine()}"
+
+
+def pack(folder: Path, *, is_damaged: Callable[[Path], bool] = integrity.is_damaged) -> Path:
+    """The folder of the packed model, made once, and again if it is damaged.
+
+    Where that fails, the model's own folder.
+    """
+    target = packed_folder(folder)
+    if target.is_dir() and not is_damaged(target):
         return target
     try:
         with FileLock(f"{target}.lock"):
+            if target.is_dir() and is_damaged(target):
+                logger.warning("The packed model in %s is damaged, and is made again.", folder)
+                shutil.rmtree(target)
             if not target.is_dir():
                 _write(folder / GRAPH, target)
     except Exception as error:  # A read-only cache, or a graph that the runtime cannot save.
@@ -57,6 +76,7 @@ def _write(graph: Path, target: Path) -> None:
         _session(graph, options)
         # Only a copy that loads is kept.
         _session(draft / GRAPH, _options())
+        integrity.seal(draft)
         draft.rename(target)
     finally:
         shutil.rmtree(draft, ignore_errors=True)

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from memory.providers import hub, packing
+from memory.providers import hub, integrity, packing
 from memory.providers.config import model_threads
 from memory.providers.hub import ModelUnavailable
 from memory.providers.unigram import UnigramTokenizer
@@ -142,9 +142,20 @@ def load(model: str, *, wait: bool = False) -> Transformer:
         return _loaded[model, folder]
     if wait:
         hub.prepare(model)
-    elif not folder.is_dir():
+    elif not hub.is_ready(model):
         hub.prepare_in_background(model)
         raise ModelUnavailable(f"The model {model} is not downloaded yet.")
+    try:
+        return _load_once(model, folder)
+    except ModelUnavailable:
+        if not wait:
+            hub.prepare_in_background(model)
+            raise
+    hub.prepare(model, is_damaged=integrity.may_be_damaged)
+    return _load_once(model, folder)
+
+
+def _load_once(model: str, folder: Path) -> Transformer:
     with _loading_lock:
         if (model, folder) not in _loaded:
             try:

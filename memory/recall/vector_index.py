@@ -21,6 +21,7 @@ MOST_DIMENSIONS = 4000
 # Iterative scans, which keep a filtered page full, came with this version.
 OLDEST_PGVECTOR = (0, 8)
 REST_SECONDS = 3600
+BUILD_MEMORY = "1GB"
 BUILD_LOCK = 0x7D << 56
 PREFIX = "entry_vectors_"
 EXISTING = f"""
@@ -112,7 +113,7 @@ def _build(cursor: CursorWrapper, index: VectorIndex) -> None:
     old_names = {row[0] for row in cursor.fetchall()} - {index.name}
     # An interrupted build leaves an invalid index of the same name.
     cursor.execute(f"DROP INDEX CONCURRENTLY IF EXISTS {index.name}")
-    cursor.execute("SET maintenance_work_mem = '1GB'")
+    cursor.execute(f"SET maintenance_work_mem = '{BUILD_MEMORY}'")
     try:
         cursor.execute(
             f"CREATE INDEX CONCURRENTLY {index.name} ON memory_indexentry "

@@ -12,7 +12,7 @@ from typing import Any
 from uuid import UUID, uuid5
 
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Max, Q
 from django.utils.functional import cached_property
 
 from memory import access, limits
@@ -43,13 +43,20 @@ class Imported:
     skipped: int = 0
 
 
-def import_rows(*, actor: Actor, scope: str | None, rows: Iterable[Row]) -> Imported:
-    """`rows` have been checked. It grants nothing: what was private is private to the importer."""
+def import_rows(
+    *, actor: Actor, scope: str | None, rows: Iterable[Row], digest: str = ""
+) -> Imported:
+    """`rows` have been checked. It grants nothing: what was private is private to the importer.
+
+    By the file's `digest`, an import that broke off is known when it is sent again.
+    """
     target = access.get_scope(actor, scope, need=Role.ADMIN)
     actor.require_person("import")
     if target.archived_at:
         raise Conflict(f"{target} is archived, so it takes no writes.", code="scope_archived")
-    run = _Import(actor.across_subjects(), target)
+    run = _Import(actor.across_subjects(), target, digest)
+    with transaction.atomic():
+        events.audit(actor, "import.started", target, target.id, digest=digest)
     for sort, alike in groupby(filter(run.is_wanted, rows), key=lambda row: row["type"]):
         while batch := list(islice(alike, BATCH)):
             with transaction.atomic():
@@ -65,6 +72,7 @@ def import_rows(*, actor: Actor, scope: str | None, rows: Iterable[Row]) -> Impo
 class _Import:
     actor: Actor
     scope: Scope
+    digest: str
     tally: Imported = field(default_factory=Imported)
     # From the export's ids to this scope's.
     ids: dict[UUID, UUID] = field(default_factory=dict)
@@ -172,7 +180,8 @@ class _Import:
         held = set(keyed.exclude(id__in=self.made).values_list("key", flat=True))
         for memory in keyed.filter(id__in=self.made, key__in=held):
             succession.take_effect(self.actor, memory)
-        events.audit(self.actor, "import.completed", self.scope, self.scope.id, **vars(self.tally))
+        detail = {"digest": self.digest, **vars(self.tally)}
+        events.audit(self.actor, "import.completed", self.scope, self.scope.id, **detail)
 
     def _new_id(self, old: UUID, *, is_private: bool) -> UUID:
         """Two admins who import one file each get their own copy of what is private in it."""
@@ -294,10 +303,16 @@ class _Import:
 
     @cached_property
     def _unfinished(self) -> set[UUID | None]:
-        """The memories that were stored since an import into this scope last came to its end."""
+        """What was stored since this file broke off, or else since any import came to its end."""
         log = access.events(self.actor).filter(scope=self.scope)
-        ended = log.filter(type="import.completed").aggregate(last=Max("sequence"))["last"]
-        stored = log.filter(type="memory.created", sequence__gt=ended or 0)
+        completed = log.filter(type="import.completed")
+        ended = completed.aggregate(
+            any=Max("sequence", default=0),
+            this=Max("sequence", default=0, filter=Q(detail__digest=self.digest)),
+        )
+        attempts = log.filter(type="import.started", detail__digest=self.digest)
+        begun = attempts.filter(sequence__gt=ended["this"]).values_list("sequence", flat=True)
+        stored = log.filter(type="memory.created", sequence__gt=min([ended["any"], *begun]))
         return set(stored.values_list("object_id", flat=True))
 
 

@@ -55,7 +55,7 @@ def migrate(
 
 
 def doctor(data_dir: DataDir = None) -> None:
-    """Check every part of a running installation. Exits with 1 if one has failed."""
+    """Try every part of a running installation. Exits with 1 if one has failed."""
     require_data(DataFolder.locate(data_dir))
     folder = environment.load(data_dir)
     if services.embeds_postgres(folder) and not locks.is_held(folder.serve_lock):

@@ -75,8 +75,10 @@ def web(
         listening = socket.socket(fileno=inherited)
     environment.load(data_dir)
     start_django()
-    from teamlore.operations import web
+    from teamlore.operations import schema, web
 
+    with explained():
+        schema.keep_to_this_version()
     web.run(listening)
 
 
@@ -84,8 +86,10 @@ def worker(data_dir: DataDir = None) -> None:
     """Run one Celery worker."""
     environment.load(data_dir)
     start_django()
-    from teamlore.operations import worker
+    from teamlore.operations import schema, worker
 
+    with explained():
+        schema.keep_to_this_version()
     worker.run()
 
 

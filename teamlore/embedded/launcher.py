@@ -7,14 +7,15 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from teamlore.embedded import environment, listener, locks, services
+from teamlore.embedded import disk, environment, listener, locks, services
 from teamlore.embedded.errors import OperatorError
 from teamlore.embedded.folder import DataFolder
 from teamlore.embedded.supervisor import Program, Supervisor
@@ -22,6 +23,9 @@ from teamlore.embedded.supervisor import Program, Supervisor
 # After this the server starts anyway, and answers by keyword until the models have arrived.
 MODEL_WAIT_SECONDS = 90
 LOG_BYTES = 20_000_000
+# An erasure does not reach a backup, so those that nobody asked for do not stay for ever.
+UPGRADE_BACKUP_SECONDS = 30 * 24 * 3600
+IN_MEMORY = Path("/dev/shm")
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,12 @@ class Options:
 
 def serve(folder: DataFolder, options: Options) -> None:
     folder.create()
-    with _claim(folder), listener.reserve(options.host, options.port) as port:
+    with (
+        _claim(folder),
+        listener.reserve(options.host, options.port) as port,
+        _shared_metrics(options),
+    ):
+        disk.make_room_to_start(folder)
         url = os.environ["TEAMLORE_LISTEN_URL"] = listener.url(options.host, port)
         environment.fill_defaults(folder)
         state = {
@@ -45,7 +54,6 @@ def serve(folder: DataFolder, options: Options) -> None:
             "own_database": services.embeds_postgres(folder),
         }
         folder.write_state(state)
-        _reset_metrics(folder)
         with services.running(folder) as supervisor:
             links, preparer = _prepare(supervisor, demo=options.demo)
             _start_application(folder, supervisor, options, port)
@@ -55,9 +63,13 @@ def serve(folder: DataFolder, options: Options) -> None:
             while True:
                 time.sleep(0.2)
                 preparer.poll()
+                with suppress(OSError):
+                    _watch_disk(folder, supervisor)
                 before = supervisor.process_ids()
                 for death in supervisor.revive():
                     _say(death, sys.stderr)
+                    if death.startswith("postgres"):
+                        disk.make_room_to_start(folder)
                 with suppress(OSError):  # A full disk must not stop the restarts.
                     _keep_house(folder)
                     if supervisor.process_ids() != before:
@@ -130,16 +142,36 @@ def _start_application(
         supervisor.start(_teamlore(name, [name], log=log(name)))
 
 
-def _reset_metrics(folder: DataFolder) -> None:
-    """Give the processes one place to count in, so that any of them can report for all."""
-    metrics = folder.path / "metrics"
-    shutil.rmtree(metrics, ignore_errors=True)
-    metrics.mkdir(mode=0o700)
-    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(metrics)
+@contextmanager
+def _shared_metrics(options: Options) -> Iterator[None]:
+    """Give several web processes one place to count in, so that any of them can report for all.
+
+    The files are mapped, and touching one on a full disk kills the process. So they are made only
+    where they are needed, and away from the data.
+    """
+    os.environ.pop("PROMETHEUS_MULTIPROC_DIR", None)
+    if options.web_processes == 1 or not os.environ.get("TEAMLORE_METRICS_TOKEN"):
+        yield
+        return
+    place = IN_MEMORY if os.access(IN_MEMORY, os.W_OK) else None
+    with tempfile.TemporaryDirectory(prefix="teamlore-metrics-", dir=place) as metrics:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics
+        yield
+
+
+def _watch_disk(folder: DataFolder, supervisor: Supervisor) -> None:
+    postgres = supervisor.children.get("postgres")
+    if postgres and disk.adjust(folder):
+        postgres.process.send_signal(signal.SIGHUP)
+        state = "is full: writes are refused" if disk.is_read_only(folder) else "has room again"
+        _say(f"The disk of {folder.path} {state}.", sys.stderr)
 
 
 def _keep_house(folder: DataFolder) -> None:
     folder.short_path()  # Puts back a link that a cleaner of /tmp has taken.
+    for backup in folder.backups.glob("before-upgrade-*.tar"):
+        if backup.stat().st_mtime < time.time() - UPGRADE_BACKUP_SECONDS:
+            backup.unlink()
     for log in folder.logs.glob("*.log"):
         if log.stat().st_size > LOG_BYTES:
             # Its writer appends, so it carries on at the new end.

@@ -5,7 +5,7 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
-from teamlore.embedded import account, binaries
+from teamlore.embedded import account, binaries, disk
 from teamlore.embedded.errors import OperatorError
 from teamlore.embedded.folder import DataFolder
 from teamlore.embedded.supervisor import Program, Stage, Supervisor
@@ -51,6 +51,8 @@ def start(folder: DataFolder, supervisor: Supervisor, *, durable: bool = True) -
     # files may name an unrelated process, and Postgres would then refuse to start.
     for leftover in ("postmaster.pid", f"{SOCKET}.lock"):
         (folder.postgres / leftover).unlink(missing_ok=True)
+    if durable:
+        disk.prepare(folder)
     options = _options(FIXED if durable else FIXED | NOT_DURABLE)
     supervisor.start(_program(folder, "postgres", options, directory=folder.postgres))
     supervisor.wait_until("postgres", lambda: _is_ready(folder))

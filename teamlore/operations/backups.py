@@ -4,13 +4,16 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from django.conf import settings
 from psycopg.conninfo import make_conninfo
 
+from memory.recall import vector_index
 from memory.version import version
 from teamlore.embedded import binaries
 from teamlore.embedded.errors import OperatorError
@@ -18,8 +21,14 @@ from teamlore.embedded.folder import DataFolder
 from teamlore.operations import archive, connection, history
 
 PORTABLE = ["--no-owner", "--no-privileges", "--no-comments"]
-# pgvector before 0.8.4 can build a faulty HNSW index in parallel.
-SESSION_OPTIONS = "-c max_parallel_maintenance_workers=0"
+# Sent as statements, since a pooler refuses settings that come with the connection.
+BEFORE_LOADING = f"""
+SET maintenance_work_mem = '{vector_index.BUILD_MEMORY}';
+BEGIN;
+"""
+# pg_restore 17 and later write this, and earlier servers do not know it.
+UNPORTABLE_LINE = b"SET transaction_timeout = 0;\n"
+END_OF_SETTINGS = b"SET row_security"
 
 
 def write(target: Path) -> None:
@@ -30,7 +39,7 @@ def write(target: Path) -> None:
         migrations = sorted(history.applied(database))
     try:
         with tempfile.TemporaryFile(dir=target.parent) as dump:
-            _run("pg_dump", ["--format=custom", *PORTABLE], output=dump)
+            _dump(dump, "--format=custom")
             manifest = archive.Manifest(
                 version=version(),
                 created_at=f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC",
@@ -41,6 +50,12 @@ def write(target: Path) -> None:
             archive.write(target, manifest, dump)
     except OSError as error:
         raise OperatorError(f"Cannot write {target}: {error.strerror}.") from error
+
+
+def rehearse() -> None:
+    """Do what a backup does, but for reading the rows."""
+    with tempfile.TemporaryFile() as dump:
+        _dump(dump, "--schema-only")
 
 
 def restore(file: Path, manifest: archive.Manifest, folder: DataFolder) -> None:
@@ -60,38 +75,63 @@ def restore(file: Path, manifest: archive.Manifest, folder: DataFolder) -> None:
         database.execute("ANALYZE")
 
 
+def _dump(output: IO[bytes], option: str) -> None:
+    with _running("pg_dump", [option, *PORTABLE], stdin=subprocess.DEVNULL, stdout=output):
+        pass
+
+
 def _load(file: Path, folder: DataFolder) -> None:
+    """Through psql, because pg_restore by itself cannot be given memory for the vector index."""
     with (
         archive.member(file, archive.DUMP) as packed,
         tempfile.TemporaryFile(dir=folder.path) as dump,
     ):
         shutil.copyfileobj(packed, dump)
         dump.seek(0)
-        _run("pg_restore", ["--single-transaction", *PORTABLE], source=dump)
+        strictly = ["--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1"]
+        with (
+            _running("psql", strictly, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as psql,
+            # psql has stopped, and says why.
+            suppress(BrokenPipeError),
+            psql.stdin as script,
+        ):
+            script.write(BEFORE_LOADING.encode())
+            _write_script(dump, script)
+            script.write(b"COMMIT;\n")
 
 
-def _run(
-    tool: str,
-    arguments: list[str],
-    *,
-    source: IO[bytes] | None = None,
-    output: IO[bytes] | None = None,
-) -> None:
+def _write_script(dump: IO[bytes], script: IO[bytes]) -> None:
+    options = ["--file=-", *PORTABLE]
+    with _running("pg_restore", options, connects=False, stdin=dump, stdout=subprocess.PIPE) as run:
+        for line in run.stdout:
+            script.write(b"" if line == UNPORTABLE_LINE else line)
+            if line.startswith(END_OF_SETTINGS):
+                break
+        shutil.copyfileobj(run.stdout, script)
+
+
+@contextmanager
+def _running(
+    tool: str, arguments: list[str], *, connects: bool = True, **streams: Any
+) -> Iterator[Any]:
+    """On leaving, waits for the tool and raises its complaint."""
     parameters = connection.parameters()
-    variables = {**os.environ, "PGOPTIONS": SESSION_OPTIONS}
+    variables = dict(os.environ)
     if password := parameters.pop("password", None):
         variables["PGPASSWORD"] = password  # Arguments can be read by other users.
-    result = subprocess.run(
-        [_find(tool), *arguments, "--no-password", f"--dbname={make_conninfo(**parameters)}"],
-        stdin=source or subprocess.DEVNULL,
-        stdout=output,
-        stderr=subprocess.PIPE,
-        env=variables,
-        check=False,
-    )
-    if result.returncode != 0:
-        lines = result.stderr.decode(errors="replace").splitlines()
-        raise OperatorError(f"{lines[0].rstrip('.')}." if lines else f"{tool} was interrupted.")
+    command = [_find(tool), *arguments]
+    if connects:
+        command += ["--no-password", f"--dbname={make_conninfo(**parameters)}"]
+    with tempfile.TemporaryFile() as errors:
+        with subprocess.Popen(command, stderr=errors, env=variables, **streams) as process:
+            yield process
+        if process.returncode != 0:
+            errors.seek(0)
+            lines = errors.read().decode(errors="replace").splitlines()
+            causes = [line for line in lines if "error:" in line.lower()] or lines
+            raise OperatorError(
+                f"{causes[0].rstrip('.')}." if lines else f"{tool} was interrupted."
+            )
 
 
 def _find(tool: str) -> str:

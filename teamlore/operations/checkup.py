@@ -1,40 +1,31 @@
-"""What `teamlore doctor` looks at."""
+"""What `teamlore doctor` tries."""
 
 import os
+import secrets
 import shutil
+import tempfile
 import time
 from collections.abc import Iterator
-from enum import StrEnum
-from typing import NamedTuple
 
 import psutil
 import psycopg
 import redis
 
-from memory.providers import hub, models_in_use
-from teamlore.embedded import listener, locks
+from teamlore.celery import app
+from teamlore.embedded import disk, listener, locks
 from teamlore.embedded.errors import OperatorError
 from teamlore.embedded.folder import DataFolder
-from teamlore.operations import connection, heartbeats, history
+from teamlore.operations import backups, connection, heartbeats, history, model_checkup
+from teamlore.operations.findings import Finding, Verdict
 
 LOW_DISK_BYTES = 1_000_000_000
 STARTING_SECONDS = 30
+TASK_SECONDS = 30
+A_WRITE = "INSERT INTO django_migrations VALUES (-1, 'doctor', 'doctor', now())"
 WITHOUT = {
     "worker": "nothing is embedded, extracted or summarised",
     "beat": "scheduled jobs and retries do not run",
 }
-
-
-class Verdict(StrEnum):
-    OK = "ok"
-    WARN = "warn"
-    FAIL = "FAIL"
-
-
-class Finding(NamedTuple):
-    verdict: Verdict
-    part: str
-    detail: str
 
 
 def examine(folder: DataFolder) -> Iterator[Finding]:
@@ -45,7 +36,9 @@ def examine(folder: DataFolder) -> Iterator[Finding]:
     for name, fault in faults.items():
         yield Finding(Verdict.FAIL, name, f"{fault}: see {folder.logs / name}.log")
     if "postgres" not in faults:
-        yield _database()
+        yield (database := _database())
+        if database.verdict is not Verdict.FAIL:
+            yield _backup()
     if served and "web" not in faults:
         yield _web()
     try:
@@ -58,8 +51,8 @@ def examine(folder: DataFolder) -> Iterator[Finding]:
                 yield _heartbeat(client, role, processes.get(role))
     except redis.RedisError as error:
         yield Finding(Verdict.FAIL, "valkey", f"cannot be reached, so jobs wait: {error}")
-    yield _models()
     yield _disk(folder)
+    yield from model_checkup.examine()
 
 
 def _fault(pid: int) -> str | None:
@@ -77,14 +70,30 @@ def _database() -> Finding:
         with connection.direct() as database:
             if history.pending(history.applied(database)):
                 return Finding(Verdict.FAIL, "postgres", "is behind: run `teamlore migrate`")
-            [(server, vector, size)] = database.execute(
+            with database.transaction(force_rollback=True):
+                database.execute(A_WRITE)
+            [(server, vector, size, logged_from)] = database.execute(
                 "SELECT split_part(current_setting('server_version'), ' ', 1),"
                 " (SELECT extversion FROM pg_extension WHERE extname = 'vector'),"
-                " pg_size_pretty(pg_database_size(current_database()))"
+                " pg_size_pretty(pg_database_size(current_database())),"
+                " current_setting('log_min_error_statement')"
             )
+    except psycopg.errors.ReadOnlySqlTransaction:
+        return Finding(Verdict.FAIL, "postgres", "is read-only, as when its disk is full")
     except (psycopg.Error, OperatorError) as error:
         return Finding(Verdict.FAIL, "postgres", str(error).splitlines()[0])
+    if logged_from not in ("fatal", "panic"):
+        leak = "logs failed statements, with memory text: set log_min_error_statement = panic"
+        return Finding(Verdict.WARN, "postgres", leak)
     return Finding(Verdict.OK, "postgres", f"version {server}, pgvector {vector}, {size}")
+
+
+def _backup() -> Finding:
+    try:
+        backups.rehearse()
+    except (OSError, psycopg.Error, OperatorError) as error:
+        return Finding(Verdict.FAIL, "backup", f"would fail, and so would an upgrade: {error}")
+    return Finding(Verdict.OK, "backup", "pg_dump can read the database")
 
 
 def _web() -> Finding:
@@ -104,17 +113,27 @@ def _heartbeat(client: redis.Redis, role: str, pid: int | None) -> Finding:
         if time.time() > deadline:
             return Finding(Verdict.FAIL, role, f"is not running, so {WITHOUT[role]}")
         time.sleep(0.2)
+    if role == "worker" and not _takes_a_task(client):
+        return Finding(Verdict.FAIL, role, f"takes no task, so {WITHOUT[role]}")
     return Finding(Verdict.OK, role, f"{count} running")
 
 
-def _models() -> Finding:
-    missing = [model for model in models_in_use() if not hub.cached_folder(model).is_dir()]
-    if missing:
-        return Finding(Verdict.WARN, "models", f"not downloaded yet: {', '.join(missing)}")
-    return Finding(Verdict.OK, "models", "all downloaded")
+def _takes_a_task(client: redis.Redis) -> bool:
+    key = f"teamlore:echo:{secrets.token_hex(8)}"
+    app.send_task(heartbeats.ECHO_TASK, [key], expires=TASK_SECONDS)
+    return any(client.blpop([key], timeout=1) for _ in range(TASK_SECONDS))
 
 
 def _disk(folder: DataFolder) -> Finding:
     free = shutil.disk_usage(folder.path).free
-    verdict = Verdict.WARN if free < LOW_DISK_BYTES else Verdict.OK
-    return Finding(verdict, "disk", f"{free / 1e9:.1f} GB free for {folder.path}")
+    room = f"{free / 1e9:.1f} GB free for {folder.path}"
+    if disk.is_read_only(folder) or free < disk.FULL_BYTES:
+        needed = f"{disk.ROOMY_BYTES / 1e6:.0f} MB"
+        return Finding(Verdict.FAIL, "disk", f"is full: {room}. Writes need more than {needed}")
+    try:
+        with tempfile.TemporaryFile(dir=folder.path, buffering=0) as file:
+            file.write(bytes(4096))
+            os.fsync(file.fileno())
+    except OSError as error:
+        return Finding(Verdict.FAIL, "disk", f"cannot write in {folder.path}: {error.strerror}")
+    return Finding(Verdict.WARN if free < LOW_DISK_BYTES else Verdict.OK, "disk", room)

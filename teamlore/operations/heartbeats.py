@@ -9,6 +9,7 @@ from permissions import valkey
 
 INTERVAL_SECONDS = 2
 DEAD_AFTER_SECONDS = 10
+ECHO_TASK = "teamlore.echo"
 ROLES = ("worker", "beat")
 
 

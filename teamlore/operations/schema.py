@@ -1,7 +1,12 @@
 """Brings the database to this version's schema."""
 
+import logging
+import os
+import signal
 import sys
+import threading
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,17 +16,48 @@ from django.core.management import call_command
 from teamlore.embedded.errors import OperatorError
 from teamlore.embedded.folder import DataFolder
 from teamlore.operations import backups, connection
-from teamlore.operations.history import applied, pending
+from teamlore.operations.history import Migration, applied, pending
 
 MIGRATION_LOCK = 0x7465616D6C6F7265  # "teamlore"
 TRY_LOCK = "SELECT pg_try_advisory_lock(%s)"
 KEPT_BACKUPS = 3
+WATCH_SECONDS = 10
+
+logger = logging.getLogger(__name__)
 
 
 def require_current() -> None:
     with connection.direct() as database:
         if pending(applied(database)):
             raise OperatorError("The database is older than this Teamlore: restart the server.")
+
+
+def keep_to_this_version() -> None:
+    """For a process that does not migrate: refuse another version's database, now and later.
+
+    Later, because Postgres may be away at first, and another machine may upgrade it.
+    """
+    with suppress(psycopg.OperationalError), connection.direct() as database:
+        if pending(applied(database)):
+            raise OperatorError("The database is older than this Teamlore: run `teamlore migrate`.")
+    threading.Thread(target=_stop_at_an_upgrade, name="schema", daemon=True).start()
+
+
+def _stop_at_an_upgrade() -> None:
+    checked: set[Migration] = set()
+    while True:
+        time.sleep(WATCH_SECONDS)
+        try:
+            with connection.direct() as database:
+                done = applied(database)
+            if done != checked:
+                pending(checked := done)
+        except psycopg.Error:
+            continue
+        except OperatorError as error:
+            logger.critical("Stopping. %s", str(error))
+            os.kill(os.getpid(), signal.SIGTERM)
+            return
 
 
 def upgrade(folder: DataFolder, *, back_up: bool = True) -> None:

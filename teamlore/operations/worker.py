@@ -8,6 +8,7 @@ from typing import Any
 from celery import bootsteps
 
 from memory.chores import CHORES
+from permissions import valkey
 from teamlore.celery import app
 from teamlore.operations import heartbeats, trimming
 
@@ -29,6 +30,12 @@ class Heartbeat(bootsteps.StartStopStep):
     def stop(self, consumer: Any) -> None:
         if self.timer:
             self.timer.cancel()
+
+
+@app.task(name=heartbeats.ECHO_TASK)
+def echo(key: str) -> None:
+    """Shows `teamlore doctor` that tasks get through."""
+    valkey.attempt(lambda client: client.pipeline().rpush(key, 1).expire(key, 60).execute())
 
 
 def run() -> None:

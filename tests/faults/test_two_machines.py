@@ -11,7 +11,7 @@ import redis
 from teamlore.operations import heartbeats
 from tests.faults.listener import Listener
 from tests.faults.writers import Writers, assert_each_exists_once
-from tests.server import TEAMLORE, Server, clean_environment, eventually
+from tests.server import METRICS_TOKEN, TEAMLORE, Server, clean_environment, eventually
 
 PUBLIC_URL = "https://lore.example.com"
 
@@ -23,6 +23,7 @@ def second(server):
         "REDIS_URL": server.redis_url,
         "TEAMLORE_SECRET_KEY": server.folder.secret_key(),
         "TEAMLORE_PUBLIC_URL": PUBLIC_URL,
+        "TEAMLORE_METRICS_TOKEN": METRICS_TOKEN,
     }
     with Server("--web-processes", "2", environment=shared) as running:
         yield running
@@ -33,6 +34,16 @@ def test_given_services_are_used_instead_of_embedded_ones(second):
     assert set(processes) == {"web", "web-2", "worker", "beat", "watchdog"}
     assert not second.folder.postgres.exists()
     assert not second.folder.secret_key_file.exists()
+
+
+def test_each_web_process_reports_the_requests_of_all(second):
+    scraper = {"Authorization": f"Bearer {METRICS_TOKEN}"}
+    # With no connection kept, so that both processes are asked.
+    for _ in range(20):
+        httpx.get(f"{second.url}/healthz", trust_env=False)
+    for _ in range(5):
+        text = httpx.get(f"{second.url}/metrics", headers=scraper, trust_env=False).text
+        assert 'teamlore_requests_total{method="GET",route="/healthz",status="200"} 20.0' in text
 
 
 def test_several_web_processes_and_two_workers_act_as_one(server, second, organisation):

@@ -9,6 +9,7 @@ import pytest
 from memory.providers import llm, prompts
 from memory.providers.embedder import RemoteEmbedder
 from memory.providers.llm import usage
+from teamlore.operations import model_checkup
 from tests.llm import services
 from tests.llm.services import KEY
 
@@ -76,3 +77,14 @@ def test_each_text_gets_its_own_vector(service, monkeypatch):
         assert np.array_equal(vectors, np.eye(256)[:130])
     assert embedder.embed_query("7").argmax() == 7
     assert "ambient" not in str(service.requests[0].headers)
+
+
+@pytest.mark.parametrize("service", [services.Gemini], indirect=True)
+@pytest.mark.parametrize(("key", "verdict"), [(KEY, "ok"), ("wrong", "FAIL")])
+def test_doctor_tries_both_endpoints(service, settings, monkeypatch, key, verdict):
+    monkeypatch.setattr(model_checkup, "TEXT", "1")
+    monkeypatch.setattr("memory.providers.models_in_use", list)
+    settings.TEAMLORE_EMBEDDER_URL = service.url
+    settings.TEAMLORE_LLM_KEY = settings.TEAMLORE_EMBEDDER_KEY = key
+    found = {finding.part: finding.verdict for finding in model_checkup.examine()}
+    assert (found["embedder"], found["llm"]) == (verdict, verdict)

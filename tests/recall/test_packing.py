@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -5,7 +6,10 @@ import numpy as np
 import psutil
 import pytest
 
-from memory.providers import hub, packing, runner
+from memory import providers
+from memory.providers import hub, integrity, packing, runner
+from teamlore.operations import model_checkup
+from tests.server import eventually
 
 TEXT = "The lighthouse keeper signed for the crate."
 
@@ -35,3 +39,51 @@ def test_weights_are_mapped_from_a_file_that_processes_can_share(folder):
     model.run([TEXT])
     mapped = {Path(mapping.path) for mapping in psutil.Process().memory_maps()}
     assert packing.pack(folder) / "model.weights" in mapped
+
+
+@pytest.fixture
+def own_cache(tmp_path, settings):
+    """A cache with a packed MiniLM that no other test uses, and what that makes of TEXT."""
+    [expected] = runner.load(hub.MINILM, wait=True).run([TEXT])
+    shared = hub.cached_folder(hub.MINILM)
+    settings.TEAMLORE_MODEL_CACHE = str(tmp_path)
+    folder = hub.cached_folder(hub.MINILM)
+    shutil.copytree(shared, folder, ignore=shutil.ignore_patterns("packed-*"))
+    integrity.seal(folder)
+    return folder, packing.pack(folder), expected
+
+
+def truncate(file):
+    os.truncate(file, file.stat().st_size // 2)
+
+
+@pytest.mark.parametrize("has_checksums", [True, False])
+def test_a_truncated_packed_model_is_packed_again(own_cache, has_checksums):
+    _, packed, expected = own_cache
+    size = (packed / "model.weights").stat().st_size
+    if not has_checksums:
+        (packed / integrity.NOTE).unlink()
+    truncate(packed / "model.weights")
+    assert np.array_equal(runner.load(hub.MINILM).run([TEXT])[0], expected)
+    assert (packed / "model.weights").stat().st_size == size
+
+
+def test_a_damaged_model_is_made_again_from_the_download_while_requests_go_on(own_cache):
+    folder, _, expected = own_cache
+    (folder / integrity.NOTE).unlink()
+    truncate(folder / "tokenizer.json")
+    hub._next_attempt.clear()
+    with pytest.raises(hub.ModelUnavailable):
+        runner.load(hub.MINILM)
+    eventually(lambda: integrity.is_sealed(folder))
+    assert np.array_equal(runner.load(hub.MINILM).run([TEXT])[0], expected)
+
+
+def test_doctor_finds_and_mends_weights_that_are_wrong_but_load(own_cache, monkeypatch):
+    _, packed, expected = own_cache
+    with (packed / "model.weights").open("r+b") as weights:
+        weights.write(bytes(20_000_000))
+    monkeypatch.setattr(providers, "models_in_use", lambda: [hub.MINILM])
+    [finding] = model_checkup.examine()
+    assert (finding.verdict, "was damaged" in finding.detail) == ("FAIL", True)
+    assert np.array_equal(runner.load(hub.MINILM).run([TEXT])[0], expected)

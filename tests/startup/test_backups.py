@@ -2,8 +2,10 @@
 
 import io
 import json
+import os
 import stat
 import tarfile
+import time
 from dataclasses import replace
 
 import pytest
@@ -11,7 +13,7 @@ import pytest
 from teamlore.embedded.errors import OperatorError
 from teamlore.operations import archive
 from tests.faults.writers import Writers, assert_each_exists_once, stored
-from tests.server import Server
+from tests.server import Server, eventually
 
 MANIFEST = archive.Manifest(
     version="0.1.0",
@@ -65,10 +67,18 @@ def test_an_older_folder_is_backed_up_and_migrated_and_a_newer_one_refused(resto
     [safety] = copy.folder.backups.iterdir()
     assert str(safety) in copy.output
     assert ("sessions", "0001_initial") not in archive.verify(safety).migrations
+    stale = safety.with_name("before-upgrade-20200101-000000.tar")
+    stale.touch()
+    os.utime(stale, (0, time.time() - 31 * 24 * 3600))
+    eventually(lambda: not stale.exists())
     assert copy.sql("SELECT count(*) FROM django_session") == [(0,)]
     assert before.items() <= stored(team).items()
 
     copy.sql("INSERT INTO django_migrations VALUES (DEFAULT, 'memory', '9999_telepathy', now())")
+    for command in (["web", "--port", "0"], ["worker"]):
+        refused = copy.run(*command)
+        assert (refused.returncode, "by a newer Teamlore" in refused.stderr) == (1, True)
+    eventually(lambda: copy.logs.count("Stopping. The database was written by a newer") == 2)
     copy.stop()
     copy.launch()
     assert copy.process.wait(120) == 1

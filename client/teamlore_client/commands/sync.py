@@ -17,6 +17,7 @@ from teamlore_client.commands.shared import (
     say,
     warn,
 )
+from teamlore_client.sync.restores import AfterRestore
 from teamlore_client.sync.run import sync
 from teamlore_client.sync.sending import Report
 from teamlore_client.sync.watching import Changes
@@ -32,6 +33,10 @@ def command(
     merge: Annotated[
         bool, typer.Option("--merge", help="Copy another project's folder into this project.")
     ] = False,
+    after_restore: Annotated[
+        AfterRestore | None,
+        typer.Option(help="What to do with what the folder has and a restored server lacks."),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Keep a project as Markdown files. Edits flow both ways, and no file's absence deletes."""
@@ -40,7 +45,7 @@ def command(
         changes = Changes(lore, folder, scope) if watch else None
         with progress_bar() as progress:
             progress.add_task("Syncing", total=None)
-            report = sync(lore, folder, scope=scope, merge=merge)
+            report = sync(lore, folder, scope=scope, merge=merge, after_restore=after_restore)
         _show(report, as_json=as_json)
         if changes:
             with suppress(KeyboardInterrupt):

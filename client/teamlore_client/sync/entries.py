@@ -21,6 +21,8 @@ class Entry:
     id: str | None = None
     stamp: str = ""
     project: str | None = None
+    # Which of the server's databases it was written from.
+    database: str | None = field(default=None, kw_only=True)
     line: int | None = None
     is_file: bool = False
     # A bullet's section, which counts only when its memory has to be made again.
@@ -37,6 +39,13 @@ class Entry:
 def stamp_of(values: Values) -> str:
     """A short digest of each value in turn. Fields may be added only at the end."""
     return "".join(digest(value)[:_STAMP_WIDTH] for value in values.values())
+
+
+def restamped(entry: Entry, values: Values) -> str:
+    """The entry's stamp, had it been written with these values in place of its own."""
+    marks = re.findall(f".{{{_STAMP_WIDTH}}}", entry.stamp)
+    pairs = zip(entry.values, marks, strict=False)
+    return "".join(stamp_of({n: values[n]}) if n in values else mark for n, mark in pairs)
 
 
 def differing(values: Values, stamp: str) -> Values:

@@ -72,7 +72,9 @@ def _is_filled(value: object) -> bool:
     return bool(value) or type(value) in (int, float)
 
 
-def render(memory: Mapping[str, Any], *, project: str, causes: list[str]) -> str:
+def render(
+    memory: Mapping[str, Any], *, project: str, causes: list[str], database: str = ""
+) -> str:
     values = values_of(memory)
     front = {"id": memory["id"]} | {n: values[n] for n in FIELDS if values[n] is not None}
     # A person's own front matter is kept as metadata, and comes back where they put it.
@@ -81,7 +83,7 @@ def render(memory: Mapping[str, Any], *, project: str, causes: list[str]) -> str
     if clashing := {name: value for name, value in metadata.items() if name in _RESERVED}:
         front["metadata"] = clashing
     ours = {"author": memory["author"], "url": memory["url"], "caused_by": causes}
-    ours |= {"project": project, "stamp": stamp_of(values)}
+    ours |= {"project": project, "database": database, "stamp": stamp_of(values)}
     front["teamlore"] = {name: value for name, value in ours.items() if value}
     text = yaml.dump(front, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 30)
     return f"---\n{text}---\n\n{hide_comments(values['text'])}\n\n{_END}\n"
@@ -108,6 +110,7 @@ def parse(path: Path, text: str) -> Entry:
         id=id,
         stamp=str(ours.get("stamp", "")),
         project=str(ours["project"]) if "project" in ours else None,
+        database=str(ours.get("database", "")),
         is_file=True,
         may_be_cut=_END not in body,
         caused_by=[str(cause) for cause in causes] if isinstance(causes, list) else [],

@@ -44,6 +44,7 @@ _KINDS = {title: kind for kind, title in SECTIONS.items()}
 _HEADING = re.compile(r"^## (.*)", re.MULTILINE)
 _OPENING = "<!-- lore sync "
 _HEADER = re.compile(rf"{_OPENING}(\S+) (\w+)\. ")
+_DATABASE = re.compile(r"~~\. Database (\w+)\. -->")
 _ADVICE = "Edit or add bullets, and keep their marks. To archive one, ~~strike it through~~."
 _BULLET = re.compile(r"^[-*+] .*(?:\n+[ \t].*)*", re.MULTILINE)
 _MARK = re.compile(r" ?<!-- ([\w-]{8,64}) ([0-9a-f]{12}) -->")
@@ -64,9 +65,11 @@ def bullet(memory: Memory) -> str:
     return f"- {text} <!-- {memory['id']} {stamp_of(values)} -->{why}"
 
 
-def render_all(memories: Sequence[Memory], *, scope: str, project: str) -> dict[Path, str]:
+def render_all(
+    memories: Sequence[Memory], *, scope: str, project: str, database: str = ""
+) -> dict[Path, str]:
     """Every page, from memories in the order that they are to be listed."""
-    header = f"{_OPENING}{scope} {project}. {_ADVICE} -->"
+    header = f"{_OPENING}{scope} {project}. {_ADVICE} Database {database}. -->"
     days = defaultdict(list)
     for recap in filter(is_recap, memories):
         day = str(recap["provenance"].get("day") or recap["occurred_at"])[:10]
@@ -135,6 +138,7 @@ def is_ours(text: str) -> bool:
 def parse(path: Path, text: str, *, scope: str) -> Iterator[Entry]:
     """The marked bullets, then whatever else was written, read as `lore import` reads it."""
     project = (origin(text) or (None, None))[1]
+    database = named[1] if (named := _DATABASE.search(text)) else ""
     unmarked = []
     position = 0
     line = 1
@@ -149,7 +153,7 @@ def parse(path: Path, text: str, *, scope: str) -> Iterator[Entry]:
         values = values_of({"text": re.sub(r"\n {1,2}", "\n", words), "reason": why and why[1]})
         for heading in _HEADING.findall(text, position, found.start()):
             kind = _KINDS.get(heading.strip(), "fact")
-        yield Entry(path, values, mark[1], mark[2], project, line, kind=kind)
+        yield Entry(path, values, mark[1], mark[2], project, line, kind=kind, database=database)
         unmarked += [text[position : found.start()], "\n" * found[0].count("\n")]
         line += found[0].count("\n")
         position = found.end()

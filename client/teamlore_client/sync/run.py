@@ -9,14 +9,22 @@ from teamlore_client.calls import route
 from teamlore_client.sync import memory_file, pages
 from teamlore_client.sync.entries import Entry, is_recap
 from teamlore_client.sync.folder import MEMORIES, Folder
+from teamlore_client.sync.restores import AfterRestore, describe, find_losses
 from teamlore_client.sync.sending import Memory, Report, Sender, belongs
 from teamlore_client.transcripts import digest
 
 
-def sync(lore: Teamlore, root: Path, *, scope: str, merge: bool = False) -> Report:
+def sync(
+    lore: Teamlore,
+    root: Path,
+    *,
+    scope: str,
+    merge: bool = False,
+    after_restore: AfterRestore | None = None,
+) -> Report:
     if scope.startswith(("person:", "agent:")):
         raise TeamloreError(f"{scope} is personal, and stays out of files. Name a project.")
-    return _Sync(lore, Folder(root), scope).run(merge=merge)
+    return _Sync(lore, Folder(root), scope).run(merge=merge, after_restore=after_restore)
 
 
 class _Sync:
@@ -24,8 +32,10 @@ class _Sync:
         self._lore = lore
         self._folder = folder
         self._scope = scope
+        described = lore.request("GET", route("scopes", scope))
         # A project of the same name on another server is another project.
-        self._project = digest(lore.request("GET", route("scopes", scope))["id"])[:12]
+        self._project = digest(described["id"])[:12]
+        self._database = str(described.get("database", ""))
         self._memories = self._listed()
         self._report = Report()
         self._sender = Sender(lore, scope, self._memories, self._report)
@@ -33,13 +43,14 @@ class _Sync:
         self._damaged: dict[Path, str] = {}
         self._not_ours: set[Path] = set()
 
-    def run(self, *, merge: bool) -> Report:
+    def run(self, *, merge: bool, after_restore: AfterRestore | None) -> Report:
         files = list(self._read_memory_files())
         bullets = list(self._read_pages())
         strangers = [entry for entry in (*files, *bullets) if self._is_from_elsewhere(entry)]
         if strangers and not merge:
             self._require_rebuild_is_meant()
-        new_ids = self._restore(strangers)
+        own = [e for e in (*files, *bullets) if e.id and not self._is_from_elsewhere(e)]
+        new_ids = self._restore([*strangers, *self._lost_by_server(own, after_restore)])
         for entry in (*files, *bullets):
             if id := new_ids.get(entry.id or "", entry.id):
                 if entry.is_file:
@@ -109,6 +120,18 @@ class _Sync:
         """An id that is unknown in its own project was archived, erased or hidden."""
         return bool(entry.id) and entry.project not in (None, self._project)
 
+    def _lost_by_server(self, entries: list[Entry], choice: AfterRestore | None) -> list[Entry]:
+        """The entries to make again. Values that the server lost become edits."""
+        if choice == AfterRestore.DISCARD:
+            return []
+        doubtful = [entry for entry in entries if choice or entry.database != self._database]
+        losses = list(find_losses(self._lore, doubtful, self._memories, self._scope))
+        if losses and not choice:
+            raise TeamloreError(describe(losses))
+        for loss in losses:
+            loss.mark_as_edited()
+        return [loss.entry for loss in losses if loss.older is None]
+
     def _require_rebuild_is_meant(self) -> None:
         origins = [
             pages.origin(self._folder.text(path))
@@ -152,7 +175,9 @@ class _Sync:
     def _write(self) -> None:
         current = self._current()
         self._report.memories = len(current)
-        wanted = pages.render_all(current, scope=self._scope, project=self._project)
+        wanted = pages.render_all(
+            current, scope=self._scope, project=self._project, database=self._database
+        )
         for path in self._damaged.keys() - self._sender.held:
             if id := self._id_in(path):
                 self._paths.setdefault(id, path)
@@ -160,7 +185,9 @@ class _Sync:
         for memory in current:
             path = self._paths.get(memory["id"]) or Path(MEMORIES, f"{memory['id']}.md")
             causes = [cause for cause in memory["caused_by"] if cause in ids]
-            wanted[path] = memory_file.render(memory, project=self._project, causes=causes)
+            wanted[path] = memory_file.render(
+                memory, project=self._project, causes=causes, database=self._database
+            )
         left_alone = self._left_alone(wanted)
         for path in self._sender.unsendable - left_alone:
             copy = self._folder.keep_copy(path, "unsent")

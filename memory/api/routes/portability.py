@@ -1,5 +1,6 @@
 """Export and import. Both stream, so neither uses the JSON body that other routes do."""
 
+import hashlib
 import shutil
 import tempfile
 from typing import Any
@@ -66,4 +67,7 @@ class Import(Endpoint):
         check_length(request._request, limits.BODY_BYTES if is_chunked else limits.EXPORT_BYTES)
         with tempfile.TemporaryFile() as file:
             shutil.copyfileobj(request._request, file)
-            return Response(vars(import_rows(actor=actor, scope=label, rows=checked_rows(file))))
+            file.seek(0)
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+            rows = checked_rows(file)
+            return Response(vars(import_rows(actor=actor, scope=label, rows=rows, digest=digest)))

@@ -9,6 +9,7 @@ from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import Choice, Input, Name, Paging
 from memory.api.paging import Page, each, page
 from memory.api.versions import VersionInput
+from memory.database_identity import database_identity
 from permissions import directory, projects, versions
 from permissions.actor import Actor
 from permissions.models import Policy, Scope, ScopeKind
@@ -50,6 +51,11 @@ class ScopeShape(TypedDict):
     created_at: datetime
 
 
+class OneScopeShape(ScopeShape):
+    # Changes when the server is restored from a backup, and so may have lost what it once had.
+    database: str
+
+
 class Projects(Endpoint):
     def reload(self, actor: Actor, id: str) -> ScopeShape:
         return _present(actor, directory.one(directory.scopes(actor).filter(id__in=as_ids(id))))
@@ -81,9 +87,10 @@ class OneProject(Endpoint):
 
 
 class OneScope(Endpoint):
-    @operation("Read any scope's settings", reply=ScopeShape)
-    def get(self, actor: Actor, scope: str) -> ScopeShape:
-        return _present(actor, directory.get_scope(actor, scope))
+    @operation("Read any scope's settings", reply=OneScopeShape)
+    def get(self, actor: Actor, scope: str) -> OneScopeShape:
+        shown = _present(actor, directory.get_scope(actor, scope))
+        return {**shown, "database": database_identity()}
 
     @operation("Change any scope's settings", body=ScopeChangeInput, reply=ScopeShape)
     def patch(self, actor: Actor, scope: str, body: Data) -> ScopeShape:

@@ -12,9 +12,10 @@ import pydantic
 from memory.providers.llm import transport, usage
 from memory.providers.llm.errors import NoAnswer, Withheld
 from memory.providers.llm.material import Material, render, require_sendable
-from memory.providers.llm.settings import configured
+from memory.providers.llm.settings import Endpoint, configured
 from memory.providers.llm.transport import Completion, Fault
 from memory.providers.prompts import AnswerType, Prompt
+from memory.providers.prompts.judging import COMPARE
 from permissions.models import Scope
 
 ATTEMPTS = 3
@@ -23,6 +24,7 @@ FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 10
 REST_SECONDS = 60
 LONGEST_REST_SECONDS = 3600
+NO_RECORDS = '{"others": [], "statement": []}'
 
 logger = logging.getLogger(__name__)
 
@@ -70,6 +72,22 @@ def ask(
         else:
             usage.record_call(scope.organisation_id, tokens)
             return answer
+
+
+def rehearse(endpoint: Endpoint) -> str | None:
+    """Put a question that holds nobody's text, for no organisation. Gives why it failed."""
+    dialect = None
+    while True:
+        try:
+            completion = transport.complete(
+                endpoint, COMPARE, NO_RECORDS, seconds=endpoint.timeout, dialect=dialect
+            )
+            _read(COMPARE, completion)
+        except Fault as fault:
+            if (dialect := fault.instead) is None:
+                return fault.cause
+        else:
+            return None
 
 
 def _read(prompt: Prompt[AnswerType], completion: Completion) -> AnswerType:
