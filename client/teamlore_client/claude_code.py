@@ -32,7 +32,7 @@ class Reader:
             return []
         self._note_calls(content)
         if results := _blocks(content, "tool_result"):
-            turns = [turn for result in results for turn in self._said_in(result, line)]
+            turns = [turn for result in results for turn in self._said_in(result, line, content)]
             self._held += [_message(line, *turn, f"-{n}") for n, turn in enumerate(turns, 1)]
         elif _is_human(line, details):
             written = text_of(content)
@@ -61,11 +61,19 @@ class Reader:
             if len(self._calls) > _MOST_OPEN_CALLS:
                 del self._calls[next(iter(self._calls))]
 
-    def _said_in(self, result: dict, line: dict) -> list[dialogs.Turn]:
+    def _said_in(self, result: dict, line: dict, content: object) -> list[dialogs.Turn]:
         tool, request = self._calls.pop(str(result.get("tool_use_id")), ["", ""])
         details = line.get("toolUseResult")
         if tool in ("AskUserQuestion", "") and isinstance(details, dict) and "answers" in details:
             return dialogs.answers(details)
+        decision = line.get("permissionDecision")
+        if isinstance(decision, dict) and decision.get("decision") == "accept":
+            # When nobody was asked, text beside the result is the harness's.
+            is_persons = str(decision.get("source")).startswith("user")
+            beside = text_of(content) if is_persons else ""
+            return dialogs.approval(
+                typed_in_claude_code(beside, private_mark=PRIVATE_MARK), request
+            )
         # Older versions do not say who refused. An MCP server words its own errors, and could
         # word one like a person's refusal.
         who = line.get("toolDenialKind") or ("" if tool.startswith("mcp__") else "user-rejected")

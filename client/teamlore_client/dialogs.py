@@ -56,6 +56,11 @@ def refusal(result: dict, request: str) -> list[Turn]:
     return _exchange(request and f"{request}\n(Refused in the permission dialog.)", reason)
 
 
+def approval(words: str, request: str) -> list[Turn]:
+    """What was typed after "Yes" in that dialog."""
+    return _exchange(request and f"{request}\n(Allowed in the permission dialog.)", words)
+
+
 def answers(result: dict) -> list[Turn]:
     """Each question of Claude Code's AskUserQuestion that a person answered."""
     chosen, annotations = result.get("answers"), result.get("annotations")

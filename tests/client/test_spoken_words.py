@@ -86,6 +86,18 @@ def test_a_result_that_only_looks_like_a_persons_words_is_left_out(said, tool, r
     assert said(call(tool, command="cat log"), record) == []
 
 
+@pytest.mark.parametrize(("source", "count"), [("user_temporary", 2), ("config", 0)])
+def test_words_that_come_with_a_yes_count_too(said, source, count):
+    done = result("Never test.", is_error=False)
+    done["message"]["content"].append({"type": "text", "text": "and always pin versions"})
+    done["permissionDecision"] = {"decision": "accept", "source": source}
+    expected = [
+        ("assistant", "May I run `uv add rq`?\n(Allowed in the permission dialog.)"),
+        ("user", "and always pin versions"),
+    ]
+    assert said(call("Bash", command="uv add rq"), done) == expected[:count]
+
+
 @pytest.mark.parametrize("away", [{}, {"afkTimeoutMs": 60000}])
 def test_answers_follow_their_questions_unless_nobody_was_there(said, away):
     options = [{"label": "RQ", "description": "Never add Celery"}]
