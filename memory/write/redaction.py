@@ -1,12 +1,13 @@
 """Takes secrets out of text before it is stored.
 
-Only shapes that are secrets wherever they appear are matched. Scanners made for source code also
-flag any random-looking string, which here would destroy commit hashes and ids.
+A secret is known by its shape, or by the name or option before it. Scanners made for source code
+also flag any random-looking string, which here would destroy commit hashes and ids.
 """
 
 import re
 
 from memory.cleaning import clean
+from memory.write import named_secrets
 
 MARK = "[redacted]"
 
@@ -27,6 +28,9 @@ _TOKENS = (
     rf"(?:ya29\.|GOCSPX-){_BASE}{{20,}}",
     r"(?:hf|npm|gsk|r8|shpat|dop_v1)_[A-Za-z0-9]{30,}",
     rf"(?:pypi-AgE|xai-|pplx-|m0-){_BASE}{{36,}}",
+    rf"[0-9]{{8,10}}:AA{_BASE}{{33}}",
+    rf"(?:hv[sb]\.|lin_api_|ntn_|sbp_|dckr_pat_|ATATT3|sntry[su]_|glsa_){_BASE}{{24,}}",
+    r"AGE-SECRET-KEY-1[A-Z0-9]{58}",
     rf"SG\.{_BASE}{{22}}\.{_BASE}{{43}}",
     rf"eyJ{_BASE}{{8,}}\.eyJ{_BASE}{{8,}}\.{_BASE}{{8,}}",
 )
@@ -35,6 +39,9 @@ _SECRET_NAME = (
 )
 # A value with letters and digits, so that `token = next_token()` and `API_KEY=$KEY` stay.
 _VALUE = r"(?=[\w+/=.~-]{0,200}\d)(?=[\w+/=.~-]{0,200}[A-Za-z])[\w+/=.~-]{16,}(?![\w+/=.~(-])"
+# Neither a variable nor a stand-in.
+_ARGUMENT = r"[\"']?(?P<secret>(?![-$<{*\[])[^\s\"'`]{4,200}+)"
+_SAME_COMMAND = r"\b[^\n;|&]{0,200}?"
 
 # In each, the group `secret` is what goes.
 PATTERNS = tuple(
@@ -47,6 +54,14 @@ PATTERNS = tuple(
         rf"(?<![A-Za-z0-9_-])(?P<secret>{'|'.join(_TOKENS)})",
         r"://[^\s:/@]{0,200}:(?!\d{1,5}[/?#])(?![$<{*\[])(?P<secret>[^\s\"'<>]{1,200})@(?=[\w\[/])",
         r"hooks\.slack\.com/services/(?P<secret>[A-Za-z0-9/]{20,})",
+        rf"discord(?:app)?\.com/api/webhooks/[0-9]{{1,30}}/(?P<secret>{_BASE}{{20,}})",
+        rf"\b(?:mysql(?:dump|admin)?|mariadb){_SAME_COMMAND} -p{_ARGUMENT}",
+        rf"\b(?:sshpass|(?:docker|podman|az) login\b[^\n;|&]{{0,200}}?) -p {_ARGUMENT}",
+        rf"\bredis-cli{_SAME_COMMAND} -a {_ARGUMENT}",
+        rf"\bcurl{_SAME_COMMAND} (?:-u ?|--user[ =])[\"']?[^\s:]{{0,100}}:{_ARGUMENT}",
+        r"(?i:identified (?:with \w{1,40} )?by|(?:with|login|encrypted) password) "
+        r"'(?P<secret>(?![$<{*\[%])[^'\n]{4,200})'",
+        rf"(?i:cookie: [^\n]{{0,200}}?(?:session|sess_?id|session_?id|sid))=(?P<secret>{_VALUE})",
         rf"(?i:\bbearer|authorization: (?:basic|token)) (?P<secret>{_VALUE})",
         rf"(?i:{_SECRET_NAME})[\"']? ?[:=] ?[\"']?(?P<secret>{_VALUE})",
     )
@@ -61,7 +76,8 @@ def redact(text: str) -> str:
         return text
     for pattern in PATTERNS:
         text = pattern.sub(_mark, text)
-    return text
+    edges = [0, *(edge for span in named_secrets.spans(text) for edge in span), len(text)]
+    return MARK.join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
 def _mark(found: re.Match[str]) -> str:
