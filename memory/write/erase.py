@@ -85,7 +85,7 @@ def erase_document(*, actor: Actor, document_id: UUID | str) -> None:
     is_own = actor.principal in (document.author, document.acting_for)
     if actor.role_on(document.scope) < (Role.WRITER if is_own else Role.ADMIN):
         raise Forbidden("Only its author or an admin may erase a document.")
-    blank_document(actor, document)
+    blank_documents(actor, Document.objects.filter(id=document.id))
 
 
 def blank_conversation(actor: Actor, conversation: Conversation) -> None:
@@ -124,7 +124,7 @@ def _blank_batch(actor: Actor, conversations: list[Conversation]) -> None:
     index.remove(messages=list(messages.values_list("id", flat=True)))
     Citation.objects.filter(message__in=messages).delete()
     messages.update(content="", name="", erased=True, unread=False)
-    keys.forget_message_ids(list(messages.only("conversation", "external_id")))
+    keys.forget_message_ids(messages)
     for conversation in conversations:
         keys.forget_key(conversation)
     Conversation.objects.filter(id__in=ids).update(stamp={}, erased_at=timezone.now())
@@ -132,15 +132,16 @@ def _blank_batch(actor: Actor, conversations: list[Conversation]) -> None:
     events.record(actor, "conversation.erased", Subject.CONVERSATION, standing)
 
 
-def blank_document(actor: Actor, document: Document) -> None:
+def blank_documents(actor: Actor, documents: QuerySet[Document]) -> None:
     """The caller has authorised this."""
     # Otherwise an erasure by value that has read the text would store the rest of it again.
-    locks.lock_scopes([document.scope_id])
-    queries.forget_document(actor, document)
-    index.remove(documents=[document])
-    document.title, document.text, document.erased_at = "", "", timezone.now()
-    document.save(update_fields=["title", "text", "erased_at"])
-    events.record(actor, "document.erased", Subject.DOCUMENT, [document])
+    locks.lock_scopes(documents.values_list("scope", flat=True))
+    rows = Document.objects.filter(id__in=list(documents.values_list("id", flat=True)))
+    queries.forget_documents(actor, rows)
+    erased = list(rows.only("scope"))
+    index.remove(documents=erased)
+    rows.update(title="", text="", erased_at=timezone.now())
+    events.record(actor, "document.erased", Subject.DOCUMENT, erased)
 
 
 def blank_spans(message: Message, spans: Iterable[Span]) -> None:

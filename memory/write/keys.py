@@ -1,9 +1,15 @@
 """Replaces the caller's names for an erased conversation and its messages with their digests."""
 
-from collections.abc import Sequence
+from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 
 from memory.models import Conversation, Message
 from memory.models.sources import ERASED_KEY, erased_key
+
+# The same as `erased_key`, for a whole conversation in one statement.
+ERASED_MESSAGE_ID = """'erased-' || left(
+    encode(sha256(convert_to(conversation_id || ' ' || external_id, 'UTF8')), 'hex'), 32
+)"""
 
 
 def forget_key(conversation: Conversation) -> None:
@@ -19,12 +25,9 @@ def restore_key(conversation: Conversation, key: str) -> None:
         _rename(conversation, key)
 
 
-def forget_message_ids(messages: Sequence[Message]) -> None:
-    named = [one for one in messages if one.external_id]
-    named = [one for one in named if not ERASED_KEY.fullmatch(one.external_id)]
-    for message in named:
-        message.external_id = erased_key(message.conversation_id, message.external_id)
-    Message.objects.bulk_update(named, ["external_id"], batch_size=500)
+def forget_message_ids(messages: QuerySet[Message]) -> None:
+    named = messages.exclude(external_id="").exclude(external_id__regex=f"^{ERASED_KEY.pattern}$")
+    named.update(external_id=RawSQL(ERASED_MESSAGE_ID, []))
 
 
 def _is_taken(conversation: Conversation, key: str) -> bool:

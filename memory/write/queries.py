@@ -97,32 +97,39 @@ def forget_conversations(actor: Actor, conversations: Sequence[Conversation]) ->
         _forget(actor, gone)
 
 
-def forget_document(actor: Actor, document: Document) -> None:
-    gone = Gone(document.scope, document.subject)
-    gone.add(document.id, [document.title, document.text], None, is_open=True)
-    _forget(actor, gone)
+def forget_documents(actor: Actor, documents: QuerySet[Document]) -> None:
+    openings = documents.defer("text").annotate(opening=Left("text", LONGEST_QUERY))
+    rows = list(openings.select_related("scope"))
+    groups = _groups(rows)
+    for one in rows:
+        groups[one.scope_id, one.subject].add(one.id, [one.title, one.opening], None, is_open=True)
+    for gone in groups.values():
+        _forget(actor, gone)
 
 
-def _groups(records: Sequence[Memory | Conversation]) -> dict[tuple[UUID, str], Gone]:
+def _groups(records: Sequence[Memory | Conversation | Document]) -> dict[tuple[UUID, str], Gone]:
     return {(one.scope_id, one.subject): Gone(one.scope, one.subject) for one in records}
 
 
 def _forget(actor: Actor, gone: Gone) -> None:
-    quotations = {seer_id: Quotations(texts) for seer_id, texts in gone.texts.items()}
-    every_text = Quotations(text for texts in gone.texts.values() for text in texts)
+    # Often no query is near, and then the texts need not be read.
+    seen_by = cache(lambda seer_id: Quotations(gone.texts[seer_id]))
+    every_text = cache(lambda: Quotations(text for some in gone.texts.values() for text in some))
     is_still_known = cache(lambda name: _is_still_known(gone, name))
 
     def spans(text: str, askers: Collection[UUID | None], found_it: bool) -> list[Span]:
         """Blanking the query of somebody who never saw a record would tell them what it said."""
         if found_it:
-            quoted = every_text.spans(text)
-            names = (name for name in every_text.shared_names(text) if not is_still_known(name[0]))
+            quoted = every_text().spans(text)
+            names = (
+                name for name in every_text().shared_names(text) if not is_still_known(name[0])
+            )
             quoted += [name.span() for name in names]
         else:
-            seen = [quotations[key] for key in {None, *askers} & quotations.keys()]
+            seen = [seen_by(key) for key in {None, *askers} & gone.texts.keys()]
             quoted = [span for texts in seen for span in texts.spans(text)]
         is_own = not gone.speaker_ids.isdisjoint(filter(None, askers))
-        return [(0, len(text))] if is_own and every_text.is_one_of_them(text) else quoted
+        return [(0, len(text))] if is_own and every_text().is_one_of_them(text) else quoted
 
     _blank_traces(gone, spans)
     _blank_cases(gone, spans)

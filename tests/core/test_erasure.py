@@ -21,6 +21,7 @@ def test_an_erased_memory_is_nowhere_in_the_database(cast):
     derived(cast.ada.actor, "Pets: Zorblat", kind="summary", derived_from=[memory["id"]])
     settle()
     assert stored_anywhere("zorblat")
+    assert cast.ada.post(f"{path}/erase", {"version": 1}, status=409)["code"] == "stale_version"
     assert cast.ada.post(f"{path}/erase")["status"] == "erased"
     assert stored_anywhere("zorblat") == []
     cast.ada.post(f"{path}/restore", status=409)

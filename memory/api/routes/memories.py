@@ -164,7 +164,7 @@ Decline = _verb("Decline", "Turn a proposal down", lifecycle.decline, SeenInput)
 Resolve = _verb("Resolve", "End a task or question, or lift a rule", lifecycle.resolve, SeenInput)
 Settle = _verb("Settle", "End a conflict", lifecycle.settle, SettleInput)
 Unlink = _verb("Unlink", "Undo the links to restatements", unlink)
-Erase = _verb("Erase", "Erase a memory for good", erase.erase)
+Erase = _verb("Erase", "Erase a memory for good", erase.erase, SeenInput)
 GiveFeedback = _verb("GiveFeedback", "Say how a memory served", feedback.give, FeedbackInput)
 
 

@@ -98,8 +98,7 @@ def _erase_sources_too(plan: Plan, scopes: list[Scope], labels: dict[str, str]) 
     if not labels:
         chosen = Q() if plan.include_hidden else Q(id__in=plan.others)
         Case.objects.filter(chosen, scope__in=scopes).delete()
-        for document in access.documents(seer).filter(scope__in=scopes).defer("text"):
-            erase.blank_document(actor, document)
+        erase.blank_documents(actor, access.documents(seer).filter(scope__in=scopes))
     erase.blank_conversations(actor, _conversations(seer, scopes, labels))
     if plan.include_hidden:
         hidden = access.memories(seer).filter(scope__in=scopes, labels__contains=labels)

@@ -45,8 +45,7 @@ def erase_person(
         Case.objects.filter(author=person).delete()
         erase_memories(actor, ids_of(access.memories(custodian).filter(theirs)))
         erase.blank_conversations(actor, conversations)
-        for document in access.documents(custodian).filter(theirs).defer("text"):
-            erase.blank_document(actor, document)
+        erase.blank_documents(actor, access.documents(custodian).filter(theirs))
         if person.removed_at:
             Principal.objects.filter(id=person.id).update(name="", email="")
             Scope.objects.filter(principal=person).update(name=person.slug)

@@ -76,7 +76,8 @@ def kept(sweep: Sweep) -> list[str]:
         members = Principal.objects.filter(organisation=organisation)
         at_work = directory.principals(sweep.actor).filter(IS_AT_WORK)
         teams = Team.objects.filter(organisation=organisation)
-        labels += [one.label for one in (*members, *teams) if holds(one.slug)]
+        labels += [one.label for one in members if holds(one.slug)]
+        labels += [one.label for one in teams if holds(one.slug)]
         labels += [one.label for one in at_work if holds([one.name, one.email])]
         labels += ["org"] if holds(organisation.slug) else []
     return sorted(set(labels))

@@ -199,7 +199,7 @@ class Messages(Place):
     def erase(self, sweep: Sweep, ids: list) -> None:
         for message in self.locked(sweep, ids):
             if sweep.holds("external_id", message.external_id):
-                keys.forget_message_ids([message])
+                keys.forget_message_ids(Message.objects.filter(id=message.id))
             erase.blank_spans(message, sweep.literal.spans(message.content))
             message.name = sweep.blanked("name", message.name, limits.NAME)
             erase.store_blanked(sweep.actor, message)

@@ -83,7 +83,11 @@ class Plan:
         """Unless it is a dry run, the caller holds the locks that keep the plan true."""
         self._add_derived()
         erased = Erased(
-            **{name: len(getattr(self, name)) for name in COUNTS},
+            memories=len(self.memories),
+            derived=len(self.derived),
+            messages=len(self.messages),
+            documents=len(self.documents),
+            others=len(self.others),
             skipped=self.skipped,
             kept=self.kept,
             include_hidden=self.include_hidden,
