@@ -39,6 +39,7 @@ _SECRET_NAME = (
 )
 # A value with letters and digits, so that `token = next_token()` and `API_KEY=$KEY` stay.
 _VALUE = r"(?=[\w+/=.~-]{0,200}\d)(?=[\w+/=.~-]{0,200}[A-Za-z])[\w+/=.~-]{16,}(?![\w+/=.~(-])"
+_NO_TYPE = r"(?![\w.]{1,60}(?:Private|Public|Secret)Key\b)"
 # Neither a variable nor a stand-in.
 _ARGUMENT = r"[\"']?(?P<secret>(?![-$<{*\[])[^\s\"'`]{4,200}+)"
 _SAME_COMMAND = r"\b[^\n;|&]{0,200}?"
@@ -63,7 +64,7 @@ PATTERNS = tuple(
         r"'(?P<secret>(?![$<{*\[%])[^'\n]{4,200})'",
         rf"(?i:cookie: [^\n]{{0,200}}?(?:session|sess_?id|session_?id|sid))=(?P<secret>{_VALUE})",
         rf"(?i:\bbearer|authorization: (?:basic|token)) (?P<secret>{_VALUE})",
-        rf"(?i:{_SECRET_NAME})[\"']? ?[:=] ?[\"']?(?P<secret>{_VALUE})",
+        rf"(?i:{_SECRET_NAME})[\"']? ?[:=] ?[\"']?{_NO_TYPE}(?P<secret>{_VALUE})",
     )
 )
 

@@ -105,9 +105,9 @@ class Memories:
         return Call("POST", path, given(version=version), given(subject=subject))
 
     @operation
-    def erase(self, id: str) -> Call[Memory]:
+    def erase(self, id: str, *, version: int | None = None) -> Call[Memory]:
         """Remove a memory's content everywhere. This cannot be undone."""
-        return Call("POST", route("memories", id, "erase"))
+        return Call("POST", route("memories", id, "erase"), given(version=version))
 
     @operation
     def resolve(
@@ -148,7 +148,10 @@ class Memories:
 
     @operation
     def erase_matching(self, *, dry_run: bool = False, **filters: Any) -> Call[Record]:
-        """Erase everything that matches, and count it. This cannot be undone."""
+        """Erase everything that matches, and count it. This cannot be undone.
+
+        It also takes `value` or `person`, `include_hidden`, and a dry run's `fingerprint`.
+        """
         return Call("POST", "/erasures", _bulk(filters, dry_run))
 
     @listing
