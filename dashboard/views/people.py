@@ -105,7 +105,7 @@ class Person(Page):
         }
 
     @action(DetailsChangeForm)
-    def save(self, **fields: str) -> Outcome:
+    def save(self, **fields: Any) -> Outcome:
         people.change(**self.this, **fields)
         return "Saved."
 

@@ -2,15 +2,21 @@
 
 from collections.abc import Iterator
 
+from django.db import transaction
 from django.db.models import QuerySet
 
 from memory import access, wakeups
+from memory.kinds import DIGESTS
+from memory.models import Memory
 from memory.recall import index
 from memory.upkeep.run import BATCH, Run
+from memory.write import copies, locks
+from permissions.actor import Actor
 
 
 def work(run: Run) -> Iterator[None]:
     if not run.dry_run:
+        yield from _carry_verdicts(run)
         yield from _rebuild(run)
     # Private and restricted records are indexed too, and are left out of the counts.
     reader = run.actor()
@@ -18,6 +24,22 @@ def work(run: Run) -> Iterator[None]:
     run.count("messages", access.messages(reader).count())
     run.count("documents", access.documents(reader).count())
     yield
+
+
+def _carry_verdicts(run: Run) -> Iterator[None]:
+    """For those that were given before the write path did this by itself."""
+    custodian = run.actor(custodian=True)
+    changed = access.memories(custodian).filter(scope=run.scope, version__gt=1)
+    for batch in run.batches("verdicts", changed.exclude(kind__in=DIGESTS).only("id")):
+        _follow(custodian, run, changed.filter(id__in=[memory.id for memory in batch]))
+        yield
+
+
+@transaction.atomic
+def _follow(custodian: Actor, run: Run, memories: QuerySet[Memory]) -> None:
+    locks.lock_scopes([run.scope.id])
+    copies.follow(custodian, list(memories.filter(restricted=True)), {"restricted": True})
+    copies.follow_in_messages(custodian, list(memories.filter(restricted=False)))
 
 
 def _rebuild(run: Run) -> Iterator[None]:

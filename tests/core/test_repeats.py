@@ -95,6 +95,13 @@ def test_of_two_values_in_conflict_the_one_said_last_comes_first(cast):
     assert first_hit(cast) == LATE
 
 
+def test_a_value_that_returns_comes_first_though_no_conflict_was_seen(cast):
+    first, second = (cast.ada.remember(f"{name} is on call.") for name in ("Priya", "Marco"))
+    assert cast.ada.remember(first["text"])["conflicts_with"] == []
+    found = cast.dan.post("/recall", {"query": "Who is on call?"})["results"]
+    assert [hit["id"] for hit in found[:2]] == [first["id"], second["id"]]
+
+
 def test_a_value_that_returned_before_it_was_compared_replaces_the_one_between(cast):
     early, late = cast.ada.remember(EARLY), cast.ada.remember(LATE)
     cast.ada.remember(EARLY)

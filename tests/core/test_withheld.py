@@ -2,13 +2,15 @@
 
 import json
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
 import time_machine
+from django.apps import apps
 from django.utils import timezone
 
 from memory.models import IndexEntry, Memory, Message
-from memory.write import ageing
+from memory.write import ageing, copies
 from memory.write.drafts import Draft, Origin, Passage
 from memory.write.remember import remember
 from permissions.actor import Actor
@@ -170,6 +172,22 @@ def test_a_promoted_copy_is_restricted_and_opened_with_its_original(cast, promot
     assert cast.eve.post("/recall", {"query": CLAIM})["results"] == []
     change(cast.bob, original["id"], restricted=False)
     assert cast.eve.read(copy)["text"] == CLAIM
+
+
+def test_an_upgrade_carries_over_the_verdicts_that_were_stored(cast, chat, promoted, monkeypatch):
+    original, copy = promoted
+    memory_id = extracted(cast.helper, kind="decision")
+    run(cast.ada, "summarize")
+    with monkeypatch.context() as last_release:
+        last_release.setattr(copies, "follow", lambda *_: None)
+        cast.ada.delete(f"/memories/{memory_id}")
+        change(cast.bob, original["id"], restricted=True)
+    assert CLAIM in Memory.objects.get(kind="episode").text
+    cast.eve.read(copy)
+    import_module("memory.migrations.0013_repeated_at").queue_reindexing(apps, None)
+    settle()
+    assert not is_served(cast.triage)
+    cast.eve.read(copy, status=404)
 
 
 def test_a_copy_that_its_own_scope_restricted_stays_so(cast, promoted):
