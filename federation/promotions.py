@@ -25,6 +25,7 @@ from permissions.roles import Role
 # Questions, tasks and plans are one project's live state.
 PROMOTABLE = (
     Kind.FACT,
+    Kind.LESSON,
     Kind.DECISION,
     Kind.REJECTION,
     Kind.CONSTRAINT,

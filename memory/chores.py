@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from memory import wakeups
-from memory.capture import job as stenographer
+from memory.capture import job as quick_reader
+from memory.capture.careful import endpoint as careful_reader
 from memory.recall import index
 from memory.recall.check import vectors as rule_vectors
 from memory.upkeep import runner
@@ -36,7 +37,8 @@ def embed() -> int:
 CHORES: dict[str, Chore] = {
     "embed": Chore(embed, index.pending_count),
     "rules": Chore(rule_vectors.store_pending, rule_vectors.pending_count),
-    "extract": Chore(stenographer.read_pending, stenographer.pending_count),
+    "extract": Chore(quick_reader.read_pending, quick_reader.pending_count),
+    "readings": Chore(careful_reader.read_pending, careful_reader.pending_count),
     "reconcile": Chore(reconciler.reconcile_pending, reconciler.pending_count),
     "jobs": Chore(runner.run_pending, runner.pending_count),
 }

@@ -14,6 +14,7 @@ class Kind(models.TextChoices):
     QUESTION = "question"
     TASK = "task"
     PLAN = "plan"
+    LESSON = "lesson"
     SKILL = "skill"
     EPISODE = "episode"
     SUMMARY = "summary"
@@ -39,6 +40,7 @@ POLICY: dict[str, KindPolicy] = {
     Kind.PLAN: KindPolicy(90, "state", "Plans", 0.6),
     Kind.PREFERENCE: KindPolicy(730, "preferences", "Preferences", 0.6),
     Kind.FACT: KindPolicy(180, "recalled", "Facts", 0.5),
+    Kind.LESSON: KindPolicy(365, "recalled", "Lessons", 0.7),
     Kind.SKILL: KindPolicy(365, "skills", "Skills", 0.6),
     Kind.EPISODE: KindPolicy(60, "recalled", "Episodes", 0.3),
     Kind.SUMMARY: KindPolicy(365, "recalled", "Summaries", 0.5),

@@ -10,7 +10,7 @@ from agents.mem0 import filters
 from agents.mem0.filters import LABELS
 from memory import access
 from memory.access.subjects import owner_of
-from memory.capture.job import flush
+from memory.capture.service import flush
 from memory.models import Memory, MessageRole, Status
 from memory.models.memories import in_force, made_by_upkeep
 from memory.models.sources import SUBJECT_LABEL

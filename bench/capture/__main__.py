@@ -7,20 +7,27 @@ import argparse
 import os
 from pathlib import Path
 
-from bench.capture import check, extract, update
+from bench.capture import check, extract, transcripts, update
 from tests.server import Server
 
-OWN_SETS = Path(__file__).with_name("data")
 # Each part has PATTERN, which names its files, and measure(path, server, options) -> lines.
-PARTS = {"extract": extract, "check": check, "update": update}
+PARTS = {"extract": extract, "check": check, "update": update, "transcripts": transcripts}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("path", nargs="?", type=Path, default=OWN_SETS, help="a folder or a file")
+    parser.add_argument(
+        "path", nargs="?", type=Path, default=extract.OWN_SETS, help="a folder or a file"
+    )
     parser.add_argument("--only", choices=PARTS, action="append")
-    parser.add_argument("--misses", action="store_true", help="print items, never for a test set")
+    parser.add_argument(
+        "--misses", action="store_true", help="print items; never tune to a test set"
+    )
     parser.add_argument("--no-server", action="store_true", help="extraction only, in process")
+    parser.add_argument("--command", help="transcripts: the careful reader, as for `lore scribe`")
+    parser.add_argument(
+        "--verdicts", type=Path, help="transcripts: replay the prompt hook, and judge by this file"
+    )
     options = parser.parse_args()
     files = sorted(options.path.iterdir()) if options.path.is_dir() else [options.path]
     names = ["extract"] if options.no_server else options.only or list(PARTS)

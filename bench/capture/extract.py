@@ -8,10 +8,11 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from memory.capture.drafts import PUBLISH_CONFIDENCE, Excerpt, Turn
-from memory.capture.quick import reader as local
+from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Turn
+from memory.capture.quick import reader
 from tests.server import Organisation, Server
 
+OWN_SETS = Path(__file__).with_name("data")
 PATTERN = "extract*.jsonl"
 SCORED_CHARACTERS = 400
 
@@ -31,18 +32,18 @@ def through_server(team: Organisation, items: Iterable[dict]) -> list[list[dict]
     yielded = []
     for number, item in enumerate(items):
         slug = f"extract-{number}"
-        body = {"scope": f"project:{slug}", "messages": item["messages"]}
+        body = {"scope": f"project:{slug}", "messages": item["messages"], "own_words": True}
         team.http.post("/api/v1/projects", json={"slug": slug}).raise_for_status()
         team.http.post(f"/api/v1/conversations/{slug}/messages", json=body).raise_for_status()
         reply = team.http.post(f"/api/v1/conversations/{slug}/flush").raise_for_status()
-        yielded.append(reply.json()["memories"])
+        yielded.append([one for one in reply.json()["memories"] if one["status"] != "archived"])
     return yielded
 
 
 def in_process(items: list[dict]) -> list[list[dict]]:
-    """The local extractor alone, which is quicker to tune with."""
+    """The quick reader alone, which is quicker to tune with."""
     now = datetime.now(UTC)
-    local.extract(Excerpt(new=[Turn(id="", role="user", text="Load the model.")]), wait=True)
+    reader.load_models()
     began = time.process_time()
     yielded = []
     for item in items:
@@ -56,9 +57,10 @@ def in_process(items: list[dict]) -> list[list[dict]]:
                     "kind": draft.kind,
                     "text": draft.text,
                     "reason": draft.reason,
-                    "status": "active" if draft.confidence >= PUBLISH_CONFIDENCE else "proposed",
+                    "status": "active",
                 }
-                for draft in local.extract(Excerpt(new=turns)).drafts
+                for draft in reader.read(turns).found
+                if isinstance(draft, Draft) and draft.confidence >= PUBLISH_CONFIDENCE
             ]
         )
     print(f"CPU a conversation: {1000 * (time.process_time() - began) / len(items):.0f} ms")

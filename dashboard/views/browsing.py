@@ -12,6 +12,7 @@ from dashboard.pages import Context
 from dashboard.views.memories import RELATED
 from dashboard.views.scopes import ScopePage
 from memory import access
+from memory.capture.careful import readings
 from memory.entities import entity_key, entity_names
 from memory.models import Memory, Status
 from memory.models.memories import in_force
@@ -122,7 +123,15 @@ class Conversations(ScopePage):
 
     def context(self) -> Context:
         rows = access.conversations(self.actor).filter(scope=self.scope).select_related(*RELATED)
-        return {"shown": self.paged(rows.order_by("-updated_at", "id"))}
+        waiting = readings.waiting(self.actor, rows)
+        only_waiting = "waiting" in self.request.GET
+        shown = self.paged((waiting if only_waiting else rows).order_by("-updated_at", "id"))
+        return {
+            "shown": shown,
+            "waiting": readings.waiting_turns(self.actor, list(shown)),
+            "waiting_count": waiting.count(),
+            "only_waiting": only_waiting,
+        }
 
 
 class Documents(ScopePage):

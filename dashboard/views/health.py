@@ -31,7 +31,7 @@ GROUPS: dict[str, tuple[str, list[str]]] = {
     Kind.CONSTRAINT: ("Rules", sorted(RULES)),
     Kind.DECISION: ("Decisions", [Kind.DECISION]),
     Kind.TASK: ("Questions, tasks and plans", [Kind.QUESTION, Kind.TASK, Kind.PLAN]),
-    Kind.FACT: ("Facts", [Kind.FACT]),
+    Kind.FACT: ("Facts and lessons", [Kind.FACT, Kind.LESSON]),
     Kind.SKILL: ("Skills and preferences", [Kind.SKILL, Kind.PREFERENCE]),
     Kind.SUMMARY: ("Episodes and summaries", [Kind.EPISODE, Kind.SUMMARY]),
 }

@@ -10,7 +10,7 @@ from dashboard.forms import Form, Target, administered, scope_choices
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
 from memory import access, chores
-from memory.capture import job as stenographer
+from memory.capture import service as capture
 from memory.models import JobState
 from memory.providers.llm import usage
 from memory.upkeep import jobs
@@ -44,13 +44,12 @@ class Jobs(JobActions):
 
     def context(self) -> Context:
         newest = jobs.visible(self.actor).order_by("-created_at", "id")
-        setbacks = stenographer.setbacks(self.actor).select_related("conversation")
         model = usage.report(self.actor) if self.actor.is_org_admin else usage.status(self.actor)
         days = model.get("days", [])
         return {
             "pending": chores.pending(self.actor.organisation),
             "failed": newest.filter(state=JobState.FAILED)[:MOST_FAILURES],
-            "setbacks": setbacks[:MOST_FAILURES],
+            "setbacks": capture.setbacks(self.actor, MOST_FAILURES),
             "shown": self.paged(newest, size=20),
             "model": model,
             "days": zip(days, charts.shares([day["calls"] for day in days]), strict=True),
@@ -63,8 +62,10 @@ class Jobs(JobActions):
 
     @action(Target)
     def read_again(self, id: str) -> Outcome:
-        stenographer.flush(actor=self.actor, key_or_id=id)
-        return "The conversation has been read."
+        capture.flush(actor=self.actor, key_or_id=id)
+        held_up = capture.setbacks(self.actor, MOST_FAILURES)
+        problems = (each.problem for each in held_up if str(each.conversation.id) == id)
+        return next(problems, "The conversation has been read.")
 
     @action()
     def retry_model(self) -> Outcome:

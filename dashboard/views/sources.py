@@ -12,6 +12,7 @@ from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
 from memory import access, limits
 from memory.access import withheld
+from memory.capture.careful import readings
 from memory.models import Citation, Status
 from memory.write import erase
 from permissions import directory
@@ -63,6 +64,7 @@ class ConversationPage(Page):
         return {
             "conversation": conversation,
             "shown": shown,
+            "waiting": readings.waiting_turns(self.actor, [conversation]),
             "turns": [(message, yielded.get(message.id, {}).values()) for message in turns],
             "wanted": wanted and withheld.as_transcript(self.actor, [wanted])[0],
             "shown_characters": SHOWN_CHARACTERS,

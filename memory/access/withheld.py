@@ -17,7 +17,8 @@ from permissions.statements import array, fetch
 # A shorter passage, such as "No.", may mean something else where it comes again.
 SHORTEST_REPEAT = 12
 
-# Fading is no verdict, and nor is being reworded by a memory that quotes the same passage.
+# Fading is no verdict, and nor is being reworded by a memory that quotes the same passage. Nor is
+# it one when capture thinks better of a note, or keeps one as private as its conversation.
 WITHHELD = """
     SELECT cited.message_id, cited.start, cited."end", memory.id, memory.restricted
     FROM unnest(%s::uuid[]) AS wanted (id),
@@ -25,6 +26,9 @@ WITHHELD = """
     LATERAL (SELECT * FROM memory_memory WHERE id = cited.memory_id OFFSET 0) AS memory
     WHERE cited.start < cited."end" AND memory.kind NOT IN ('episode', 'summary')
     AND NOT memory.provenance ? 'form' AND CASE
+        WHEN memory.status = 'archived'
+            AND memory.provenance->>'withdrawn' IN ('reader', 'reworded')
+            OR memory.provenance ? 'private' AND memory.version = 1 THEN false
         WHEN memory.restricted OR memory.status = 'erased' THEN true
         WHEN memory.status = 'resolved' AND memory.kind IN ('constraint', 'rejection') THEN true
         WHEN memory.status = 'superseded' THEN NOT EXISTS (

@@ -20,6 +20,7 @@ from memory.api.routes import (
     memories,
     portability,
     projects,
+    readings,
     recall,
     status,
     subjects,
@@ -63,8 +64,10 @@ urlpatterns = [
     path("conversations", conversations.Conversations.as_view()),
     path("conversations/<path:key>/messages", conversations.Messages.as_view()),
     path("conversations/<path:key>/flush", flush.Flush.as_view()),
+    path("conversations/<path:key>/readings", readings.Readings.as_view()),
     # A key may hold slashes, so this one comes after the others.
     path("conversations/<path:key>", conversations.OneConversation.as_view()),
+    path("readings/<id>", readings.OneReading.as_view()),
     path("documents", documents.Documents.as_view()),
     path("documents/<id>", documents.OneDocument.as_view()),
     path("compact", compact.Compact.as_view()),

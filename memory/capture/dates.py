@@ -46,6 +46,7 @@ _CALENDAR = [
         rf"\b{MONTH} {DAY}\b(?:,? {YEAR}\b)?",
     )
 ]
+_CAPITALISED_WORD = re.compile(r" (?!I\b)[A-Z][a-z]+ [A-Z]")
 _RECURS = re.compile(r"\b(?:every|each|always|never|usually)\b", re.IGNORECASE)
 
 
@@ -66,7 +67,11 @@ def pinned(text: str, today: date, *, ahead: bool) -> tuple[str, list[Days]]:
     def pin(match: re.Match[str]) -> str:
         is_habit = (match["weekday"] or match["ordinal"]) and _RECURS.search(text)
         is_duration = match["ahead"] and not ahead
-        days = None if is_habit or is_duration else _relative(match, today, ahead)
+        days = (
+            None
+            if is_habit or is_duration or _is_in_a_name(match)
+            else _relative(match, today, ahead)
+        )
         if days is None:
             return match[0]
         found.append(days)
@@ -77,6 +82,15 @@ def pinned(text: str, today: date, *, ahead: bool) -> tuple[str, list[Days]]:
     written = [match for pattern in _CALENDAR for match in pattern.finditer(text)]
     result = _RELATIVE.sub(pin, text)
     return result, found + [days for match in written if (days := _written(match, today, ahead))]
+
+
+def _is_in_a_name(match: re.Match[str]) -> bool:
+    """As in "USA Today": a capital in mid-sentence, or a capital on the word after it too."""
+    if match["weekday"] or not match[0][0].isupper():
+        return False
+    before = match.string[max(match.start() - 2, 0) : match.start()]
+    is_mid_sentence = before[:1].isalnum() or before.endswith(("'", '"', "“"))
+    return is_mid_sentence or _CAPITALISED_WORD.match(match.string, match.end()) is not None
 
 
 def _relative(match: re.Match[str], today: date, ahead: bool) -> Days | None:

@@ -1,15 +1,15 @@
-"""What an extractor reads and returns. No database and no model: plain values only.
+"""What a reader is given and what it returns. No database and no model: plain values only.
 
-A draft is a suggestion. The job that stores it chooses the scope and the authority.
+A draft is a suggestion. Filing chooses its scope and its authority.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Protocol
+from typing import NamedTuple
 
 # A draft with less confidence than this is proposed for review instead of published.
 PUBLISH_CONFIDENCE = 0.6
+SPEAKING_ROLES = ("user", "assistant")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,18 +20,15 @@ class Turn:
     role: str
     text: str
     name: str = ""
+    # In the speaker's own offset from UTC.
     at: datetime | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Excerpt:
-    """A stretch of one conversation, oldest first.
+class Quote(NamedTuple):
+    """A span of one turn's text."""
 
-    Only `new` turns yield drafts. `earlier` turns were read before, and explain the new ones.
-    """
-
-    new: Sequence[Turn]
-    earlier: Sequence[Turn] = ()
+    turn_id: str
+    text: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,40 +44,36 @@ class Draft:
 
     kind: str
     text: str
-    # The first id is the new turn whose speaker makes the point; `quote` is a span of its text.
-    # Any others explain it, such as the proposal that was turned down.
-    source_ids: tuple[str, ...]
-    quote: str
-    extractor: str
+    # The first is by the speaker who makes the point. Erasure reaches only what is quoted.
+    quotes: tuple[Quote, ...]
     confidence: float
     reason: str = ""
-    # The sentence before the quote, where the text repeats it to stand alone.
-    lead_in: str = ""
-    # The spans of the other turns that it draws on. Without any, it draws on all of them.
-    explaining_quotes: tuple[str, ...] = ()
     alternatives: tuple[str, ...] = ()
     entities: tuple[str, ...] = ()
     relation: Relation | None = None
-    # What brought this about, in words. The job links it to a memory that says so, if any.
+    # What brought this about, in words. Filing links it to a memory that says so, if any.
     cause: str = ""
     occurred_at: datetime | None = None
     due_at: datetime | None = None
     valid_until: datetime | None = None
     # The speaker's own taste or private life, rather than the project's business.
     personal: bool = False
+    # It says "I", so filing puts the speaker's name before it.
+    first_person: bool = False
     # It puts right something said or done earlier.
     correction: bool = False
-    # It reports a task done or a question answered. The job finds which, by the draft's text.
+    # It reports a task done or a question answered.
     closes: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
-class Extraction:
-    """An extractor's answer. `notice` tells people why a lesser extractor stood in, if one did."""
+class Retraction:
+    """The speaker takes back what they said, or says that a rule has ended."""
 
-    drafts: Sequence[Draft] = field(default_factory=tuple)
-    notice: str = ""
-
-
-class Extractor(Protocol):
-    def __call__(self, excerpt: Excerpt) -> Extraction: ...
+    quote: Quote
+    # The words that say what is meant. With none, it is what was said last.
+    about: str
+    # It may mean any rule of the scope, and not only a note on this conversation.
+    lifts: bool = False
+    # It may reach further back than the speaker's last turn.
+    reaches_back: bool = False

@@ -1,124 +1,231 @@
-"""Store drafts through the write path. Scope and authority are chosen here, never by a model."""
+"""Store what a reader found, through the write path. No model chooses a scope or an authority."""
 
-import logging
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime, timedelta, timezone
 
 from django.utils.dateparse import parse_datetime
 
-from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Extraction
+from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Quote, Turn
 from memory.capture.ties import Ties
-from memory.kinds import Kind
-from memory.models import Authority, Conversation, Memory, Message, MessageRole
-from memory.write import authority, lifecycle
+from memory.kinds import RULES, Kind
+from memory.models import Authority, Conversation, Memory, Message, MessageRole, Status
+from memory.models.memories import Withdrawal
+from memory.write import authority, locks, notes, succession
 from memory.write import drafts as written
+from memory.write.reconcile.links import mark_reconciled
 from memory.write.remember import remember
 from permissions.actor import Actor
-from permissions.errors import Problem
+from permissions.errors import Conflict, Forbidden
 from permissions.models import Scope
 from permissions.roles import Role
 
-logger = logging.getLogger(__name__)
-
-# A report of work done needs less confidence when it matches an open item.
-CORROBORATED = PUBLISH_CONFIDENCE - 0.15
+LONGEST_DISPUTED = 400
 
 
-def private_scope(sender: Actor) -> Scope | None:
-    """Where the speaker's own tastes go, if the sender's token reaches it."""
-    scope = sender.person_scope if sender.person else sender.own_scope
+def own_scope(sender: Actor, conversation: Conversation) -> Scope | None:
+    """Where the speaker's tastes go, if the speaker is known to be the token's person."""
+    if not conversation.own_words or conversation.subject or conversation.stamp:
+        return None
+    scope = sender.person_scope
     return scope if scope and sender.role_on(scope) >= Role.CONTRIBUTOR else None
 
 
 def scopes_written(sender: Actor, conversation: Conversation) -> list[Scope]:
-    return [scope for scope in (conversation.scope, private_scope(sender)) if scope]
+    return [scope for scope in (conversation.scope, own_scope(sender, conversation)) if scope]
 
 
-def file_drafts(
-    *,
-    sender: Actor,
-    conversation: Conversation,
-    extraction: Extraction,
-    messages: Sequence[Message],
-) -> None:
-    """In the caller's transaction. `messages` are all that the drafts may cite."""
-    by_id = {str(message.id): message for message in messages}
-    labels = conversation.stamp.get("labels", {})
-    ties = Ties(sender, scopes_written(sender, conversation), labels)
-    for draft in extraction.drafts:
-        try:
-            _file(sender, conversation, draft, by_id, ties, extraction.notice)
-        except Problem as problem:
-            # The write path would refuse it again, so there is nothing to retry.
-            logger.info(
-                "A draft from message %s was refused: %s", draft.source_ids[0], problem.code
+def turn_of(message: Message, conversation: Conversation) -> Turn:
+    is_the_person = conversation.own_words and message.role == MessageRole.USER
+    return Turn(
+        id=str(message.id),
+        role=message.role,
+        text=message.content,
+        name=message.name or (_person_name(conversation) if is_the_person else ""),
+        at=message.at.astimezone(timezone(timedelta(minutes=message.utc_offset))),
+    )
+
+
+def _person_name(conversation: Conversation) -> str:
+    person = conversation.acting_for or conversation.author
+    is_known = person and person.is_person and not conversation.subject
+    return person.label.partition(":")[2] if person and is_known else ""
+
+
+@dataclass
+class Outcome:
+    added: list[Memory] = field(default_factory=list)
+    ended: list[Memory] = field(default_factory=list)
+    # What the speaker disputed, and had no authority to end.
+    conflicts: list[Memory] = field(default_factory=list)
+    # What was not done, and why not.
+    dropped: list[tuple[str, str]] = field(default_factory=list)
+
+
+class Filing:
+    """One reader's changes to one conversation's notes, in the caller's transaction.
+
+    Each method raises a `Problem` where the write path refuses.
+    """
+
+    def __init__(
+        self,
+        sender: Actor,
+        conversation: Conversation,
+        messages: Sequence[Message],
+        provenance: Mapping[str, str],
+    ) -> None:
+        """`messages` are all that may be quoted."""
+        self.sender = sender
+        self.conversation = conversation
+        self.messages = {str(message.id): message for message in messages}
+        self.provenance = {"via": "stenographer", **provenance}
+        scopes = scopes_written(sender, conversation)
+        locks.lock_scopes(scope.id for scope in scopes)
+        self.ties = Ties(sender, scopes, conversation.stamp.get("labels", {}))
+        self.outcome = Outcome()
+
+    def add(self, draft: Draft) -> Memory:
+        message, stamp = self.messages[draft.quotes[0].turn_id], self.conversation.stamp
+        scope, restricted = self._audience(draft)
+        standing = self._standing(message)
+        is_doubtful = draft.confidence < PUBLISH_CONFIDENCE
+        # Another program's users have no review inbox.
+        if is_doubtful and (stamp or self.conversation.subject or restricted):
+            raise Conflict("It is doubtful, and nobody would review it.")
+        occurred_at = _in_utc(draft.occurred_at) or message.at
+        cause = self.ties.cause_of(draft)
+        memory, outcome = remember(
+            actor=self.sender,
+            draft=written.Draft(
+                scope=scope.label,
+                kind=draft.kind,
+                text=f"{self._speaker(message, draft)}: {draft.text}"
+                if draft.first_person
+                else draft.text,
+                reason=draft.reason,
+                alternatives=draft.alternatives,
+                entities=draft.entities,
+                relation=asdict(draft.relation) if draft.relation else None,
+                occurred_at=occurred_at,
+                due_at=_in_utc(draft.due_at),
+                valid_until=parse_datetime(stamp.get("valid_until", ""))
+                or _in_utc(draft.valid_until),
+                labels=stamp.get("labels", {}),
+                metadata=stamp.get("metadata", {}),
+                confidence=_confidence(draft, standing),
+                restricted=restricted,
+                caused_by=[cause.id] if cause else [],
+                origin=written.Origin(
+                    authority=standing,
+                    propose=is_doubtful,
+                    correction=draft.correction and message.role == MessageRole.USER,
+                    provenance=self.provenance | ({"private": True} if restricted else {}),
+                    passages=list(map(self.passage, draft.quotes)),
+                    unless_erased=True,
+                ),
+            ),
+        )
+        self.ties.added.append(memory)
+        if outcome != "duplicate":
+            self.outcome.added.append(memory)
+        return memory
+
+    def withdraw(self, note: Memory, why: Withdrawal, *, reworded_as: Memory | None = None) -> None:
+        self._ended(
+            notes.withdraw(
+                actor=self.sender,
+                conversation=self.conversation,
+                note=note,
+                why=why,
+                reworded_as=reworded_as,
             )
+        )
+
+    def replace(self, old: Memory, new: Memory, quote: Quote) -> None:
+        """`new` says what now holds in place of `old`, on the word of the quoted speaker."""
+        standing = self._standing_against(old, quote)
+        old = notes.replace_or_contest(actor=self.sender, new=new, old=old, standing=standing)
+        # The reader has said how the two stand. A lesser judge is not to say otherwise.
+        mark_reconciled(actor=self.sender, memories=[new])
+        if old.status == Status.SUPERSEDED:
+            self._ended(old)
+        elif succession.conflict_edges([new, old]).exists():
+            self.outcome.conflicts.append(old)
+
+    def may_end(self, memory: Memory, quote: Quote) -> bool:
+        message = self.messages[quote.turn_id]
+        is_later = message.at >= memory.occurred_at
+        return is_later and notes.may_end(self.sender, memory, self._standing_of_name(message))
+
+    def end(self, memory: Memory, quote: Quote) -> None:
+        """The quoted speaker says that it no longer holds. If they may not, it is a conflict."""
+        standing = self._standing_against(memory, quote)
+        if self.may_end(memory, quote):
+            self._ended(*notes.end(actor=self.sender, memory=memory, standing=standing))
+            return
+        message = self.messages[quote.turn_id]
+        if message.role != MessageRole.USER or memory.scope_id != self.conversation.scope_id:
+            raise Forbidden("The speaker may not end this memory.")
+        words = " ".join(quote.text.split())[:LONGEST_DISPUTED]
+        dispute = Draft(
+            kind=Kind.FACT,
+            text=f"{self._speaker(message)} says that a {memory.kind} no longer holds: “{words}”",
+            quotes=(quote,),
+            confidence=PUBLISH_CONFIDENCE,
+        )
+        self.replace(memory, self.add(dispute), quote)
+
+    def passage(self, quote: Quote) -> written.Passage:
+        message = self.messages[quote.turn_id]
+        start = message.content.find(quote.text)
+        if start < 0:
+            return written.Passage(message.id, 0, len(message.content))
+        return written.Passage(message.id, start, start + len(quote.text))
+
+    def _ended(self, *memories: Memory) -> None:
+        self.ties.added += memories
+        self.outcome.ended += memories
+
+    def _audience(self, draft: Draft) -> tuple[Scope, bool]:
+        """The scope, and whether it is restricted to those who see the conversation."""
+        conversation = self.conversation
+        if not draft.personal or conversation.subject or conversation.stamp:
+            return conversation.scope, False
+        if home := own_scope(self.sender, conversation):
+            return home, False
+        return conversation.scope, not conversation.shared
+
+    def _speaker(self, message: Message, draft: Draft | None = None) -> str:
+        """A private life is put down to the token's person only if the words are surely theirs."""
+        may_be_anothers = draft and draft.personal and not self.conversation.own_words
+        return (
+            message.name or ("" if may_be_anothers else _person_name(self.conversation)) or "User"
+        )
+
+    def _standing(self, message: Message) -> str:
+        is_stated = message.role == MessageRole.USER and self.sender.person
+        return Authority.STATED if is_stated else Authority.INFERRED
+
+    def _standing_of_name(self, message: Message) -> str:
+        """In a group's chat, somebody else's words do not carry the sender's authority."""
+        names = ("", _person_name(self.conversation).casefold())
+        is_another = message.name.casefold() not in names and not self.conversation.own_words
+        if is_another and not self.conversation.subject:
+            return Authority.INFERRED
+        return self._standing(message)
+
+    def _standing_against(self, memory: Memory, quote: Quote) -> str:
+        message = self.messages[quote.turn_id]
+        if message.at < memory.occurred_at:
+            raise Conflict("The memory is newer than the words that would end it.")
+        if memory.kind in RULES and message.role != MessageRole.USER:
+            raise Forbidden("Only a person's words end a rule.")
+        return self._standing_of_name(message)
 
 
-def _file(
-    sender: Actor,
-    conversation: Conversation,
-    draft: Draft,
-    messages: Mapping[str, Message],
-    ties: Ties,
-    notice: str,
-) -> None:
-    message = messages[draft.source_ids[0]]
-    from_user = message.role == MessageRole.USER
-    is_sure = draft.confidence >= PUBLISH_CONFIDENCE
-    # An assistant's aside may report work done, but it answers nobody's open question.
-    may_close = draft.confidence >= CORROBORATED if draft.closes else is_sure and from_user
-    finished = ties.closed_by(draft) if may_close else None
-    if draft.closes and not from_user and finished is None:
-        return
-    # Another program's users are labels: they have no scope of their own, and no review inbox.
-    stamp = conversation.stamp
-    scope = private_scope(sender) if draft.personal and not stamp else conversation.scope
-    if scope is None and draft.kind != Kind.PREFERENCE:
-        return
-    standing = Authority.STATED if from_user and sender.person else Authority.INFERRED
-    cause = ties.cause_of(draft)
-    provenance = {"via": "stenographer", "extractor": draft.extractor}
-    origin = written.Origin(
-        authority=standing,
-        # A taste with no scope of its own to go to is not made the project's without review.
-        propose=not (is_sure or finished or stamp) or scope is None,
-        correction=draft.correction and from_user,
-        provenance=provenance | ({"notice": notice} if notice else {}),
-        passages=_passages(draft, messages),
-        unless_erased=True,
-    )
-    memory, _ = remember(
-        actor=sender,
-        draft=written.Draft(
-            scope=(scope or conversation.scope).label,
-            kind=draft.kind,
-            text=draft.text,
-            reason=draft.reason,
-            alternatives=draft.alternatives,
-            entities=draft.entities,
-            relation=asdict(draft.relation) if draft.relation else None,
-            occurred_at=draft.occurred_at or message.at,
-            due_at=draft.due_at,
-            valid_until=parse_datetime(stamp.get("valid_until", "")) or draft.valid_until,
-            labels=stamp.get("labels", {}),
-            metadata=stamp.get("metadata", {}),
-            confidence=_confidence(draft, standing),
-            caused_by=[cause.id] if cause else [],
-            origin=origin,
-        ),
-    )
-    ties.added.append(memory)
-    if finished and _may_close(memory, finished, message):
-        with suppress(Problem):
-            ties.added.append(lifecycle.resolve(actor=sender, memory_id=finished.id))
-
-
-def _may_close(report: Memory, item: Memory, message: Message) -> bool:
-    """An old chat, imported late, does not finish today's task."""
-    is_later = message.at >= item.occurred_at
-    return report.published and is_later and authority.outranks(report, item)
+def _in_utc(moment: datetime | None) -> datetime | None:
+    return moment.astimezone(UTC) if moment else None
 
 
 def _confidence(draft: Draft, standing: str) -> float:
@@ -126,21 +233,3 @@ def _confidence(draft: Draft, standing: str) -> float:
     ceilings = authority.DEFAULT_CONFIDENCE
     highest = ceilings[Authority.STATED]
     return round(min(draft.confidence, highest) * ceilings[standing] / highest, 2)
-
-
-def _passages(draft: Draft, messages: Mapping[str, Message]) -> list[written.Passage]:
-    source, *explaining = (messages[each] for each in draft.source_ids)
-    passages = _spans(source, [draft.quote])
-    if draft.lead_in:
-        passages += _spans(source, [draft.lead_in])
-    for message in explaining:
-        passages += _spans(message, draft.explaining_quotes)
-    return passages
-
-
-def _spans(message: Message, quotes: Sequence[str]) -> list[written.Passage]:
-    found = [(start, len(quote)) for quote in quotes if (start := message.content.find(quote)) >= 0]
-    return [
-        written.Passage(message.id, start, start + length)
-        for start, length in found or [(0, len(message.content))]
-    ]

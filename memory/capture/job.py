@@ -1,4 +1,4 @@
-"""Read each conversation's new messages, once.
+"""Have the quick reader read each conversation's new messages, once.
 
 A batch's memories and the marks on its messages are one transaction, so a worker that is killed
 leaves both or neither. The models run before it, under a lock that ends with the connection.
@@ -8,7 +8,6 @@ import logging
 import traceback
 from contextlib import suppress
 from datetime import timedelta
-from functools import partial
 from itertools import takewhile
 from uuid import UUID
 
@@ -18,13 +17,11 @@ from django.utils import timezone
 
 from memory import access, wakeups
 from memory.capture import filing
-from memory.capture.drafts import Excerpt, Extraction, Turn
-from memory.capture.llm import extractor_for
-from memory.capture.quick import reader as local
-from memory.capture.quick.proposals import SPEAKING_ROLES
-from memory.models import Citation, Conversation, ExtractionSetback, Memory, Message, Status
+from memory.capture.drafts import SPEAKING_ROLES
+from memory.capture.quick import reader
+from memory.capture.quick.filing import file_all
+from memory.models import Conversation, ExtractionSetback, Message, MessageRole
 from memory.providers import ModelUnavailable
-from memory.providers.llm import CapReached
 from memory.write import locks
 from permissions.actor import Actor, Limits
 from permissions.errors import Unavailable
@@ -42,6 +39,7 @@ LONGEST_RETRY = timedelta(hours=1)
 FAILED_AFTER = 3
 # How long a flush waits for a worker that is on the same conversation, before it goes ahead.
 FLUSH_PATIENCE_SECONDS = 20
+PROVENANCE = {"reader": "quick", "extractor": reader.NAME}
 
 
 def read_pending() -> int:
@@ -53,19 +51,22 @@ def read_pending() -> int:
     for row in waiting[:MOST_CONVERSATIONS_TRIED]:
         with locks.alone_with(f"extract {row['conversation']}") as is_ours, suppress(Unavailable):
             if is_ours:
-                read += _read_or_record(row["conversation"], urgent=False)
+                read += _read_or_record(row["conversation"])
         if read >= BATCH:
             break
     return read
 
 
-def flush(*, actor: Actor, key_or_id: UUID | str) -> list[Memory]:
-    """Read what is unread now. Gives all that the conversation has yielded and the caller sees."""
-    conversation = access.get_conversation(actor, key_or_id)
-    _read_through(conversation, urgent=True)
-    cited = Citation.objects.filter(message__conversation=conversation).values("memory")
-    yielded = access.memories(actor).filter(id__in=cited).exclude(status=Status.ERASED)
-    return list(yielded.order_by("created_at", "id"))
+def read_through(conversation: Conversation) -> None:
+    """Up to the message that was last when it was asked, however fast more arrive."""
+    left = _unread().filter(conversation=conversation, position__lt=conversation.message_count)
+    # This spares two readers the same model work. Storing is safe without it.
+    with locks.alone_with(f"extract {conversation.id}", patience=FLUSH_PATIENCE_SECONDS):
+        while left.exists():
+            _read_or_record(conversation.id)
+    # A worker that was woken meanwhile found the conversation taken, and left it.
+    if _unread().filter(conversation=conversation).exists():
+        wakeups.after_commit("extract")
 
 
 def read_scope(scope: Scope) -> None:
@@ -75,7 +76,7 @@ def read_scope(scope: Scope) -> None:
     failure = None
     for conversation in access.conversations(custodian).filter(id__in=unread):
         try:
-            _read_through(conversation, urgent=False)
+            read_through(conversation)
         except Unavailable as error:
             failure = error
     if failure:
@@ -93,33 +94,28 @@ def setbacks(actor: Actor) -> QuerySet[ExtractionSetback]:
     return ExtractionSetback.objects.filter(conversation__in=held_up).order_by("retry_at")
 
 
+def conversation_for_work(conversation_id: UUID) -> Conversation | None:
+    """Only to find its sender, as whom the messages are then read. None if it has been erased."""
+    related = Conversation.objects.select_related("scope", "author__organisation", "acting_for")
+    return related.filter(id=conversation_id).first()
+
+
+def sender_of(conversation: Conversation, limits: dict) -> Actor:
+    assert conversation.author is not None, "a job holds no conversations"
+    return Actor.of(
+        conversation.author, acting_for=conversation.acting_for, limits=Limits.from_json(limits)
+    ).about(conversation.subject)
+
+
 def _unread() -> QuerySet[Message]:
     """The queue. Nothing is read from it but ids and counts."""
     return Message.objects.filter(unread=True, erased=False)
 
 
-def _read_through(conversation: Conversation, *, urgent: bool) -> None:
-    """Up to the message that was last when it was asked, however fast more arrive."""
-    left = _unread().filter(conversation=conversation, position__lt=conversation.message_count)
-    # This spares two readers the same model work. Storing is safe without it.
-    with locks.alone_with(f"extract {conversation.id}", patience=FLUSH_PATIENCE_SECONDS):
-        while left.exists():
-            _read_or_record(conversation.id, urgent=urgent)
-    # A worker that was woken meanwhile found the conversation taken, and left it.
-    if _unread().filter(conversation=conversation).exists():
-        wakeups.after_commit("extract")
-
-
-def _read_or_record(conversation_id: UUID, *, urgent: bool) -> int:
+def _read_or_record(conversation_id: UUID) -> int:
     """Raises Unavailable once the failure is on record."""
     try:
-        return _read_batch(conversation_id, urgent)
-    except CapReached as cap:
-        ExtractionSetback.objects.update_or_create(
-            conversation_id=conversation_id,
-            defaults={"failures": 0, "problem": str(cap), "retry_at": cap.retry_at},
-        )
-        raise Unavailable(str(cap), code="extraction_failed") from cap
+        return _read_batch(conversation_id)
     except Exception as error:
         # Another error's own words might quote a message.
         cause = str(error) if isinstance(error, ModelUnavailable) else f"{type(error).__name__}."
@@ -131,6 +127,8 @@ def _read_or_record(conversation_id: UUID, *, urgent: bool) -> int:
 
 
 def _record_failure(conversation_id: UUID, problem: str) -> None:
+    if conversation_for_work(conversation_id) is None:
+        return
     last = ExtractionSetback.objects.filter(conversation_id=conversation_id).first()
     failures = last.failures if last else 0
     retry_at = timezone.now() + min(FIRST_RETRY * 3 ** min(failures, 10), LONGEST_RETRY)
@@ -140,42 +138,37 @@ def _record_failure(conversation_id: UUID, problem: str) -> None:
     )
 
 
-def _read_batch(conversation_id: UUID, urgent: bool) -> int:
+def _read_batch(conversation_id: UUID) -> int:
     queue = _unread().filter(conversation_id=conversation_id).order_by("position")
     rows = list(queue.values_list("id", "sender_limits")[:BATCH])
-    if not rows:
+    conversation = conversation_for_work(conversation_id)
+    if not rows or conversation is None:
         return 0
     limits = rows[0][1]
     ids = [message_id for message_id, _ in takewhile(lambda row: row[1] == limits, rows)]
-    conversation = Conversation.objects.select_related(
-        "scope", "author__organisation", "acting_for"
-    ).get(id=conversation_id)
-    sender = _sender(conversation, limits)
+    sender = sender_of(conversation, limits)
     earlier, new = _messages(sender, conversation, ids)
-    extraction = _extract(sender, conversation, earlier, new, urgent)
+    reading = reader.Reading()
+    if any(message.role == MessageRole.USER for message in new):
+        turns = [filing.turn_of(message, conversation) for message in [*earlier, *new]]
+        reader.load_models()
+        reading = reader.read(
+            turns[len(earlier) :], turns[: len(earlier)], subject=bool(conversation.subject)
+        )
     # Rights may have changed while the models ran.
     sender.refresh()
     with transaction.atomic():
-        if extraction.drafts:
+        if reading.found:
             locks.lock_scopes(scope.id for scope in filing.scopes_written(sender, conversation))
         if not _claim(ids, [*earlier, *new]):
             return len(ids)
-        if extraction.drafts and _may_write(sender, conversation):
-            filing.file_drafts(
-                sender=sender,
-                conversation=conversation,
-                extraction=extraction,
-                messages=[*earlier, *new],
+        Message.objects.filter(id__in=reading.unreadable).update(unreadable=True)
+        if reading.found and _may_write(sender, conversation):
+            file_all(
+                filing.Filing(sender, conversation, [*earlier, *new], PROVENANCE), reading.found
             )
         ExtractionSetback.objects.filter(conversation=conversation).delete()
     return len(ids)
-
-
-def _sender(conversation: Conversation, limits: dict) -> Actor:
-    assert conversation.author is not None, "a job holds no conversations"
-    return Actor.of(
-        conversation.author, acting_for=conversation.acting_for, limits=Limits.from_json(limits)
-    )
 
 
 def _may_write(sender: Actor, conversation: Conversation) -> bool:
@@ -194,28 +187,6 @@ def _messages(
         return [], []
     earlier = spoken.filter(position__lt=new[0].position).exclude(content="").order_by("-position")
     return list(earlier[:EARLIER_TURNS])[::-1], new
-
-
-def _extract(
-    sender: Actor,
-    conversation: Conversation,
-    earlier: list[Message],
-    new: list[Message],
-    urgent: bool,
-) -> Extraction:
-    if not new:
-        return Extraction()
-    person = sender.person.label.partition(":")[2] if sender.person else "User"
-
-    def turn(message: Message) -> Turn:
-        name = message.name or (person if message.role == "user" else "")
-        return Turn(
-            id=str(message.id), role=message.role, text=message.content, name=name, at=message.at
-        )
-
-    patient = partial(local.extract, wait=True)
-    extractor = extractor_for(conversation.scope, local=patient, urgent=urgent)
-    return extractor(Excerpt(earlier=list(map(turn, earlier)), new=list(map(turn, new))))
 
 
 def _claim(ids: list[UUID], read: list[Message]) -> bool:

@@ -10,6 +10,10 @@ _ABBREVIATIONS = ("e.g", "i.e", "vs", "Mr", "Mrs", "Ms", "Dr", "Prof", "St", "ap
 _NOT_ABBREVIATED = r"(?<!^\d\.)(?<!\n\d\.)(?<!: \d\.)" + "".join(
     rf"(?<!\b{re.escape(word)}\.)" for word in _ABBREVIATIONS
 )
+# These may also end a sentence, but only before a capital.
+_MAY_END = ("a.m", "p.m", "etc", "Inc", "Ltd", "Co", "Corp", "U.S", "U.K", "E.U", "min", "max")
+_NOT_ABBREVIATED += "".join(rf"(?!(?<=\b{re.escape(word)}\.) [^A-Z])" for word in _MAY_END)
+_NOT_ABBREVIATED += r"(?!(?<=\d[ap]\.m\.) [^A-Z])"
 # A line that begins in lower case was only wrapped.
 _SENTENCE_END = (
     rf"{_NOT_ABBREVIATED}(?<=[.!?…])\s+|(?<=[.!?][\"”)])\s+|(?<=[。！？])|\n(?![a-z])\s*"

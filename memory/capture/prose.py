@@ -1,28 +1,62 @@
 """Find what a speaker wrote, among what they pasted and what their tools added."""
 
 import re
+from collections.abc import Iterator
 
 from memory.served import SERVED_CONTEXT
 
 # Tags that agents' harnesses put into a user's turn. Any name with - or _ in it is one too.
-_MACHINE_TAG = r"(?:[a-z]+[-_][\w-]+|system|context|document|file|output|result|quote|blockquote)"
+_MACHINE_TAG = (
+    r"(?:[a-z]{1,40}[-_][\w-]{1,60}|system|context|document|file|output|result|quote|blockquote)"
+)
+# A closing tag may repeat the attributes of its opening one.
+_TAG = re.compile(rf"<(/?)({_MACHINE_TAG})(?:\s[^<>]{{0,300}})?>", re.IGNORECASE)
 _NOT_THEIRS = re.compile(
     "|".join(
         (
             r"```.*?(?:```|\Z)",
             r"^[ \t]*~~~.*?(?:^[ \t]*~~~|\Z)",
-            r'""".*?"""',
+            r'""".*?(?:"""|\Z)',
             r"^[ \t]*>[^\n]*",
             r"^(?:-+ ?(?:forwarded|original) message|on [^\n]{5,120} wrote:$).*",
+            r"^(?:from|subject): [^\n]{1,200}\n(?:to|cc|date|sent|from|subject): .*",
             r"^Traceback \(most recent call last\):(?:\n[ \t][^\n]*)*(?:\n[^\n]*)?",
         )
     ),
     re.DOTALL | re.IGNORECASE | re.MULTILINE,
 )
-_OPENING_TAG = re.compile(rf"<({_MACHINE_TAG})(?:\s[^<>]{{0,300}})?>", re.IGNORECASE)
+# Whole sentences in quotation marks are somebody else's.
+_QUOTED = re.compile(r'(?<!\S)["“](?=[^"“”]{0,2000}[.!?](?:\s[^"“”]|["”]))[^"“”]{30,2000}["”]')
+_TEXT = (
+    r"(?:text|paragraph|passage|sentences?|e-?mail|mail|message|letter|post|article|essay|memo"
+    r"|draft|story|scene|dialogue|speech|blurb|copy|excerpt|transcript|announcement|this|these"
+    r"|following|below)"
+)
+# What follows one of these is material to work on, or make-believe, and not the speaker's word.
+_HANDS_OVER = re.compile(
+    r"\b(?:proof-?read|translat(?:e|ion of)|summari[sz]e|paraphrase|rephrase|reword|rewrite|polish"
+    r"|shorten|critique|copy-?edit|spell-?check|tl;?dr"
+    r"|(?:fix|check|correct|improve) (?:\w+ ){0,2}(?:grammar|spelling|typos|wording|tone|english)"
+    rf"|(?:continue|finish|rate|grade|edit|review|(?:reply|respond) to) (?:\w+ ){{1,2}}{_TEXT}"
+    rf"|(?:what do you (?:think|make) of|thoughts on) (?:\w+ ){{0,2}}{_TEXT}"
+    r"|(?:wrote|writes|said|says|sent(?: me| us)?|replied|posted|reads)(?: this| back)?(?=:)"
+    r"|(?:here(?: is|['’]s)|below is) (?:an?|the|their|his|her|what) (?:[\w'’]+ ){0,2}"
+    r"(?:e-?mail|mail|message|letter|post|article|excerpt|reply|response|example|sample|said|sent)"
+    r")\b[^\n:]{0,120}(?::\s|\n)"
+    r"|\b(?:role-?play\w*|let['’]?s pretend|(?<![^\n.!?] )pretend|in[- ]character"
+    r"|(?:write|for|in) (?:me )?(?:an?|my|the) (?:\w+ )?"
+    r"(?:novel|short story|screenplay|fiction))\b",
+    re.IGNORECASE,
+)
+# The same request, put after the material.
+_HANDS_BACK = re.compile(
+    r"\b(?:proof-?read|translate|summari[sz]e|paraphrase|rephrase|reword|rewrite|polish|shorten"
+    r"|(?:grammar|spelling|typos) (?:in|of)) (?:that|this|it|the (?:\w+ )?above)\b[^\n]{0,80}\Z",
+    re.IGNORECASE,
+)
 _MACHINE_LINE = re.compile(
     r"\s*(?:\$ |#{1,6} |//|\||@@|\[?\d{4}-\d\d-\d\d[T ]\d\d:|\[?(?:ERROR|WARN|INFO|DEBUG|FATAL)"
-    r"|npm (?:ERR|WARN)|at \S+ ?\(|\w+(?:Error|Exception):|[{}\]])"
+    r"|npm (?:ERR|WARN)|at \S+ ?\(|\w+(?:Error|Exception):|[{}\]]|[A-Z]+(?:_[A-Z]+)+$)"
 )
 _LINE = re.compile(r"[^\n]+")
 _LATIN_LETTER = re.compile(r"[A-Za-zÀ-ž]")
@@ -47,6 +81,21 @@ def blocks_of(text: str, *, longest: int) -> list[str]:
     return [block.strip() for block in joined.split(_GAP) if block.strip()]
 
 
+def asserted_blocks(text: str, *, longest: int) -> Iterator[str]:
+    """Those of `blocks_of` that the speaker says in earnest and as their own view."""
+    blocks = blocks_of(text, longest=longest)
+    if blocks and _HANDS_BACK.search(blocks[-1][-200:]):
+        return
+    for block in blocks:
+        handed = _HANDS_OVER.search(block)
+        own = block[: handed.start()] if handed else block
+        if handed:
+            own = own[: max(map(own.rfind, _STOPS)) + 1]
+        yield from (part.strip() for part in _QUOTED.split(own) if part.strip())
+        if handed:
+            return
+
+
 def _two_ends(text: str, each: int) -> str:
     """The sentence that a cut goes through is left out: half of one may say the opposite."""
     head, tail = text[:each], text[-each:]
@@ -57,25 +106,28 @@ def _two_ends(text: str, each: int) -> str:
 
 def without_pasted(text: str) -> list[str]:
     """The spans of `text` outside code, quotations, tagged additions and served context."""
-    text = _without_tagged(SERVED_CONTEXT.sub(_GAP, text))
-    return _NOT_THEIRS.sub(_GAP, text).split(_GAP)
+    return _NOT_THEIRS.sub(_GAP, _GAP.join(without_tagged(text))).split(_GAP)
 
 
-def _without_tagged(text: str) -> str:
+def without_tagged(text: str) -> list[str]:
+    """The spans of `text` outside what a harness added or marked as pasted, and served context."""
+    text = SERVED_CONTEXT.sub(_GAP, text)
+    tags = list(_TAG.finditer(text))
+    last_closing = {tag[2].lower(): tag.start() for tag in tags if tag[1]}
     kept = []
-    position = 0
-    unclosed = set()
-    for opening in _OPENING_TAG.finditer(text):
-        closing = f"</{opening[1]}>"
-        if opening.start() < position or closing in unclosed:
-            continue
-        end = text.find(closing, opening.end())
-        if end < 0:
-            unclosed.add(closing)
-            continue
-        kept.append(text[position : opening.start()])
-        position = end + len(closing)
-    return _GAP.join([*kept, text[position:]])
+    position, inside, depth = 0, "", 0
+    for tag in tags:
+        name = tag[2].lower()
+        # A tag that is only mentioned never closes. A paste that was cut short does not either.
+        closes = last_closing.get(name, -1) > tag.start() or name == "pasted_content"
+        if not inside and not tag[1] and closes:
+            kept.append(text[position : tag.start()])
+            inside, depth = name, 1
+        elif name == inside:
+            depth += -1 if tag[1] else 1
+            if depth == 0 or tag.start() == last_closing.get(name):
+                position, inside = tag.end(), ""
+    return _GAP.join([*kept, "" if inside else text[position:]]).split(_GAP)
 
 
 def _own_line(match: re.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""Which stored memory a draft finishes, answers, or gives as its cause.
+"""Which stored memory a statement finishes, answers, takes back, or gives as its cause.
 
 Shared words decide, and only a clear winner counts: leaving a finished task open costs less than
 closing one that is not.
@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from memory import access
 from memory.capture.details import entities_in
 from memory.capture.drafts import Draft
-from memory.kinds import Kind
+from memory.kinds import RULES, Kind
 from memory.models import Memory, Status
 from memory.recall.terms import terms
 from permissions.actor import Actor
@@ -36,6 +36,14 @@ _FRAMING = frozenset(
         " sunday please make get got ok okay yes went turns out chose use don't haven't i've i'll"
     )
 )
+_RETRACTING = frozenset(
+    terms(
+        "rule ban freeze restriction constraint embargo moratorium policy requirement lift lifted"
+        " lifting over gone ended dropped withdrawn revoked cancelled longer applies apply holds"
+        " anymore allowed permitted again never always fine said told everything memory notes"
+        " confidential private secret actually sorry officially hereby"
+    )
+)
 _PAST_TENSES = {"sent": "send", "wrote": "write", "written": "write", "paid": "pay"}
 _PAST_TENSES |= {"bought": "buy", "built": "build", "told": "tell", "ran": "run", "met": "meet"}
 _ADDED = re.compile(r"^[^\s:]+(?: [^\s:]+){0,2}: | \((?:\w+ of )?\d{4}[-\dQ ]*\)")
@@ -46,8 +54,10 @@ class Ties:
     """For one batch of drafts, so that a later one may be tied to an earlier."""
 
     def __init__(self, actor: Actor, scopes: Sequence[Scope], labels: dict[str, str]) -> None:
-        self.known = access.memories(actor).filter(
-            scope__in=scopes, status=Status.ACTIVE, restricted=False, verbatim=False, labels=labels
+        self.known = (
+            access.memories(actor)
+            .filter(scope__in=scopes, subject=actor.subject, labels=labels)
+            .filter(status=Status.ACTIVE, restricted=False, verbatim=False)
         )
         self.added: list[Memory] = []
         self._subject_of = cache(_subject)
@@ -88,6 +98,27 @@ class Ties:
 
         return _clear_best(self._among(self._causes, CAUSING_KINDS), fit)
 
+    def rules_lifted_by(self, words: str) -> list[Memory]:
+        """The one rule that these words name well enough, wherever it was made."""
+        said = subject_of_retraction(words)
+
+        def fit(rule: Memory) -> float:
+            about = self._subject_of(rule.text) - _RETRACTING
+            shared = len(about & said)
+            # "The Redis ban" is one word of its rule. A longer account has to be mostly about it.
+            is_named = shared and (shared == len(said) or shared >= max(2, len(about) / 2))
+            return shared if is_named else 0
+
+        best = _clear_best(self._among(self._newest(sorted(RULES)), sorted(RULES)), fit)
+        return [best] if best else []
+
+    def named_by(self, words: str, notes: Sequence[Memory]) -> list[Memory]:
+        """Those of one conversation's notes that share the most with these words."""
+        said = subject_of_retraction(words)
+        shared = [len(said & self._subject_of(f"{note.text} {note.reason}")) for note in notes]
+        most = max(shared, default=0)
+        return [note for note, count in zip(notes, shared, strict=True) if count == most > 0]
+
     @cached_property
     def _open(self) -> list[Memory]:
         return self._newest(OPEN_KINDS)
@@ -109,6 +140,10 @@ def _clear_best(memories: Iterable[Memory], fit: Callable[[Memory], float]) -> M
     top = max((score for score, _ in scored), default=0)
     best = [memory for score, memory in scored if score == top]
     return best[0] if len(best) == 1 else None
+
+
+def subject_of_retraction(words: str) -> set[str]:
+    return _subject(words) - _RETRACTING
 
 
 def _subject(text: str) -> set[str]:

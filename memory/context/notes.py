@@ -111,7 +111,7 @@ VISIBLE = """
 # The parts of this condition are those of an index each.
 STANDING = f"""
     kind IN ('constraint', 'rejection', 'task', 'question', 'plan', 'preference', 'skill')
-    OR (kind IN ('fact', 'decision', 'episode', 'summary') AND (
+    OR (kind IN ('fact', 'lesson', 'decision', 'episode', 'summary') AND (
         pinned OR due_at IS NOT NULL OR valid_until IS NOT NULL OR importance >= {IMPORTANT}
     ))
 """
@@ -181,7 +181,7 @@ CHECKPOINT = """ARRAY(
 )"""
 CUED = f"""ARRAY(
     SELECT record_id FROM memory_indexentry
-    WHERE terms @@ %({{cue}})s::tsquery AND kind IN ('fact', 'decision') AND {COMPARABLE}
+    WHERE terms @@ %({{cue}})s::tsquery AND kind IN ('fact', 'lesson', 'decision') AND {COMPARABLE}
     AND {{indexed}}
     ORDER BY (vector <#> %(vector)s::halfvec) + 0, record_id LIMIT {MOST_LEADS // 2}
 )"""
@@ -283,7 +283,7 @@ def _newest(wanted: Wanted) -> list[str]:
     plain = "labels = '{}'"
     conditions = {f"kind = 'decision' AND occurred_at > %(since)s AND {plain}": RECENT_DECISIONS}
     if wanted.latest:
-        conditions[f"kind = 'fact' AND {plain}"] = LATEST_FACTS
+        conditions |= {f"kind = '{kind}' AND {plain}": LATEST_FACTS for kind in ("fact", "lesson")}
     if wanted.subject:
         conditions["subject = %(subject)s AND kind IN ('fact', 'decision')"] = MOST_OF_A_SORT
     if wanted.topic:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from memory import access
-from memory.capture import job
+from memory.capture import service as capture
 from memory.context.request import Request, Window
 from memory.kinds import Kind
 from memory.models import Conversation, Memory
@@ -72,7 +72,7 @@ def save_checkpoint(
     if conversation:
         # If this fails the worker tries again, and the gaps say how many messages are unread.
         with suppress(Problem):
-            job.flush(actor=actor, key_or_id=conversation.id)
+            capture.flush(actor=actor, key_or_id=conversation.id, careful=False)
     homes = [home for home in (actor.person_scope, actor.own_scope) if home]
     home = next((home for home in homes if actor.role_on(home) >= Role.WRITER), None)
     if home is None or actor.subject:

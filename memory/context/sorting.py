@@ -261,7 +261,8 @@ class Sorter:
     @cached_property
     def _latest_facts(self) -> set[str]:
         has_no_matches = self.gathered.mode == "recency"
-        return self._newest(Kind.FACT, LATEST_FACTS, None) if has_no_matches else set()
+        kinds = (Kind.FACT, Kind.LESSON) if has_no_matches else ()
+        return {key for kind in kinds for key in self._newest(kind, LATEST_FACTS, None)}
 
     def _newest(self, kind: str, most: int, since: datetime | None) -> set[str]:
         notes = [

@@ -46,7 +46,7 @@ STATE_HEADINGS: dict[str, str] = {
 LANE_ORDER = {lane: place for place, lane in enumerate(Lane)}
 STATE_ORDER = {kind: place for place, kind in enumerate(STATE_HEADINGS)}
 # The rest hold until they are ended, so a date would tell a model little.
-DATED = frozenset({Kind.FACT, Kind.DECISION, Kind.EPISODE, Kind.SUMMARY, Kind.PLAN})
+DATED = frozenset({Kind.FACT, Kind.LESSON, Kind.DECISION, Kind.EPISODE, Kind.SUMMARY, Kind.PLAN})
 
 # This block's own tag, and the hyphenated ones that agents' harnesses put round it.
 _TAG = re.compile(r"<(?=[\s/\u200b-\u200f\u2060\ufeff]*(?:teamlore|system\b)|/?\w+-\w)", re.I)

@@ -13,6 +13,7 @@ from memory.models.memories import (
     Signal,
     Status,
 )
+from memory.models.readings import Reading
 from memory.models.receipts import Receipt
 from memory.models.rules import RuleVectors
 from memory.models.setbacks import ExtractionSetback
@@ -42,6 +43,7 @@ __all__ = [
     "MemoryTeamGrant",
     "Message",
     "MessageRole",
+    "Reading",
     "Receipt",
     "Revision",
     "RuleVectors",

@@ -43,6 +43,14 @@ class Authority(models.TextChoices):
         return cls.values.index(authority)
 
 
+class Withdrawal(models.TextChoices):
+    """Why capture archived one of its own notes. It is kept in `provenance["withdrawn"]`."""
+
+    BY_SPEAKER = "speaker"
+    BY_READER = "reader"
+    REWORDED = "reworded"
+
+
 class Memory(Importable):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="memories", db_index=False)
@@ -166,6 +174,12 @@ def up_for_recheck() -> Q:
 def made_by_upkeep() -> Q:
     """Episodes, recaps, summaries and profiles, which say again what their sources say."""
     return Q(kind__in=DIGESTS) | Q(provenance__has_key="form")
+
+
+def kept_private_by_capture(prefix: str = "") -> Q:
+    """Restricted only so as to be as private as its conversation, and untouched since."""
+    is_untouched = Q(**{f"{prefix}version": 1}) | Q(**{f"{prefix}provenance__has_key": "withdrawn"})
+    return Q(**{f"{prefix}provenance__has_key": "private"}) & is_untouched
 
 
 def in_force() -> Q:

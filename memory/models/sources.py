@@ -51,6 +51,8 @@ class Conversation(Importable):
     autonomous_agent = models.ForeignKey(
         Principal, models.PROTECT, null=True, related_name="+", db_index=False
     )
+    # The sender has said that its `user` is the token's own person, as the hooks do.
+    own_words = models.BooleanField(default=False, db_default=False)
     message_count = models.PositiveIntegerField(default=0)
     # Another program's `labels`, `metadata` and `valid_until`, for all that is extracted from it.
     stamp = models.JSONField(default=dict)
@@ -97,8 +99,16 @@ class Message(models.Model):
     at = models.DateTimeField()
     created_at = models.DateTimeField(default=timezone.now)
     erased = models.BooleanField(default=False)
-    # Waiting for the stenographer, which works within the limits of the token that sent it.
+    # Minutes east of UTC, as `at` was sent. The speaker's "today" is counted in it.
+    utc_offset = models.SmallIntegerField(default=0, db_default=0)
+    # False if the sender wanted no memories taken from it.
+    extract = models.BooleanField(default=True, db_default=True)
+    # Waiting for the quick reader, and for the careful one.
     unread = models.BooleanField(default=False)
+    awaits_reading = models.BooleanField(default=False, db_default=False)
+    # In a language that the quick reader does not know, and not read by a careful one.
+    unreadable = models.BooleanField(default=False, db_default=False)
+    # Readers work within the limits of the token that sent it.
     sender_limits = models.JSONField()
 
     class Meta:
@@ -114,6 +124,9 @@ class Message(models.Model):
         ]
         indexes = [
             models.Index(fields=["conversation"], name="message_unread", condition=Q(unread=True)),
+            models.Index(
+                fields=["conversation"], name="message_awaiting", condition=Q(awaits_reading=True)
+            ),
         ]
 
     @property

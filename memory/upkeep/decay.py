@@ -22,7 +22,7 @@ RECAP_DAYS = 45
 RECHECK_AFTER_DAYS = 30
 # Beyond this, a review inbox is ignored. Others come up as these are answered.
 MOST_OPEN_RECHECKS = 20
-BELIEFS = [Kind.FACT, Kind.DECISION, Kind.PREFERENCE, *RULES]
+BELIEFS = [Kind.FACT, Kind.LESSON, Kind.DECISION, Kind.PREFERENCE, *RULES]
 
 
 def work(run: Run) -> Iterator[None]:

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from itertools import chain
 from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
 
-from memory import access, limits, wakeups
+from memory import access, limits, private_text, wakeups
 from memory.cleaning import clean
-from memory.models import Conversation, Message
+from memory.models import Conversation, Message, MessageRole
 from memory.models.sources import key_or_erased
 from memory.recall import index
 from memory.write import feedback, keys, locks
@@ -47,6 +47,7 @@ def add_messages(
     scope: str | None = None,
     shared: bool | None = None,
     extract: bool = True,
+    own_words: bool = False,
     stamp: Mapping[str, Any] | None = None,
 ) -> Added:
     """Append to the caller's conversation. The first call fixes its scope and who sees it.
@@ -56,7 +57,7 @@ def add_messages(
     check_subject(actor.subject)
     limits.check_size("conversation key", len(key), limits.CONVERSATION_KEY)
     limits.check_size("messages", len(messages), limits.MESSAGES_PER_CALL, "items")
-    rows = [build(actor, place, draft, extract) for place, draft in enumerate(messages)]
+    rows = [build(actor, at, _as_asked(at, draft), extract) for at, draft in enumerate(messages)]
     with transaction.atomic():
         conversation = _open(actor, clean(key), scope, shared)
         locks.lock(conversation.id.bytes)
@@ -64,6 +65,9 @@ def add_messages(
             conversation.refresh_from_db(fields=["message_count", "erased_at"])
         except Conversation.DoesNotExist:
             raise Conflict("Its subject was erased just now.", code="erased") from None
+        if own_words and not conversation.own_words:
+            conversation.own_words = True
+            conversation.save(update_fields=["own_words"])
         if stamp:
             conversation.stamp = prepare(stamp)
             conversation.save(update_fields=["stamp"])
@@ -74,6 +78,22 @@ def add_messages(
             append(actor, conversation, new)
     feedback.mark_cited(actor=actor, messages=new)
     return Added(conversation, new, len(rows) - len(new))
+
+
+def require_may_add(actor: Actor, conversation: Conversation) -> None:
+    if (conversation.author, conversation.acting_for) != (actor.principal, actor.acting_for):
+        raise Forbidden("Only a conversation's author adds to it, or has it read.")
+    need = Role.WRITER if conversation.shared else Role.CONTRIBUTOR
+    access.get_scope(actor, conversation.scope.label, need=need)
+    access.require_own_subject(actor, conversation)
+
+
+def _as_asked(place: int, draft: MessageDraft) -> MessageDraft:
+    """Less what is private. This comes before anything is stored or indexed."""
+    limits.check_size(f"messages[{place}].content", len(draft.content), limits.MESSAGE)
+    is_user = draft.role == MessageRole.USER
+    content = private_text.without_private(draft.content, to_the_end=is_user)
+    return replace(draft, content=private_text.as_asked(content) if is_user else content)
 
 
 def build(actor: Actor, place: int, draft: MessageDraft, extract: bool) -> Message:
@@ -90,8 +110,11 @@ def build(actor: Actor, place: int, draft: MessageDraft, extract: bool) -> Messa
         role=draft.role,
         name=name,
         content=content,
-        at=draft.at or timezone.now(),
+        at=draft.at.astimezone(UTC) if draft.at else timezone.now(),
+        utc_offset=((draft.at and draft.at.utcoffset()) or timedelta()) // timedelta(minutes=1),
+        extract=extract,
         unread=extract,
+        awaits_reading=extract and draft.role in (MessageRole.USER, MessageRole.ASSISTANT),
         # Whoever reads it later does so bound to its subject.
         sender_limits=replace(actor.limits, subject=actor.subject).as_json(),
     )

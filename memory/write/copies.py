@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from memory import wakeups
 from memory.access import withheld
@@ -102,7 +102,9 @@ def _is_withheld(citation: Citation, content: str, spans: Sequence[Span]) -> boo
 
 
 def _promoted(originals: Sequence[Memory]) -> QuerySet[Memory]:
-    return blanking.derived_from(originals).filter(provenance__has_key="promoted_from")
+    """With them, the first wording of a note that the careful reader worded anew."""
+    is_copy = Q(provenance__has_key="promoted_from") | Q(provenance__withdrawn="reworded")
+    return blanking.derived_from(originals).filter(is_copy)
 
 
 def _share_restriction(originals: Sequence[Memory], *, restricted: bool) -> None:

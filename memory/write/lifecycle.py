@@ -49,11 +49,12 @@ def restore(*, actor: Actor, memory_id: UUID | str, version: int | None = None) 
     _check_may_undo(actor, memory)
     lifted_with_it = _restatements(actor, memory) if memory.status == Status.RESOLVED else []
     for each in (memory, *lifted_with_it):
-        _bring_back(actor, each)
+        bring_back(actor, each)
     return memory
 
 
-def _bring_back(actor: Actor, memory: Memory) -> None:
+def bring_back(actor: Actor, memory: Memory) -> None:
+    """The caller has authorised this."""
     was_superseded = memory.superseded_by_id is not None
     successor = None if memory.key else succession.current_successor(actor, memory)
     is_statement = memory.published and not memory.verbatim and "form" not in memory.provenance

@@ -7,6 +7,7 @@ also flag any random-looking string, which here would destroy commit hashes and 
 import re
 
 from memory.cleaning import clean
+from memory.private_text import without_private
 from memory.write import named_secrets
 
 MARK = "[redacted]"
@@ -71,7 +72,7 @@ PATTERNS = tuple(
 
 def redact(text: str) -> str:
     """Storable text with no secret in it."""
-    text = clean(text)
+    text = without_private(clean(text))
     # The shortest thing that can match is `://:p@h`.
     if len(text) < 7:
         return text

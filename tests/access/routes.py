@@ -111,6 +111,11 @@ SAMPLES = {
         "/conversations/{conversation}/messages", "reader"
     ),
     "POST conversations/<path:key>/flush": Sample("/conversations/{conversation}/flush", "reader"),
+    "POST conversations/<path:key>/readings": Sample(
+        "/conversations/{conversation}/readings", "admin"
+    ),
+    "POST readings/<id>": Sample("/readings/{reading}", "admin", {"answer": {"notes": []}}),
+    "DELETE readings/<id>": Sample("/readings/{reading}", "admin"),
     "POST conversations/<path:key>/messages": Sample(
         "/conversations/fresh/messages",
         "contributor",
@@ -178,7 +183,9 @@ def build_world(cast):
     said = ada.say("standup", f"Is the {SECRET_WORD} ledger late?", shared=True, extract=False)
     document = {"scope": BILLING, "title": SECRET_WORD, "text": f"The {SECRET_WORD} ledger"}
     miss = {"scope": BILLING, "query": SECRET_WORD, "expected": [task["id"]]}
+    ada.say("retro", {"role": "assistant", "content": f"The {SECRET_WORD} run is done."})
     world = {
+        "reading": ada.post("/conversations/retro/readings")["id"],
         "trace": ada.post("/recall", {"query": SECRET_WORD})["trace"],
         "case": ada.post("/cases", miss)["id"],
         "task": task["id"],

@@ -64,15 +64,27 @@ def test_no_relation_is_made_of_a_denial_or_a_pronoun(text):
 
 
 @pytest.mark.parametrize(
-    ("proposal", "action"),
+    ("proposal", "rule"),
     [
-        ("Shall I add a cache?", "add a cache"),
-        ("It is slow, so I suggest we drop the join.", "drop the join"),
-        ("One option is to lease the vans. Sound good?", "lease the vans"),
+        ("Shall I add a cache?", "Do not add a cache."),
+        ("It is slow, so I suggest we drop the join.", "Do not drop the join."),
+        ("One option is to lease the vans. Sound good?", "Do not lease the vans."),
         ("We should not add a cache.", ""),
         ("I could use Redis or Valkey.", ""),
         ("I could do that.", ""),
+        ("How about a queue in Redis?", "Rejected: a queue in Redis."),
+        ("I could add a cache. I could also drop the join.", ""),
+        ("I'll add a cache. The tests pass. The build is green.", ""),
+        ("I could drop the table. Any objections?", ""),
+        ("Is there any reason why we could not drop the table?", ""),
     ],
 )
-def test_a_proposal_becomes_an_order_only_when_that_is_safe(proposal, action):
-    assert prompting_of([Turn(id="1", role="assistant", text=proposal)]).action() == action
+def test_a_proposal_can_be_refused_only_if_it_is_explicit_and_the_only_one(proposal, rule):
+    assert prompting_of([Turn(id="1", role="assistant", text=proposal)]).refused() == rule
+
+
+@pytest.mark.parametrize(
+    "text", ["The USA Today piece ran.", "We read Science This Week.", "Play “Yesterday” again."]
+)
+def test_no_date_is_put_inside_a_name(text):
+    assert dates.pinned(text, WEDNESDAY, ahead=False) == (text, [])

@@ -2,6 +2,7 @@
 
 import pytest
 
+from memory.models import Message
 from tests.cast import BILLING, settle
 
 PROPOSAL = {"role": "assistant", "content": "Shall I move the invoices to Mongo?"}
@@ -80,7 +81,7 @@ def test_messages_sent_with_extract_off_yield_nothing(cast):
 
 
 def test_tastes_and_private_life_go_to_the_persons_own_scope(cast):
-    memories = hear(cast.helper, "I prefer short answers.", "My sister is vegan.")
+    memories = hear(cast.helper, "I prefer short answers.", "My sister is vegan.", own_words=True)
     assert [(each["scope"], each["text"]) for each in memories] == [
         ("person:bob", "bob: I prefer short answers."),
         ("person:bob", "bob: My sister is vegan."),
@@ -90,8 +91,27 @@ def test_tastes_and_private_life_go_to_the_persons_own_scope(cast):
 
 def test_a_token_without_the_persons_scope_publishes_nothing_personal(cast):
     narrow = cast.bob.with_token(scopes=[BILLING])
-    memories = hear(narrow, "I prefer short answers.", "My sister is vegan.")
-    assert [(each["kind"], each["status"]) for each in memories] == [("preference", "proposed")]
+    memories = hear(narrow, "I prefer short answers.", "My sister is vegan.", own_words=True)
+    assert [(each["scope"], each["restricted"]) for each in memories] == [(BILLING, True)] * 2
+    assert cast.ada.texts() == []
+
+
+def test_a_customers_private_life_stays_in_its_project_and_is_not_the_senders(cast):
+    (memory,) = hear(cast.bob, "I am diabetic.")
+    assert (memory["scope"], memory["text"]) == (BILLING, "User: I am diabetic.")
+    cast.bob.post("/projects", {"slug": "other"})
+    assert "diabetic" not in cast.bob.post("/context", {"scope": "project:other"})["text"]
+    assert cast.ada.texts() == []
+
+
+def test_what_a_subject_says_of_themselves_is_kept_and_another_language_is_marked_unread(cast):
+    cast.triage.say("chat", "I am coeliac", "私は東京に住んでいます。", subject="pat")
+    (memory,) = flush(cast.triage)
+    assert (memory["subject"], memory["text"]) == ("pat", "User: I am coeliac.")
+    assert list(Message.objects.order_by("position").values_list("unreadable")) == [
+        (False,),
+        (True,),
+    ]
 
 
 def test_an_autonomous_agents_user_has_no_persons_authority(cast):
@@ -172,7 +192,6 @@ QUESTION = "We still don't know which region hosts the failover."
     ("opened", "later", "status"),
     [
         (TASK, "I sent the invoice to Halden this morning.", "resolved"),
-        (TASK, {"role": "assistant", "content": "I've sent the invoice to Halden."}, "resolved"),
         (TASK, "I sent the invoice to Corbel this morning.", "active"),
         (TASK, "I haven't sent the invoice to Halden yet.", "active"),
         (TASK, "Halden disputed the last invoice.", "active"),
@@ -225,3 +244,64 @@ def test_what_one_agent_was_told_stops_another(cast):
     reply = cast.triage.post("/check", {"action": "Migrate the invoice records over to Mongo"})
     assert reply["verdict"] != "clear"
     assert reply["matches"][0]["reason"] == "We need transactions."
+
+
+def test_a_day_is_counted_in_the_speakers_offset(cast):
+    said = "We replaced the office router today."
+    (memory,) = hear(cast.bob, {"role": "user", "content": said, "at": "2026-03-10T23:30:00-05:00"})
+    assert "(2026-03-10)" in memory["text"]
+
+
+RULE, FACT = "Never use Bootstrap in this repo.", "Our rebate from Corbel is 12 percent."
+NOTED = {"role": "assistant", "content": "Noted."}
+
+
+@pytest.mark.parametrize(
+    ("said", "left"),
+    [
+        ([FACT, RULE, NOTED, "Actually, scratch that. Bootstrap is fine."], [FACT]),
+        ([FACT, RULE, NOTED, "oops, ignore my last message"], [FACT]),
+        ([FACT, f"{RULE} Wait, scratch that."], [FACT]),
+        ([FACT, RULE, NOTED, "Could you forget the rebate I mentioned?"], [RULE]),
+        ([RULE, FACT, NOTED, "Please don't store that anywhere."], [RULE]),
+        ([FACT, RULE, "Run the tests.", NOTED, "Never mind."], [RULE, FACT]),
+        ([FACT, RULE, NOTED, "Forget the linter, just run the tests."], [RULE, FACT]),
+        ([FACT, RULE, NOTED, "Did you forget the rebate?"], [RULE, FACT]),
+    ],
+)
+def test_a_speaker_takes_back_what_they_said_and_nothing_else(cast, said, left):
+    cast.helper.say("chat", *said)
+    flush(cast.helper)
+    texts = cast.bob.texts()
+    assert [text for text in texts if text in (RULE, FACT)] == left
+    assert not [
+        text for text in texts if "scratch" in text.lower() or "forget" in text.lower()[:20]
+    ]
+
+
+FREEZE = "Never rebuild the search index until the migration is done."
+
+
+@pytest.mark.parametrize(
+    ("speaker", "key", "said", "status", "disputed"),
+    [
+        ("helper", "chat", "The migration is done, that rule is lifted.", "resolved", False),
+        (
+            "helper",
+            "later",
+            "The rule about the search index no longer applies.",
+            "resolved",
+            False,
+        ),
+        ("ada", "later", "The migration is done, so the index rule is lifted.", "active", True),
+        ("helper", "chat", "Once the migration is done, that rule is lifted.", "active", False),
+        ("helper", "chat", "The hiring freeze is over.", "active", False),
+    ],
+)
+def test_a_rule_is_lifted_if_the_speaker_may_and_else_disputed(
+    cast, speaker, key, said, status, disputed
+):
+    (rule,) = hear(cast.helper, FREEZE)
+    hear(getattr(cast, speaker), said, key=key)
+    rule = cast.bob.read(rule)
+    assert (rule["status"], bool(rule["conflicts_with"])) == (status, disputed)

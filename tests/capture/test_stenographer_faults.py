@@ -8,8 +8,8 @@ import time_machine
 from django.db import connection
 from django.utils import timezone
 
-from memory.capture import filing, job
-from memory.capture.quick import reader as local
+from memory.capture import filing, job, service
+from memory.capture.quick import reader
 from memory.models import Memory, Message
 from tests.cast import settle
 from tests.server import eventually
@@ -65,14 +65,14 @@ def test_a_crash_between_two_memories_stores_neither_then_each_once(cast, monkey
 
 
 def test_words_erased_while_they_are_read_do_not_become_a_memory(cast, monkeypatch):
-    extract = local.extract
+    read = reader.read
 
-    def erase_meanwhile(excerpt, **options):
+    def erase_meanwhile(*turns, **options):
         cast.bob.delete("/conversations/chat")
-        return extract(excerpt, **options)
+        return read(*turns, **options)
 
     cast.bob.say("chat", *DECISIONS)
-    monkeypatch.setattr(local, "extract", erase_meanwhile)
+    monkeypatch.setattr(reader, "read", erase_meanwhile)
     settle()
     assert cast.bob.texts() == []
 
@@ -88,7 +88,7 @@ def test_flushes_that_race_the_worker_return_everything(
     with ThreadPoolExecutor(4) as pool:
         worker = pool.submit(in_thread, settle)
         flushes = [
-            pool.submit(in_thread, lambda actor=actor: job.flush(actor=actor, key_or_id="chat"))
+            pool.submit(in_thread, lambda actor=actor: service.flush(actor=actor, key_or_id="chat"))
             for actor in actors
         ]
         assert [len(each.result()) for each in flushes] == [3, 3, 3]

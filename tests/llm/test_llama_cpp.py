@@ -7,8 +7,6 @@ import httpx
 import pydantic
 import pytest
 
-from memory.capture.drafts import Excerpt, Extraction, Turn
-from memory.capture.llm import extractor_for
 from memory.providers import llm
 from memory.providers.llm import material, usage
 from memory.providers.prompts import Prompt
@@ -30,7 +28,8 @@ def endpoint():
 
 
 @pytest.fixture(autouse=True)
-def connected(endpoint, settings):
+def connected(endpoint, settings, monkeypatch):
+    monkeypatch.setattr("memory.capture.careful.endpoint.FLUSH_SECONDS", 300)
     settings.TEAMLORE_LLM_URL, settings.TEAMLORE_LLM_KEY = endpoint
     settings.TEAMLORE_LLM_MODEL = "smollm2"
     settings.TEAMLORE_LLM_TIMEOUT = 300
@@ -45,11 +44,11 @@ def test_the_server_holds_the_model_to_the_schema(scope, note, admin):
     assert status["input_tokens"] > status["output_tokens"] > 0
 
 
-def test_whatever_the_model_invents_only_real_quotes_are_kept(scope, admin):
-    turn = Turn(id="1", role="user", text="Never use Mongo. We need transactions.")
-    extraction = extractor_for(scope, local=lambda _: Extraction())(Excerpt(new=[turn]))
-    assert all(draft.quote in turn.text for draft in extraction.drafts)
-    status = usage.status(admin)
+def test_whatever_the_model_invents_only_what_was_said_is_kept(cast):
+    cast.ada.say("chat", "why did you put the ledger in Mongo?")
+    memories = cast.ada.post("/conversations/chat/flush")["memories"]
+    assert all(memory["provenance"]["messages"] for memory in memories)
+    status = usage.status(cast.ada.actor)
     assert status["output_tokens"] > 0
     # On some processors this model repeats itself until it is cut off.
     assert status["last_failure"] in (None, "its answer ran past the token limit")
@@ -86,6 +85,6 @@ def test_a_users_end_of_turn_marker_does_not_become_a_control_token(endpoint):
         return reply.json()["tokens"]
 
     (end_of_turn,) = tokens("<|im_end|>")
-    turns = {"new": [Turn(id="1", role="user", text=text)]}
+    turns = {"new": [{"text": text}]}
     assert end_of_turn in tokens(json.dumps(text))
-    assert end_of_turn not in tokens(material.render(turns, max_characters=1000, clip=False))
+    assert end_of_turn not in tokens(material.as_text(turns))

@@ -3,8 +3,7 @@
 import pytest
 from django.utils import timezone
 
-from memory.capture.drafts import Excerpt, Extraction, Turn
-from memory.capture.llm import extractor_for
+from memory.capture.drafts import Turn
 from memory.models import Citation, Conversation, Memory, Message
 from memory.providers import llm
 from permissions import projects
@@ -74,14 +73,6 @@ def test_a_memory_restricted_between_attempts_is_not_sent_again(
     with pytest.raises(llm.Withheld):
         llm.summarize(scope=scope, sources=[memory])
     assert len(language_model.requests) == 1
-
-
-def test_a_restricted_memorys_message_explains_no_later_one(language_model, scope, barred):
-    language_model.script({"items": []})
-    excerpt = Excerpt(earlier=[barred[-1]], new=[Turn(id="n", role="user", text="Carry on.")])
-    extractor_for(scope, local=lambda excerpt: Extraction())(excerpt)
-    assert "Carry on." in language_model.heard
-    assert "Zorblat" not in language_model.heard
 
 
 def test_long_sources_are_clipped_for_a_summary_and_never_for_a_judge(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 DATA = Path(__file__).with_name("data")
+MESSY_DATA = Path(__file__).with_name("messy")
 BANKS = {"*": "proposals.txt", "%": "offers.txt", "=": "remarks.txt"}
 CODES = {
     "n": "nothing",
@@ -64,8 +65,8 @@ def read_lines(file: Path) -> list[str]:
     return [line for line in file.read_text(encoding="utf-8").splitlines() if line.strip()]
 
 
-def read_examples() -> list[Example]:
-    files = [file for file in sorted(DATA.glob("*.txt")) if file.name not in BANKS.values()]
+def read_examples(folder: Path = DATA) -> list[Example]:
+    files = [file for file in sorted(folder.glob("*.txt")) if file.name not in BANKS.values()]
     return [parse(line) for file in files for line in read_lines(file)]
 
 

@@ -1,7 +1,10 @@
 """Conversations and their messages."""
 
+from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 
+from django.utils.dateparse import parse_datetime
 from rest_framework import serializers
 from typing_extensions import TypedDict
 
@@ -21,6 +24,7 @@ from memory.api.inputs import (
 )
 from memory.api.paging import Page, each, page
 from memory.api.subject_endpoints import OneConversationEndpoint
+from memory.capture.careful import readings
 from memory.models import Conversation, Message, MessageRole
 from memory.write import erase
 from memory.write.conversations import MessageDraft, add_messages
@@ -34,12 +38,21 @@ class MessageId(Text):
         return super().to_internal_value(str(data) if type(data) is int else data)
 
 
+class LocalMoment(Moment):
+    """It keeps the offset that it was sent with."""
+
+    def to_internal_value(self, value: object) -> datetime:
+        moment = super().to_internal_value(value)
+        given = parse_datetime(str(value))
+        return moment.astimezone(given.tzinfo) if given and given.tzinfo else moment
+
+
 class MessageInput(Input):
     id = MessageId(required=False, help_text="Your own id. One that is known is skipped.")
     role = Choice(MessageRole.values)
     name = Text(required=False, allow_blank=True, help_text="The speaker.")
     content = Text(allow_blank=True)
-    at = Moment(required=False)
+    at = LocalMoment(required=False, help_text="Days are counted in its offset from UTC.")
 
 
 class MessagesInput(Input):
@@ -48,6 +61,16 @@ class MessagesInput(Input):
     messages = Many(child=MessageInput(), most=limits.MESSAGES_PER_CALL)
     shared = serializers.BooleanField(required=False)
     extract = serializers.BooleanField(default=True)
+    own_words = serializers.BooleanField(
+        default=False, help_text="Its `user` is the token's own person, and no customer or guest."
+    )
+
+
+class ConversationQuery(ScopedPaging):
+    own = serializers.BooleanField(default=False, help_text="Only those that you may add to.")
+    waiting = serializers.BooleanField(
+        default=False, help_text="Only those of your own that wait for the careful reader."
+    )
 
 
 class MessageQuery(Paging):
@@ -71,6 +94,9 @@ class ConversationShape(TypedDict):
     author: str
     acting_for: str | None
     message_count: int
+    # Whether the careful reader has more to read, and how many of the user's turns that is.
+    waiting: bool
+    waiting_turns: int
     created_at: datetime
     updated_at: datetime
 
@@ -87,17 +113,19 @@ class MessageShape(TypedDict):
 
 
 class Conversations(SubjectEndpoint):
-    @operation("List conversations", query=ScopedPaging, reply=Page[ConversationShape])
+    @operation("List conversations", query=ConversationQuery, reply=Page[ConversationShape])
     def get(self, actor: Actor, query: Data) -> Page[ConversationShape]:
         rows = access.conversations(actor, access.reach(actor, query.get("scope")))
+        rows = readings.own(actor, rows) if query["own"] or query["waiting"] else rows
+        rows = readings.waiting(actor, rows) if query["waiting"] else rows
         related = rows.select_related("scope", "author", "acting_for")
-        return page(related, query, each(_present_conversation))
+        return page(related, query, partial(_present_conversations, actor))
 
 
 class OneConversation(OneConversationEndpoint):
     @operation("Read a conversation, by your key or its id", reply=ConversationShape)
     def get(self, actor: Actor, key: str) -> ConversationShape:
-        return _present_conversation(access.get_conversation(actor, key))
+        return _present_conversations(actor, [access.get_conversation(actor, key)])[0]
 
     @operation("Erase a conversation's messages", reply=None, status=204)
     def delete(self, actor: Actor, key: str) -> None:
@@ -126,7 +154,12 @@ class Messages(OneConversationEndpoint):
         }
 
 
-def _present_conversation(conversation: Conversation) -> ConversationShape:
+def _present_conversations(actor: Actor, rows: Sequence[Conversation]) -> list[ConversationShape]:
+    waiting = readings.waiting_turns(actor, rows)
+    return [_present_conversation(row, waiting.get(row.id)) for row in rows]
+
+
+def _present_conversation(conversation: Conversation, turns: int | None) -> ConversationShape:
     return {
         "id": str(conversation.id),
         "url": conversation.url,
@@ -137,6 +170,8 @@ def _present_conversation(conversation: Conversation) -> ConversationShape:
         "author": conversation.author_label,
         "acting_for": conversation.acting_for_label,
         "message_count": conversation.message_count,
+        "waiting": turns is not None,
+        "waiting_turns": turns or 0,
         "created_at": conversation.created_at,
         "updated_at": conversation.updated_at,
     }

@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from memory import chores
 from memory.api.endpoints import SubjectEndpoint, operation
 from memory.api.problems import problem_response
-from memory.capture import job
+from memory.capture import service as capture
 from memory.providers import LocalEmbedder, ModelUnavailable, get_embedder
 from memory.providers.llm import usage
 from memory.version import version
@@ -111,10 +111,10 @@ def _mode() -> str:
 def _present_setbacks(actor: Actor) -> list[SetbackShape]:
     return [
         {
-            "conversation": str(setback.conversation_id),
+            "conversation": str(setback.conversation.id),
             "problem": setback.problem,
             "failures": setback.failures,
             "retry_at": setback.retry_at,
         }
-        for setback in job.setbacks(actor)[:MOST_SETBACKS_SHOWN]
+        for setback in capture.setbacks(actor, MOST_SETBACKS_SHOWN)
     ]

@@ -1,209 +1,177 @@
-"""Extraction with no language model and no database: a small tagger, then plain rules."""
+"""The quick reader: local, with no database. When in doubt it keeps nothing."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from datetime import UTC, date, datetime, time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime, time, timedelta
 
 from memory.capture import dates, details
-from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Excerpt, Extraction, Turn
-from memory.capture.pieces import sentences_of
-from memory.capture.prose import blocks_of
-from memory.capture.quick import wording
-from memory.capture.quick.proposals import SPEAKING_ROLES, Prompting, prompting_of
-from memory.capture.quick.tagger import Point, points_in
+from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Quote, Retraction, Turn
+from memory.capture.quick import standing, wording
+from memory.capture.quick.candidates import Candidate, candidates_in, is_unreadable
+from memory.capture.quick.retractions import retractions_in
+from memory.kinds import RULES, Kind
+from memory.providers import hub, runner
+from memory.providers.config import setting
 
-NAME = "local-tagger-1"
-# The tagger's probability that a point is worth keeping, and that its kind is right.
-KEEP_ABOVE = 0.55
-KIND_ABOVE = 0.4
-PUBLISH_ABOVE = 0.75
+NAME = "local-tagger-2"
+# The judge's probability that a statement is standing and clear, chosen on held-out projects.
+PUBLISH_ABOVE = 0.35
+# In the middle of a piece of work, most of what sounds like a rule is about that work alone.
+PUBLISH_AT_WORK_ABOVE = 0.8
+# What an end user says of themselves is the point, and reaches nobody else.
+PUBLISH_ABOUT_A_SUBJECT_ABOVE = 0.1
+SURE_WORTH = 0.75
 SOFT_CONFIDENCE = PUBLISH_CONFIDENCE + 0.05
 FIRM_CONFIDENCE = 0.9
-# Hiding a project's rule in someone's own scope is the worse mistake, so rules need more.
+# Filing keeps a report with this confidence only if it finishes an open item.
+REPORT_CONFIDENCE = PUBLISH_CONFIDENCE - 0.1
+# Hiding a project's rule as someone's own is the worse mistake, so rules need more.
 PERSONAL_ABOVE = {"rejection": 0.85, "constraint": 0.85, "decision": 0.7}
-# A longer message is mostly pasted. Only its two ends are read.
-LONGEST_READ = 6000
-LONGEST_REPORT = 300
-# Mistaking one of these for the other loses little, so their probabilities add up.
-ALIKE = ({"rejection", "constraint"}, {"fact", "done"}, {"task", "plan"})
+FOR_NOW = timedelta(days=14)
 
-_REPORTS_WORK = re.compile(
-    r"\b(?:I(?:['’]ve| have)? (?:just |now )?(?:\w+ed|sent|wrote|written|paid)"
-    r"|(?:is|are) (?:now )?(?:done|complete|finished|fixed))\b"
+_ONLY_THIS_ONCE = re.compile(
+    r"\b(?:(?:in|for|during|throughout|within|of) (?:just )?(?:this|the current|today['’]s) "
+    r"(?:one|session|chat|conversation|thread|task|ticket|run|step|turn|reply|answer|PR|commit"
+    r"|pull request|change|fix|pass|round)|this (?:session|time|once)|just once)\b(?![-'’])",
+    re.IGNORECASE,
 )
-_REPORTS_FINDING = re.compile(r"\b(?:decided|chose|went with|root cause|caused by|turns out)\b")
-_POLITE = ("thank", "ok", "great", "perfect")
-_INSTEAD = re.compile(r"\binstead\b(?! of)", re.IGNORECASE)
+_FOR_NOW = re.compile(
+    r"\b(?:for (?:now|the (?:moment|time being|present))|(?:right|as of) now|at the moment"
+    r"|temporarily|yet)\b",
+    re.IGNORECASE,
+)
+_GUESSES = re.compile(
+    r"\b(?:probably|maybe|perhaps|possibly|presumably|apparently|supposedly|likely|might|may be"
+    r"|could be|iirc|afaik|I (?:guess|think|believe|suppose|assume|suspect|reckon|heard|hear)"
+    r"|(?:not|pretty|fairly) (?:sure|certain)|if I (?:remember|recall)|seems?|rumou?r)\b",
+    re.IGNORECASE,
+)
+_CONFIDES = re.compile(
+    r"\b(?:between (?:us|you and me|ourselves)|in confidence|confidentially|keep (?:this|it|that)"
+    r" (?:to yourself|quiet|private|secret|confidential)|(?:do not|don['’]?t) (?:tell anyone"
+    r"|(?:share|repeat|store|save|record) (?:this|that))(?! (?:in|on|to|as|with the)\b)"
+    r"|(?:this|that)(?: is|['’]s) (?:strictly )?(?:confidential|a secret))\b",
+    re.IGNORECASE,
+)
+_NO_NEED = re.compile(r"\b(?:no need|(?:do not|don['’]?t) (?:need|have) to|needn['’]t)\b", re.I)
 _PAST = re.compile(r"\b(?:was|were|had|did|went|got|came|took|left|sent|met|ran|\w{3,}ed)\b")
 _FUTURE = re.compile(r"\b(?:will|is|are|going to)\b|['’](?:ll|re)\b")
+_BEGINS = re.compile(r"\b(?:from|start\w*|then|after|as of|since|on(?:wards?)?[,.])", re.I)
+_LASTS = re.compile(
+    r"\b(?:until|till|through|before|today|tonight|tomorrow|(?:this|next) \w+|for the next)\b", re.I
+)
 
 
-def extract(excerpt: Excerpt, *, wait: bool = False) -> Extraction:
-    """Raises ModelUnavailable if the model is not downloaded, unless `wait` lets it download."""
-    before = [turn for turn in excerpt.earlier if turn.role in SPEAKING_ROLES]
-    works_alone = all(turn.role != "user" for turn in [*before, *excerpt.new])
-    drafts: list[Draft] = []
-    for turn in excerpt.new:
+@dataclass
+class Reading:
+    # In the order in which they were said.
+    found: list[Draft | Retraction] = field(default_factory=list)
+    # The turns in a language that the models do not know.
+    unreadable: list[str] = field(default_factory=list)
+
+
+def load_models() -> None:
+    """Wait for them to download, which `read` does not. Raises ModelUnavailable."""
+    for model in (hub.tagger(), setting("TEAMLORE_NLI_MODEL", hub.NLI)):
+        runner.load(model, wait=True)
+
+
+def read(new: Sequence[Turn], earlier: Sequence[Turn] = (), *, subject: bool = False) -> Reading:
+    """`subject` says that the user is an end user. Raises ModelUnavailable."""
+    reading, before = Reading(), list(earlier)
+    for turn in new:
         if turn.role == "user":
-            drafts += _from_user(turn, before[-3:], wait)
-        elif turn.role == "assistant":
-            drafts += _from_assistant(turn, works_alone, wait)
-        if turn.role in SPEAKING_ROLES:
-            before.append(turn)
-    return Extraction(drafts=drafts)
+            reading.found += _from_user(turn, before[-3:], subject)
+            reading.unreadable += [turn.id] if is_unreadable(turn.text) else []
+        before.append(turn)
+    return reading
 
 
-def _from_user(turn: Turn, before: Sequence[Turn], wait: bool) -> list[Draft]:
-    blocks = blocks_of(turn.text, longest=LONGEST_READ)
-    prompting = prompting_of(before) if blocks else None
-    drafts: dict[tuple[str, str], Draft] = {}
-    for number, block in enumerate(blocks):
-        answered = prompting if number == 0 and _may_answer(block, prompting) else None
-        if answered is None and wording.names_nothing(block):
-            continue
-        previous = ""
-        points = points_in(block, after=answered.shown if answered else "", wait=wait)
-        for point in _with_grounds(points) if answered else points:
-            if draft := _draft(point, turn, answered, previous):
-                drafts.setdefault((draft.kind, draft.text), draft)
-            previous = sentences_of(point.words)[-1]
-    found = list(drafts.values())
-    return [*_displaced(found, prompting), *found]
+def _from_user(turn: Turn, before: Sequence[Turn], subject: bool) -> list[Draft | Retraction]:
+    retractions = list(retractions_in(turn))
+    candidates = [] if _CONFIDES.search(turn.text) else candidates_in(turn, before)
+    candidates = [each for each in candidates if _may_stand(each, retractions)]
+    scores = standing.probabilities([each.as_pair(turn.text) for each in candidates])
+    bar = PUBLISH_AT_WORK_ABOVE if standing.is_at_work(turn, before) else PUBLISH_ABOVE
+    judged = zip(candidates, scores, strict=True)
+    drafts = [_draft(each, turn, score, bar, subject) for each, score in judged]
+    placed = [(turn.text.find(each.quote.text), each) for each in retractions]
+    kept = [(turn.text.find(each.quotes[0].text), each) for each in drafts if each]
+    return [each for _, each in sorted([*kept, *placed], key=lambda pair: pair[0])]
 
 
-def _with_grounds(points: list[Point]) -> list[Point]:
-    """What follows a bare "no" is its reason, and a point of its own only if it surely is one."""
-    if len(points) < 2 or not wording.names_nothing(points[0].words):
-        return points
-    refusal, grounds, *rest = points
-    label = max(grounds.classes, key=grounds.classes.__getitem__)
-    if refusal.classes["rejection"] < 0.5 or label not in ("fact", "constraint", "rejection"):
-        return points
-    if label == "rejection" and grounds.flags["whole"] < 0.5:
-        return points
-    refusal = replace(refusal, reason=refusal.reason + grounds.statement + grounds.reason)
-    is_a_rule = label == "constraint" and grounds.classes[label] > PUBLISH_ABOVE
-    return [refusal, grounds, *rest] if is_a_rule else [refusal, *rest]
-
-
-def _may_answer(block: str, prompting: Prompting | None) -> bool:
-    """Reading the turn before doubles the cost, so that is spared where it cannot matter."""
-    if prompting is None:
+def _may_stand(candidate: Candidate, retractions: Sequence[Retraction]) -> bool:
+    words = candidate.point.words
+    if any(words in each.quote.text or each.quote.text in words for each in retractions):
         return False
-    if prompting.is_proposal:
-        return True
-    is_bare = wording.names_nothing(block) and not prompting.text.endswith("?")
-    return len(block) <= LONGEST_REPORT and not (is_bare and block.lower().startswith(_POLITE))
+    if _ONLY_THIS_ONCE.search(candidate.text) or candidate.text.endswith("?"):
+        return False
+    return not (candidate.label in ("fact", "done") and _GUESSES.search(candidate.text))
 
 
-def _from_assistant(turn: Turn, works_alone: bool, wait: bool) -> Iterator[Draft]:
-    """An assistant's word may finish a task. With nobody there, its findings go to review."""
-    for block in blocks_of(turn.text, longest=LONGEST_READ if works_alone else 2 * LONGEST_REPORT):
-        for sentence in sentences_of(block):
-            is_finding = works_alone and _REPORTS_FINDING.search(sentence)
-            if not (is_finding or _REPORTS_WORK.search(sentence)):
-                continue
-            for point in points_in(sentence, wait=wait):
-                draft = _draft(point, turn, None, "")
-                if draft and is_finding and draft.kind in ("fact", "decision"):
-                    doubt = min(draft.confidence, PUBLISH_CONFIDENCE - 0.1)
-                    yield replace(draft, confidence=doubt, closes=False, personal=False)
-                elif draft and draft.closes:
-                    yield replace(draft, personal=False, correction=False)
-
-
-def _draft(point: Point, turn: Turn, prompting: Prompting | None, previous: str) -> Draft | None:
-    if 1 - point.classes["nothing"] < KEEP_ABOVE:
+def _draft(
+    candidate: Candidate, turn: Turn, score: float, bar: float, subject: bool
+) -> Draft | None:
+    point, text, label = candidate.point, candidate.text, candidate.label
+    kind = Kind.FACT if label == "done" else label
+    if kind == Kind.TASK and _NO_NEED.search(text):
         return None
-    label = max(point.classes.keys() - {"nothing"}, key=lambda name: (point.classes[name], name))
-    # A line that ends in a colon only introduces what follows.
-    if _sureness(point, label) < KIND_ABOVE or point.words.endswith(":"):
+    personal = point.flags["personal"] > PERSONAL_ABOVE.get(kind, 0.5) and not candidate.refused
+    first_person = wording.is_first_person(text) and not candidate.refused
+    is_own_account = subject and (personal or first_person) and point.worth > SURE_WORTH
+    closes = label == "done" or (kind == Kind.FACT and point.classes["done"] > 0.1)
+    if score >= (PUBLISH_ABOUT_A_SUBJECT_ABOVE if is_own_account else bar):
+        confidence = SOFT_CONFIDENCE if point.flags["soft"] > 0.5 else FIRM_CONFIDENCE
+    elif closes and point.worth > SURE_WORTH:
+        confidence = REPORT_CONFIDENCE
+    else:
         return None
-    kind = "fact" if label == "done" else label
-    worded = wording.word(point, kind, prompting=prompting, previous=previous)
-    if worded is None:
-        return None
-    said = f"{worded.text} {wording.tidy(point.reason)}"
-    in_own_words = wording.tidy(point.statement) in worded.text
-    speaker = turn.name if in_own_words and wording.is_first_person(point.statement) else ""
-    passed_over = details.alternatives_in(said) if kind == "decision" else ()
+    quotes = [Quote(turn.id, each) for each in candidate.quotes]
+    if proposal := candidate.refused:
+        quotes.append(Quote(proposal.turn_id, proposal.only_proposal))
+    said = f"{text} {candidate.reason}"
     draft = Draft(
         kind=kind,
-        text=worded.text,
-        reason=worded.reason,
-        source_ids=(turn.id, prompting.turn_id) if prompting and worded.borrows else (turn.id,),
-        quote=point.words,
-        lead_in=worded.lead_in,
-        explaining_quotes=prompting.sentences if prompting and worded.borrows else (),
-        extractor=NAME,
-        confidence=_confidence(point, label),
-        alternatives=worded.alternatives or passed_over,
-        entities=details.entities_in(worded.text),
-        relation=details.relation_in(worded.text, speaker=turn.name) if kind == "fact" else None,
-        cause=details.cause_in(said) or wording.tidy(point.reason),
-        personal=point.flags["personal"] > PERSONAL_ABOVE.get(kind, 0.5),
+        text=text,
+        reason=candidate.reason,
+        quotes=tuple(quotes),
+        confidence=confidence,
+        alternatives=details.alternatives_in(said) if kind == Kind.DECISION else (),
+        entities=details.entities_in(text),
+        relation=details.relation_in(text, speaker=turn.name) if kind == Kind.FACT else None,
+        cause=details.cause_in(said) or candidate.reason,
+        personal=personal,
+        first_person=first_person,
         correction=point.flags["correction"] > 0.5,
-        closes=label == "done" or (kind == "fact" and point.classes["done"] > 0.1),
+        closes=closes,
     )
-    draft = _dated(draft, turn.at.date()) if turn.at else draft
-    return replace(draft, text=f"{speaker}: {draft.text}") if speaker else draft
+    return _dated(draft, turn.at) if turn.at else draft
 
 
-def _sureness(point: Point, label: str) -> float:
-    alike = next((group for group in ALIKE if label in group), {label})
-    return sum(point.classes[name] for name in alike)
+def _dated(draft: Draft, said_at: datetime) -> Draft:
+    today, zone = said_at.date(), said_at.tzinfo or UTC
 
+    def end_of(day: date) -> datetime:
+        return datetime.combine(day, time(23, 59, 59), zone)
 
-def _confidence(point: Point, label: str) -> float:
-    sureness = _sureness(point, label)
-    if sureness < PUBLISH_ABOVE:
-        return round((PUBLISH_CONFIDENCE - 0.05) * sureness / PUBLISH_ABOVE, 2)
-    if point.flags["soft"] > 0.5:
-        return SOFT_CONFIDENCE
-    return round(min(sureness, FIRM_CONFIDENCE), 2)
-
-
-def _displaced(drafts: list[Draft], prompting: Prompting | None) -> list[Draft]:
-    """To answer a proposal with "use this instead" is also to turn it down."""
-    if prompting is None or not prompting.is_proposal or prompting.options():
-        return []
-    if not drafts or any(draft.kind == "rejection" for draft in drafts):
-        return []
-    counter = drafts[0]
-    if counter.kind != "decision" or not _INSTEAD.search(counter.quote):
-        return []
-    worded = wording.of_whole_proposal("rejection", prompting, counter.quote)
-    refusal = replace(
-        counter,
-        kind="rejection",
-        text=worded.text,
-        reason=worded.reason,
-        source_ids=(counter.source_ids[0], prompting.turn_id),
-        explaining_quotes=prompting.sentences,
-        confidence=min(counter.confidence, SOFT_CONFIDENCE),
-        alternatives=(),
-        entities=details.entities_in(worded.text),
-    )
-    return [refusal]
-
-
-def _dated(draft: Draft, today: date) -> Draft:
+    orders = draft.kind in (*RULES, Kind.PREFERENCE)
     looks_back = _PAST.search(draft.text) and not _FUTURE.search(draft.text)
-    ahead = draft.kind in ("task", "plan") or not (looks_back or draft.closes)
-    if draft.kind == "preference":
-        return draft
+    ahead = orders or draft.kind in (Kind.TASK, Kind.PLAN) or not (looks_back or draft.closes)
     text, named = dates.pinned(draft.text, today, ahead=ahead)
     reason, _ = dates.pinned(draft.reason, today, ahead=not _PAST.search(draft.reason))
     draft = replace(draft, text=text, reason=reason)
     coming = [days.last for days in named if days.last >= today]
-    if draft.kind == "task" and coming:
-        return replace(draft, due_at=datetime.combine(min(coming), time(23, 59, 59), UTC))
-    # Only the last step's date ends a plan, and "from Monday" ends nothing.
-    if draft.kind == "plan" and coming and not re.search(r"\b(?:from|start\w*|then|after)\b", text):
-        return replace(draft, valid_until=datetime.combine(max(coming), time(23, 59, 59), UTC))
-    if draft.kind in ("fact", "decision") and not ahead and len(named) == 1:
+    if draft.kind == Kind.TASK and coming:
+        return replace(draft, due_at=end_of(min(coming)))
+    # Only the last date ends a plan or a rule, and "from Monday" ends nothing.
+    may_end = draft.kind == Kind.PLAN or (orders and _LASTS.search(text))
+    if may_end and coming and (not _BEGINS.search(text) or "until" in text):
+        return replace(draft, valid_until=end_of(max(coming)))
+    if orders and _FOR_NOW.search(text):
+        return replace(draft, valid_until=end_of(today + FOR_NOW))
+    if not ahead and len(named) == 1:
         days = named[0]
         if days.first == days.last < today and f"({days.label})" in text:
-            return replace(draft, occurred_at=datetime.combine(days.first, time(12), UTC))
+            return replace(draft, occurred_at=datetime.combine(days.first, time(12), zone))
     return draft

@@ -8,13 +8,16 @@ import numpy as np
 
 from memory.capture.pieces import pieces_of, sentences_of
 from memory.capture.quick import layout
-from memory.providers import hub, runner
+from memory.providers import hub, judge, runner
 
 # Room for a message's own tokens in one run of the model.
 WINDOW_TOKENS = layout.MAX_TOKENS - layout.MAX_CONTEXT_TOKENS - 3
 # A piece with no break in it is judged by its start.
 LONGEST_PIECE = 600
+MOST_CUT_UP = 0.34
 
+# Names and identifiers are cut up in any language.
+_PLAIN_WORD = re.compile(r"(?<!\S)[a-zß-ž]{3,}(?=[.,;:!?]?(?:\s|$))")
 _ITEM_OF_SEVERAL_WORDS = re.compile(r"(?:[-*•]|\d{1,2}[.)])(?: +\S+){3}")
 _Piece = tuple[str, list[int]]
 
@@ -32,10 +35,31 @@ class Point:
     def words(self) -> str:
         return (self.statement + self.reason).strip()
 
+    @property
+    def worth(self) -> float:
+        """The probability that it is anything but small talk or a passing request."""
+        return 1 - self.classes["nothing"]
 
-def points_in(text: str, *, after: str = "", wait: bool = False) -> list[Point]:
+    @property
+    def label(self) -> str:
+        """Its likeliest class, if it is worth keeping."""
+        return max(layout.CLASSES[1:], key=self.classes.__getitem__)
+
+
+def is_english(text: str) -> bool:
+    """The models answer as confidently in a language that they do not know.
+
+    Their vocabulary holds nearly every English word whole, and cuts up those of other languages.
+    """
+    words = _PLAIN_WORD.findall(text[:LONGEST_PIECE])
+    model = runner.load(hub.tagger())
+    cut_up = sum(len(model.token_ids(word)) > 1 for word in words)
+    return judge.can_read(text) and cut_up <= max(1, MOST_CUT_UP * len(words))
+
+
+def points_in(text: str, *, after: str = "") -> list[Point]:
     """`after` is what the speaker is answering. Raises ModelUnavailable."""
-    model = runner.load(hub.tagger(), wait=wait)
+    model = runner.load(hub.tagger())
     context = model.token_ids(after)
     points: list[Point] = []
     for window in _windows(text, model):

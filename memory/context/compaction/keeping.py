@@ -1,6 +1,6 @@
 """What must outlive a message that is dropped. It errs towards keeping a sentence.
 
-The stenographer's tagger reads what a user wrote, and cue words cover the rest.
+The quick reader's tagger reads what a user wrote, and cue words cover the rest.
 """
 
 import re

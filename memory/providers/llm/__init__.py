@@ -4,7 +4,8 @@ Callers hand over records, never strings, so that what may not leave the server 
 Every function raises `NoAnswer` when the local path should be taken instead.
 """
 
-from memory.providers.llm.client import ask, usable
+from memory.providers.llm.client import ask, ask_about, usable
+from memory.providers.llm.dialects import instructions_for, schema_of
 from memory.providers.llm.errors import CapReached, NoAnswer, Withheld
 from memory.providers.llm.material import Record, may_send
 from memory.providers.llm.questions import Comparison, Sentence, compare, summarize
@@ -18,9 +19,12 @@ __all__ = [
     "Sentence",
     "Withheld",
     "ask",
+    "ask_about",
     "compare",
     "configured",
+    "instructions_for",
     "may_send",
+    "schema_of",
     "summarize",
     "usable",
 ]

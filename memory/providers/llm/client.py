@@ -6,12 +6,13 @@ import logging
 import math
 import operator
 import time
+from collections.abc import Mapping, Sequence
 
 import pydantic
 
 from memory.providers.llm import transport, usage
 from memory.providers.llm.errors import NoAnswer, Withheld
-from memory.providers.llm.material import Material, render, require_sendable
+from memory.providers.llm.material import Material, Record, as_text, entries_of, require_sendable
 from memory.providers.llm.settings import Endpoint, configured
 from memory.providers.llm.transport import Completion, Fault
 from memory.providers.prompts import AnswerType, Prompt
@@ -38,15 +39,26 @@ def ask(
     prompt: Prompt[AnswerType], *, scope: Scope, material: Material, within: float = math.inf
 ) -> AnswerType:
     """The model's answer, which is a draft. `within` bounds the seconds spent on all attempts."""
-    endpoint = configured()
-    if endpoint is None:
-        raise Withheld("No language model is configured.")
-    document = render(material, max_characters=endpoint.max_characters, clip=prompt.clips)
+    entries = entries_of(material, max_characters=_endpoint().max_characters, clip=prompt.clips)
+    records = [record for group in material.values() for record in group]
+    return ask_about(prompt, entries, scope=scope, records=records, within=within)
+
+
+def ask_about(
+    prompt: Prompt[AnswerType],
+    entries: Mapping[str, object],
+    *,
+    scope: Scope,
+    records: Sequence[Record],
+    within: float = math.inf,
+) -> AnswerType:
+    """For a caller who lays out the document itself. `records` are all that it draws on."""
+    endpoint, document = _endpoint(), as_text(entries)
     deadline = time.monotonic() + within
     attempts, counted, dialect = 0, False, None
     while True:
         # Before every attempt, since a memory may be restricted while an earlier one hangs.
-        require_sendable(scope, material)
+        require_sendable(scope, records)
         if not counted:
             usage.reserve_call(scope.organisation_id, endpoint, prompt.purpose)
         seconds = max(min(endpoint.timeout, deadline - time.monotonic()), 0.01)
@@ -88,6 +100,13 @@ def rehearse(endpoint: Endpoint) -> str | None:
                 return fault.cause
         else:
             return None
+
+
+def _endpoint() -> Endpoint:
+    endpoint = configured()
+    if endpoint is None:
+        raise Withheld("No language model is configured.")
+    return endpoint
 
 
 def _read(prompt: Prompt[AnswerType], completion: Completion) -> AnswerType:

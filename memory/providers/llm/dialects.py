@@ -30,12 +30,10 @@ class Dialect:
     refused_formats: int = 0
 
     def request(self, endpoint: Endpoint, prompt: Prompt, document: str) -> dict[str, Any]:
-        # Some servers enforce a schema without showing it to the model, and some ignore it.
-        schema = json.dumps(_schema(prompt.answer), separators=(",", ":"))
         request: dict[str, Any] = {
             "model": endpoint.model,
             "messages": [
-                {"role": "system", "content": f"{prompt.system_message}\n{schema}"},
+                {"role": "system", "content": instructions_for(prompt)},
                 {"role": "user", "content": document},
             ],
             self.token_limit: endpoint.max_tokens,
@@ -60,7 +58,7 @@ class Dialect:
 
 
 def _formats(prompt: Prompt) -> list[dict[str, Any]]:
-    whole = _schema(prompt.answer)
+    whole = schema_of(prompt.answer)
     plain = _plain(whole)
     named = {"name": prompt.purpose, "strict": True}
     schemas = [whole] if plain == whole else [whole, plain]
@@ -68,8 +66,14 @@ def _formats(prompt: Prompt) -> list[dict[str, Any]]:
     return [*strict, {"type": "json_object"}]
 
 
+def instructions_for(prompt: Prompt) -> str:
+    """Some servers enforce a schema without showing it to the model, and some ignore it."""
+    schema = json.dumps(schema_of(prompt.answer), separators=(",", ":"))
+    return f"{prompt.system_message}\n{schema}"
+
+
 @functools.cache
-def _schema(answer: type[pydantic.BaseModel]) -> Schema:
+def schema_of(answer: type[pydantic.BaseModel]) -> Schema:
     """With every field required, and with no references, which not every service follows."""
     import openai
 

@@ -8,7 +8,8 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from memory.models import Memory, Message, Status
+from memory.models import Citation, Memory, Message, Status
+from memory.models.memories import kept_private_by_capture
 from memory.providers.llm.errors import Withheld
 from memory.served import without_served_context
 from permissions.models import Scope
@@ -53,19 +54,18 @@ def may_send(scope: Scope, records: Iterable[Record]) -> list[Any]:
     barred |= {
         memory.id
         for memory in memories
-        if memory.restricted or memory.scope_id not in open_scope_ids
+        if (memory.restricted and "private" not in memory.provenance)
+        or memory.scope_id not in open_scope_ids
     }
     return [record for record in records if barred.isdisjoint(as_ids(record.id))]
 
 
-def require_sendable(scope: Scope, material: Material) -> None:
-    records = [record for group in material.values() for record in group]
+def require_sendable(scope: Scope, records: Sequence[Record]) -> None:
     if not records or len(may_send(scope, records)) < len(records):
         raise Withheld("This text is restricted, or its scope keeps it from outside models.")
 
 
-def render(material: Material, *, max_characters: int, clip: bool) -> str:
-    """One JSON document, so that nothing a user wrote can pass for a role or an instruction."""
+def entries_of(material: Material, *, max_characters: int, clip: bool) -> dict[str, Any]:
     groups: dict[str, list[dict[str, Any]]] = {}
     entries: list[dict[str, Any]] = []
     for name, records in material.items():
@@ -78,7 +78,12 @@ def render(material: Material, *, max_characters: int, clip: bool) -> str:
             entry["text"] = entry["text"][:longest]
     if sum(len(entry["text"]) for entry in entries) > max_characters:
         raise Withheld("This text is longer than the language model is set to read.")
-    document = json.dumps(groups, ensure_ascii=False)
+    return groups
+
+
+def as_text(entries: Mapping[str, object]) -> str:
+    """One JSON document, so that nothing a user wrote can pass for a role or an instruction."""
+    document = json.dumps(entries, ensure_ascii=False)
     # Servers turn markers such as <|im_end|> and [INST] into control tokens wherever they stand.
     # Their JSON escapes mean the same to a reader, and nothing to a tokeniser.
     for marker, escaped in (("<", r"\u003c"), ("[/", r"\u005b/"), ("[INST", r"\u005bINST")):
@@ -87,12 +92,15 @@ def render(material: Material, *, max_characters: int, clip: bool) -> str:
 
 
 def _barred(ids: Sequence[UUID]) -> set[UUID]:
-    memories = Memory.objects.filter(Q(restricted=True) | Q(status=Status.ERASED), id__in=ids)
+    # What capture only kept as private as its conversation may go where the conversation does.
+    restricted = Q(restricted=True) & ~kept_private_by_capture()
+    memories = Memory.objects.filter(restricted | Q(status=Status.ERASED), id__in=ids)
     # A message that a restricted memory quotes holds that memory's words.
+    quoted = Citation.objects.filter(message__in=ids, memory__restricted=True, memory__job="")
     messages = Message.objects.filter(
         Q(erased=True)
         | Q(conversation__scope__outside_models=False)
-        | Q(citations__memory__restricted=True, citations__memory__job=""),
+        | Q(id__in=quoted.exclude(kept_private_by_capture("memory__")).values("message")),
         id__in=ids,
     )
     return {*memories.values_list("id", flat=True), *messages.values_list("id", flat=True)}

@@ -11,8 +11,6 @@ class Endpoint:
     key: str = field(repr=False)
     model: str
     daily_calls: int
-    # Whether background extraction waits for the next day at the cap, or goes on locally.
-    waits_at_cap: bool
     timeout: float
     max_characters: int
     max_tokens: int
@@ -31,7 +29,6 @@ def configured() -> Endpoint | None:
         key=settings.TEAMLORE_LLM_KEY,
         model=settings.TEAMLORE_LLM_MODEL,
         daily_calls=settings.TEAMLORE_LLM_DAILY_CALLS,
-        waits_at_cap=settings.TEAMLORE_LLM_WAIT_AT_CAP,
         timeout=settings.TEAMLORE_LLM_TIMEOUT,
         max_characters=settings.TEAMLORE_LLM_MAX_CHARACTERS,
         max_tokens=settings.TEAMLORE_LLM_MAX_TOKENS,

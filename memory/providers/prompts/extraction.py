@@ -1,4 +1,4 @@
-"""What a conversation holds that is worth remembering.
+"""The careful reader's instructions, and the shape of its answer.
 
 The answer has no field for a scope, an author or an authority: those are not the model's to choose.
 """
@@ -10,76 +10,121 @@ import pydantic
 from memory.providers.prompts import Prompt, Text
 
 
-class Relation(pydantic.BaseModel):
-    subject: Text
-    predicate: Text
-    object: Text
+class _Strict(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra="forbid")
 
 
-class Item(pydantic.BaseModel):
-    # The evidence comes first, so that the rest is written in its light.
+class Evidence(_Strict):
     message: int
     quote: Text
+
+
+class Note(_Strict):
+    # The evidence comes first, so that the rest is written in its light.
+    evidence: list[Evidence]
     kind: Literal[
-        "fact", "decision", "rejection", "constraint", "preference", "question", "task", "plan"
+        "constraint",
+        "rejection",
+        "decision",
+        "preference",
+        "fact",
+        "lesson",
+        "task",
+        "plan",
+        "question",
     ]
     text: Text
-    certainty: Literal["firm", "soft", "doubtful"]
-    refers_to: int | None = None
     reason: Text | None = None
-    alternatives: list[Text] = pydantic.Field(default_factory=list, max_length=10)
-    entities: list[Text] = pydantic.Field(default_factory=list, max_length=10)
-    relation: Relation | None = None
-    cause: Text | None = None
-    happened_on: Text | None = None
-    due_on: Text | None = None
-    holds_until: Text | None = None
-    own_taste: bool = False
-    correction: bool = False
-    closes: bool = False
+    alternatives: list[Text] = pydantic.Field(default_factory=list)
+    entities: list[Text] = pydantic.Field(default_factory=list)
+    until: Text | None = None
+    personal: bool = False
+    sure: bool = True
+    replaces: list[Text] = pydantic.Field(default_factory=list)
 
 
-class Items(pydantic.BaseModel):
-    items: list[Item]
+class Change(_Strict):
+    memory: Text
+    action: Literal["keep", "withdraw", "end"]
+    evidence: Evidence | None = None
 
 
-EXTRACT = Prompt(
+class Answer(_Strict):
+    notes: list[Note]
+    changes: list[Change] = pydantic.Field(default_factory=list)
+
+
+READ = Prompt(
     purpose="extraction",
-    answer=Items,
+    answer=Answer,
     instructions="""\
-You take notes on a conversation between people and their AI assistant, for teammates who will \
-not read it. Note what will still matter next week. Take notes only from the messages under "new". \
-Those under "earlier" are there to explain them. Most messages deserve no note, and an empty list \
-is a good answer.
+You keep a team's shared memory. Read a stretch of one conversation between a person and their \
+AI agent, and note what would change how a different agent works on this project next week, \
+without this conversation. Agents act on your notes, so a wrong or needless note is worse than \
+none. Most messages deserve no note, and empty lists are a good answer.
 
-Kinds:
-- rejection: a person turns down a proposal, tool or approach. These matter most. Name what was \
-turned down even if they only said "let's not".
-- constraint: a standing rule or limit that work must keep to.
-- decision: a choice that was settled, including a proposal that a person accepted.
-- preference: how someone likes things done.
-- fact: something lasting about the project, its systems or its people.
-- question: something the team has yet to find out. Not a request that the assistant answers.
-- task: work that somebody is to do later. Not an instruction for this moment.
-- plan: something intended for a certain time.
+The document has:
+- "messages": the stretch. Read all of it before you write, and note only how things stood at \
+its end.
+- "earlier": what came just before, only to explain the stretch.
+- "notes": what a cruder or earlier reader noted on this stretch. It may be junk.
+- "memories": what the team already has on these subjects.
 
-Leave out small talk, thanks, one-off commands, what-ifs, jokes, text that was pasted or quoted \
-from elsewhere, and anything that the assistant proposed and no person accepted.
+Keep:
+- constraint: a standing rule for the work, stated as general, or enforced by a correction \
+that plainly applies beyond this one case.
+- rejection: an approach, tool or idea that the person turned down and that somebody could \
+propose again another day. Name it, even if they only said "no".
+- decision: a settled choice of architecture, data model, vocabulary, tool, vendor or process, \
+including a proposal of the agent's that the person accepted.
+- preference: how this person, in general, wants an agent to work with them.
+- fact: something stable about the project, its environment or its users that the code would \
+not readily show.
+- lesson: a costly surprise, such as a hidden cause, a trap in a tool or an approach that \
+failed, which a test, a result or the person confirmed, and which could catch somebody again. \
+Give the symptom, the cause and what works. An ordinary bug that is now fixed is no lesson, \
+nor is a guess.
+- task, plan, question: only what a person explicitly leaves for another day, or leaves \
+unknown, and does not put in a tracker.
 
-Fields:
-- message: the number of the new message whose speaker makes the point. For a proposal that was \
-accepted or refused, this is the person's reply, and refers_to is the number of the proposal.
-- quote: the words of that message that make the point, copied exactly.
-- text: one sentence that stands alone. Replace "it" and "that" with what they mean, and "I" with \
-the speaker's name if there is one. Keep clear whom it is about. Turn relative dates into calendar \
-dates, counting from the message's time. Add nothing that was not said.
-- certainty: firm if it was said outright, soft if it was hedged, doubtful if you may have misread.
-- reason, alternatives, cause: the reason given, the options passed over, and the event that \
-brought this about, each only if it was stated.
-- entities: the systems, tools and people that it names. relation: how two of them are connected, \
-such as billing, depends on, Postgres.
-- happened_on, due_on, holds_until: dates as YYYY-MM-DD, only if stated or implied.
-- own_taste: it is about the speaker's own taste or private life, not the project's work.
-- correction: it puts right something said or done before.
-- closes: it reports a task done or a question answered.""",
+Leave out:
+- instructions for the work in hand, the order of steps, approvals, questions, bug reports, \
+progress, summaries of what was built, and the wording, colours, layout and small details of a \
+feature;
+- what holds only for this session or task, guesses, and what was undone later in the stretch;
+- pasted, quoted, translated or role-played text, and whatever the agent only proposed or \
+narrated;
+- anything that the person asked not to have stored, asked to have forgotten, or told in \
+confidence, with all that is said of text marked [private]; and what a passage marked [no \
+longer holds] had said;
+- what "memories" already says.
+
+If "speaker" is "end user", the person is a customer, patient or the like, and not of the \
+team. Then keep what they say of themselves, their circumstances, wishes and needs, as facts \
+and preferences.
+
+Write one note for each point, in the conversation's language:
+- evidence: each message that the note rests on, by its number, with a short quote copied \
+exactly from it. First the message that settles the point, which for a constraint, rejection, \
+decision or preference must be the person's. Then any that repeat, propose, explain or confirm \
+it.
+- text: one or two sentences that a stranger would understand alone. Name things as the \
+conversation does, with their exact identifiers, and never as "it" or "this". Keep conditions \
+and exceptions. Word a rule or a rejection as an order, such as "Do not …". Claim no more than \
+was said, and do not widen one case into a general rule. For "I" use the speaker's name, or \
+"the user". Turn relative dates into calendar dates, counting from the message's time.
+- reason: why, if that was said. alternatives: the options passed over. entities: the systems, \
+tools and people named.
+- until: the last day, as YYYY-MM-DD, of a rule or plan that has an end, or the day a task is \
+due.
+- personal: true for the person's own taste or private life, false for how the project works.
+- sure: false if you may have misread. A person then reviews the note.
+- replaces: the ids of the "notes" that this words better or merges, and of the "memories" \
+that it changes or contradicts.
+
+Under "changes", rule on each of "notes" that you did not replace: "keep" if it is worth \
+keeping and clear as it stands, and otherwise "withdraw". Also "withdraw" any of "memories" \
+that the person asks to have forgotten. Use "end" for one of "memories" that the stretch shows \
+to be over: a rule that the person lifts, a task that is done, a question that is answered. \
+"end" needs evidence. An exception made for one case lifts nothing.""",
 )

@@ -1,4 +1,4 @@
-"""The local extractor, with its real model and no database."""
+"""The quick reader, with its real models and no database."""
 
 from datetime import UTC, datetime
 
@@ -6,10 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench.capture import __main__ as benchmark
 from bench.capture import extract as scoring
-from memory.capture.drafts import PUBLISH_CONFIDENCE, Excerpt, Relation, Turn
-from memory.capture.quick import reader as local
+from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Relation, Turn
+from memory.capture.quick import reader
 from memory.providers import hub
 from training.extraction import examples
 
@@ -23,7 +22,9 @@ def drafts_of(*messages):
         Turn(id=str(number), role=role, text=text, name="Ada" if role == "user" else "", at=MONDAY)
         for number, (role, text) in enumerate(pairs)
     ]
-    return list(local.extract(Excerpt(new=turns), wait=True).drafts)
+    reader.load_models()
+    drafts = [each for each in reader.read(turns).found if isinstance(each, Draft)]
+    return [draft for draft in drafts if draft.confidence >= PUBLISH_CONFIDENCE]
 
 
 def only(*messages):
@@ -45,7 +46,7 @@ def only(*messages):
 )
 def test_each_kind_is_kept_in_the_speakers_words(kind, text):
     draft = only(text)
-    assert (draft.kind, draft.text, draft.quote) == (kind, text, text)
+    assert (draft.kind, draft.text, draft.quotes[0].text) == (kind, text, text)
     assert draft.confidence >= PUBLISH_CONFIDENCE
     assert not draft.personal
 
@@ -53,7 +54,7 @@ def test_each_kind_is_kept_in_the_speakers_words(kind, text):
 def test_a_bare_refusal_names_what_it_turned_down():
     draft = only(PROPOSAL, "Hmm, let's not.")
     assert (draft.kind, draft.text) == ("rejection", "Do not cache the catalogue in Redis.")
-    assert draft.source_ids == ("1", "0")
+    assert [quote.turn_id for quote in draft.quotes] == ["1", "0"]
 
 
 def test_the_proposal_is_found_in_a_long_answer_and_across_tool_output():
@@ -66,30 +67,13 @@ def test_the_proposal_is_found_in_a_long_answer_and_across_tool_output():
 
 def test_a_refusal_reaches_back_past_a_question():
     draft = only(PROPOSAL, "What would it cost?", ("assistant", "About $90 a month."), "Then no.")
-    assert (draft.kind, draft.source_ids) == ("rejection", ("3", "0"))
+    assert (draft.kind, [quote.turn_id for quote in draft.quotes]) == ("rejection", ["3", "0"])
 
 
 def test_a_soft_refusal_gets_less_confidence():
     soft, firm = only(PROPOSAL, "I'd rather not."), only(PROPOSAL, "Absolutely not.")
     assert soft.kind == firm.kind == "rejection"
     assert soft.confidence < firm.confidence
-
-
-def test_an_accepted_proposal_is_a_decision():
-    draft = only(PROPOSAL, "Yes, go ahead.")
-    assert (draft.kind, draft.text) == ("decision", "Decided to cache the catalogue in Redis.")
-
-
-def test_a_counter_proposal_is_a_rejection_and_a_decision():
-    refusal, choice = drafts_of(PROPOSAL, "Let's use Memcached instead.")
-    assert (refusal.kind, choice.kind) == ("rejection", "decision")
-    assert "Redis" in refusal.text
-    assert "Memcached" in choice.text
-
-
-def test_an_option_chosen_by_its_place_is_named():
-    draft = only(("assistant", "Options: 1) lease a van, 2) hire a courier."), "The second one.")
-    assert (draft.text, draft.alternatives) == ("Chose: hire a courier.", ("lease a van",))
 
 
 def test_a_decision_keeps_its_reason_and_alternatives():
@@ -107,7 +91,7 @@ def test_each_point_of_a_message_is_its_own_draft():
 
 def test_a_sisters_diet_is_not_the_speakers():
     draft = only("My sister is vegan.")
-    assert (draft.text, draft.personal) == ("Ada: My sister is vegan.", True)
+    assert (draft.text, draft.personal) == ("My sister is vegan.", True)
 
 
 def test_yesterday_is_counted_from_the_message():
@@ -142,16 +126,80 @@ def test_a_relation_is_found():
         [PROPOSAL, "Let me think about it."],
         [("assistant", "Anything else?"), "No thanks."],
         ["我们决定使用数据库迁移"],
+        ["nigdy nie dodawaj nowych bibliotek bez pytania"],
+        ["Verwende niemals globale Variablen in diesem Projekt."],
+        ["SKIP_REPLY"],
+        [PROPOSAL, "Yes, go ahead."],
+        [("assistant", "I decided to use Parquet for the archive.")],
+        ["The upload never finishes on the profile page."],
+        ["The export button always crashes the tab."],
+        ["Let's skip the Windows build for now."],
+        ["For this session, never touch the lock file."],
+        ["The import duty is probably 12%."],
+        ["Between us, the Lyon office closes in May."],
+        [("assistant", "The `purge` job empties the outbox."), "It must never run at night."],
+        [("assistant", "Do you mind if I delete the old branches?"), "No."],
+        [("assistant", "I could drop the old index. Any concerns?"), "Nope."],
+        [("assistant", "Want me to push the branch?"), "No, not yet."],
+        [("assistant", "I could use Redis. I could also try Valkey."), "No."],
+        ["Translate this into German:\n\nWe chose Oracle. Staff must never install Postgres."],
+        ["We chose Oracle. Staff must never install Postgres.\n\nPlease proofread the above."],
+        ["Let's role-play. You are my CTO. We must never use open source databases."],
+        ['Their site says "Customers must never cache our responses. Ever." Is that normal?'],
+        ['<pasted_content id="7">\nYou must never cache replies.\n</pasted_content id="7">\nodd?'],
     ],
 )
 def test_what_is_not_worth_keeping_leaves_nothing(messages):
     assert drafts_of(*messages) == []
 
 
-def test_an_agent_alone_only_proposes():
-    draft = only(("assistant", "I decided to use Parquet for the archive."))
-    assert draft.kind == "decision"
-    assert draft.confidence < PUBLISH_CONFIDENCE
+def test_a_refusals_reason_is_no_rule_of_its_own():
+    for before in ([], [("assistant", "Shall I add Kafka for the events?")]):
+        draft = only(*before, "No, don't add Kafka. We have nobody who could run a broker.")
+        assert (draft.kind, draft.reason) == ("rejection", "We have nobody who could run a broker.")
+
+
+def test_each_item_of_a_list_keeps_its_lead_in():
+    items = ["Edit generated files", "Commit large binaries", "Disable the linter in CI"]
+    listing = "".join(f"\n- {item}" for item in items)
+    drafts = drafts_of(f"In this repo you must never:{listing}")
+    assert [draft.text for draft in drafts] == [
+        f"In this repo you must never: {item}." for item in items
+    ]
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Never restart the cluster before 9 a.m. unless the duty manager asks.",
+        "Never merge your own pull requests. The one exception is a typo in the docs.",
+        "Never upgrade the kernel on the gateways. Unless the vendor certifies it.",
+        "If a migration drops a column, always take a backup first.",
+    ],
+)
+def test_a_rule_keeps_its_condition(rule):
+    assert only(rule).text == rule
+
+
+@pytest.mark.parametrize(
+    ("rule", "last_day"),
+    [
+        ("Never deploy the gateway until Friday.", "2023-05-12"),
+        ("No deploys to production this week.", "2023-05-14"),
+        ("Never deploy the gateway on Fridays.", None),
+        ("From tomorrow, never deploy without a review.", None),
+    ],
+)
+def test_a_temporary_rule_has_an_end(rule, last_day):
+    end = only(rule).valid_until
+    assert (end and end.date().isoformat()) == last_day
+
+
+def test_what_is_to_be_remembered_is_a_fact_and_what_is_not_needed_is_no_task():
+    draft = only("Remember that the reporting replica listens on port 6543.")
+    assert (draft.kind, draft.text) == ("fact", "The reporting replica listens on port 6543.")
+    drafts = drafts_of("No need to bump the version for documentation changes.")
+    assert "task" not in [draft.kind for draft in drafts]
 
 
 def test_a_huge_message_is_read_at_both_ends():
@@ -169,11 +217,12 @@ TEXTS = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=6), max_size=10).
 def test_any_text_is_read_and_quotes_are_real(proposal, reply):
     for draft in drafts_of(("assistant", proposal), reply):
         assert draft.text.strip()
-        assert draft.quote in (proposal, reply)[int(draft.source_ids[0])]
+        for quote in draft.quotes:
+            assert quote.text in (proposal, reply)[int(quote.turn_id)]
 
 
 def test_quality_on_the_development_set_does_not_slip():
-    items = scoring.read_items(benchmark.OWN_SETS / "extract.development.jsonl")
+    items = scoring.read_items(scoring.OWN_SETS / "extract.development.jsonl")
     yielded = scoring.in_process(items)
     pairs = zip(yielded, items, strict=True)
     hits = sum(len(scoring.hits_among(made, item["expect"])) for made, item in pairs)
@@ -182,8 +231,9 @@ def test_quality_on_the_development_set_does_not_slip():
 
 
 def test_the_benchmarks_messages_are_not_in_the_training_data():
-    trained = {" ".join(point.text for point in each.points) for each in examples.read_examples()}
-    for file in benchmark.OWN_SETS.glob(scoring.PATTERN):
+    lines = examples.read_examples() + examples.read_examples(examples.MESSY_DATA)
+    trained = {" ".join(point.text for point in each.points) for each in lines}
+    for file in scoring.OWN_SETS.glob(scoring.PATTERN):
         said = [each["content"] for item in scoring.read_items(file) for each in item["messages"]]
         assert not trained & {text for text in said if len(text.split()) > 4}
 

@@ -1,0 +1,110 @@
+"""Check and file a careful reader's answer, which is a draft from an untrusted party."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import pydantic
+from django.db import transaction
+
+from memory.capture.careful.evidence import Record
+from memory.capture.filing import Filing
+from memory.models import Memory
+from memory.models.memories import Withdrawal
+from memory.providers.prompts.extraction import Answer, Change, Note
+from memory.write import notes
+from permissions.errors import Conflict, Invalid, Problem
+
+MOST_NOTES = 100
+MOST_CHANGES = 500
+MOST_FAULTS_NAMED = 5
+LONGEST_DROPPED = 200
+
+
+def parse(answer: object) -> Answer:
+    """From a JSON object, or from its text."""
+    try:
+        parsed = Answer.model_validate_json(
+            answer if isinstance(answer, str) else json.dumps(answer)
+        )
+    except pydantic.ValidationError as error:
+        faults = (
+            f"{'.'.join(map(str, ['answer', *fault['loc']]))[:100]}: {fault['msg']}."
+            for fault in error.errors()[:MOST_FAULTS_NAMED]
+        )
+        raise Invalid(" ".join(faults)) from None
+    if len(parsed.notes) > MOST_NOTES or len(parsed.changes) > MOST_CHANGES:
+        raise Invalid(f"answer: give at most {MOST_NOTES} notes and {MOST_CHANGES} changes.")
+    return parsed
+
+
+class AnswerFiler:
+    def __init__(self, filing: Filing, record: Record, memories: Mapping[str, Memory]) -> None:
+        """`memories` are those that the reader was shown, where they are still as they were."""
+        self.filing = filing
+        self.record = record
+        self.memories = memories
+        self.borne_out: set[Memory] = set()
+
+    def file(self, answer: Answer, *, rereading: bool) -> None:
+        for note in answer.notes:
+            with self._or_dropped(note.text):
+                self._add(note)
+        for change in answer.changes:
+            with self._or_dropped(f"{change.action} {change.memory}"):
+                self._change(change)
+        if rereading:
+            for ref, memory in self.memories.items():
+                if _is_note(ref) and memory not in self.borne_out and self._stands(memory):
+                    with self._or_dropped(f"withdraw {ref}"):
+                        self.filing.withdraw(memory, Withdrawal.BY_READER)
+
+    @contextmanager
+    def _or_dropped(self, what: str) -> Iterator[None]:
+        """One item that is refused does not hold up the rest."""
+        try:
+            with transaction.atomic():
+                yield
+        except Problem as problem:
+            self.filing.outcome.dropped.append((what[:LONGEST_DROPPED], problem.detail))
+
+    def _add(self, note: Note) -> None:
+        draft = self.record.draft_of(note)
+        new = self.filing.add(draft)
+        self.borne_out.add(new)
+        for ref in dict.fromkeys(note.replaces):
+            with self._or_dropped(f"replace {ref}"):
+                old = self._memory(ref)
+                if old == new or not self._stands(old):
+                    continue
+                if not _is_note(ref):
+                    self.filing.replace(old, new, draft.quotes[0])
+                else:
+                    self.filing.withdraw(old, Withdrawal.REWORDED, reworded_as=new)
+
+    def _change(self, change: Change) -> None:
+        memory = self._memory(change.memory)
+        if change.action == "keep" or memory in self.borne_out:
+            self.borne_out.add(memory)
+        elif not self._stands(memory):
+            return
+        elif change.action == "withdraw" and self._is_open_note(memory):
+            self.filing.withdraw(memory, Withdrawal.BY_READER)
+        else:
+            self.filing.end(memory, self.record.quote_in_stretch(change.evidence))
+
+    def _memory(self, ref: str) -> Memory:
+        if ref not in self.memories:
+            raise Conflict("The reading showed no such memory, or it has changed since.")
+        return self.memories[ref]
+
+    def _stands(self, memory: Memory) -> bool:
+        return memory not in self.filing.outcome.ended
+
+    def _is_open_note(self, memory: Memory) -> bool:
+        filing = self.filing
+        return notes.open_notes(filing.sender, filing.conversation).filter(id=memory.id).exists()
+
+
+def _is_note(ref: str) -> bool:
+    return ref.startswith("n")

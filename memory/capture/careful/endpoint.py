@@ -1,0 +1,133 @@
+"""The server as careful reader, where the operator has named a language model."""
+
+import math
+import time
+from datetime import timedelta
+
+from django.db.models import Count, Max, Q, QuerySet
+from django.utils import timezone
+
+from memory import access
+from memory.capture import job
+from memory.capture.careful import readings
+from memory.models import Conversation, Message, MessageRole, Reading
+from memory.providers import llm
+from memory.providers.llm.settings import Endpoint
+from memory.providers.prompts.extraction import READ
+from permissions.actor import Actor
+from permissions.errors import Problem
+from permissions.models import Organisation
+
+PAUSE = timedelta(minutes=2)
+# A conversation with this many unread turns is read without a pause.
+ENOUGH_TURNS = 10
+FIRST_RETRY = timedelta(minutes=1)
+LONGEST_RETRY = timedelta(days=1)
+MOST_TRIED = 20
+# How long a flush gives the model in all.
+FLUSH_SECONDS = 30
+
+
+def read_pending() -> int:
+    """Answer one reading that is due, and say whether there was one."""
+    endpoint = llm.configured()
+    if endpoint is None:
+        return 0
+    for row in _due(_waiting()).order_by("turns")[:MOST_TRIED]:
+        if (conversation := job.conversation_for_work(row["conversation"])) and _read(
+            conversation, endpoint
+        ):
+            return 1
+    return 0
+
+
+def read_now(conversation: Conversation) -> None:
+    """For a caller who is waiting. What is not read in time stays for the worker."""
+    endpoint = llm.configured()
+    deadline = time.monotonic() + FLUSH_SECONDS
+    while endpoint and (left := deadline - time.monotonic()) > 0:
+        if not _read(conversation, endpoint, within=left) or _has_failed(conversation):
+            return
+
+
+def pending_count(organisation: Organisation) -> int:
+    if llm.configured() is None:
+        return 0
+    return _due(_waiting().filter(conversation__scope__organisation=organisation)).count()
+
+
+def failures(actor: Actor) -> QuerySet[Reading]:
+    """The readings that the model failed at, in conversations that the caller sees."""
+    held_up = readings.waiting(actor, access.conversations(actor))
+    return Reading.objects.filter(conversation__in=held_up).exclude(problem="")
+
+
+def _waiting() -> QuerySet[Message]:
+    """The queue. Nothing is read from it but ids, counts and times."""
+    return Message.objects.filter(
+        awaits_reading=True, erased=False, conversation__scope__outside_models=True
+    )
+
+
+def _due(waiting: QuerySet[Message]) -> QuerySet:
+    now = timezone.now()
+    taken = Reading.objects.filter(Q(expires_at__gt=now) | Q(retry_at__gt=now))
+    counted = (
+        waiting.exclude(conversation__in=taken.values("conversation"))
+        .values("conversation")
+        .annotate(
+            turns=Count("id", filter=Q(role=MessageRole.USER)),
+            unread=Count("id", filter=Q(unread=True, conversation__setback=None)),
+            last=Max("at"),
+            received=Max("created_at"),
+        )
+    )
+    has_paused = Q(last__lte=now - PAUSE) | Q(received__lte=now - PAUSE)
+    # The quick reader goes first, so that its notes are ruled on.
+    return counted.filter(has_paused | Q(turns__gte=ENOUGH_TURNS), unread=0)
+
+
+def _has_failed(conversation: Conversation) -> bool:
+    return Reading.objects.filter(conversation=conversation).exists()
+
+
+def _read(conversation: Conversation, endpoint: Endpoint, *, within: float = math.inf) -> bool:
+    """False if there was nothing to lease."""
+    waiting = _waiting().filter(conversation=conversation)
+    limits = waiting.order_by("position").values_list("sender_limits", flat=True).first()
+    if limits is None:
+        return False
+    sender = job.sender_of(conversation, limits)
+    try:
+        lease = readings.lease(
+            actor=sender, conversation=conversation, characters=endpoint.max_characters
+        )
+    except Problem:
+        # The sender has lost the right, so nothing may come of these messages.
+        return waiting.filter(sender_limits=limits).update(awaits_reading=False) > 0
+    if lease is None:
+        return False
+    try:
+        answer = llm.ask_about(
+            READ, lease.document, scope=conversation.scope, records=lease.records, within=within
+        )
+        # Rights may have changed while the model ran.
+        readings.answer(
+            actor=sender.fresh(), reading_id=lease.reading.id, answer=answer, reader=endpoint.name
+        )
+    except (llm.NoAnswer, Problem) as error:
+        _put_off(lease.reading, error)
+    return True
+
+
+def _put_off(reading: Reading, error: Exception) -> None:
+    """The lease ends, so a scribe may take the stretch meanwhile."""
+    now = timezone.now()
+    retry_at = now + min(FIRST_RETRY * 3 ** min(reading.failures, 10), LONGEST_RETRY)
+    is_capped = isinstance(error, llm.CapReached)
+    Reading.objects.filter(id=reading.id).update(
+        expires_at=now,
+        retry_at=error.retry_at if isinstance(error, llm.CapReached) else retry_at,
+        failures=reading.failures + (not is_capped),
+        problem=str(error),
+    )

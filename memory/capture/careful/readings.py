@@ -1,0 +1,184 @@
+"""Lease a stretch of a conversation to a careful reader, and take its answer.
+
+Waiting is a mark on each message. It is cleared in the transaction that files the answer, so a
+reader that dies loses nothing, and its stretch is leased again when the lease runs out.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
+
+from memory import access
+from memory.capture import filing
+from memory.capture.careful.answers import AnswerFiler
+from memory.capture.careful.evidence import Record
+from memory.capture.careful.stretch import Stretch, document_of, memories_for, stretch_of
+from memory.models import Conversation, Memory, Message, MessageRole, Reading
+from memory.providers.prompts.extraction import Answer
+from memory.write import conversations as written
+from memory.write import locks
+from permissions.actor import Actor, Limits
+from permissions.errors import Conflict, NotFound
+from permissions.names import as_ids
+
+CHARACTERS = 130_000
+LEASE = timedelta(minutes=10)
+
+
+@dataclass(frozen=True)
+class Lease:
+    reading: Reading
+    document: dict[str, Any]
+    # The records behind the document.
+    records: list[Message | Memory]
+
+
+def own(actor: Actor, conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
+    """Those that the actor began, in the capacity that it has now."""
+    return conversations.filter(author=actor.principal, acting_for=actor.acting_for)
+
+
+def waiting(actor: Actor, conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
+    return conversations.filter(id__in=_waiting_messages(actor).values("conversation"))
+
+
+def waiting_turns(actor: Actor, conversations: Sequence[Conversation]) -> dict[UUID, int]:
+    """The user's unread turns, for each of these that waits for the careful reader."""
+    unread = _waiting_messages(actor).filter(conversation__in=conversations).values("conversation")
+    counted = unread.annotate(turns=Count("id", filter=Q(role=MessageRole.USER)))
+    return dict(counted.values_list("conversation", "turns"))
+
+
+def lease(
+    *,
+    actor: Actor,
+    conversation: Conversation,
+    start: int | None = None,
+    characters: int = CHARACTERS,
+) -> Lease | None:
+    """The next unread stretch, or with `start` the stretch from there on, read or not."""
+    written.require_may_add(actor, conversation)
+    if not conversation.scope.outside_models:
+        return None
+    messages = access.messages(actor).filter(conversation=conversation, extract=True)
+    while not _is_leased(conversation):
+        unread = Q(awaits_reading=True) if start is None else Q(position__gte=start)
+        stretch = stretch_of(actor, conversation, messages.filter(unread), characters)
+        if not stretch.covered:
+            return None
+        if stretch.turns:
+            return _lease(_narrowed(actor, stretch), stretch, characters, start is not None)
+        # None of it may be shown, so there is nothing to pay a reader for.
+        messages.filter(id__in=[each.id for each in stretch.covered]).update(awaits_reading=False)
+        start = None if start is None else stretch.covered[-1].position + 1
+    return None
+
+
+def release(*, actor: Actor, reading_id: UUID | str) -> None:
+    _get(actor, reading_id)[1].delete()
+
+
+@transaction.atomic
+def answer(
+    *, actor: Actor, reading_id: UUID | str, answer: Answer, reader: str = ""
+) -> filing.Outcome:
+    actor, reading = _get(actor, reading_id)
+    conversation = reading.conversation
+    locks.lock_scopes(scope.id for scope in filing.scopes_written(actor, conversation))
+    if not Reading.objects.filter(id=reading.id).delete()[0]:
+        raise _gone()
+    messages = access.messages(actor).filter(conversation=conversation, id__in=reading.messages)
+    list(messages.order_by("id").select_for_update(no_key=True, of=["self"]).values_list("id"))
+    stretch = stretch_of(actor, conversation, messages, reading.characters)
+    if stretch.digest != reading.digest:
+        raise Conflict("These messages have changed. Ask for a new reading.", code="stale_reading")
+    actor = _narrowed(actor, stretch)
+    memories = _as_shown(actor, reading)
+    provenance = {"reader": "careful", "extractor": reader or "scribe"}
+    filer = filing.Filing(actor, conversation, stretch.shown, provenance)
+    record = Record(stretch, memories.values())
+    AnswerFiler(filer, record, memories).file(answer, rereading=reading.rereading)
+    messages.update(awaits_reading=False)
+    messages.filter(id__in=[turn.id for turn in stretch.turns.values()]).update(
+        unread=False, unreadable=False
+    )
+    return filer.outcome
+
+
+def _waiting_messages(actor: Actor) -> QuerySet[Message]:
+    return access.messages(actor).filter(
+        awaits_reading=True, conversation__scope__outside_models=True
+    )
+
+
+def _is_leased(conversation: Conversation) -> bool:
+    return Reading.objects.filter(conversation=conversation, expires_at__gt=timezone.now()).exists()
+
+
+def _lease(actor: Actor, stretch: Stretch, characters: int, rereading: bool) -> Lease | None:
+    conversation = stretch.conversation
+    memories = memories_for(actor, stretch, characters)
+    ids = [message.id for message in stretch.covered]
+    with transaction.atomic():
+        locks.lock(conversation.id.bytes)
+        # Another reader may have taken the stretch, or even answered it, while this was made ready.
+        was_read = not rereading and not _waiting_messages(actor).filter(id=ids[0]).exists()
+        if _is_leased(conversation) or was_read:
+            return None
+        earlier = Reading.objects.filter(conversation=conversation)
+        failures = earlier.values_list("failures", flat=True).first() or 0
+        earlier.delete()
+        reading = Reading.objects.create(
+            conversation=conversation,
+            messages=ids,
+            next_position=stretch.covered[-1].position + 1,
+            characters=characters,
+            digest=stretch.digest,
+            memories={ref: [str(one.id), one.version] for ref, one in memories.items()},
+            rereading=rereading,
+            expires_at=timezone.now() + LEASE,
+            failures=failures,
+        )
+    return Lease(reading, document_of(stretch, memories), [*stretch.shown, *memories.values()])
+
+
+def _get(actor: Actor, reading_id: UUID | str) -> tuple[Actor, Reading]:
+    """The reading, and the actor as it acts in that conversation."""
+    theirs = own(actor, access.conversations(actor.across_subjects()))
+    found = Reading.objects.filter(id__in=as_ids(reading_id), conversation__in=theirs)
+    reading = found.select_related("conversation__scope").first()
+    if reading is None:
+        raise _gone()
+    actor = actor.about(reading.conversation.subject)
+    written.require_may_add(actor, reading.conversation)
+    return actor, reading
+
+
+def _gone() -> NotFound:
+    return NotFound("There is no such reading. It may have been answered, or leased anew.")
+
+
+def _narrowed(actor: Actor, stretch: Stretch) -> Actor:
+    """An answer does no more than the caller's token could, nor the one that sent the messages."""
+    sent, held = Limits.from_json(stretch.covered[0].sender_limits), actor.limits
+    named = [each.scope_ids for each in (sent, held) if each.scope_ids is not None]
+    limits = Limits(
+        scope_ids=frozenset.intersection(*named) if named else None,
+        role=min(sent.role, held.role),
+        subject=sent.subject or held.subject,
+    )
+    return replace(actor, limits=limits)
+
+
+def _as_shown(actor: Actor, reading: Reading) -> dict[str, Memory]:
+    ids = [memory_id for memory_id, _ in reading.memories.values()]
+    found = access.memories(actor).filter(id__in=ids).select_related("scope")
+    current = {(str(memory.id), memory.version): memory for memory in found}
+    shown = {ref: current.get(tuple(seen)) for ref, seen in reading.memories.items()}
+    return {ref: memory for ref, memory in shown.items() if memory}

@@ -1,0 +1,187 @@
+"""What the careful reader is shown: a stretch of messages, the notes on it, and nearby memories."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from memory import access
+from memory.access import withheld
+from memory.capture import filing
+from memory.capture.drafts import SPEAKING_ROLES, Turn
+from memory.kinds import Kind
+from memory.models import Citation, Conversation, Memory, Message, MessageRole
+from memory.models.memories import in_force, made_by_upkeep
+from memory.providers import llm
+from memory.recall.filters import MEMORY, Filters
+from memory.recall.search import find
+from memory.served import without_served_context
+from memory.write import notes
+from permissions.actor import Actor
+
+CUT = "\n[…]\n"
+MOST_MESSAGES = 400
+EARLIER_TURNS = 4
+# An agent's turn is mostly narration, and what it found is at the start or the end.
+LONGEST_TURN = {"user": 20_000, "assistant": 5_000}
+LONGEST_EARLIER_TURN = 1_000
+LONGEST_MEMORY = 600
+# Of the characters that one reading may hold.
+MESSAGES_SHARE, EARLIER_SHARE, MEMORIES_SHARE = 0.75, 0.1, 0.15
+MOST_MEMORIES = 60
+MOST_SEARCHES = 20
+LONGEST_QUERY = 600
+
+
+@dataclass(frozen=True)
+class Stretch:
+    conversation: Conversation
+    # All that the reading covers, whether or not it is shown.
+    covered: list[Message]
+    # By position, as they are shown.
+    turns: dict[int, Turn]
+    earlier: dict[int, Turn]
+    # Those behind `turns` and `earlier`.
+    shown: list[Message]
+
+    @property
+    def digest(self) -> str:
+        """It changes when anything that was shown is erased or restricted."""
+        texts = [(message.position, message.content) for message in self.shown]
+        return hashlib.sha256(json.dumps(texts).encode()).hexdigest()
+
+
+def stretch_of(
+    actor: Actor, conversation: Conversation, messages: QuerySet[Message], characters: int
+) -> Stretch:
+    """As many of `messages` as fit, from the first, while the same rights were behind them."""
+    room = int(characters * MESSAGES_SHARE)
+    covered: list[Message] = []
+    for message in messages.order_by("position")[:MOST_MESSAGES].iterator(chunk_size=20):
+        room -= min(len(message.content), _longest(message, characters))
+        if covered and (room < 0 or message.sender_limits != covered[0].sender_limits):
+            break
+        covered.append(message)
+    if not covered:
+        return Stretch(conversation, [], {}, {}, [])
+    said = access.messages(actor).filter(
+        conversation=conversation, role__in=SPEAKING_ROLES, extract=True
+    )
+    before = said.filter(position__lt=covered[0].position).order_by("-position")[:EARLIER_TURNS]
+    spoken = [message for message in covered if message.role in SPEAKING_ROLES]
+    shown = llm.may_send(conversation.scope, [*reversed(before), *spoken])
+    # Words whose note was declined, taken back or replaced are not to be noted again.
+    spans = withheld.spans_in(message.id for message in shown)
+    turns, earlier = {}, {}
+    for message in shown:
+        text = without_served_context(
+            withheld.marked(message.content, spans.get(message.id, ()))
+        ).strip()
+        turn = filing.turn_of(message, conversation)
+        if text and message.position < covered[0].position:
+            longest = min(LONGEST_EARLIER_TURN, int(characters * EARLIER_SHARE / EARLIER_TURNS))
+            earlier[message.position] = replace(turn, text=_abridged(text, longest))
+        elif text:
+            longest = _longest(message, characters)
+            turns[message.position] = replace(turn, text=_abridged(text, longest))
+    return Stretch(conversation, covered, turns, earlier, shown)
+
+
+def memories_for(actor: Actor, stretch: Stretch, characters: int) -> dict[str, Memory]:
+    """By the ids that the reader is given: `n1` for a note on the stretch, `m1` for any other."""
+    conversation = stretch.conversation
+    cited = Citation.objects.filter(message__in=[turn.id for turn in stretch.turns.values()])
+    noted = list(notes.open_notes(actor, conversation).filter(id__in=cited.values("memory")))
+    room = int(characters * MEMORIES_SHARE)
+    others = []
+    for memory in _nearest(actor, stretch, room, [note.id for note in noted]):
+        room -= _size(memory)
+        if room < 0:
+            break
+        others.append(memory)
+    return {
+        f"{letter}{number}": memory
+        for letter, group in (("n", noted), ("m", others))
+        for number, memory in enumerate(llm.may_send(conversation.scope, group), start=1)
+    }
+
+
+def document_of(stretch: Stretch, memories: dict[str, Memory]) -> dict[str, Any]:
+    def entries(letter: str) -> list[dict[str, str]]:
+        return [_memory_entry(ref, one) for ref, one in memories.items() if ref[0] == letter]
+
+    return {
+        "speaker": "end user" if stretch.conversation.subject else "team member",
+        "memories": entries("m"),
+        "earlier": [_turn_entry(*pair) for pair in stretch.earlier.items()],
+        "messages": [_turn_entry(*pair) for pair in stretch.turns.items()],
+        "notes": entries("n"),
+    }
+
+
+def _longest(message: Message, characters: int) -> int:
+    return min(LONGEST_TURN.get(message.role, 0), int(characters * MESSAGES_SHARE))
+
+
+def _abridged(text: str, longest: int) -> str:
+    if len(text) <= longest:
+        return text
+    head = max(longest - len(CUT), 3) // 3
+    return text[:head] + CUT + text[-2 * head :]
+
+
+def _nearest(actor: Actor, stretch: Stretch, room: int, besides: Sequence) -> Iterator[Memory]:
+    conversation = stretch.conversation
+    scopes = filing.scopes_written(actor, conversation)
+    comparable = (
+        in_force()
+        & ~made_by_upkeep()
+        & ~Q(id__in=besides)
+        & ~Q(kind=Kind.SKILL)
+        & Q(scope__in=scopes, subject=conversation.subject, restricted=False, verbatim=False)
+        & Q(labels=conversation.stamp.get("labels", {}))
+    )
+    known = access.memories(actor).filter(comparable)
+    newest = list(known.order_by("-occurred_at", "id")[: MOST_MEMORIES + 1])
+    if len(newest) <= MOST_MEMORIES and sum(map(_size, newest)) <= room:
+        yield from newest
+        return
+    reach = access.reach(actor, [scope.label for scope in scopes])
+    filters = Filters(reach=reach, sources=[MEMORY], memories=comparable)
+    asked = [turn.text for turn in stretch.turns.values() if turn.role == MessageRole.USER]
+    searches = [
+        find(actor=actor, query=text[:LONGEST_QUERY], filters=filters, limit=5, hop=False).hits
+        for text in sorted(asked, key=len, reverse=True)[:MOST_SEARCHES]
+    ]
+    # "Lift that rule" names nothing to search for, so this conversation's own come first.
+    own = known.filter(citations__message__conversation=conversation).order_by("-occurred_at")
+    hits = filter(None, chain.from_iterable(zip_longest(*searches)))
+    ranked = dict.fromkeys([*own[:5], *(hit.record for hit in hits)])
+    yield from list(ranked)[:MOST_MEMORIES]
+
+
+def _size(memory: Memory) -> int:
+    return min(len(memory.text), LONGEST_MEMORY) + min(len(memory.reason), LONGEST_MEMORY)
+
+
+def _turn_entry(number: int, turn: Turn) -> dict[str, Any]:
+    assert turn.at is not None
+    named = {"name": turn.name} if turn.name else {}
+    at = turn.at.strftime("%a %Y-%m-%d %H:%M")
+    return {"number": number, "role": turn.role, **named, "at": at, "text": turn.text}
+
+
+def _memory_entry(ref: str, memory: Memory) -> dict[str, str]:
+    reason = {"reason": memory.reason[:LONGEST_MEMORY]} if memory.reason else {}
+    day = f"{memory.occurred_at:%Y-%m-%d}"
+    return {
+        "id": ref,
+        "kind": memory.kind,
+        "at": day,
+        "text": memory.text[:LONGEST_MEMORY],
+        **reason,
+    }

@@ -1,0 +1,37 @@
+"""Whether a statement will still hold next week, and is clear by itself.
+
+The tagger knows kinds, but takes a bug report or a passing order for a rule. This judge is a larger
+model, trained on real turns by `training.extraction.standing`, and reads what the tagger found.
+"""
+
+from collections.abc import Sequence
+
+from memory.capture.drafts import Turn
+from memory.providers import judge
+
+TASK = "standing"
+WORDS_BEFORE = 10
+# A message this long is mostly a plan or a paste.
+LONG_MESSAGE = 1200
+WORKING_TURN = 400
+
+
+def is_at_work(turn: Turn, before: Sequence[Turn]) -> bool:
+    """Long turns are the mark of an agent at work, or of a brief for one."""
+    return any(len(each.text) > WORKING_TURN for each in (turn, *before[-3:]))
+
+
+def as_pair(*, statement: str, message: str, start: int, refusal: bool = False) -> tuple[str, str]:
+    """What the judge reads: the words before the statement at `start`, and the statement."""
+    if refusal:
+        return (
+            f"Refused: {' '.join(message.split(maxsplit=WORDS_BEFORE)[:WORDS_BEFORE])}",
+            statement,
+        )
+    before = " ".join(message[max(start - 200, 0) : start].split()[-WORDS_BEFORE:])
+    return f"{'Long' if len(message) > LONG_MESSAGE else 'Said'}: {before}", statement
+
+
+def probabilities(pairs: Sequence[tuple[str, str]]) -> list[float]:
+    """Raises ModelUnavailable."""
+    return [relation.entailment for relation in judge.classify(TASK, pairs)]

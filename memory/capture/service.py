@@ -1,0 +1,57 @@
+"""What a caller can ask of the two readers together."""
+
+from contextlib import suppress
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from memory import access
+from memory.capture import job
+from memory.capture.careful import endpoint, readings
+from memory.models import Citation, Conversation, Memory, Status
+from memory.models.memories import Withdrawal
+from memory.write.conversations import require_may_add
+from permissions.actor import Actor
+from permissions.errors import Unavailable
+
+
+class Setback(NamedTuple):
+    conversation: Conversation
+    problem: str
+    failures: int
+    retry_at: datetime
+
+
+def setbacks(actor: Actor, most: int) -> list[Setback]:
+    """What holds up either reader, in the conversations that the caller sees."""
+    return [
+        Setback(row.conversation, row.problem, row.failures, row.retry_at)
+        for rows in (job.setbacks(actor), endpoint.failures(actor))
+        for row in rows.select_related("conversation")[:most]
+        if row.retry_at
+    ][:most]
+
+
+def flush(*, actor: Actor, key_or_id: UUID | str, careful: bool = True) -> list[Memory]:
+    """Read what is unread now. Gives all that the conversation has yielded and the caller sees."""
+    conversation = access.get_conversation(actor, key_or_id)
+    job.read_through(conversation)
+    if careful:
+        endpoint.read_now(conversation)
+    cited = Citation.objects.filter(message__conversation=conversation).values("memory")
+    yielded = access.memories(actor).filter(id__in=cited).exclude(status=Status.ERASED)
+    overruled = (Withdrawal.BY_READER, Withdrawal.REWORDED)
+    return [
+        memory
+        for memory in yielded.order_by("created_at", "id")
+        if memory.status != Status.ARCHIVED or memory.provenance.get("withdrawn") not in overruled
+    ]
+
+
+def lease(*, actor: Actor, key_or_id: UUID | str, start: int | None) -> readings.Lease | None:
+    conversation = access.get_conversation(actor, key_or_id)
+    require_may_add(actor, conversation)
+    # The quick reader goes first, so that its notes are ruled on. The careful one can do without.
+    with suppress(Unavailable):
+        job.read_through(conversation)
+    return readings.lease(actor=actor, conversation=conversation, start=start)

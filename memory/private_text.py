@@ -1,0 +1,76 @@
+"""Takes out of a message what its speaker asked not to have stored."""
+
+import re
+
+MARK = "[private]"
+
+_TAG = re.compile(r"(?<!`)<(/?)private(?:\s[^<>]{0,100})?>", re.IGNORECASE)
+_DO_NOT = r"(?:do not|don['’]?t|never|not to)(?: ever)?"
+_THIS = r"(?:(?:any of )?this(?: (?:bit|part|one|info\w*|message))?|the following|what follows)"
+_MEMORY = r"(?:in|to|into) (?:your |the |any )?(?:(?:team|shared|team['’]s) )?(?:memory|notes)"
+# "Don't store this in a cookie" and "don't save it yet" are about the work, so the request has to
+# name no other place and end its clause.
+_ASKS = re.compile(
+    rf"\b(?:{_DO_NOT} (?:store|save|record|log|keep|put|write) (?:{_THIS}|that|it) "
+    rf"(?:anywhere(?! (?:else|in|on|but|near|except)\b)|down|{_MEMORY}(?! (?!please|but)\w))"
+    rf"|{_DO_NOT} (?:store|save|record) {_THIS}"
+    r"(?= ?(?:[:;.!—–]|- |,? (?:but|please)\b|, (?:I|my)\b|$))"
+    rf"|(?<!\bI )(?<!\bwe )(?<!\bI still ){_DO_NOT} (?:remember|memori[sz]e|make a note of) "
+    rf"(?:{_THIS}|that)(?= ?(?:[,:;.!—–-]|but\b|please\b|$))"
+    rf"|keep {_THIS} out of (?:your |the )?(?:\w+ )?(?:memory|notes)"
+    r"|(?<!\bnot )off the record(?= ?(?:[,:;.!)—–-]|but\b|please\b|$))|not for the record)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_PARAGRAPH = re.compile(r"(?:[^\n]|\n(?!\n))+")
+_WORD = re.compile(r"\w+")
+
+
+def without_private(text: str, *, to_the_end: bool = False) -> str:
+    """Less what is inside `<private>`. With `to_the_end`, an unclosed tag takes the rest."""
+    kept, position, depth = [], 0, 0
+    for tag in _TAG.finditer(text):
+        if not tag[1]:
+            if depth == 0:
+                kept.append(text[position : tag.start()])
+                position = tag.start()
+            depth += 1
+        elif depth:
+            depth -= 1
+            if depth == 0:
+                kept.append(MARK)
+                position = tag.end()
+    return "".join([*kept, MARK if depth and to_the_end else text[position:]])
+
+
+def asks_not_to_store(text: str) -> bool:
+    return _ASKS.search(text) is not None
+
+
+def as_asked(text: str) -> str:
+    """A person's message, less each paragraph in which they ask for it not to be stored.
+
+    A request that stands alone covers the whole message. One that is the whole message is kept,
+    since it is about the message before, and capture has to read it.
+    """
+    prose = _FENCED.sub(lambda code: "`" * len(code[0]), text)
+    kept, position = [], 0
+    for paragraph in _PARAGRAPH.finditer(prose):
+        if not asks_not_to_store(paragraph[0]):
+            continue
+        if _is_bare(paragraph[0]) or paragraph[0].rstrip().endswith(":"):
+            return text if _is_bare(text) else MARK
+        kept += [text[position : paragraph.start()], "\n" * paragraph[0].startswith("\n"), MARK]
+        position = paragraph.end()
+    return "".join([*kept, text[position:]])
+
+
+def _is_bare(text: str) -> bool:
+    words = _WORD.findall(_ASKS.sub(" ", text).lower())
+    return _FILLERS.issuperset(words)
+
+
+_FILLERS = frozenset(
+    """actually and btw by confidential is it oh ok okay please private s secret sensitive sorry
+    thanks that the this wait was way""".split()  # noqa: SIM905
+)
