@@ -17,7 +17,7 @@ PARTS = {"extract": extract, "check": check, "update": update, "transcripts": tr
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "path", nargs="?", type=Path, default=extract.OWN_SETS, help="a folder or a file"
+        "path", nargs="?", type=Path, default=extract.OWN_SETS, help="a folder or file"
     )
     parser.add_argument("--only", choices=PARTS, action="append")
     parser.add_argument(

@@ -25,15 +25,20 @@ class Conversations:
         subject: str | None = None,
         shared: bool | None = None,
         extract: bool | None = None,
+        own_words: bool | None = None,
         idempotency_key: str | None = None,
     ) -> Call[Added]:
-        """Append to the conversation that you know by this key. Known message ids are skipped."""
+        """Append to the conversation that you know by this key. Known message ids are skipped.
+
+        `own_words` says that the `user` is the token's own person, and no customer or guest.
+        """
         body = given(
             scope=scope,
             subject=subject,
             messages=list(map(_public, messages)),
             shared=shared,
             extract=extract,
+            own_words=own_words,
         )
         path = route("conversations", conversation, "messages")
         return Call("POST", path, body, idempotency_key=idempotency_key)

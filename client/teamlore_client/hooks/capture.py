@@ -47,7 +47,9 @@ def send_and_announce(hook: Hook) -> None:
     if not transcript or not transcript.key or transcript.key not in unannounced:
         return
     try:
-        memories = hook.call("POST", f"/conversations/{transcript.key}/flush")["memories"]
+        # A language model on the server reads after a pause, and not after every turn.
+        flushed = hook.call("POST", f"/conversations/{transcript.key}/flush", {"careful": False})
+        memories = flushed["memories"]
     except NotFound:
         # The person has erased the conversation.
         memories = []
@@ -103,7 +105,7 @@ def _send(hook: Hook) -> None:
 
 
 def _post(hook: Hook, key: str, messages: list[dict]) -> None:
-    body = {"scope": hook.scope, "messages": messages}
+    body = {"scope": hook.scope, "messages": messages, "own_words": True}
     try:
         hook.call("POST", f"/conversations/{key}/messages", body)
     except (BadRequest, Conflict, TooLarge) as error:

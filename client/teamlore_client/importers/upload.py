@@ -15,6 +15,8 @@ from teamlore_client.types import NewMemory, NewMessage
 
 IMPORTED_TAG = "imported"
 _STATUSES = "active,proposed,superseded,resolved,archived"
+# In these the `user` is whoever imports them. A plain chat file may be anyone's.
+_OWN_CHATS = ("claude-code-", "codex-", "chatgpt-", "claude-ai-")
 
 
 def batches(items: Iterable[Message | Note | Export]) -> Iterator[list[Any]]:
@@ -83,6 +85,7 @@ class Uploader:
                     cast("list[NewMessage]", rows[start : start + step]),
                     scope=self._scope,
                     shared=self._shared or None,
+                    own_words=messages[0].conversation.startswith(_OWN_CHATS),
                     extract=self._extract,
                 )
                 report.added += reply["added"]
