@@ -63,9 +63,11 @@ def pinned(text: str, today: date, *, ahead: bool) -> tuple[str, list[Days]]:
     `ahead` says which way "on Friday" looks.
     """
     found: list[Days] = []
+    recurs = _RECURS.search(text)
 
     def pin(match: re.Match[str]) -> str:
-        is_habit = (match["weekday"] or match["ordinal"]) and _RECURS.search(text)
+        is_end = match[0].lower().startswith("until")
+        is_habit = (match["weekday"] or match["ordinal"]) and recurs and not is_end
         is_duration = match["ahead"] and not ahead
         days = (
             None

@@ -94,23 +94,22 @@ class Filing:
         if is_doubtful and (stamp or self.conversation.subject or restricted):
             raise Conflict("It is doubtful, and nobody would review it.")
         occurred_at = _in_utc(draft.occurred_at) or message.at
+        valid_until = parse_datetime(stamp.get("valid_until", "")) or _in_utc(draft.valid_until)
+        speaker = f"{self._speaker(message, draft)}: " if draft.first_person else ""
         cause = self.ties.cause_of(draft)
         memory, outcome = remember(
             actor=self.sender,
             draft=written.Draft(
                 scope=scope.label,
                 kind=draft.kind,
-                text=f"{self._speaker(message, draft)}: {draft.text}"
-                if draft.first_person
-                else draft.text,
+                text=speaker + draft.text,
                 reason=draft.reason,
                 alternatives=draft.alternatives,
                 entities=draft.entities,
                 relation=asdict(draft.relation) if draft.relation else None,
                 occurred_at=occurred_at,
                 due_at=_in_utc(draft.due_at),
-                valid_until=parse_datetime(stamp.get("valid_until", ""))
-                or _in_utc(draft.valid_until),
+                valid_until=valid_until,
                 labels=stamp.get("labels", {}),
                 metadata=stamp.get("metadata", {}),
                 confidence=_confidence(draft, standing),

@@ -24,7 +24,7 @@ DEVELOPMENT = ("oh-my-posh", "lock_code_manager", "pressy", "emailbuddy", "agent
 TIDY_LINES = 2100
 # Real statements worth keeping are few, so each pass shows them twice, and half of the rest.
 WORTH_REPEATING = 0.3
-SHARE_WITH_A_REAL_LEAD = 0.3
+SHARE_WITH_A_REAL_LEAD = 0.2
 LEARNING_RATE = 8e-4
 
 
@@ -50,7 +50,7 @@ def from_lines(lines: list[examples.Example], leads: list[str]) -> Iterator[Grad
                 start=message.find(point.text),
                 refusal=is_refusal,
             )
-            if worth and not is_refusal and chance.random() < SHARE_WITH_A_REAL_LEAD:
+            if not is_refusal and chance.random() < SHARE_WITH_A_REAL_LEAD:
                 lead = chance.choice(leads)
             yield Graded((lead, statement), worth)
 
@@ -90,7 +90,7 @@ def main() -> None:
     real = list(graded_candidates(options.transcripts))
     held_out = [each for each in real if each.project in DEVELOPMENT]
     real = [each for each in real if each.project not in DEVELOPMENT]
-    leads = [each.pair[0] for each in real if each.pair[0].startswith("Said")]
+    leads = [each.pair[0] for each in real if each.pair[0].startswith(("Said: ", "Long"))]
     tidy = examples.Variations(0).of(chance.sample(examples.read_examples(), TIDY_LINES))
     messy = examples.read_examples(examples.MESSY_DATA)
     tidy_points, messy_points = list(from_lines(tidy, leads)), list(from_lines(messy, leads))

@@ -57,8 +57,10 @@ _STARTS_ANEW = re.compile(r"(?:oh,? )?(?:and|also|plus|btw|separately)\b", re.IG
 _SAYS_NO = re.compile(
     r"\W{0,3}(?:no+|nope|nah|never|(?:absolutely|definitely|let['’]?s) not)\b", re.I
 )
+_EXPLAINS = re.compile(r"(?:we|it|they|that|there|our|nobody|no one|too)\b", re.IGNORECASE)
 _ORDERS = re.compile(
-    r"\b(?:never|always|must|should|only)\b|^\W*(?:do not|don['’]?t|use|also|and)\b", re.I
+    r"\b(?:never|always|must|should|only|need to)\b|\?|^\W*(?:do not|don['’]?t|use|also|and)\b",
+    re.I,
 )
 
 
@@ -182,8 +184,9 @@ def _is_reason_for(point: Point, refusal: Point) -> bool:
         refusal.reason and not is_bare and point.worth < 0.5
     ):
         return False
-    may_explain = point.label in ("fact", "constraint") or point.flags["whole"] > 0.5
-    return may_explain and point.worth > 0.5 and not _ORDERS.search(point.words)
+    is_statement = point.label in ("fact", "constraint") or point.flags["whole"] > 0.5
+    may_explain = (is_statement and point.worth > 0.5) or _EXPLAINS.match(point.words)
+    return bool(may_explain) and not _ORDERS.search(point.words)
 
 
 def _belong_together(first: Point, second: Point) -> bool:

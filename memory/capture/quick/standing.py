@@ -4,16 +4,19 @@ The tagger knows kinds, but takes a bug report or a passing order for a rule. Th
 model, trained on real turns by `training.extraction.standing`, and reads what the tagger found.
 """
 
+import re
 from collections.abc import Sequence
 
 from memory.capture.drafts import Turn
 from memory.providers import judge
 
 TASK = "standing"
-WORDS_BEFORE = 10
+WORDS_BEFORE = 8
 # A message this long is mostly a plan or a paste.
 LONG_MESSAGE = 1200
 WORKING_TURN = 400
+
+_SENTENCE_END = re.compile(r"[.!?]\s|\n")
 
 
 def is_at_work(turn: Turn, before: Sequence[Turn]) -> bool:
@@ -22,14 +25,11 @@ def is_at_work(turn: Turn, before: Sequence[Turn]) -> bool:
 
 
 def as_pair(*, statement: str, message: str, start: int, refusal: bool = False) -> tuple[str, str]:
-    """What the judge reads: the words before the statement at `start`, and the statement."""
+    """What the judge reads: any words of its sentence before `start`, and the statement."""
     if refusal:
-        return (
-            f"Refused: {' '.join(message.split(maxsplit=WORDS_BEFORE)[:WORDS_BEFORE])}",
-            statement,
-        )
-    before = " ".join(message[max(start - 200, 0) : start].split()[-WORDS_BEFORE:])
-    return f"{'Long' if len(message) > LONG_MESSAGE else 'Said'}: {before}", statement
+        return f"Refused: {' '.join(message[:200].split()[:WORDS_BEFORE])}", statement
+    before = _SENTENCE_END.split(message[max(start - 200, 0) : start])[-1].split()[-WORDS_BEFORE:]
+    return " ".join(["Long:" if len(message) > LONG_MESSAGE else "Said:", *before]), statement
 
 
 def probabilities(pairs: Sequence[tuple[str, str]]) -> list[float]:
