@@ -40,7 +40,8 @@ COPIED = (
 
 
 def promotable() -> Q:
-    return in_force() & Q(kind__in=PROMOTABLE, restricted=False, verbatim=False, labels={})
+    is_the_teams = Q(restricted=False, verbatim=False, labels={}, subject="")
+    return in_force() & is_the_teams & Q(kind__in=PROMOTABLE)
 
 
 def speaker_id(memory: Memory) -> UUID | None:

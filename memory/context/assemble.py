@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from memory import access
 from memory.access import Reach
-from memory.context import pressure, recovery, tokens, writing
+from memory.context import pressure, profile, recovery, tokens, writing
 from memory.context.bearing import nearest_first
 from memory.context.cards import Card, Lane, Skip
 from memory.context.gaps import Circumstances
@@ -101,6 +101,7 @@ class _Assembly:
             now=self.now,
         )
         cards = self._stored_cards(gathered)
+        unread_of_subject = self._add_unread(cards) if self.actor.subject else 0
         lanes: dict[Lane, list[Card]] = defaultdict(list)
         for card in cards:
             if not card.skip:
@@ -116,6 +117,7 @@ class _Assembly:
             mode=gathered.mode,
             conversation=self.conversation,
             unread=recovery.unread_count(self.actor, self.conversation) if self.conversation else 0,
+            unread_of_subject=unread_of_subject,
         )
         rules = [note for note in gathered.notes if note.kind in RULES]
         beyond = max((note.peers for note in rules), default=0) - len(rules)
@@ -146,6 +148,19 @@ class _Assembly:
             track_records=track_records(self.actor, skill_ids) if skill_ids else {},
             now=self.now,
         ).cards()
+
+    def _add_unread(self, cards: list[Card]) -> int:
+        """A subject's unread messages stand in for the memories that they would have yielded."""
+        newest, count = profile.unread_for_context(self.actor, self.scope)
+        found = {card.id: card for card in cards if card.source == "message"}
+        for message in newest if self.guarded.tier != 0 else ():
+            card = found.get(str(message.id))
+            if card is None:
+                card = Card(str(message.id), "message", Lane.MESSAGES, message, self.scope)
+                cards.append(card)
+            card.reasons.append("unread")
+            card.skip = None if without_served_context(card.record.content).strip() else Skip.EMPTY
+        return count
 
     def _add_recent(self, cards: list[Card], lanes: dict[Lane, list[Card]], room: int) -> None:
         """A message that search also found has one card, which either lane may admit."""
@@ -194,6 +209,7 @@ class _Assembly:
         tells_gaps = (
             self.request.tier is not None
             or self.request.conversation
+            or circumstances.unread_of_subject
             or (self.request.query and circumstances.mode != "hybrid")
         )
         foreseen = list(circumstances.gaps(cards)) if tells_gaps else []

@@ -19,6 +19,10 @@ GUARD_GAPS = {
 }
 
 
+def unread_notice(count: int) -> str:
+    return f"Messages of this end user that are unread, and so are not in the profile: {count}."
+
+
 @dataclass(frozen=True, kw_only=True)
 class Circumstances:
     request: Request
@@ -27,6 +31,7 @@ class Circumstances:
     mode: str
     conversation: Conversation | None
     unread: int
+    unread_of_subject: int
 
     def gaps(self, cards: Sequence[Card]) -> Iterator[str]:
         """Before packing, every card counts as left out, so these are then at their longest."""
@@ -34,6 +39,8 @@ class Circumstances:
             yield GUARD_GAPS[self.guard_cause].format(tier=self.tier)
         if self.request.query and self.mode in SEARCH_GAPS:
             yield SEARCH_GAPS[self.mode]
+        if self.unread_of_subject:
+            yield unread_notice(self.unread_of_subject)
         yield from self._about_messages(cards)
         if preset_of(self.tier).recap and all(card.lane != Lane.RECAP for card in cards):
             yield "No daily recap has been written."

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from django.db.models import Q, QuerySet
 
 from memory import access
+from memory.access import withheld
+from memory.context.gaps import unread_notice
 from memory.context.writing import inert
 from memory.models import Memory, Message, MessageRole
 from memory.models.memories import in_force, made_by_upkeep
@@ -14,6 +16,7 @@ from permissions.models import Scope
 
 MOST_MEMORIES = 200
 MOST_UNREAD = 20
+MOST_UNREAD_IN_A_CONTEXT = 5
 LONGEST_LINE = 500
 
 
@@ -57,7 +60,7 @@ def profile_of(*, actor: Actor, scope: Scope) -> Profile:
         memory_count=current.count(),
         conversation_count=access.conversations(actor).filter(theirs).count(),
         document_count=access.documents(actor).filter(theirs).count(),
-        unread=list(unread[:MOST_UNREAD]),
+        unread=withheld.as_transcript(actor, list(unread[:MOST_UNREAD])),
         unread_count=unread.count(),
     )
     if not (profile.conversation_count or profile.document_count or memories.exists()):
@@ -68,7 +71,7 @@ def profile_of(*, actor: Actor, scope: Scope) -> Profile:
 def unread_messages(actor: Actor, scope: Scope) -> QuerySet[Message]:
     """What the subject said that is waiting for a reader, or that none could read. Newest first."""
     said = access.messages(actor).filter(
-        Q(unread=True),
+        Q(unread=True) | Q(unreadable=True),
         conversation__scope=scope,
         conversation__subject=actor.subject,
         role=MessageRole.USER,
@@ -76,5 +79,11 @@ def unread_messages(actor: Actor, scope: Scope) -> QuerySet[Message]:
     return said.select_related("conversation").order_by("-at", "-position", "id")
 
 
-def unread_notice(count: int) -> str:
-    return f"Their messages that are unread, so that this may lack what they said: {count}."
+def unread_for_context(actor: Actor, scope: Scope) -> tuple[list[Message], int]:
+    """The newest few, and how many there are. The model that gets them may well read them."""
+    unread = unread_messages(actor, scope)
+    newest = list(unread[:MOST_UNREAD_IN_A_CONTEXT])
+    spans = withheld.spans_in(message.id for message in newest)
+    for message in newest:
+        message.content = withheld.marked(message.content, spans.get(message.id, ()))
+    return newest, unread.count() if len(newest) == MOST_UNREAD_IN_A_CONTEXT else len(newest)

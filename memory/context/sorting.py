@@ -34,7 +34,8 @@ BONUSES = {"due": 0.15, "important": 0.15, "dated": 0.07, "caution": 0.1, "entit
 CAUSE_SHARE = 0.9
 SHARED_ENTITY_SHARE = 0.7
 MOST_PASSAGES = 4
-STANDING_LANES = (Lane.RULES, Lane.PINS)
+STANDING_LANES = (Lane.PROFILE, Lane.RULES, Lane.PINS)
+PROFILE_KINDS = (Kind.FACT, Kind.PREFERENCE, Kind.DECISION)
 
 
 @dataclass
@@ -96,6 +97,8 @@ class Sorter:
         home = POLICY[note.kind].lane
         if home == Lane.RULES:
             return Lane.RULES, "standing_rule"
+        if note.of_subject and note.kind in PROFILE_KINDS:
+            return Lane.PROFILE, "profile"
         if note.pinned and home != Lane.SKILLS:
             return Lane.PINS, "pinned"
         if note.form == "checkpoint":
@@ -115,6 +118,10 @@ class Sorter:
         card.score += 0.2 * note.importance + 0.05 * note.pinned + (reason == "checkpoint")
         if note.due_at or note.valid_until:
             self._credit(card, "due", salience.urgency(note, self.now))
+        if lane == Lane.PROFILE:
+            # An allergy must not be what a small budget leaves out.
+            self._credit(card, "caution", salience.is_caution(note))
+            card.score += note.pinned
         if lane == Lane.RECAP and not preset_of(self.tier).recap:
             card.skip = Skip.TIER
 

@@ -7,6 +7,7 @@ from teamlore_client.types import Checked, Compacted, Context, Event, Recalled, 
 
 class RecallOptions(TypedDict, total=False):
     scopes: Sequence[str] | None
+    subject: str | None
     sources: Sequence[str] | None
     kinds: Sequence[str] | None
     labels: Mapping[str, str] | None
@@ -23,6 +24,7 @@ class RecallOptions(TypedDict, total=False):
 
 class ContextOptions(TypedDict, total=False):
     scope: str | None
+    subject: str | None
     budget: int | None
     reserve: int | None
     tier: int | None
@@ -40,10 +42,15 @@ class Reading:
 
     @operation
     def check(
-        self, action: str | Mapping[str, Any], *, scopes: Sequence[str] | None = None
+        self,
+        action: str | Mapping[str, Any],
+        *,
+        scopes: Sequence[str] | None = None,
+        subject: str | None = None,
     ) -> Call[Checked]:
         """Ask whether a plan, a command or a `{tool, input}` breaks a rejection or a constraint."""
-        return Call("POST", "/check", given(action=action, scopes=scopes), repeatable=True)
+        body = given(action=action, scopes=scopes, subject=subject)
+        return Call("POST", "/check", body, repeatable=True)
 
     @operation
     def context(self, task: str | None = None, **options: Unpack[ContextOptions]) -> Call[Context]:
@@ -70,9 +77,9 @@ class Reading:
         return Call("GET", "/cases", query={"scope": scope})
 
     @listing
-    def events(self, after: str | None = None) -> Call[Event]:
+    def events(self, after: str | None = None, *, subject: str | None = None) -> Call[Event]:
         """The events so far, oldest first. `watch` also waits for new ones."""
-        return Call("GET", "/events", query={"after": after})
+        return Call("GET", "/events", query={"after": after, "subject": subject})
 
     @operation
     def latest_cursor(self) -> Call[str]:
