@@ -50,7 +50,9 @@ class ValueForm(SweepForm):
     scope = forms.ChoiceField(label="Where", required=False)
     inside_words = forms.BooleanField(
         label="Also inside longer words",
-        help_text="Then “Mark” takes “benchmark” too.",
+        help_text="For a password that follows an option, as in -phunter2, or a name that takes "
+        "endings. With it, “Mark” takes “benchmark” and “marketing” too, so look through the "
+        "preview first.",
         required=False,
     )
     include_hidden = forms.BooleanField(
@@ -151,7 +153,7 @@ def _summary(erased: sweeps.Erased) -> str:
     hidden = "was erased too, and is not counted" if erased.include_hidden else "was not searched"
     return (
         f"Erased. Memories: {erased.memories:,}. Messages: {erased.messages:,}. "
-        f"Documents: {erased.documents:,}. Summaries and copies: {erased.derived:,}. "
+        f"Documents: {erased.documents:,}. Copies: {erased.derived:,}. "
         f"Other records: {erased.others:,}. What you cannot see {hidden}. "
         "The audit log has the receipt."
     )

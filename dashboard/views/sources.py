@@ -30,6 +30,10 @@ class PassageForm(Form):
     end = forms.IntegerField(min_value=0, max_value=limits.DOCUMENT)
 
 
+class SeenForm(Form):
+    message_count = forms.IntegerField(required=False, widget=forms.HiddenInput)
+
+
 class ConversationPage(Page):
     template = "sources/conversation.html"
 
@@ -71,9 +75,9 @@ class ConversationPage(Page):
             "may_erase": is_own or self.actor.role_on(conversation.scope) == Role.ADMIN,
         }
 
-    @action()
-    def erase(self) -> Outcome:
-        erase.erase_conversation(actor=self.actor, key_or_id=self.conversation.id)
+    @action(SeenForm)
+    def erase(self, **seen: int | None) -> Outcome:
+        erase.erase_conversation(actor=self.actor, key_or_id=self.conversation.id, **seen)
         scope = reverse("scope", args=[self.conversation.scope.label])
         return self.done("The conversation was erased.", to=scope)
 

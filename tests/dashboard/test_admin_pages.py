@@ -175,6 +175,18 @@ def test_a_memory_that_was_rewritten_since_it_was_shown_is_not_erased(cast):
     assert cast.ada.texts() == ["Precious"]
 
 
+def test_a_conversation_that_has_grown_since_it_was_shown_is_not_erased(cast):
+    path = f"/conversations/{cast.ada.say('chat', 'Junk', extract=False)['conversation']}"
+    ada = Visitor(cast.ada)
+    assert 'name="message_count" value="1"' in ada.get(path).text
+    cast.ada.say("chat", "Zorblat is precious", extract=False)
+    assert "has grown" in ada.do(path, "erase", message_count=1, status=409)
+    cast.ada.delete(f"{path}?message_count=1", status=409)
+    assert stored_anywhere("zorblat")
+    cast.ada.delete(f"{path}?message_count=2")
+    assert not stored_anywhere("zorblat")
+
+
 def test_a_filter_erases_nothing_of_a_linked_project(cast):
     cast.ada.post("/projects", {"slug": "payroll"})
     link = cast.ada.post("/links", {"source": "project:payroll", "target": BILLING})

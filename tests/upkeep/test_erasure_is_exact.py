@@ -29,6 +29,7 @@ FIXED_WORDS_IDS_AND_COUNTS = """
     memory.Edge.type memory.Feedback.signal memory.Receipt.outline memory.ExtractionSetback.problem
     memory.Trace.call memory.Trace.mode memory.Trace.verdict memory.Trace.details
     memory.LanguageModelUsage.* agents.Token.role federation.Pair.verdict
+    memory.Reading.memories memory.Reading.problem
 """
 DIGESTS = """
     *.digest memory.Receipt.body_digest permissions.Principal.password federation.Scan.mark

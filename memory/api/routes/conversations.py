@@ -55,6 +55,12 @@ class MessageInput(Input):
     at = LocalMoment(required=False, help_text="Days are counted in its offset from UTC.")
 
 
+class SeenQuery(Input):
+    message_count = serializers.IntegerField(
+        required=False, help_text="The count that you read. Any other is refused with 409."
+    )
+
+
 class MessagesInput(Input):
     scope = Name(required=False)
     subject = SubjectId()
@@ -127,10 +133,10 @@ class OneConversation(OneConversationEndpoint):
     def get(self, actor: Actor, key: str) -> ConversationShape:
         return _present_conversations(actor, [access.get_conversation(actor, key)])[0]
 
-    @operation("Erase a conversation's messages", reply=None, status=204)
-    def delete(self, actor: Actor, key: str) -> None:
+    @operation("Erase a conversation's messages", query=SeenQuery, reply=None, status=204)
+    def delete(self, actor: Actor, key: str, query: Data) -> None:
         access.require_own_subject(actor, access.get_conversation(actor, key))
-        erase.erase_conversation(actor=actor, key_or_id=key)
+        erase.erase_conversation(actor=actor, key_or_id=key, **query)
 
 
 class Messages(OneConversationEndpoint):
