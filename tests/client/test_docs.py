@@ -34,6 +34,7 @@ def run(*command, input=""):
         ("importing.md", "Added 1 to person:ada"),
         ("sync.md", "1 new"),
         ("claude-code.md", "Revoked the token"),
+        ("scribe.md", "no conversation to reread"),
         ("cursor.md", "Revoked the token"),
         ("codex.md", "Revoked the token"),
     ],

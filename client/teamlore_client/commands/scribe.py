@@ -120,7 +120,7 @@ class _Run:
                 continue
             if bad_answers.get(name, 0) >= _MOST_BAD_ANSWERS:
                 continue
-            title = one_line(row.get("title") or row["key"], 70)
+            title = f"{one_line(row['key'], 70)} of {row['created_at'][:10]}"
             say(f"[{number}/{len(work)}] {name} reads {title} ({row['scope']})", stderr=True)
             try:
                 self._read(lore, row["id"], named or agent_reader(Agent(name), seconds))
@@ -202,7 +202,8 @@ def _sum_up(totals: _Totals, *, again: bool, dry_run: bool, quiet: bool) -> None
     if totals.unavailable:
         warn(
             f"The server offered no reading of {count(totals.unavailable, 'conversation')}: "
-            "another reader is at work there, or the project allows no outside models."
+            "another reader is at work there, nothing in it may be read, or the project allows "
+            "no outside models."
         )
     if totals.without_reader:
         warn(
