@@ -65,6 +65,10 @@ class Draft:
     # It reports a task done or a question answered.
     closes: bool = False
 
+    @property
+    def quote(self) -> Quote:
+        return self.quotes[0]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Retraction:

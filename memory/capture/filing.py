@@ -86,7 +86,7 @@ class Filing:
         self.outcome = Outcome()
 
     def add(self, draft: Draft) -> Memory:
-        message, stamp = self.messages[draft.quotes[0].turn_id], self.conversation.stamp
+        message, stamp = self.messages[draft.quote.turn_id], self.conversation.stamp
         scope, restricted = self._audience(draft)
         standing = self._standing(message)
         is_doubtful = draft.confidence < PUBLISH_CONFIDENCE

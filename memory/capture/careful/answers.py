@@ -78,7 +78,7 @@ class AnswerFiler:
                 if old == new or not self._stands(old):
                     continue
                 if not _is_note(ref):
-                    self.filing.replace(old, new, draft.quotes[0])
+                    self.filing.replace(old, new, draft.quote)
                 else:
                     self.filing.withdraw(old, Withdrawal.REWORDED, reworded_as=new)
 

@@ -77,14 +77,14 @@ def _due(waiting: QuerySet[Message]) -> QuerySet:
         .values("conversation")
         .annotate(
             turns=Count("id", filter=Q(role=MessageRole.USER)),
-            unread=Count("id", filter=Q(unread=True, conversation__setback=None)),
+            before_quick=Count("id", filter=Q(unread=True, conversation__setback=None)),
             last=Max("at"),
             received=Max("created_at"),
         )
     )
     has_paused = Q(last__lte=now - PAUSE) | Q(received__lte=now - PAUSE)
     # The quick reader goes first, so that its notes are ruled on.
-    return counted.filter(has_paused | Q(turns__gte=ENOUGH_TURNS), unread=0)
+    return counted.filter(has_paused | Q(turns__gte=ENOUGH_TURNS), before_quick=0)
 
 
 def _has_failed(conversation: Conversation) -> bool:

@@ -36,8 +36,8 @@ def _file(filing: Filing, draft: Draft) -> None:
     if draft.confidence < PUBLISH_CONFIDENCE and finished is None:
         return
     memory = filing.add(replace(draft, confidence=max(draft.confidence, PUBLISH_CONFIDENCE)))
-    if finished and memory.published and filing.may_end(finished, draft.quotes[0]):
-        filing.end(finished, draft.quotes[0])
+    if finished and memory.published and filing.may_end(finished, draft.quote):
+        filing.end(finished, draft.quote)
 
 
 def _retract(filing: Filing, retraction: Retraction) -> None:

@@ -96,9 +96,8 @@ def _from_user(turn: Turn, before: Sequence[Turn], subject: bool) -> list[Draft 
     bar = PUBLISH_AT_WORK_ABOVE if standing.is_at_work(turn, before) else PUBLISH_ABOVE
     judged = zip(candidates, scores, strict=True)
     drafts = [_draft(each, turn, score, bar, subject) for each, score in judged]
-    placed = [(turn.text.find(each.quote.text), each) for each in retractions]
-    kept = [(turn.text.find(each.quotes[0].text), each) for each in drafts if each]
-    return [each for _, each in sorted([*kept, *placed], key=lambda pair: pair[0])]
+    found: list[Draft | Retraction] = [*filter(None, drafts), *retractions]
+    return sorted(found, key=lambda each: turn.text.find(each.quote.text))
 
 
 def _may_stand(candidate: Candidate, retractions: Sequence[Retraction]) -> bool:
