@@ -10,7 +10,7 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from memory import wakeups
+from memory import spelling, wakeups
 from memory.access import withheld
 from memory.access.withheld import Span
 from memory.kinds import DIGESTS, Kind
@@ -35,6 +35,8 @@ def follow(actor: Actor, memories: Sequence[Memory], changes: Mapping[str, Any])
         _share_restriction(originals, restricted=changes["restricted"])
     if successor := changes.get("superseded_by"):
         _dispute(actor, originals, successor)
+    for reworded in originals if "text" in changes else ():
+        _dispute(actor, [reworded], reworded)
 
 
 def follow_in_messages(actor: Actor, memories: Sequence[Memory]) -> None:
@@ -134,5 +136,7 @@ def _followed_its_source(promoted: Memory) -> bool:
 def _dispute(actor: Actor, originals: Sequence[Memory], successor: Memory) -> None:
     """A project cannot overrule the scope that took its words, but its agents must not miss it."""
     for promoted in _promoted(originals).filter(status=Status.ACTIVE):
+        if spelling.is_repeat(promoted.text, successor.text):
+            continue
         Edge.objects.get_or_create(source=successor, type=EdgeType.CONTRADICTS, target=promoted)
         events.record(actor, "memory.conflicted", Subject.MEMORY, [promoted])

@@ -134,14 +134,22 @@ def test_purging_an_archived_memory_does_not_bring_its_words_back(cast, chat):
     assert not is_served(cast.triage)
 
 
+def test_a_transcript_keeps_withdrawn_words_and_says_where_they_are(cast, chat):
+    cast.ada.delete(f"/memories/{extracted(cast.helper)}")
+    first, second, _ = cast.triage.get(f"/conversations/{chat}/messages")["results"]
+    assert [first["content"][start:end] for start, end in first["withdrawn"]] == [CLAIM]
+    assert second["withdrawn"] == []
+
+
 def test_a_transcript_keeps_restricted_words_for_the_memorys_readers_alone(cast, chat):
     memory_id, neighbour = extracted(cast.helper), extracted(cast.helper, REST)
-    trace = cast.dan.post("/recall", {"query": CLAIM, "sources": ["message"]})["trace"]
+    trace = cast.dan.post("/recall", {"query": "invoices", "sources": ["message"]})["trace"]
     message = Message.objects.get(position=0)
 
     def views(caller):
         visitor = Visitor(caller)
         return [
+            json.dumps(caller.get(f"/conversations/{chat}/messages")),
             visitor.read(f"/conversations/{chat}"),
             visitor.read(f"/conversations/{chat}?message={message.id}"),
             visitor.read(f"/memories/{neighbour}"),
@@ -188,6 +196,12 @@ def test_an_upgrade_carries_over_the_verdicts_that_were_stored(cast, chat, promo
     settle()
     assert not is_served(cast.triage)
     cast.eve.read(copy, status=404)
+
+
+def test_rewording_an_original_disputes_its_copy(cast, promoted):
+    original, copy = promoted
+    assert change(cast.bob, original["id"], text=CLAIM.lower())["conflicts_with"] == []
+    assert change(cast.bob, original["id"], text="Keep invoices")["conflicts_with"] == [copy["id"]]
 
 
 def test_a_copy_that_its_own_scope_restricted_stays_so(cast, promoted):

@@ -9,6 +9,7 @@ from rest_framework import serializers
 from typing_extensions import TypedDict
 
 from memory import access, limits
+from memory.access import withheld
 from memory.api.endpoints import Data, SubjectEndpoint, operation
 from memory.api.inputs import (
     Choice,
@@ -22,7 +23,7 @@ from memory.api.inputs import (
     Text,
     Until,
 )
-from memory.api.paging import Page, each, page
+from memory.api.paging import Page, page
 from memory.api.subject_endpoints import OneConversationEndpoint
 from memory.capture.careful import readings
 from memory.models import Conversation, Message, MessageRole
@@ -115,6 +116,8 @@ class MessageShape(TypedDict):
     role: str
     name: str | None
     content: str
+    # Where it says what has since been declined, archived or replaced: `[start, end]` of each.
+    withdrawn: list[list[int]]
     at: datetime
 
 
@@ -147,7 +150,7 @@ class Messages(OneConversationEndpoint):
             rows = rows.filter(at__gte=query["since"])
         if "until" in query:
             rows = rows.filter(at__lte=query["until"])
-        return page(rows, query, each(_present_message), ["position"])
+        return page(rows, query, partial(_present_messages, actor), ["position"])
 
     @operation("Add messages to a conversation", body=MessagesInput, reply=AddedShape)
     def post(self, actor: Actor, key: str, body: Data) -> AddedShape:
@@ -183,13 +186,25 @@ def _present_conversation(conversation: Conversation, turns: int | None) -> Conv
     }
 
 
-def _present_message(message: Message) -> MessageShape:
+def _present_messages(actor: Actor, messages: Sequence[Message]) -> list[MessageShape]:
+    spans = withheld.spans_in(message.id for message in messages)
+    hidden = withheld.hidden_from(actor, spans)
+    return [
+        _present_message(one, spans.get(one.id, []), hidden.get(one.id, [])) for one in messages
+    ]
+
+
+def _present_message(
+    message: Message, spans: list[withheld.Span], hidden: list[withheld.Span]
+) -> MessageShape:
+    withdrawn = sorted({(span.start, span.end) for span in spans if not span.restricted})
     return {
         "id": message.external_id or str(message.id),
         "url": message.url,
         "position": message.position,
         "role": message.role,
         "name": message.name or None,
-        "content": message.content,
+        "content": withheld.masked(message.content, hidden),
+        "withdrawn": [list(span) for span in withdrawn],
         "at": message.at,
     }
