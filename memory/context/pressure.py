@@ -20,8 +20,9 @@ from permissions.roles import Role
 
 CHECKPOINT_LIFE = timedelta(days=7)
 SAVED_AGAIN_AFTER = timedelta(days=1)
-LONGEST_CHECKPOINT_PART = 4_000
-MOST_CHECKPOINT_LANES = 20
+# Under a memory's limit, with room for the parts' names and for redaction's marks.
+LONGEST_CHECKPOINT = 80_000
+CUT_MARK = "… [the rest was not saved]"
 
 
 class Pressure(NamedTuple):
@@ -61,6 +62,16 @@ def checkpoint_key(scope: Scope, conversation: Conversation | None) -> str:
     return f"checkpoint/{scope.label}/{conversation.id if conversation else ''}"
 
 
+def _fair_length(lengths: list[int]) -> int:
+    """The most that one part may keep. Short parts stay whole, and long ones share the rest."""
+    room = LONGEST_CHECKPOINT
+    for done, length in enumerate(sorted(lengths)):
+        if length > (share := room // (len(lengths) - done)):
+            return share
+        room -= length
+    return LONGEST_CHECKPOINT
+
+
 def save_checkpoint(
     actor: Actor, request: Request, scope: Scope, conversation: Conversation | None, now: datetime
 ) -> Memory | None:
@@ -81,8 +92,10 @@ def save_checkpoint(
     if conversation:
         parts.append(f"Conversation: {conversation.id}")
     labelled = [("Topic", request.topic), ("Task", request.task)]
-    for name, text in [*labelled, *request.lanes[:MOST_CHECKPOINT_LANES]]:
-        parts += [f"{name}: {text[:LONGEST_CHECKPOINT_PART]}"] if text.strip() else []
+    labelled = [(name, text) for name, text in (*labelled, *request.lanes) if text.strip()]
+    longest = _fair_length([len(text) for _, text in labelled])
+    for name, text in labelled:
+        parts.append(f"{name}: {text[:longest]}{CUT_MARK if len(text) > longest else ''}")
     key, text = checkpoint_key(scope, conversation), redact("\n".join(parts))
     same = access.memories(actor).filter(in_force(), scope=home, key=key, text=text)
     if saved := same.filter(created_at__gt=now - SAVED_AGAIN_AFTER).first():

@@ -21,6 +21,8 @@ from permissions.actor import Actor
 
 # A search embeds this many waiting passages itself, so a new write is found by meaning at once.
 MOST_TO_CATCH_UP = 16
+# A local model stops after about twice this many characters, and a question may follow a paste.
+READ_AT_EACH_END = 400
 # Words that frame a question and are no part of its subject.
 FILLER = STOP_WORDS | {
     *("say", "said", "tell", "told", "mention", "mentioned", "discuss", "discussed", "talked"),
@@ -62,6 +64,8 @@ def may_embed_query(actor: Actor, reach: Reach | None) -> bool:
 def meaning_of(text: str, embedder: Embedder | None = None) -> Meaning:
     """Raises ModelUnavailable."""
     embedder = embedder or get_embedder()
+    if len(text) > 2 * READ_AT_EACH_END and isinstance(embedder, LocalEmbedder):
+        text = f"{text[:READ_AT_EACH_END]} {text[-READ_AT_EACH_END:]}"
     vector = embedder.embed_query(text, filler=FILLER)
     key = (embedder_code(embedder), len(vector))
     if key not in _unrelated_vectors:

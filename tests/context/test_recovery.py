@@ -155,6 +155,15 @@ def test_a_checkpoint_saved_before_its_conversation_was_captured_goes_with_it(ca
     assert prompt in cast.dan.get(f"/memories/{others}")["text"]
 
 
+def test_a_checkpoint_keeps_every_lane_and_marks_what_it_must_cut(cast):
+    texts = [f"Note {number}." for number in range(30)] + ["step " * 2000 + "end.", "log " * 20_000]
+    lanes = [{"name": f"own{number}", "text": text} for number, text in enumerate(texts)]
+    saved = context(cast.helper, "Port the ledger", window=FULL, lanes=lanes)["checkpoint"]
+    kept = cast.helper.read({"id": saved})["text"]
+    assert [text in kept for text in texts] == [True] * 31 + [False]
+    assert kept.endswith("[the rest was not saved]")
+
+
 def test_a_token_that_cannot_save_a_checkpoint_is_told_so(cast):
     reply = context(cast.ada.with_token(role="reader"), window=FULL)
     assert reply["checkpoint"] is None

@@ -30,13 +30,18 @@ class Use:
 
 def uses() -> list[Use]:
     trees = dict(_sources())
-    methods = _methods_by_name(trees.values())
+    applied = {module: _applications(tree) for module, tree in trees.items()}
     found = {}
-    for name, tree in trees.items():
-        if not any(isinstance(node, ast.Name) and node.id == "re" for node in ast.walk(tree)):
+    for module, tree in trees.items():
+        if not any(name == "re" for name, _, _ in applied[module]):
             continue
-        names = vars(importlib.import_module(name))
-        for use in (*_of_module(name, names, methods), *_in_calls(name, tree, names)):
+        names = vars(importlib.import_module(module))
+        methods = defaultdict(set)
+        for user, applications in applied.items():
+            for name, method, is_imported in applications:
+                if name in names and (is_imported or user == module):
+                    methods[name].add(method)
+        for use in (*_of_module(module, names, methods), *_in_calls(module, tree, names)):
             found.setdefault((use.pattern, use.method), use)
     return list(found.values())
 
@@ -48,17 +53,23 @@ def _sources() -> Iterator[tuple[str, ast.Module]]:
             yield ".".join(parts).removesuffix(".__init__"), ast.parse(file.read_text("utf-8"))
 
 
-def _methods_by_name(trees) -> dict[str, set[str]]:
-    """A pattern that is handed on, rather than applied where it is named, may be searched with."""
-    methods = defaultdict(set)
-    for parent in (node for tree in trees for node in ast.walk(tree)):
+def _applications(tree: ast.Module) -> set[tuple[str, str, bool]]:
+    """Each name that is read, how it would be applied as a pattern, and whether it is imported.
+
+    One that is handed on, rather than applied where it is named, may be searched with.
+    """
+    nodes = list(ast.walk(tree))
+    imported = {node.name for node in nodes if isinstance(node, ast.alias)}
+    found = set()
+    for parent in nodes:
+        method = parent.attr if isinstance(parent, ast.Attribute) else ""
+        method = method if method in ANCHORED | {"pattern"} else "finditer"
         for node in ast.iter_child_nodes(parent):
-            if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
-                method = parent.attr if isinstance(parent, ast.Attribute) else ""
-                if method != "pattern":
-                    name = node.id if isinstance(node, ast.Name) else node.attr
-                    methods[name].add(method if method in ANCHORED else "finditer")
-    return methods
+            if isinstance(node, ast.Attribute):
+                found.add((node.attr, method, True))
+            elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+                found.add((node.id, method, node.id in imported))
+    return {each for each in found if each[1] != "pattern"}
 
 
 def _of_module(module: str, names: dict, methods: dict[str, set[str]]) -> Iterator[Use]:

@@ -8,12 +8,15 @@ import pytest
 
 from dashboard import diffs, markup
 from memory import cleaning, served
+from memory.capture import dates as capture_dates
+from memory.capture import details, pieces, prose
 from memory.context import salience, tokens, writing
 from memory.recall import dates, passages, query, terms, traits
 from memory.recall.check import actions, exceptions, wording
+from memory.recall.hints import prompt
 from memory.upkeep.summarize import sentences
 from memory.write import redaction
-from memory.write.reconcile import cues
+from memory.write.reconcile import attributes, cues
 from teamlore_client import front_matter, transcripts
 from teamlore_client import text as client_text
 from teamlore_client.hooks import blocks
@@ -74,6 +77,13 @@ SCANS = {
     "clean": cleaning.clean,
     "redact": redaction.redact,
     "served context": served.without_served_context,
+    "own prose": lambda text: list(prose.asserted_blocks(text, longest=len(text))),
+    "pieces": lambda text: (pieces.pieces_of(text), pieces.sentences_of(text)),
+    "entities": details.entities_in,
+    "relation": lambda text: (details.relation_in(text), details.alternatives_in(text)),
+    "dates": lambda text: capture_dates.pinned(text, TODAY, ahead=True),
+    "prompt": prompt.read_prompt,
+    "attributes": attributes.values_in,
     "terms": terms.terms,
     "identifiers": terms.identifiers,
     "passages": passages.passages,

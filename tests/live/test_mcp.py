@@ -49,6 +49,23 @@ def test_the_official_client_uses_every_tool(admin, mode):
     asyncio.run(session())
 
 
+def test_a_check_tells_the_model_of_a_dispute_and_of_what_it_could_not_do(admin):
+    rule = admin.remember("Do not use MongoDB.", "project:billing", kind="rejection")
+    lifted = {"scope": "project:billing", "text": "The ban is lifted.", "supersedes": [rule["id"]]}
+
+    async def session():
+        async with connected(admin.agent("coder", "writer")) as client:
+            await client.call_tool("remember", lifted)
+            actions = ("Use MongoDB for the invoices", "把发票迁移到新的数据库")
+            replies = [await client.call_tool("check", {"action": each}) for each in actions]
+            return [reply.content[0].text for reply in replies]
+
+    blocked, unread = asyncio.run(session())
+    assert "blocked" in blocked
+    assert lifted["text"] in blocked
+    assert "not in English" in unread
+
+
 def test_a_refusal_reaches_the_model_with_its_cause(admin):
     hidden = admin.remember("Mine", admin.get("/me")["principal"])
 

@@ -3,6 +3,7 @@
 import pytest
 
 from memory.recall.filters import Filters
+from memory.recall.meaning import meaning_of
 from memory.recall.query import LONGEST_QUERY
 from memory.recall.search import find
 from tests.cast import BILLING, settle
@@ -211,3 +212,10 @@ def test_a_hop_does_not_spread_through_a_common_entity(ada):
     remember_all(ada, [f"Parking bay {number} is taken" for number in range(9)], entities=["HQ"])
     ada.remember("Always write through the ledger", entities=["HQ"])
     assert not any("Parking" in text for text in found(ada, "write through the ledger"))
+
+
+def test_the_meaning_of_a_question_after_a_long_paste_counts(models):
+    paste = "The glacier retreated again over the winter. " * 100
+    answer = meaning_of("Invoices are sent on Monday.").vector
+    plain, asked = (meaning_of(paste + end).vector @ answer for end in ("", "When do we bill?"))
+    assert asked > plain + 0.02

@@ -34,7 +34,7 @@ _LIST = re.compile(
     r"(?P<items>(?:[ \t]{0,9}(?:[-*•]|\d{1,2}[.)]) [^\n]+(?:\n{1,2}|\Z))+)",
     re.MULTILINE,
 )
-_ITEM_MARK = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)]) +")
+_ITEM_MARK = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)]) +")
 # A sentence that opens so limits the one before it.
 _LIMITS = re.compile(
     r"\W{0,3}(?:(?:but |and )?(?:unless|except|until|only (?:if|when|for|with|in|on|after)"

@@ -17,7 +17,7 @@ _LEAD = (
 )
 _ENDS_CLAUSE = r"(?= ?(?:[,.;:!—–-]|please\b|$))"
 _JUST_SAID = (
-    r"(?:that|this|it|all that|that last (?:\w+ ?){1,2}|the last (?:message|bit|part|rule|thing)"
+    r"(?:that|this|it|all that|that last \w+(?: \w+)?|the last (?:message|bit|part|rule|thing)"
     r"|my (?:last|previous) \w+|what I (?:just )?(?:said|wrote|told you)|I (?:ever )?said that)"
 )
 _UNDOES = re.compile(

@@ -46,7 +46,7 @@ _HEDGES = re.compile(
     re.IGNORECASE,
 )
 _OPENS_WITH_AN_ORDER = re.compile(
-    r"[\W\d]*(?:(?:please|and|but|also|just|\w+:),? )*(?:never|do not|don['’]?t|always)\b", re.I
+    r"[\W\d]*+(?:(?:please|and|but|also|just|\w+:),? )*(?:never|do not|don['’]?t|always)\b", re.I
 )
 _INTRODUCES_RULES = re.compile(
     r"(?:rules?|constraints?|never|not|n['’]t|avoid|must|forbidden)\b.{0,40}:[*_\s]*$", re.I

@@ -115,7 +115,7 @@ PURPOSES = {
     "landline": any_of("landline, home (?:phone|number)"),
 }
 CLAUSE_BREAK = re.compile(
-    r"(?<![A-Z][a-z]\.)(?<!\b[A-Z]\.)(?<!Ave\.)(?<=[.!?;]) +(?=[^\W\d])|\s*\n\s*"
+    r"(?<![A-Z][a-z]\.)(?<!\b[A-Z]\.)(?<!Ave\.)(?<=[.!?;]) +(?=[^\W\d])|(?<!\s)\s*\n\s*"
     r"|(?<=[.!?]) +(?=(?:I|My|We|Our)\b)"
     r"|(?<!wife)(?<!husband)(?<!partner)(?:,? (?:and|but)|,) "
     r"(?=(?:I|my|we|our|he|she|they|his|her|their)\b)"
@@ -146,6 +146,27 @@ class Value:
         return "address" if self.sort in ("street", "place") else self.sort, self.purpose
 
 
+@dataclass(frozen=True)
+class _Whole:
+    """What a statement says in any of its clauses. It is read once, not again for each."""
+
+    is_for_a_while: bool
+    says_address: bool
+    says_contact: bool
+    moves: bool
+    has_moved: bool
+
+    @classmethod
+    def of(cls, text: str) -> "_Whole":
+        return cls(
+            is_for_a_while=bool(FOR_A_WHILE.search(text)),
+            says_address=bool(SAYS_ADDRESS.search(text)),
+            says_contact=bool(SAYS_CONTACT.search(text)),
+            moves=bool(MOVES.search(text)),
+            has_moved="moved" in text,
+        )
+
+
 def clauses_of(text: str) -> list[str]:
     return [clause for clause in CLAUSE_BREAK.split(text) if clause.strip()]
 
@@ -154,6 +175,7 @@ def values_in(text: str) -> list[tuple[str, list[Value]]]:
     """Each clause, with the values that it gives as the subject's own. Raises ModelUnavailable."""
     found = []
     is_about_another = False
+    whole = _Whole.of(text)
     for clause in clauses_of(text):
         # "My sister has moved. Her address is ..."
         is_about_another = bool(
@@ -162,8 +184,8 @@ def values_in(text: str) -> list[tuple[str, list[Value]]]:
         is_question = clause.endswith("?") and not re.search(
             r"(?i)\b(?:can|could|would) you", clause
         )
-        is_aside = FOR_A_WHILE.search(text) or NOT_THE_ONE.search(clause) or is_question
-        found.append((clause, [] if is_about_another or is_aside else list(_values(clause, text))))
+        is_aside = whole.is_for_a_while or NOT_THE_ONE.search(clause) or is_question
+        found.append((clause, [] if is_about_another or is_aside else list(_values(clause, whole))))
     return found
 
 
@@ -172,11 +194,9 @@ def holds_a_value(text: str) -> bool:
     return any(shape.search(text) for shape in (STREET, EMAIL, PHONE))
 
 
-def _values(clause: str, text: str) -> Iterator[Value]:
+def _values(clause: str, whole: _Whole) -> Iterator[Value]:
     purpose = next((name for name, cue in PURPOSES.items() if cue.search(clause)), "")
-    is_theirs = SAYS_ADDRESS.search(text) or (
-        BEFORE_AN_ADDRESS.search(clause) and MOVES.search(text)
-    )
+    is_theirs = whole.says_address or (BEFORE_AN_ADDRESS.search(clause) and whole.moves)
     streets = list(STREET.finditer(clause)) if is_theirs else []
     matches = {"street": streets, "name": list(NAME.finditer(clause))}
     matches["employer"] = list(EMPLOYER.finditer(clause))
@@ -184,9 +204,9 @@ def _values(clause: str, text: str) -> Iterator[Value]:
         matches["place"] = [
             match
             for match in PLACE.finditer(clause)
-            if (not match["maybe_a_visit"] or "moved" in text) and _names_a_place(match)
+            if (not match["maybe_a_visit"] or whole.has_moved) and _names_a_place(match)
         ]
-    if SAYS_CONTACT.search(text):
+    if whole.says_contact:
         matches["email"] = list(EMAIL.finditer(clause))
         if not ANOTHER_NUMBER.search(re.sub(r"(?i)\b(?:on|to|for|in) (?:my|the) \w+", "", clause)):
             matches["phone"] = list(PHONE.finditer(clause))
