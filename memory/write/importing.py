@@ -306,7 +306,7 @@ class _Import:
         """What was stored since this file broke off, or else since any import came to its end."""
         log = access.events(self.actor).filter(scope=self.scope)
         completed = log.filter(type="import.completed")
-        ended = completed.aggregate(
+        ended: dict[str, Any] = completed.aggregate(
             any=Max("sequence", default=0),
             this=Max("sequence", default=0, filter=Q(detail__digest=self.digest)),
         )

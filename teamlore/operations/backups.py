@@ -76,7 +76,7 @@ def restore(file: Path, manifest: archive.Manifest, folder: DataFolder) -> None:
 
 
 def _dump(output: IO[bytes], option: str) -> None:
-    with _running("pg_dump", [option, *PORTABLE], stdin=subprocess.DEVNULL, stdout=output):
+    with _running(_find("pg_dump"), [option, *PORTABLE], stdin=subprocess.DEVNULL, stdout=output):
         pass
 
 
@@ -87,22 +87,32 @@ def _load(file: Path, folder: DataFolder) -> None:
         tempfile.TemporaryFile(dir=folder.path) as dump,
     ):
         shutil.copyfileobj(packed, dump)
-        dump.seek(0)
+        find = _find if _is_readable(dump, _find("pg_restore")) else binaries.program
         strictly = ["--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1"]
         with (
-            _running("psql", strictly, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as psql,
+            _running(
+                find("psql"), strictly, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL
+            ) as psql,
             # psql has stopped, and says why.
             suppress(BrokenPipeError),
             psql.stdin as script,
         ):
             script.write(BEFORE_LOADING.encode())
-            _write_script(dump, script)
+            _write_script(find("pg_restore"), dump, script)
             script.write(b"COMMIT;\n")
 
 
-def _write_script(dump: IO[bytes], script: IO[bytes]) -> None:
+def _is_readable(dump: IO[bytes], pg_restore: str) -> bool:
+    """An earlier version's tool cannot read a later one's dump."""
+    dump.seek(0)
+    listed = subprocess.run([pg_restore, "--list"], stdin=dump, capture_output=True, check=False)
+    os.lseek(dump.fileno(), 0, os.SEEK_SET)
+    return listed.returncode == 0
+
+
+def _write_script(pg_restore: str, dump: IO[bytes], script: IO[bytes]) -> None:
     options = ["--file=-", *PORTABLE]
-    with _running("pg_restore", options, connects=False, stdin=dump, stdout=subprocess.PIPE) as run:
+    with _running(pg_restore, options, connects=False, stdin=dump, stdout=subprocess.PIPE) as run:
         for line in run.stdout:
             script.write(b"" if line == UNPORTABLE_LINE else line)
             if line.startswith(END_OF_SETTINGS):
@@ -119,7 +129,7 @@ def _running(
     variables = dict(os.environ)
     if password := parameters.pop("password", None):
         variables["PGPASSWORD"] = password  # Arguments can be read by other users.
-    command = [_find(tool), *arguments]
+    command = [tool, *arguments]
     if connects:
         command += ["--no-password", f"--dbname={make_conninfo(**parameters)}"]
     with tempfile.TemporaryFile() as errors:
@@ -130,7 +140,7 @@ def _running(
             lines = errors.read().decode(errors="replace").splitlines()
             causes = [line for line in lines if "error:" in line.lower()] or lines
             raise OperatorError(
-                f"{causes[0].rstrip('.')}." if lines else f"{tool} was interrupted."
+                f"{causes[0].rstrip('.')}." if lines else f"{Path(tool).name} was interrupted."
             )
 
 

@@ -35,7 +35,8 @@ class Heartbeat(bootsteps.StartStopStep):
 @app.task(name=heartbeats.ECHO_TASK)
 def echo(key: str) -> None:
     """Shows `teamlore doctor` that tasks get through."""
-    valkey.attempt(lambda client: client.pipeline().rpush(key, 1).expire(key, 60).execute())
+    valkey.attempt(lambda client: client.rpush(key, 1))
+    valkey.attempt(lambda client: client.expire(key, 60))
 
 
 def run() -> None:
