@@ -82,6 +82,7 @@ key: 123e4567-e89b-12d3-a456-426614174000, Idempotency-Key: 9fceb02d0ae598e95dc9
 password = request.form["password"]; password=get_password(); password=settings.DB_PASSWORD
 def login(password: SecretStr, secret: Optional[str], password2: str): password = new_password1
 def sign(private_key: Ed25519PrivateKey, passphrase: Union[str, None]): pw = f"layer.{at}.pw1"
+_SECRET = frozenset({
 "password": "Enter your password", "secret": "required", password: argon2id
 Forgot password: PROJ-1234. Password: required. The password is rotated on 2024-01-15.
 The token is 9fceb02d0ae598e95dc970b74767f19372d61af8's parent. The secret is teamwork.
