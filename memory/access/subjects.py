@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID, uuid5
 
-from django.db.models import Count, Max, Q
+from django.db.models import Count, Max, Q, QuerySet
 
 from memory.access import records
 from memory.models import Conversation, Document, Memory, Status
@@ -75,7 +75,7 @@ def subjects_in(
 ) -> list[SubjectRow]:
     """In the order of their ids, each with how much of theirs the actor sees."""
     theirs = Q(scope=scope, subject__gt=after, subject__icontains=containing)
-    tables = (
+    tables: tuple[tuple[QuerySet, str], ...] = (
         (records.memories(actor).filter(theirs).exclude(status=Status.ERASED), "updated_at"),
         (records.conversations(actor).filter(theirs), "updated_at"),
         (records.documents(actor).filter(theirs), "created_at"),

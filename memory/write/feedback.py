@@ -30,6 +30,7 @@ MOST_CITED = 10_000
 def give(*, actor: Actor, memory_id: UUID | str, signal: str) -> Memory:
     locks.lock_scopes([access.get_memory(actor, memory_id).scope_id])
     memory = access.get_memory(actor, memory_id)
+    access.require_own_subject(actor, memory)
     require_status(memory, EDITABLE, "given feedback")
     if signal not in Signal.values:
         raise Invalid(f"signal: choose one of {', '.join(Signal.values)}.")
@@ -58,4 +59,7 @@ def mark_cited(*, actor: Actor, messages: Iterable[Message]) -> None:
 def mark_used(*, actor: Actor, memory_ids: Collection[UUID]) -> int:
     """Being served is not use. Ids that the actor cannot see are passed over."""
     used = access.memories(actor).filter(id__in=memory_ids)
+    if actor.subject:
+        # Use raises a general memory's rank for everybody.
+        used = used.filter(subject=actor.subject)
     return used.update(last_used_at=timezone.now(), use_count=F("use_count") + 1)

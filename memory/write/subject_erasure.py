@@ -1,7 +1,7 @@
 """Erasing an end user. Their rows are deleted, since even a tombstone would hold their id."""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID, uuid4
 
 from django.db import transaction
@@ -49,7 +49,7 @@ def erase_subject(
     if not dry_run:
         # No message is added meanwhile. One lock each could fill Postgres's table of locks.
         list(conversations.select_for_update().values_list("id"))
-    counts = {
+    counts: dict[str, Any] = {
         "memories": memories.exclude(status=Status.ERASED).count(),
         "conversations": conversations.filter(erased_at=None).count(),
         "messages": access.messages(custodian).filter(conversation__subject=subject).count(),

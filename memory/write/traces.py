@@ -113,5 +113,8 @@ def forget_old_traces() -> None:
 def _covered(actor: Actor, reach: Reach | None) -> list[UUID]:
     seen = access.sight(actor)
     scope_ids = reach.scope_ids if reach else {*seen.roles, *seen.granted_scope_ids}
+    if actor.subject and reach:
+        # Erasing the same id in one of these is about somebody else.
+        scope_ids -= reach.surroundings
     # A narrowed token can name a linked project, which is outside its own limits.
     return sorted(filter(actor.limits.covers, scope_ids)) or sorted(actor.limits.scope_ids or ())

@@ -137,6 +137,9 @@ def test_a_bound_token_serves_one_subject_and_changes_nothing_general(cast):
     ):
         bound.get(f"/{sort}/{bens[name]}", status=404)
         bound.delete(f"/{sort}/{general[name]}", status=403)
+    bound.post(f"/memories/{general['memory']}/feedback", {"signal": "wrong"}, status=403)
+    bound.say("chat", {"role": "assistant", "content": f"See {general['memory']}"}, extract=False)
+    assert ada.get(f"/memories/{general['memory']}")["last_used_at"] is None
     assert bound.post("/memories/archive", {"scope": BILLING})["count"] == 1
     for path in ("/people", "/tokens", "/grants", "/cases", f"/subjects?{IN_BILLING}"):
         assert bound.get(path, status=403)["code"] == "bound_token"

@@ -50,6 +50,8 @@ def test_an_erasure_stays_in_its_scope_and_the_subject_may_return(cast):
     for scope in (BILLING, "org"):
         store_everything(cast.bob if scope == BILLING else cast.ada, ANN, "Oslo", scope)
     file = export(cast.ada)
+    context(cast.ada, subject=ANN)
+    assert cast.ada.delete(f"/subjects/{ANN}?scope=org&dry_run=true")["traces"] == 1
     cast.ada.delete(f"/subjects/{ANN}?{IN_BILLING}")
     assert cast.ada.get(f"/subjects/{ANN}?scope=org")["memory_count"] == 1
     assert cast.ada.post(f"/import?{IN_BILLING}", file) == {"added": 0, "skipped": 3}

@@ -7,7 +7,7 @@ no contradiction. Here a value is known by its shape, and the words round it say
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -171,6 +171,7 @@ def clauses_of(text: str) -> list[str]:
     return [clause for clause in CLAUSE_BREAK.split(text) if clause.strip()]
 
 
+@lru_cache(maxsize=64)
 def values_in(text: str) -> list[tuple[str, list[Value]]]:
     """Each clause, with the values that it gives as the subject's own. Raises ModelUnavailable."""
     found = []
