@@ -22,7 +22,7 @@ from training.learning import learner
 # The threshold is chosen on these projects, so they are not trained on.
 DEVELOPMENT = ("oh-my-posh", "lock_code_manager", "pressy", "emailbuddy", "agent-swarm")
 TIDY_LINES = 2100
-# Real statements worth keeping are few, so each pass shows them twice, and half of the rest.
+# Real statements worth keeping are few, so each pass shows them three times, and half of the rest.
 WORTH_REPEATING = 0.3
 SHARE_WITH_A_REAL_LEAD = 0.2
 LEARNING_RATE = 8e-4
@@ -97,7 +97,7 @@ def main() -> None:
     good = [each for each in real if each.worth >= WORTH_REPEATING]
     rest = [each for each in real if each.worth < WORTH_REPEATING]
     epochs = [
-        [*good, *good, *rest[at % 2 :: 2], *tidy_points[at % 2 :: 2], *messy_points]
+        [*good * 3, *rest[at % 2 :: 2], *tidy_points[at % 2 :: 2], *messy_points]
         for at in range(options.epochs)
     ]
 
