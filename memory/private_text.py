@@ -4,7 +4,7 @@ import re
 
 MARK = "[private]"
 
-_TAG = re.compile(r"(?<!`)<(/?)private(?:\s[^<>]{0,100})?>", re.IGNORECASE)
+_TAG = re.compile(r"<(/?)private(?:\s[^<>]{0,100})?>", re.IGNORECASE)
 _DO_NOT = r"(?:do not|don['’]?t|never|not to)(?: ever)?"
 _THIS = r"(?:(?:any of )?this(?: (?:bit|part|one|info\w*|message))?|the following|what follows)"
 _MEMORY = r"(?:in|to|into) (?:your |the |any )?(?:(?:team|shared|team['’]s) )?(?:memory|notes)"
@@ -29,7 +29,12 @@ _WORD = re.compile(r"\w+")
 def without_private(text: str, *, to_the_end: bool = False) -> str:
     """Less what is inside `<private>`. With `to_the_end`, an unclosed tag takes the rest."""
     kept, position, depth = [], 0, 0
-    for tag in _TAG.finditer(text):
+    tags = list(_TAG.finditer(text))
+    last_closing = max((tag.start() for tag in tags if tag[1]), default=-1)
+    for tag in tags:
+        # Between backticks and never closed, the tag is only being spoken of.
+        if tag.start() > last_closing and text[tag.start() - 1 : tag.end() + 1] == f"`{tag[0]}`":
+            continue
         if not tag[1]:
             if depth == 0:
                 kept.append(text[position : tag.start()])

@@ -10,7 +10,7 @@ _MACHINE_TAG = (
     r"(?:[a-z]{1,40}[-_][\w-]{1,60}|system|context|document|file|output|result|quote|blockquote)"
 )
 # A closing tag may repeat the attributes of its opening one.
-_TAG = re.compile(rf"<(/?)({_MACHINE_TAG})(?:\s[^<>]{{0,300}})?>", re.IGNORECASE)
+_TAG = re.compile(rf"<(/?)({_MACHINE_TAG})(\s[^<>]{{0,300}})?>", re.IGNORECASE)
 _NOT_THEIRS = re.compile(
     "|".join(
         (
@@ -113,11 +113,18 @@ def without_tagged(text: str) -> list[str]:
     """The spans of `text` outside what a harness added or marked as pasted, and served context."""
     text = SERVED_CONTEXT.sub(_GAP, text)
     tags = list(_TAG.finditer(text))
-    last_closing = {tag[2].lower(): tag.start() for tag in tags if tag[1]}
+    closings = {tag[0].lower() for tag in tags if tag[1] and tag[3]}
+
+    def name_of(tag: re.Match[str]) -> str:
+        """Where the closing tag repeats an id, no other tag in the text can stand in for it."""
+        whole = f"{tag[2]}{tag[3] or ''}".lower()
+        return whole if f"</{whole}>" in closings else tag[2].lower()
+
+    last_closing = {name_of(tag): tag.start() for tag in tags if tag[1]}
     kept = []
     position, inside, depth = 0, "", 0
     for tag in tags:
-        name = tag[2].lower()
+        name = name_of(tag)
         # A tag that is only mentioned never closes. A paste that was cut short does not either.
         closes = last_closing.get(name, -1) > tag.start() or name == "pasted_content"
         if not inside and not tag[1] and closes:

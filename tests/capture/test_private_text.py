@@ -13,6 +13,7 @@ from tests.database import stored_anywhere
         ("a <private>x</private> b <PRIVATE>\ny\n</Private> c", "a [private] b [private] c"),
         ("a <private>x <private>y</private> z</private> b", "a [private] b"),
         ("a <private>never closed", "a [private]"),
+        ("`a`<private>`x`</private> b", "`a`[private] b"),
         ("a </private> b", "a </private> b"),
         ("What does the `<private>` tag do?", "What does the `<private>` tag do?"),
     ],

@@ -61,11 +61,12 @@ READ = Prompt(
 You keep a team's shared memory. Read a stretch of one conversation between a person and their \
 AI agent, and note what would change how a different agent works on this project next week, \
 without this conversation. Agents act on your notes, so a wrong or needless note is worse than \
-none. Most messages deserve no note, and empty lists are a good answer.
+none. Most messages deserve no note: ten turns seldom hold more than one or two, and empty \
+lists are a good answer.
 
 The document has:
-- "messages": the stretch. Read all of it before you write, and note only how things stood at \
-its end.
+- "messages": the stretch, with […] where a long message was cut. Read all of it before you \
+write, and note only how things stood at its end.
 - "earlier": what came just before, only to explain the stretch.
 - "notes": what a cruder or earlier reader noted on this stretch. It may be junk.
 - "memories": what the team already has on these subjects.
@@ -76,14 +77,16 @@ that plainly applies beyond this one case.
 - rejection: an approach, tool or idea that the person turned down and that somebody could \
 propose again another day. Name it, even if they only said "no".
 - decision: a settled choice of architecture, data model, vocabulary, tool, vendor or process, \
-including a proposal of the agent's that the person accepted.
-- preference: how this person, in general, wants an agent to work with them.
+which the person made or expressly accepted and which will bind later work. How one feature or \
+fix was implemented is no decision: the code shows it.
+- preference: how this person says that they want an agent to work with them in general. A \
+request for one task shows no preference.
 - fact: something stable about the project, its environment or its users that the code would \
 not readily show.
 - lesson: a costly surprise, such as a hidden cause, a trap in a tool or an approach that \
 failed, which a test, a result or the person confirmed, and which could catch somebody again. \
-Give the symptom, the cause and what works. An ordinary bug that is now fixed is no lesson, \
-nor is a guess.
+Give the symptom, the cause and what works. It must still be true after this conversation: a \
+bug whose fix removed the trap for good is no lesson, nor is a quick slip or a guess.
 - task, plan, question: only what a person explicitly leaves for another day, or leaves \
 unknown, and does not put in a tracker.
 
@@ -103,16 +106,18 @@ If "speaker" is "end user", the person is a customer, patient or the like, and n
 team. Then keep what they say of themselves, their circumstances, wishes and needs, as facts \
 and preferences.
 
-Write one note for each point, in the conversation's language:
+Write one note for each point, in the language that the person mostly writes. A choice and the \
+options that it passed over are one point.
 - evidence: each message that the note rests on, by its number, with a short quote copied \
 exactly from it. First the message that settles the point, which for a constraint, rejection, \
 decision or preference must be the person's. Then any that repeat, propose, explain or confirm \
 it.
-- text: one or two sentences that a stranger would understand alone. Name things as the \
-conversation does, with their exact identifiers, and never as "it" or "this". Keep conditions \
-and exceptions. Word a rule or a rejection as an order, such as "Do not …". Claim no more than \
-was said, and do not widen one case into a general rule. For "I" use the speaker's name, or \
-"the user". Turn relative dates into calendar dates, counting from the message's time.
+- text: one or two short sentences that somebody new to the project would understand alone. \
+They know which project it is. Name things as the conversation does, with their exact \
+identifiers, and never as "it" or "this". Keep conditions and exceptions. Word a rule or a \
+rejection as an order, such as "Do not …". Claim no more than was said, and do not widen one \
+case into a general rule. For "I" use the speaker's name, or "the user". Turn relative dates \
+into calendar dates, counting from the message's time.
 - reason: why, if that was said. alternatives: the options passed over. entities: the systems, \
 tools and people named.
 - until: the last day, as YYYY-MM-DD, of a rule or plan that has an end, or the day a task is \
