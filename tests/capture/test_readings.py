@@ -155,7 +155,6 @@ def test_a_scope_that_keeps_its_text_in_gives_no_reading_and_takes_no_answer(cas
     reading = lease(cast.bob)
     cast.ada.patch("/projects/billing", {"outside_models": False})
     answer(cast.bob, reading, NOTE, status=409)
-    cast.bob.delete(f"/readings/{reading['id']}")
     lease(cast.bob, status=204)
     assert waiting(cast.bob) == []
     cast.ada.patch("/projects/billing", {"outside_models": True})

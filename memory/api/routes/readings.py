@@ -86,7 +86,7 @@ class OneReading(SubjectEndpoint):
     @operation("Answer a reading", body=AnswerInput, reply=FiledShape)
     def post(self, actor: Actor, id: str, body: Data) -> FiledShape:
         answer, reader = answers.parse(body["answer"]), redact(body.get("reader", ""))
-        with transaction.atomic():
+        with readings.released_if_stale(actor, id), transaction.atomic():
             filed = readings.answer(actor=actor, reading_id=id, answer=answer, reader=reader)
             changed = [*filed.added, *filed.ended, *filed.conflicts]
             actor = actor.fresh().about(changed[0].subject if changed else None)

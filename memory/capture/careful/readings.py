@@ -4,7 +4,8 @@ Waiting is a mark on each message. It is cleared in the transaction that files t
 reader that dies loses nothing, and its stretch is leased again when the lease runs out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
@@ -82,6 +83,17 @@ def lease(
 
 def release(*, actor: Actor, reading_id: UUID | str) -> None:
     _get(actor, reading_id)[1].delete()
+
+
+@contextmanager
+def released_if_stale(actor: Actor, reading_id: UUID | str) -> Iterator[None]:
+    """Goes outside the answer's transaction, so that the stretch can be leased anew at once."""
+    try:
+        yield
+    except Conflict as conflict:
+        if conflict.code == "stale_reading":
+            release(actor=actor, reading_id=reading_id)
+        raise
 
 
 @transaction.atomic
