@@ -1,6 +1,5 @@
 """The ways to word one request. Services differ in the options and schemas that they take."""
 
-import functools
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -72,7 +71,6 @@ def instructions_for(prompt: Prompt) -> str:
     return f"{prompt.system_message}\n{schema}"
 
 
-@functools.cache
 def schema_of(answer: type[pydantic.BaseModel]) -> Schema:
     """With every field required, and with no references, which not every service follows."""
     import openai
