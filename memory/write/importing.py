@@ -311,7 +311,7 @@ class _Import:
             this=Max("sequence", default=0, filter=Q(detail__digest=self.digest)),
         )
         attempts = log.filter(type="import.started", detail__digest=self.digest)
-        begun = attempts.filter(sequence__gt=ended["this"]).values_list("sequence", flat=True)
+        begun: Any = attempts.filter(sequence__gt=ended["this"]).values_list("sequence", flat=True)
         stored = log.filter(type="memory.created", sequence__gt=min([ended["any"], *begun]))
         return set(stored.values_list("object_id", flat=True))
 
