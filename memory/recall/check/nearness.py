@@ -102,7 +102,7 @@ def nearest(steps: Sequence[Step], book: Rulebook, vectors_of: VectorsOf) -> Nea
     scores = WORD_WEIGHT * np.array([book.words.shares(step.text) for step in steps])
     ruled_out = np.outer([step.only_looks for step in steps], ~book.about_looking)
     likeliest = np.argsort(-scores.max(axis=0), kind="stable")
-    relevant = likeliest[~ruled_out.all(axis=0)[likeliest]].tolist()
+    relevant = likeliest[~ruled_out[:, likeliest].all(axis=0)].tolist()
     try:
         vectors = vectors_of([(rules[number].text, rules[number].id) for number in relevant])
         known = [number for number in relevant if rules[number].text in vectors]
@@ -163,7 +163,8 @@ def _worth_embedding(steps: Sequence[Step], words: _WordIndex) -> tuple[list[Ste
         if share >= NAMES_A_RULE:
             naming.setdefault(rule, (share, step))
     best = list(naming.values())
-    details = [step for *_, step in (*lines[:MOST_DETAILS], *best[:MOST_NAMING_DETAILS])]
+    details = [step for _, _, step in lines[:MOST_DETAILS]]
+    details += [step for _, step in best[:MOST_NAMING_DETAILS]]
     is_all = len(statements) <= MOST_STATEMENTS and all(
         share < SPELLS_OUT_A_RULE for share, _ in best[MOST_NAMING_DETAILS:]
     )
