@@ -90,7 +90,9 @@ NOT_THE_ONE = any_of(
     might, may(?= [a-z]), maybe, perhaps, probably, if, thinking, considering, plan(?:ning|s)? to,
     hop(?:e|ing) to,
     next (?:week|month|year|spring|summer|autumn|fall|winter), will (?:be )?mov\w+, grew up, born,
-    years ago, as a child, (?:was|were) (?:left|sent|delivered|shipped)"""
+    years ago, as a child,
+    (?:love|like|want|wish) to (?:live|move|work), copy, cc, returns?,
+    (?:was|were) (?:left|sent|delivered|shipped)"""
 )
 ANOTHER_NUMBER = any_of(
     r"""order, invoice, account, tracking, ticket, reference, card, policy, serial, member\w*,
@@ -159,7 +161,7 @@ class _Whole:
     @classmethod
     def of(cls, text: str) -> "_Whole":
         return cls(
-            is_for_a_while=bool(FOR_A_WHILE.search(text)),
+            is_for_a_while=bool(FOR_A_WHILE.search(_without_values(text))),
             says_address=bool(SAYS_ADDRESS.search(text)),
             says_contact=bool(SAYS_CONTACT.search(text)),
             moves=bool(MOVES.search(text)),
@@ -178,16 +180,22 @@ def values_in(text: str) -> list[tuple[str, list[Value]]]:
     is_about_another = False
     whole = _Whole.of(text)
     for clause in clauses_of(text):
+        words = _without_values(clause)
         # "My sister has moved. Her address is ..."
         is_about_another = bool(
-            SOMEBODY_ELSE.search(clause) or (is_about_another and not FIRST_PERSON.search(clause))
+            SOMEBODY_ELSE.search(words) or (is_about_another and not FIRST_PERSON.search(clause))
         )
         is_question = clause.endswith("?") and not re.search(
             r"(?i)\b(?:can|could|would) you", clause
         )
-        is_aside = whole.is_for_a_while or NOT_THE_ONE.search(clause) or is_question
+        is_aside = whole.is_for_a_while or NOT_THE_ONE.search(words) or is_question
         found.append((clause, [] if is_about_another or is_aside else list(_values(clause, whole))))
     return found
+
+
+def _without_values(text: str) -> str:
+    """Second Street is no second address."""
+    return EMAIL.sub(" ", STREET.sub(" ", text))
 
 
 def holds_a_value(text: str) -> bool:
@@ -196,7 +204,9 @@ def holds_a_value(text: str) -> bool:
 
 
 def _values(clause: str, whole: _Whole) -> Iterator[Value]:
-    purpose = next((name for name, cue in PURPOSES.items() if cue.search(clause)), "")
+    purpose = next(
+        (name for name, cue in PURPOSES.items() if cue.search(_without_values(clause))), ""
+    )
     is_theirs = whole.says_address or (BEFORE_AN_ADDRESS.search(clause) and whole.moves)
     streets = list(STREET.finditer(clause)) if is_theirs else []
     matches = {"street": streets, "name": list(NAME.finditer(clause))}
@@ -272,6 +282,9 @@ def _is_ended(old: Value, older: str, stated: list[Value], newer: str) -> bool:
         return False
     if any(value.has_ended and value.key == old.key for value in rivals):
         return True
+    left = (value.key for value in rivals if value.has_ended and value.sort == "place")
+    if any(town <= _words_of(older) for town in left):
+        return True
     if len(current) != 1:
         return False
     ((sort, key),) = current
@@ -279,12 +292,16 @@ def _is_ended(old: Value, older: str, stated: list[Value], newer: str) -> bool:
         return True
     # A street and a town may be one address.
     town, street = (key, older) if sort == "place" else (old.key, newer)
-    if town <= set(re.findall(r"\w+", street.casefold())):
+    if town <= _words_of(street):
         return False
     names_its_town = any(
         re.match(r",? (?:in )?[A-Z]", street[end:]) for end in _street_ends(street)
     )
     return names_its_town or bool(MOVES.search(newer))
+
+
+def _words_of(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))
 
 
 def _street_ends(text: str) -> list[int]:
