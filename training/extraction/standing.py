@@ -61,7 +61,10 @@ def log_odds(model: adapters.TopLayers, states: list[torch.Tensor]) -> torch.Ten
 
 
 @torch.no_grad()
-def report(model: adapters.TopLayers, held_out: list[Graded], states: list[torch.Tensor]) -> str:
+def evaluate(
+    model: adapters.TopLayers, held_out: list[Graded], states: list[torch.Tensor]
+) -> tuple[float, str]:
+    """The area under the ROC curve, and what each threshold would let through."""
     scores = torch.zeros(len(held_out))
     for group in adapters.batches(list(map(len, states)), random.Random(0)):
         scores[group] = log_odds(model, [states[each] for each in group]).sigmoid()
@@ -70,7 +73,7 @@ def report(model: adapters.TopLayers, held_out: list[Graded], states: list[torch
     area = (scores[good, None] > scores[junk]).float().mean()
     kept = {bar: scores >= bar for bar in (0.4, 0.5, 0.6, 0.7, 0.8)}
     counts = [f"{bar}: {(at & good).sum()}/{(at & junk).sum()}" for bar, at in kept.items()]
-    return f"area under ROC {area:.3f}; of {good.sum()} good, good/junk above {', '.join(counts)}"
+    return float(area), f"of {good.sum()} good, good/junk above {', '.join(counts)}"
 
 
 def main() -> None:
@@ -105,6 +108,7 @@ def main() -> None:
     model = adapters.TopLayers()
     steps = sum(-(-len(epoch) // adapters.BATCH) for epoch in epochs)
     learn = learner(model.trained.values(), rate=LEARNING_RATE, steps=steps, warm_up=30)
+    best = 0.0
     for number, epoch in enumerate(epochs, start=1):
         states = [frozen.states(each.pair) for each in epoch]
         worth = torch.tensor([each.worth for each in epoch]).clamp(0.01, 0.95)
@@ -113,8 +117,12 @@ def main() -> None:
             odds = log_odds(model, [states[each] for each in group])
             learn(functional.binary_cross_entropy_with_logits(odds, worth[group]))
         model.training = False
-        result = report(model, held_out, [frozen.states(each.pair) for each in held_out])
-        print(f"Epoch {number}, {len(epoch)} examples: {result}", flush=True)
+        area, result = evaluate(model, held_out, [frozen.states(each.pair) for each in held_out])
+        print(f"Epoch {number}, {len(epoch)} examples: area {area:.3f}, {result}", flush=True)
+        # It soon overfits the few real statements.
+        if area <= best:
+            break
+        best = area
         weights = {name: value.detach().half().numpy() for name, value in model.trained.items()}
         np.savez_compressed(options.output, **weights)
 

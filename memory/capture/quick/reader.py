@@ -18,7 +18,7 @@ NAME = "local-tagger-2"
 # The judge's probability that a statement is standing and clear, chosen on held-out projects.
 PUBLISH_ABOVE = 0.35
 # In the middle of a piece of work, most of what sounds like a rule is about that work alone.
-PUBLISH_AT_WORK_ABOVE = 0.8
+PUBLISH_AT_WORK_ABOVE = 0.78
 # What an end user says of themselves is the point, and reaches nobody else.
 PUBLISH_ABOUT_A_SUBJECT_ABOVE = 0.1
 SURE_WORTH = 0.75
