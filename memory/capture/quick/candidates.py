@@ -57,6 +57,7 @@ _STARTS_ANEW = re.compile(r"(?:oh,? )?(?:and|also|plus|btw|separately)\b", re.IG
 _SAYS_NO = re.compile(
     r"\W{0,3}(?:no+|nope|nah|never|(?:absolutely|definitely|let['’]?s) not)\b", re.I
 )
+_PRONOUN = re.compile(r"\b(?:it|that|this|them|those)\b", re.IGNORECASE)
 _EXPLAINS = re.compile(r"(?:we|it|they|that|there|our|nobody|no one|too)\b", re.IGNORECASE)
 _ORDERS = re.compile(
     r"\b(?:never|always|must|should|only|need to)\b|\?|^\W*(?:do not|don['’]?t|use|also|and)\b",
@@ -79,11 +80,17 @@ class Candidate:
     def label(self) -> str:
         return "rejection" if self.refused else self.point.label
 
+    def was_asked_for(self, message: str) -> bool:
+        """Whether "remember that" or the like comes straight before it."""
+        start = message.find(self.quotes[0])
+        before = message[max(start - 80, 0) : start]
+        return any(found.end() == len(before) for found in _REMEMBER.finditer(before))
+
     def as_pair(self, message: str) -> tuple[str, str]:
         return standing.as_pair(
             statement=f"{self.text} {self.reason}".strip(),
             message=message,
-            start=min(map(message.find, self.quotes)),
+            start=0 if self.was_asked_for(message) else min(map(message.find, self.quotes)),
             refusal=self.refused is not None,
         )
 
@@ -148,6 +155,8 @@ def _in_prose(text: str, prompting: Prompting | None) -> Iterator[Candidate]:
         if point.worth < LEAST_WORTH or point.words.endswith(":"):
             continue
         statement, reason = wording.tidy(point.statement), wording.tidy(point.reason)
+        if proposal and point.flags["reply"] > 0.5 and _PRONOUN.search(statement):
+            continue
         if not wording.leans_on_something(statement):
             yield Candidate(text=statement, reason=reason, point=point, quotes=(point.words,))
         elif previous and not wording.names_nothing(statement):

@@ -16,9 +16,10 @@ from memory.providers.config import setting
 
 NAME = "local-tagger-2"
 # The judge's probability that a statement is standing and clear, chosen on held-out projects.
-PUBLISH_ABOVE = 0.35
+PUBLISH_ABOVE = 0.42
 # In the middle of a piece of work, most of what sounds like a rule is about that work alone.
 PUBLISH_AT_WORK_ABOVE = 0.78
+PUBLISH_IF_ASKED_ABOVE = 0.2
 # What an end user says of themselves is the point, and reaches nobody else.
 PUBLISH_ABOUT_A_SUBJECT_ABOVE = 0.1
 SURE_WORTH = 0.75
@@ -54,6 +55,14 @@ _CONFIDES = re.compile(
     r"|(?:this|that)(?: is|['’]s) (?:strictly )?(?:confidential|a secret))\b",
     re.IGNORECASE,
 )
+# "The spinner never stops" has a rule's words, but says what happens and not what should.
+_DESCRIBES = re.compile(
+    r"(?!(?:we|you|I|please|never|always|do|don['’]?t|no|from|going|in|for|if|when)\b)"
+    r"(?:[^\s,:;]+ ){1,7}?(?:never|always|keeps?|still|no longer|cannot"
+    r"|(?:does|do|is|are|will) not|(?:does|do|is|are|wo|ca)n['’]?t)\b",
+    re.IGNORECASE,
+)
+_MODAL = re.compile(r"\b(?:must|should|shall|may|ha(?:s|ve) to|allowed|permitted|please)", re.I)
 _NO_NEED = re.compile(r"\b(?:no need|(?:do not|don['’]?t) (?:need|have) to|needn['’]t)\b", re.I)
 _PAST = re.compile(r"\b(?:was|were|had|did|went|got|came|took|left|sent|met|ran|\w{3,}ed)\b")
 _FUTURE = re.compile(r"\b(?:will|is|are|going to)\b|['’](?:ll|re)\b")
@@ -93,9 +102,10 @@ def _from_user(turn: Turn, before: Sequence[Turn], subject: bool) -> list[Draft 
     candidates = [] if _CONFIDES.search(turn.text) else candidates_in(turn, before)
     candidates = [each for each in candidates if _may_stand(each, retractions)]
     scores = standing.probabilities([each.as_pair(turn.text) for each in candidates])
-    bar = PUBLISH_AT_WORK_ABOVE if standing.is_at_work(turn, before) else PUBLISH_ABOVE
-    judged = zip(candidates, scores, strict=True)
-    drafts = [_draft(each, turn, score, bar, subject) for each, score in judged]
+    drafts = [
+        _draft(each, turn, is_standing=score >= _bar(each, turn, before, subject))
+        for each, score in zip(candidates, scores, strict=True)
+    ]
     found: list[Draft | Retraction] = [*filter(None, drafts), *retractions]
     return sorted(found, key=lambda each: turn.text.find(each.quote.text))
 
@@ -109,18 +119,27 @@ def _may_stand(candidate: Candidate, retractions: Sequence[Retraction]) -> bool:
     return not (candidate.label in ("fact", "done") and _GUESSES.search(candidate.text))
 
 
-def _draft(
-    candidate: Candidate, turn: Turn, score: float, bar: float, subject: bool
-) -> Draft | None:
+def _bar(candidate: Candidate, turn: Turn, before: Sequence[Turn], subject: bool) -> float:
+    point, text = candidate.point, candidate.text
+    is_own_account = point.flags["personal"] > 0.5 or wording.is_first_person(text)
+    if subject and is_own_account and point.worth > SURE_WORTH and not candidate.refused:
+        return PUBLISH_ABOUT_A_SUBJECT_ABOVE
+    if candidate.was_asked_for(turn.text):
+        return PUBLISH_IF_ASKED_ABOVE
+    may_be_a_bug = _DESCRIBES.match(text) and not _MODAL.search(text)
+    is_doubtful = may_be_a_bug or standing.is_at_work(turn, before)
+    return PUBLISH_AT_WORK_ABOVE if is_doubtful else PUBLISH_ABOVE
+
+
+def _draft(candidate: Candidate, turn: Turn, *, is_standing: bool) -> Draft | None:
     point, text, label = candidate.point, candidate.text, candidate.label
     kind = Kind.FACT if label == "done" else label
     if kind == Kind.TASK and _NO_NEED.search(text):
         return None
     personal = point.flags["personal"] > PERSONAL_ABOVE.get(kind, 0.5) and not candidate.refused
     first_person = wording.is_first_person(text) and not candidate.refused
-    is_own_account = subject and (personal or first_person) and point.worth > SURE_WORTH
     closes = label == "done" or (kind == Kind.FACT and point.classes["done"] > 0.1)
-    if score >= (PUBLISH_ABOUT_A_SUBJECT_ABOVE if is_own_account else bar):
+    if is_standing:
         confidence = SOFT_CONFIDENCE if point.flags["soft"] > 0.5 else FIRM_CONFIDENCE
     elif closes and point.worth > SURE_WORTH:
         confidence = REPORT_CONFIDENCE
