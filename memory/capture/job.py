@@ -31,7 +31,6 @@ from permissions.roles import Role
 logger = logging.getLogger(__name__)
 
 BATCH = 30
-EARLIER_TURNS = 4
 MOST_CONVERSATIONS_TRIED = 100
 FIRST_RETRY = timedelta(seconds=10)
 LONGEST_RETRY = timedelta(hours=1)
@@ -186,7 +185,7 @@ def _messages(
     if not new:
         return [], []
     earlier = spoken.filter(position__lt=new[0].position).exclude(content="").order_by("-position")
-    return list(earlier[:EARLIER_TURNS])[::-1], new
+    return list(earlier[: reader.EARLIER_TURNS])[::-1], new
 
 
 def _claim(ids: list[UUID], read: list[Message]) -> bool:

@@ -57,6 +57,13 @@ _STARTS_ANEW = re.compile(r"(?:oh,? )?(?:and|also|plus|btw|separately)\b", re.IG
 _SAYS_NO = re.compile(
     r"\W{0,3}(?:no+|nope|nah|never|(?:absolutely|definitely|let['’]?s) not)\b", re.I
 )
+SOUNDS_STANDING = re.compile(
+    r"\b(?:always|never|from now on|going forward|in (?:the )?future|(?:every|each) time|whenever"
+    r"|by default|prefer|without asking|where(?:ver)? (?:possible|we can)|as a rule|in general"
+    r"|in this (?:repo\w*|project|code ?base))\b",
+    re.IGNORECASE,
+)
+_FORBIDS = re.compile(r"\W*(?:do not|don['’]?t)\b", re.IGNORECASE)
 _PRONOUN = re.compile(r"\b(?:it|that|this|them|those)\b", re.IGNORECASE)
 _EXPLAINS = re.compile(r"(?:we|it|they|that|there|our|nobody|no one|too)\b", re.IGNORECASE)
 _ORDERS = re.compile(
@@ -152,10 +159,13 @@ def _in_prose(text: str, prompting: Prompting | None) -> Iterator[Candidate]:
         if proposal.is_brief or _SAYS_NO.match(refusal.words):
             yield _refusal(refusal, proposal)
     for previous, point in zip([None, *points], points, strict=False):
-        if point.worth < LEAST_WORTH or point.words.endswith(":"):
+        # The tagger takes some of these for orders of the moment, so the judge reads them all.
+        is_cued = SOUNDS_STANDING.search(point.words) or _FORBIDS.match(point.words)
+        if (point.worth < LEAST_WORTH and not is_cued) or point.words.endswith(":"):
             continue
         statement, reason = wording.tidy(point.statement), wording.tidy(point.reason)
-        if proposal and point.flags["reply"] > 0.5 and _PRONOUN.search(statement):
+        is_about_it = point.flags["whole"] > 0.5 or _PRONOUN.search(statement)
+        if proposal and point.flags["reply"] > 0.5 and is_about_it:
             continue
         if not wording.leans_on_something(statement):
             yield Candidate(text=statement, reason=reason, point=point, quotes=(point.words,))

@@ -10,19 +10,13 @@ from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Quote, Retraction, 
 from memory.capture.quick import standing, wording
 from memory.capture.quick.candidates import Candidate, candidates_in, is_unreadable
 from memory.capture.quick.retractions import retractions_in
+from memory.capture.quick.threshold import NEVER, SURE_WORTH, is_at_work, threshold
 from memory.kinds import RULES, Kind
 from memory.providers import hub, runner
 from memory.providers.config import setting
 
 NAME = "local-tagger-2"
-# The judge's probability that a statement is standing and clear, chosen on held-out projects.
-PUBLISH_ABOVE = 0.42
-# In the middle of a piece of work, most of what sounds like a rule is about that work alone.
-PUBLISH_AT_WORK_ABOVE = 0.78
-PUBLISH_IF_ASKED_ABOVE = 0.2
-# What an end user says of themselves is the point, and reaches nobody else.
-PUBLISH_ABOUT_A_SUBJECT_ABOVE = 0.1
-SURE_WORTH = 0.75
+EARLIER_TURNS = 4
 SOFT_CONFIDENCE = PUBLISH_CONFIDENCE + 0.05
 FIRM_CONFIDENCE = 0.9
 # Filing keeps a report with this confidence only if it finishes an open item.
@@ -55,14 +49,11 @@ _CONFIDES = re.compile(
     r"|(?:this|that)(?: is|['’]s) (?:strictly )?(?:confidential|a secret))\b",
     re.IGNORECASE,
 )
-# "The spinner never stops" has a rule's words, but says what happens and not what should.
-_DESCRIBES = re.compile(
-    r"(?!(?:we|you|I|please|never|always|do|don['’]?t|no|from|going|in|for|if|when)\b)"
-    r"(?:[^\s,:;]+ ){1,7}?(?:never|always|keeps?|still|no longer|cannot"
-    r"|(?:does|do|is|are|will) not|(?:does|do|is|are|wo|ca)n['’]?t)\b",
+_NORMATIVE = re.compile(
+    r"\b(?:never|always|must|should|only|no|not|avoid|stop|make sure|ensure|ha(?:s|ve) to"
+    r"|needs? to)\b|n['’]?t\b|^(?:please )?(?:use|keep|run|write|put|ask)\b",
     re.IGNORECASE,
 )
-_MODAL = re.compile(r"\b(?:must|should|shall|may|ha(?:s|ve) to|allowed|permitted|please)", re.I)
 _NO_NEED = re.compile(r"\b(?:no need|(?:do not|don['’]?t) (?:need|have) to|needn['’]t)\b", re.I)
 _PAST = re.compile(r"\b(?:was|were|had|did|went|got|came|took|left|sent|met|ran|\w{3,}ed)\b")
 _FUTURE = re.compile(r"\b(?:will|is|are|going to)\b|['’](?:ll|re)\b")
@@ -91,7 +82,7 @@ def read(new: Sequence[Turn], earlier: Sequence[Turn] = (), *, subject: bool = F
     reading, before = Reading(), list(earlier)
     for turn in new:
         if turn.role == "user":
-            reading.found += _from_user(turn, before[-3:], subject)
+            reading.found += _from_user(turn, before[-EARLIER_TURNS:], subject)
             reading.unreadable += [turn.id] if is_unreadable(turn.text) else []
         before.append(turn)
     return reading
@@ -101,10 +92,13 @@ def _from_user(turn: Turn, before: Sequence[Turn], subject: bool) -> list[Draft 
     retractions = list(retractions_in(turn))
     candidates = [] if _CONFIDES.search(turn.text) else candidates_in(turn, before)
     candidates = [each for each in candidates if _may_stand(each, retractions)]
-    scores = standing.probabilities([each.as_pair(turn.text) for each in candidates])
+    at_work = is_at_work(turn, before)
+    bars = [threshold(each, turn, at_work=at_work, subject=subject) for each in candidates]
+    judged = [(each, bar) for each, bar in zip(candidates, bars, strict=True) if bar < NEVER]
+    scores = standing.probabilities([each.as_pair(turn.text) for each, _ in judged])
     drafts = [
-        _draft(each, turn, is_standing=score >= _bar(each, turn, before, subject))
-        for each, score in zip(candidates, scores, strict=True)
+        _draft(each, turn, is_standing=score >= bar, at_work=at_work)
+        for (each, bar), score in zip(judged, scores, strict=True)
     ]
     found: list[Draft | Retraction] = [*filter(None, drafts), *retractions]
     return sorted(found, key=lambda each: turn.text.find(each.quote.text))
@@ -119,21 +113,12 @@ def _may_stand(candidate: Candidate, retractions: Sequence[Retraction]) -> bool:
     return not (candidate.label in ("fact", "done") and _GUESSES.search(candidate.text))
 
 
-def _bar(candidate: Candidate, turn: Turn, before: Sequence[Turn], subject: bool) -> float:
-    point, text = candidate.point, candidate.text
-    is_own_account = point.flags["personal"] > 0.5 or wording.is_first_person(text)
-    if subject and is_own_account and point.worth > SURE_WORTH and not candidate.refused:
-        return PUBLISH_ABOUT_A_SUBJECT_ABOVE
-    if candidate.was_asked_for(turn.text):
-        return PUBLISH_IF_ASKED_ABOVE
-    may_be_a_bug = _DESCRIBES.match(text) and not _MODAL.search(text)
-    is_doubtful = may_be_a_bug or standing.is_at_work(turn, before)
-    return PUBLISH_AT_WORK_ABOVE if is_doubtful else PUBLISH_ABOVE
-
-
-def _draft(candidate: Candidate, turn: Turn, *, is_standing: bool) -> Draft | None:
+def _draft(candidate: Candidate, turn: Turn, *, is_standing: bool, at_work: bool) -> Draft | None:
     point, text, label = candidate.point, candidate.text, candidate.label
     kind = Kind.FACT if label == "done" else label
+    # A rule can block an action, so at work it has to be worded as one.
+    if at_work and kind in RULES and not _NORMATIVE.search(text.replace("_", " ")):
+        kind = max((Kind.FACT, Kind.DECISION), key=point.classes.__getitem__)
     if kind == Kind.TASK and _NO_NEED.search(text):
         return None
     personal = point.flags["personal"] > PERSONAL_ABOVE.get(kind, 0.5) and not candidate.refused

@@ -7,21 +7,14 @@ model, trained on real turns by `training.extraction.standing`, and reads what t
 import re
 from collections.abc import Sequence
 
-from memory.capture.drafts import Turn
 from memory.providers import judge
 
 TASK = "standing"
 WORDS_BEFORE = 8
 # A message this long is mostly a plan or a paste.
 LONG_MESSAGE = 1200
-WORKING_TURN = 400
 
 _SENTENCE_END = re.compile(r"[.!?]\s|\n")
-
-
-def is_at_work(turn: Turn, before: Sequence[Turn]) -> bool:
-    """Long turns are the mark of an agent at work, or of a brief for one."""
-    return any(len(each.text) > WORKING_TURN for each in (turn, *before[-3:]))
 
 
 def as_pair(*, statement: str, message: str, start: int, refusal: bool = False) -> tuple[str, str]:

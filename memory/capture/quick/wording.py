@@ -4,7 +4,7 @@ import re
 
 _OPENING = re.compile(
     r"(?:[\s*•–—-]|\d{1,2}[.)] |(?:and|but|so|also|plus|oh|btw|fyi|anyway|ok(?:ay)?|hmm+"
-    r"|by the way)\b[,:]? "
+    r"|by the way|yes(?= and))\b[,:]? "
     r"|(?:well|right|look|yeah|yes|hey|alright|separately|honestly|actually)[,:] ){0,9}",
     re.IGNORECASE,
 )
