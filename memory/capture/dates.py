@@ -86,6 +86,11 @@ def pinned(text: str, today: date, *, ahead: bool) -> tuple[str, list[Days]]:
     return result, found + [days for match in written if (days := _written(match, today, ahead))]
 
 
+def names_a_day(text: str) -> bool:
+    """Whether it has a relative date, such as "yesterday" or "this week"."""
+    return any(not _is_in_a_name(match) for match in _RELATIVE.finditer(text))
+
+
 def _is_in_a_name(match: re.Match[str]) -> bool:
     """As in "USA Today": a capital in mid-sentence, or a capital on the word after it too."""
     if match["weekday"] or not match[0][0].isupper():

@@ -59,7 +59,7 @@ def test_a_bare_refusal_names_what_it_turned_down():
 
 def test_the_proposal_is_found_in_a_long_answer_and_across_tool_output():
     padding = "The catalogue page makes forty queries on each load. " * 8
-    answer = f"{padding}I suggest we precompute it every night. That is common. Sound good?"
+    answer = f"{padding}I suggest we precompute the page every night. That is common. Sound good?"
     draft = only(("assistant", answer), ("tool", "exit 0"), "No, prices change too often.")
     assert (draft.kind, "precompute" in draft.text) == ("rejection", True)
     assert "prices change" in draft.reason.lower()
@@ -222,7 +222,7 @@ def test_what_is_to_be_remembered_is_a_fact_and_what_is_not_needed_is_no_task():
 
 
 def test_a_huge_message_is_read_at_both_ends():
-    text = f"Don't use Mongo.\n{'Thanks again for that. ' * 20_000}\nWe chose Postgres 16."
+    text = f"Don't use Mongo.\n\n{'Good morning to you all. ' * 20_000}\nWe chose Postgres 16."
     assert [draft.kind for draft in drafts_of(text)] == ["rejection", "decision"]
 
 

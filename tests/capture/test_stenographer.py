@@ -195,7 +195,7 @@ QUESTION = "We still don't know which region hosts the failover."
         (TASK, "I sent the invoice to Corbel this morning.", "active"),
         (TASK, "I haven't sent the invoice to Halden yet.", "active"),
         (TASK, "Halden disputed the last invoice.", "active"),
-        ("I need to write the migration guide.", "I finished writing the style guide.", "active"),
+        ("Bo needs to renew the parking permits.", "I renewed the fishing permits.", "active"),
         ("Remind me to renew the TLS certificate.", "The certificate is renewed.", "resolved"),
         (QUESTION, "We decided that the Dublin region hosts the failover.", "resolved"),
         (QUESTION, "The failover drill is on the calendar.", "active"),

@@ -60,7 +60,8 @@ _SAYS_NO = re.compile(
 SOUNDS_STANDING = re.compile(
     r"\b(?:always|never|from now on|going forward|in (?:the )?future|(?:every|each) time|whenever"
     r"|by default|prefer|without asking|where(?:ver)? (?:possible|we can)|as a rule|in general"
-    r"|in this (?:repo\w*|project|code ?base))\b",
+    r"|in this (?:repo\w*|project|code ?base)"
+    r"|we(?:['’]ve| have)? (?:chose|picked|decided|agreed|settled|went with))\b",
     re.IGNORECASE,
 )
 _FORBIDS = re.compile(r"\W*(?:do not|don['’]?t)\b", re.IGNORECASE)

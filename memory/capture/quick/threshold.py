@@ -6,11 +6,15 @@ The thresholds are chosen on projects that the judge was not trained on.
 import re
 from collections.abc import Sequence
 
+from memory.capture import dates
 from memory.capture.drafts import Turn
 from memory.capture.quick import wording
 from memory.capture.quick.candidates import SOUNDS_STANDING, Candidate
 
 USUAL = 0.42
+IF_IT_SAYS_ALWAYS = 0.3
+# The judge takes a dated event or ban for passing. Its date is kept, so it cannot mislead.
+IF_DATED = 0.05
 # In the middle of a piece of work, most of what sounds like a rule is about that work alone.
 AT_WORK = 0.82
 AT_WORK_IF_IT_SAYS_ALWAYS = 0.62
@@ -19,13 +23,14 @@ IF_ASKED_TO_REMEMBER = 0.2
 ABOUT_A_SUBJECT = 0.1
 NEVER = 2.0
 SURE_WORTH = 0.75
+CERTAIN_WORTH = 0.95
 WORKING_TURN = 300
 FEWEST_WORDS_AT_WORK = 2
 
 # "The spinner never stops" has a rule's words, but says what happens and not what should.
 _DESCRIBES = re.compile(
     r"(?!(?:we|you|I|please|never|always|do|don['’]?t|no|from|going|in|for|if|when)\b)"
-    r"(?:[^\s,:;]+ ){1,7}?(?:never|always|keeps?|still|no longer|cannot"
+    r"(?:[^\s,:;?!]+ ){1,7}?(?:never|always|keeps?|still|no longer|cannot"
     r"|(?:does|do|is|are|will) not|(?:does|do|is|are|wo|ca)n['’]?t)\b",
     re.IGNORECASE,
 )
@@ -43,7 +48,8 @@ _OF_THE_MOMENT = re.compile(
 _POINTS_OUTSIDE = re.compile(
     r"\b(?:(?:this|these|those)(?! (?:repo\w*|project|code ?base|team|company|app|is|way)\b)"
     r"|(?:for|of|in|about|with|on) (?:it|that|them|there)(?= ?[.,;!]|$)|here|above|below"
-    r"|option \w|(?:the|that) (?:other|first|second|last|same|old|new) ones?|ones that|the answer)\b"
+    r"|option \w|(?:the|that) (?:other|first|second|last|same|old|new) ones?|ones that"
+    r"|the answer)\b"
     r"|^(?:it|they|therefore|that|also|but|or|then|which)\b"
     r"|^(?:never|always|only|do not|don['’]?t)(?: \w+)? (?:in|on|for|with|from|one)\b",
     re.IGNORECASE,
@@ -67,7 +73,7 @@ def threshold(candidate: Candidate, turn: Turn, *, at_work: bool, subject: bool)
         return NEVER
     may_be_a_bug = _DESCRIBES.match(text) and not _MODAL.search(text)
     if not at_work:
-        return AT_WORK if may_be_a_bug else USUAL
+        return AT_WORK if may_be_a_bug else _in_a_quiet_exchange(candidate)
     if candidate.label in ("task", "plan", "question", "done") or _POINTS_OUTSIDE.search(text):
         return NEVER
     if SOUNDS_STANDING.search(text) and not may_be_a_bug:
@@ -76,3 +82,11 @@ def threshold(candidate: Candidate, turn: Turn, *, at_work: bool, subject: bool)
     is_slight = is_slight and candidate.label not in ("rejection", "decision")
     asks = candidate.reason.endswith("?")
     return NEVER if is_slight or asks or _OF_THE_MOMENT.search(text) else AT_WORK
+
+
+def _in_a_quiet_exchange(candidate: Candidate) -> float:
+    is_event = candidate.label in ("fact", "done") and candidate.text.startswith(("We ", "I "))
+    may_be_dated = is_event or candidate.label in ("constraint", "rejection")
+    if may_be_dated and candidate.point.worth > CERTAIN_WORTH and dates.names_a_day(candidate.text):
+        return IF_DATED
+    return IF_IT_SAYS_ALWAYS if SOUNDS_STANDING.search(candidate.text) else USUAL
