@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from bench.capture import extract as scoring
 from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Relation, Turn
 from memory.capture.quick import reader
+from memory.capture.quick.candidates import candidates_in
 from memory.providers import hub
 from training.extraction import examples
 
@@ -223,7 +224,9 @@ def test_what_is_to_be_remembered_is_a_fact_and_what_is_not_needed_is_no_task():
 
 def test_a_huge_message_is_read_at_both_ends():
     text = f"Don't use Mongo.\n\n{'Good morning to you all. ' * 20_000}\nWe chose Postgres 16."
-    assert [draft.kind for draft in drafts_of(text)] == ["rejection", "decision"]
+    reader.load_models()
+    found = candidates_in(Turn(id="0", role="user", text=text), [])
+    assert [each.text for each in found] == ["Don't use Mongo.", "We chose Postgres 16."]
 
 
 FRAGMENTS = ["No.", "don't use X", " ", "\n", "```", "> ", "[SEP]", "—", "by the 31st", "\ud83d"]
