@@ -6,7 +6,7 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from memory.kinds import Kind
+from memory.kinds import LINKABLE, Kind
 from tests.cast import BILLING, SEARCH
 
 OFFER = {"source": BILLING, "target": SEARCH}
@@ -132,7 +132,7 @@ def test_the_preview_is_what_then_crosses(cast, kinds):
     cast.eve.post(f"{path}/accept")
     assert cast.eve.get(f"{path}/preview") == preview
     assert sorted(row["text"] for row in preview["results"]) == cast.eve.texts(f"scope={BILLING}")
-    assert preview["total"] == len(preview["by_kind"]) == (2 if kinds else 9)
+    assert preview["total"] == len(preview["by_kind"]) == (2 if kinds else len(LINKABLE))
 
 
 def test_each_step_is_in_the_audit_log_of_both_sides(cast, link):
