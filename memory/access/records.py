@@ -186,6 +186,9 @@ def revisions_of(actor: Actor, memories: Sequence[Memory]) -> QuerySet[Revision]
             version__gt=OuterRef("version"),
         )
         visible |= Q(memory__in=shown) & (Q(author=holder) | Q(~Exists(opened_first)))
+    if actor.is_person and not actor.subject:
+        # Their grant ended when it was opened.
+        visible |= Q(memory__in=local) & (Q(author=actor.principal) | Q(acting_for=actor.principal))
     return Revision.objects.filter(visible)
 
 

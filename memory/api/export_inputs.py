@@ -48,6 +48,7 @@ class MessageRow(Input):
     name = Name(allow_blank=True)
     content = Text(allow_blank=True, max_length=limits.MESSAGE)
     at = Moment()
+    unreadable = serializers.BooleanField(default=False)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         check_not_future("at", attrs["at"])

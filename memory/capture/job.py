@@ -16,7 +16,7 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from memory import access, wakeups
-from memory.capture import filing
+from memory.capture import contact, filing
 from memory.capture.drafts import SPEAKING_ROLES
 from memory.capture.quick import reader
 from memory.capture.quick.filing import file_all
@@ -151,9 +151,10 @@ def _read_batch(conversation_id: UUID) -> int:
     if any(message.role == MessageRole.USER for message in new):
         turns = [filing.turn_of(message, conversation) for message in [*earlier, *new]]
         reader.load_models()
-        reading = reader.read(
-            turns[len(earlier) :], turns[: len(earlier)], subject=bool(conversation.subject)
-        )
+        said, before = turns[len(earlier) :], turns[: len(earlier)]
+        reading = reader.read(said, before, subject=bool(conversation.subject))
+        if conversation.subject:
+            reading.found = contact.with_details(reading.found, said, before)
     # Rights may have changed while the models ran.
     sender.refresh()
     with transaction.atomic():

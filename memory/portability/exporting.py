@@ -80,7 +80,8 @@ def _conversation(actor: Actor, conversation: Conversation) -> Iterator[Row]:
     yield _row("conversation", conversation, CONVERSATION_FIELDS) | _authors(conversation)
     for batch in _batches(access.messages(actor).filter(conversation=conversation), 50, "position"):
         for message in withheld.as_transcript(actor, batch):
-            yield _row("message", message, MESSAGE_FIELDS) | {"conversation": conversation.id}
+            row = _row("message", message, MESSAGE_FIELDS) | {"conversation": conversation.id}
+            yield row | ({"unreadable": True} if message.unreadable else {})
 
 
 def _memories(actor: Actor, batch: list[Memory], exported: QuerySet[Memory]) -> Iterator[Row]:

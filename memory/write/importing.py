@@ -219,6 +219,7 @@ class _Import:
             draft = conversations.MessageDraft(id=row["external_id"], **fields)
             message = conversations.build(self.actor, place, draft, extract=False)
             message.id = self.ids[row["id"]] = uuid5(conversation.id, str(row["id"]))
+            message.unreadable = row["unreadable"]
             messages[row["id"]] = message
         stored = conversation.messages.filter(id__in=[*messages, *map(self.ids.get, messages)])
         known = set(stored.values_list("id", flat=True))

@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from memory import access
 from memory.models import Authority, Edge, EdgeType, Memory, Revision, Status
-from memory.write import journal, locks, succession
+from memory.write import journal, locks, sharing, succession
 from memory.write.browsing import browse
 from memory.write.commit import commit, commit_many
 from permissions import events
@@ -251,4 +251,6 @@ def _restore(actor: Actor, memory: Memory, changes: dict[str, Any]) -> None:
         effects["superseded_by"] = None
     if changes.get("restricted"):
         events.resync_scope(actor, memory.scope)
+    elif "restricted" in changes:
+        sharing.ungrant_authors(actor, memory)
     commit(memory, actor=actor, action=ACTION, **changes, **effects)

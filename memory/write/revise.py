@@ -115,6 +115,8 @@ def _change_audience(actor: Actor, memory: Memory, *, restricted: bool) -> None:
         sharing.grant_authors(actor, memory)
         # Those who lose sight of it get no event about it, so they are told to read again.
         events.resync_scope(actor, memory.scope)
+    else:
+        sharing.ungrant_authors(actor, memory)
 
 
 def _set_causes(actor: Actor, memory: Memory, ids: Sequence[UUID | str]) -> bool:

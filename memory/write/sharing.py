@@ -92,6 +92,15 @@ def grant_authors(actor: Actor, memory: Memory) -> None:
     access.sight(actor).granted[memory.id] = Role.WRITER
 
 
+def ungrant_authors(actor: Actor, memory: Memory) -> None:
+    """What `grant_authors` gave ends when the memory is opened, or it would outlast their role."""
+    authors = [one for one in (memory.author, memory.acting_for) if one]
+    rows = memory.principal_grants.filter(Q(user__in=authors) | Q(user__in=_restrictors(memory)))
+    holders = [row.user for row in rows.select_related("user")]
+    rows.delete()
+    events.resync(actor, holders)
+
+
 def _present_roles(authors: list[Principal], memory: Memory) -> dict[Principal, Role]:
     """Restricting must not let an author back in who has left the scope."""
     held = zip(authors, holdings.of_each(authors) if authors else [], strict=True)
@@ -100,11 +109,15 @@ def _present_roles(authors: list[Principal], memory: Memory) -> dict[Principal, 
 
 
 def _drop_earlier_restrictors(memory: Memory, keeping: list[Principal]) -> None:
-    """Their grants outlive an opening, to guard the history. Nobody shared it with them."""
+    """Nobody shared it with them. An earlier release left their grants when it was opened."""
+    memory.principal_grants.filter(user__in=_restrictors(memory)).exclude(user__in=keeping).delete()
+
+
+def _restrictors(memory: Memory) -> set[UUID]:
     history = Revision.objects.filter(memory=memory).order_by("version")
     steps = pairwise(history.values_list("snapshot__restricted", "author", "acting_for"))
     earlier = {who for old, (restricted, *by) in steps if restricted and not old[0] for who in by}
-    memory.principal_grants.filter(user__in=earlier - {None}).exclude(user__in=keeping).delete()
+    return earlier - {None}
 
 
 def _announce(actor: Actor, type: str, memory: Memory, holder: grants.Holder, role: str) -> None:

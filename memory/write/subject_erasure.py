@@ -5,17 +5,20 @@ from typing import Any, NamedTuple
 from uuid import UUID, uuid4
 
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Max, Q, Value
+from django.db.models.functions import Coalesce
+from django.utils import timezone
 
 from memory import access
 from memory.access.subjects import pseudonym
 from memory.models import Case, IndexEntry, Status, Trace
 from memory.write import blanking, erase, locks
 from memory.write.drafts import check_subject
-from permissions import events
+from memory.write.sweeps.places import tokens
+from permissions import events, people
 from permissions.actor import Actor
 from permissions.errors import Invalid
-from permissions.models import Event, Scope
+from permissions.models import Event, Scope, ScopeKind
 from permissions.roles import Role
 
 ERASED = "subject.erased"
@@ -65,10 +68,25 @@ def erase_subject(
     Case.objects.filter(expectations__record_id__in=entries.values("record_id")).delete()
     for rows in (traces, entries, memories.only("id"), conversations, documents.only("id")):
         rows.delete()
+    _end_tokens(actor, target, subject)
     receipt = uuid4()
     events.audit(actor, ERASED, target, pseudonym(target, subject))
     events.audit(actor, "erasure.completed", target, receipt, by="subject", **counts)
     return Receipt(**counts, id=receipt)
+
+
+def _end_tokens(actor: Actor, scope: Scope, subject: str) -> None:
+    """Those for this scope. Every bound token reaches `org`, where the id is somebody else's."""
+    serves = Q(default_scope=scope)
+    if scope.kind != ScopeKind.ORG:
+        serves |= Q(scope_ids__contains=[scope.id])
+    bound = tokens().filter(serves, subject=subject)
+    org = people.org_scope(actor.organisation)
+    for token in bound.filter(revoked_at=None).select_related("principal", "person"):
+        details = {"recipient": token.person, "principal": token.principal.label}
+        events.audit(actor, "token.revoked", org, token.id, **details)
+    ended = Coalesce("revoked_at", Value(timezone.now()))
+    bound.update(revoked_at=ended, name="", subject=str(pseudonym(scope, subject)))
 
 
 def erasures_in(scope: Scope) -> dict[UUID | None, datetime]:

@@ -235,3 +235,16 @@ def test_a_password_reset_revokes_tokens_and_is_shown_to_the_person(cast):
 def test_an_invitation_only_opens_an_unused_account(cast):
     cast.bob.get("/me")
     cast.ada.post("/people/bob/invite", status=409)
+
+
+@pytest.mark.parametrize("is_author", [True, False])
+def test_restricting_a_memory_gives_nothing_that_outlasts_its_opening(cast, is_author):
+    role = cast.ada.grant(cast.eve.actor.label, "writer")
+    memory = (cast.eve if is_author else cast.ada).remember("The offer is 40 thousand")
+    path = f"/memories/{memory['id']}"
+    cast.eve.patch(path, {"version": 1, "restricted": True})
+    cast.eve.patch(path, {"version": 2, "restricted": False})
+    assert len(cast.eve.get(f"{path}/history")["results"]) == 3
+    assert len(cast.dan.get(f"{path}/history")["results"]) == 2
+    cast.ada.delete(f"/grants/{role['id']}")
+    cast.eve.read(memory, status=404)

@@ -189,14 +189,15 @@ def test_switching_topic_unloads_the_old_one_and_keeps_the_rules(cast):
 
 def test_the_number_of_queries_does_not_grow_with_the_store(cast):
     counts = []
-    for size in (2, 40):
+    # In both stores the rules overflow, which costs one read of their vectors.
+    for size in (10, 40):
         for kind in ("constraint", "task", "fact", "decision", "skill"):
             texts = [f"The ledger's {kind} number {size}-{number}" for number in range(size)]
             remember_all(cast.ada, texts, kind=kind, entities=["Ledger"])
         embed()
         cast.ada.get("/me")
         with CaptureQueriesContext(connection) as queries:
-            context(cast.ada, "Audit the ledger")
+            context(cast.ada, "Audit the ledger", budget=300)
         counts.append(len(queries))
     assert counts[0] == counts[1]
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from memory.capture.contact import with_details
+from memory.capture.drafts import Turn
 from memory.write.reconcile.attributes import what_remains
 from tests.cast import settle
 
@@ -112,3 +114,60 @@ def test_an_agent_does_not_overrule_an_address_that_a_person_confirmed(cast):
     new = cast.triage.remember("We have moved to 5 Elm Road.", subject="ann")
     settle()
     assert cast.ada.read(old)["conflicts_with"] == [new["id"]]
+
+
+def asked(question, answer):
+    return [Turn(id="0", role="assistant", text=question), Turn(id="1", role="user", text=answer)]
+
+
+GIVEN = [
+    ("", "Please deliver to 8 Birch Lane from now on."),
+    ("", "Can you change my address to 8 Birch Lane, Derby?"),
+    ("", "If you could update my address to 8 Birch Lane that would be great."),
+    ("", "Also, my address is now 8 Birch Lane."),
+    ("", "Heads up, I'm at 8 Birch Lane now."),
+    ("", "New address: 8 Birch Lane, Derby DE1 3AB"),
+    ("", "I bought a house! 8 Birch Lane, Derby."),
+    ("", "Forget the Leeds address, use 8 Birch Lane."),
+    ("", "Sorry, wrong address. It should be 8 Birch Lane."),
+    ("", "We moved on Saturday.\n8 Birch Lane\nDerby\nDE1 3AB"),
+    ("", "My husband and I moved to 8 Birch Lane with the kids."),
+    ("What is your current address?", "Flat 2, 8 Birch Lane, Derby"),
+    ("Is 12 Oak Street still right?", "No, it's 8 Birch Lane now."),
+]
+NOT_GIVEN = [
+    ("", "I had to go to 50 Depot Road to collect it."),
+    ("", "Ship it to 8 Birch Lane."),
+    ("", "Use my new address, 8 Birch Lane. It's only for this order."),
+    ("", "My mum has moved. The new address is 8 Birch Lane."),
+    ("", "Please delete my address 8 Birch Lane."),
+    ("", "My address is 8 Birch Lane, but don't save it."),
+    ("", "Translate this: my new address is 8 Birch Lane."),
+    ("", "I sent an email to help@shop.test."),
+    ("What is your order number?", "4417 2290 11"),
+    ("What is your sister's address?", "8 Birch Lane"),
+]
+
+
+def details(question, answer):
+    return [draft.text for draft in with_details([], asked(question, answer), [])]
+
+
+def test_an_address_is_taken_from_a_request_or_a_bare_answer(models):
+    ends_the_old = {turns: [what_remains(HOME, one) for one in details(*turns)] for turns in GIVEN}
+    assert ends_the_old == {turns: [""] for turns in GIVEN}
+    assert details("What's your phone number?", "Sure, it's 07700 900456") == [
+        "My phone number is 07700 900456."
+    ]
+
+
+def test_an_address_that_is_not_given_as_their_own_is_not_taken(models):
+    assert [turns for turns in NOT_GIVEN if details(*turns)] == []
+
+
+def test_a_request_in_a_conversation_replaces_the_address(cast):
+    cast.triage.remember(HOME, subject="ann")
+    cast.triage.say("chat", "Can you change my address to 8 Birch Lane?", subject="ann")
+    settle()
+    [text] = cast.triage.texts("subject=ann")
+    assert "8 Birch Lane" in text

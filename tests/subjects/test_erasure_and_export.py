@@ -91,3 +91,27 @@ def test_an_export_from_before_subjects_gives_mem0s_users_theirs(cast):
     cast.zed.post(f"/import?{IN_BILLING}", old.encode())
     assert recalled(cast.zed, "parcel") == ["A parcel takes two days"]
     assert len(recalled(cast.zed, "parcel", subject="u1")) == 3
+
+
+def test_an_erasure_ends_the_tokens_that_are_bound_to_the_subject_there(cast):
+    bound = cast.ada.with_token(subject=ANN, default_scope=BILLING, name="For Zorblat")
+    other = cast.ada.with_token(subject="ben", default_scope=BILLING)
+    store_everything(bound, None, "Zorblat")
+    bound.call(
+        "POST", "/memories", {"text": "Zorblat again"}, headers={"Idempotency-Key": f"{ANN}-1"}
+    )
+    cast.ada.delete(f"/subjects/{ANN}?scope=org")
+    assert bound.get("/me")["subject"] == ANN
+
+    cast.ada.delete(f"/subjects/{ANN}?{IN_BILLING}")
+
+    bound.get("/me", status=401)
+    assert other.get("/me")["subject"] == "ben"
+    assert stored_anywhere("zorblat") == stored_anywhere(ANN) == []
+
+
+def test_a_message_that_could_not_be_read_is_still_unread_after_an_import(cast):
+    cast.ada.say("chat", "私は小麦アレルギーです。", subject=ANN)
+    settle()
+    cast.zed.post(f"/import?{IN_BILLING}", export(cast.ada))
+    assert profile(cast.ada, ANN)["unread"] == profile(cast.zed, ANN)["unread"] == 1

@@ -78,17 +78,19 @@ _OTHERS = """mother mum mom father dad parent sister brother son daughter wife h
     friend neighbou?r colleague boss manager assistant landlord doctor aunt uncle cousin
     grand[mpfsdc]\\w+ ex kid child children dog cat driver courier recipient"""
 SOMEBODY_ELSE = any_of(
-    rf"""(?<!with my )(?<!with our )(?:{"|".join(_OTHERS.split())})s?(?! and I\b), emergency,
-    your (?!records|system|files?), (?:the|a) (?:store|shop|branch|depot|warehouse|clinic|locker)"""
+    rf"""(?<!with my )(?<!with our )(?<!with the )(?:{"|".join(_OTHERS.split())})s?(?! and I\b),
+    emergency, your (?!records|system|files?),
+    (?:the|a) (?:store|shop|branch|depot|warehouse|clinic|locker)"""
 )
 FOR_A_WHILE = any_of(
     r"""this (?:once|one|time|order|parcel|package|week|weekend|month|summer), one-off, gift, hotel,
     holiday, vacation, staying, visiting, until, temporar\w+, for now, for today"""
 )
 NOT_THE_ONE = any_of(
-    r"""also, too, as well, another, additional, second, secondary, backup, alternat\w+, other,
-    might, may(?= [a-z]), maybe, perhaps, probably, if, thinking, considering, plan(?:ning|s)? to,
-    hop(?:e|ing) to,
+    r"""also(?= ), too, as well, another, additional, second, secondary, backup,
+    alternat\w+, other,
+    might, may(?= [a-z]), maybe, perhaps, probably, if(?! you (?:can|could|would)), thinking,
+    considering, plan(?:ning|s)? to, hop(?:e|ing) to,
     next (?:week|month|year|spring|summer|autumn|fall|winter), will (?:be )?mov\w+, grew up, born,
     years ago, as a child,
     (?:love|like|want|wish) to (?:live|move|work), copy, cc, returns?,
@@ -101,7 +103,8 @@ ANOTHER_NUMBER = any_of(
 # Words just before a value which say that it has ended.
 BEFORE_AN_OLD_VALUE = re.compile(
     r"\b(?:(?:from(?! now)|instead of|rather than|not|left|was|out of)(?: [\w']{1,12})?"
-    r"|(?:no longer|old|previous(?:ly)?|former(?:ly)?|used to|stop|never|not|\w{2,6}n['’]t)\b"
+    r"|(?:no longer|old|previous(?:ly)?|former(?:ly)?|used to|stop|never|not|\w{2,6}n['’]t"
+    r"|forget|delete|remove)\b"
     r"[^,;:—]{0,40}) $",
     re.IGNORECASE,
 )
