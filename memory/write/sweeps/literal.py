@@ -29,7 +29,7 @@ SPACE = re.compile(" ")
 SPACED = re.compile(r"\s")
 WRAP = re.compile(r"(?<![ \t])[ \t]*+\r?\n[ \t>]*+")
 HYPHENATION = re.compile(r"-\r?\n[ \t>]*+")
-EMAIL = re.compile(r"[^\s@]+@[^\s@]+")
+EMAIL = re.compile(r"(?<![^\s@])[^\s@]+@[^\s@]+")
 MORE_DOMAIN = re.compile(r"\.[a-z]{2}\b", re.IGNORECASE)
 # Whatever else Postgres must pass on unread: escapes, and all but ASCII and its look-alikes.
 OPAQUE = r"[^\u0001-\u007f\u2010-\u201f\u2026]|\\[nrtu]|%[0-9a-fA-F]{2}|&#?[0-9A-Za-z]{2,8};"
