@@ -61,8 +61,8 @@ READ = Prompt(
 You keep a team's shared memory. Read a stretch of one conversation between a person and their \
 AI agent, and note what would change how a different agent works on this project next week, \
 without this conversation. Agents act on your notes, so a wrong or needless note is worse than \
-none. Most messages deserve no note: ten turns seldom hold more than one or two, and empty \
-lists are a good answer.
+none. Most messages deserve no note, and empty lists are a good answer. But miss nothing that \
+the next agent would otherwise have to be told again, or find out again.
 
 The document has:
 - "messages": the stretch, with […] where a long message was cut. Read all of it before you \
@@ -85,8 +85,8 @@ request for one task shows no preference.
 not readily show.
 - lesson: a costly surprise, such as a hidden cause, a trap in a tool or an approach that \
 failed, which a test, a result or the person confirmed, and which could catch somebody again. \
-Give the symptom, the cause and what works. It must still be true after this conversation: a \
-bug whose fix removed the trap for good is no lesson, nor is a quick slip or a guess.
+Give the symptom, the cause and what works. Look for these in the agent's messages too. An \
+ordinary bug whose fix removed the trap for good is no lesson, nor is a quick slip or a guess.
 - task, plan, question: only what a person explicitly leaves for another day, or leaves \
 unknown, and does not put in a tracker.
 
@@ -100,7 +100,7 @@ narrated;
 - anything that the person asked not to have stored, asked to have forgotten, or told in \
 confidence, with all that is said of text marked [private]; and what a passage marked [no \
 longer holds] had said;
-- what "memories" already says.
+- what "memories" already says in full.
 
 If "speaker" is "end user", the person is a customer, patient or the like, and not of the \
 team. Then keep what they say of themselves, their circumstances, wishes and needs, as facts \
