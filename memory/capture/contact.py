@@ -26,7 +26,8 @@ _ASKS_FOR_ONE = re.compile(
 _LEAD_IN = re.compile(r"(?:(?:sure|yes|ok|okay|of course)[,.!] )?(?:it['’]?s |it is )?", re.I)
 # "Send it to 5 Elm Road" may be for one parcel, and "I wrote to a@b.test" names somebody else's.
 _IS_THEIRS = any_of(
-    rf"""(?:my|our|new|wrong) {_WHICH}(?:{_DETAIL}|details|place|house|flat|apartment),
+    rf"""(?:my|my old|our|new|wrong|correct|right)
+    {_WHICH}(?:{_DETAIL}|details|place|house|flat|apartment),
     change of address, forget the \w+ address, address(?=:), bought an? (?:house|flat|apartment),
     (?:I|we)(?:['’]ve| have)?(?: just| now| recently)? (?:moved?|live),
     from now on, going forward, in (?:the )?future,
@@ -63,7 +64,7 @@ def _details_in(turn: Turn, before: Turn | None) -> Iterator[Draft]:
         for at, sentence in enumerate(sentences):
             if len(sentence) > pairs.LONGEST or not attributes.holds_a_value(sentence):
                 continue
-            wordings = [[sentence], sentences[max(at - 1, 0) : at + 1]]
+            wordings = [[sentence], sentences[max(at - 1, 0) : at + 1], sentences[at : at + 2]]
             texts = [" ".join(map(_on_one_line, some)) for some in wordings]
             answer = _LEAD_IN.sub("", texts[0], count=1)
             if asked and _starts_with_a_value(answer):
@@ -74,7 +75,8 @@ def _details_in(turn: Turn, before: Turn | None) -> Iterator[Draft]:
             for text, quoted in zip(texts, wordings, strict=True):
                 is_own = len(text) <= pairs.LONGEST and _IS_THEIRS.search(text)
                 if is_own and _values(text) & _values(around):
-                    yield _draft(text, [Quote(turn.id, each) for each in reversed(quoted)])
+                    others = [each for each in quoted if each != sentence]
+                    yield _draft(text, [Quote(turn.id, each) for each in (sentence, *others)])
                     break
 
 

@@ -108,6 +108,13 @@ BEFORE_AN_OLD_VALUE = re.compile(
     r"[^,;:—]{0,40}) $",
     re.IGNORECASE,
 )
+# Those which say that a parcel went there, or that the subject lives near it.
+BEFORE_ANOTHER_PLACE = re.compile(
+    r"\b(?:opposite|near|behind|next (?:door )?to|(?:went|gone) to|(?:arrived|ended up) at"
+    r"|(?:you|they)(?:['’]ve| have)? (?:sent|delivered|shipped|left)(?: \w{1,20}){1,3}"
+    r"|(?:to|at) the wrong (?:address|house)[,:]?) $",
+    re.IGNORECASE,
+)
 MOVES = any_of(
     """moved, relocated, emigrated, left, new, now, these days, changed?, instead, actually,
     correction, as of, going forward, no longer"""
@@ -189,7 +196,7 @@ def values_in(text: str) -> list[tuple[str, list[Value]]]:
             SOMEBODY_ELSE.search(words) or (is_about_another and not FIRST_PERSON.search(clause))
         )
         is_question = clause.endswith("?") and not re.search(
-            r"(?i)\b(?:can|could|would) you", clause
+            r"(?i)\b(?:can|could|would) (?:you|I (?:get|have|change|update))", clause
         )
         is_aside = whole.is_for_a_while or NOT_THE_ONE.search(words) or is_question
         found.append((clause, [] if is_about_another or is_aside else list(_values(clause, whole))))
@@ -228,10 +235,12 @@ def _values(clause: str, whole: _Whole) -> Iterator[Value]:
         start = 0
         for match in some:
             before = clause[start : match.start()]
+            start = match.end()
+            if BEFORE_ANOTHER_PLACE.search(before):
+                continue
             has_ended = bool(BEFORE_AN_OLD_VALUE.search(before))
             key = _key(sort, match["value"] if match.re.groups else match[0])
             yield Value(sort, "" if sort in ("name", "employer") else purpose, key, has_ended)
-            start = match.end()
 
 
 def _key(sort: str, value: str) -> frozenset[str]:
