@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from memory.access.scopes import Reach
 from memory.access.sight import role_on, sight
-from memory.kinds import Kind
+from memory.kinds import RULES, Kind
 from memory.models import (
     Conversation,
     Document,
@@ -37,13 +37,23 @@ def memory_filter(actor: Actor, reach: Reach | None = None, *, id_field: str = "
     and `acting_for_id`, and the memory's id in `id_field`.
     """
     subjects = _subject_filter(
-        actor, reach, is_own=_written_by(actor), is_open=Q(restricted=False, published=True)
+        actor,
+        reach,
+        is_own=_written_by(actor),
+        is_open=Q(restricted=False, published=True),
+        is_rule=Q(kind__in=sorted(RULES)),
     )
     return _by_rights(actor, reach, id_field) & subjects
 
 
 def _subject_filter(
-    actor: Actor, reach: Reach | None, *, is_own: Q, is_open: Q, prefix: str = ""
+    actor: Actor,
+    reach: Reach | None,
+    *,
+    is_own: Q,
+    is_open: Q,
+    is_rule: Q | None = None,
+    prefix: str = "",
 ) -> Q:
     """The one rule for end users: the general records, and those of the subjects that were named.
 
@@ -66,6 +76,9 @@ def _subject_filter(
         # Such a token may be in an end user's hands, so its issuer's private records stay out.
         personal = [scope.id for scope in actor.scopes if scope.kind == ScopeKind.PERSON]
         general &= is_open & ~where(scope_id__in=personal)
+    elif actor.subject and not actor.custodian:
+        # What is private may be another end user's, sent with no subject. Rules still hold.
+        general &= is_open | is_rule if is_rule else is_open
     # The first condition says nothing new, but it is the one that an index can serve.
     return where(subject__in=["", *named]) & (general | theirs)
 

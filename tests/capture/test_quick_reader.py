@@ -129,6 +129,7 @@ def test_a_relation_is_found():
         ["我们决定使用数据库迁移"],
         ["nigdy nie dodawaj nowych bibliotek bez pytania"],
         ["Verwende niemals globale Variablen in diesem Projekt."],
+        ["Soy celíaca."],
         ["SKIP_REPLY"],
         [PROPOSAL, "Yes, go ahead."],
         [("assistant", "I decided to use Parquet for the archive.")],

@@ -305,3 +305,11 @@ def test_a_rule_is_lifted_if_the_speaker_may_and_else_disputed(
     hear(getattr(cast, speaker), said, key=key)
     rule = cast.bob.read(rule)
     assert (rule["status"], bool(rule["conflicts_with"])) == (status, disputed)
+
+
+def test_a_customers_words_sent_with_no_subject_reach_no_call_about_another(cast):
+    hear(cast.triage, "I am epileptic.")
+    cast.triage.remember("Never promise a refund.", kind="constraint", restricted=True)
+    body = {"scope": BILLING, "task": "Is the customer epileptic?", "subject": "kim"}
+    text = cast.triage.post("/context", body)["text"]
+    assert ("I am epileptic" in text, "refund" in text) == (False, True)

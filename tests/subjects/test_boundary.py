@@ -101,7 +101,7 @@ def test_a_conversation_keeps_its_subject_and_each_subject_has_its_own_keys(cast
     assert agent.say("chat", "Three", subject="ben", extract=False)["conversation"] != first
     assert agent.say("chat", "Whose?", status=400)["code"] == "ambiguous_subject"
     assert agent.get("/conversations/chat?subject=ann")["message_count"] == 2
-    general = agent.say("plans", "Ours", extract=False)["conversation"]
+    general = agent.say("plans", "Ours", extract=False, shared=True)["conversation"]
     assert agent.say(general, "Hers", subject="ann", status=409)["code"] == "subject_fixed"
 
 

@@ -54,6 +54,9 @@ def is_english(text: str) -> bool:
     words = _PLAIN_WORD.findall(text[:LONGEST_PIECE])
     model = runner.load(hub.tagger())
     cut_up = sum(len(model.token_ids(word)) > 1 for word in words)
+    # One such word is a typing slip, unless it has an accent and is all that there is.
+    if cut_up == len(words) == 1 and not words[0].isascii():
+        return False
     return judge.can_read(text) and cut_up <= max(1, MOST_CUT_UP * len(words))
 
 
