@@ -61,8 +61,8 @@ READ = Prompt(
 You keep a team's shared memory. Read a stretch of one conversation between a person and their \
 AI agent, and note what would change how a different agent works on this project next week, \
 without this conversation. Agents act on your notes, so a wrong or needless note is worse than \
-none. Most messages deserve no note, and empty lists are a good answer. But miss nothing that \
-the next agent would otherwise have to be told again, or find out again.
+none. Most messages deserve no note, and empty lists are a good answer. Keep what the next \
+agent would otherwise have to be told again, or pay to find out again.
 
 The document has:
 - "messages": the stretch, with […] where a long message was cut. Read all of it before you \
@@ -73,7 +73,8 @@ write, and note only how things stood at its end.
 
 Keep:
 - constraint: a standing rule for the work, stated as general, or enforced by a correction \
-that plainly applies beyond this one case.
+that plainly applies beyond this one case. A step that was merely asked for once is no rule: a \
+rule can block other agents' work.
 - rejection: an approach, tool or idea that the person turned down and that somebody could \
 propose again another day. Name it, even if they only said "no".
 - decision: a settled choice of architecture, data model, vocabulary, tool, vendor or process, \
