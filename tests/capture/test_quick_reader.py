@@ -139,7 +139,7 @@ def test_a_relation_is_found():
         ["For this session, never touch the lock file."],
         ["The import duty is probably 12%."],
         ["Between us, the Lyon office closes in May."],
-        [("assistant", "The `purge` job empties the outbox."), "It must never run at night."],
+        [("assistant", "The `purge` job runs. The mailer waits."), "It must never run at night."],
         [("assistant", "Do you mind if I delete the old branches?"), "No."],
         [("assistant", "I could drop the old index. Any concerns?"), "Nope."],
         [("assistant", "Want me to push the branch?"), "No, not yet."],
@@ -187,6 +187,23 @@ def test_each_item_of_a_list_keeps_its_lead_in():
     assert [draft.text for draft in drafts] == [
         f"In this repo you must never: {item}." for item in items
     ]
+
+
+def test_a_list_of_things_not_to_do_becomes_plain_bans():
+    drafts = drafts_of(
+        "Don't do any of the following:\n1. Edit generated files\n2. Commit API keys"
+    )
+    assert [each.text for each in drafts] == [
+        "Don't edit generated files.",
+        "Don't commit API keys.",
+    ]
+
+
+def test_a_rule_about_it_names_what_was_just_spoken_of():
+    said = ("assistant", "The `purge` job empties the outbox.")
+    draft = only(said, "It must never run at night.")
+    assert draft.text == f"{said[1]} It must never run at night."
+    assert [quote.turn_id for quote in draft.quotes] == ["1", "0"]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from memory.capture.drafts import Turn
+from memory.capture.drafts import Quote, Turn
 from memory.capture.pieces import pieces_of, sentences_of
 from memory.capture.prose import asserted_blocks, without_pasted
 from memory.capture.quick import standing, wording
@@ -22,6 +22,7 @@ LONGEST_STATEMENT = 400
 LEAST_WORTH = 0.2
 SURELY_NOTHING = 0.2
 SHORT_ITEM_WORDS = 2
+LONGEST_ANTECEDENT = 160
 
 _REMEMBER = re.compile(
     r"(?:(?<=[.!?\n] )|^)(?:(?:please|also|and|just),? ){0,2}"
@@ -34,6 +35,13 @@ _LIST = re.compile(
     r"(?P<items>(?:[ \t]{0,9}(?:[-*•]|\d{1,2}[.)]) [^\n]+(?:\n{1,2}|\Z))+)",
     re.MULTILINE,
 )
+_BANS_THESE = re.compile(
+    r"(?:please )?(never|do not|don['’]?t)(?: ever)? do (?:any of )?(?:these|the following|this)"
+    r"(?: things)?",
+    re.IGNORECASE,
+)
+_RULE_ABOUT_IT = re.compile(r"(?:it|they) (?:must|(?:should|may) (?:never|always|only))\b", re.I)
+_NAMES = re.compile(r"(?:The|Our|Your|`)[^?]+\.")
 _ITEM_MARK = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)]) +")
 # A sentence that opens so limits the one before it.
 _LIMITS = re.compile(
@@ -83,6 +91,8 @@ class Candidate:
     quotes: tuple[str, ...]
     # The proposal that it turns down, where the text is taken from that.
     refused: Prompting | None = None
+    # The sentence of the turn before that names its subject, where the text repeats that.
+    antecedent: Quote | None = None
 
     @property
     def label(self) -> str:
@@ -115,7 +125,7 @@ def candidates_in(turn: Turn, before: Sequence[Turn]) -> list[Candidate]:
     prompting = (
         prompting_of(before) if blocks and turn.text.lstrip().startswith(blocks[0]) else None
     )
-    found: list[Candidate] = []
+    found = list(_with_subject_of(turn, blocks, before))
     for number, block in enumerate(blocks):
         position = 0
         for listing in [*_LIST.finditer(block), None]:
@@ -142,11 +152,35 @@ def _in_list(lead: str, listing: str) -> Iterator[Candidate]:
     items = list(filter(None, items))
     is_names = all(len(item.split()) <= SHORT_ITEM_WORDS for item in items)
     for group in [items] if is_names else [[item] for item in items]:
-        text = wording.tidy(f"{lead.strip('*_')}: {', '.join(group)}")
+        text = wording.tidy(_under(lead.strip("*_"), ", ".join(group)))
         points = points_in(text) if len(text) <= LONGEST_STATEMENT else []
         best = max(points, key=lambda point: point.worth, default=None)
         if best and best.worth >= LEAST_WORTH:
             yield Candidate(text=text, reason="", point=best, quotes=(*group, lead))
+
+
+def _under(lead: str, item: str) -> str:
+    """Under "Never do these things", an item becomes a plain ban, which `check` reads best."""
+    if ban := _BANS_THESE.fullmatch(lead):
+        return f"{ban[1]} {item[0].lower() if item[1:2].islower() else item[0]}{item[1:]}"
+    return f"{lead}: {item}"
+
+
+def _with_subject_of(turn: Turn, blocks: list[str], before: Sequence[Turn]) -> Iterator[Candidate]:
+    """After one short statement, "It must never…" is kept with that statement."""
+    if not (blocks and before and _RULE_ABOUT_IT.match(turn.text)):
+        return
+    said = before[-1].text.strip()
+    if len(said) > LONGEST_ANTECEDENT or len(sentences_of(said)) > 1 or not _NAMES.fullmatch(said):
+        return
+    for point in _rejoined(points_in(blocks[0]))[:1]:
+        yield Candidate(
+            text=f"{said} {wording.tidy(point.statement)}",
+            reason=wording.tidy(point.reason),
+            point=point,
+            quotes=(point.words,),
+            antecedent=Quote(before[-1].id, said),
+        )
 
 
 def _in_prose(text: str, prompting: Prompting | None) -> Iterator[Candidate]:

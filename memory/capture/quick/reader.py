@@ -133,6 +133,8 @@ def _draft(candidate: Candidate, turn: Turn, *, is_standing: bool, at_work: bool
     quotes = [Quote(turn.id, each) for each in candidate.quotes]
     if proposal := candidate.refused:
         quotes.append(Quote(proposal.turn_id, proposal.only_proposal))
+    if candidate.antecedent:
+        quotes.append(candidate.antecedent)
     said = f"{text} {candidate.reason}"
     draft = Draft(
         kind=kind,
