@@ -130,6 +130,9 @@ class Filing:
             self.outcome.added.append(memory)
         return memory
 
+    def cite(self, memory: Memory, quote: Quote) -> None:
+        notes.cite(actor=self.sender, memory=memory, passage=self.passage(quote))
+
     def withdraw(self, note: Memory, why: Withdrawal, *, reworded_as: Memory | None = None) -> None:
         self._ended(
             notes.withdraw(

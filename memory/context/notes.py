@@ -32,6 +32,8 @@ MOST_LEADS = 40
 RECENT_DECISIONS = 10
 RECENT_DAYS = 30
 LATEST_FACTS = 15
+# With nothing to search for, the newest of each of these stand in for related ones.
+LATEST_KINDS = ("fact", "lesson", "decision")
 RECAPS = 2
 LONGEST_CHAIN = 6
 MOST_CAUSES = 12
@@ -283,7 +285,7 @@ def _newest(wanted: Wanted) -> list[str]:
     plain = "labels = '{}'"
     conditions = {f"kind = 'decision' AND occurred_at > %(since)s AND {plain}": RECENT_DECISIONS}
     if wanted.latest:
-        conditions |= {f"kind = '{kind}' AND {plain}": LATEST_FACTS for kind in ("fact", "lesson")}
+        conditions |= {f"kind = '{kind}' AND {plain}": LATEST_FACTS for kind in LATEST_KINDS}
     if wanted.subject:
         conditions["subject = %(subject)s AND kind IN ('fact', 'decision')"] = MOST_OF_A_SORT
     if wanted.topic:

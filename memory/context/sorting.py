@@ -9,7 +9,14 @@ from functools import cached_property
 from memory.context import salience
 from memory.context.cards import Card, Lane, Skip
 from memory.context.gathering import Gathered
-from memory.context.notes import LATEST_FACTS, MOST_BY_NAME, RECENT_DAYS, RECENT_DECISIONS, Note
+from memory.context.notes import (
+    LATEST_FACTS,
+    LATEST_KINDS,
+    MOST_BY_NAME,
+    RECENT_DAYS,
+    RECENT_DECISIONS,
+    Note,
+)
 from memory.context.request import Request, preset_of
 from memory.context.skills import TrackRecord
 from memory.context.variety import varied
@@ -268,7 +275,7 @@ class Sorter:
     @cached_property
     def _latest_facts(self) -> set[str]:
         has_no_matches = self.gathered.mode == "recency"
-        kinds = (Kind.FACT, Kind.LESSON) if has_no_matches else ()
+        kinds = LATEST_KINDS if has_no_matches else ()
         return {key for kind in kinds for key in self._newest(kind, LATEST_FACTS, None)}
 
     def _newest(self, kind: str, most: int, since: datetime | None) -> set[str]:

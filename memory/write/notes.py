@@ -9,6 +9,7 @@ from memory.models import Authority, Citation, Conversation, EdgeType, Memory, S
 from memory.models.memories import Withdrawal, kept_private_by_capture
 from memory.write import authority, lifecycle, succession
 from memory.write.commit import checkout, commit, commit_many
+from memory.write.drafts import Passage
 from permissions.actor import Actor
 from permissions.errors import Forbidden
 from permissions.roles import Role
@@ -55,6 +56,12 @@ def withdraw(
         else:
             lifecycle.bring_back(actor, old)
     return note
+
+
+def cite(*, actor: Actor, memory: Memory, passage: Passage) -> None:
+    """Record where a memory was said again, so that erasing or restricting it reaches there too."""
+    memory = checkout(actor, memory.id, need=Role.CONTRIBUTOR)
+    Citation.objects.get_or_create(memory=memory, **passage._asdict())
 
 
 def are_peers(actor: Actor, memory: Memory, other: Memory) -> bool:

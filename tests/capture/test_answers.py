@@ -217,3 +217,19 @@ def test_private_life_leaves_the_project_only_if_it_is_known_to_be_the_persons(
     ]
     assert (memory["scope"], bool(cast.ada.texts())) == (scope, others_see_it)
     assert cast.bob.texts() == [said["text"]]
+
+
+def test_a_memory_that_is_said_again_gains_the_passage_and_no_twin(cast):
+    memory = cast.ada.remember("Do not hire Zorblat.", kind="rejection")
+    cast.ada.say("chat", "why is Zorblat on the list again? Lunch is here.")
+    answer(cast.ada, lease(cast.ada), changes=[change("keep", "m1", (0, "Zorblat on the list"))])
+    assert [each["id"] for each in cast.ada.post("/conversations/chat/flush")["memories"]] == [
+        memory["id"]
+    ]
+    cast.ada.post(f"/memories/{memory['id']}/erase")
+    assert stored_anywhere("zorblat") == []
+
+
+def test_the_opening_context_holds_an_old_decision(cast):
+    cast.bob.remember("We chose Valkey.", kind="decision", occurred_at="2020-01-01T00:00:00Z")
+    assert "Valkey" in cast.dan.post("/context", {"scope": BILLING})["text"]

@@ -86,6 +86,8 @@ class AnswerFiler:
         memory = self._memory(change.memory)
         if change.action == "keep" or memory in self.borne_out:
             self.borne_out.add(memory)
+            if change.action == "keep" and change.evidence and not _is_note(change.memory):
+                self.filing.cite(memory, self.record.quote_in_stretch(change.evidence))
         elif not self._stands(memory):
             return
         elif change.action == "withdraw" and self._is_open_note(memory):

@@ -129,8 +129,9 @@ due.
 that it changes or contradicts.
 
 Under "changes", rule on each of "notes" that you did not replace: "keep" if it is worth \
-keeping and clear as it stands, and otherwise "withdraw". Also "withdraw" any of "memories" \
-that the person asks to have forgotten. Use "end" for one of "memories" that the stretch shows \
-to be over: a rule that the person lifts, a task that is done, a question that is answered. \
-"end" needs evidence. An exception made for one case lifts nothing.""",
+keeping and clear as it stands, and otherwise "withdraw". Use "keep" with evidence for one of \
+"memories" that the stretch says again or enforces. "withdraw" any of "memories" that the \
+person asks to have forgotten. Use "end" for one of "memories" that the stretch shows to be \
+over: a rule that the person lifts, a task that is done, a question that is answered. "end" \
+needs evidence. An exception made for one case lifts nothing.""",
 )
