@@ -45,7 +45,30 @@ def test_most_prompts_get_nothing_and_a_plain_one_gets_its_memory(cast):
 def test_a_short_question_in_other_words_finds_the_only_memory(cast):
     cast.ada.remember(POSTGRES)
     assert hints(cast.ada, "Which database?") == [POSTGRES]
+    assert hints(cast.ada, "Is there a ledger?") == [POSTGRES]
     assert hints(cast.ada, "Which font?") == []
+
+
+def test_of_many_notes_on_a_topic_only_one_that_stands_out_is_given(cast):
+    retries = "A failed invoice export is retried three times, an hour apart, and then paged."
+    notes = [
+        "The invoice export writes one CSV file for each customer to the finance bucket.",
+        "The invoice export runs nightly in the Celery worker, after the ledger is closed.",
+        "The invoice export must leave out draft invoices, because finance books every row.",
+        "Amounts in the invoice export are integer cents, with the currency in its own column.",
+    ]
+    remember_all(cast.ada, [*notes, retries], kind="constraint")
+    settle()
+    for prompt in (
+        "rename the invoice export module",
+        "add a progress bar to the invoice export",
+        "What about the invoice export?",
+        "Why is the invoice export test flaky?",
+        "Who owns the invoice export?",
+    ):
+        assert hints(cast.ada, prompt) == [], prompt
+    assert hints(cast.ada, "retry a failed export five times before anyone is paged") == [retries]
+    assert hints(cast.ada, "How often is a failed export retried?") == [retries]
 
 
 def test_there_are_three_at_most_and_only_what_the_caller_may_read(cast):

@@ -45,29 +45,32 @@ def choose(prompt: Prompt, candidates: Sequence[Candidate]) -> list[int]:
     hopeful = [
         place
         for place, each in enumerate(signs)
-        if _passes(prompt, each, BEST_REREAD)
+        if (_is_asked_for(prompt, each) or gate.stands_out(each, BEST_REREAD))
         and (each.coverage >= gate.FOREIGN_COVERAGE or not _is_foreign(candidates[place].text))
     ]
-    hopeful.sort(key=lambda place: -gate.chance(signs[place], 0))
-    chances = {}
-    for place in hopeful[:MOST_REREAD]:
-        text, kind = candidates[place].text, candidates[place].kind
-        if not kind or len(text) > LONGEST_NOTE:
-            sentence = prompt.sentences[closeness[:, place].argmax()]
-            if rerank(sentence, [text])[0] < gate.PASSAGE_REREAD:
-                continue
-        reread = float(rerank(text[:LONGEST_NOTE], [prompt.text[:LONGEST_QUESTION]])[0])
-        if _passes(prompt, signs[place], reread):
-            chances[place] = gate.chance(signs[place], reread)
-    return sorted(chances, key=lambda place: -chances[place])
+    hopeful.sort(key=lambda place: -signs[place].closeness)
+    nearest = [prompt.sentences[row] for row in closeness.argmax(axis=0)]
+    return [
+        place
+        for place in hopeful[:MOST_REREAD]
+        if _is_confirmed(prompt, nearest[place], candidates[place], signs[place])
+    ]
 
 
-def _passes(prompt: Prompt, signs: gate.Signs, reread: float) -> bool:
-    return (
-        gate.chance(signs, reread) >= gate.LEAST_CHANCE
-        or gate.answers(signs, prompt)
-        or gate.objects(signs, prompt)
-    )
+def _is_asked_for(prompt: Prompt, signs: gate.Signs) -> bool:
+    return gate.answers(signs, prompt) or gate.objects(signs, prompt)
+
+
+def _is_confirmed(prompt: Prompt, sentence: str, candidate: Candidate, signs: gate.Signs) -> bool:
+    text = candidate.text
+    is_relevant = rerank(sentence, [text])[0] >= gate.LEAST_RELEVANCE
+    if _is_asked_for(prompt, signs):
+        # A passage holds so many words that it shares some with any prompt.
+        is_note = bool(candidate.kind) and len(text) <= LONGEST_NOTE
+        is_plain = signs.neighbours < gate.CROWD or prompt.asks == "which" or signs.rules_it_out
+        return is_relevant or (is_note and is_plain)
+    reread = float(rerank(text[:LONGEST_NOTE], [prompt.text[:LONGEST_QUESTION]])[0])
+    return is_relevant and gate.stands_out(signs, reread)
 
 
 def _closeness(sentences: Sequence[str], texts: Sequence[str]) -> np.ndarray:
@@ -84,14 +87,18 @@ def _signs(
     held = [content_terms(each.text) for each in candidates]
     holders = Counter(term for each in held for term in each)
     found = []
-    for candidate, own, near in zip(candidates, held, closeness, strict=True):
+    for place, (candidate, own, near) in enumerate(zip(candidates, held, closeness, strict=True)):
+        others = sorted([*closeness[:place], *closeness[place + 1 :], 0, 0], reverse=True)
         name = content_terms(candidate.project)
         shared = (prompt.terms & own) - name - ROUTINE
         signs = gate.Signs(
             closeness=near,
-            behind=max(closeness) - near,
+            lead=near - others[0],
+            lead_over_rest=near - others[1],
+            neighbours=sum(each >= gate.TOPIC_CLOSENESS for each in closeness),
             shared=sum(1 / holders[term] for term in shared),
             coverage=len(shared) / (len(prompt.terms - name) + 1),
+            has_every_term=bool(shared) and prompt.terms - name <= own,
             is_rule=candidate.kind in RULES or candidate.kind == Kind.PREFERENCE,
             rules_it_out=any(holders[term] == 1 for term in shared & _ruled_out(candidate.text)),
             by_project_name=bool(name & prompt.terms & own),

@@ -18,7 +18,7 @@ FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 NOT_WORDS = re.compile(r'https?://\S+|\[Image[^\]\n]{0,200}\]|@"[^"\n]{1,80}"|\A/[\w:-]+(?!\S)')
 PLAIN_WORD = re.compile(r"""[("'“‘`*]*[^\W\d_]+(?:['’/-][^\W\d_]+)*[)"'”’`*.,;:!?…]*""")
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
-ASKS_FOR_FACT = re.compile(r"(which|what|where|when|who|how)\b", re.IGNORECASE)
+ASKS_FOR_FACT = re.compile(r"(which|what|where|when|who|why|how)\b(?! about\b)", re.IGNORECASE)
 
 # Said about any subject.
 CHATTER = frozenset(
@@ -46,6 +46,8 @@ class Prompt:
     terms: frozenset[str]
     # If it is one short question for a fact, such as "Which database?", its first word.
     asks: str
+    # Of any sort, such as "Do we use Redis?"
+    is_short_question: bool
 
 
 def read_prompt(text: str) -> Prompt:
@@ -61,6 +63,7 @@ def read_prompt(text: str) -> Prompt:
         text=kept,
         terms=content_terms(kept),
         asks=asking[0].lower() if asking else "",
+        is_short_question=is_short and with_subject[0].endswith("?"),
     )
 
 
