@@ -14,7 +14,6 @@ from memory.kinds import Kind
 from memory.write.reconcile import attributes, pairs
 from memory.write.reconcile.cues import any_of
 
-LONGEST_READ = 6000
 CONFIDENCE = 0.9
 WORDS_IN_AN_ADDRESS_LINE = 4
 
@@ -59,7 +58,7 @@ def _details_in(turn: Turn, before: Turn | None) -> Iterator[Draft]:
         return
     is_reply = before and before.role == "assistant"
     asked = _ASKS_FOR_ONE.search(before.text[-pairs.LONGEST :]) if before and is_reply else None
-    for block in asserted_blocks(turn.text, longest=LONGEST_READ):
+    for block in asserted_blocks(turn.text):
         sentences = _with_whole_addresses(block)
         for at, sentence in enumerate(sentences):
             if len(sentence) > pairs.LONGEST or not attributes.holds_a_value(sentence):

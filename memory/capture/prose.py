@@ -63,6 +63,8 @@ _LATIN_LETTER = re.compile(r"[A-Za-zÀ-ž]")
 # The share of a line that is letters and spaces. Code, tables and other scripts have less.
 LEAST_LETTERS = 0.6
 SHORT_LINE = 40
+# A longer message is mostly pasted. Only its two ends are read.
+LONGEST_READ = 6000
 _GAP = "\0"
 _STOPS = (". ", "! ", "? ", "\n", _GAP)
 
@@ -81,7 +83,7 @@ def blocks_of(text: str, *, longest: int) -> list[str]:
     return [block.strip() for block in joined.split(_GAP) if block.strip()]
 
 
-def asserted_blocks(text: str, *, longest: int) -> Iterator[str]:
+def asserted_blocks(text: str, *, longest: int = LONGEST_READ) -> Iterator[str]:
     """Those of `blocks_of` that the speaker says in earnest and as their own view."""
     blocks = blocks_of(text, longest=longest)
     if blocks and _HANDS_BACK.search(blocks[-1][-200:]):

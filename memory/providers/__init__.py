@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from memory.providers import hub, packing
-from memory.providers.config import setting
 from memory.providers.embedder import (
     Embedder,
     LocalEmbedder,
@@ -30,9 +29,8 @@ def models_in_use() -> list[str]:
     """The local models that the settings call for, the most needed first."""
     embedder = get_embedder()
     chosen = [embedder.model] if isinstance(embedder, LocalEmbedder) else []
-    judge = setting("TEAMLORE_NLI_MODEL", hub.NLI)
     base, finder = default_embedder().model, rule_finder().model
-    needed = [*chosen, base, finder, hub.tagger(), reranker_model(), judge]
+    needed = [*chosen, base, finder, hub.tagger(), reranker_model(), hub.judge()]
     return list(dict.fromkeys(needed))
 
 

@@ -63,6 +63,10 @@ def tagger() -> str:
     return "tagger:" + setting("TEAMLORE_TAGGER_MODEL", TAGGER_BASE)
 
 
+def judge() -> str:
+    return setting("TEAMLORE_NLI_MODEL", NLI)
+
+
 def _tuning_and_base(model: str) -> tuple[str, str]:
     tuning = next(filter(model.startswith, TUNINGS), "")
     return tuning, model.removeprefix(tuning)

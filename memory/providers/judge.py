@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from memory.providers import hub, runner
-from memory.providers.config import setting
 
 MAX_TOKENS = 128
 # The tokens that open, part and close a pair.
@@ -80,7 +79,7 @@ def _unadapted() -> dict[str, np.ndarray]:
 
 
 def _transformer() -> runner.Transformer:
-    return runner.load(setting("TEAMLORE_NLI_MODEL", hub.NLI))
+    return runner.load(hub.judge())
 
 
 def _classify(tuning: dict[str, np.ndarray], pairs: Sequence[tuple[str, str]]) -> list[Relation]:

@@ -11,6 +11,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from memory import access, wakeups
+from memory.access.withheld import SHORTEST_REPEAT
 from memory.models import Citation, Conversation, Document, Edge, EdgeType, Memory, Message, Status
 from memory.recall import index
 from memory.write import blanking, checkpoints, keys, locks, queries
@@ -22,8 +23,6 @@ from permissions.errors import Conflict, Forbidden
 from permissions.models import Subject
 from permissions.roles import Role
 
-# A shorter passage, such as "No.", may mean something else where it comes again.
-SHORTEST_REPEAT = 12
 BATCH = 500
 
 

@@ -123,11 +123,14 @@ def _read(conversation: Conversation, endpoint: Endpoint, *, within: float = mat
 def _put_off(reading: Reading, error: Exception) -> None:
     """The lease ends, so a scribe may take the stretch meanwhile."""
     now = timezone.now()
-    retry_at = now + min(FIRST_RETRY * 3 ** min(reading.failures, 10), LONGEST_RETRY)
-    is_capped = isinstance(error, llm.CapReached)
+    if isinstance(error, llm.CapReached):
+        retry_at, failures = error.retry_at, reading.failures
+    else:
+        retry_at = now + min(FIRST_RETRY * 3 ** min(reading.failures, 10), LONGEST_RETRY)
+        failures = reading.failures + 1
     Reading.objects.filter(id=reading.id).update(
         expires_at=now,
-        retry_at=error.retry_at if isinstance(error, llm.CapReached) else retry_at,
-        failures=reading.failures + (not is_capped),
+        retry_at=retry_at,
+        failures=failures,
         problem=str(error),
     )

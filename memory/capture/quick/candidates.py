@@ -10,13 +10,11 @@ from dataclasses import dataclass, replace
 
 from memory.capture.drafts import Quote, Turn
 from memory.capture.pieces import pieces_of, sentences_of
-from memory.capture.prose import asserted_blocks, without_pasted
+from memory.capture.prose import LONGEST_READ, asserted_blocks, without_pasted
 from memory.capture.quick import standing, wording
 from memory.capture.quick.proposals import Prompting, prompting_of
 from memory.capture.quick.tagger import Point, is_english, points_in
 
-# A longer message is mostly pasted. Only its two ends are read.
-LONGEST_READ = 6000
 LONGEST_STATEMENT = 400
 # The tagger's probability that a point is worth keeping, below which it is not even judged.
 LEAST_WORTH = 0.2
@@ -117,7 +115,7 @@ def candidates_in(turn: Turn, before: Sequence[Turn]) -> list[Candidate]:
     """`before` holds the turns that precede it. Raises ModelUnavailable."""
     blocks = [
         part
-        for block in asserted_blocks(turn.text, longest=LONGEST_READ)
+        for block in asserted_blocks(turn.text)
         if is_english(block)
         for part in _REMEMBER.split(block)
         if part.strip()

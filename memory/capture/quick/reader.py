@@ -13,7 +13,6 @@ from memory.capture.quick.retractions import retractions_in
 from memory.capture.quick.threshold import NEVER, SURE_WORTH, is_at_work, threshold
 from memory.kinds import RULES, Kind
 from memory.providers import hub, runner
-from memory.providers.config import setting
 
 NAME = "local-tagger-2"
 EARLIER_TURNS = 4
@@ -73,7 +72,7 @@ class Reading:
 
 def load_models() -> None:
     """Wait for them to download, which `read` does not. Raises ModelUnavailable."""
-    for model in (hub.tagger(), setting("TEAMLORE_NLI_MODEL", hub.NLI)):
+    for model in (hub.tagger(), hub.judge()):
         runner.load(model, wait=True)
 
 

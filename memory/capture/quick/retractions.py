@@ -8,7 +8,6 @@ from memory.capture.pieces import sentences_of
 from memory.capture.prose import asserted_blocks
 from memory.private_text import asks_not_to_store
 
-LONGEST_READ = 6000
 LONGEST_SENTENCE = 400
 
 _LEAD = (
@@ -55,7 +54,7 @@ _UNSURE = re.compile(
 
 
 def retractions_in(turn: Turn) -> Iterator[Retraction]:
-    for block in asserted_blocks(turn.text, longest=LONGEST_READ):
+    for block in asserted_blocks(turn.text):
         for sentence in sentences_of(block):
             if len(sentence) <= LONGEST_SENTENCE and (found := _retraction(turn.id, sentence)):
                 yield found
