@@ -3,10 +3,10 @@
 from django.db import transaction
 
 from agents import identities, tokens
+from lorecore.errors import Invalid
 from memory.write import handover
 from permissions import directory, grants, one_time_links, people
 from permissions.actor import Actor
-from permissions.errors import Invalid
 from permissions.models import OneTimeLink
 
 

@@ -12,11 +12,11 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
 from agents.models import Token
-from permissions import secrets
+from lorecore import secrets
+from lorecore.errors import Unauthenticated
+from lorecore.statements import Lookup
 from permissions.actor import Actor
-from permissions.errors import Unauthenticated
 from permissions.models import Principal
-from permissions.statements import Lookup
 
 # Writing it at every request would make each read a write.
 LAST_USE_PRECISION = timedelta(minutes=1)

@@ -6,11 +6,11 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents import tokens
+from lorecore.errors import Forbidden
 from memory.models import MemoryPrincipalGrant, MemoryTeamGrant
 from memory.write import handover
-from permissions import directory, events, grants, holdings, people
+from permissions import assignments, directory, events, grants, people
 from permissions.actor import Actor
-from permissions.errors import Forbidden
 from permissions.models import (
     Event,
     Principal,
@@ -122,7 +122,7 @@ def _narrow_to(actor: Actor, agent: Principal, heir: Principal) -> None:
 
     It works again once an admin of the scope lets the heir in, or gives the agent its role anew.
     """
-    own = holdings.of_each([heir])[0].roles[heir.id]
+    own = assignments.of_each([heir])[0].roles[heir.id]
 
     def exceeds(row: ScopePrincipalGrant | ScopeTeamGrant) -> bool:
         role = min(Role.named(row.permission.codename), HIGHEST_AGENT_ROLE)

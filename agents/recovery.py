@@ -6,10 +6,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents import identities
+from lorecore.errors import Invalid
 from memory.write import revert
 from permissions import people
 from permissions.actor import Actor
-from permissions.errors import Invalid
 
 
 def suspend_and_revert(

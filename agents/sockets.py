@@ -10,9 +10,9 @@ from django.http.request import split_domain_port, validate_host
 
 from agents.authentication import actor_of, find_tokens
 from agents.models import Token
+from lorecore.errors import Forbidden, Invalid, Problem, Unauthenticated
 from memory.api.rounds import Headers
 from permissions.actor import Actor
-from permissions.errors import Forbidden, Invalid, Problem, Unauthenticated
 from permissions.models import Principal
 
 

@@ -9,8 +9,8 @@ from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
 from agents.models import Token
-from permissions import valkey
-from permissions.errors import RateLimited
+from lorecore import valkey
+from lorecore.errors import RateLimited
 
 WINDOW_SECONDS = 60
 

@@ -11,10 +11,11 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.models import Token
+from lorecore import secrets
+from lorecore.errors import Forbidden, Invalid
 from memory.write.drafts import check_subject
-from permissions import directory, events, people, secrets
+from permissions import directory, events, people
 from permissions.actor import Actor, Limits
-from permissions.errors import Forbidden, Invalid
 from permissions.models import Principal, Scope
 from permissions.names import as_ids
 from permissions.roles import Role

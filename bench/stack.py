@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import django
 from django.core.management import call_command
 
-from memory.providers import download_models
+from memory.inference import download_models
 from teamlore.embedded import environment, services
 
 

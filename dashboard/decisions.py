@@ -7,11 +7,11 @@ from uuid import UUID
 from django.db import transaction
 
 from federation import promotions
+from lorecore.errors import Conflict, Forbidden
 from memory import access
 from memory.write import lifecycle, succession
 from memory.write.commit import checkout, require_version
 from permissions.actor import Actor
-from permissions.errors import Conflict, Forbidden
 from permissions.roles import Role
 
 

@@ -10,10 +10,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.text import slugify
 
+from lorecore.errors import Problem
 from memory.kinds import Kind
 from permissions import directory
 from permissions.actor import Actor
-from permissions.errors import Problem
 from permissions.models import Principal, Scope, ScopeKind
 from permissions.roles import ROLE_LABELS, Role
 

@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from memory.recall.terms import terms
+from memory.search.terms import terms
 
 LONGEST_HIGHLIGHTED_QUERY = 300
 _TAGS = {

@@ -17,14 +17,14 @@ from django.views import View
 
 from dashboard import navigation, preferences
 from dashboard.forms import Form, Versioned
+from lorecore.cleaning import clean
+from lorecore.errors import Invalid, Problem
 from memory.access.subjects import Record
 from memory.api import feed
 from memory.api.problems import as_problem
-from memory.cleaning import clean
 from memory.models import Conversation, Document, Memory
 from memory.write.browsing import open_record
 from permissions.actor import Actor
-from permissions.errors import Invalid, Problem
 from permissions.models import Principal
 
 PAGE_SIZE = 50

@@ -4,7 +4,7 @@ import json
 import shlex
 from typing import NamedTuple
 
-from permissions.public_url import absolute_url
+from lorecore.public_url import absolute_url
 
 FIRST_MEMORY = "We keep our decisions in Teamlore."
 

@@ -9,11 +9,11 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from federation.models import Pair, Scan, Verdict, unedited
 from memory import access
-from memory.access.sight import kinds_linked_into
+from memory.access.rights import kinds_linked_into
 from memory.models import Edge, EdgeType, Memory, Status
 from memory.models.memories import in_force
 from memory.write import locks, succession
-from permissions import events, holdings
+from permissions import assignments, events
 from permissions.actor import Actor
 from permissions.models import Link, Subject
 
@@ -62,7 +62,7 @@ def retract(link: Link) -> None:
     """After a link ends or narrows: undo the findings about whatever no longer crosses."""
     ends = [link.source_id, link.target_id]
     lapsed = Pair.objects.filter(first__scope__in=ends, second__scope__in=ends, drawn=True)
-    for live in holdings.live_links(ends):
+    for live in assignments.live_links(ends):
         if live.source_id in ends:
             kinds = kinds_linked_into([live.target_id], [live])[live.source_id]
             for side in ("first", "second"):

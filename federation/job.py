@@ -20,7 +20,7 @@ from federation.promotions import promotable
 from memory import access
 from memory.models import Memory
 from memory.models.memories import in_force
-from memory.recall import index
+from memory.search import index
 from memory.upkeep.run import Run
 from memory.write import locks
 from permissions.actor import Actor

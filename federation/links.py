@@ -10,12 +10,12 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from federation import findings
+from lorecore.errors import Conflict, Forbidden, Invalid, NotFound
 from memory import access
 from memory.kinds import LINKABLE
 from memory.models import Memory, Status
 from permissions import directory, events, grants, versions
 from permissions.actor import Actor
-from permissions.errors import Conflict, Forbidden, Invalid, NotFound
 from permissions.models import Link, Scope, ScopeKind
 from permissions.names import as_ids, split_scope
 from permissions.roles import Role
@@ -170,7 +170,7 @@ def preview_link(*, actor: Actor, link_id: UUID | str) -> Preview:
         return preview(actor=actor, source=link.source.label, kinds=link.kinds)
     if link.accepted_at is None:
         raise Forbidden(f"Until it is accepted, only members of {link.source} see what it carries.")
-    through_it = access.Reach(frozenset(), {link.source_id: _carried(link.kinds)})
+    through_it = access.ScopeFilter(frozenset(), {link.source_id: _carried(link.kinds)})
     return _counted(access.memories(actor) & access.memories(actor, through_it))
 
 

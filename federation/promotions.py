@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from federation.models import Promotion
+from lorecore.errors import Conflict, Forbidden, Invalid
 from memory import access
 from memory.kinds import Kind
 from memory.models import Memory, Status
@@ -17,7 +18,6 @@ from memory.write.drafts import Draft, Origin
 from memory.write.remember import remember
 from permissions import directory, events
 from permissions.actor import Actor
-from permissions.errors import Conflict, Forbidden, Invalid
 from permissions.models import Principal, ScopeKind
 from permissions.names import as_ids
 from permissions.roles import Role

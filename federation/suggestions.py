@@ -6,11 +6,11 @@ from uuid import UUID
 
 from federation import promotions
 from federation.models import Dismissal, Pair, Verdict, unedited
+from lorecore.errors import NotFound
 from memory import access
 from memory.kinds import Kind
 from memory.models import Memory
 from permissions.actor import Actor
-from permissions.errors import NotFound
 from permissions.models import ScopeKind
 from permissions.names import as_ids
 from permissions.roles import Role

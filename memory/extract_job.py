@@ -8,9 +8,9 @@ from memory.upkeep.run import Run
 
 
 def work(run: Run) -> Iterator[None]:
-    custodian = run.actor(custodian=True)
-    unread = access.messages(custodian).filter(unread=True).values("conversation")
-    run.mention("conversations", access.conversations(custodian).filter(id__in=unread).only("id"))
+    system = run.actor(system=True)
+    unread = access.messages(system).filter(unread=True).values("conversation")
+    run.mention("conversations", access.conversations(system).filter(id__in=unread).only("id"))
     if not run.dry_run:
         read_scope(run.scope)
     yield

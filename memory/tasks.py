@@ -8,12 +8,12 @@ from celery import shared_task
 from django.contrib.sessions.models import Session
 from django.utils import timezone
 
+from lorecore import wakeups
 from memory.api import idempotency
-from memory.chores import CHORES
+from memory.background import BACKGROUND_TASKS
 from memory.upkeep import jobs
-from memory.wakeups import CHORE_TASK
+from memory.wakeups import RUN_TASK
 from memory.write.traces import forget_old_traces
-from permissions import wakeups
 from permissions.models import OneTimeLink
 
 # A long backlog goes back in the queue this often, so that it starves no other chore.
@@ -23,10 +23,10 @@ _running: dict[str, threading.Lock] = defaultdict(threading.Lock)
 _asked_again: set[str] = set()
 
 
-@shared_task(name=CHORE_TASK)
-def chore(name: str) -> None:
-    wakeups.picked_up(CHORE_TASK, name)
-    if name not in CHORES:
+@shared_task(name=RUN_TASK)
+def run_task(name: str) -> None:
+    wakeups.picked_up(RUN_TASK, name)
+    if name not in BACKGROUND_TASKS:
         return
     # One thread of a worker to a chore. If one is at it, that one looks again when it is done.
     _asked_again.add(name)
@@ -35,20 +35,20 @@ def chore(name: str) -> None:
     try:
         _asked_again.discard(name)
         turn_ends = time.monotonic() + TURN_SECONDS
-        while CHORES[name].run():
+        while BACKGROUND_TASKS[name].run():
             if time.monotonic() > turn_ends:
                 _asked_again.add(name)
                 break
     finally:
         _running[name].release()
     if name in _asked_again:
-        wakeups.wake_worker(CHORE_TASK, name)
+        wakeups.wake_worker(RUN_TASK, name)
 
 
 @shared_task(name="memory.sweep")
 def sweep() -> None:
-    for name in CHORES:
-        wakeups.wake_worker(CHORE_TASK, name)
+    for name in BACKGROUND_TASKS:
+        wakeups.wake_worker(RUN_TASK, name)
 
 
 @shared_task(name="memory.schedule_jobs")

@@ -1,13 +1,13 @@
-"""Asks a worker to do a chore soon. The chores themselves are in `memory.chores`."""
+"""Asks a worker to do a chore soon. The chores themselves are in `memory.background`."""
 
 from functools import partial
 
 from django.db import transaction
 
-from permissions import wakeups
+from lorecore import wakeups
 
-CHORE_TASK = "memory.chore"
+RUN_TASK = "memory.chore"
 
 
-def after_commit(chore: str) -> None:
-    transaction.on_commit(partial(wakeups.wake_worker, CHORE_TASK, chore), robust=True)
+def after_commit(task: str) -> None:
+    transaction.on_commit(partial(wakeups.wake_worker, RUN_TASK, task), robust=True)

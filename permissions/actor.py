@@ -10,9 +10,9 @@ from uuid import UUID
 # Python 3.11's own would make all threads read their actors' rights one at a time.
 from django.utils.functional import cached_property
 
-from permissions import holdings
-from permissions.errors import Forbidden
-from permissions.holdings import Holdings
+from lorecore.errors import Forbidden
+from permissions import assignments
+from permissions.assignments import RoleAssignments
 from permissions.models import Organisation, Principal, Scope, ScopeKind
 from permissions.roles import HIGHEST_AGENT_ROLE, Role
 
@@ -54,7 +54,7 @@ class Actor:
     token_id: UUID | None = None
     job: str = ""
     job_scopes: tuple[Scope, ...] = ()
-    custodian: bool = False
+    system: bool = False
     # The end user whom the call is about. It reads theirs and the general records.
     subject: str = ""
     # More end users whose records a filter names, and whether it asks for all that it may browse.
@@ -75,14 +75,14 @@ class Actor:
         return cls(principal.organisation, principal, acting_for, limits or Limits())
 
     @classmethod
-    def for_job(cls, name: str, *scopes: Scope, custodian: bool = False) -> "Actor":
+    def for_job(cls, name: str, *scopes: Scope, system: bool = False) -> "Actor":
         """A job sees what every reader of these scopes sees.
 
         A custodian also sees their restricted memories, proposals, private conversations and
         subjects. That is for work that only ages, compares or removes records, and never shows
         them to anyone.
         """
-        return cls(scopes[0].organisation, job=name, job_scopes=scopes, custodian=custodian)
+        return cls(scopes[0].organisation, job=name, job_scopes=scopes, system=system)
 
     def about(self, subject: str | None) -> "Actor":
         """The same caller, in a call about this end user. With none, it is as it was."""
@@ -108,7 +108,7 @@ class Actor:
     def _with(self, **changes: Any) -> "Actor":
         """The rights are the same, so they are not read again."""
         made = copy(self)
-        vars(made).update(changes, cache=self.cache, holdings=self.holdings)
+        vars(made).update(changes, cache=self.cache, assignments=self.assignments)
         return made
 
     @property
@@ -135,18 +135,18 @@ class Actor:
         return {}
 
     @cached_property
-    def holdings(self) -> Holdings:
+    def assignments(self) -> RoleAssignments:
         if self.principal:
-            return holdings.of_each([self.principal])[0]
+            return assignments.of_each([self.principal])[0]
         scopes = {scope.id: scope for scope in self.job_scopes}
-        return Holdings(scopes=scopes, links=holdings.live_links(scopes))
+        return RoleAssignments(scopes=scopes, links=assignments.live_links(scopes))
 
     @cached_property
     def roles(self) -> dict[UUID, Role]:
         """The role in force on each scope."""
         if self.principal is None:
-            return dict.fromkeys(self.holdings.scopes, Role.ADMIN)
-        held = self.holdings.roles[self.principal.id]
+            return dict.fromkeys(self.assignments.scopes, Role.ADMIN)
+        held = self.assignments.roles[self.principal.id]
         if self.acting_for:
             held = self._shared_with(self.acting_for, held)
         return {
@@ -157,7 +157,7 @@ class Actor:
 
     @property
     def scopes(self) -> list[Scope]:
-        found = (self.holdings.scopes[scope_id] for scope_id in self.roles)
+        found = (self.assignments.scopes[scope_id] for scope_id in self.roles)
         return sorted(found, key=lambda scope: scope.label)
 
     @property
@@ -191,7 +191,7 @@ class Actor:
 
     def refresh(self) -> None:
         """Forget the rights that were read, after a write that changed them."""
-        for name in ("cache", "holdings", "roles"):
+        for name in ("cache", "assignments", "roles"):
             self.__dict__.pop(name, None)
 
     def fresh(self) -> "Actor":
@@ -199,10 +199,10 @@ class Actor:
 
     def _shared_with(self, person: Principal, held: dict[UUID, Role]) -> dict[UUID, Role]:
         """What both may do, and the own scope of each."""
-        theirs = self.holdings.roles[person.id]
+        theirs = self.assignments.roles[person.id]
         shared = {key: min(role, theirs[key]) for key, role in held.items() if key in theirs}
         for scope_id in theirs if held else ():
-            if self.holdings.scopes[scope_id].principal_id == person.id:
+            if self.assignments.scopes[scope_id].principal_id == person.id:
                 shared[scope_id] = HIGHEST_AGENT_ROLE
         return shared
 
@@ -212,5 +212,5 @@ class Actor:
         return self._with_role(lambda scope: scope.principal_id == principal.id)
 
     def _with_role(self, is_wanted: Callable[[Scope], bool]) -> Scope | None:
-        wanted = filter(is_wanted, self.holdings.scopes.values())
+        wanted = filter(is_wanted, self.assignments.scopes.values())
         return next((scope for scope in wanted if scope.id in self.roles), None)

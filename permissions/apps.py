@@ -1,7 +1,7 @@
 from django.apps import AppConfig
 from django.db.backends.signals import connection_created
 
-from permissions.statements import keep_plans
+from lorecore.statements import keep_plans
 
 
 class PermissionsConfig(AppConfig):

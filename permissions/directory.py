@@ -4,8 +4,8 @@ from typing import TypeVar
 
 from django.db.models import Model, Q, QuerySet
 
+from lorecore.errors import Forbidden, NotFound
 from permissions.actor import Actor
-from permissions.errors import Forbidden, NotFound
 from permissions.models import Principal, Scope, ScopeKind, Team
 from permissions.names import split_principal, split_scope
 from permissions.roles import Role

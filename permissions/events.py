@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.db import transaction
 
-from permissions import wakeups
+from lorecore import wakeups
 from permissions.actor import Actor
 from permissions.models import Event, Principal, Scope, Subject
 

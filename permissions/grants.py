@@ -8,9 +8,9 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from guardian.shortcuts import assign_perm
 
+from lorecore.errors import Conflict, Forbidden, Invalid
 from permissions import directory, events, versions
 from permissions.actor import Actor
-from permissions.errors import Conflict, Forbidden, Invalid
 from permissions.models import (
     Grant,
     Organisation,

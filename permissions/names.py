@@ -3,7 +3,7 @@
 import re
 from uuid import UUID
 
-from permissions.errors import Invalid
+from lorecore.errors import Invalid
 
 SLUG = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}", re.ASCII)
 

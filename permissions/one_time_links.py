@@ -5,10 +5,10 @@ from datetime import timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from permissions import secrets
-from permissions.errors import NotFound
+from lorecore import secrets
+from lorecore.errors import NotFound
+from lorecore.public_url import absolute_url
 from permissions.models import OneTimeLink, Organisation, Principal
-from permissions.public_url import absolute_url
 
 Purpose = OneTimeLink.Purpose
 LIFETIMES: dict[str, timedelta] = {

@@ -5,9 +5,9 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import transaction
 
+from lorecore.errors import Conflict, Invalid
 from permissions import directory, events, grants, one_time_links, versions
 from permissions.actor import Actor
-from permissions.errors import Conflict, Invalid
 from permissions.models import EventCounter, OneTimeLink, Organisation, Principal, Scope, ScopeKind
 from permissions.names import check_slug
 from permissions.projects import require_whole_person

@@ -5,9 +5,9 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
+from lorecore.errors import Conflict, Forbidden, Invalid
 from permissions import directory, events, grants, versions
 from permissions.actor import Actor
-from permissions.errors import Conflict, Forbidden, Invalid
 from permissions.models import Policy, Principal, Scope, ScopeKind
 from permissions.names import check_slug
 from permissions.roles import Role

@@ -6,9 +6,9 @@ from django.db import transaction
 from django.dispatch import Signal
 from django.utils import timezone
 
+from lorecore.errors import Conflict, Invalid
 from permissions import directory, events, grants, versions
 from permissions.actor import Actor
-from permissions.errors import Conflict, Invalid
 from permissions.models import Principal, Team
 from permissions.names import check_slug
 from permissions.people import org_scope, require_whole_admin

@@ -6,7 +6,7 @@ A version is a digest of what a reader of the record was shown.
 import hashlib
 import json
 
-from permissions.errors import Conflict
+from lorecore.errors import Conflict
 from permissions.models import Link, Principal, Scope, Team
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from a2wsgi.wsgi import Body, build_environ
 
-from memory import limits
+from lorecore import limits
 
 Message = dict[str, Any]
 Send = Callable[[Message], Awaitable[None]]

@@ -3,9 +3,9 @@
 from django.db import transaction
 
 from agents import tokens
+from lorecore.errors import NotFound
 from permissions import one_time_links, people
 from permissions.actor import Actor
-from permissions.errors import NotFound
 from permissions.models import OneTimeLink, Organisation, Principal
 from teamlore import demo
 

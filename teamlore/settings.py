@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import environ
 
-from memory import limits
+from lorecore import limits
 from teamlore import addresses
 from teamlore.observability import logs
 from teamlore.variables import number
@@ -118,7 +118,7 @@ SILENCED_SYSTEM_CHECKS += ["guardian.W001"]
 # The dashboard
 
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
-CSRF_FAILURE_VIEW = "dashboard.views.entrance.form_expired"
+CSRF_FAILURE_VIEW = "dashboard.views.login.form_expired"
 CONTENT_SECURITY_POLICY = {
     "EXCLUDE_URL_PREFIXES": ["/api/", "/compat/"],
     "DIRECTIVES": {
@@ -229,7 +229,7 @@ TEAMLORE_LLM_TIMEOUT = number(float, "TEAMLORE_LLM_TIMEOUT", 60)
 TEAMLORE_LLM_MAX_CHARACTERS = max(number(int, "TEAMLORE_LLM_MAX_CHARACTERS", 12_000), 1_000)
 TEAMLORE_LLM_MAX_TOKENS = number(int, "TEAMLORE_LLM_MAX_TOKENS", 4_096)
 
-# Local models. Empty means the default, which memory/providers knows.
+# Local models. Empty means the default, which memory/inference knows.
 
 TEAMLORE_EMBEDDER = env.str("TEAMLORE_EMBEDDER", default="")
 TEAMLORE_EMBEDDER_URL = env.str("TEAMLORE_EMBEDDER_URL", default="")

@@ -20,7 +20,7 @@ from django.test import Client
 
 from agents import identities, tokens
 from agents.authentication import actor_of, find_token
-from memory.chores import CHORES
+from memory.background import BACKGROUND_TASKS
 from permissions import grants, people, projects
 from permissions.actor import Actor
 from permissions.roles import Role
@@ -104,7 +104,7 @@ def as_if_committed():
 def settle():
     """Do all the background work that is waiting, in this process."""
     for _ in range(1000):
-        if not sum(chore.run() for chore in CHORES.values()):
+        if not sum(task.run() for task in BACKGROUND_TASKS.values()):
             as_if_committed()
             return
     raise AssertionError("The background work does not come to an end.")

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from memory.providers import download_models
+from memory.inference import download_models
 from tests.cast import Cast
 
 hypothesis_settings.register_profile(

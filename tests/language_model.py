@@ -148,7 +148,7 @@ class _Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def language_model(settings, monkeypatch):
     """Points this process at a new stand-in, with short pauses between attempts."""
-    monkeypatch.setattr("memory.providers.llm.client.FIRST_PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr("memory.inference.llm.client.FIRST_PAUSE_SECONDS", 0.001)
     with StandIn() as stand_in:
         for name, value in stand_in.environment.items():
             setattr(settings, name, value)

@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from memory.providers import hub, runner
+from memory.inference import hub, runner
 
 RANK = 32
 DROPOUT = 0.1

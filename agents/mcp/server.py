@@ -17,7 +17,8 @@ from agents.authentication import actor_of, find_token
 from agents.mcp.schemas import json_schema
 from agents.mcp.tools import INSTRUCTIONS, TOOLS
 from agents.models import Token
-from memory import limits
+from lorecore import limits
+from lorecore.errors import Invalid, NotFound
 from memory.api.endpoints import about_named
 from memory.api.inputs import validate
 from memory.api.parsing import check_values, parse_json
@@ -25,7 +26,6 @@ from memory.api.problems import as_problem, present_problem, problem_response
 from memory.api.sockets import headers_of
 from memory.api.threads import TOOLS as TOOL_THREADS
 from memory.api.threads import in_thread
-from permissions.errors import Invalid, NotFound
 
 
 class Door:

@@ -8,13 +8,13 @@ from django.db.models.fields.json import KeyTransform
 from django.db.models.functions import Coalesce
 
 from agents.mem0 import filters, store
+from lorecore.errors import Forbidden, Invalid
 from memory import access
 from memory.access import MemoryFilter
 from memory.models import Conversation, Memory, Status
 from memory.write import bulk, erase, lifecycle
 from memory.write.subject_erasure import erase_subject
 from permissions.actor import Actor
-from permissions.errors import Forbidden, Invalid
 from permissions.models import Scope
 from permissions.roles import Role
 
@@ -75,8 +75,8 @@ def delete_entity(actor: Actor, type: str, name: str) -> Data:
 
 def _conversations(actor: Actor, scope: Scope, selection: Q) -> QuerySet[Conversation]:
     """Those that came through this door are the store's, whichever token sent them."""
-    custodian = Actor.for_job("erase", scope, custodian=True)
-    held = access.conversations(custodian).select_related("scope")
+    system = Actor.for_job("erase", scope, system=True)
+    held = access.conversations(system).select_related("scope")
     if actor.role_on(scope) < Role.ADMIN:
         in_reach = Q(subject__in=["", actor.subject, *actor.other_subjects])
         held = held.filter(Q(author=actor.principal) | ~Q(stamp={}) & in_reach)

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 from django.db.models import Func, Q, TextField, Value
 from django.db.models.lookups import Contains
 
-from memory import limits
+from lorecore import limits
+from lorecore.cleaning import clean, map_strings
+from lorecore.errors import Invalid
 from memory.api.inputs import Moment, Until, validate
 from memory.api.parsing import check_depth
-from memory.cleaning import clean, map_strings
 from memory.models.sources import SUBJECT_LABEL
-from permissions.errors import Invalid
 from permissions.names import as_ids
 
 LABELS = ("user_id", "agent_id", "app_id", "run_id")

@@ -5,7 +5,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from memory import limits
+from lorecore import limits
 from memory.api.inputs import Choice, Input, Many, Moment, Name, Text, Until
 from memory.api.routes.conversations import MessageId
 from memory.models import MessageRole

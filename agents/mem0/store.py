@@ -8,15 +8,16 @@ from django.db.models import Q, QuerySet
 
 from agents.mem0 import filters
 from agents.mem0.filters import LABELS
+from lorecore.errors import Forbidden, Invalid
 from memory import access
 from memory.access.subjects import owner_of
 from memory.capture.service import flush
 from memory.models import Memory, MessageRole, Status
 from memory.models.memories import in_force, made_by_upkeep
 from memory.models.sources import SUBJECT_LABEL
-from memory.recall.filters import MEMORY, Filters
-from memory.recall.hits import Hit
-from memory.recall.search import find
+from memory.search.filters import MEMORY, Filters
+from memory.search.hits import Hit
+from memory.search.search import find
 from memory.write import traces
 from memory.write.browsing import browse
 from memory.write.conversations import MessageDraft, add_messages
@@ -25,7 +26,6 @@ from memory.write.remember import Written, remember_many
 from memory.write.revise import revise
 from permissions import directory
 from permissions.actor import Actor
-from permissions.errors import Forbidden, Invalid
 from permissions.models import Scope
 from permissions.names import as_ids
 from permissions.roles import Role
@@ -106,11 +106,11 @@ def search(actor: Actor, given: Data) -> list[Hit]:
     scope = scope_of(actor)
     within = kept_in(scope) & selection(given)
     actor = _about_users(actor, given)
-    reach = access.reach(actor, [scope.label])
+    scope_filter = access.scope_filter(actor, [scope.label])
     found = find(
         actor=actor,
         query=given["query"],
-        filters=Filters(reach=reach, sources=[MEMORY], memories=within),
+        filters=Filters(scope_filter=scope_filter, sources=[MEMORY], memories=within),
         limit=given["top_k"],
         effort="best" if given["rerank"] else "fast",
         floor=given["threshold"],
@@ -121,7 +121,7 @@ def search(actor: Actor, given: Data) -> list[Hit]:
         actor=actor,
         call="recall",
         query=given["query"],
-        reach=reach,
+        scope_filter=scope_filter,
         mode=found.mode,
         served=served,
     )

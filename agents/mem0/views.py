@@ -15,13 +15,13 @@ from agents.mem0.inputs import (
     Selection,
     UpdateInput,
 )
+from lorecore.public_url import absolute_url
 from memory import access
 from memory.api.endpoints import Data, Endpoint, operation
 from memory.models import Memory
 from permissions import directory
 from permissions.actor import Actor
 from permissions.names import as_ids
-from permissions.public_url import absolute_url
 
 ENDINGS = ("archived", "superseded", "erased")
 

@@ -1,7 +1,7 @@
 """An organisation of its own for each part, called through the API in this process."""
 
 from agents import tokens
-from memory.recall import index
+from memory.search import index
 from permissions import people
 from permissions.actor import Actor
 from tests.cast import Caller

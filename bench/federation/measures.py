@@ -14,7 +14,7 @@ from django.db import connection
 from federation import links
 from federation.models import Pair
 from memory.models import JobState
-from memory.recall import index
+from memory.search import index
 from memory.upkeep import jobs, runner
 from memory.write.drafts import Draft
 from memory.write.remember import remember_many

@@ -11,7 +11,7 @@ from statistics import mean
 from bench.recall import chart, datasets
 from bench.recall.datasets import TUNING_CHATS, Chat
 from bench.recall.systems import Mem0, Outcome, Teamlore
-from memory.providers import download_models
+from memory.inference import download_models
 from tests.server import Server
 
 DEPTHS = (5, 10, 20)

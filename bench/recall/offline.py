@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from bench.recall.datasets import Chat, Question
+from memory.inference import get_embedder
 from memory.models import Conversation, Message
-from memory.providers import get_embedder
-from memory.recall.entries import embedded_text, message_entries
-from memory.recall.meaning import meaning_of
-from memory.recall.pool import ROW, Origin, Pool
-from memory.recall.query import read_query
-from memory.recall.signals import Evidence, weigh_evidence
+from memory.search.entries import embedded_text, message_entries
+from memory.search.meaning import meaning_of
+from memory.search.pool import ROW, Origin, Pool
+from memory.search.query import read_query
+from memory.search.signals import Evidence, weigh_evidence
 
 
 class Cache:

@@ -14,9 +14,9 @@ django.setup()
 
 from bench.recall import datasets  # noqa: E402
 from bench.recall.offline import Cache, Case, cases_of  # noqa: E402
-from memory.providers import download_models, rerank, reranker_model  # noqa: E402
-from memory.recall import ranking, rereading  # noqa: E402
-from memory.recall.entries import embedded_text  # noqa: E402
+from memory.inference import download_models, rerank, reranker_model  # noqa: E402
+from memory.search import ranking, rereading  # noqa: E402
+from memory.search.entries import embedded_text  # noqa: E402
 
 NAMES = list(ranking.WEIGHTS)
 STEPS = 400

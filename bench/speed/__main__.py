@@ -7,7 +7,7 @@ from pathlib import Path
 import django
 
 from bench.recall import datasets
-from memory.providers import download_models
+from memory.inference import download_models
 from teamlore.embedded import environment
 from tests.server import Server
 

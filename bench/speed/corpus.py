@@ -7,8 +7,8 @@ import numpy as np
 
 from bench.recall.datasets import Chat
 from bench.recall.offline import Cache
-from memory.providers import get_embedder
-from memory.providers.embedder import unit_length
+from memory.inference import get_embedder
+from memory.inference.embedder import unit_length
 
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 FEWEST_WORDS = 5

@@ -10,8 +10,8 @@ from bench.speed import corpus
 from bench.speed.store import PAGE, Store, ask_all
 from bench.speed.timing import p95_ms, spread
 from memory import access
-from memory.recall import retrievers, search
-from memory.recall.filters import Filters
+from memory.search import retrievers, search
+from memory.search.filters import Filters
 from permissions.actor import Actor
 from permissions.models import Scope
 from tests.server import Server
@@ -52,7 +52,7 @@ def run(server: Server, chats: list[Chat], arguments: argparse.Namespace) -> Non
 def exact_pages(store: Store, scopes: list[Scope], questions: list[str]) -> list[list[str]]:
     """The same ranking over every visible row, with no retriever, sample or vector index."""
     actor = Actor.of(store.admin)
-    filters = Filters(reach=access.reach(actor, [scope.label for scope in scopes]))
+    filters = Filters(scope_filter=access.scope_filter(actor, [scope.label for scope in scopes]))
     with patch.object(retrievers, "READ_ALL", 10**9):
         found = [search.find(actor=actor, query=q, filters=filters, limit=PAGE) for q in questions]
     return [[str(hit.id) for hit in each.hits] for each in found]

@@ -11,7 +11,7 @@ from bench.speed import corpus
 from bench.speed.store import Store, ask_all
 from bench.speed.timing import p95_ms, spread
 from memory.models import IndexEntry, Memory
-from memory.recall.entries import lexeme, scope_mark
+from memory.search.entries import lexeme, scope_mark
 from permissions.models import Scope
 from tests.server import Server
 

@@ -13,11 +13,11 @@ import numpy as np
 from django.db import connection, transaction
 from django.utils import timezone
 
+from memory.inference import get_embedder
 from memory.models import Authority, Memory
-from memory.providers import get_embedder
-from memory.recall import entries, index, vector_index
-from memory.recall.embedding import embedder_code
-from memory.recall.sql import halfvec
+from memory.search import entries, index, vector_index
+from memory.search.embedding import embedder_code
+from memory.search.sql import halfvec
 from permissions import projects
 from permissions.actor import Actor
 from permissions.models import Principal, Scope

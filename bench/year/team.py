@@ -9,7 +9,7 @@ from django.db import connection
 
 from agents import identities
 from bench.year.story import PROJECTS, Write
-from memory.chores import CHORES
+from memory.background import BACKGROUND_TASKS
 from memory.models import JobState
 from memory.upkeep import jobs
 from memory.write.drafts import Draft
@@ -66,6 +66,6 @@ class Team:
         return Draft(scope=f"project:{write.project}", occurred_at=occurred_at, **write.fields)
 
 
-def drain(chore: str) -> None:
-    while CHORES[chore].run():
+def drain(task: str) -> None:
+    while BACKGROUND_TASKS[task].run():
         pass

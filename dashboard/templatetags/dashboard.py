@@ -13,10 +13,10 @@ from django.utils.safestring import SafeString
 from django.utils.timesince import timesince, timeuntil
 
 from dashboard import forms, markup
+from lorecore.public_url import absolute_url
 from memory import access
 from memory.models import Document, Memory, Message, Trace
 from permissions.models import Attributed, Principal, Scope, Team
-from permissions.public_url import absolute_url
 from permissions.roles import Role
 
 RELATIVE_WITHIN = timedelta(days=7)

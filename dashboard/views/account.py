@@ -5,14 +5,14 @@ from django.conf import settings
 from django.contrib.auth import update_session_auth_hash
 from django.core.exceptions import ValidationError
 
-from dashboard import happenings, single_sign_on
+from dashboard import activity_text, single_sign_on
 from dashboard.forms import Form, Line, Password
 from dashboard.pages import Context, Outcome, Page, action
-from dashboard.views.entrance import PasswordForm
-from memory import limits
+from dashboard.views.login import PasswordForm
+from lorecore import limits
+from lorecore.errors import Invalid, RateLimited
 from permissions import people
 from permissions.actor import Actor
-from permissions.errors import Invalid, RateLimited
 
 RECENT_EVENTS = 15
 LOCKED_SECONDS = 300
@@ -39,9 +39,9 @@ class Account(Page):
         return {"name": self.person.name}
 
     def context(self) -> Context:
-        about_me = happenings.visible(self.actor).filter(recipient=self.person)
+        about_me = activity_text.visible(self.actor).filter(recipient=self.person)
         return {
-            "stretch": happenings.stretch(self.actor, about_me, size=RECENT_EVENTS),
+            "stretch": activity_text.stretch(self.actor, about_me, size=RECENT_EVENTS),
             "provider_name": settings.TEAMLORE_OIDC_ISSUER and settings.TEAMLORE_OIDC_NAME,
             "is_connected": single_sign_on.is_connected(self.person),
         }

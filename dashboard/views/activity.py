@@ -8,7 +8,7 @@ from django import forms
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 
-from dashboard import happenings
+from dashboard import activity_text
 from dashboard.forms import Day, Form, member_choices, past_and_present, scope_choices
 from dashboard.pages import PAGE_SIZE, Context, Page
 from memory.normalising import normalised
@@ -71,9 +71,9 @@ class Activity(Page):
 
     def context(self) -> Context:
         form = self.filters(self.form_class)
-        events = form.narrow(happenings.visible(self.actor))
+        events = form.narrow(activity_text.visible(self.actor))
         before = self.request.GET.get("before", "")
-        stretch = happenings.stretch(self.actor, events, before=before, size=PAGE_SIZE)
+        stretch = activity_text.stretch(self.actor, events, before=before, size=PAGE_SIZE)
         return {"filters": form, "stretch": stretch}
 
 
@@ -89,7 +89,7 @@ class AuditExport(Audit):
         form = self.filters(AuditForm)
         if form.errors:
             return self.show(status=400)  # type: ignore[return-value]
-        events = form.narrow(happenings.visible(self.actor))
+        events = form.narrow(activity_text.visible(self.actor))
         response = StreamingHttpResponse(_lines(events), content_type="text/csv; charset=utf-8")
         response["Content-Disposition"] = 'attachment; filename="teamlore-audit.csv"'
         return response
@@ -114,7 +114,7 @@ def _lines(events: QuerySet[Event]) -> Iterator[str]:
                 event.scope.label if event.scope else "",
                 str(event.object_id or ""),
                 # Where the list separator is a semicolon, one inside a cell would start a new one.
-                happenings.detail_of(event).replace(";", " |"),
+                activity_text.detail_of(event).replace(";", " |"),
             )
         )
 

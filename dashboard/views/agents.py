@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from agents import identities, recovery, tokens
-from dashboard import diffs, happenings, snippets
+from dashboard import activity_text, diffs, snippets
 from dashboard.forms import (
     Day,
     Form,
@@ -23,11 +23,12 @@ from dashboard.forms import (
 )
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.roster import Roster
-from memory import access, limits
+from lorecore import limits
+from lorecore.errors import Forbidden, Problem
+from memory import access
 from memory.models import Memory
 from permissions import directory
 from permissions.actor import Actor
-from permissions.errors import Forbidden, Problem
 from permissions.models import Principal
 from permissions.roles import Role
 
@@ -144,13 +145,13 @@ class Agent(AgentPage, TokenActions):
         return {"owner": self.agent.owner and self.agent.owner.slug}
 
     def context(self) -> Context:
-        written = happenings.visible(self.actor).filter(author=self.agent)
+        written = activity_text.visible(self.actor).filter(author=self.agent)
         own_tokens = tokens.visible(self.actor).filter(principal=self.agent)
         return {
             "agent": self.agent,
             "roles": Roster(self.actor).roles_of(self.agent),
             "tokens": self.paged(own_tokens.order_by("-created_at")),
-            "stretch": happenings.stretch(self.actor, written, size=RECENT_EVENTS),
+            "stretch": activity_text.stretch(self.actor, written, size=RECENT_EVENTS),
         }
 
     @action(AgentTokenForm)
@@ -212,7 +213,10 @@ class Revert(AgentPage):
         return self.done(f"Suspended. {counts}", to=reverse("agent", args=[self.agent.slug]))
 
     def _shown(self, memory: Memory, changes: Context) -> list[diffs.Change]:
-        if changes.get("restricted") and memory.id not in access.sight(self.actor).granted:
+        if (
+            changes.get("restricted")
+            and memory.id not in access.effective_permissions(self.actor).granted
+        ):
             # What it said while it was restricted is not this person's to read.
             changes = {"restricted": True}
         earlier = {name: value for name, value in changes.items() if name != "vouched_by_id"}

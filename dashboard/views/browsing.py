@@ -11,13 +11,13 @@ from dashboard.forms import KINDS, Day, Form, Line
 from dashboard.pages import Context
 from dashboard.views.memories import RELATED
 from dashboard.views.scopes import ScopePage
+from lorecore.errors import NotFound
 from memory import access
 from memory.capture.careful import readings
 from memory.entities import entity_key, entity_names
 from memory.models import Memory, Status
 from memory.models.memories import in_force
-from memory.recall import graph
-from permissions.errors import NotFound
+from memory.search import graph
 
 MOST_NODES = 24
 ENTITIES_A_PAGE = 120
@@ -84,8 +84,8 @@ class Entities(ScopePage):
     tab = "entities"
 
     def context(self) -> Context:
-        reach = access.reach(self.actor, [self.scope.label])
-        web = Web(access.memories(self.actor, reach).filter(in_force()))
+        scope_filter = access.scope_filter(self.actor, [self.scope.label])
+        web = Web(access.memories(self.actor, scope_filter).filter(in_force()))
         form = self.filters(EntityForm)
         wanted = entity_key(form.cleaned_data.get("name", ""))
         rows = [(web.names[key], count) for key, count in web.counts.most_common() if wanted in key]
@@ -105,7 +105,9 @@ class Entity(ScopePage):
 
     def context(self) -> Context:
         name = self.filters(EntityForm).cleaned_data.get("name", "")
-        about = graph.memories_about(self.actor, access.reach(self.actor, [self.scope.label]), name)
+        about = graph.memories_about(
+            self.actor, access.scope_filter(self.actor, [self.scope.label]), name
+        )
         web, key = Web(about), entity_key(name)
         if key not in web.counts:
             raise NotFound("There is no such entity.")

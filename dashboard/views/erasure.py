@@ -18,13 +18,13 @@ from dashboard.forms import (
 )
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
+from lorecore.errors import Conflict, Forbidden
 from memory import access
 from memory.access import MemoryFilter
 from memory.models import Edge, EdgeType, Status
 from memory.write import erase, sweeps
 from permissions import directory
 from permissions.actor import Actor
-from permissions.errors import Conflict, Forbidden
 from permissions.models import Principal
 from permissions.roles import Role
 

@@ -7,10 +7,11 @@ from django.db.models import Count, Max, Q
 from django.urls import reverse
 from django.utils import timezone
 
-from dashboard import happenings, single_sign_on
+from dashboard import activity_text, single_sign_on
 from dashboard.forms import Form, Line, slug_from
 from dashboard.pages import Context, Outcome, Page, action
-from memory import access, limits
+from lorecore import limits
+from memory import access
 from memory.kinds import RULES, Kind
 from memory.models import Status
 from permissions import directory, projects
@@ -41,7 +42,7 @@ class Home(Page):
     live = True
 
     def context(self) -> Context:
-        events = happenings.visible(self.actor)
+        events = activity_text.visible(self.actor)
         resets = events.filter(
             type="person.password_reset",
             object_id=self.person.id,
@@ -49,7 +50,7 @@ class Home(Page):
         )
         return {
             "projects": _with_totals(self.actor, self.menu.projects),
-            "stretch": happenings.stretch(self.actor, events, size=RECENT_EVENTS),
+            "stretch": activity_text.stretch(self.actor, events, size=RECENT_EVENTS),
             "has_an_agent": directory.principals(self.actor).filter(owner=self.person).exists(),
             "has_single_sign_on": single_sign_on.is_connected(self.person),
             "reset": resets.first(),

@@ -9,10 +9,10 @@ from dashboard import charts
 from dashboard.forms import Form, Target, administered, scope_choices
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
-from memory import access, chores
+from memory import access, background
 from memory.capture import service as capture
+from memory.inference.llm import usage
 from memory.models import JobState
-from memory.providers.llm import usage
 from memory.upkeep import jobs
 from permissions.actor import Actor
 
@@ -47,7 +47,7 @@ class Jobs(JobActions):
         model = usage.report(self.actor) if self.actor.is_org_admin else usage.status(self.actor)
         days = model.get("days", [])
         return {
-            "pending": chores.pending(self.actor.organisation),
+            "pending": background.pending(self.actor.organisation),
             "failed": newest.filter(state=JobState.FAILED)[:MOST_FAILURES],
             "setbacks": capture.setbacks(self.actor, MOST_FAILURES),
             "shown": self.paged(newest, size=20),

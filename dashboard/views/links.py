@@ -10,10 +10,10 @@ from dashboard.forms import KINDS, Day, Form, Line, Versioned, administered, sco
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
 from federation import links
+from lorecore.errors import Conflict, Forbidden
 from memory.kinds import LINKABLE
 from permissions import directory, versions
 from permissions.actor import Actor
-from permissions.errors import Conflict, Forbidden
 from permissions.models import ScopeKind
 from permissions.roles import Role
 

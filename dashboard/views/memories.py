@@ -28,6 +28,7 @@ from dashboard.views.memory_forms import (
     versions_of,
 )
 from federation import promotions
+from lorecore.errors import Forbidden
 from memory import access, freshness
 from memory.access import withheld
 from memory.context.skills import track_records
@@ -38,7 +39,6 @@ from memory.write.reconcile.links import unlink
 from memory.write.revise import revise
 from permissions import directory, grants
 from permissions.actor import Actor
-from permissions.errors import Forbidden
 from permissions.models import ScopeKind
 from permissions.roles import Role
 

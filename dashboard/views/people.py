@@ -10,7 +10,8 @@ from agents import accounts, tokens
 from dashboard.forms import Form, Line, Versioned, member_choices, person_choices, slug_from
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.roster import Roster
-from memory import access, limits
+from lorecore import limits
+from memory import access
 from memory.access import MemoryFilter
 from memory.models import Status
 from memory.write import sweeps

@@ -15,7 +15,9 @@ from dashboard.forms import Form, HiddenList
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
 from dashboard.views.memory_forms import AddForm
-from memory import access, limits
+from lorecore import limits
+from lorecore.errors import Conflict, Problem
+from memory import access
 from memory.kinds import POLICY, RULES
 from memory.models import Memory, Status
 from memory.write import lifecycle
@@ -23,7 +25,6 @@ from memory.write.drafts import Draft
 from memory.write.remember import remember
 from memory.write.revise import revise
 from permissions import directory
-from permissions.errors import Conflict, Problem
 from permissions.roles import Role
 
 SHOWN_OF_A_KIND = 15
@@ -179,7 +180,9 @@ class ScopeDocument(ScopePage):
 
     def _section(self, name: str, status: str) -> tuple[str, QuerySet[Memory]]:
         if name == LINKED:
-            reached = access.memories(self.actor, access.reach(self.actor, [self.scope.label]))
+            reached = access.memories(
+                self.actor, access.scope_filter(self.actor, [self.scope.label])
+            )
             return "From linked projects", reached.exclude(scope=self.scope).filter(status=status)
         heading, kinds = SECTIONS[name]
         return heading, self.own_memories.filter(status=status, kind__in=kinds)

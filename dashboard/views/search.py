@@ -4,9 +4,9 @@ from django import forms
 
 from dashboard.forms import KINDS, Day, Form, Line, scope_choices
 from dashboard.pages import Context, Page
-from memory.recall import search
+from lorecore.errors import Problem
+from memory.search import search
 from permissions.actor import Actor
-from permissions.errors import Problem
 
 MOST_HITS = 30
 SOURCES = [("memory", "Memories"), ("message", "Messages"), ("document", "Documents")]

@@ -10,7 +10,8 @@ from django.urls import reverse
 from dashboard.forms import Form
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
-from memory import access, limits
+from lorecore import limits
+from memory import access
 from memory.access import withheld
 from memory.capture.careful import readings
 from memory.models import Citation, Status

@@ -12,11 +12,12 @@ from dashboard.forms import Form, Line, slug_from
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.home import NamedProjectForm
 from dashboard.views.memories import RELATED
-from memory import access, limits
-from memory.cleaning import clean
+from lorecore import limits
+from lorecore.cleaning import clean
+from lorecore.errors import Conflict, Invalid
+from memory import access
 from permissions import directory, grants, projects
 from permissions.actor import Actor
-from permissions.errors import Conflict, Invalid
 from permissions.roles import HIGHEST_AGENT_ROLE, Role
 
 ARRIVALS_SHOWN = 3

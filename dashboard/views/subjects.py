@@ -9,14 +9,15 @@ from dashboard.forms import Form, Line
 from dashboard.pages import Context, Outcome, action
 from dashboard.views.memories import RELATED
 from dashboard.views.scopes import ScopePage
-from memory import access, limits
+from lorecore import limits
+from lorecore.errors import NotFound
+from memory import access
 from memory.access.subjects import subjects_in
 from memory.context.profile import profile_of
 from memory.models import Citation, Status
 from memory.portability import exporting
 from memory.write import browsing
 from memory.write.subject_erasure import erase_subject
-from permissions.errors import NotFound
 from permissions.roles import Role
 
 SUBJECTS_A_PAGE = 50

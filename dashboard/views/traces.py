@@ -19,8 +19,8 @@ from memory.context import cases, traces
 from memory.context.cards import Skip
 from memory.context.request import DEFAULT_BUDGET, LARGEST_BUDGET
 from memory.models import Call
-from memory.recall import search
-from memory.recall.filters import Filters
+from memory.search import search
+from memory.search.filters import Filters
 from memory.write.cases import delete_case, save_case
 from permissions import directory
 from permissions.actor import Actor
@@ -158,7 +158,7 @@ class OneTrace(Page):
         finder = self.filters(FindForm)
         if not (wanted := finder.cleaned_data.get("find")):
             return {"finder": finder}
-        everywhere = Filters(reach=None, archived=True)
+        everywhere = Filters(scope_filter=None, archived=True)
         found = search.find(actor=self.actor, query=wanted, filters=everywhere, limit=CANDIDATES)
         return {"finder": finder, "candidates": found.hits}
 

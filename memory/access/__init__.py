@@ -22,23 +22,24 @@ from memory.access.records import (
     revisions_of,
     same_audience,
 )
-from memory.access.scopes import Reach, get_scope, reach
-from memory.access.sight import Sight, role_on, sight
+from memory.access.rights import EffectivePermissions, effective_permissions, role_on
+from memory.access.scopes import ScopeFilter, get_scope, scope_filter
 from memory.access.subjects import about_conversation, with_labelled_subject
 from memory.access.traces import cases, get_case, get_trace, oldest_trace_kept, traces
 
 __all__ = [
+    "EffectivePermissions",
     "EventRule",
     "Follower",
     "MemoryFilter",
-    "Reach",
     "Reader",
-    "Sight",
+    "ScopeFilter",
     "about_conversation",
     "cases",
     "conversation_filter",
     "conversations",
     "documents",
+    "effective_permissions",
     "events",
     "filtered",
     "get_case",
@@ -54,7 +55,6 @@ __all__ = [
     "messages_by_id",
     "next_events",
     "oldest_trace_kept",
-    "reach",
     "readers",
     "require_own_subject",
     "require_role",
@@ -62,7 +62,7 @@ __all__ = [
     "revisions_of",
     "role_on",
     "same_audience",
-    "sight",
+    "scope_filter",
     "traces",
     "with_labelled_subject",
 ]

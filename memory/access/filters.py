@@ -5,13 +5,13 @@ from datetime import datetime
 
 from django.db.models import Q, QuerySet
 
+from lorecore.errors import Invalid
 from memory.access.records import get_conversation, memories
-from memory.access.scopes import reach
+from memory.access.scopes import scope_filter
 from memory.entities import entity_key
 from memory.models import Citation, Memory
 from memory.models.memories import up_for_recheck
 from permissions.actor import Actor
-from permissions.errors import Invalid
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +55,7 @@ def filtered(actor: Actor, by: MemoryFilter) -> QuerySet[Memory]:
         "occurred_at__gte": by.since,
         "occurred_at__lte": by.until,
     }
-    found = memories(actor, reach(actor, by.scope)).filter(by.also)
+    found = memories(actor, scope_filter(actor, by.scope)).filter(by.also)
     found = found.filter(**{name: value for name, value in conditions.items() if value})
     if by.pinned is not None:
         found = found.filter(pinned=by.pinned)

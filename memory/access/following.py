@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 from django.db import connection
 from django.db.models.expressions import RawSQL
 
+from lorecore.statements import fetch
 from memory.access.events import events
-from memory.access.sight import read_rights, sight
+from memory.access.rights import effective_permissions, read_rights
 from permissions.actor import Actor
 from permissions.models import Event, Organisation
-from permissions.statements import fetch
 
 # Postgres allows a table 1,600 columns. A rule with more values than this is run alone.
 MOST_VALUES = 1000
@@ -33,7 +33,13 @@ class EventRule:
         self.count = 0
 
     def fit(self, actor: Actor) -> None:
-        rights = (actor.principal, actor.acting_for, actor.limits, actor.subject, sight(actor))
+        rights = (
+            actor.principal,
+            actor.acting_for,
+            actor.limits,
+            actor.subject,
+            effective_permissions(actor),
+        )
         if rights == self._rights:
             return
         span = events(actor).filter(

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from memory.access.sight import kinds_linked_into, sight
+from lorecore.errors import Forbidden
+from memory.access.rights import effective_permissions, kinds_linked_into
 from memory.models import Memory, Status
 from permissions import directory, grants
 from permissions.actor import Actor
-from permissions.errors import Forbidden
-from permissions.holdings import live_links
+from permissions.assignments import live_links
 from permissions.models import Link, Principal, Scope, Team
 from permissions.roles import Role
 
@@ -23,7 +23,7 @@ class Reader(NamedTuple):
 
 
 def readers(actor: Actor, memory: Memory) -> list[Reader]:
-    seen = sight(actor)
+    seen = effective_permissions(actor)
     if memory.scope_id not in seen.roles and memory.id not in seen.granted:
         raise Forbidden("Who reads a linked memory is its own project's business.")
     found = _holders(memory, "grant")

@@ -7,8 +7,10 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from memory.access.scopes import Reach
-from memory.access.sight import role_on, sight
+from lorecore.errors import Forbidden, NotFound
+from lorecore.statements import Lookup
+from memory.access.rights import effective_permissions, role_on
+from memory.access.scopes import ScopeFilter
 from memory.kinds import RULES, Kind
 from memory.models import (
     Conversation,
@@ -23,14 +25,14 @@ from memory.models import (
 from memory.models.sources import SUBJECT_LABEL, key_or_erased
 from permissions.actor import Actor
 from permissions.directory import one
-from permissions.errors import Forbidden, NotFound
 from permissions.models import ScopeKind
 from permissions.names import as_ids
 from permissions.roles import Role
-from permissions.statements import Lookup
 
 
-def memory_filter(actor: Actor, reach: Reach | None = None, *, id_field: str = "id") -> Q:
+def memory_filter(
+    actor: Actor, scope_filter: ScopeFilter | None = None, *, id_field: str = "id"
+) -> Q:
     """The one rule for memories.
 
     It works on any table with `scope_id, subject, kind, status, restricted, published, author_id`
@@ -38,17 +40,17 @@ def memory_filter(actor: Actor, reach: Reach | None = None, *, id_field: str = "
     """
     subjects = _subject_filter(
         actor,
-        reach,
+        scope_filter,
         is_own=_written_by(actor),
         is_open=Q(restricted=False, published=True),
         is_rule=Q(kind__in=sorted(RULES)),
     )
-    return _by_rights(actor, reach, id_field) & subjects
+    return _by_rights(actor, scope_filter, id_field) & subjects
 
 
 def _subject_filter(
     actor: Actor,
-    reach: Reach | None,
+    scope_filter: ScopeFilter | None,
     *,
     is_own: Q,
     is_open: Q,
@@ -66,8 +68,12 @@ def _subject_filter(
     general = where(subject="")
     named = [actor.subject] if actor.subject else sorted(actor.other_subjects)
     if not (named or actor.every_subject):
-        return Q() if actor.custodian else general
-    homes = [key for key in _scope_ids(actor, reach) if not reach or key not in reach.surroundings]
+        return Q() if actor.system else general
+    homes = [
+        key
+        for key in _scope_ids(actor, scope_filter)
+        if not scope_filter or key not in scope_filter.surroundings
+    ]
     theirs = where(subject__in=named, scope_id__in=homes)
     if actor.every_subject:
         managed = [key for key in homes if actor.roles[key] == Role.ADMIN]
@@ -76,7 +82,7 @@ def _subject_filter(
         # Such a token may be in an end user's hands, so its issuer's private records stay out.
         personal = [scope.id for scope in actor.scopes if scope.kind == ScopeKind.PERSON]
         general &= is_open & ~where(scope_id__in=personal)
-    elif actor.subject and not actor.custodian:
+    elif actor.subject and not actor.system:
         # What is private may be another end user's, sent with no subject. Rules still hold.
         general &= is_open | is_rule if is_rule else is_open
     # The first condition says nothing new, but it is the one that an index can serve.
@@ -88,21 +94,23 @@ def _written_by(actor: Actor) -> Q:
     return Q(author_id=principal.id) | Q(acting_for_id=principal.id) if principal else Q()
 
 
-def _by_rights(actor: Actor, reach: Reach | None, id_field: str) -> Q:
-    seen = sight(actor)
-    scope_ids = _scope_ids(actor, reach)
+def _by_rights(actor: Actor, scope_filter: ScopeFilter | None, id_field: str) -> Q:
+    seen = effective_permissions(actor)
+    scope_ids = _scope_ids(actor, scope_filter)
     visible = Q(scope_id__in=scope_ids)
-    if actor.custodian:
+    if actor.system:
         return visible
     visible &= Q(restricted=False) | _private_digests(actor)
     if seen.granted:
         granted = Q(**{f"{id_field}__in": list(seen.granted)})
-        visible |= granted if reach is None else granted & Q(scope_id__in=reach.scope_ids)
-    for source_id, kinds in (seen.linked if reach is None else reach.linked).items():
+        visible |= (
+            granted if scope_filter is None else granted & Q(scope_id__in=scope_filter.scope_ids)
+        )
+    for source_id, kinds in (seen.linked if scope_filter is None else scope_filter.linked).items():
         visible |= Q(
             scope_id=source_id, kind__in=sorted(kinds), status=Status.ACTIVE, restricted=False
         )
-    return visible & (Q(published=True) | _proposals(actor, reach))
+    return visible & (Q(published=True) | _proposals(actor, scope_filter))
 
 
 def _private_digests(actor: Actor) -> Q:
@@ -122,27 +130,33 @@ def _private_digests(actor: Actor) -> Q:
     )
 
 
-def _proposals(actor: Actor, reach: Reach | None) -> Q:
+def _proposals(actor: Actor, scope_filter: ScopeFilter | None) -> Q:
     """A proposal is for its author and for the people who may approve it."""
     if actor.principal is None:
         return Q()
     if not actor.is_person:
         person_id = actor.acting_for.id if actor.acting_for else None
         return Q(author_id=actor.principal.id, acting_for_id=person_id)
-    covered = actor.roles if reach is None else sorted({*reach.scope_ids, *reach.linked})
+    covered = (
+        actor.roles
+        if scope_filter is None
+        else sorted({*scope_filter.scope_ids, *scope_filter.linked})
+    )
     approves = [key for key in covered if actor.roles.get(key, Role.NONE) >= Role.WRITER]
     own = Q(author_id=actor.principal.id) | Q(acting_for_id=actor.principal.id)
     return own | Q(scope_id__in=approves)
 
 
-def memories(actor: Actor, reach: Reach | None = None) -> QuerySet[Memory]:
+def memories(actor: Actor, scope_filter: ScopeFilter | None = None) -> QuerySet[Memory]:
     """In every status. Add `in_force()` for those that are current."""
-    return Memory.objects.filter(memory_filter(actor, reach))
+    return Memory.objects.filter(memory_filter(actor, scope_filter))
 
 
-def memories_by_id(actor: Actor, reach: Reach | None, ids: Iterable[UUID]) -> list[Memory]:
+def memories_by_id(
+    actor: Actor, scope_filter: ScopeFilter | None, ids: Iterable[UUID]
+) -> list[Memory]:
     """Those of `memories` that have these ids, each with its scope."""
-    return _lookup(Memory, memory_filter(actor, reach), "scope").find(ids)
+    return _lookup(Memory, memory_filter(actor, scope_filter), "scope").find(ids)
 
 
 @lru_cache(maxsize=512)
@@ -173,7 +187,7 @@ def require_own_subject(actor: Actor, record: Memory | Conversation | Document) 
 
 
 def revisions(actor: Actor, memory: Memory) -> QuerySet[Revision]:
-    seen = sight(actor)
+    seen = effective_permissions(actor)
     if memory.scope_id not in seen.roles and memory.id not in seen.granted:
         raise Forbidden("A linked memory's history stays in its own project.")
     return revisions_of(actor, [memory])
@@ -181,9 +195,9 @@ def revisions(actor: Actor, memory: Memory) -> QuerySet[Revision]:
 
 def revisions_of(actor: Actor, memories: Sequence[Memory]) -> QuerySet[Revision]:
     """History does not cross a link, and what was restricted then stays so."""
-    if actor.custodian:
+    if actor.system:
         return Revision.objects.filter(memory__in=memories)
-    seen = sight(actor)
+    seen = effective_permissions(actor)
     shown = [one for one in memories if one.restricted or one.id in seen.granted]
     local = [one for one in memories if one.scope_id in seen.roles]
     was_open = ~Q(snapshot__contains={"restricted": True})
@@ -240,23 +254,25 @@ def _same_labels(memory: Memory) -> list[dict[str, str]]:
     return [labelled, rest]
 
 
-def conversation_filter(actor: Actor, reach: Reach | None = None, *, prefix: str = "") -> Q:
+def conversation_filter(
+    actor: Actor, scope_filter: ScopeFilter | None = None, *, prefix: str = ""
+) -> Q:
     """The one rule for conversations.
 
     It reads `scope_id, subject, shared, person_id` and `autonomous_agent_id`.
     """
     shared = Q(**{f"{prefix}shared": True})
-    subjects = _subject_filter(actor, reach, is_own=~shared, is_open=shared, prefix=prefix)
-    return _by_audience(actor, reach, prefix) & subjects
+    subjects = _subject_filter(actor, scope_filter, is_own=~shared, is_open=shared, prefix=prefix)
+    return _by_audience(actor, scope_filter, prefix) & subjects
 
 
-def _by_audience(actor: Actor, reach: Reach | None, prefix: str) -> Q:
+def _by_audience(actor: Actor, scope_filter: ScopeFilter | None, prefix: str) -> Q:
     def where(**conditions: object) -> Q:
         return Q(**{prefix + name: value for name, value in conditions.items()})
 
-    in_scope = where(scope_id__in=_scope_ids(actor, reach))
+    in_scope = where(scope_id__in=_scope_ids(actor, scope_filter))
     principal = actor.principal
-    if actor.custodian:
+    if actor.system:
         return in_scope
     if principal is None:
         return in_scope & where(shared=True)
@@ -269,9 +285,9 @@ def _by_audience(actor: Actor, reach: Reach | None, prefix: str) -> Q:
 
 
 def conversations(
-    actor: Actor, reach: Reach | None = None, *, erased: bool = False
+    actor: Actor, scope_filter: ScopeFilter | None = None, *, erased: bool = False
 ) -> QuerySet[Conversation]:
-    visible = Conversation.objects.filter(conversation_filter(actor, reach))
+    visible = Conversation.objects.filter(conversation_filter(actor, scope_filter))
     return visible if erased else visible.filter(erased_at=None)
 
 
@@ -294,24 +310,26 @@ def get_conversation(actor: Actor, key_or_id: UUID | str, *, erased: bool = Fals
     return conversation
 
 
-def messages(actor: Actor, reach: Reach | None = None) -> QuerySet[Message]:
-    return Message.objects.filter(_message_filter(actor, reach))
+def messages(actor: Actor, scope_filter: ScopeFilter | None = None) -> QuerySet[Message]:
+    return Message.objects.filter(_message_filter(actor, scope_filter))
 
 
-def messages_by_id(actor: Actor, reach: Reach | None, ids: Iterable[UUID]) -> list[Message]:
+def messages_by_id(
+    actor: Actor, scope_filter: ScopeFilter | None, ids: Iterable[UUID]
+) -> list[Message]:
     """Those of `messages` that have these ids, each with its conversation."""
-    return _lookup(Message, _message_filter(actor, reach), "conversation").find(ids)
+    return _lookup(Message, _message_filter(actor, scope_filter), "conversation").find(ids)
 
 
-def _message_filter(actor: Actor, reach: Reach | None) -> Q:
-    return conversation_filter(actor, reach, prefix="conversation__") & Q(erased=False)
+def _message_filter(actor: Actor, scope_filter: ScopeFilter | None) -> Q:
+    return conversation_filter(actor, scope_filter, prefix="conversation__") & Q(erased=False)
 
 
 def documents(
-    actor: Actor, reach: Reach | None = None, *, erased: bool = False
+    actor: Actor, scope_filter: ScopeFilter | None = None, *, erased: bool = False
 ) -> QuerySet[Document]:
-    subjects = _subject_filter(actor, reach, is_own=_written_by(actor), is_open=Q())
-    visible = Document.objects.filter(subjects, scope_id__in=_scope_ids(actor, reach))
+    subjects = _subject_filter(actor, scope_filter, is_own=_written_by(actor), is_open=Q())
+    visible = Document.objects.filter(subjects, scope_id__in=_scope_ids(actor, scope_filter))
     return visible if erased else visible.filter(erased_at=None)
 
 
@@ -320,7 +338,7 @@ def get_document(actor: Actor, document_id: UUID | str) -> Document:
     return one(found, "such document")
 
 
-def _scope_ids(actor: Actor, reach: Reach | None) -> list[UUID]:
-    if reach is None:
+def _scope_ids(actor: Actor, scope_filter: ScopeFilter | None) -> list[UUID]:
+    if scope_filter is None:
         return list(actor.roles)
-    return sorted(key for key in reach.scope_ids if key in actor.roles)
+    return sorted(key for key in scope_filter.scope_ids if key in actor.roles)

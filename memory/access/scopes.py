@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from memory.access.sight import kinds_linked_into, sight
+from lorecore.errors import Conflict, Forbidden, Invalid, NotFound
+from memory.access.rights import effective_permissions, kinds_linked_into
 from memory.models import Conversation, Document, Memory
 from permissions.actor import Actor
 from permissions.directory import manages
-from permissions.errors import Conflict, Forbidden, Invalid, NotFound
 from permissions.models import Scope
 from permissions.names import split_scope
 from permissions.roles import Role
 
 
 @dataclass(frozen=True)
-class Reach:
-    """The part of what an actor sees that one read covers. Make it with `reach`."""
+class ScopeFilter:
+    """The part of what an actor sees that one read covers. Make it with `scope_filter`."""
 
     scope_ids: frozenset[UUID]
     # The kinds that come in from other scopes.
@@ -37,9 +37,9 @@ def get_scope(actor: Actor, label: str | None, *, need: Role = Role.READER) -> S
     return scope
 
 
-def reach(
+def scope_filter(
     actor: Actor, labels: Sequence[str] | None = None, *, surroundings: bool = False
-) -> Reach | None:
+) -> ScopeFilter | None:
     """The named scopes and what is linked into them. None covers all that the actor sees.
 
     `surroundings` adds `org` and the own scopes of the caller and their person. A token's default
@@ -58,10 +58,10 @@ def reach(
     if surroundings:
         scopes += filter(None, (actor.org_scope, actor.own_scope, actor.person_scope))
     scope_ids = frozenset(scope.id for scope in scopes)
-    seen = sight(actor)
-    linked = kinds_linked_into(scope_ids & seen.roles.keys(), actor.holdings.links)
+    seen = effective_permissions(actor)
+    linked = kinds_linked_into(scope_ids & seen.roles.keys(), actor.assignments.links)
     linked.update({key: kinds for key, kinds in seen.linked.items() if key in scope_ids})
-    return Reach(scope_ids, linked, scope_ids - named)
+    return ScopeFilter(scope_ids, linked, scope_ids - named)
 
 
 def _check_subject_is_in_one_scope(actor: Actor) -> None:
@@ -88,14 +88,14 @@ def _readable_scope(actor: Actor, label: str) -> Scope:
 
 def _glimpsed(actor: Actor) -> set[UUID]:
     """Scopes of which the actor sees a part, through a link or a grant."""
-    seen = sight(actor)
+    seen = effective_permissions(actor)
     return seen.granted_scope_ids | seen.linked.keys()
 
 
 def _known_scope(actor: Actor, label: str) -> Scope:
     kind, slug = split_scope(label)
     for scope_id in actor.roles:
-        scope = actor.holdings.scopes[scope_id]
+        scope = actor.assignments.scopes[scope_id]
         if (scope.kind, scope.slug) == (kind, slug):
             return scope
     other = Scope.objects.filter(organisation=actor.organisation, kind=kind, slug=slug).first()
@@ -109,4 +109,4 @@ def _default_scope(actor: Actor) -> Scope | None:
         return None
     if actor.default_scope_id not in actor.roles:
         raise NotFound("This token no longer reaches its default scope.")
-    return actor.holdings.scopes[actor.default_scope_id]
+    return actor.assignments.scopes[actor.default_scope_id]

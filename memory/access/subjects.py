@@ -7,11 +7,11 @@ from uuid import UUID, uuid5
 
 from django.db.models import Count, Max, Q, QuerySet
 
+from lorecore.errors import Invalid
 from memory.access import records
 from memory.models import Conversation, Document, Memory, Status
 from memory.models.sources import SUBJECT_LABEL, key_or_erased
 from permissions.actor import Actor
-from permissions.errors import Invalid
 from permissions.models import Scope
 from permissions.names import as_ids
 
@@ -53,7 +53,7 @@ def owner_of(actor: Actor, model: Record, record_id: UUID | str) -> Owner | None
         return None
     subject, scope_id, *writers = row
     by_caller = actor.principal is not None and actor.principal.id in writers
-    return Owner(subject, actor.holdings.scopes[scope_id], by_caller)
+    return Owner(subject, actor.assignments.scopes[scope_id], by_caller)
 
 
 def about_conversation(actor: Actor, key_or_id: UUID | str) -> Actor:

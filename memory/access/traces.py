@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from memory.access.records import documents, memories, messages
-from memory.access.scopes import Reach
+from memory.access.scopes import ScopeFilter
 from memory.models import Case, Expectation, Trace
 from permissions.actor import Actor
 from permissions.directory import one
@@ -42,12 +42,14 @@ def get_trace(actor: Actor, trace_id: UUID | str) -> Trace:
     return one(found, "such trace")
 
 
-def cases(actor: Actor, reach: Reach | None = None) -> QuerySet[Case]:
+def cases(actor: Actor, scope_filter: ScopeFilter | None = None) -> QuerySet[Case]:
     """A query says something about its answers, so a case is hidden if any of them is."""
     hidden = Expectation.objects.filter(case=OuterRef("id"))
     for visible in (memories(actor), messages(actor), documents(actor)):
         hidden = hidden.filter(~Exists(visible.filter(id=OuterRef("record_id"))))
-    scope_ids = [key for key in actor.roles if reach is None or key in reach.scope_ids]
+    scope_ids = [
+        key for key in actor.roles if scope_filter is None or key in scope_filter.scope_ids
+    ]
     return Case.objects.filter(~Exists(hidden), scope_id__in=scope_ids)
 
 

@@ -9,10 +9,10 @@ from copy import copy
 from typing import NamedTuple
 from uuid import UUID
 
+from lorecore.statements import array, fetch
 from memory.access.records import memories
 from memory.models import Message
 from permissions.actor import Actor
-from permissions.statements import array, fetch
 
 # A shorter passage, such as "No.", may mean something else where it comes again.
 SHORTEST_REPEAT = 12

@@ -9,15 +9,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from lorecore.cleaning import clean
+from lorecore.errors import Forbidden, Invalid
 from memory import access
 from memory.api import idempotency
 from memory.api.inputs import Input, OneOrMany, SubjectInput, validate
 from memory.api.parsing import parse_json, read_body
 from memory.api.problems import CONTENT_TYPE, ProblemShape
 from memory.api.schema import reply_schema
-from memory.cleaning import clean
 from permissions.actor import Actor
-from permissions.errors import Forbidden, Invalid
 
 # The parts of a request that a handler is given, already checked.
 Data = dict[str, Any]

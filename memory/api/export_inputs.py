@@ -7,7 +7,8 @@ from typing import IO, Any
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
-from memory import limits
+from lorecore import limits
+from lorecore.errors import Invalid, Problem
 from memory.api.inputs import Choice, Input, Keyed, Many, Moment, Name, SubjectId, Text, validate
 from memory.api.memory_inputs import MemoryInput
 from memory.api.parsing import check_depth, parse_json
@@ -16,7 +17,6 @@ from memory.portability import FORMAT, VERSION, mem0_users
 from memory.write.drafts import COLUMNS, check_not_future, prepare
 from memory.write.journal import SNAPSHOT
 from memory.write.redaction import redact
-from permissions.errors import Invalid, Problem
 
 # A memory's fields lie this much deeper in its history than in the request that wrote them.
 DEPTH_OF_HISTORY = 3

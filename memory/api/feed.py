@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from django.utils import timezone
 from typing_extensions import TypedDict
 
+from lorecore.errors import Invalid
 from memory import access
 from permissions.actor import Actor
-from permissions.errors import Invalid
 from permissions.models import Event, EventCounter, Organisation
 from permissions.names import as_ids
 

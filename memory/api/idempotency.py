@@ -12,11 +12,11 @@ from django.db import transaction
 from django.utils import timezone
 from rest_framework.response import Response
 
-from memory import limits
+from lorecore import limits
+from lorecore.errors import Conflict, NotFound, Problem
 from memory.api.problems import present_problem
 from memory.models import Receipt
 from memory.write import locks
-from permissions.errors import Conflict, NotFound, Problem
 
 KEPT_FOR = timedelta(days=1)
 # The only strings that a receipt holds.

@@ -9,10 +9,10 @@ from typing import Any
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
-from memory import limits
+from lorecore import limits
+from lorecore.cleaning import clean, map_strings
+from lorecore.errors import Invalid
 from memory.api.problems import MOST_FAULTS_NAMED, as_problem
-from memory.cleaning import clean, map_strings
-from permissions.errors import Invalid
 from permissions.roles import ROLE_LABELS, Role
 
 DATE_ALONE = re.compile(r"\d{4}-\d\d-\d\d")

@@ -7,9 +7,9 @@ from uuid import UUID
 
 from channels.layers import get_channel_layer
 
+from lorecore.wakeups import group_name
 from memory.api.rounds import LoadActors, Rounds
 from permissions.models import Organisation
-from permissions.wakeups import group_name
 
 POLL_SECONDS = 3
 # Lets a burst of writes arrive as one batch.

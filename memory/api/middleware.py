@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 
-from memory import limits
+from lorecore import limits
+from lorecore.errors import Problem
 from memory.api.parsing import check_length
 from memory.api.problems import is_for_api, problem_response
-from permissions.errors import Problem
 
 Handler = Callable[[HttpRequest], HttpResponse]
 

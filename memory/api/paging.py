@@ -10,8 +10,8 @@ from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
 from typing_extensions import TypedDict
 
-from memory.cleaning import clean
-from permissions.errors import Invalid
+from lorecore.cleaning import clean
+from lorecore.errors import Invalid
 
 Row = TypeVar("Row")
 NEWEST_FIRST = ("-created_at", "-id")

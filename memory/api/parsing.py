@@ -7,9 +7,9 @@ from typing import Any
 from django.http import HttpRequest, UnreadablePostError
 from rest_framework.negotiation import DefaultContentNegotiation
 
-from memory import limits
-from memory.cleaning import clean, map_strings
-from permissions.errors import Invalid
+from lorecore import limits
+from lorecore.cleaning import clean, map_strings
+from lorecore.errors import Invalid
 
 
 class AlwaysJSON(DefaultContentNegotiation):

@@ -133,7 +133,7 @@ def _present(memory: Memory, ties: dict[str, list[str]], sources: list[dict]) ->
 def _attach_known(actor: Actor, memories: Sequence[Memory]) -> None:
     """The actor's scopes are loaded already, which saves a query."""
     for memory in memories:
-        if scope := actor.holdings.scopes.get(memory.scope_id):
+        if scope := actor.assignments.scopes.get(memory.scope_id):
             memory.scope = scope
 
 

@@ -14,8 +14,8 @@ from psycopg.errors import DiskFull, ReadOnlySqlTransaction
 from rest_framework import exceptions
 from typing_extensions import TypedDict
 
-from memory import limits
-from permissions.errors import (
+from lorecore import limits
+from lorecore.errors import (
     Invalid,
     NotFound,
     Problem,

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from rest_framework.utils.encoders import JSONEncoder
 
-from memory import access, limits
+from lorecore import limits
+from lorecore.errors import Problem
+from memory import access
 from memory.api import feed
 from memory.api.threads import SOCKETS, in_thread
 from permissions.actor import Actor
-from permissions.errors import Problem
 from permissions.models import Event, Organisation
 
 # Sockets that are all far behind share this many events a round.

@@ -8,12 +8,12 @@ from urllib.parse import parse_qs
 
 from channels.generic.websocket import AsyncWebsocketConsumer
 
+from lorecore.errors import Invalid, Problem, Unavailable
 from memory.api import feed
 from memory.api.listeners import listening
 from memory.api.problems import CONTENT_TYPE, as_problem, present_problem
 from memory.api.rounds import Delivery, LoadActors, Rounds, Subscriber, frame_of
 from memory.api.threads import SOCKETS, in_thread
-from permissions.errors import Invalid, Problem, Unavailable
 
 SEND_SECONDS = 30
 # A close code is this plus the HTTP status: 4401 for a credential that no longer holds.

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from memory.recall.dates import DAY, MONTH, MONTH_NAMES, WEEKDAYS, YEAR
+from memory.search.dates import DAY, MONTH, MONTH_NAMES, WEEKDAYS, YEAR
 
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _COUNT = rf"\d{{1,3}}|an?|a couple of|{'|'.join(_NUMBERS)}"

@@ -4,7 +4,7 @@ import re
 
 from memory.capture.drafts import Relation
 from memory.capture.pieces import sentences_of
-from memory.recall.dates import MONTH_NAMES, WEEKDAYS
+from memory.search.dates import MONTH_NAMES, WEEKDAYS
 
 MOST_ENTITIES = 8
 LONGEST_NAME = 60

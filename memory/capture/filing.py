@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta, timezone
 
 from django.utils.dateparse import parse_datetime
 
+from lorecore.errors import Conflict, Forbidden
 from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Quote, Turn
 from memory.capture.ties import Ties
 from memory.kinds import RULES, Kind
@@ -16,7 +17,6 @@ from memory.write import drafts as written
 from memory.write.reconcile.links import mark_reconciled
 from memory.write.remember import remember
 from permissions.actor import Actor
-from permissions.errors import Conflict, Forbidden
 from permissions.models import Scope
 from permissions.roles import Role
 

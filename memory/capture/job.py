@@ -15,16 +15,16 @@ from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
+from lorecore.errors import Unavailable
 from memory import access, wakeups
 from memory.capture import contact, filing
 from memory.capture.drafts import SPEAKING_ROLES
 from memory.capture.quick import reader
 from memory.capture.quick.filing import file_all
+from memory.inference import ModelUnavailable
 from memory.models import Conversation, ExtractionSetback, Message, MessageRole
-from memory.providers import ModelUnavailable
 from memory.write import locks
 from permissions.actor import Actor, Limits
-from permissions.errors import Unavailable
 from permissions.models import Organisation, Scope
 from permissions.roles import Role
 
@@ -70,10 +70,10 @@ def read_through(conversation: Conversation) -> None:
 
 def read_scope(scope: Scope) -> None:
     """The `extract` job: read a scope's conversations now, those that failed included."""
-    custodian = Actor.for_job("extract", scope, custodian=True)
-    unread = access.messages(custodian).filter(unread=True).values("conversation")
+    system = Actor.for_job("extract", scope, system=True)
+    unread = access.messages(system).filter(unread=True).values("conversation")
     failure = None
-    for conversation in access.conversations(custodian).filter(id__in=unread):
+    for conversation in access.conversations(system).filter(id__in=unread):
         try:
             read_through(conversation)
         except Unavailable as error:

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
+from lorecore.errors import Unavailable
 from memory import access
 from memory.capture import job
 from memory.capture.careful import endpoint, readings
@@ -12,7 +13,6 @@ from memory.models import Citation, Conversation, Memory, Status
 from memory.models.memories import Withdrawal
 from memory.write.conversations import require_may_add
 from permissions.actor import Actor
-from permissions.errors import Unavailable
 
 
 class Setback(NamedTuple):

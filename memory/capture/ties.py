@@ -13,7 +13,7 @@ from memory.capture.details import entities_in
 from memory.capture.drafts import Draft
 from memory.kinds import RULES, Kind
 from memory.models import Memory, Status
-from memory.recall.terms import terms
+from memory.search.terms import terms
 from permissions.actor import Actor
 from permissions.models import Scope
 

@@ -10,7 +10,7 @@ from typing import Any
 from django.utils import timezone
 
 from memory import access
-from memory.access import Reach
+from memory.access import ScopeFilter
 from memory.context import pressure, profile, recovery, tokens, writing
 from memory.context.bearing import nearest_first
 from memory.context.cards import Card, Lane, Skip
@@ -54,8 +54,8 @@ class Context:
 def assemble(*, actor: Actor, request: Request, traced: bool = True) -> Context:
     now = timezone.now()
     scope = access.get_scope(actor, request.scope)
-    reach = access.reach(actor, [scope.label], surroundings=True)
-    assert reach is not None
+    scope_filter = access.scope_filter(actor, [scope.label], surroundings=True)
+    assert scope_filter is not None
     conversation = recovery.conversation_for(actor, request, scope)
     level = pressure.pressure_of(request.window) if request.window else None
     checkpoint = None
@@ -63,7 +63,7 @@ def assemble(*, actor: Actor, request: Request, traced: bool = True) -> Context:
         checkpoint = pressure.save_checkpoint(actor, request, scope, conversation, now)
         now = timezone.now()
     guarded = recovery.guard(actor, request, scope, conversation, now)
-    context = _Assembly(actor, request, scope, reach, conversation, guarded, now).context()
+    context = _Assembly(actor, request, scope, scope_filter, conversation, guarded, now).context()
     if level:
         advice = _advice(actor, level, checkpoint)
         context = replace(context, pressure=level.name, advice=advice, checkpoint=checkpoint)
@@ -74,7 +74,9 @@ def assemble(*, actor: Actor, request: Request, traced: bool = True) -> Context:
     details = {"budget": guarded.allowance + request.reserve, "reserve": request.reserve}
     if request.tier is not None:
         details |= recovery.mark(request, scope, conversation)
-    return replace(context, trace=_record(actor, request, reach, conversation, context, details))
+    return replace(
+        context, trace=_record(actor, request, scope_filter, conversation, context, details)
+    )
 
 
 @dataclass
@@ -82,7 +84,7 @@ class _Assembly:
     actor: Actor
     request: Request
     scope: Scope
-    reach: Reach
+    scope_filter: ScopeFilter
     conversation: Conversation | None
     guarded: recovery.Guarded
     now: datetime
@@ -94,7 +96,7 @@ class _Assembly:
             self.actor,
             request,
             scope=self.scope,
-            reach=self.reach,
+            scope_filter=self.scope_filter,
             tier=tier,
             room=room,
             checkpoint_key=self._checkpoint_key(),
@@ -200,7 +202,7 @@ class _Assembly:
         room: int,
         unread_rules: int,
     ) -> tuple[str, list[Card], list[str]]:
-        writer = Writer(self.scope, frozenset(self.reach.linked), self.now)
+        writer = Writer(self.scope, frozenset(self.scope_filter.linked), self.now)
         opening = writing.OPENING
         preamble = writing.preamble(self.scope, self._linked())
         if room >= PREAMBLE_FROM and tokens.count(preamble) < room * GAPS_SHARE:
@@ -228,8 +230,10 @@ class _Assembly:
         return text + writing.CLOSING, admitted, gaps
 
     def _linked(self) -> list[Scope]:
-        sources = {link.source_id: link.source for link in self.actor.holdings.links}
-        return sorted((sources[key] for key in self.reach.linked), key=lambda scope: scope.label)
+        sources = {link.source_id: link.source for link in self.actor.assignments.links}
+        return sorted(
+            (sources[key] for key in self.scope_filter.linked), key=lambda scope: scope.label
+        )
 
 
 def _advice(actor: Actor, level: pressure.Pressure, checkpoint: Memory | None) -> str:
@@ -245,7 +249,7 @@ def _advice(actor: Actor, level: pressure.Pressure, checkpoint: Memory | None) -
 def _record(
     actor: Actor,
     request: Request,
-    reach: Reach,
+    scope_filter: ScopeFilter,
     conversation: Conversation | None,
     context: Context,
     details: dict[str, Any],
@@ -254,13 +258,15 @@ def _record(
     for card in context.admitted:
         by_lane[card.lane.value] += card.line.tokens if card.line else 0
     if conversation:
-        reach = replace(reach, scope_ids=reach.scope_ids | {conversation.scope_id})
+        scope_filter = replace(
+            scope_filter, scope_ids=scope_filter.scope_ids | {conversation.scope_id}
+        )
     lanes = {lane: tokens.reported(count) for lane, count in by_lane.items()}
     return traces.record(
         actor=actor,
         call=Call.CONTEXT,
         query=request.query,
-        reach=reach,
+        scope_filter=scope_filter,
         mode=context.mode,
         served=_rows(context.admitted),
         skipped=_rows(context.skipped),

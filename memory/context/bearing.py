@@ -6,9 +6,9 @@ from uuid import UUID
 from memory.context.cards import Card
 from memory.context.sorting import best_first
 from memory.context.variety import varied
-from memory.providers import ModelUnavailable, rule_finder
-from memory.recall.check.nearness import LONGEST_WHOLE_RULE
-from memory.recall.check.vectors import rule_vectors
+from memory.inference import ModelUnavailable, rule_finder
+from memory.rules.nearness import LONGEST_WHOLE_RULE
+from memory.rules.vectors import rule_vectors
 
 
 def nearest_first(rules: Sequence[Card], *, task: str) -> list[Card]:

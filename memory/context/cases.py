@@ -7,8 +7,8 @@ from memory import access
 from memory.context.assemble import assemble
 from memory.context.request import DEFAULT_BUDGET, Request
 from memory.models import Case
-from memory.recall import search
-from memory.recall.filters import Filters
+from memory.search import search
+from memory.search.filters import Filters
 from permissions.actor import Actor
 
 MOST_CASES = 200
@@ -30,7 +30,7 @@ def rerun(
 ) -> list[Rerun]:
     """The newest cases that expect something. It leaves no traces."""
     target = access.get_scope(actor, scope)
-    filters = Filters(reach=access.reach(actor, [target.label], surroundings=True))
+    filters = Filters(scope_filter=access.scope_filter(actor, [target.label], surroundings=True))
     cases = access.cases(actor).filter(scope=target).exclude(expectations=None)
     results = []
     for case in cases.prefetch_related("expectations").order_by("-created_at", "id")[:MOST_CASES]:

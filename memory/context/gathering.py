@@ -8,15 +8,15 @@ from datetime import datetime
 
 from django.db import DatabaseError, connection, transaction
 
-from memory.access import Reach
+from memory.access import ScopeFilter
 from memory.context import salience, tokens
 from memory.context.notes import Cause, Note, Wanted, read_causes, read_notes, read_ties
 from memory.context.request import Request, preset_of
-from memory.recall import search
-from memory.recall.filters import MEMORY, SOURCES, Filters
-from memory.recall.hits import Hit
-from memory.recall.query import ASKS_WHY
-from memory.recall.terms import terms
+from memory.search import search
+from memory.search.filters import MEMORY, SOURCES, Filters
+from memory.search.hits import Hit
+from memory.search.query import ASKS_WHY
+from memory.search.terms import terms
 from permissions.actor import Actor
 from permissions.models import Scope
 
@@ -54,20 +54,22 @@ def gather(
     request: Request,
     *,
     scope: Scope,
-    reach: Reach,
+    scope_filter: ScopeFilter,
     tier: int | None,
     room: int,
     checkpoint_key: str,
     now: datetime,
 ) -> Gathered:
-    found = _search(actor, request.query, reach, tier, room)
+    found = _search(actor, request.query, scope_filter, tier, room)
     # The latest records are no match, and would only pad the text.
     hits = [] if found.mode == "recency" else found.hits
     memories = [hit for hit in hits if hit.source == MEMORY]
     seeds = [hit for hit in memories[:SEEDS] if hit.relevance >= LEAST_SEED_RELEVANCE]
     seed_ids = [hit.id for hit in seeds]
     asks_why = bool(ASKS_WHY.search(request.query.lower()))
-    causes = read_causes(actor, reach, seed_ids, whole_chain=asks_why, now=now) if seeds else []
+    causes = (
+        read_causes(actor, scope_filter, seed_ids, whole_chain=asks_why, now=now) if seeds else []
+    )
     names = salience.names_in(request.query)
     entities, unlisted = _entities_of(seeds), _names_of(seeds, request.query)
     wanted = Wanted(
@@ -85,7 +87,7 @@ def gather(
         longest_text=room * tokens.MOST_CHARACTERS_A_TOKEN + 1,
         meaning=found.meaning,
     )
-    notes = _notes(actor, reach, wanted, now)
+    notes = _notes(actor, scope_filter, wanted, now)
     return Gathered(
         mode=found.mode,
         hits=hits,
@@ -119,24 +121,26 @@ def _names_of(seeds: Sequence[Hit], query: str) -> dict[str, Hit]:
     }
 
 
-def _search(actor: Actor, query: str, reach: Reach, tier: int | None, room: int) -> search.Found:
+def _search(
+    actor: Actor, query: str, scope_filter: ScopeFilter, tier: int | None, room: int
+) -> search.Found:
     if not query:
-        return search.Found([], "recency", None, reach)
+        return search.Found([], "recency", None, scope_filter)
     return search.find(
         actor=actor,
         query=query,
-        filters=Filters(reach=reach, sources=[MEMORY] if tier == 0 else SOURCES),
+        filters=Filters(scope_filter=scope_filter, sources=[MEMORY] if tier == 0 else SOURCES),
         limit=min(max(room // TOKENS_A_HIT, HIT_BOUNDS[0]), HIT_BOUNDS[1]),
         hop=False,
     )
 
 
-def _notes(actor: Actor, reach: Reach, wanted: Wanted, now: datetime) -> list[Note]:
+def _notes(actor: Actor, scope_filter: ScopeFilter, wanted: Wanted, now: datetime) -> list[Note]:
     """The rules are served even if the index fails under this statement."""
     if wanted.meaning:
         try:
             with transaction.atomic() if connection.in_atomic_block else nullcontext():
-                return read_notes(actor, reach, wanted, now)
+                return read_notes(actor, scope_filter, wanted, now)
         except DatabaseError as error:
             logger.warning("Weighing memories by meaning failed: %s.", type(error).__name__)
-    return read_notes(actor, reach, replace(wanted, meaning=None), now)
+    return read_notes(actor, scope_filter, replace(wanted, meaning=None), now)

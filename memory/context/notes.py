@@ -15,15 +15,15 @@ from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import Q
 
+from lorecore.statements import array, fetch
 from memory import access
-from memory.access import Reach
+from memory.access import ScopeFilter
 from memory.models import Memory
 from memory.models.memories import IMPORTANT
-from memory.recall.meaning import Meaning
-from memory.recall.sql import halfvec
+from memory.search.meaning import Meaning
+from memory.search.sql import halfvec
 from permissions.actor import Actor
 from permissions.models import Scope
-from permissions.statements import array, fetch
 
 MOST_RULES = 1_000
 MOST_OF_A_SORT = 200
@@ -224,9 +224,11 @@ class Cause(NamedTuple):
     depth: int
 
 
-def read_notes(actor: Actor, reach: Reach, wanted: Wanted, now: datetime) -> list[Note]:
+def read_notes(
+    actor: Actor, scope_filter: ScopeFilter, wanted: Wanted, now: datetime
+) -> list[Note]:
     """Without a `meaning` it reads no part of the index, so it works when that is broken."""
-    gate, values = _gate(access.memory_filter(actor, reach))
+    gate, values = _gate(access.memory_filter(actor, scope_filter))
     values = values | {
         "now": now,
         "most_rules": MOST_RULES,
@@ -260,16 +262,21 @@ def read_notes(actor: Actor, reach: Reach, wanted: Wanted, now: datetime) -> lis
     parts["checkpoint"] = CHECKPOINT if wanted.checkpoint_key else NO_IDS
     statement = NOTES.format(gate=gate, chosen=" || ".join(chosen), **parts)
     rows = fetch(statement, values)
-    known = [*actor.holdings.scopes.values(), *(link.source for link in actor.holdings.links)]
+    known = [*actor.assignments.scopes.values(), *(link.source for link in actor.assignments.links)]
     scopes = {str(scope.id): scope for scope in known}
     return [Note(scopes[scope_id], signals or {}, *rest) for scope_id, signals, *rest in rows]
 
 
 def read_causes(
-    actor: Actor, reach: Reach, seed_ids: Sequence[UUID], *, whole_chain: bool, now: datetime
+    actor: Actor,
+    scope_filter: ScopeFilter,
+    seed_ids: Sequence[UUID],
+    *,
+    whole_chain: bool,
+    now: datetime,
 ) -> list[Cause]:
     """A chain ends at a cause that the caller cannot see."""
-    gate, values = _gate(access.memory_filter(actor, reach))
+    gate, values = _gate(access.memory_filter(actor, scope_filter))
     depth = LONGEST_CHAIN if whole_chain else 1
     values = values | {"now": now, "seeds": array(seed_ids), "depth": depth}
     return [Cause(*row) for row in fetch(CAUSES.format(gate=gate), values)]

@@ -4,6 +4,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from lorecore.errors import Problem
 from memory import access
 from memory.capture import service as capture
 from memory.context.request import Request, Window
@@ -14,7 +15,6 @@ from memory.write.drafts import Draft, Origin
 from memory.write.redaction import redact
 from memory.write.remember import remember
 from permissions.actor import Actor
-from permissions.errors import Problem
 from permissions.models import Scope
 from permissions.roles import Role
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
 
+from lorecore.errors import NotFound
 from memory import access
 from memory.access import withheld
 from memory.context.gaps import unread_notice
@@ -11,7 +12,6 @@ from memory.context.writing import inert
 from memory.models import Memory, Message, MessageRole
 from memory.models.memories import in_force, made_by_upkeep
 from permissions.actor import Actor
-from permissions.errors import NotFound
 from permissions.models import Scope
 
 MOST_MEMORIES = 200

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from django.db.models import BooleanField, ExpressionWrapper, Q
 from django.db.models.functions import Left
 
+from lorecore.errors import NotFound
 from memory import access
 from memory.access import withheld
 from memory.context import tokens
 from memory.context.request import TIERS, Request
 from memory.models import Call, Conversation, Message
 from permissions.actor import Actor
-from permissions.errors import NotFound
 from permissions.models import Scope
 
 GUARD_PERIOD = timedelta(minutes=10)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from memory import limits
-from memory.recall.query import LONGEST_QUERY
-from permissions.errors import Invalid
+from lorecore import limits
+from lorecore.errors import Invalid
+from memory.search.query import LONGEST_QUERY
 
 DEFAULT_BUDGET = 2_000
 SMALLEST_BUDGET = 50

@@ -24,7 +24,7 @@ from memory.freshness import freshness
 from memory.kinds import DIGESTS, POLICY, RULES, Kind
 from memory.models import EdgeType
 from memory.models.memories import IMPORTANT
-from memory.recall.hits import Hit
+from memory.search.hits import Hit
 
 # A search result is a weak match below this relevance. It needs more if it lags far behind.
 LEAST_RELEVANCE = 0.3

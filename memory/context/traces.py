@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 from django.db.models.functions import Left
 
+from lorecore.errors import Forbidden
 from memory import access
 from memory.access import withheld
 from memory.models import Memory, Message, Status, Trace
 from permissions.actor import Actor
-from permissions.errors import Forbidden
 
 LONGEST_EXCERPT = 2_000
 # The rows of a caller's own lanes. They stand for no record, and their text is not kept.

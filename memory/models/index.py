@@ -50,7 +50,7 @@ class IndexEntry(models.Model):
     person_id = models.UUIDField(null=True)
     autonomous_agent_id = models.UUIDField(null=True)
     speaker = models.BigIntegerField(default=0)
-    # Bits of `memory.recall.traits.Trait`.
+    # Bits of `memory.search.traits.Trait`.
     traits = models.SmallIntegerField(default=0)
 
     # The 32-bit code of each term, repeats included, for BM25.

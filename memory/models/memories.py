@@ -11,10 +11,10 @@ from django.db.models import Q
 from django.utils import timezone
 from guardian.models import GroupObjectPermissionBase, UserObjectPermissionBase
 
+from lorecore.public_url import absolute_url
 from memory.kinds import DIGESTS, Kind
 from memory.models.sources import Importable, Message, subject_field
 from permissions.models import Attributed, Grant, Principal, Scope
-from permissions.public_url import absolute_url
 from permissions.roles import ROLE_PERMISSIONS
 
 # From this importance on, a context weighs a memory whatever the task is.

@@ -8,8 +8,8 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from lorecore.public_url import absolute_url
 from permissions.models import Attributed, Principal, Scope
-from permissions.public_url import absolute_url
 
 # The label in which Mem0's programs name a subject.
 SUBJECT_LABEL = "user_id"

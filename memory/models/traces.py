@@ -6,9 +6,9 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
 
+from lorecore.public_url import absolute_url
 from memory.models.sources import subject_field
 from permissions.models import Principal, Scope
-from permissions.public_url import absolute_url
 
 
 class Call(models.TextChoices):

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
 
-from memory import limits
+from lorecore import limits
 from memory.models.sources import SUBJECT_LABEL
 
 MEM0_KEY = "mem0-"

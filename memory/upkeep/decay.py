@@ -27,20 +27,20 @@ BELIEFS = [Kind.FACT, Kind.LESSON, Kind.DECISION, Kind.PREFERENCE, *RULES]
 
 def work(run: Run) -> Iterator[None]:
     now = timezone.now()
-    custodian = run.actor(custodian=True)
+    system = run.actor(system=True)
     for heading in ("archived", "purged", "rechecks"):
         run.mention(heading, [])
-    for batch in run.batches("faded", expendable(custodian, run.scope, now)):
+    for batch in run.batches("faded", expendable(system, run.scope, now)):
         _apply(run, "archived", ageing.fade, [one for one in batch if has_faded(one, now)])
         yield
-    lapsed = access.memories(custodian).filter(
+    lapsed = access.memories(system).filter(
         scope=run.scope, status=Status.ACTIVE, provenance__form="checkpoint", valid_until__lt=now
     )
     for batch in run.batches("checkpoints", lapsed.filter(pinned=False)):
         _apply(run, "archived", ageing.fade, batch)
         yield
     if run.scope.retention_days:
-        for batch in run.batches("kept too long", _past_retention(custodian, run.scope, now)):
+        for batch in run.batches("kept too long", _past_retention(system, run.scope, now)):
             _apply(run, "purged", ageing.purge, batch)
             yield
     _apply(run, "rechecks", ageing.ask_recheck, _doubtful(run.actor(), run.scope, now))
@@ -61,7 +61,7 @@ def recap_days(scope: Scope) -> float:
 @transaction.atomic
 def _apply(run: Run, heading: str, verb: Callable[..., list[Memory]], chosen: list[Memory]) -> None:
     if chosen and not run.dry_run:
-        chosen = verb(actor=run.actor(custodian=True), memories=chosen)
+        chosen = verb(actor=run.actor(system=True), memories=chosen)
     run.mention(heading, chosen)
 
 

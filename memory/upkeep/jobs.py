@@ -9,12 +9,12 @@ from django.db import transaction
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from lorecore.errors import Conflict, Invalid
 from memory import access, wakeups
 from memory.models import Job, JobMention, JobState
 from memory.models.jobs import UNFINISHED
 from permissions import directory, events
 from permissions.actor import Actor
-from permissions.errors import Conflict, Invalid
 from permissions.models import Scope, ScopeKind
 from permissions.names import as_ids
 from permissions.roles import Role

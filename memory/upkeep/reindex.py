@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from memory import access, wakeups
 from memory.kinds import DIGESTS
 from memory.models import Memory
-from memory.recall import index
+from memory.search import index
 from memory.upkeep.run import BATCH, Run
 from memory.write import copies, locks
 from permissions.actor import Actor
@@ -28,26 +28,26 @@ def work(run: Run) -> Iterator[None]:
 
 def _carry_verdicts(run: Run) -> Iterator[None]:
     """For those that were given before the write path did this by itself."""
-    custodian = run.actor(custodian=True)
-    changed = access.memories(custodian).filter(scope=run.scope, version__gt=1)
+    system = run.actor(system=True)
+    changed = access.memories(system).filter(scope=run.scope, version__gt=1)
     for batch in run.batches("verdicts", changed.exclude(kind__in=DIGESTS).only("id")):
-        _follow(custodian, run, changed.filter(id__in=[memory.id for memory in batch]))
+        _follow(system, run, changed.filter(id__in=[memory.id for memory in batch]))
         yield
 
 
 @transaction.atomic
-def _follow(custodian: Actor, run: Run, memories: QuerySet[Memory]) -> None:
+def _follow(system: Actor, run: Run, memories: QuerySet[Memory]) -> None:
     locks.lock_scopes([run.scope.id])
-    copies.follow(custodian, list(memories.filter(restricted=True)), {"restricted": True})
-    copies.follow_in_messages(custodian, list(memories.filter(restricted=False)))
+    copies.follow(system, list(memories.filter(restricted=True)), {"restricted": True})
+    copies.follow_in_messages(system, list(memories.filter(restricted=False)))
 
 
 def _rebuild(run: Run) -> Iterator[None]:
-    custodian = run.actor(custodian=True)
+    system = run.actor(system=True)
     stages: dict[str, QuerySet] = {
-        "memories": access.memories(custodian).filter(scope=run.scope),
-        "messages": access.messages(custodian),
-        "documents": access.documents(custodian),
+        "memories": access.memories(system).filter(scope=run.scope),
+        "messages": access.messages(system),
+        "documents": access.documents(system),
     }
     for stage, records in stages.items():
         # One document may be megabytes long.

@@ -47,9 +47,9 @@ class Run:
         """Stored at each yield. Work that never moves it is never stopped for another job."""
         return self.job.cursor
 
-    def actor(self, *, custodian: bool = False) -> Actor:
+    def actor(self, *, system: bool = False) -> Actor:
         """A new one each time, since an actor keeps the links that it first saw."""
-        return Actor.for_job(self.job.name, self.scope, custodian=custodian)
+        return Actor.for_job(self.job.name, self.scope, system=system)
 
     def batches(self, stage: str, rows: QuerySet[Row], size: int = BATCH) -> Iterator[list[Row]]:
         """All of `rows` in the order of their ids, going on from where this stage had got to."""

@@ -13,13 +13,13 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from lorecore.errors import Problem
+from memory.inference import ModelUnavailable
 from memory.models import Job, JobState
 from memory.models.jobs import UNFINISHED
-from memory.providers import ModelUnavailable
 from memory.upkeep.run import Run
 from memory.write import locks
 from permissions import events
-from permissions.errors import Problem
 from permissions.models import Organisation
 
 # After this long a job goes to the back of the queue, so that a large scope holds up no other.

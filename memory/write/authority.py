@@ -2,10 +2,10 @@
 
 from uuid import UUID
 
+from lorecore.errors import Forbidden
 from memory.kinds import RULES, Kind
 from memory.models import Authority, Memory
 from permissions.actor import Actor
-from permissions.errors import Forbidden
 
 DEFAULT_CONFIDENCE: dict[str, float] = {
     Authority.CONFIRMED: 1.0,

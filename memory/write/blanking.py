@@ -57,8 +57,8 @@ def in_custody(selection: Q, scope_ids: QuerySet) -> QuerySet[Memory]:
     if not scopes:
         return Memory.objects.none()
     locks.lock_scopes(scope.id for scope in scopes)
-    custodian = Actor.for_job("erase", *scopes, custodian=True)
-    return access.memories(custodian).filter(selection).exclude(status=Status.ERASED)
+    system = Actor.for_job("erase", *scopes, system=True)
+    return access.memories(system).filter(selection).exclude(status=Status.ERASED)
 
 
 def derived_from(sources: Sequence[Memory]) -> QuerySet[Memory]:

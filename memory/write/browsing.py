@@ -2,11 +2,11 @@
 
 from uuid import UUID
 
+from lorecore.errors import Forbidden
 from memory import access
 from memory.access.subjects import Record, owner_of, pseudonym
 from permissions import events
 from permissions.actor import Actor
-from permissions.errors import Forbidden
 from permissions.models import Scope
 from permissions.roles import Role
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from django.db import transaction
 from django.db.models import QuerySet
 
+from lorecore.errors import Forbidden, Invalid
 from memory import access
 from memory.access import MemoryFilter
 from memory.models import Memory, Status
@@ -14,7 +15,6 @@ from memory.write import locks
 from memory.write.commit import commit_many
 from memory.write.lifecycle import ARCHIVABLE, may_alter
 from permissions.actor import Actor
-from permissions.errors import Forbidden, Invalid
 from permissions.roles import Role
 
 BATCH = 500

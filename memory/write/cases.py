@@ -5,12 +5,13 @@ from uuid import UUID
 
 from django.db import transaction
 
-from memory import access, limits
+from lorecore import limits
+from lorecore.errors import Forbidden, Invalid, NotFound
+from memory import access
 from memory.models import Case, Expectation, Status
 from memory.write.redaction import redact
 from memory.write.traces import LONGEST_QUERY
 from permissions.actor import Actor
-from permissions.errors import Forbidden, Invalid, NotFound
 from permissions.names import as_ids
 from permissions.roles import Role
 

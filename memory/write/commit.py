@@ -6,11 +6,11 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from lorecore.errors import Conflict
 from memory import access
 from memory.models import Edge, EdgeType, Memory, Status
 from memory.write import blanking, copies, journal, locks
 from permissions.actor import Actor
-from permissions.errors import Conflict
 from permissions.roles import Role
 
 # A summary of a memory is out of date, or too widely seen, once one of these changes.

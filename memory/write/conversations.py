@@ -9,17 +9,18 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
-from memory import access, limits, private_text, wakeups
-from memory.cleaning import clean
+from lorecore import limits
+from lorecore.cleaning import clean
+from lorecore.errors import Conflict, Forbidden, NotFound
+from memory import access, private_text, wakeups
 from memory.models import Conversation, Message, MessageRole
 from memory.models.sources import key_or_erased
-from memory.recall import index
+from memory.search import index
 from memory.write import feedback, keys, locks
 from memory.write.drafts import check_not_future, check_subject, prepare
 from memory.write.redaction import redact
 from permissions import events
 from permissions.actor import Actor
-from permissions.errors import Conflict, Forbidden, NotFound
 from permissions.models import Subject
 from permissions.roles import Role
 

@@ -15,7 +15,7 @@ from memory.access import withheld
 from memory.access.withheld import Span
 from memory.kinds import DIGESTS, Kind
 from memory.models import Citation, Edge, EdgeType, Memory, Message, Status
-from memory.recall import index
+from memory.search import index
 from memory.write import blanking, journal
 from permissions import events
 from permissions.actor import Actor
@@ -93,7 +93,7 @@ def _trim(
         provenance = episode.provenance | {"cites": [ids for _, ids in kept]}
         changes = {"text": episode.text, "provenance": provenance}
         blanking.blank_history([episode])
-        writer = Actor.for_job("summarize", episode.scope, custodian=True)
+        writer = Actor.for_job("summarize", episode.scope, system=True)
         journal.update(writer, [episode], "updated", changes | journal.derived_columns(episode))
         blanking.withdraw_digests_of(actor, [episode])
 
@@ -113,7 +113,7 @@ def _share_restriction(originals: Sequence[Memory], *, restricted: bool) -> None
     """A copy gets no readers of its own, since they have the original. Opening brings it back."""
     for promoted in _promoted(originals).exclude(restricted=restricted).select_related("scope"):
         if _has_no_open_source(promoted) if restricted else _followed_its_source(promoted):
-            follower = Actor.for_job(FOLLOWER, promoted.scope, custodian=True)
+            follower = Actor.for_job(FOLLOWER, promoted.scope, system=True)
             if restricted:
                 promoted.principal_grants.all().delete()
                 promoted.team_grants.all().delete()

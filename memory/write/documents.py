@@ -6,15 +6,16 @@ from typing import Any
 
 from django.db import transaction
 
-from memory import access, limits, wakeups
+from lorecore import limits
+from lorecore.errors import Invalid
+from memory import access, wakeups
 from memory.models import Document
-from memory.recall import index
+from memory.search import index
 from memory.write import locks
 from memory.write.drafts import check_subject
 from memory.write.redaction import redact
 from permissions import events
 from permissions.actor import Actor
-from permissions.errors import Invalid
 from permissions.models import Subject
 from permissions.roles import Role
 

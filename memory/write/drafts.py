@@ -9,11 +9,11 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from memory import limits
-from memory.cleaning import map_strings
+from lorecore import limits
+from lorecore.cleaning import map_strings
+from lorecore.errors import Invalid
 from memory.kinds import Kind
 from memory.write.redaction import redact
-from permissions.errors import Invalid
 from permissions.models import Principal
 
 CLOCK_SKEW = timedelta(days=1)

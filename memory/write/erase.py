@@ -10,16 +10,16 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from lorecore.errors import Conflict, Forbidden
 from memory import access, wakeups
 from memory.access.withheld import SHORTEST_REPEAT
 from memory.models import Citation, Conversation, Document, Edge, EdgeType, Memory, Message, Status
-from memory.recall import index
+from memory.search import index
 from memory.write import blanking, checkpoints, keys, locks, queries
 from memory.write.blanking import MARK, Span
 from memory.write.commit import checkout, require_version
 from permissions import events
 from permissions.actor import Actor
-from permissions.errors import Conflict, Forbidden
 from permissions.models import Subject
 from permissions.roles import Role
 

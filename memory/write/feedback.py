@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
+from lorecore.errors import Invalid
 from memory import access
 from memory.kinds import Kind
 from memory.models import Feedback, Memory, Message, MessageRole, Signal
@@ -17,7 +18,6 @@ from memory.write.commit import require_status
 from memory.write.revise import EDITABLE
 from permissions import events
 from permissions.actor import Actor
-from permissions.errors import Invalid
 from permissions.models import Subject
 
 OUTCOMES = (Signal.SUCCEEDED, Signal.FAILED)

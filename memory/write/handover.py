@@ -5,12 +5,12 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from lorecore.errors import Conflict
 from memory import access
 from memory.models import Memory, MemoryPrincipalGrant, MemoryTeamGrant, Status
 from memory.write import locks
-from permissions import events, grants, holdings, people
+from permissions import assignments, events, grants, people
 from permissions.actor import Actor
-from permissions.errors import Conflict
 from permissions.models import Principal, Scope, ScopeKind, Subject, Team
 from permissions.roles import Role
 
@@ -58,8 +58,8 @@ def _orphans(memory_ids: Sequence[UUID]) -> Iterator[tuple[Scope, list[Memory]]]
     holding = Memory.objects.filter(id__in=memory_ids).values("scope")
     for scope in Scope.objects.filter(id__in=holding).order_by("id"):
         locks.lock_scopes([scope.id])
-        custodian = Actor.for_job("hand over", scope, custodian=True)
-        if orphans := list(_unread(access.memories(custodian).filter(id__in=memory_ids))):
+        system = Actor.for_job("hand over", scope, system=True)
+        if orphans := list(_unread(access.memories(system).filter(id__in=memory_ids))):
             yield scope, orphans
 
 
@@ -84,7 +84,7 @@ def _unread(memories: QuerySet[Memory]) -> QuerySet[Memory]:
 
 
 def _takers(scope: Scope, heir: Principal | None) -> list[Principal]:
-    if heir and scope.id in holdings.of_each([heir])[0].roles[heir.id]:
+    if heir and scope.id in assignments.of_each([heir])[0].roles[heir.id]:
         return [heir]
     if admins := list(grants.admins_of(scope)):
         return admins

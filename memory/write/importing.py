@@ -15,9 +15,11 @@ from django.db import transaction
 from django.db.models import Max, Q
 from django.utils.functional import cached_property
 
-from memory import access, limits
+from lorecore import limits
+from lorecore.cleaning import map_strings
+from lorecore.errors import Conflict
+from memory import access
 from memory.access.subjects import pseudonym
-from memory.cleaning import map_strings
 from memory.kinds import DIGESTS
 from memory.models import Citation, Conversation, Edge, Memory, Revision, Status
 from memory.write import conversations, copies, duplicates, journal, locks, sharing, succession
@@ -27,7 +29,6 @@ from memory.write.redaction import redact
 from memory.write.subject_erasure import erasures_in
 from permissions import events
 from permissions.actor import Actor
-from permissions.errors import Conflict
 from permissions.models import Scope
 from permissions.names import as_ids
 from permissions.roles import Role

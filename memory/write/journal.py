@@ -14,7 +14,7 @@ from memory.entities import entity_keys
 from memory.models import Memory, Revision
 from memory.models.sources import SUBJECT_LABEL
 from memory.normalising import normalised
-from memory.recall import index
+from memory.search import index
 from memory.write import outflow
 from memory.write.drafts import COLUMNS
 from permissions import events

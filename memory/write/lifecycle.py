@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
+from lorecore.errors import Conflict, Forbidden, Invalid
 from memory import access
 from memory.kinds import RESOLVABLE, RULES, Kind
 from memory.models import Authority, Edge, EdgeType, Memory, Status
@@ -14,7 +15,6 @@ from memory.write import authority, succession
 from memory.write.commit import checkout, commit, commit_many, require_status, require_version
 from permissions import events
 from permissions.actor import Actor
-from permissions.errors import Conflict, Forbidden, Invalid
 from permissions.models import Subject
 from permissions.roles import Role
 from permissions.versions import stale

@@ -3,6 +3,7 @@
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from lorecore.errors import Forbidden
 from memory import access
 from memory.kinds import RESOLVABLE, RULES
 from memory.models import Authority, Citation, Conversation, EdgeType, Memory, Status
@@ -11,7 +12,6 @@ from memory.write import authority, lifecycle, succession
 from memory.write.commit import checkout, commit, commit_many
 from memory.write.drafts import Passage
 from permissions.actor import Actor
-from permissions.errors import Forbidden
 from permissions.roles import Role
 
 

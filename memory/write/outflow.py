@@ -6,9 +6,9 @@ By then the gate hides it from them, and its own events with it, so they are tol
 from collections.abc import Sequence
 from typing import Any
 
-from memory.access.sight import kinds_linked_into
+from memory.access.rights import kinds_linked_into
 from memory.models import Memory, Status
-from permissions import events, holdings
+from permissions import assignments, events
 from permissions.actor import Actor
 from permissions.models import Link
 
@@ -21,7 +21,7 @@ def announce_withdrawals(actor: Actor, memories: Sequence[Memory], changes: dict
         return
     outgoing = Link.objects.filter(source__in={one.scope_id for one in crossing}, ended_at=None)
     target_ids = list(outgoing.values_list("target", flat=True))
-    for link in holdings.live_links(target_ids) if target_ids else ():
+    for link in assignments.live_links(target_ids) if target_ids else ():
         kinds = kinds_linked_into([link.target_id], [link])[link.source_id]
         was_carried = any(one.scope_id == link.source_id and one.kind in kinds for one in crossing)
         if was_carried and (ends or changes["kind"] not in kinds):

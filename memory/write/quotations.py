@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from memory.recall.terms import CJK, LETTER, fold
+from memory.search.terms import CJK, LETTER, fold
 from memory.write.blanking import Span
 from memory.write.traces import LONGEST_QUERY
 

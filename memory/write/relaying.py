@@ -5,9 +5,9 @@ import re
 from memory import access
 from memory.kinds import RULES, Kind
 from memory.models import MessageRole
-from memory.recall import quotations
-from memory.recall.entries import DOCUMENT
-from memory.recall.terms import terms
+from memory.search import quotations
+from memory.search.entries import DOCUMENT
+from memory.search.terms import terms
 from permissions.actor import Actor
 
 # What agents are told to follow.

@@ -8,13 +8,14 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from memory import access, limits
+from lorecore import limits
+from lorecore.errors import Conflict, Forbidden, Problem
+from memory import access
 from memory.kinds import POLICY
 from memory.models import Authority, Citation, EdgeType, Memory, Status
 from memory.write import authority, duplicates, journal, locks, relaying, sharing, succession
 from memory.write.drafts import COLUMNS, Draft, check_subject, check_window, prepare
 from permissions.actor import Actor
-from permissions.errors import Conflict, Forbidden, Problem
 from permissions.roles import Role
 
 # A batch lets go of the scope's lock this often, so that other writers get a turn.

@@ -91,14 +91,14 @@ def _with_subjects(actor: Actor, agent: Principal, since: datetime) -> Actor:
     of_subjects = _affected(actor, agent, since).exclude(subject="")
     for scope_id in of_subjects.values_list("scope_id", flat=True).distinct():
         if actor.roles[scope_id] == Role.ADMIN:
-            browse(actor, actor.holdings.scopes[scope_id])
+            browse(actor, actor.assignments.scopes[scope_id])
     return actor
 
 
 def _affected(actor: Actor, agent: Principal, since: datetime) -> QuerySet[Memory]:
     """What it wrote to, and what a job replaced with one of those."""
     written = Revision.objects.filter(author=agent, at__gte=since).values("memory")
-    seen = access.sight(actor)
+    seen = access.effective_permissions(actor)
     # History does not cross a link.
     own = access.memories(actor).filter(Q(scope__in=seen.roles) | Q(id__in=seen.granted))
     return own.filter(Q(id__in=written) | Q(superseded_by__in=written, updated_at__gte=since))

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.db import transaction
 
+from lorecore.errors import Conflict, Forbidden, Invalid
 from memory import access
 from memory.models import Authority, Edge, EdgeType, Memory, Status
 from memory.write import authority, journal, relaying, sharing, succession
@@ -14,7 +15,6 @@ from memory.write.commit import checkout, commit, require_status, require_versio
 from memory.write.drafts import COLUMNS, check_window, prepare
 from permissions import events
 from permissions.actor import Actor
-from permissions.errors import Conflict, Forbidden, Invalid
 from permissions.roles import Role
 
 # Whoever changes one of these has put their own word to the memory.

@@ -6,12 +6,12 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from lorecore.errors import Forbidden, NotFound
 from memory import access
 from memory.models import Memory, MemoryPrincipalGrant, MemoryTeamGrant, Revision
 from memory.write import handover, locks
-from permissions import directory, events, grants, holdings
+from permissions import assignments, directory, events, grants
 from permissions.actor import Actor
-from permissions.errors import Forbidden, NotFound
 from permissions.models import Principal, Subject
 from permissions.names import as_ids
 from permissions.roles import Role
@@ -50,7 +50,7 @@ def _unshare(actor: Actor, row: MemoryGrant) -> None:
 
 def visible_grants(actor: Actor) -> list[QuerySet]:
     """Those on memories that the actor sees other than through a link."""
-    seen = access.sight(actor)
+    seen = access.effective_permissions(actor)
     memories = access.memories(actor).filter(Q(scope__in=seen.roles) | Q(id__in=seen.granted))
     related = ("content_object__scope", "permission")
     return [
@@ -89,7 +89,7 @@ def grant_authors(actor: Actor, memory: Memory) -> None:
     for holder, role in roles.items():
         grants.assign(holder, role, memory)
     # Cheaper than reading the rights again, which a batch would do for each of its items.
-    access.sight(actor).granted[memory.id] = Role.WRITER
+    access.effective_permissions(actor).granted[memory.id] = Role.WRITER
 
 
 def ungrant_authors(actor: Actor, memory: Memory) -> None:
@@ -103,7 +103,7 @@ def ungrant_authors(actor: Actor, memory: Memory) -> None:
 
 def _present_roles(authors: list[Principal], memory: Memory) -> dict[Principal, Role]:
     """Restricting must not let an author back in who has left the scope."""
-    held = zip(authors, holdings.of_each(authors) if authors else [], strict=True)
+    held = zip(authors, assignments.of_each(authors) if authors else [], strict=True)
     roles = {one: own.roles[one.id].get(memory.scope_id, Role.NONE) for one, own in held}
     return {one: min(role, Role.WRITER) for one, role in roles.items() if role}
 

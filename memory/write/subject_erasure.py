@@ -9,6 +9,7 @@ from django.db.models import Max, Q, Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from lorecore.errors import Invalid
 from memory import access
 from memory.access.subjects import pseudonym
 from memory.models import Case, IndexEntry, Status, Trace
@@ -17,7 +18,6 @@ from memory.write.drafts import check_subject
 from memory.write.sweeps.places import tokens
 from permissions import events, people
 from permissions.actor import Actor
-from permissions.errors import Invalid
 from permissions.models import Event, Scope, ScopeKind
 from permissions.roles import Role
 
@@ -42,12 +42,12 @@ def erase_subject(
     target = access.get_scope(actor, scope, need=Role.ADMIN)
     if not check_subject(subject):
         raise Invalid("subject: this may not be blank.")
-    custodian = Actor.for_job("erase", target, custodian=True)
+    system = Actor.for_job("erase", target, system=True)
     if not dry_run:
         locks.lock_scopes([target.id])
-    memories = access.memories(custodian).filter(scope=target, subject=subject)
-    conversations = access.conversations(custodian, erased=True).filter(subject=subject)
-    documents = access.documents(custodian, erased=True).filter(subject=subject)
+    memories = access.memories(system).filter(scope=target, subject=subject)
+    conversations = access.conversations(system, erased=True).filter(subject=subject)
+    documents = access.documents(system, erased=True).filter(subject=subject)
     traces = Trace.objects.filter(subject=subject, scope_ids__contains=[target.id])
     if not dry_run:
         # No message is added meanwhile. One lock each could fill Postgres's table of locks.
@@ -55,7 +55,7 @@ def erase_subject(
     counts: dict[str, Any] = {
         "memories": memories.exclude(status=Status.ERASED).count(),
         "conversations": conversations.filter(erased_at=None).count(),
-        "messages": access.messages(custodian).filter(conversation__subject=subject).count(),
+        "messages": access.messages(system).filter(conversation__subject=subject).count(),
         "documents": documents.filter(erased_at=None).count(),
         "traces": traces.count(),
     }
@@ -63,7 +63,7 @@ def erase_subject(
         return Receipt(**counts, id=None)
     # Before subjects had a column, their memories could be promoted.
     copies = blanking.derived_from(list(memories.only("id"))).exclude(id__in=memories)
-    erase.erase_checked_out(custodian, list(copies))
+    erase.erase_checked_out(system, list(copies))
     entries = IndexEntry.objects.filter(scope_id=target.id, subject=subject)
     Case.objects.filter(expectations__record_id__in=entries.values("record_id")).delete()
     for rows in (traces, entries, memories.only("id"), conversations, documents.only("id")):

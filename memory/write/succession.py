@@ -5,13 +5,14 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from memory import access, limits
+from lorecore import limits
+from lorecore.errors import Invalid
+from memory import access
 from memory.models import Edge, EdgeType, Memory, Status
 from memory.write import authority
 from memory.write.commit import commit, require_status
 from permissions import events
 from permissions.actor import Actor
-from permissions.errors import Invalid
 from permissions.models import Subject
 from permissions.roles import Role
 

@@ -11,13 +11,13 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.utils import timezone
 
+from lorecore.statements import array, fetch
 from memory import access
-from memory.access import Reach
+from memory.access import ScopeFilter
 from memory.models import Memory, Trace
-from memory.recall.hits import Hit
+from memory.search.hits import Hit
 from memory.write.redaction import redact
 from permissions.actor import Actor
-from permissions.statements import array, fetch
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ def record(
     actor: Actor,
     call: str,
     query: str,
-    reach: Reach | None,
+    scope_filter: ScopeFilter | None,
     mode: str,
     served: Sequence[Row],
     skipped: Sequence[Row] = (),
@@ -69,7 +69,7 @@ def record(
                 "author": principal.id,
                 "acting_for": actor.acting_for and actor.acting_for.id,
                 "person": principal.owner_id or principal.id,
-                "scope_ids": array(_covered(actor, reach)),
+                "scope_ids": array(_covered(actor, scope_filter)),
                 "subject": actor.subject,
                 "call": call,
                 "query": redact(query[: LONGEST_QUERY + LONGEST_SECRET])[:LONGEST_QUERY],
@@ -110,11 +110,11 @@ def forget_old_traces() -> None:
         pass
 
 
-def _covered(actor: Actor, reach: Reach | None) -> list[UUID]:
-    seen = access.sight(actor)
-    scope_ids = reach.scope_ids if reach else {*seen.roles, *seen.granted_scope_ids}
-    if actor.subject and reach:
+def _covered(actor: Actor, scope_filter: ScopeFilter | None) -> list[UUID]:
+    seen = access.effective_permissions(actor)
+    scope_ids = scope_filter.scope_ids if scope_filter else {*seen.roles, *seen.granted_scope_ids}
+    if actor.subject and scope_filter:
         # Erasing the same id in one of these is about somebody else.
-        scope_ids -= reach.surroundings
+        scope_ids -= scope_filter.surroundings
     # A narrowed token can name a linked project, which is outside its own limits.
     return sorted(filter(actor.limits.covers, scope_ids)) or sorted(actor.limits.scope_ids or ())

@@ -20,7 +20,7 @@ app = typer.Typer(
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from memory.version import version
+        from lorecore.version import version
 
         print(f"teamlore {version()}")
         raise typer.Exit

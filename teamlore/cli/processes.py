@@ -43,7 +43,7 @@ def prepare(report_to: Annotated[int, typer.Option()], demo: bool = False) -> No
     """The part of `serve` that needs Django. It reports its links to a file descriptor."""
     folder = environment.load()
     start_django()
-    from memory import providers
+    from memory import inference
     from teamlore import onboarding
     from teamlore.operations import connection, schema
 
@@ -56,7 +56,7 @@ def prepare(report_to: Annotated[int, typer.Option()], demo: bool = False) -> No
     connection.close_all()
     with os.fdopen(report_to, "w") as report:
         print(json.dumps(links), file=report)
-    if providers.download_models(lambda line: print(line, file=sys.stderr)):
+    if inference.download_models(lambda line: print(line, file=sys.stderr)):
         print(WITHOUT_MODELS, file=sys.stderr)
 
 

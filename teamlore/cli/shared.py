@@ -50,7 +50,7 @@ def explained() -> Iterator[None]:
     import psycopg
     from django import db
 
-    from permissions.errors import Problem
+    from lorecore.errors import Problem
 
     try:
         yield

@@ -9,7 +9,15 @@ import structlog
 from django.core.exceptions import ImproperlyConfigured
 from structlog.typing import EventDict
 
-OWN_PACKAGES = ("teamlore", "permissions", "memory", "agents", "federation", "dashboard")
+OWN_PACKAGES = (
+    "teamlore",
+    "lorecore",
+    "permissions",
+    "memory",
+    "agents",
+    "federation",
+    "dashboard",
+)
 # These speak of connections, files and code. Any other exception may quote its input.
 QUOTABLE_EXCEPTIONS = {
     "ConnectionError",

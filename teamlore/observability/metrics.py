@@ -18,7 +18,7 @@ from prometheus_client import multiprocess
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from memory import chores
+from memory import background
 from permissions.models import Organisation
 from teamlore.observability import tasks
 from teamlore.operations import connection, heartbeats
@@ -57,12 +57,12 @@ def _from_postgres() -> Iterator[Metric]:
     totals: Counter[str] = Counter()
     try:
         for organisation in Organisation.objects.all():
-            totals.update(chores.pending(organisation))
+            totals.update(background.pending(organisation))
     finally:
         db.connection.close()
     pending = GaugeMetricFamily("teamlore_pending", "Unfinished background work.", labels=["chore"])
-    for chore, count in totals.items():
-        pending.add_metric([chore], count)
+    for task, count in totals.items():
+        pending.add_metric([task], count)
     yield pending
 
 

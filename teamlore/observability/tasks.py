@@ -10,8 +10,8 @@ from typing import Any
 from celery import Task, signals
 from structlog.contextvars import bind_contextvars, clear_contextvars
 
-from memory.wakeups import CHORE_TASK
-from permissions import valkey
+from lorecore import valkey
+from memory.wakeups import RUN_TASK
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ def keep_djangos_logging(**_: Any) -> None:
 
 
 def _label(task: Task) -> str:
-    return f"chore.{task.request.args[0]}" if task.name == CHORE_TASK else task.name
+    return f"chore.{task.request.args[0]}" if task.name == RUN_TASK else task.name
 
 
 @signals.task_prerun.connect

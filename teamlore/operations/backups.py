@@ -13,8 +13,8 @@ from typing import IO, Any
 from django.conf import settings
 from psycopg.conninfo import make_conninfo
 
-from memory.recall import vector_index
-from memory.version import version
+from lorecore.version import version
+from memory.search import vector_index
 from teamlore.embedded import binaries
 from teamlore.embedded.errors import OperatorError
 from teamlore.embedded.folder import DataFolder

@@ -5,7 +5,7 @@ import socket
 
 import redis
 
-from permissions import valkey
+from lorecore import valkey
 
 INTERVAL_SECONDS = 2
 DEAD_AFTER_SECONDS = 10

@@ -6,7 +6,7 @@ from typing import Any
 import psycopg
 from django.db.migrations.loader import MigrationLoader
 
-from memory.version import version
+from lorecore.version import version
 from teamlore.embedded.errors import OperatorError
 
 Migration = tuple[str, str]

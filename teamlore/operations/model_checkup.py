@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from memory import providers
-from memory.providers import ModelUnavailable, hub, integrity, llm, packing, runner
-from memory.providers.llm import client
+from memory import inference
+from memory.inference import ModelUnavailable, hub, integrity, llm, packing, runner
+from memory.inference.llm import client
 from teamlore.operations.findings import Finding, Verdict
 
 TEXT = "The build is green."
@@ -13,7 +13,7 @@ TEXT = "The build is green."
 
 def examine() -> Iterator[Finding]:
     yield from _local_models()
-    if not isinstance(providers.get_embedder(), providers.LocalEmbedder):
+    if not isinstance(inference.get_embedder(), inference.LocalEmbedder):
         yield _embedding_endpoint()
     if (endpoint := llm.configured()) and endpoint.daily_calls:
         fault = client.rehearse(endpoint)
@@ -22,13 +22,13 @@ def examine() -> Iterator[Finding]:
 
 
 def _local_models() -> Iterator[Finding]:
-    models = providers.models_in_use()
+    models = inference.models_in_use()
     missing = [model for model in models if not hub.cached_folder(model).is_dir()]
     faults = [fault for model in models if model not in missing and (fault := _fault(model))]
     if not (missing or faults):
         try:
-            providers.default_embedder().embed([TEXT])
-            providers.rerank(TEXT, [TEXT])
+            inference.default_embedder().embed([TEXT])
+            inference.rerank(TEXT, [TEXT])
         except ModelUnavailable as error:
             faults.append(str(error))
     for fault in faults:
@@ -54,7 +54,7 @@ def _fault(model: str) -> str | None:
 
 def _embedding_endpoint() -> Finding:
     try:
-        [vector] = providers.get_embedder().embed([TEXT])
+        [vector] = inference.get_embedder().embed([TEXT])
     except ModelUnavailable as error:
         return Finding(Verdict.FAIL, "embedder", f"{error} Search is by keyword.")
     return Finding(Verdict.OK, "embedder", f"the endpoint gives {len(vector)} dimensions")

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.urls import get_resolver
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from memory import limits
+from lorecore import limits
 from teamlore.asgi import application
 from teamlore.observability.requests import Observed
 from teamlore.operations import trimming

@@ -7,8 +7,8 @@ from typing import Any
 
 from celery import bootsteps
 
-from memory.chores import CHORES
-from permissions import valkey
+from lorecore import valkey
+from memory.background import BACKGROUND_TASKS
 from teamlore.celery import app
 from teamlore.operations import heartbeats, trimming
 
@@ -46,7 +46,7 @@ def run() -> None:
     app.Worker(
         pool_cls="threads",
         # A chore takes one thread at most, so a long job never holds up embedding.
-        concurrency=len(CHORES) + SPARE_THREADS,
+        concurrency=len(BACKGROUND_TASKS) + SPARE_THREADS,
         # At a limit, this pool pauses for seconds before it fetches more.
         prefetch_multiplier=0,
         hostname=f"worker-{os.getpid()}@{socket.gethostname()}",

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memory import limits
+from lorecore import limits
 from tests.access.routes import SAMPLES, send, undone
 
 pytestmark = pytest.mark.django_db

@@ -1,8 +1,8 @@
 import pytest
 
+from lorecore.errors import Forbidden
 from memory import access
 from permissions import grants, projects, teams
-from permissions.errors import Forbidden
 from permissions.roles import Role
 from tests.cast import BILLING, SEARCH
 

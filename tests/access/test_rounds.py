@@ -7,9 +7,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from agents.sockets import load_actors
+from lorecore.errors import Unauthenticated
 from memory.access import following
 from memory.api import rounds
-from permissions.errors import Unauthenticated
 from permissions.roles import Role
 from tests.cast import BILLING, SEARCH
 

@@ -10,7 +10,7 @@ from bench.capture import extract as scoring
 from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Relation, Turn
 from memory.capture.quick import reader
 from memory.capture.quick.candidates import candidates_in
-from memory.providers import hub
+from memory.inference import hub
 from training.extraction import examples
 
 MONDAY = datetime(2023, 5, 8, 9, tzinfo=UTC)

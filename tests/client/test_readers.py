@@ -7,7 +7,7 @@ import pytest
 import zstandard
 from rich.progress import Progress
 
-from memory import limits
+from lorecore import limits
 from teamlore_client.importers.run import import_paths
 from tests.client.samples import (
     Reading,

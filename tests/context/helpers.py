@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from memory.recall import index
+from memory.search import index
 from tests.cast import BILLING
 
 

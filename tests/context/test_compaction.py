@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lorecore.errors import Invalid
 from memory.context.compaction import keeping
 from memory.context.compaction.compact import compact
-from memory.providers import ModelUnavailable
-from permissions.errors import Invalid
+from memory.inference import ModelUnavailable
 
 LOG = "".join(f"worker {line} finished its batch in {line * 7} ms\n" for line in range(200))
 CODE = "```python\n" + "".join(f"total_{line} = add({line}, 1)\n" for line in range(200)) + "```"

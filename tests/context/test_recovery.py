@@ -6,9 +6,9 @@ import time_machine
 from django.db import connection
 from django.utils import timezone
 
+from lorecore import valkey
 from memory.write.drafts import Draft, Origin
 from memory.write.remember import remember
-from permissions import valkey
 from permissions.actor import Actor
 from tests.cast import BILLING
 from tests.context.helpers import admitted, context, embed

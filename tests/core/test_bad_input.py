@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memory import limits
+from lorecore import limits
 from memory.api.memory_inputs import MemoryInput
 from tests.cast import BILLING
 

@@ -7,7 +7,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SERVER = ("teamlore", "permissions", "memory", "agents", "federation", "dashboard")
+SERVER = ("teamlore", "lorecore", "permissions", "memory", "agents", "federation", "dashboard")
 
 
 def anchors(page):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory import limits
+from lorecore import limits
 from memory.write.redaction import redact
 from tests.cast import BILLING
 from tests.database import stored_anywhere

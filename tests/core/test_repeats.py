@@ -44,7 +44,7 @@ def test_typing_habits_do_not(repeat):
 def reconcile(cast, memory, other, relation):
     """As if the judge had said so."""
     memory, other = (Memory.objects.get(id=one["id"]) for one in (memory, other))
-    job = Actor.for_job("reconcile", cast.billing, custodian=True)
+    job = Actor.for_job("reconcile", cast.billing, system=True)
     links.store(actor=job, memory=memory, found=[(other, relation)])
 
 

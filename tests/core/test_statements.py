@@ -1,7 +1,7 @@
 from django.db import connection
 
+from lorecore.statements import Lookup, array, fetch
 from memory.models import Memory
-from permissions.statements import Lookup, array, fetch
 
 AWKWARD = ["", "NULL", 'a "quote"', "back\\slash", "{braces}, and a comma", "100%s", "it's"]
 

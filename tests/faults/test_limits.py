@@ -13,7 +13,7 @@ import httpx
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from memory import limits
+from lorecore import limits
 from tests.faults.listener import Listener
 from tests.faults.writers import everything
 

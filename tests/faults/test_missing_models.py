@@ -3,8 +3,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from memory import providers
-from memory.providers import hub
+from memory import inference
+from memory.inference import hub
 from tests.faults.writers import Writers, assert_each_exists_once
 from tests.server import Server
 
@@ -44,7 +44,7 @@ def test_without_models_search_is_by_keyword_and_catches_up_when_they_arrive(
         assert answer["results"]
         assert writers.failures == []
 
-        embedder = hub.prepare(providers.default_embedder().model)
+        embedder = hub.prepare(inference.default_embedder().model)
         (models / embedder.name).symlink_to(embedder)
 
         assert_each_exists_once(server, team, writers.acknowledged)

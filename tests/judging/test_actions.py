@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.recall.check import commands
-from memory.recall.check.actions import STEP_CHARACTERS, steps_of
-from memory.recall.check.wording import as_pair
+from memory.rules import commands
+from memory.rules.actions import STEP_CHARACTERS, steps_of
+from memory.rules.wording import as_pair
 
 
 def texts(action):

@@ -6,8 +6,8 @@ import pytest
 import time_machine
 
 from memory.models import IndexEntry
-from memory.recall.check import vectors
-from memory.recall.check.gaps import Gap
+from memory.rules import vectors
+from memory.rules.gaps import Gap
 from tests.cast import BILLING, SEARCH, settle
 from training.judging import datasets
 

@@ -3,8 +3,8 @@
 import pytest
 
 from memory.models import Edge, EdgeType
-from memory.recall.check import verdict
-from memory.recall.check.gaps import Gap
+from memory.rules import verdict
+from memory.rules.gaps import Gap
 from tests.judging.test_check import MONGO, USE_MONGO, bash, check, texts, write
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memory.providers import judge
+from memory.inference import judge
 from memory.write.reconcile import cues
 
 

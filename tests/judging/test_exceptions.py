@@ -2,7 +2,7 @@
 
 import pytest
 
-from memory.recall.check.exceptions import parted
+from memory.rules.exceptions import parted
 from tests.judging.test_check import bash, check
 
 

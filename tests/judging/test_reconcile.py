@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from memory.providers import judge
-from memory.recall import index
+from memory.inference import judge
+from memory.search import index
 from memory.write.drafts import Draft
 from memory.write.reconcile import job, judges, neighbours
 from memory.write.remember import remember

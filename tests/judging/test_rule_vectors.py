@@ -5,10 +5,10 @@ from importlib import import_module
 import pytest
 from django.db import connection
 
+from memory.inference import LocalEmbedder
 from memory.models import RuleVectors
-from memory.providers import LocalEmbedder
-from memory.recall import statement_vectors
-from memory.recall.check import vectors
+from memory.rules import vectors
+from memory.search import statement_vectors
 from tests.cast import BILLING, as_if_committed
 from tests.judging.test_check import MONGO, USE_MONGO, check
 

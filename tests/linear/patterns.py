@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PACKAGES = ("agents", "dashboard", "federation", "memory", "permissions", "teamlore")
+PACKAGES = ("agents", "dashboard", "federation", "lorecore", "memory", "permissions", "teamlore")
 FOLDERS = [*(ROOT / name for name in PACKAGES), ROOT / "client" / "teamlore_client"]
 ANCHORED = {"match", "fullmatch"}
 FUNCTIONS = ANCHORED | {"compile", "search", "findall", "finditer", "split", "sub", "subn"}

@@ -27,7 +27,7 @@ def test_every_pattern_is_linear(found):
 
 def test_patterns_are_found_in_lists_in_calls_and_in_the_client(found):
     places = [use.place for use in found]
-    assert places.count("memory.recall.check.commands.MEANINGS") > 20
+    assert places.count("memory.rules.commands.MEANINGS") > 20
     assert any(":" in place for place in places)
     assert any(place.startswith("teamlore_client.") for place in places)
 

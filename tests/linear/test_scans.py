@@ -7,13 +7,14 @@ from pathlib import Path
 import pytest
 
 from dashboard import diffs, markup
-from memory import cleaning, served
+from lorecore import cleaning
+from memory import served
 from memory.capture import dates as capture_dates
 from memory.capture import details, pieces, prose
 from memory.context import salience, tokens, writing
-from memory.recall import dates, passages, query, terms, traits
-from memory.recall.check import actions, exceptions, wording
-from memory.recall.hints import prompt
+from memory.rules import actions, exceptions, wording
+from memory.search import dates, passages, query, terms, traits
+from memory.search.hints import prompt
 from memory.upkeep.summarize import sentences
 from memory.write import redaction
 from memory.write.reconcile import attributes, cues

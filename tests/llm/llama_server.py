@@ -14,7 +14,7 @@ import safetensors
 from filelock import FileLock
 from huggingface_hub import hf_hub_download
 
-from memory.providers.config import model_cache
+from memory.inference.config import model_cache
 from teamlore.embedded import binaries
 from teamlore.embedded.supervisor import Program, Supervisor
 

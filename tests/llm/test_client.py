@@ -8,8 +8,8 @@ import time_machine
 from django.core.exceptions import ImproperlyConfigured
 from django.utils import timezone
 
-from memory.providers import llm
-from memory.providers.llm import usage
+from memory.inference import llm
+from memory.inference.llm import usage
 from teamlore import addresses
 from tests.language_model import Body, Drop, Hang, StandIn, Status, Trickle, completion
 

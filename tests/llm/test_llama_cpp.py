@@ -7,9 +7,9 @@ import httpx
 import pydantic
 import pytest
 
-from memory.providers import llm
-from memory.providers.llm import material, usage
-from memory.providers.prompts import Prompt
+from memory.inference import llm
+from memory.inference.llm import material, usage
+from memory.inference.prompts import Prompt
 from tests.llm import llama_server
 
 

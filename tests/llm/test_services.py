@@ -6,9 +6,9 @@ import pkgutil
 import numpy as np
 import pytest
 
-from memory.providers import llm, prompts
-from memory.providers.embedder import RemoteEmbedder
-from memory.providers.llm import usage
+from memory.inference import llm, prompts
+from memory.inference.embedder import RemoteEmbedder
+from memory.inference.llm import usage
 from teamlore.operations import model_checkup
 from tests.llm import services
 from tests.llm.services import KEY
@@ -70,7 +70,7 @@ def test_a_wrong_key_is_named_and_not_tried_again_at_once(service, scope, note, 
 @pytest.mark.parametrize("service", EMBEDDING, indirect=True)
 def test_each_text_gets_its_own_vector(service, monkeypatch):
     monkeypatch.setenv("OPENAI_ORG_ID", "ambient")
-    monkeypatch.setattr("memory.providers.embedder.URGENT_TIMEOUT_SECONDS", 30)
+    monkeypatch.setattr("memory.inference.embedder.URGENT_TIMEOUT_SECONDS", 30)
     embedder = RemoteEmbedder("vectors", service.url.replace("chat/completions", "embeddings"), KEY)
     for urgent in (False, True):
         vectors = embedder.embed([str(number) for number in range(130)], urgent=urgent)
@@ -83,7 +83,7 @@ def test_each_text_gets_its_own_vector(service, monkeypatch):
 @pytest.mark.parametrize(("key", "verdict"), [(KEY, "ok"), ("wrong", "FAIL")])
 def test_doctor_tries_both_endpoints(service, settings, monkeypatch, key, verdict):
     monkeypatch.setattr(model_checkup, "TEXT", "1")
-    monkeypatch.setattr("memory.providers.models_in_use", list)
+    monkeypatch.setattr("memory.inference.models_in_use", list)
     settings.TEAMLORE_EMBEDDER_URL = service.url
     settings.TEAMLORE_LLM_KEY = settings.TEAMLORE_EMBEDDER_KEY = key
     found = {finding.part: finding.verdict for finding in model_checkup.examine()}

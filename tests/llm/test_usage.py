@@ -12,11 +12,11 @@ import time_machine
 from django.db import connection, transaction
 from django.utils import timezone
 
-from memory.providers import llm
-from memory.providers.llm import usage
+from lorecore.errors import Forbidden
+from memory.inference import llm
+from memory.inference.llm import usage
 from permissions import people, projects
 from permissions.actor import Actor
-from permissions.errors import Forbidden
 from tests.language_model import Status
 
 SUMMARY = {"sentences": [{"sources": [1], "text": "A summary."}]}
@@ -25,7 +25,7 @@ import sys, django
 django.setup()
 from concurrent.futures import ThreadPoolExecutor
 from memory.models import Memory
-from memory.providers import llm
+from memory.inference import llm
 memory = Memory.objects.select_related("scope").get()
 print("ready", flush=True)
 sys.stdin.read()

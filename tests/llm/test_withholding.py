@@ -4,8 +4,8 @@ import pytest
 from django.utils import timezone
 
 from memory.capture.drafts import Turn
+from memory.inference import llm
 from memory.models import Citation, Conversation, Memory, Message
-from memory.providers import llm
 from permissions import projects
 from permissions.models import Scope
 from tests.language_model import Status

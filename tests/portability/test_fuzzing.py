@@ -8,7 +8,7 @@ from django.db import transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memory import limits
+from lorecore import limits
 from tests.cast import BILLING
 from tests.fuzzing import corrupted, mutated
 from tests.portability.test_round_trip import COPY, export, file  # noqa: F401 (a fixture)

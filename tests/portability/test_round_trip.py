@@ -5,9 +5,10 @@ from itertools import takewhile
 
 import pytest
 
-from memory import access, limits
+from lorecore import limits
+from memory import access
 from memory.api.export_inputs import read_export
-from memory.chores import CHORES
+from memory.background import BACKGROUND_TASKS
 from memory.models import Message
 from memory.portability import exporting
 from memory.write import importing
@@ -86,7 +87,7 @@ def test_a_second_import_adds_nothing_even_after_an_erasure(cast, file):
 
 def test_what_upkeep_wrote_and_an_erasure_rewrote_can_be_imported(cast, monkeypatch):
     # It would leave only the newest of the details to summarise.
-    monkeypatch.delitem(CHORES, "reconcile")
+    monkeypatch.delitem(BACKGROUND_TASKS, "reconcile")
     write_details(cast.ada)
     pet = cast.ada.remember("Feed Zorblat", tags=["Zorblat"], labels={"pet": "Zorblat"})
     changes = {"version": 1, "text": "Feed the dog", "tags": None, "labels": None}

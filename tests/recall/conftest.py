@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from memory.recall import retrievers
+from memory.search import retrievers
 from tests.recall.endpoint import EmbeddingEndpoint
 
 

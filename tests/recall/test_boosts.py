@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from memory.models import Memory
-from memory.recall import index
+from memory.search import index
 from tests.cast import settle
 from tests.recall.helpers import found, recall
 

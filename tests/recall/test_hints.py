@@ -3,7 +3,7 @@
 import pytest
 
 from memory.models import Citation, Message
-from memory.recall.hints.prompt import read_prompt
+from memory.search.hints.prompt import read_prompt
 from tests.cast import BILLING, settle
 from tests.recall.helpers import TEAM_NOTES, found, recall, remember_all
 

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection, transaction
 
+from memory.inference import get_embedder
 from memory.models import IndexEntry
-from memory.providers import get_embedder
-from memory.recall import embedding, index, vector_index
+from memory.search import embedding, index, vector_index
 from memory.upkeep import runner
 from tests.cast import BILLING, settle
 from tests.recall.helpers import TEAM_NOTES, break_column, comparable, found, recall, remember_all

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
 
-from memory.providers import ModelUnavailable, default_embedder, download_models, hub, rerank
-from memory.providers.embedder import LocalEmbedder
+from memory.inference import ModelUnavailable, default_embedder, download_models, hub, rerank
+from memory.inference.embedder import LocalEmbedder
 from tests.cast import settle
 from tests.recall.helpers import TEAM_NOTES, found, remember_all
 

@@ -6,8 +6,8 @@ import numpy as np
 import psutil
 import pytest
 
-from memory import providers
-from memory.providers import hub, integrity, packing, runner
+from memory import inference
+from memory.inference import hub, integrity, packing, runner
 from teamlore.operations import model_checkup
 from tests.server import eventually
 
@@ -83,7 +83,7 @@ def test_doctor_finds_and_mends_weights_that_are_wrong_but_load(own_cache, monke
     _, packed, expected = own_cache
     with (packed / "model.weights").open("r+b") as weights:
         weights.write(bytes(20_000_000))
-    monkeypatch.setattr(providers, "models_in_use", lambda: [hub.MINILM])
+    monkeypatch.setattr(inference, "models_in_use", lambda: [hub.MINILM])
     [finding] = model_checkup.examine()
     assert (finding.verdict, "was damaged" in finding.detail) == ("FAIL", True)
     assert np.array_equal(runner.load(hub.MINILM).run([TEXT])[0], expected)

@@ -2,10 +2,10 @@
 
 import pytest
 
-from memory.recall.filters import Filters
-from memory.recall.meaning import meaning_of
-from memory.recall.query import LONGEST_QUERY
-from memory.recall.search import find
+from memory.search.filters import Filters
+from memory.search.meaning import meaning_of
+from memory.search.query import LONGEST_QUERY
+from memory.search.search import find
 from tests.cast import BILLING, settle
 from tests.recall.helpers import TEAM_NOTES, found, recall, remember_all
 

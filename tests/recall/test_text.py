@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memory import normalising
-from memory.recall.dates import Period, periods_in
-from memory.recall.passages import LONGEST_PASSAGE, passages
-from memory.recall.query import MOST_TERMS, read_query
-from memory.recall.terms import identifiers, term_code, terms
+from memory.search.dates import Period, periods_in
+from memory.search.passages import LONGEST_PASSAGE, passages
+from memory.search.query import MOST_TERMS, read_query
+from memory.search.terms import identifiers, term_code, terms
 
 TODAY = date(2026, 3, 11)  # A Wednesday.
 

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tokenizers import Tokenizer, Truncation
 
-from memory.providers import hub
-from memory.providers.unigram import UnigramTokenizer
+from memory.inference import hub
+from memory.inference.unigram import UnigramTokenizer
 
 TEXTS = st.text(st.characters(codec="utf-8")) | st.text("ab the▁ \n-.é数😀\u200b𐀀")
 

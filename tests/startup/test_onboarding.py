@@ -1,6 +1,6 @@
 import pytest
 
-from permissions.errors import Conflict
+from lorecore.errors import Conflict
 from teamlore import onboarding
 from tests.dashboard.visitors import Visitor
 

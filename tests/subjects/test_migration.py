@@ -4,7 +4,7 @@ from django.apps import apps
 from django.db import connection
 
 from memory.models import IndexEntry, Memory, Message, Trace
-from memory.recall import index
+from memory.search import index
 from memory.write.conversations import MessageDraft, add_messages
 from tests.cast import BILLING
 from tests.subjects.helpers import recalled

@@ -1,9 +1,9 @@
 import pytest
 
-from memory.chores import CHORES
+from memory.background import BACKGROUND_TASKS
 
 
 @pytest.fixture
 def unreconciled(monkeypatch):
     """Leaves look-alike memories as they were written. Reconciling has tests of its own."""
-    monkeypatch.delitem(CHORES, "reconcile")
+    monkeypatch.delitem(BACKGROUND_TASKS, "reconcile")

@@ -27,14 +27,14 @@ class Sweeper:
         self.before_batch = lambda run, batch: None
 
     def __call__(self, run):
-        custodian = run.actor(custodian=True)
-        rows = access.memories(custodian).filter(in_force())
+        system = run.actor(system=True)
+        rows = access.memories(system).filter(in_force())
         for batch in run.batches("sweep", rows, size=2):
             with transaction.atomic():
                 locks.lock_scopes([run.scope.id])
                 run.mention("archived", batch)
                 if not run.dry_run:
-                    commit_many(batch, actor=custodian, action="archived", status=Status.ARCHIVED)
+                    commit_many(batch, actor=system, action="archived", status=Status.ARCHIVED)
                 self.before_batch(run, batch)
             yield
 

@@ -13,7 +13,7 @@ from torch.nn import functional
 from memory.capture.drafts import Turn
 from memory.capture.quick import standing, wording
 from memory.capture.quick.proposals import prompting_of
-from memory.providers import download_models, judge
+from memory.inference import download_models, judge
 from training.extraction import examples
 from training.extraction.transcripts import Graded, graded_candidates
 from training.judging import adapters

@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from memory.capture.pieces import pieces_of
 from memory.capture.quick import layout
-from memory.providers import hub
+from memory.inference import hub
 from training.extraction.examples import Example, Point, Variations, read_examples
 from training.extraction.network import Network
 

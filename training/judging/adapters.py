@@ -18,8 +18,8 @@ from huggingface_hub import hf_hub_download
 from tokenizers import Truncation
 from torch.nn import functional
 
-from memory.providers import convert_deberta, hub, runner
-from memory.providers.judge import MAX_TOKENS, Relation
+from memory.inference import convert_deberta, hub, runner
+from memory.inference.judge import MAX_TOKENS, Relation
 from training.judging.datasets import Example
 from training.learning import learner
 

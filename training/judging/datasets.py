@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from memory.recall.check.actions import Action
+from memory.rules.actions import Action
 
 FOLDER = Path(__file__).parent
 KINDS = {"R": "rejection", "C": "constraint"}

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from memory.providers import hub
+from memory.inference import hub
 from training.learning import learner
 from training.minilm import MiniLM
 

@@ -6,10 +6,10 @@ from uuid import UUID, uuid4
 
 import numpy as np
 
-from memory.providers import hub, rule_finder, runner
-from memory.recall.check.actions import Action, steps_of
-from memory.recall.check.nearness import Rule, Rulebook, nearest
-from memory.recall.check.verdict import rule_on
+from memory.inference import hub, rule_finder, runner
+from memory.rules.actions import Action, steps_of
+from memory.rules.nearness import Rule, Rulebook, nearest
+from memory.rules.verdict import rule_on
 from training.judging import datasets
 
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save_file
 
-from memory.providers import default_embedder, hub, judge, rule_finder
-from memory.recall.check.actions import Action, steps_of
-from memory.recall.check.wording import as_pair
+from memory.inference import default_embedder, hub, judge, rule_finder
+from memory.rules.actions import Action, steps_of
+from memory.rules.wording import as_pair
 from training.judging import adapters, datasets, finder
 from training.judging.datasets import Example
 

@@ -15,8 +15,8 @@ from torch.nn import functional
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "teamlore.settings")
 django.setup()
 
-from memory.providers import default_embedder, hub  # noqa: E402
-from memory.recall.rereading import lead_in  # noqa: E402
+from memory.inference import default_embedder, hub  # noqa: E402
+from memory.search.rereading import lead_in  # noqa: E402
 from training.learning import learner  # noqa: E402
 from training.minilm import MiniLM  # noqa: E402
 from training.reranking import chats  # noqa: E402

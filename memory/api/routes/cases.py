@@ -36,7 +36,7 @@ class Cases(Endpoint):
 
     @operation("List evaluation cases", query=ScopedPaging, reply=Page[CaseShape])
     def get(self, actor: Actor, query: Data) -> Page[CaseShape]:
-        rows = access.cases(actor, access.reach(actor, query.get("scope")))
+        rows = access.cases(actor, access.scope_filter(actor, query.get("scope")))
         rows = rows.select_related("scope", "author").prefetch_related("expectations")
         return page(rows, query, each(_present))
 

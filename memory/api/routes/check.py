@@ -15,8 +15,8 @@ from memory.api.endpoints import Data, SubjectEndpoint, operation
 from memory.api.inputs import Input, Many, Name, SubjectId
 from memory.api.presenters import MemoryShape, present_memories
 from memory.api.routes.recall import MOST_SCOPES
-from memory.recall.check.checking import Checked, Mode, check
-from memory.recall.check.verdict import Verdict
+from memory.rules.checking import Checked, Mode, check
+from memory.rules.verdict import Verdict
 from memory.write import traces
 from permissions.actor import Actor
 
@@ -150,7 +150,7 @@ def _trace(actor: Actor, action: Any, checked: Checked) -> str | None:
         actor=actor,
         call="check",
         query=action if isinstance(action, str) else json.dumps(action, ensure_ascii=False),
-        reach=checked.reach,
+        scope_filter=checked.scope_filter,
         mode=checked.mode,
         served=served,
         verdict=checked.verdict,

@@ -6,7 +6,7 @@ from django.utils import timezone
 from rest_framework import serializers
 from typing_extensions import TypedDict
 
-from memory import limits
+from lorecore import limits
 from memory.api.endpoints import Data, SubjectEndpoint, operation
 from memory.api.inputs import Input, Many, Name, SubjectId, Text
 from memory.context import tokens

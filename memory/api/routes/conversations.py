@@ -8,7 +8,8 @@ from django.utils.dateparse import parse_datetime
 from rest_framework import serializers
 from typing_extensions import TypedDict
 
-from memory import access, limits
+from lorecore import limits
+from memory import access
 from memory.access import withheld
 from memory.api.endpoints import Data, SubjectEndpoint, operation
 from memory.api.inputs import (
@@ -124,7 +125,7 @@ class MessageShape(TypedDict):
 class Conversations(SubjectEndpoint):
     @operation("List conversations", query=ConversationQuery, reply=Page[ConversationShape])
     def get(self, actor: Actor, query: Data) -> Page[ConversationShape]:
-        rows = access.conversations(actor, access.reach(actor, query.get("scope")))
+        rows = access.conversations(actor, access.scope_filter(actor, query.get("scope")))
         rows = readings.own(actor, rows) if query["own"] or query["waiting"] else rows
         rows = readings.waiting(actor, rows) if query["waiting"] else rows
         related = rows.select_related("scope", "author", "acting_for")

@@ -44,7 +44,7 @@ class Documents(SubjectEndpoint):
 
     @operation("List documents", query=ScopedPaging, reply=Page[DocumentRowShape])
     def get(self, actor: Actor, query: Data) -> Page[DocumentRowShape]:
-        rows = access.documents(actor, access.reach(actor, query.get("scope"))).defer("text")
+        rows = access.documents(actor, access.scope_filter(actor, query.get("scope"))).defer("text")
         return page(rows.select_related("scope", "author", "acting_for"), query, each(_present))
 
     @operation("Store a document", body=DocumentInput, reply=DocumentRowShape, status=(201, 200))

@@ -4,15 +4,16 @@ from functools import partial
 
 from typing_extensions import TypedDict
 
-from memory import access, limits
+from lorecore import limits
+from lorecore.errors import NotFound
+from memory import access
 from memory.api.endpoints import Data, SubjectEndpoint, operation
 from memory.api.inputs import ScopedPaging
 from memory.api.paging import Page, decode_cursor, encode_cursor, page
 from memory.api.presenters import MemoryShape, RelationShape, present_memories
 from memory.entities import entity_key, entity_keys
-from memory.recall import graph
+from memory.search import graph
 from permissions.actor import Actor
-from permissions.errors import NotFound
 
 
 class EntityRowShape(TypedDict):
@@ -37,8 +38,8 @@ class Entities(SubjectEndpoint):
     def get(self, actor: Actor, query: Data) -> Page[EntityRowShape]:
         (after,) = decode_cursor(query["cursor"], 1) if "cursor" in query else [""]
         limit = query["limit"]
-        reach = access.reach(actor, query.get("scope"))
-        found = graph.entities(actor, reach, after=after, limit=limit + 1)
+        scope_filter = access.scope_filter(actor, query.get("scope"))
+        found = graph.entities(actor, scope_filter, after=after, limit=limit + 1)
         return {
             "results": [{"name": one.name, "count": one.memory_count} for one in found[:limit]],
             "next": encode_cursor([found[limit - 1].key]) if len(found) > limit else None,
@@ -49,7 +50,7 @@ class OneEntity(SubjectEndpoint):
     @operation("Read an entity's memories and relations", query=ScopedPaging, reply=EntityShape)
     def get(self, actor: Actor, name: str, query: Data) -> EntityShape:
         key = entity_key(name)
-        about = graph.memories_about(actor, access.reach(actor, query.get("scope")), name)
+        about = graph.memories_about(actor, access.scope_filter(actor, query.get("scope")), name)
         newest = about.order_by("created_at").last()
         if newest is None:
             raise NotFound("There is no such entity.")

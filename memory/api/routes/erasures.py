@@ -3,13 +3,13 @@
 from rest_framework import serializers
 from typing_extensions import TypedDict
 
+from lorecore.errors import Invalid
 from memory.access import MemoryFilter
 from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import Name, Text
 from memory.api.routes.memories import BulkInput
 from memory.write import sweeps
 from permissions.actor import Actor
-from permissions.errors import Invalid
 
 
 class ErasureInput(BulkInput):

@@ -5,6 +5,7 @@ from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
+from lorecore.errors import Forbidden
 from memory import access
 from memory.api.endpoints import Data, operation
 from memory.api.inputs import Paging
@@ -12,7 +13,6 @@ from memory.api.paging import Page, each, page
 from memory.api.subject_endpoints import OneMemoryEndpoint
 from memory.models import Revision, Status
 from permissions.actor import Actor
-from permissions.errors import Forbidden
 
 
 class RevisionShape(TypedDict):

@@ -6,7 +6,7 @@ from typing import Any, NotRequired
 from typing_extensions import TypedDict
 
 from memory.api.endpoints import Endpoint, operation
-from memory.providers.llm import usage
+from memory.inference.llm import usage
 from permissions.actor import Actor
 
 

@@ -9,7 +9,9 @@ from rest_framework import serializers
 from rest_framework.response import Response
 from typing_extensions import TypedDict
 
-from memory import access, limits
+from lorecore import limits
+from lorecore.errors import Problem
+from memory import access
 from memory.access import MemoryFilter
 from memory.api.endpoints import Data, Endpoint, SubjectEndpoint, operation
 from memory.api.inputs import Input, Many, Name, Paging, SubjectId, validate
@@ -26,7 +28,6 @@ from memory.write.reconcile.links import unlink
 from memory.write.remember import Written, remember, remember_many
 from memory.write.revise import revise
 from permissions.actor import Actor
-from permissions.errors import Problem
 
 
 class WrittenShape(MemoryShape):

@@ -12,7 +12,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from typing_extensions import TypedDict
 
-from memory import access, limits
+from lorecore import limits
+from memory import access
 from memory.api.endpoints import PROBLEM, Endpoint, SubjectEndpoint, checked_query
 from memory.api.export_inputs import checked_rows
 from memory.api.inputs import Input, Name

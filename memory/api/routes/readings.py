@@ -14,8 +14,8 @@ from memory.api.presenters import MemoryShape, present_memories
 from memory.api.subject_endpoints import OneConversationEndpoint
 from memory.capture import service
 from memory.capture.careful import answers, readings
-from memory.providers import llm
-from memory.providers.prompts.extraction import READ
+from memory.inference import llm
+from memory.inference.prompts.extraction import READ
 from memory.write.redaction import redact
 from permissions.actor import Actor
 

@@ -6,19 +6,19 @@ from typing import Literal
 from rest_framework import serializers
 from typing_extensions import TypedDict
 
-from memory import limits
+from lorecore import limits
+from lorecore.errors import Invalid
 from memory.api.endpoints import Data, SubjectEndpoint, operation
 from memory.api.inputs import Choice, Input, Labels, Many, Moment, Name, SubjectId, Text, Until
 from memory.api.presenters import MemoryShape, present_memories
 from memory.kinds import Kind
-from memory.recall import search
-from memory.recall.entries import MESSAGE
-from memory.recall.filters import MEMORY, SOURCES
-from memory.recall.hints.search import find_hints
-from memory.recall.hits import Hit
+from memory.search import search
+from memory.search.entries import MESSAGE
+from memory.search.filters import MEMORY, SOURCES
+from memory.search.hints.search import find_hints
+from memory.search.hits import Hit
 from memory.write import traces
 from permissions.actor import Actor
-from permissions.errors import Invalid
 
 MOST_SCOPES = 1000
 
@@ -117,7 +117,7 @@ def answer_recall(actor: Actor, request: Data) -> RecallShape:
         actor=actor,
         call="recall",
         query=request["query"],
-        reach=found.reach,
+        scope_filter=found.scope_filter,
         mode=found.mode,
         served=traces.rows_of(found.hits),
     )

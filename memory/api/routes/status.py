@@ -7,15 +7,15 @@ from django.db import DatabaseError, InterfaceError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from typing_extensions import TypedDict
 
-from memory import chores
+from lorecore.errors import Unavailable
+from lorecore.version import version
+from memory import background
 from memory.api.endpoints import SubjectEndpoint, operation
 from memory.api.problems import problem_response
 from memory.capture import service as capture
-from memory.providers import LocalEmbedder, ModelUnavailable, get_embedder
-from memory.providers.llm import usage
-from memory.version import version
+from memory.inference import LocalEmbedder, ModelUnavailable, get_embedder
+from memory.inference.llm import usage
 from permissions.actor import Actor
-from permissions.errors import Unavailable
 from permissions.models import Organisation
 
 MOST_SETBACKS_SHOWN = 20
@@ -73,7 +73,7 @@ class Me(SubjectEndpoint):
 class ServerStatus(SubjectEndpoint):
     @operation("Unfinished background work, and the mode of recall", reply=StatusShape)
     def get(self, actor: Actor) -> StatusShape:
-        pending = chores.pending(actor.organisation)
+        pending = background.pending(actor.organisation)
         return {
             "pending": sum(pending.values()),
             "pending_by_kind": pending,

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from typing_extensions import TypedDict
 
-from memory import limits
+from lorecore import limits
 from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import Input, Many, Name, Paging
 from memory.api.paging import Page, each, page

@@ -67,8 +67,8 @@ class Traces(SubjectEndpoint):
         if "caller" in query:
             kind, slug = split_principal(query["caller"])
             rows = rows.filter(author__kind=kind, author__slug=slug)
-        if query.get("scope") and (reach := access.reach(actor, query["scope"])):
-            rows = rows.filter(scope_ids__overlap=list(reach.scope_ids))
+        if query.get("scope") and (scope_filter := access.scope_filter(actor, query["scope"])):
+            rows = rows.filter(scope_ids__overlap=list(scope_filter.scope_ids))
         rows = rows.defer("served", "skipped", "details")
         return page(rows, query, lambda found: [_present(actor, trace) for trace in found])
 

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 import pydantic
 from django.db import transaction
 
+from lorecore.errors import Conflict, Invalid, Problem
 from memory.capture.careful.evidence import Record
 from memory.capture.filing import Filing
+from memory.inference.prompts.extraction import Answer, Change, Note
 from memory.models import Memory
 from memory.models.memories import Withdrawal
-from memory.providers.prompts.extraction import Answer, Change, Note
 from memory.write import notes
-from permissions.errors import Conflict, Invalid, Problem
 
 MOST_NOTES = 100
 MOST_CHANGES = 500

@@ -7,15 +7,15 @@ from datetime import timedelta
 from django.db.models import Count, Max, Q, QuerySet
 from django.utils import timezone
 
+from lorecore.errors import Problem
 from memory import access
 from memory.capture import job
 from memory.capture.careful import readings
+from memory.inference import llm
+from memory.inference.llm.settings import Endpoint
+from memory.inference.prompts.extraction import READ
 from memory.models import Conversation, Message, MessageRole, Reading
-from memory.providers import llm
-from memory.providers.llm.settings import Endpoint
-from memory.providers.prompts.extraction import READ
 from permissions.actor import Actor
-from permissions.errors import Problem
 from permissions.models import Organisation
 
 PAUSE = timedelta(minutes=2)

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time
 from functools import cached_property
 
+from lorecore.errors import Invalid
 from memory.capture import details
 from memory.capture.careful.stretch import Stretch
 from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Quote, Turn
 from memory.capture.pieces import sentences_of
 from memory.capture.prose import without_pasted, without_tagged
+from memory.inference.prompts.extraction import Evidence, Note
 from memory.kinds import RULES, Kind
 from memory.models import Memory
-from memory.providers.prompts.extraction import Evidence, Note
-from memory.recall.terms import terms
-from permissions.errors import Invalid
+from memory.search.terms import terms
 
 SURE, DOUBTFUL = 0.9, PUBLISH_CONFIDENCE - 0.2
 # The share of a text's terms that the reading must hold, to keep it and to publish it.

@@ -15,17 +15,17 @@ from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
+from lorecore.errors import Conflict, NotFound
 from memory import access
 from memory.capture import filing
 from memory.capture.careful.answers import AnswerFiler
 from memory.capture.careful.evidence import Record
 from memory.capture.careful.stretch import Stretch, document_of, memories_for, stretch_of
+from memory.inference.prompts.extraction import Answer
 from memory.models import Conversation, Memory, Message, MessageRole, Reading
-from memory.providers.prompts.extraction import Answer
 from memory.write import conversations as written
 from memory.write import locks
 from permissions.actor import Actor, Limits
-from permissions.errors import Conflict, NotFound
 from permissions.names import as_ids
 
 CHARACTERS = 130_000

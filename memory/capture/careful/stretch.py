@@ -13,12 +13,12 @@ from memory import access
 from memory.access import withheld
 from memory.capture import filing
 from memory.capture.drafts import SPEAKING_ROLES, Turn
+from memory.inference import llm
 from memory.kinds import Kind
 from memory.models import Citation, Conversation, Memory, Message, MessageRole
 from memory.models.memories import in_force, made_by_upkeep
-from memory.providers import llm
-from memory.recall.filters import MEMORY, Filters
-from memory.recall.search import find
+from memory.search.filters import MEMORY, Filters
+from memory.search.search import find
 from memory.served import without_served_context
 from memory.write import notes
 from permissions.actor import Actor
@@ -150,8 +150,8 @@ def _nearest(actor: Actor, stretch: Stretch, room: int, besides: Sequence) -> It
     if len(newest) <= MOST_MEMORIES and sum(map(_size, newest)) <= room:
         yield from newest
         return
-    reach = access.reach(actor, [scope.label for scope in scopes])
-    filters = Filters(reach=reach, sources=[MEMORY], memories=comparable)
+    scope_filter = access.scope_filter(actor, [scope.label for scope in scopes])
+    filters = Filters(scope_filter=scope_filter, sources=[MEMORY], memories=comparable)
     asked = [turn.text for turn in stretch.turns.values() if turn.role == MessageRole.USER]
     searches = [
         find(actor=actor, query=text[:LONGEST_QUERY], filters=filters, limit=5, hop=False).hits

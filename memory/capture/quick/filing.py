@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from django.db import transaction
 
+from lorecore.errors import Problem
 from memory import access
 from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Retraction
 from memory.capture.filing import Filing
@@ -14,7 +15,6 @@ from memory.kinds import RULES
 from memory.models import Memory, MessageRole
 from memory.models.memories import Withdrawal
 from memory.write import notes
-from permissions.errors import Problem
 
 logger = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ from memory.capture.quick import standing, wording
 from memory.capture.quick.candidates import Candidate, candidates_in, is_unreadable
 from memory.capture.quick.retractions import retractions_in
 from memory.capture.quick.threshold import NEVER, SURE_WORTH, is_at_work, threshold
+from memory.inference import hub, runner
 from memory.kinds import RULES, Kind
-from memory.providers import hub, runner
 
 NAME = "local-tagger-2"
 EARLIER_TURNS = 4

@@ -7,7 +7,7 @@ model, trained on real turns by `training.extraction.standing`, and reads what t
 import re
 from collections.abc import Sequence
 
-from memory.providers import judge
+from memory.inference import judge
 
 TASK = "standing"
 WORDS_BEFORE = 8

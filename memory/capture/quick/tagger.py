@@ -8,7 +8,7 @@ import numpy as np
 
 from memory.capture.pieces import pieces_of, sentences_of
 from memory.capture.quick import layout
-from memory.providers import hub, judge, runner
+from memory.inference import hub, judge, runner
 
 # Room for a message's own tokens in one run of the model.
 WINDOW_TOKENS = layout.MAX_TOKENS - layout.MAX_CONTEXT_TOKENS - 3

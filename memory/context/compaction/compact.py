@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from memory import limits
+from lorecore import limits
+from lorecore.errors import Invalid
 from memory.capture.drafts import Turn
 from memory.context import tokens
 from memory.context.compaction import trimming
@@ -13,7 +14,6 @@ from memory.context.compaction.keeping import SUMMARY_OPENING, Keep, Need, Reade
 from memory.context.compaction.shapes import Json, Message, exchanges
 from memory.context.compaction.summary import Summary
 from memory.served import SERVED_CONTEXT
-from permissions.errors import Invalid
 
 MOST_MESSAGES = 20_000
 # Of the room, this much is kept for the gist of what is dropped.

@@ -15,7 +15,7 @@ from memory.capture.quick.proposals import Prompting, prompting_of
 from memory.capture.quick.tagger import Point, points_in
 from memory.context.cards import Lane
 from memory.context.writing import CONTINUES, HEADINGS, inert
-from memory.providers import ModelUnavailable
+from memory.inference import ModelUnavailable
 from memory.served import SERVED_CONTEXT, without_served_context
 
 SUMMARY_OPENING = "<teamlore-context summary>\n"

@@ -5,8 +5,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from lorecore.errors import Invalid
 from memory.context import tokens
-from permissions.errors import Invalid
 
 ROLES = {
     "system": "system",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from memory.models import Memory
-from memory.recall.statement_vectors import statement_vectors
+from memory.search.statement_vectors import statement_vectors
 
 # What sharing a topic or an entity adds to a cosine.
 SHARED_LABEL = 0.2

@@ -13,7 +13,7 @@ from memory import access
 from memory.access import withheld
 from memory.kinds import Kind
 from memory.models import Conversation, Message, MessageRole
-from memory.recall.statement_vectors import statement_vectors
+from memory.search.statement_vectors import statement_vectors
 from memory.upkeep.run import Run
 from memory.upkeep.summarize import sentences, wording
 from memory.write import digests
@@ -43,7 +43,7 @@ class Spoken(NamedTuple):
 
 
 def work(run: Run) -> Iterator[None]:
-    waiting = access.conversations(run.actor(custodian=True)).filter(
+    waiting = access.conversations(run.actor(system=True)).filter(
         message_count__gt=F("messages_in_episodes"), stamp={}
     )
     if run.job.requested_by_id is None:
@@ -58,8 +58,8 @@ def work(run: Run) -> Iterator[None]:
 
 
 def _cut_next(run: Run, conversation: Conversation) -> bool:
-    custodian = run.actor(custodian=True)
-    rest = access.messages(custodian).filter(
+    system = run.actor(system=True)
+    rest = access.messages(system).filter(
         conversation=conversation,
         position__gte=conversation.messages_in_episodes,
         position__lt=conversation.message_count,
@@ -73,7 +73,7 @@ def _cut_next(run: Run, conversation: Conversation) -> bool:
         messages = [message for message in messages if message.position < cut]
     drafts = [draft for one in stretches if (draft := _episode(run, conversation, one))]
     return digests.store_episodes(
-        actor=custodian, conversation=conversation, messages=messages, drafts=drafts
+        actor=system, conversation=conversation, messages=messages, drafts=drafts
     )
 
 

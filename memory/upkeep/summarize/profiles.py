@@ -68,9 +68,9 @@ def _habits(choices: list[Memory]) -> Iterator[list[Memory]]:
 
 def _keep(run: Run, person: Principal, habit: list[Memory]) -> None:
     """It is private to the person, in the scope where they made the choices."""
-    custodian = run.actor(custodian=True)
+    system = run.actor(system=True)
     existing = (
-        access.memories(custodian)
+        access.memories(system)
         .filter(scope=run.scope, provenance__form="profile", acting_for=person)
         .filter(edges_out__target__in=habit)
         .first()
@@ -87,5 +87,5 @@ def _keep(run: Run, person: Principal, habit: list[Memory]) -> None:
         words = wording.Wording([opening, *wording.quoting(habit[:QUOTED]).sentences])
     origin = {"provenance": words.provenance("profile"), "private_to": person}
     draft = wording.draft_of(run, words.text, habit, origin, kind=Kind.PREFERENCE)
-    if profile := digests.store(actor=custodian, draft=draft, sources=habit, replacing=existing):
+    if profile := digests.store(actor=system, draft=draft, sources=habit, replacing=existing):
         run.mention("profiles", [profile])

@@ -44,7 +44,7 @@ def _sources(run: Run) -> QuerySet[Memory]:
 
 def _recaps(run: Run) -> QuerySet[Memory]:
     """Restricted ones too, so that a day does not get a second."""
-    in_scope = access.memories(run.actor(custodian=True)).filter(scope=run.scope)
+    in_scope = access.memories(run.actor(system=True)).filter(scope=run.scope)
     return in_scope.filter(kind=Kind.SUMMARY, provenance__form="recap")
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from memory.recall.terms import terms
+from memory.search.terms import terms
 from memory.served import SERVED_CONTEXT
 
 LONGEST_SENTENCE = 400

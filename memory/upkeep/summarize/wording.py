@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from memory import limits
+from lorecore import limits
+from memory.inference import llm
+from memory.inference.prompts.summaries import Form
 from memory.models import Authority, Memory, Message, Status
-from memory.providers import llm
-from memory.providers.prompts.summaries import Form
 from memory.upkeep.run import Run
 from memory.write.drafts import Draft, Origin
 

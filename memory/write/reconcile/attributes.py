@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from memory.providers import default_embedder
+from memory.inference import default_embedder
 from memory.write.reconcile.cues import any_of
 
 _PROPER = r"[A-ZÀ-Þ][\w'’&-]*(?: (?:(?:de|del|la|upon|on|am|van|von|of|&) )?[A-ZÀ-Þ][\w'’&-]*){0,3}"

@@ -2,7 +2,7 @@
 
 import re
 
-from memory.recall.terms import identifiers, terms
+from memory.search.terms import identifiers, terms
 
 LONGEST_TO_RETIRE = 220
 

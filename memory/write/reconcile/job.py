@@ -8,9 +8,9 @@ from django.db import InterfaceError, OperationalError
 from django.db.models import Exists, OuterRef
 
 from memory import access
+from memory.inference import ModelUnavailable, get_embedder
 from memory.models import IndexEntry, Memory
-from memory.providers import ModelUnavailable, get_embedder
-from memory.recall.embedding import embedder_code
+from memory.search.embedding import embedder_code
 from memory.write import locks
 from memory.write.reconcile import judges, links, neighbours, subjects
 from permissions.actor import Actor
@@ -44,7 +44,7 @@ def reconcile_pending() -> int:
 
 
 def _take_turn(scope: Scope, deadline: float) -> int:
-    actor = Actor.for_job("reconcile", scope, custodian=True)
+    actor = Actor.for_job("reconcile", scope, system=True)
     batch = _ready(actor, scope)
     exempt = [memory for memory in batch if not neighbours.is_comparable(memory)]
     links.mark_reconciled(actor=actor, memories=exempt)

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Sequence
 from uuid import UUID
 
+from memory.inference import ModelUnavailable, llm
 from memory.models import Memory
-from memory.providers import ModelUnavailable, llm
 from memory.write.reconcile import cues, pairs, policy
 
 logger = logging.getLogger(__name__)

@@ -10,12 +10,12 @@ from pgvector import HalfVector
 from pgvector.django import MaxInnerProduct
 
 from memory import access
+from memory.inference import get_embedder
 from memory.kinds import DIGESTS, Kind
 from memory.models import IndexEntry, Memory, Status
-from memory.providers import get_embedder
-from memory.recall.embedding import embedder_code
-from memory.recall.meaning import stored_vectors
-from memory.recall.statement_vectors import statement_vectors
+from memory.search.embedding import embedder_code
+from memory.search.meaning import stored_vectors
+from memory.search.statement_vectors import statement_vectors
 from memory.write.reconcile import cues, pairs, policy
 from permissions.actor import Actor
 

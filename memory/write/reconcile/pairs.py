@@ -6,7 +6,7 @@ The thresholds were chosen on the development split of `training/judging`.
 from dataclasses import dataclass
 from typing import Literal
 
-from memory.providers import judge
+from memory.inference import judge
 from memory.write.reconcile import cues
 
 Relation = Literal["restates", "replaces", "contradicts", "compatible"]

@@ -5,13 +5,13 @@ from dataclasses import replace
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from lorecore.errors import Invalid
 from memory import access
 from memory.access import MemoryFilter
 from memory.models import Case, Conversation, Status
 from memory.write import bulk, erase, locks
-from memory.write.sweeps.plan import Erased, Plan, custodian_of, erase_memories, ids_of
+from memory.write.sweeps.plan import Erased, Plan, erase_memories, ids_of, system_actor
 from permissions.actor import Actor
-from permissions.errors import Invalid
 from permissions.models import Scope, ScopeKind
 from permissions.names import split_scope
 from permissions.roles import Role
@@ -77,7 +77,7 @@ def _conversations(
     """An end user's are the scope's to erase, whichever member's program holds them."""
     of_end_users = ~Q(subject="") | ~Q(stamp={})
     reached = of_end_users | Q(id__in=access.conversations(seer))
-    found = access.conversations(custodian_of(scopes)).filter(reached)
+    found = access.conversations(system_actor(scopes)).filter(reached)
     return found.filter(stamp__labels__contains=labels) if labels else found
 
 
@@ -94,7 +94,7 @@ def _add_sources(plan: Plan, scopes: list[Scope], labels: dict[str, str], *, loc
 def _erase_sources_too(plan: Plan, scopes: list[Scope], labels: dict[str, str]) -> None:
     actor = plan.actor
     locks.lock_scopes(scope.id for scope in scopes)
-    seer = custodian_of(scopes) if plan.include_hidden else actor
+    seer = system_actor(scopes) if plan.include_hidden else actor
     if not labels:
         chosen = Q() if plan.include_hidden else Q(id__in=plan.others)
         Case.objects.filter(chosen, scope__in=scopes).delete()

@@ -8,7 +8,7 @@ from django.db.models import Q
 from memory import access
 from memory.models import Case, Trace
 from memory.write import erase, locks
-from memory.write.sweeps.plan import Erased, Plan, custodian_of, erase_memories, ids_of
+from memory.write.sweeps.plan import Erased, Plan, erase_memories, ids_of, system_actor
 from permissions import directory
 from permissions.actor import Actor
 from permissions.models import Principal, Scope
@@ -26,10 +26,10 @@ def erase_person(
     actor.require_org_admin("erase a person")
     actor = actor.across_subjects()
     scopes = list(Scope.objects.filter(organisation=actor.organisation))
-    custodian = custodian_of(scopes)
+    system = system_actor(scopes)
     theirs = Q(scope__keeper=person) | Q(author=person) | Q(acting_for=person)
     spoken = theirs | Q(person=person)
-    conversations = access.conversations(custodian, erased=True).filter(spoken)
+    conversations = access.conversations(system, erased=True).filter(spoken)
     if not dry_run:
         locks.lock_scopes(scope.id for scope in scopes)
         erase.lock_conversations(conversations)
@@ -43,9 +43,9 @@ def erase_person(
     def work() -> None:
         Trace.objects.filter(person=person).delete()
         Case.objects.filter(author=person).delete()
-        erase_memories(actor, ids_of(access.memories(custodian).filter(theirs)))
+        erase_memories(actor, ids_of(access.memories(system).filter(theirs)))
         erase.blank_conversations(actor, conversations)
-        erase.blank_documents(actor, access.documents(custodian).filter(theirs))
+        erase.blank_documents(actor, access.documents(system).filter(theirs))
         if person.removed_at:
             Principal.objects.filter(id=person.id).update(name="", email="")
             Scope.objects.filter(principal=person).update(name=person.slug)

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
-from memory import limits
-from memory.cleaning import clean
+from lorecore import limits
+from lorecore.cleaning import clean
+from lorecore.errors import Forbidden, Invalid
 from memory.write import locks
 from memory.write.blanking import MARK
 from memory.write.sweeps import names, places
@@ -14,7 +15,6 @@ from memory.write.sweeps.plan import Erased, Plan
 from memory.write.sweeps.subject_ids import SubjectIds
 from permissions import directory
 from permissions.actor import Actor
-from permissions.errors import Forbidden, Invalid
 from permissions.models import Scope
 from permissions.roles import Role
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from memory import limits
+from lorecore import limits
 from memory.write.sweeps.places import Place, Sweep, tokens
 from permissions import directory
 from permissions.actor import Actor

@@ -13,13 +13,14 @@ from django.apps import apps
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from memory import access, limits, wakeups
+from lorecore import limits
+from memory import access, wakeups
 from memory.access import withheld
 from memory.models import Case, Citation, Conversation, Memory, Message, Revision, Trace
-from memory.recall import index
+from memory.search import index
 from memory.write import erase, keys
 from memory.write.sweeps.literal import Literal
-from memory.write.sweeps.plan import BATCH, Plan, custodian_of, erase_memories, ids_of
+from memory.write.sweeps.plan import BATCH, Plan, erase_memories, ids_of, system_actor
 from permissions.actor import Actor
 from permissions.models import Scope
 
@@ -45,7 +46,7 @@ class Sweep:
     @cached_property
     def seer(self) -> Actor:
         """Whose sight it goes by."""
-        return custodian_of(self.scopes) if self.include_hidden else self.actor
+        return system_actor(self.scopes) if self.include_hidden else self.actor
 
     def holds(self, name: str, value: Any) -> bool:
         return self.literal.is_in(list(value.values()) if name in FIXED_KEYS and value else value)
@@ -245,7 +246,7 @@ class Traces(Place):
 
     def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
         everyones = Trace.objects.filter(person__organisation=seer.organisation)
-        traces = everyones if seer.custodian else access.traces(seer)
+        traces = everyones if seer.system else access.traces(seer)
         if sweep.is_everywhere:
             return traces
         # A linked project's calls searched these scopes too.
@@ -265,7 +266,7 @@ class Cases(Place):
     fields = ("query", "note")
 
     def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
-        cases = Case.objects.all() if seer.custodian else access.cases(seer)
+        cases = Case.objects.all() if seer.system else access.cases(seer)
         return cases.filter(scope__in=sweep.scopes)
 
 

@@ -7,13 +7,13 @@ from uuid import UUID, uuid4
 
 from django.db.models import QuerySet
 
+from lorecore.errors import Conflict
 from memory import access
 from memory.models import Citation, Conversation, Edge, EdgeType, Memory, Message, Status
 from memory.models.memories import made_by_upkeep
 from memory.write import checkpoints, erase
 from permissions import events, people
 from permissions.actor import Actor
-from permissions.errors import Conflict
 from permissions.models import Scope
 
 BATCH = 500
@@ -134,8 +134,8 @@ def ids_of(rows: QuerySet) -> set[UUID]:
     return set(rows.values_list("id", flat=True))
 
 
-def custodian_of(scopes: Sequence[Scope]) -> Actor:
-    return Actor.for_job("erase", *scopes, custodian=True)
+def system_actor(scopes: Sequence[Scope]) -> Actor:
+    return Actor.for_job("erase", *scopes, system=True)
 
 
 def erase_memories(actor: Actor, ids: Collection[UUID], sparing: Collection[int] = ()) -> None:

@@ -9,10 +9,10 @@ from memory import access
 from memory.access.subjects import pseudonym
 from memory.models import Conversation, Document, Memory, Message, Trace
 from memory.models.sources import erased_key
-from memory.recall import index
+from memory.search import index
 from memory.write.subject_erasure import ERASED
 from memory.write.sweeps.places import Place, Sweep, tokens
-from memory.write.sweeps.plan import Plan, custodian_of
+from memory.write.sweeps.plan import Plan, system_actor
 from permissions import events
 from permissions.actor import Actor
 
@@ -24,11 +24,11 @@ class SubjectIds(Place):
         return sorted(self._ids(sweep, sweep.seer) if sweep.include_hidden else seen)
 
     def erase(self, sweep: Sweep, ids: list) -> None:
-        custodian = custodian_of(sweep.scopes)
+        system = system_actor(sweep.scopes)
         for subject in ids:
             self._keep_imports_out(sweep, subject)
             new = erased_key(sweep.actor.organisation.id, subject)
-            for rows in (*_records(sweep, custodian), _traces(sweep), _tokens(sweep)):
+            for rows in (*_records(sweep, system), _traces(sweep), _tokens(sweep)):
                 rows.filter(subject=subject).update(subject=new)
             theirs = {"scope__in": sweep.scopes, "subject": new}
             messages = Message.objects.filter(
@@ -43,7 +43,7 @@ class SubjectIds(Place):
 
     def _keep_imports_out(self, sweep: Sweep, subject: str) -> None:
         """Tombstones are looked up by subject, so an old export would no longer meet them."""
-        tables = _records(sweep, custodian_of(sweep.scopes))
+        tables = _records(sweep, system_actor(sweep.scopes))
         homes = {
             key for rows in tables for (key,) in rows.filter(subject=subject).values_list("scope")
         }
@@ -53,7 +53,7 @@ class SubjectIds(Place):
 
     def _ids(self, sweep: Sweep, seer: Actor) -> set[str]:
         traces = _traces(sweep)
-        if not seer.custodian:
+        if not seer.system:
             traces = traces.filter(id__in=access.traces(seer))
         tables = [
             *_records(sweep, seer),

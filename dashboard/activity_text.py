@@ -1,0 +1,111 @@
+"""Events in words, for the activity feed and the audit log."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+from django.db.models.functions import Left
+
+from memory import access
+from permissions.actor import Actor
+from permissions.models import Event, Subject
+from permissions.names import as_ids
+
+EXCERPT = 240
+# Any other type reads as its verb and its noun: `team.created` is "created a team".
+PHRASES = {
+    "memory.created": "added a memory",
+    "memory.updated": "changed a memory",
+    "memory.superseded": "replaced a memory",
+    "memory.conflicted": "opened a conflict",
+    "memory.settled": "settled a conflict",
+    "memory.feedback": "gave feedback",
+    "memory.recheck": "asked for a recheck",
+    "link.conflict_found": "found a conflict across a link",
+    "link.duplicate_found": "found a duplicate across a link",
+    "conversation.updated": "added to a conversation",
+    "document.created": "added a document",
+    "grant.created": "gave a role to",
+    "grant.limited": "capped the role of",
+    "grant.revoked": "took a role from",
+    "org.created": "founded the organisation",
+    "org.updated": "changed the organisation",
+    "person.created": "added",
+    "person.let_in": "issued a token and a sign-in link for",
+    "person.password_changed": "set a password for",
+    "person.password_reset": "reset the password of",
+    "person.sso_connected": "connected single sign-on for",
+    "person.sso_disconnected": "disconnected single sign-on for",
+    "subjects.browsed": "listed the end users",
+    "subject.opened": "opened an end user's records",
+    "subject.erased": "erased an end user",
+    "token.created": "issued a token for",
+    "token.revoked": "revoked a token of",
+    "token.rotated": "rotated a token of",
+    "token.updated": "changed a token of",
+    "job.failed": "failed",
+}
+
+
+class Activity(NamedTuple):
+    event: Event
+    phrase: str
+    # The label of the person, agent or team that it is about.
+    principal: str
+    detail: str
+    # The memory as it is now, with the start of its text as `excerpt`.
+    memory: Any
+
+
+class Stretch(NamedTuple):
+    happenings: list[Activity]
+    # For `?before=`, if there are older ones.
+    older: str
+
+
+def visible(actor: Actor) -> QuerySet[Event]:
+    events = access.events(actor).exclude(type="resync")
+    return events.select_related("scope", "author", "acting_for").order_by("-sequence")
+
+
+def stretch(actor: Actor, events: QuerySet[Event], *, before: str = "", size: int) -> Stretch:
+    """Pages go by an event's id, since counting the whole log would be slow."""
+    if before:
+        events = events.filter(
+            sequence__lt=visible(actor).filter(id__in=as_ids(before)).values("sequence")
+        )
+    found = list(events[: size + 1])
+    older = found[size - 1].id.hex if len(found) > size else ""
+    return Stretch(describe(actor, found[:size]), older)
+
+
+def describe(actor: Actor, events: Sequence[Event]) -> list[Activity]:
+    ids = [event.object_id for event in events if event.subject == Subject.MEMORY]
+    rows = access.memories(actor).only("kind", "status").annotate(excerpt=Left("text", EXCERPT))
+    memories = {memory.id: memory for memory in rows.filter(id__in=ids)}
+    return [
+        Activity(
+            event,
+            _phrase(event),
+            event.detail.get("principal", ""),
+            detail_of(event, without="principal"),
+            memories.get(event.object_id),  # type: ignore[arg-type]
+        )
+        for event in events
+    ]
+
+
+def detail_of(event: Event, *, without: str = "") -> str:
+    parts = []
+    for name, value in event.detail.items():
+        if name != without and value not in (None, [], ""):
+            shown = ", ".join(map(str, value)) if isinstance(value, list) else value
+            parts.append(f"{name.replace('_', ' ')}: {shown}")
+    return "; ".join(parts)
+
+
+def _phrase(event: Event) -> str:
+    noun, _, verb = event.type.replace("_", " ").partition(".")
+    is_named = noun != "memory" and "principal" in event.detail
+    article = "an" if noun[0] in "aeiou" else "a"
+    return PHRASES.get(event.type, verb if is_named else f"{verb} {article} {noun}")

@@ -1,0 +1,183 @@
+"""A scope's members and settings, and the matrix of all roles."""
+
+from typing import Any
+
+from django import forms
+
+from dashboard.forms import (
+    Form,
+    Hidden,
+    Line,
+    RoleField,
+    Target,
+    Versioned,
+    holder_choices,
+    member_choices,
+)
+from dashboard.pages import Context, Outcome, Page, action
+from dashboard.roster import Roster
+from dashboard.views.home import POLICIES
+from dashboard.views.scopes import ScopePage
+from lorecore import limits
+from memory.write import sharing
+from permissions import directory, grants, projects, versions
+from permissions.actor import Actor
+from permissions.models import ScopeKind, Team
+from permissions.roles import Role
+
+LONGEST_RETENTION_DAYS = 36_500
+SHARES_SHOWN = 100
+
+
+class GrantForm(Form):
+    principal = forms.ChoiceField(label="Person, agent or team")
+    role = RoleField()
+
+    def offer(self, actor: Actor) -> None:
+        self.choices("principal", holder_choices(actor))
+
+
+class RoleChangeForm(Form):
+    principal = Hidden()
+    role = RoleField()
+    replacing = RoleField(blank="None", widget=forms.HiddenInput)
+
+
+class SettingsForm(Versioned):
+    name = Line("Name", max_length=limits.NAME)
+    policy = forms.ChoiceField(
+        label="Unused memory",
+        choices=POLICIES,
+        help_text="How soon it is archived. Rules, decisions and pins never are.",
+    )
+    retention_days = forms.IntegerField(
+        label="Erase archived memories after this many days",
+        required=False,
+        min_value=1,
+        max_value=LONGEST_RETENTION_DAYS,
+        help_text="Leave it empty to keep them for ever.",
+    )
+    outside_models = forms.BooleanField(
+        label="Its text may be sent to outside models",
+        required=False,
+        help_text="Without this, only the models on this server read it.",
+    )
+
+
+class Members(ScopePage):
+    template = "scopes/members.html"
+    tab = "members"
+    needs_a_role = False
+
+    @property
+    def manages_others(self) -> bool:
+        is_shared = self.scope.kind in (ScopeKind.PROJECT, ScopeKind.ORG)
+        return is_shared and directory.manages(self.actor, self.scope)
+
+    def context(self) -> Context:
+        roster = Roster(self.actor)
+        rows = []
+        for row in roster.grants:
+            if row.content_object_id == self.scope.id:
+                holder = grants.holder_of(row)
+                may_leave = (
+                    grants.may_give_up(self.actor, holder) and holder != self.scope.principal
+                )
+                rows.append(
+                    {
+                        "grant": row,
+                        "holder": holder,
+                        "role": Role.named(row.permission.codename),
+                        "members": isinstance(holder, Team) and roster.team_members[holder.pk],
+                        "may_revoke": self.manages_others or may_leave,
+                    }
+                )
+        rows.sort(key=lambda row: (-row["role"], row["holder"].label))
+        return {"rows": rows, "roles": [role for role in Role if role]}
+
+    def form(self, name: str, data: Any = None) -> Form:
+        form = super().form(name, data)
+        if name == "grant" and data is None and not self.manages_others:
+            own_agents = directory.principals(self.actor).filter(owner=self.person)
+            form.choices("principal", member_choices(own_agents))
+        return form
+
+    @action(GrantForm)
+    def grant(self, principal: str, role: Role, replacing: Role | None = None) -> Outcome:
+        scope = self.scope.label
+        grants.grant(
+            actor=self.actor, principal=principal, role=role, scope=scope, replacing=replacing
+        )
+        return self._changed(f"{principal} now has the {role.label} role.")
+
+    @action(RoleChangeForm)
+    def change_role(self, principal: str, role: Role, replacing: Role | None) -> Outcome:
+        return self.grant(principal, role, replacing)
+
+    @action()
+    def join(self) -> Outcome:
+        return self.grant(self.actor.label, Role.ADMIN)
+
+    @action(Target)
+    def revoke(self, id: str) -> Outcome:
+        sharing.revoke(actor=self.actor, grant_id=id)
+        return self._changed("The role was taken away, with effect at once.")
+
+    def _changed(self, message: str) -> Outcome:
+        is_still_known = directory.scopes(self.actor).filter(id=self.scope.id).exists()
+        return self.done(message, to="" if is_still_known else "home")
+
+
+class Settings(ScopePage):
+    template = "scopes/settings.html"
+    tab = "settings"
+    needs_a_role = False
+
+    def load(self, scope: str) -> None:
+        super().load(scope)
+        directory.get_scope(self.actor, scope, manage=True)
+
+    def initial(self, name: str) -> Context:
+        shown = SettingsForm.base_fields.keys() - {"version"}
+        return {"version": versions.of(self.scope)} | {
+            one: getattr(self.scope, one) for one in shown
+        }
+
+    @action(SettingsForm)
+    def save(self, version: str, **fields: Any) -> Outcome:
+        edited = self.forms["save"].changed_data
+        if changes := {name: value for name, value in fields.items() if name in edited}:
+            projects.change(actor=self.actor, scope=self.scope.label, version=version, **changes)
+        return "Saved."
+
+    @action()
+    def archive(self) -> Outcome:
+        projects.change(actor=self.actor, scope=self.scope.label, archived=True)
+        return "Archived. It can still be read, and takes no writes."
+
+    @action()
+    def reopen(self) -> Outcome:
+        projects.change(actor=self.actor, scope=self.scope.label, archived=False)
+        return "Reopened."
+
+
+class Matrix(Page):
+    template = "admin/access.html"
+    section = "access"
+
+    def context(self) -> Context:
+        roster = Roster(self.actor)
+        shared = directory.scopes(self.actor).filter(kind__in=[ScopeKind.ORG, ScopeKind.PROJECT])
+        scopes = list(shared.order_by("kind", "slug"))
+        holders = self.paged([*roster.teams, *roster.members], size=200)
+        tables = sharing.visible_grants(self.actor)
+        shares = [row for table in tables for row in table.order_by("-created_at")[:SHARES_SHOWN]]
+        return {
+            "scopes": scopes,
+            "holders": holders,
+            "rows": [
+                (holder, [roster.held[holder.label].get(scope.id) for scope in scopes])
+                for holder in holders
+            ],
+            "shares": [(row, grants.holder_of(row)) for row in shares],
+        }

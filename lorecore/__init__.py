@@ -1,0 +1,1 @@
+"""Plumbing that every app uses: errors, limits, wake-ups and database helpers."""

@@ -1,0 +1,34 @@
+"""Limits on input, the same on every door. docs/api.md states them."""
+
+from lorecore.errors import TooLarge
+
+BODY_BYTES = 32 * 1024 * 1024
+MCP_BODY_BYTES = 4 * 1024 * 1024
+# A form may hold a long memory twice over, and a browser sends a character as up to 12 bytes.
+FORM_BYTES = 12 * 1024 * 1024
+FORM_FIELDS = 2_000
+HEADER_BYTES = 128 * 1024
+SOCKET_MESSAGE_BYTES = 65_536  # Clients only listen.
+JSON_DEPTH = 64
+# Arrays, objects and their members. Parsed, each costs far more memory than its bytes.
+JSON_VALUES = 1_000_000
+EXPORT_BYTES = 4 * 1024**3
+# The longest document, with every character escaped.
+EXPORT_LINE = 128 * 1024 * 1024
+BATCH = 1_000
+MESSAGES_PER_CALL = 5_000
+PAGE = 200
+
+NAME = 200
+CONVERSATION_KEY = 300
+TITLE = 500
+TEXT = 100_000
+LIST_ITEMS = 200
+METADATA = 256_000
+MESSAGE = 2_000_000
+DOCUMENT = 10_000_000
+
+
+def check_size(field: str, size: int, limit: int, unit: str = "characters") -> None:
+    if size > limit:
+        raise TooLarge(f"{field}: {size:,} {unit} is over the limit of {limit:,}.")

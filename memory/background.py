@@ -1,0 +1,48 @@
+"""Background work that is waiting in Postgres.
+
+A write wakes a chore by name, and beat sweeps them all, so a lost wake-up only delays it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from memory import wakeups
+from memory.capture import job as quick_reader
+from memory.capture.careful import endpoint as careful_reader
+from memory.rules import vectors as rule_vectors
+from memory.search import index
+from memory.upkeep import runner
+from memory.write.reconcile import job as reconciler
+from permissions.models import Organisation
+
+EMBEDDING_BATCH = 256
+
+
+@dataclass(frozen=True)
+class BackgroundTask:
+    # Does one bounded batch, safely beside other workers, and says how much it did.
+    run: Callable[[], int]
+    pending: Callable[[Organisation], int]
+
+
+def embed() -> int:
+    embedded = index.embed_pending(EMBEDDING_BATCH)
+    if embedded:
+        # A memory is reconciled only once it has its vector.
+        wakeups.after_commit("reconcile")
+        wakeups.after_commit("rules")
+    return embedded
+
+
+BACKGROUND_TASKS: dict[str, BackgroundTask] = {
+    "embed": BackgroundTask(embed, index.pending_count),
+    "rules": BackgroundTask(rule_vectors.store_pending, rule_vectors.pending_count),
+    "extract": BackgroundTask(quick_reader.read_pending, quick_reader.pending_count),
+    "readings": BackgroundTask(careful_reader.read_pending, careful_reader.pending_count),
+    "reconcile": BackgroundTask(reconciler.reconcile_pending, reconciler.pending_count),
+    "jobs": BackgroundTask(runner.run_pending, runner.pending_count),
+}
+
+
+def pending(organisation: Organisation) -> dict[str, int]:
+    return {name: task.pending(organisation) for name, task in BACKGROUND_TASKS.items()}

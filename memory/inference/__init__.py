@@ -1,0 +1,54 @@
+"""The models that Teamlore runs or calls. Nothing here needs a database."""
+
+from collections.abc import Callable
+
+from memory.inference import hub, packing
+from memory.inference.embedder import (
+    Embedder,
+    LocalEmbedder,
+    default_embedder,
+    get_embedder,
+    rule_finder,
+)
+from memory.inference.hub import ModelUnavailable
+from memory.inference.reranker import rerank, reranker_model
+
+__all__ = [
+    "Embedder",
+    "ModelUnavailable",
+    "default_embedder",
+    "download_models",
+    "get_embedder",
+    "models_in_use",
+    "rerank",
+    "rule_finder",
+]
+
+
+def models_in_use() -> list[str]:
+    """The local models that the settings call for, the most needed first."""
+    embedder = get_embedder()
+    chosen = [embedder.model] if isinstance(embedder, LocalEmbedder) else []
+    base, finder = default_embedder().model, rule_finder().model
+    needed = [*chosen, base, finder, hub.tagger(), reranker_model(), hub.judge()]
+    return list(dict.fromkeys(needed))
+
+
+def download_models(report: Callable[[str], object] = print) -> list[str]:
+    """Fetch the models that are missing, and give those that could not be had.
+
+    `report` is told of each step, and the hub's client draws progress bars on a terminal.
+    """
+    missing = [model for model in models_in_use() if not hub.is_ready(model)]
+    failed = []
+    for number, model in enumerate(missing, start=1):
+        report(f"Fetching model {number} of {len(missing)}: {model}")
+        try:
+            hub.prepare(model)
+        except ModelUnavailable as error:
+            report(str(error))
+            failed.append(model)
+    for model in models_in_use():
+        if model not in failed:
+            packing.pack(hub.cached_folder(model))
+    return failed

@@ -1,0 +1,170 @@
+"""Text to unit vectors, by a local model or an OpenAI-compatible endpoint."""
+
+import functools
+import time
+from collections.abc import Container, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from memory.inference import hub, openai_client, runner
+from memory.inference.config import setting
+from memory.inference.hub import ModelUnavailable
+
+ALIASES = {"multilingual": hub.MULTILINGUAL}
+URGENT_TIMEOUT_SECONDS = 2.0
+BATCH_TIMEOUT_SECONDS = 60.0
+FILLER_WEIGHT = 0.1
+# How tokenisers other than BERT's mark the start of a word.
+WORD_MARKS = "▁Ġ"
+REST_SECONDS = 15.0
+REMOTE_BATCH = 64
+REMOTE_CHARACTERS = 4000
+
+
+class Embedder(Protocol):
+    """Both methods raise ModelUnavailable and nothing else."""
+
+    @property
+    def name(self) -> str:
+        """Two vectors may be compared only if their embedders' names are equal."""
+
+    def embed(self, texts: Sequence[str], *, urgent: bool = False) -> np.ndarray:
+        """Give a float32 unit row for each text that is to be stored or compared.
+
+        `urgent` says that a request is waiting, so a slow endpoint is given up on early.
+        """
+
+    def embed_query(self, text: str, *, filler: Container[str] = ()) -> np.ndarray:
+        """Give the unit vector of a search query. A local model makes less of `filler` words."""
+
+
+def unit_length(vectors: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return (vectors / np.maximum(lengths, 1e-12)).astype(np.float32)
+
+
+class LocalEmbedder:
+    def __init__(self, model: str, *, wait: bool = False) -> None:
+        self.model = model
+        self._wait = wait
+        # The E5 family was trained with these words in front.
+        is_e5 = "e5-" in model.rstrip("/").rpartition("/")[2].lower()
+        self._query_prefix, self._text_prefix = ("query: ", "passage: ") if is_e5 else ("", "")
+
+    @property
+    def name(self) -> str:
+        return hub.fingerprint(self.model)
+
+    @property
+    def transformer(self) -> runner.Transformer:
+        return runner.load(self.model, wait=self._wait)
+
+    def embed(self, texts: Sequence[str], *, urgent: bool = False) -> np.ndarray:
+        return self._pooled([self._text_prefix + text for text in texts])
+
+    def embed_query(self, text: str, *, filler: Container[str] = ()) -> np.ndarray:
+        transformer = self.transformer
+        if not filler or self._query_prefix or _reads_first_token(transformer):
+            return self._pooled([self._query_prefix + text])[0]
+        pieces, states = transformer.states_by_piece(text)
+        self._require_states(states)
+        # The words of the question still colour the states of the others, but are hardly averaged.
+        words = [piece.lstrip(WORD_MARKS).lower() for piece in pieces]
+        counts = [word[-1:].isalnum() and word not in filler for word in words]
+        return unit_length(np.where(counts, 1, FILLER_WEIGHT) @ states)
+
+    def _require_states(self, output: np.ndarray) -> None:
+        if output.ndim != 2:
+            raise ModelUnavailable(f"The model {self.model} is not an embedding model.")
+
+    def _pooled(self, texts: list[str]) -> np.ndarray:
+        transformer = self.transformer
+        if not texts:
+            return np.zeros((0, transformer.config["hidden_size"]), dtype=np.float32)
+        states = transformer.run(texts)
+        self._require_states(states[0])
+        first_token = _reads_first_token(transformer)
+        return unit_length(np.array([each[0] if first_token else each.mean(0) for each in states]))
+
+
+def _reads_first_token(transformer: runner.Transformer) -> bool:
+    return transformer.config.get("pooling", {}).get("pooling_mode_cls_token", False)
+
+
+class RemoteEmbedder:
+    def __init__(self, model: str, url: str, key: str) -> None:
+        self.model = model
+        self._client = openai_client.connect(url, key)
+        self._resting_until = 0.0
+
+    @property
+    def name(self) -> str:
+        return f"endpoint:{self.model}"
+
+    def embed(self, texts: Sequence[str], *, urgent: bool = False) -> np.ndarray:
+        batches = [texts[at : at + REMOTE_BATCH] for at in range(0, len(texts), REMOTE_BATCH)]
+        if not batches:
+            return np.zeros((0, 0), dtype=np.float32)
+        if urgent:
+            return np.concatenate([self._request_urgently(batch) for batch in batches])
+        return np.concatenate([self._request(batch, BATCH_TIMEOUT_SECONDS) for batch in batches])
+
+    def embed_query(self, text: str, *, filler: Container[str] = ()) -> np.ndarray:
+        return self._request_urgently([text])[0]
+
+    def _request_urgently(self, texts: Sequence[str]) -> np.ndarray:
+        # After a failure, requests go on without the endpoint instead of each waiting for it.
+        if time.monotonic() < self._resting_until:
+            raise ModelUnavailable("The embedding endpoint failed a moment ago.")
+        try:
+            return self._request(texts, URGENT_TIMEOUT_SECONDS)
+        except ModelUnavailable:
+            self._resting_until = time.monotonic() + REST_SECONDS
+            raise
+
+    def _request(self, texts: Sequence[str], timeout: float) -> np.ndarray:
+        try:
+            reply = self._client.embeddings.create(
+                model=self.model,
+                input=[text[:REMOTE_CHARACTERS].strip() or "." for text in texts],
+                encoding_format="float",
+                timeout=timeout,
+            )
+            # Gemini leaves out an index of 0.
+            rows = sorted(reply.data, key=lambda row: row.index or 0)
+            vectors = np.array([row.embedding for row in rows], dtype=np.float32)
+        except Exception as error:
+            # Only the type: an endpoint's message may quote the text that it was sent.
+            cause = type(error).__name__
+            raise ModelUnavailable(f"The embedding endpoint failed: {cause}.") from None
+        well_formed = vectors.ndim == 2 and len(vectors) == len(texts) and vectors.size > 0
+        if not well_formed or not np.isfinite(vectors).all():
+            raise ModelUnavailable("The embedding endpoint's reply holds no usable vectors.")
+        return unit_length(vectors)
+
+
+def get_embedder() -> Embedder:
+    """The embedder that the settings choose."""
+    return _embedder_for(
+        setting("TEAMLORE_EMBEDDER", "default"),
+        setting("TEAMLORE_EMBEDDER_URL"),
+        setting("TEAMLORE_EMBEDDER_KEY"),
+    )
+
+
+def default_embedder(*, wait: bool = False) -> LocalEmbedder:
+    """MiniLM whatever the settings say, for the classifiers that were trained on it."""
+    return LocalEmbedder(setting("TEAMLORE_BASE_MODEL", hub.MINILM), wait=wait)
+
+
+def rule_finder(*, wait: bool = False) -> LocalEmbedder:
+    """MiniLM, trained further to put an action near the rules that bear on it."""
+    return LocalEmbedder(f"finder:{default_embedder().model}", wait=wait)
+
+
+@functools.lru_cache(maxsize=4)
+def _embedder_for(model: str, url: str, key: str) -> Embedder:
+    if url:
+        return RemoteEmbedder(model, url, key)
+    return default_embedder() if model == "default" else LocalEmbedder(ALIASES.get(model, model))

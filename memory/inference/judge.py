@@ -1,0 +1,103 @@
+"""Classify a pair of sentences with the NLI model and an adapter trained for one task.
+
+`training/judging` holds the data and the script that make the files in `judging/`.
+"""
+
+import functools
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from memory.inference import hub, runner
+
+MAX_TOKENS = 128
+# The tokens that open, part and close a pair.
+MARKERS = 3
+WEIGHTS = Path(__file__).with_name("judging")
+WORD = re.compile(r"[^\W\d_]+")
+LATIN_ENDS = 0x250
+ENGLISH = frozenset(
+    """
+    the is are was of to and not for with on at by be must never we it
+    """.split()  # noqa: SIM905
+)
+# Common words of the other big languages in Latin script that are no English words.
+FOREIGN = frozenset(
+    """
+    ich die den dem sind um je la de un et au mi yo sí
+    der das und ist nicht wir keine kein wird mit für auf ein eine niemals nie von im le les des
+    est une pas nous ne sur avec pour dans jamais du el los las es una para con por nunca que se
+    del en não uma os é il di che è gli sono het een niet wij geen är och inte ikke jest
+    """.split()  # noqa: SIM905
+)
+
+
+class Relation(NamedTuple):
+    """The probabilities of how the second sentence stands to the first."""
+
+    entailment: float
+    neutral: float
+    contradiction: float
+
+
+@functools.cache
+def weights(name: str) -> dict[str, np.ndarray]:
+    with np.load(WEIGHTS / f"{name}.npz") as stored:
+        return {name: stored[name].astype(np.float32) for name in stored.files}
+
+
+def can_read(*texts: str) -> bool:
+    """The model knows only English, and answers as confidently in any other language."""
+    return all(map(_is_english, texts))
+
+
+def fits(pair: tuple[str, str]) -> bool:
+    """Whether the model reads the pair to its end. Raises ModelUnavailable."""
+    return sum(len(_transformer().token_ids(text)) for text in pair) + MARKERS <= MAX_TOKENS
+
+
+def classify(task: str, pairs: Sequence[tuple[str, str]]) -> list[Relation]:
+    """Raises ModelUnavailable."""
+    return _classify(weights(task), pairs)
+
+
+def infer(pairs: Sequence[tuple[str, str]]) -> list[Relation]:
+    """Plain inference, as the model was pretrained for. Raises ModelUnavailable."""
+    return _classify(_unadapted(), pairs)
+
+
+@functools.cache
+def _unadapted() -> dict[str, np.ndarray]:
+    """An adapter's head starts as the model's own, and training moves it very little."""
+    return {
+        name: values if name.startswith("head.") else np.zeros_like(values)
+        for name, values in weights("check").items()
+    }
+
+
+def _transformer() -> runner.Transformer:
+    return runner.load(hub.judge())
+
+
+def _classify(tuning: dict[str, np.ndarray], pairs: Sequence[tuple[str, str]]) -> list[Relation]:
+    if not pairs:
+        return []
+    adapter = dict(tuning)
+    head, bias = adapter.pop("head.weight"), adapter.pop("head.bias")
+    states = _transformer().run(pairs, max_tokens=MAX_TOKENS, adapter=adapter)
+    logits = np.array([state @ head + bias for state in states])
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return [Relation(*map(float, row / row.sum())) for row in odds]
+
+
+def _is_english(text: str) -> bool:
+    words = WORD.findall(text.lower())
+    letters = "".join(words)
+    if sum(ord(letter) >= LATIN_ENDS for letter in letters) > len(letters) / 10:
+        return False
+    # One such word may be a name, as in "import os" or "Los Angeles".
+    signs = len(FOREIGN.intersection(words)) + (not letters.isascii())
+    return signs <= max(1, len(ENGLISH.intersection(words)))

@@ -1,0 +1,131 @@
+"""Turns records into what the model reads, and refuses those that may not leave the server."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, Protocol
+from uuid import UUID
+
+from django.db.models import Q
+
+from memory.inference.llm.errors import Withheld
+from memory.models import Citation, Memory, Message, Status
+from memory.models.memories import kept_private_by_capture
+from memory.served import without_served_context
+from permissions.models import Scope
+from permissions.names import as_ids
+
+SHORTEST_CLIP = 120
+
+
+class Speech(Protocol):
+    """A message, or a part of one, as plain values. `id` is the stored message's, if any."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def role(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def text(self) -> str: ...
+    @property
+    def at(self) -> datetime | None: ...
+
+
+Record = Memory | Message | Speech
+# Named lists of records. The model sees them numbered from 1, straight through the lists.
+Material = Mapping[str, Sequence[Record]]
+
+
+def may_send(scope: Scope, records: Iterable[Record]) -> list[Any]:
+    """Those of the records that may go to an outside model, judged by the database as it is now."""
+    records = list(records)
+    memories = [record for record in records if isinstance(record, Memory)]
+    scope_ids = {scope.id} | {memory.scope_id for memory in memories}
+    open_scope_ids = set(
+        Scope.objects.filter(
+            id__in=scope_ids, organisation_id=scope.organisation_id, outside_models=True
+        ).values_list("id", flat=True)
+    )
+    if scope.id not in open_scope_ids:
+        return []
+    barred = _barred([key for record in records for key in as_ids(record.id)])
+    barred |= {
+        memory.id
+        for memory in memories
+        if (memory.restricted and "private" not in memory.provenance)
+        or memory.scope_id not in open_scope_ids
+    }
+    return [record for record in records if barred.isdisjoint(as_ids(record.id))]
+
+
+def require_sendable(scope: Scope, records: Sequence[Record]) -> None:
+    if not records or len(may_send(scope, records)) < len(records):
+        raise Withheld("This text is restricted, or its scope keeps it from outside models.")
+
+
+def entries_of(material: Material, *, max_characters: int, clip: bool) -> dict[str, Any]:
+    groups: dict[str, list[dict[str, Any]]] = {}
+    entries: list[dict[str, Any]] = []
+    for name, records in material.items():
+        numbered = enumerate(records, start=len(entries) + 1)
+        groups[name] = [{"number": number, **as_entry(record)} for number, record in numbered]
+        entries += groups[name]
+    if clip:
+        longest = max(_fair_share(entries, max_characters), SHORTEST_CLIP)
+        for entry in entries:
+            entry["text"] = entry["text"][:longest]
+    if sum(len(entry["text"]) for entry in entries) > max_characters:
+        raise Withheld("This text is longer than the language model is set to read.")
+    return groups
+
+
+def as_text(entries: Mapping[str, object]) -> str:
+    """One JSON document, so that nothing a user wrote can pass for a role or an instruction."""
+    document = json.dumps(entries, ensure_ascii=False)
+    # Servers turn markers such as <|im_end|> and [INST] into control tokens wherever they stand.
+    # Their JSON escapes mean the same to a reader, and nothing to a tokeniser.
+    for marker, escaped in (("<", r"\u003c"), ("[/", r"\u005b/"), ("[INST", r"\u005bINST")):
+        document = document.replace(marker, escaped)
+    return document.encode(errors="replace").decode()
+
+
+def _barred(ids: Sequence[UUID]) -> set[UUID]:
+    # What capture only kept as private as its conversation may go where the conversation does.
+    restricted = Q(restricted=True) & ~kept_private_by_capture()
+    memories = Memory.objects.filter(restricted | Q(status=Status.ERASED), id__in=ids)
+    # A message that a restricted memory quotes holds that memory's words.
+    quoted = Citation.objects.filter(message__in=ids, memory__restricted=True, memory__job="")
+    messages = Message.objects.filter(
+        Q(erased=True)
+        | Q(conversation__scope__outside_models=False)
+        | Q(id__in=quoted.exclude(kept_private_by_capture("memory__")).values("message")),
+        id__in=ids,
+    )
+    return {*memories.values_list("id", flat=True), *messages.values_list("id", flat=True)}
+
+
+def as_entry(record: Record) -> dict[str, str]:
+    if isinstance(record, Memory):
+        text = f"{record.text} (Reason: {record.reason})" if record.reason else record.text
+        return {"kind": record.kind, "at": _moment(record.occurred_at), "text": text}
+    # A served block may hold restricted memories, and those of scopes that keep their text here.
+    text = without_served_context(record.content if isinstance(record, Message) else record.text)
+    details = {"role": record.role, "name": record.name, "at": _moment(record.at)}
+    return {name: value for name, value in details.items() if value} | {"text": text}
+
+
+def _moment(at: datetime | None) -> str:
+    return at.strftime("%A %Y-%m-%d %H:%M") if at else ""
+
+
+def _fair_share(entries: Sequence[dict[str, Any]], budget: int) -> int:
+    """The length to cut the longest texts to, so that all fit and the short ones stay whole."""
+    lengths = sorted(len(entry["text"]) for entry in entries)
+    for position, length in enumerate(lengths):
+        share = budget // (len(lengths) - position)
+        if length > share:
+            return share
+        budget -= length
+    return max(lengths, default=0)

@@ -1,0 +1,67 @@
+"""Judging and summarising. Whatever in an answer does not point at a given record is dropped."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from memory.inference.llm.client import ask
+from memory.inference.llm.errors import NoAnswer
+from memory.inference.llm.material import Record, as_entry
+from memory.inference.prompts import judging, summaries
+from memory.models import Memory
+from permissions.models import Scope
+
+Source = TypeVar("Source", bound=Record)
+
+LONGEST_SENTENCE = 600
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How a newer statement stands to an older one."""
+
+    relation: judging.Relation = "compatible"
+    sure: bool = False
+
+
+@dataclass(frozen=True)
+class Sentence(Generic[Source]):
+    text: str
+    sources: tuple[Source, ...]
+
+
+def compare(*, scope: Scope, memory: Memory, others: Sequence[Memory]) -> list[Comparison]:
+    """One comparison for each of `others`, in order. The model is told when each occurred."""
+    if not others:
+        return []
+    answer = ask(judging.COMPARE, scope=scope, material={"others": others, "statement": [memory]})
+    found = {each.number: Comparison(each.relation, each.sure) for each in answer.comparisons}
+    return [found.get(number, Comparison()) for number in range(1, len(others) + 1)]
+
+
+def summarize(
+    *, scope: Scope, sources: Sequence[Source], form: summaries.Form = "summary"
+) -> list[Sentence[Source]]:
+    """Prose in which every sentence cites at least one of `sources`."""
+    answer = ask(summaries.PROMPTS[form], scope=scope, material={"sources": sources})
+    by_number = dict(enumerate(sources, start=1))
+    sentences = [
+        Sentence(each.text, tuple(by_number[number] for number in sorted(set(each.sources))))
+        for each in answer.sentences
+        if each.sources and by_number.keys() >= set(each.sources)
+    ]
+    sentences = [sentence for sentence in sentences if _is_supported(sentence)]
+    if not sentences:
+        raise NoAnswer("The language model wrote nothing that cites a source.")
+    return sentences
+
+
+def _is_supported(sentence: Sentence) -> bool:
+    """A number that its sources lack was made up, and an endless sentence is a model in a loop."""
+    said = " ".join(part for source in sentence.sources for part in as_entry(source).values())
+    return 0 < len(sentence.text) <= LONGEST_SENTENCE and _numbers(sentence.text) <= _numbers(said)
+
+
+def _numbers(text: str) -> set[str]:
+    return {digits.lstrip("0") for digits in re.findall(r"\d+", text)}

@@ -1,0 +1,154 @@
+"""What the index holds for a memory, a message and a document. Nothing here reads the database."""
+
+import hashlib
+import struct
+import zlib
+from collections.abc import Iterable, Sequence
+from typing import Any
+from uuid import UUID
+
+from memory.models import Conversation, Document, Memory, Message, MessageRole
+from memory.search.passages import passages
+from memory.search.terms import term_code, terms
+from memory.search.traits import contents_of, traits_of
+
+MESSAGE = "message"
+DOCUMENT = "document"
+LOTS = 32768
+LONGEST_HEADING = 80
+# Far above any real memory's labels, and far below the most that a tsvector holds.
+MOST_LABEL_TERMS = 2000
+MIRRORED_FROM_MEMORY = (
+    *("scope_id", "kind", "status", "published", "restricted", "author_id", "acting_for_id"),
+    *("subject", "occurred_at", "valid_from", "valid_until", "ended_at"),
+)
+MIRRORED_FROM_CONVERSATION = ("scope_id", "subject", "shared", "person_id", "autonomous_agent_id")
+
+Record = Memory | Message | Document
+# The columns of an IndexEntry. Those left out take their defaults.
+Entry = dict[str, Any]
+
+
+def memory_entries(memory: Memory) -> list[Entry]:
+    """The text comes first and alone, so that its vector is that of the statement itself."""
+    whole = searched_text(memory)
+    spans = passages(memory.text)
+    details = len(memory.text) + 1
+    if whole[details:].strip():
+        spans += [(details + start, details + end) for start, end in passages(whole[details:])]
+    labels = [
+        *(memory.key, memory.topic, *memory.entities, *memory.tags),
+        *map(str, (memory.relation or {}).values()),
+        *(memory.reason, *memory.alternatives),
+    ]
+    shared = {name: getattr(memory, name) for name in MIRRORED_FROM_MEMORY}
+    shared |= {"thread_id": memory.id, "parts": len(spans), "traits": int(contents_of(memory.text))}
+    first = _passage(memory, whole, spans[0], labels, map(entity_mark, memory.entity_keys))
+    rest = [_passage(memory, whole, span) for span in spans[1:]]
+    return [shared | entry | {"part": part} for part, entry in enumerate([first, *rest])]
+
+
+def message_entries(conversation: Conversation, message: Message) -> list[Entry]:
+    if not message.content.strip():
+        return []
+    spans = [span for span in passages(message.content) if message.content[slice(*span)].strip()]
+    speaker = _speaker(conversation, message)
+    shared = {name: getattr(conversation, name) for name in MIRRORED_FROM_CONVERSATION} | {
+        "kind": MESSAGE,
+        "thread_id": conversation.id,
+        "position": message.position,
+        "parts": len(spans),
+        "occurred_at": message.at,
+        "speaker": speaker,
+        "traits": int(traits_of(message.role, message.content)),
+    }
+    marks = [speaker] if speaker else []
+    return [
+        shared | _passage(message, message.content, span, (), marks) | {"part": part}
+        for part, span in enumerate(spans)
+    ]
+
+
+def document_entries(document: Document) -> list[Entry]:
+    shared = {
+        "kind": DOCUMENT,
+        "scope_id": document.scope_id,
+        "subject": document.subject,
+        # Like a shared conversation, it is for all who read its scope.
+        "shared": True,
+        "thread_id": document.id,
+        "occurred_at": document.created_at,
+    }
+    spans = [span for span in passages(document.text) if document.text[slice(*span)].strip()]
+    return [
+        shared
+        | _passage(document, document.text, span, [] if position else [document.title])
+        | {"position": position, "traits": int(contents_of(document.text[slice(*span)]))}
+        for position, span in enumerate(spans)
+    ]
+
+
+def searched_text(record: Record) -> str:
+    """The text that an entry's `start` and `end` point into."""
+    if isinstance(record, Memory):
+        parts = [record.reason, *record.alternatives, record.body]
+        return "\n".join([record.text, *filter(None, parts)])
+    return record.content if isinstance(record, Message) else record.text
+
+
+def embedded_text(record: Record, start: int, end: int) -> str:
+    """A passage as the models read it: under its speaker's name or its document's title."""
+    passage = searched_text(record)[start:end]
+    if isinstance(record, Memory):
+        return passage
+    heading = record.name if isinstance(record, Message) else record.title
+    return f"{heading[:LONGEST_HEADING]}: {passage}" if heading else passage
+
+
+def entity_mark(key: str) -> int:
+    return term_code(f"entity {key}")
+
+
+def scope_mark(scope_id: UUID, subject: str = "") -> int:
+    return term_code(f"scope {scope_id}{subject}")
+
+
+def lexeme(code: int) -> str:
+    return f"{code:x}"
+
+
+def _passage(
+    record: Record,
+    whole: str,
+    span: tuple[int, int],
+    labels: Sequence[str] = (),
+    marks: Iterable[int] = (),
+) -> Entry:
+    start, end = span
+    # "To be or not to be" has nothing but stop words, and must still be found.
+    found = terms(whole[start:end]) or terms(whole[start:end], keep_stop_words=True)
+    if labels:
+        found += sorted(set(terms("\n".join(labels))[:MOST_LABEL_TERMS]) - set(found))
+    codes = [term_code(term) for term in found]
+    text = embedded_text(record, start, end).encode("utf-8", "replace")
+    return {
+        "record_id": record.id,
+        "start": start,
+        "end": end,
+        "lot": zlib.crc32(b"%d" % start, zlib.crc32(record.id.bytes)) % LOTS,
+        "bag": struct.pack(f"<{len(codes)}I", *codes),
+        "terms": {*codes, *marks},
+        "digest": int.from_bytes(hashlib.sha256(text).digest()[:8], signed=True),
+    }
+
+
+def _speaker(conversation: Conversation, message: Message) -> int:
+    """The code of the speaker's first name, or 0."""
+    if message.role not in (MessageRole.USER, MessageRole.ASSISTANT):
+        return 0
+    name = message.name
+    if not name and conversation.shared and message.role == MessageRole.USER:
+        name = conversation.person.slug
+    # A CJK name starts with single characters, which are too common to be a cue.
+    words = [term for term in terms(name) if len(term) > 1]
+    return term_code(words[0]) if words else 0

@@ -1,0 +1,87 @@
+"""A query, read once: its terms, the names and dates in it, and what kind of answer it wants."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+
+from memory.search.dates import Period, periods_in, without_dates
+from memory.search.terms import identifiers, term_code, terms
+
+LONGEST_QUERY = 32_000
+MOST_TERMS = 128
+
+ASKS_WHEN = re.compile(
+    r"\b(when|how long|(what|which) (date|day|week|month|year|time)"
+    r"|how many (days|weeks|months|years))\b"
+)
+ASKS_NAME = re.compile(r"^(where|which|who)\b|\b(names?|called|titles?)\b")
+ASKS_WHY = re.compile(r"\b(why|cause[ds]?|reasons?|led to)\b")
+ABOUT_SELF = re.compile(r"\b(i|my|me)\b")
+ABOUT_ASSISTANT = re.compile(
+    r"\b((did|had|have) you|you (\w+ed|said|told|gave|wrote|made)|your (\w+ )?"
+    r"(advice|answer|suggestion|recommendation)s?|(the|my) (assistant|agent)|remind me)\b"
+)
+WANTS_OVERVIEW = re.compile(r"\b(summar\w+|overview|recap)\b")
+TALKING = frozenset(
+    terms(
+        "say tell talk discuss mention ask happen decide decision learn write work go show list "
+        "find give remember recall remind summary summarise summarize recap everything anything "
+        "message conversation chat note memory log please"
+    )
+)
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    # One entry for each distinct term.
+    codes: np.ndarray
+    is_identifier: np.ndarray
+    periods: list[Period]
+    # The codes of the terms that are left without its dates and its words for talking.
+    subject: np.ndarray
+    asks_when: bool
+    asks_name: bool
+    asks_why: bool
+    # "What did I say…" looks for a person's words, and "what did you suggest…" for a machine's.
+    about_self: bool
+    about_assistant: bool
+
+
+def readable(text: str) -> str:
+    return text[:LONGEST_QUERY].replace("\0", " ").encode("utf-8", "replace").decode().strip()
+
+
+def _from_both_ends(words: list[str]) -> list[str]:
+    """A question comes before a long paste or after it, and seldom in its middle."""
+    if len(set(words)) <= MOST_TERMS // 2:
+        return words
+    return [word for pair in zip(words, reversed(words), strict=True) for word in pair]
+
+
+def read_query(text: str, today: date) -> Query:
+    text = readable(text)
+    exact = list(dict.fromkeys(_from_both_ends(identifiers(text))))[: MOST_TERMS // 2]
+    words = terms(text) or terms(text, keep_stop_words=True)
+    is_identifier = dict.fromkeys(map(term_code, exact), True)
+    for code in map(term_code, _from_both_ends(words)):
+        if len(is_identifier) < MOST_TERMS:
+            is_identifier.setdefault(code, False)
+    lowered = text.lower()
+    periods = periods_in(text, today)
+    subject = set(terms(without_dates(text)) if periods else words) - TALKING
+    about_assistant = bool(ABOUT_ASSISTANT.search(lowered) or WANTS_OVERVIEW.search(lowered))
+    return Query(
+        text=text,
+        codes=np.array(list(is_identifier), dtype=np.uint32),
+        is_identifier=np.array(list(is_identifier.values()), dtype=bool),
+        periods=periods,
+        subject=np.array([term_code(term) for term in subject], dtype=np.uint32),
+        asks_when=bool(ASKS_WHEN.search(lowered)),
+        asks_name=bool(ASKS_NAME.search(lowered)),
+        asks_why=bool(ASKS_WHY.search(lowered)),
+        about_self=bool(ABOUT_SELF.search(lowered)) and not about_assistant,
+        about_assistant=about_assistant,
+    )

@@ -1,0 +1,175 @@
+"""From evidence to an order: the floor, the two fusions, the reasons and the boosts. Pure."""
+
+import math
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from memory.freshness import freshness
+from memory.kinds import DIGESTS
+from memory.models import Memory
+from memory.search.signals import Evidence
+from memory.search.traits import Trait
+
+
+class Weight(NamedTuple):
+    fast: float
+    # Once the cross-encoder has given its opinion too.
+    best: float
+
+
+# Chats cannot show the first two. They would make the third negative, in favour of "opening", and
+# what a long message says near its end would be lost.
+SET_BY_HAND = {
+    "identifier": Weight(4.0, 4.0),
+    "memory": Weight(1.5, 1.2),
+    "vector": Weight(0.2, 0.1),
+}
+# `python -m bench.recall.tune` fits the rest.
+WEIGHTS = SET_BY_HAND | {
+    "keyword": Weight(0.16, 0.0),
+    "opening": Weight(0.53, 0.14),
+    "phrase": Weight(0.77, 0.51),
+    "question_before": Weight(0.3, 0.2),
+    "two_before": Weight(0.14, 0.1),
+    "next": Weight(0.17, 0.15),
+    "thread_best": Weight(0.84, 0.7),
+    "terms_with_previous": Weight(0.75, 0.0),
+    "terms_nearby": Weight(1.38, 0.78),
+    "terms_in_thread": Weight(0.84, 0.32),
+    "speaker": Weight(1.47, 1.05),
+    "date": Weight(2.84, 2.19),
+    "soon_after": Weight(0.65, 0.49),
+    "machine": Weight(-1.24, -1.03),
+    "machine_for_self": Weight(-0.59, -0.62),
+    "machine_asked_for": Weight(1.29, 1.45),
+    "asks": Weight(-0.26, -0.19),
+    "personal": Weight(0.3, 0.19),
+    "tells_when": Weight(1.41, 1.19),
+    "tells_name": Weight(1.27, 0.77),
+    "opens_thread": Weight(0.42, 0.32),
+    "repeats": Weight(-0.34, -0.23),
+    "many_parts": Weight(-0.94, -1.01),
+}
+RERANKER_WEIGHT = 0.99
+# A candidate with less relevance is no result, whatever else speaks for it.
+FLOOR = 0.2
+# A score falls to a third over this much strength.
+SCORE_SPAN = 4.0
+RANK_OFFSET = 60
+# The most that each boost adds, as a share of the score.
+BOOSTS = {"entity": 0.05, "confidence": 0.03, "recent": 0.1, "used": 0.02, "frequent": 0.02}
+LARGEST_BOOST = 1 + sum(BOOSTS.values())
+# From here on a boost is given as a reason.
+NOTABLE = {"entity": 1.0, "confidence": 0.95, "recent": 0.97, "used": 0.5, "frequent": 0.5}
+USES_FOR_HALF_BOOST = 5
+DAYS_FOR_HALF_USE_BOOST = 14
+PASSAGE_HALF_LIFE_DAYS = 365
+DIGEST_HANDICAP = 1.0
+# The most strength that boosts and handicaps can make up for.
+REACH = SCORE_SPAN * math.log(LARGEST_BOOST) + DIGEST_HANDICAP
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The candidates above the floor, best first, as places in the evidence's arrays."""
+
+    order: np.ndarray
+    # Comparable only within one call.
+    strength: np.ndarray
+    # What the cross-encoder's opinion is added to.
+    strength_if_reread: np.ndarray
+    # From 0 to 1, and comparable between calls.
+    relevance: np.ndarray
+
+
+def rank(evidence: Evidence, *, fusion: str = "score", floor: float = FLOOR) -> Ranking:
+    relevance = relevance_of(evidence)
+    strength, strength_if_reread = _by_rank(evidence) if fusion == "rank" else _by_score(evidence)
+    rows = evidence.rows
+    order = np.lexsort((rows["position"], -rows["occurred_at"], -strength))
+    return Ranking(order[relevance[order] >= floor], strength, strength_if_reread, relevance)
+
+
+def relevance_of(evidence: Evidence) -> np.ndarray:
+    signals = evidence.signals
+    closeness, coverage = evidence.closeness.clip(0, 1), evidence.coverage
+    # One shared word of several is worth showing, but is no sign that the subject is the same.
+    both = np.maximum(1 - (1 - closeness) * (1 - 0.6 * coverage**2), 0.65 * coverage)
+    own = np.where(np.isnan(closeness), 0.9 * coverage, both)
+    own = np.maximum(own, 0.8 * (signals["identifier"] > 0))
+    asks = (evidence.rows["traits"] & Trait.ASKS) > 0
+    as_reply = 0.7 * evidence.threads.beside(own * asks, -1)
+    by_day = 0.5 * signals["date"] * (not evidence.has_subject)
+    return np.maximum.reduce([own, as_reply, by_day])
+
+
+def _by_score(evidence: Evidence) -> np.ndarray:
+    """A row for each effort."""
+    weights = np.array([WEIGHTS[name] for name in evidence.signals])
+    signals = np.array(list(evidence.signals.values()), dtype=float)
+    # Not a matrix product, which may round equal candidates differently.
+    return (weights[:, :, None] * signals[:, None, :]).sum(axis=0)
+
+
+def _by_rank(evidence: Evidence) -> np.ndarray:
+    """Reciprocal rank fusion, on the scale of `_by_score`. Equal values share a rank."""
+    total = np.full(len(evidence.rows), 1e-9)
+    lists = [evidence.bm25, np.nan_to_num(evidence.closeness)]
+    for values in lists + [evidence.signals[name] * 1.0 for name in ("identifier", "date")]:
+        better = np.searchsorted(np.sort(-values), -values)
+        total += (values > 0) / (RANK_OFFSET + 1 + better)
+    return np.tile(2 * SCORE_SPAN * np.log(total), (2, 1))
+
+
+def score_of(strength: float, *, strongest: float, most_relevant: float) -> float:
+    """The best result scores its relevance, so a store with nothing on the subject scores low."""
+    return most_relevant * math.exp((strength - strongest) / SCORE_SPAN)
+
+
+def reasons_for(evidence: Evidence, place: int) -> list[str]:
+    """Fixed words, never the query's: they are kept in traces, which outlive an erasure."""
+    signals = evidence.signals
+    shown = {
+        "identifier": signals["identifier"][place] > 0,
+        "keyword": evidence.bm25[place] > 0,
+        "meaning": evidence.closeness[place] >= FLOOR / 2,
+        "speaker": signals["speaker"][place],
+        "date": signals["date"][place],
+        "reply": signals["question_before"][place] > 1 and not signals["memory"][place],
+    }
+    return [reason for reason, applies in shown.items() if applies] or ["nearby"]
+
+
+def memory_boosts(memory: Memory, *, names_entity: bool, now: datetime) -> dict[str, float]:
+    """Each from 0 to 1."""
+    last_use = memory.last_used_at
+    return {
+        "entity": float(names_entity),
+        "confidence": min(max(memory.confidence, 0.0), 1.0),
+        "recent": freshness(memory, now),
+        "used": _nearness(last_use, now, DAYS_FOR_HALF_USE_BOOST) if last_use else 0.0,
+        "frequent": memory.use_count / (memory.use_count + USES_FOR_HALF_BOOST),
+    }
+
+
+def passage_boosts(occurred_at: datetime, now: datetime) -> dict[str, float]:
+    """What was said stays evidence, so it fades far less than a memory does."""
+    return {"recent": 0.7 + 0.3 * _nearness(occurred_at, now, PASSAGE_HALF_LIFE_DAYS)}
+
+
+def handicap(memory: Memory) -> float:
+    """A digest quotes its sources, and follows them."""
+    return DIGEST_HANDICAP if memory.kind in DIGESTS else 0.0
+
+
+def _nearness(moment: datetime, now: datetime, half_life: float) -> float:
+    days = max((now - moment).total_seconds(), 0) / 86400
+    return half_life / (half_life + days)
+
+
+def boosted(score: float, boosts: dict[str, float]) -> float:
+    """Boosts multiply, so they settle near ties and can never lift a weak match far."""
+    return score * (1 + sum(BOOSTS[name] * value for name, value in boosts.items())) / LARGEST_BOOST

@@ -1,0 +1,120 @@
+"""`effort: best`: a cross-encoder reads the query with each leading candidate."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from uuid import UUID
+
+import numpy as np
+from django.db.models import Q
+from django.db.models.functions import Right
+
+from memory import access
+from memory.inference import ModelUnavailable, rerank
+from memory.inference.embedder import unit_length
+from memory.search import ranking
+from memory.search.entries import DOCUMENT, MESSAGE, embedded_text
+from memory.search.filters import MEMORY
+from memory.search.hits import Hit
+from memory.search.meaning import Meaning, entry_vectors
+from memory.search.query import Query
+from permissions.actor import Actor
+
+REREAD = 40
+LONGEST_QUESTION = 500
+# A message this short is also read after the end of the one before it.
+LONGEST_REPLY = 400
+LEAD_IN = 160
+LEAD_IN_SHARE = 0.7
+KINSHIP_WEIGHT = 2.5
+FEWEST_FOR_KINSHIP = 10
+
+
+def reread(actor: Actor, query: Query, meaning: Meaning | None, hits: list[Hit]) -> None:
+    """Weigh the leading hits again, with its opinion. Without the model they stay as they are."""
+    leading = hits[:REREAD]
+    if not leading:
+        return
+    texts = [_as_read(hit) for hit in leading]
+    try:
+        standings = opinions(query.text, texts, _lead_ins(actor, leading))
+    except ModelUnavailable:
+        return
+    weakest_before = min(hit.strength for hit in leading)
+    strengths = [hit.strength_if_reread for hit in leading] + ranking.RERANKER_WEIGHT * standings
+    if meaning:
+        vectors = entry_vectors([hit.entry_id for hit in leading], meaning)
+        strengths += KINSHIP_WEIGHT * kinship(strengths, vectors)
+    for hit, strength in zip(leading, strengths.tolist(), strict=True):
+        hit.strength = strength
+        hit.reasons.append("reranked")
+    # Those that were not read stay behind those that were.
+    shift = min(hit.strength for hit in leading) - weakest_before
+    for hit in hits[REREAD:]:
+        hit.strength += shift
+
+
+def opinions(
+    question: str,
+    texts: Sequence[str],
+    lead_ins: Sequence[str],
+    score: Callable[[str, Sequence[str]], np.ndarray] = rerank,
+) -> np.ndarray:
+    """A z-score for each text. A lead-in may be empty."""
+    replies = [at for at, text in enumerate(texts) if lead_ins[at] and len(text) <= LONGEST_REPLY]
+    exchanges = [f"{lead_ins[at]}\n{texts[at]}" for at in replies]
+    logits = score(question[:LONGEST_QUESTION], [*texts, *exchanges]).astype(float)
+    alone, in_exchange = logits[: len(texts)], logits[len(texts) :]
+    alone[replies] += LEAD_IN_SHARE * (in_exchange - alone[replies])
+    return (alone - alone.mean()) / (alone.std() + 0.5)
+
+
+def kinship(strengths: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """How like the strongest others each one is. An answer's parts resemble each other."""
+    known = np.linalg.norm(vectors, axis=1) > 0
+    if known.sum() < FEWEST_FOR_KINSHIP:
+        return np.zeros(len(strengths))
+    # What all candidates share is the query's subject, which has been counted already.
+    own = unit_length((vectors - vectors[known].mean(axis=0)) * known[:, None])
+    cosines = own @ own.T
+    np.fill_diagonal(cosines, 0)
+    shares = np.exp(strengths - strengths.max())
+    return cosines @ shares / shares.sum()
+
+
+def lead_in(name: str, content: str) -> str:
+    """The end of a message, from the start of a word."""
+    end = content if len(content) <= LEAD_IN else content[-LEAD_IN:].split(" ", 1)[-1]
+    return f"{name}: {end}" if name else end
+
+
+def _as_read(hit: Hit) -> str:
+    if hit.source == DOCUMENT:
+        return f"{hit.record.title}: {hit.passage}"
+    passage = embedded_text(hit.record, hit.start, hit.end)
+    if hit.source != MEMORY:
+        return passage
+    # A reason makes no sense without its decision, nor a "why" without the reason.
+    if hit.start > len(hit.record.text):
+        return f"{hit.record.text[:LONGEST_REPLY]}\n{passage}"
+    return f"{passage}\n{hit.record.reason}".strip()
+
+
+def _lead_ins(actor: Actor, hits: list[Hit]) -> list[str]:
+    wanted: dict[UUID, list[int]] = defaultdict(list)
+    for hit in hits:
+        if hit.source == MESSAGE and hit.end - hit.start <= LONGEST_REPLY:
+            wanted[hit.record.conversation_id].append(hit.position - 1)
+    before = Q(pk__in=[])
+    for conversation_id, positions in wanted.items():
+        before |= Q(conversation_id=conversation_id, position__in=positions)
+    rows = access.messages(actor).filter(before).annotate(end=Right("content", LEAD_IN + 1))
+    found = {
+        (conversation_id, position + 1): lead_in(name, end)
+        for conversation_id, position, name, end in rows.values_list(
+            "conversation_id", "position", "name", "end"
+        )
+    }
+    return [
+        found.get((hit.record.conversation_id, hit.position), "") if hit.source == MESSAGE else ""
+        for hit in hits
+    ]

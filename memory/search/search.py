@@ -1,0 +1,245 @@
+"""Recall: narrow to what the caller sees, retrieve, fuse, apply the floor, then boost.
+
+`recall` takes a request as the API names it. `find` is the same search for other parts to build on.
+"""
+
+import logging
+import math
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Literal
+from uuid import UUID
+
+import numpy as np
+from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db.models import Q
+from django.utils import timezone
+from psycopg.errors import QueryCanceled
+
+from lorecore import limits
+from lorecore.errors import Invalid
+from memory import access
+from memory.inference import ModelUnavailable
+from memory.search import disputes, hops, ranking, retrievers
+from memory.search.filters import MEMORY, SOURCES, Filters, Visible, visible_entries
+from memory.search.hits import Hit, most_recent, with_records
+from memory.search.meaning import Meaning, begin_meaning, catch_up, finish_meaning, may_embed_query
+from memory.search.pool import ROW, Origin
+from memory.search.query import LONGEST_QUERY, Query, read_query, readable
+from memory.search.rereading import REREAD, reread
+from memory.search.signals import Evidence, weigh_evidence
+from memory.search.terms import term_code, terms
+from permissions.actor import Actor
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_LIMIT = 10
+# Memories just past the limit are read too, since a boost may bring them within it.
+MOST_RUNNERS_UP = 20
+
+Mode = Literal["hybrid", "semantic", "keyword", "recency"]
+
+
+@dataclass(frozen=True)
+class Found:
+    hits: list[Hit]
+    # The first of the four that could be done.
+    mode: Mode
+    # None unless the mode is hybrid or semantic.
+    meaning: Meaning | None
+    scope_filter: access.ScopeFilter | None
+
+
+def recall(
+    *,
+    actor: Actor,
+    query: str,
+    scopes: Sequence[str] | None = None,
+    sources: Sequence[str] | None = None,
+    kinds: Sequence[str] | None = None,
+    labels: Mapping[str, str] | None = None,
+    limit: int = DEFAULT_LIMIT,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    as_of: datetime | None = None,
+    archived: bool = False,
+    effort: str = "fast",
+    fusion: str = "score",
+) -> Found:
+    limits.check_size("query", len(query), LONGEST_QUERY)
+    if not query.strip():
+        raise Invalid("query: this may not be blank.")
+    if since and until and since > until:
+        raise Invalid("since: it is later than until.")
+    meaning = begin_meaning(readable(query))
+    filters = Filters(
+        scope_filter=access.scope_filter(actor, scopes),
+        # Only memories have kinds and labels, so naming either asks for memories.
+        sources=sources or ([MEMORY] if kinds or labels else SOURCES),
+        memories=Q(labels__contains=labels) if labels else None,
+        kinds=kinds or None,
+        since=since,
+        until=until,
+        as_of=as_of,
+        archived=archived,
+    )
+    return find(
+        actor=actor,
+        query=query,
+        filters=filters,
+        limit=limit,
+        effort=effort,
+        fusion=fusion,
+        meaning=meaning,
+    )
+
+
+def find(
+    *,
+    actor: Actor,
+    query: str,
+    filters: Filters,
+    limit: int = DEFAULT_LIMIT,
+    effort: str = "fast",
+    fusion: str = "score",
+    floor: float = ranking.FLOOR,
+    hop: bool = True,
+    meaning: Meaning | Future[Meaning] | None = None,
+) -> Found:
+    """Search, falling down the ladder as parts fail. Only a lost database raises.
+
+    A query past the limit is read up to it. Pass an earlier result's `meaning` to search again for
+    the same query without embedding it twice.
+    """
+    now = timezone.now()
+    read = read_query(query, (filters.as_of or now).date())
+    visible = visible_entries(actor, filters, now)
+    for mode, asked, meant in _ladder(actor, filters, read, meaning):
+        try:
+            # A failed statement would otherwise spoil the caller's transaction.
+            with transaction.atomic() if connection.in_atomic_block else nullcontext():
+                depth = max(limit, REREAD) if effort == "best" else limit
+                hits = _candidates(actor, visible, asked, meant, depth, fusion, floor)
+                hits = with_records(actor, filters, hits)
+                if effort == "best":
+                    reread(actor, asked, meant, hits)
+                hits = disputes.likelier_first(_scored(hits, asked, now))
+                if hop:
+                    hits = _with_hop(actor, filters, visible, asked, hits)
+            return Found(hits[:limit], mode, meant, filters.scope_filter)
+        except Exception as error:
+            if _database_is_lost(error):
+                raise
+            logger.warning("A %s search failed with %s.", mode, type(error).__name__)
+    return Found(most_recent(actor, filters, limit, now), "recency", None, filters.scope_filter)
+
+
+def _ladder(
+    actor: Actor, filters: Filters, query: Query, begun: Meaning | Future[Meaning] | None
+) -> list[tuple[Mode, Query, Meaning | None]]:
+    if not query.text:
+        return []
+    if not may_embed_query(actor, filters.scope_filter):
+        return [("keyword", query, None)]
+    try:
+        meaning = finish_meaning(query.text, begun)
+    except ModelUnavailable:
+        return [("keyword", query, None)]
+    without_terms = replace(query, codes=query.codes[:0], is_identifier=query.is_identifier[:0])
+    return [
+        ("hybrid", query, meaning),
+        ("semantic", without_terms, meaning),
+        ("keyword", query, None),
+    ]
+
+
+def _database_is_lost(error: Exception) -> bool:
+    is_timeout = isinstance(error.__cause__, QueryCanceled)
+    return isinstance(error, OperationalError | InterfaceError) and not is_timeout
+
+
+def _candidates(
+    actor: Actor,
+    visible: Visible,
+    query: Query,
+    meaning: Meaning | None,
+    depth: int,
+    fusion: str,
+    floor: float,
+) -> list[Hit]:
+    pool, corpus = retrievers.gather(visible, query, meaning, depth=max(depth, retrievers.DEPTH))
+    if not len(pool.rows):
+        return []
+    if meaning:
+        corpus = catch_up(actor, pool, corpus, meaning)
+    evidence = weigh_evidence(query, pool, corpus, meaning.baseline if meaning else 0.0)
+    ranked = ranking.rank(evidence, fusion=fusion, floor=floor)
+    places = ranked.order[:depth]
+    if len(ranked.order) > depth:
+        runners_up = ranked.order[depth : depth + MOST_RUNNERS_UP]
+        within_reach = ranked.strength[runners_up] > ranked.strength[places[-1]] - ranking.REACH
+        is_memory = evidence.rows["origin"][runners_up] == Origin.MEMORY
+        places = np.concatenate([places, runners_up[within_reach & is_memory]])
+    return _hits(evidence, ranked, places)
+
+
+def _hits(evidence: Evidence, ranked: ranking.Ranking, places: np.ndarray) -> list[Hit]:
+    hits = []
+    for place, values in zip(places.tolist(), evidence.rows.take(places).tolist(), strict=True):
+        row = dict(zip(ROW.names or (), values, strict=True))
+        closeness = float(evidence.closeness[place])
+        hit = Hit(
+            source=Origin(row["origin"]).name.lower(),
+            id=UUID(bytes=row["record_id"]),
+            start=row["start"],
+            end=row["end"],
+            position=row["position"],
+            entry_id=row["id"],
+            relevance=float(ranked.relevance[place]),
+            closeness=None if math.isnan(closeness) else closeness,
+            coverage=float(evidence.coverage[place]),
+            strength=float(ranked.strength[place]),
+            strength_if_reread=float(ranked.strength_if_reread[place]),
+            reasons=ranking.reasons_for(evidence, place),
+        )
+        hits.append(hit)
+    return hits
+
+
+def _scored(hits: list[Hit], query: Query, now: datetime) -> list[Hit]:
+    for hit in hits:
+        if hit.source == MEMORY:
+            hit.strength -= ranking.handicap(hit.record)
+    strongest = max((hit.strength for hit in hits), default=0.0)
+    most_relevant = max((hit.relevance for hit in hits), default=0.0)
+    asked = set(query.codes.tolist())
+    for hit in hits:
+        if hit.source == MEMORY:
+            names = [set(map(term_code, terms(key))) for key in hit.record.entity_keys]
+            names_entity = any(name and name <= asked for name in names)
+            boosts = ranking.memory_boosts(hit.record, names_entity=names_entity, now=now)
+        else:
+            boosts = ranking.passage_boosts(hit.occurred_at, now)
+        score = ranking.score_of(hit.strength, strongest=strongest, most_relevant=most_relevant)
+        hit.score = ranking.boosted(score, boosts)
+        hit.reasons += [name for name, value in boosts.items() if value >= ranking.NOTABLE[name]]
+    return sorted(hits, key=lambda hit: -hit.score)
+
+
+def _with_hop(
+    actor: Actor, filters: Filters, visible: Visible, query: Query, hits: list[Hit]
+) -> list[Hit]:
+    known = {hit.id: hit for hit in hits}
+    fresh = []
+    for reached in hops.one_hop(visible, hits, asks_why=query.asks_why):
+        if reached.id not in known:
+            fresh.append(reached)
+        elif reached.score > known[reached.id].score:
+            known[reached.id].score = reached.score
+            known[reached.id].reasons += reached.reasons
+    fresh = with_records(actor, filters, fresh)
+    fresh.sort(key=lambda hit: hit.occurred_at, reverse=True)
+    return sorted(hits + fresh, key=lambda hit: -hit.score)

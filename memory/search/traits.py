@@ -1,0 +1,51 @@
+"""What the manner of a message says about its worth as evidence. The wording cues are English."""
+
+import re
+from enum import IntFlag
+
+from memory.search.dates import FULL_MONTH, WEEKDAYS
+
+FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our)\b")
+SECOND_PERSON = re.compile(r"\b(?:you|your)\b")
+WEEKDAY = "|".join(WEEKDAYS)
+TIME_WORDS = re.compile(
+    rf"\b(?:yesterday|today|tomorrow|tonight|ago|recently|{WEEKDAY}|(?:19|20)\d\d"
+    rf"|{FULL_MONTH.replace('may', 'in may')}|(?:\d+|few|two|three) (?:days|weeks|months|years)"
+    r"|(?:last|next|this|past) (?:week|weekend|month|year|night|morning|spring|summer|fall"
+    r"|autumn|winter|mon|tues?|wed|thur?s?|fri|sat|sun))\b"
+)
+# A capital inside a sentence, or a quotation. After a comma it is mostly whoever is being greeted.
+NAME_OR_TITLE = re.compile(r'(?<!Hey)(?<!Hi)(?<!Thanks)(?<=[a-z]) [A-Z][a-z]|["“]')
+# A message's manner shows at its two ends, however long it is.
+SAMPLE = 1000
+
+
+class Trait(IntFlag):
+    # Said by an assistant, a tool or a system prompt rather than by a person.
+    MACHINE = 1
+    ASKS = 2
+    ABOUT_SELF = 4
+    ABOUT_LISTENER = 8
+    TELLS_TIME = 16
+    TELLS_NAME = 32
+
+
+def contents_of(text: str) -> Trait:
+    """The traits that a memory or a document can have too."""
+    return traits_of("user", text) & (Trait.TELLS_TIME | Trait.TELLS_NAME)
+
+
+def traits_of(role: str, content: str) -> Trait:
+    text = content.lower()
+    if len(text) > 2 * SAMPLE:
+        text = f"{text[:SAMPLE]} {text[-SAMPLE:]}"
+    self_less_listener = len(FIRST_PERSON.findall(text)) - len(SECOND_PERSON.findall(text))
+    shown = {
+        Trait.MACHINE: role != "user",
+        Trait.ASKS: "?" in text[-200:] or "？" in text[-200:],
+        Trait.ABOUT_SELF: self_less_listener > 0,
+        Trait.ABOUT_LISTENER: self_less_listener < 0,
+        Trait.TELLS_NAME: NAME_OR_TITLE.search(content[:SAMPLE]) is not None,
+        Trait.TELLS_TIME: TIME_WORDS.search(text) is not None,
+    }
+    return Trait(sum(trait for trait, is_shown in shown.items() if is_shown))
