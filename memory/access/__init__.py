@@ -22,6 +22,7 @@ from memory.access.records import (
     revisions_of,
     same_audience,
 )
+from memory.access.relations import citations, edges
 from memory.access.rights import EffectivePermissions, effective_permissions, role_on
 from memory.access.scopes import ScopeFilter, get_scope, scope_filter
 from memory.access.subjects import about_conversation, with_labelled_subject
@@ -36,9 +37,11 @@ __all__ = [
     "ScopeFilter",
     "about_conversation",
     "cases",
+    "citations",
     "conversation_filter",
     "conversations",
     "documents",
+    "edges",
     "effective_permissions",
     "events",
     "filtered",

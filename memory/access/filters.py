@@ -7,9 +7,10 @@ from django.db.models import Q, QuerySet
 
 from lorecore.errors import Invalid
 from memory.access.records import get_conversation, memories
+from memory.access.relations import citations
 from memory.access.scopes import scope_filter
 from memory.entities import entity_key
-from memory.models import Citation, Memory
+from memory.models import Memory
 from memory.models.memories import up_for_recheck
 from permissions.actor import Actor
 
@@ -64,7 +65,7 @@ def filtered(actor: Actor, by: MemoryFilter) -> QuerySet[Memory]:
     if by.author:
         found = found.filter(_written_by(by.author))
     if by.conversation:
-        cited = Citation.objects.filter(
+        cited = citations(actor).filter(
             message__conversation=get_conversation(actor, by.conversation)
         )
         found = found.filter(id__in=cited.values("memory"))
