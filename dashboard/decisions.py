@@ -9,7 +9,7 @@ from django.db import transaction
 from federation import promotions
 from lorecore.errors import Conflict, Forbidden
 from memory import access
-from memory.write import lifecycle, succession
+from memory.write import lifecycle, supersession
 from memory.write.commit import checkout, require_version
 from permissions.actor import Actor
 from permissions.roles import Role
@@ -25,7 +25,7 @@ def settle_pair(
     writable = [one for one in pair if access.role_on(actor, one) >= Role.WRITER] or pair
     for memory in writable:
         checkout(actor, memory.id)
-        if set(succession.opponents(actor, memory)) <= set(pair):
+        if set(supersession.opponents(actor, memory)) <= set(pair):
             lifecycle.settle(actor=actor, memory_id=memory.id, keep=keep, versions=versions)
             return
     raise Conflict("These are in other conflicts too. Open one of them to settle all at once.")

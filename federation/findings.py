@@ -12,7 +12,7 @@ from memory import access
 from memory.access.rights import kinds_linked_into
 from memory.models import Edge, EdgeType, Memory, Status
 from memory.models.memories import in_force
-from memory.write import locks, succession
+from memory.write import locks, supersession
 from permissions import assignments, events
 from permissions.actor import Actor
 from permissions.models import Link, Subject
@@ -49,7 +49,7 @@ def draw(link: Link, findings: Sequence[Finding]) -> list[Finding]:
         first, second = sorted((finding.local.id, finding.linked.id))
         undrawn = Pair.objects.filter(first=first, second=second, drawn=False)
         if {first, second} <= still_seen and undrawn.update(drawn=True):
-            succession.link(finding.local, EDGE_TYPES[finding.verdict], [finding.linked])
+            supersession.link(finding.local, EDGE_TYPES[finding.verdict], [finding.linked])
             drawn.append(finding)
     # An event on either memory would tell that memory's other readers of one that they cannot see.
     for verdict in sorted({finding.verdict for finding in drawn}):

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from federation.models import Pair, Verdict, mark_of
 from federation.promotions import speaker_id
-from memory import spelling
 from memory.models import Memory
+from memory.text import spelling
 from memory.write.reconcile import cues, neighbours, pairs, policy
 
 

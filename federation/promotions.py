@@ -12,9 +12,10 @@ from memory import access
 from memory.kinds import Kind
 from memory.models import Memory, Status
 from memory.models.memories import in_force
-from memory.write import blanking, lifecycle, locks
+from memory.write import lifecycle, locks
 from memory.write.commit import require_version
 from memory.write.drafts import Draft, Origin
+from memory.write.erasure import blanking
 from memory.write.remember import remember
 from permissions import directory, events
 from permissions.actor import Actor

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from memory import wakeups
-from memory.capture import job as quick_reader
 from memory.capture.careful import endpoint as careful_reader
+from memory.capture.quick import task as quick_reader
 from memory.rules import vectors as rule_vectors
 from memory.search import index
 from memory.upkeep import runner
-from memory.write.reconcile import job as reconciler
+from memory.write.reconcile import task as reconciler
 from permissions.models import Organisation
 
 EMBEDDING_BATCH = 256

@@ -49,5 +49,5 @@ POLICY: dict[str, KindPolicy] = {
 RULES: frozenset[str] = frozenset({Kind.CONSTRAINT, Kind.REJECTION})
 RESOLVABLE: frozenset[str] = RULES | {Kind.QUESTION, Kind.TASK, Kind.PLAN}
 # Made of other records, so they stay where those are.
-DIGESTS: frozenset[str] = frozenset({Kind.EPISODE, Kind.SUMMARY})
-LINKABLE: frozenset[str] = frozenset(Kind.values) - DIGESTS
+SUMMARY_KINDS: frozenset[str] = frozenset({Kind.EPISODE, Kind.SUMMARY})
+LINKABLE: frozenset[str] = frozenset(Kind.values) - SUMMARY_KINDS

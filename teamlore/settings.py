@@ -208,7 +208,7 @@ CELERY_BEAT_SCHEDULE = {
 UPKEEP_JOBS: dict[str, dict] = {
     "decay": {"work": "memory.upkeep.decay.work", "every": timedelta(days=1)},
     "summarize": {"work": "memory.upkeep.summarize.work", "every": timedelta(hours=6)},
-    "extract": {"work": "memory.extract_job.work"},
+    "extract": {"work": "memory.upkeep.extract.work"},
     "federate": {
         "work": "federation.job.work",
         "every": timedelta(hours=1),

@@ -12,8 +12,9 @@ from lorecore.errors import Forbidden, Invalid
 from memory import access
 from memory.access import MemoryFilter
 from memory.models import Conversation, Memory, Status
-from memory.write import bulk, erase, lifecycle
-from memory.write.subject_erasure import erase_subject
+from memory.write import bulk, lifecycle
+from memory.write.erasure import erase
+from memory.write.erasure.by_subject import erase_subject
 from permissions.actor import Actor
 from permissions.models import Scope
 from permissions.roles import Role

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Turn
 from memory.capture.quick import reader
+from memory.capture.types import PUBLISH_CONFIDENCE, ExtractedNote, Turn
 from tests.server import Organisation, Server
 
 OWN_SETS = Path(__file__).with_name("data")
@@ -60,7 +60,7 @@ def in_process(items: list[dict]) -> list[list[dict]]:
                     "status": "active",
                 }
                 for draft in reader.read(turns).found
-                if isinstance(draft, Draft) and draft.confidence >= PUBLISH_CONFIDENCE
+                if isinstance(draft, ExtractedNote) and draft.confidence >= PUBLISH_CONFIDENCE
             ]
         )
     print(f"CPU a conversation: {1000 * (time.process_time() - began) / len(items):.0f} ms")

@@ -11,7 +11,7 @@ from django.http import HttpRequest, StreamingHttpResponse
 from dashboard import activity_text
 from dashboard.forms import Day, Form, member_choices, past_and_present, scope_choices
 from dashboard.pages import PAGE_SIZE, Context, Page
-from memory.normalising import normalised
+from memory.text.normalising import normalised
 from permissions import directory
 from permissions.actor import Actor
 from permissions.models import Event, Subject

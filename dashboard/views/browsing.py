@@ -14,10 +14,10 @@ from dashboard.views.scopes import ScopePage
 from lorecore.errors import NotFound
 from memory import access
 from memory.capture.careful import readings
-from memory.entities import entity_key, entity_names
 from memory.models import Memory, Status
 from memory.models.memories import in_force
 from memory.search import graph
+from memory.text.entities import entity_key, entity_names
 
 MOST_NODES = 24
 ENTITIES_A_PAGE = 120

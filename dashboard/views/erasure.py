@@ -22,7 +22,8 @@ from lorecore.errors import Conflict, Forbidden
 from memory import access
 from memory.access import MemoryFilter
 from memory.models import Edge, EdgeType, Status
-from memory.write import erase, sweeps
+from memory.write.erasure import by_filter, by_person, by_value, erase
+from memory.write.erasure.plan import Erased
 from permissions import directory
 from permissions.actor import Actor
 from permissions.models import Principal
@@ -110,35 +111,35 @@ class Erasure(Page):
 
     @action(ValueForm)
     def by_value(self, scope: str, **rest: Any) -> Outcome:
-        return self._run(sweeps.erase_value, scopes=[scope] if scope else [], **rest)
+        return self._run(by_value.erase_value, scopes=[scope] if scope else [], **rest)
 
     @action(FilterForm)
     def by_filter(self, scope: str, kind: str, **rest: Any) -> Outcome:
         filters = {name: rest.pop(name) for name in ("author", "entity", "since", "until")}
         by = MemoryFilter(scope=[scope], kind=[kind] if kind else [], **filters)
-        return self._run(sweeps.erase_matching, by=by, **rest)
+        return self._run(by_filter.erase_matching, by=by, **rest)
 
     @action(PersonForm)
     def by_person(self, person: str, extent: str, **rest: Any) -> Outcome:
         if extent:
-            return self._run(sweeps.erase_person, username=person, **rest)
+            return self._run(by_person.erase_person, username=person, **rest)
         own = MemoryFilter(scope=[person])
-        return self._run(sweeps.erase_matching, by=own, include_hidden=True, **rest)
+        return self._run(by_filter.erase_matching, by=own, include_hidden=True, **rest)
 
     def _run(
-        self, sweep: Callable[..., sweeps.Erased], confirmed: str, fingerprint: str, **request: Any
+        self, erasure: Callable[..., Erased], confirmed: str, fingerprint: str, **request: Any
     ) -> Outcome:
         try:
-            erased = sweep(
+            erased = erasure(
                 actor=self.actor, dry_run=not confirmed, previewed=fingerprint, **request
             )
         except Conflict as problem:
             if problem.code != "stale_preview":
                 raise
-            return self._preview(sweep(actor=self.actor, dry_run=True, **request), stale=True)
+            return self._preview(erasure(actor=self.actor, dry_run=True, **request), stale=True)
         return _summary(erased) if erased.receipt else self._preview(erased)
 
-    def _preview(self, erased: sweeps.Erased, stale: bool = False) -> Outcome:
+    def _preview(self, erased: Erased, stale: bool = False) -> Outcome:
         sample = access.memories(self.actor).filter(id__in=erased.sample).select_related(*RELATED)
         return self.show(
             status=Conflict.status if stale else 200,
@@ -149,7 +150,7 @@ class Erasure(Page):
         )
 
 
-def _summary(erased: sweeps.Erased) -> str:
+def _summary(erased: Erased) -> str:
     hidden = "was erased too, and is not counted" if erased.include_hidden else "was not searched"
     return (
         f"Erased. Memories: {erased.memories:,}. Messages: {erased.messages:,}. "

@@ -34,7 +34,7 @@ from memory.access import withheld
 from memory.context.skills import track_records
 from memory.kinds import RESOLVABLE, Kind
 from memory.models import Citation, Edge, EdgeType, Memory, Revision, Signal, Status
-from memory.write import feedback, lifecycle, sharing, succession
+from memory.write import feedback, lifecycle, sharing, supersession
 from memory.write.reconcile.links import unlink
 from memory.write.revise import revise
 from permissions import directory, grants
@@ -118,7 +118,7 @@ class MemoryActions(Page):
     @action(MaybeSeen)
     def restore(self, version: int | None) -> Outcome:
         lifecycle.restore(**self.this, version=version)
-        if succession.opponents(self.actor, self.memory).exists():
+        if supersession.opponents(self.actor, self.memory).exists():
             return "Restored. It conflicts with the memory that replaced it: choose under Review."
         return "Restored."
 
@@ -277,7 +277,7 @@ class MemoryPage(MemoryActions):
                 ties.setdefault(heading, []).append(other)
             elif edge.type in TIES:
                 ties.setdefault(TIES[edge.type][is_incoming], []).append(other)
-        contrary = succession.opponents(self.actor, memory).select_related(*RELATED)
+        contrary = supersession.opponents(self.actor, memory).select_related(*RELATED)
         opponents = list(contrary.order_by("created_at")) if memory.status == Status.ACTIVE else []
         return {
             "successors": ties.pop("Replaced by", []),

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 
 from dashboard.forms import KINDS, Form, Hidden, HiddenList, Line, Lines, Moment, Prose, Words
-from memory.kinds import DIGESTS, Kind
+from memory.kinds import SUMMARY_KINDS, Kind
 from memory.models import Memory
 
 
@@ -41,7 +41,7 @@ class SettleForm(SeenConflict):
 class AddForm(Form):
     text = Prose("What should be remembered?", placeholder="One fact, decision or rule")
     kind = forms.ChoiceField(
-        choices=[choice for choice in KINDS if choice[0] not in DIGESTS], initial=Kind.FACT
+        choices=[choice for choice in KINDS if choice[0] not in SUMMARY_KINDS], initial=Kind.FACT
     )
     reason = Line("Why", required=False)
     pinned = forms.BooleanField(label="Pin it, so that agents always get it", required=False)

@@ -14,7 +14,7 @@ from lorecore import limits
 from memory import access
 from memory.access import MemoryFilter
 from memory.models import Status
-from memory.write import sweeps
+from memory.write.erasure import by_filter
 from permissions import directory, one_time_links, people, teams, versions
 from permissions.actor import Actor
 from permissions.models import ScopeKind
@@ -155,7 +155,9 @@ class Offboard(Page):
     def offboard(self, heir: str, erase_own: bool) -> Outcome:
         with transaction.atomic():
             if erase_own:
-                sweeps.erase_matching(actor=self.actor, by=MemoryFilter(scope=[self.member.label]))
+                by_filter.erase_matching(
+                    actor=self.actor, by=MemoryFilter(scope=[self.member.label])
+                )
             accounts.offboard(actor=self.actor, username=self.member.slug, heir=heir or None)
         return self.done(f"{self.member.slug} no longer has access.", to="people")
 

@@ -15,7 +15,7 @@ from memory import access
 from memory.access import withheld
 from memory.capture.careful import readings
 from memory.models import Citation, Status
-from memory.write import erase
+from memory.write.erasure import erase
 from permissions import directory
 from permissions.names import as_ids
 from permissions.roles import Role

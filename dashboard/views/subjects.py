@@ -17,7 +17,7 @@ from memory.context.profile import profile_of
 from memory.models import Citation, Status
 from memory.portability import exporting
 from memory.write import browsing
-from memory.write.subject_erasure import erase_subject
+from memory.write.erasure.by_subject import erase_subject
 from permissions.roles import Role
 
 SUBJECTS_A_PAGE = 50

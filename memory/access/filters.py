@@ -9,9 +9,9 @@ from lorecore.errors import Invalid
 from memory.access.records import get_conversation, memories
 from memory.access.relations import citations
 from memory.access.scopes import scope_filter
-from memory.entities import entity_key
 from memory.models import Memory
 from memory.models.memories import up_for_recheck
+from memory.text.entities import entity_key
 from permissions.actor import Actor
 
 

@@ -100,7 +100,7 @@ def _by_rights(actor: Actor, scope_filter: ScopeFilter | None, id_field: str) ->
     visible = Q(scope_id__in=scope_ids)
     if actor.system:
         return visible
-    visible &= Q(restricted=False) | _private_digests(actor)
+    visible &= Q(restricted=False) | _private_summaries(actor)
     if seen.granted:
         granted = Q(**{f"{id_field}__in": list(seen.granted)})
         visible |= (
@@ -113,7 +113,7 @@ def _by_rights(actor: Actor, scope_filter: ScopeFilter | None, id_field: str) ->
     return visible & (Q(published=True) | _proposals(actor, scope_filter))
 
 
-def _private_digests(actor: Actor) -> Q:
+def _private_summaries(actor: Actor) -> Q:
     """What a job made for one person follows the rule for their private conversations.
 
     It is restricted and holds no grants: `acting_for` is the person, and `author` is the agent

@@ -7,9 +7,9 @@ missed, the old value would stay in the profile.
 import re
 from collections.abc import Iterator, Sequence
 
-from memory.capture.drafts import Draft, Quote, Retraction, Turn
 from memory.capture.pieces import sentences_of
 from memory.capture.prose import asserted_blocks
+from memory.capture.types import ExtractedNote, Quote, Retraction, Turn
 from memory.kinds import Kind
 from memory.write.reconcile import attributes, pairs
 from memory.write.reconcile.cues import any_of
@@ -40,20 +40,20 @@ _DECLINES = any_of(
 
 
 def with_details(
-    found: Sequence[Draft | Retraction], new: Sequence[Turn], earlier: Sequence[Turn]
-) -> list[Draft | Retraction]:
+    found: Sequence[ExtractedNote | Retraction], new: Sequence[Turn], earlier: Sequence[Turn]
+) -> list[ExtractedNote | Retraction]:
     """What the quick reader found, and the details that it missed. Raises ModelUnavailable."""
-    result: list[Draft | Retraction] = []
+    result: list[ExtractedNote | Retraction] = []
     for before, turn in zip([earlier[-1] if earlier else None, *new], new, strict=False):
         items = [item for item in found if item.quote.turn_id == turn.id]
-        for draft in _details_in(turn, before) if turn.role == "user" else ():
-            if not _values(draft.text) <= _all_values(items):
-                items = [*(item for item in items if not _is_a_part(item, draft)), draft]
+        for note in _details_in(turn, before) if turn.role == "user" else ():
+            if not _values(note.text) <= _all_values(items):
+                items = [*(item for item in items if not _is_a_part(item, note)), note]
         result += items
     return result
 
 
-def _details_in(turn: Turn, before: Turn | None) -> Iterator[Draft]:
+def _details_in(turn: Turn, before: Turn | None) -> Iterator[ExtractedNote]:
     if _DECLINES.search(turn.text):
         return
     is_reply = before and before.role == "assistant"
@@ -75,12 +75,12 @@ def _details_in(turn: Turn, before: Turn | None) -> Iterator[Draft]:
                 is_own = len(text) <= pairs.LONGEST and _IS_THEIRS.search(text)
                 if is_own and _values(text) & _values(around):
                     others = [each for each in quoted if each != sentence]
-                    yield _draft(text, [Quote(turn.id, each) for each in (sentence, *others)])
+                    yield _note(text, [Quote(turn.id, each) for each in (sentence, *others)])
                     break
 
 
-def _draft(text: str, quotes: Sequence[Quote]) -> Draft:
-    return Draft(
+def _note(text: str, quotes: Sequence[Quote]) -> ExtractedNote:
+    return ExtractedNote(
         kind=Kind.FACT, text=text, quotes=tuple(quotes), confidence=CONFIDENCE, first_person=True
     )
 
@@ -116,11 +116,13 @@ def _values(text: str) -> set[attributes.Value]:
     return {value for value in stated if not value.has_ended}
 
 
-def _all_values(items: Sequence[Draft | Retraction]) -> set[attributes.Value]:
-    return {value for item in items if isinstance(item, Draft) for value in _values(item.text)}
+def _all_values(items: Sequence[ExtractedNote | Retraction]) -> set[attributes.Value]:
+    return {
+        value for item in items if isinstance(item, ExtractedNote) for value in _values(item.text)
+    }
 
 
-def _is_a_part(item: Draft | Retraction, whole: Draft) -> bool:
+def _is_a_part(item: ExtractedNote | Retraction, whole: ExtractedNote) -> bool:
     """Such as the street alone, which does not say whose it is."""
-    is_a_value = isinstance(item, Draft) and attributes.holds_a_value(item.text)
+    is_a_value = isinstance(item, ExtractedNote) and attributes.holds_a_value(item.text)
     return is_a_value and item.quote.text.strip() in whole.quote.text

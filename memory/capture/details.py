@@ -2,8 +2,8 @@
 
 import re
 
-from memory.capture.drafts import Relation
 from memory.capture.pieces import sentences_of
+from memory.capture.types import Relation
 from memory.search.dates import MONTH_NAMES, WEEKDAYS
 
 MOST_ENTITIES = 8

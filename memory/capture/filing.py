@@ -7,13 +7,12 @@ from datetime import UTC, datetime, timedelta, timezone
 from django.utils.dateparse import parse_datetime
 
 from lorecore.errors import Conflict, Forbidden
-from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Quote, Turn
-from memory.capture.ties import Ties
+from memory.capture.matching import Matcher
+from memory.capture.types import PUBLISH_CONFIDENCE, ExtractedNote, Quote, Turn
 from memory.kinds import RULES, Kind
 from memory.models import Authority, Conversation, Memory, Message, MessageRole, Status
 from memory.models.memories import Withdrawal
-from memory.write import authority, locks, notes, succession
-from memory.write import drafts as written
+from memory.write import authority, drafts, locks, notes, supersession
 from memory.write.reconcile.links import mark_reconciled
 from memory.write.remember import remember
 from permissions.actor import Actor
@@ -82,50 +81,50 @@ class Filing:
         self.provenance = {"via": "stenographer", **provenance}
         scopes = scopes_written(sender, conversation)
         locks.lock_scopes(scope.id for scope in scopes)
-        self.ties = Ties(sender, scopes, conversation.stamp.get("labels", {}))
+        self.matcher = Matcher(sender, scopes, conversation.stamp.get("labels", {}))
         self.outcome = Outcome()
 
-    def add(self, draft: Draft) -> Memory:
-        message, stamp = self.messages[draft.quote.turn_id], self.conversation.stamp
-        scope, restricted = self._audience(draft)
-        standing = self._standing(message)
-        is_doubtful = draft.confidence < PUBLISH_CONFIDENCE
+    def add(self, note: ExtractedNote) -> Memory:
+        message, stamp = self.messages[note.quote.turn_id], self.conversation.stamp
+        scope, restricted = self._audience(note)
+        speaker_authority = self._authority(message)
+        is_doubtful = note.confidence < PUBLISH_CONFIDENCE
         # Another program's users have no review inbox.
         if is_doubtful and (stamp or self.conversation.subject or restricted):
             raise Conflict("It is doubtful, and nobody would review it.")
-        occurred_at = _in_utc(draft.occurred_at) or message.at
-        valid_until = parse_datetime(stamp.get("valid_until", "")) or _in_utc(draft.valid_until)
-        speaker = f"{self._speaker(message, draft)}: " if draft.first_person else ""
-        cause = self.ties.cause_of(draft)
+        occurred_at = _in_utc(note.occurred_at) or message.at
+        valid_until = parse_datetime(stamp.get("valid_until", "")) or _in_utc(note.valid_until)
+        speaker = f"{self._speaker(message, note)}: " if note.first_person else ""
+        cause = self.matcher.cause_of(note)
         memory, outcome = remember(
             actor=self.sender,
-            draft=written.Draft(
+            draft=drafts.Draft(
                 scope=scope.label,
-                kind=draft.kind,
-                text=speaker + draft.text,
-                reason=draft.reason,
-                alternatives=draft.alternatives,
-                entities=draft.entities,
-                relation=asdict(draft.relation) if draft.relation else None,
+                kind=note.kind,
+                text=speaker + note.text,
+                reason=note.reason,
+                alternatives=note.alternatives,
+                entities=note.entities,
+                relation=asdict(note.relation) if note.relation else None,
                 occurred_at=occurred_at,
-                due_at=_in_utc(draft.due_at),
+                due_at=_in_utc(note.due_at),
                 valid_until=valid_until,
                 labels=stamp.get("labels", {}),
                 metadata=stamp.get("metadata", {}),
-                confidence=_confidence(draft, standing),
+                confidence=_confidence(note, speaker_authority),
                 restricted=restricted,
                 caused_by=[cause.id] if cause else [],
-                origin=written.Origin(
-                    authority=standing,
+                origin=drafts.Origin(
+                    authority=speaker_authority,
                     propose=is_doubtful,
-                    correction=draft.correction and message.role == MessageRole.USER,
+                    correction=note.correction and message.role == MessageRole.USER,
                     provenance=self.provenance | ({"private": True} if restricted else {}),
-                    passages=list(map(self.passage, draft.quotes)),
+                    passages=list(map(self.passage, note.quotes)),
                     unless_erased=True,
                 ),
             ),
         )
-        self.ties.added.append(memory)
+        self.matcher.added.append(memory)
         if outcome != "duplicate":
             self.outcome.added.append(memory)
         return memory
@@ -146,31 +145,35 @@ class Filing:
 
     def replace(self, old: Memory, new: Memory, quote: Quote) -> None:
         """`new` says what now holds in place of `old`, on the word of the quoted speaker."""
-        standing = self._standing_against(old, quote)
-        old = notes.replace_or_contest(actor=self.sender, new=new, old=old, standing=standing)
+        speaker_authority = self._checked_authority_to_end(old, quote)
+        old = notes.replace_or_contest(
+            actor=self.sender, new=new, old=old, speaker_authority=speaker_authority
+        )
         # The reader has said how the two stand. A lesser judge is not to say otherwise.
         mark_reconciled(actor=self.sender, memories=[new])
         if old.status == Status.SUPERSEDED:
             self._ended(old)
-        elif succession.conflict_edges([new, old]).exists():
+        elif supersession.conflict_edges([new, old]).exists():
             self.outcome.conflicts.append(old)
 
     def may_end(self, memory: Memory, quote: Quote) -> bool:
         message = self.messages[quote.turn_id]
         is_later = message.at >= memory.occurred_at
-        return is_later and notes.may_end(self.sender, memory, self._standing_of_name(message))
+        return is_later and notes.may_end(self.sender, memory, self._authority_to_end(message))
 
     def end(self, memory: Memory, quote: Quote) -> None:
         """The quoted speaker says that it no longer holds. If they may not, it is a conflict."""
-        standing = self._standing_against(memory, quote)
+        speaker_authority = self._checked_authority_to_end(memory, quote)
         if self.may_end(memory, quote):
-            self._ended(*notes.end(actor=self.sender, memory=memory, standing=standing))
+            self._ended(
+                *notes.end(actor=self.sender, memory=memory, speaker_authority=speaker_authority)
+            )
             return
         message = self.messages[quote.turn_id]
         if message.role != MessageRole.USER or memory.scope_id != self.conversation.scope_id:
             raise Forbidden("The speaker may not end this memory.")
         words = " ".join(quote.text.split())[:LONGEST_DISPUTED]
-        dispute = Draft(
+        dispute = ExtractedNote(
             kind=Kind.FACT,
             text=f"{self._speaker(message)} says that a {memory.kind} no longer holds: “{words}”",
             quotes=(quote,),
@@ -178,60 +181,60 @@ class Filing:
         )
         self.replace(memory, self.add(dispute), quote)
 
-    def passage(self, quote: Quote) -> written.Passage:
+    def passage(self, quote: Quote) -> drafts.Passage:
         message = self.messages[quote.turn_id]
         start = message.content.find(quote.text)
         if start < 0:
-            return written.Passage(message.id, 0, len(message.content))
-        return written.Passage(message.id, start, start + len(quote.text))
+            return drafts.Passage(message.id, 0, len(message.content))
+        return drafts.Passage(message.id, start, start + len(quote.text))
 
     def _ended(self, *memories: Memory) -> None:
-        self.ties.added += memories
+        self.matcher.added += memories
         self.outcome.ended += memories
 
-    def _audience(self, draft: Draft) -> tuple[Scope, bool]:
+    def _audience(self, note: ExtractedNote) -> tuple[Scope, bool]:
         """The scope, and whether it is restricted to those who see the conversation."""
         conversation = self.conversation
-        if not draft.personal or conversation.subject or conversation.stamp:
+        if not note.personal or conversation.subject or conversation.stamp:
             return conversation.scope, False
         if home := own_scope(self.sender, conversation):
             return home, False
         return conversation.scope, not conversation.shared
 
-    def _speaker(self, message: Message, draft: Draft | None = None) -> str:
+    def _speaker(self, message: Message, note: ExtractedNote | None = None) -> str:
         """A private life is put down to the token's person only if the words are surely theirs."""
-        may_be_anothers = draft and draft.personal and not self.conversation.own_words
+        may_be_anothers = note and note.personal and not self.conversation.own_words
         return (
             message.name or ("" if may_be_anothers else _person_name(self.conversation)) or "User"
         )
 
-    def _standing(self, message: Message) -> str:
+    def _authority(self, message: Message) -> str:
         is_stated = message.role == MessageRole.USER and self.sender.person
         return Authority.STATED if is_stated else Authority.INFERRED
 
-    def _standing_of_name(self, message: Message) -> str:
+    def _authority_to_end(self, message: Message) -> str:
         """In a group's chat, somebody else's words do not carry the sender's authority."""
         names = ("", _person_name(self.conversation).casefold())
         is_another = message.name.casefold() not in names and not self.conversation.own_words
         if is_another and not self.conversation.subject:
             return Authority.INFERRED
-        return self._standing(message)
+        return self._authority(message)
 
-    def _standing_against(self, memory: Memory, quote: Quote) -> str:
+    def _checked_authority_to_end(self, memory: Memory, quote: Quote) -> str:
         message = self.messages[quote.turn_id]
         if message.at < memory.occurred_at:
             raise Conflict("The memory is newer than the words that would end it.")
         if memory.kind in RULES and message.role != MessageRole.USER:
             raise Forbidden("Only a person's words end a rule.")
-        return self._standing_of_name(message)
+        return self._authority_to_end(message)
 
 
 def _in_utc(moment: datetime | None) -> datetime | None:
     return moment.astimezone(UTC) if moment else None
 
 
-def _confidence(draft: Draft, standing: str) -> float:
+def _confidence(note: ExtractedNote, speaker_authority: str) -> float:
     """Scaled, not capped, so that a soft refusal stays below a firm one on anyone's word."""
     ceilings = authority.DEFAULT_CONFIDENCE
     highest = ceilings[Authority.STATED]
-    return round(min(draft.confidence, highest) * ceilings[standing] / highest, 2)
+    return round(min(note.confidence, highest) * ceilings[speaker_authority] / highest, 2)

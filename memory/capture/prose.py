@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memory.served import SERVED_CONTEXT
+from memory.text.served import SERVED_CONTEXT
 
 # Tags that agents' harnesses put into a user's turn. Any name with - or _ in it is one too.
 _MACHINE_TAG = (

@@ -7,8 +7,8 @@ from uuid import UUID
 
 from lorecore.errors import Unavailable
 from memory import access
-from memory.capture import job
 from memory.capture.careful import endpoint, readings
+from memory.capture.quick import task
 from memory.models import Citation, Conversation, Memory, Status
 from memory.models.memories import Withdrawal
 from memory.write.conversations import require_may_add
@@ -26,7 +26,7 @@ def setbacks(actor: Actor, most: int) -> list[Setback]:
     """What holds up either reader, in the conversations that the caller sees."""
     return [
         Setback(row.conversation, row.problem, row.failures, row.retry_at)
-        for rows in (job.setbacks(actor), endpoint.failures(actor))
+        for rows in (task.setbacks(actor), endpoint.failures(actor))
         for row in rows.select_related("conversation")[:most]
         if row.retry_at
     ][:most]
@@ -35,7 +35,7 @@ def setbacks(actor: Actor, most: int) -> list[Setback]:
 def flush(*, actor: Actor, key_or_id: UUID | str, careful: bool = True) -> list[Memory]:
     """Read what is unread now. Gives all that the conversation has yielded and the caller sees."""
     conversation = access.get_conversation(actor, key_or_id)
-    job.read_through(conversation)
+    task.read_through(conversation)
     if careful:
         endpoint.read_now(conversation)
     cited = Citation.objects.filter(message__conversation=conversation).values("memory")
@@ -53,5 +53,5 @@ def lease(*, actor: Actor, key_or_id: UUID | str, start: int | None) -> readings
     require_may_add(actor, conversation)
     # The quick reader goes first, so that its notes are ruled on. The careful one can do without.
     with suppress(Unavailable):
-        job.read_through(conversation)
+        task.read_through(conversation)
     return readings.lease(actor=actor, conversation=conversation, start=start)

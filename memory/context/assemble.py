@@ -24,7 +24,7 @@ from memory.context.variety import varied
 from memory.context.writing import Writer
 from memory.kinds import RULES, Kind
 from memory.models import Call, Conversation, Memory
-from memory.served import without_served_context
+from memory.text.served import without_served_context
 from memory.write import traces
 from permissions.actor import Actor
 from permissions.models import Scope

@@ -6,10 +6,10 @@ from datetime import date, datetime, timedelta
 
 from memory.capture.dates import pinned
 from memory.context.notes import Note
-from memory.entities import entity_key
 from memory.search.dates import MONTH_NAMES, periods_in
 from memory.search.entries import lexeme
 from memory.search.terms import term_code, terms
+from memory.text.entities import entity_key
 
 # Something ends, falls due or is out of reach.
 ENDING = """

@@ -21,7 +21,7 @@ from memory.context.request import Request, preset_of
 from memory.context.skills import TrackRecord
 from memory.context.variety import varied
 from memory.freshness import freshness
-from memory.kinds import DIGESTS, POLICY, RULES, Kind
+from memory.kinds import POLICY, RULES, SUMMARY_KINDS, Kind
 from memory.models import EdgeType
 from memory.models.memories import IMPORTANT
 from memory.search.hits import Hit
@@ -147,7 +147,7 @@ class Sorter:
         """False if it was read on a cue that proved false, and so is no candidate."""
         note = card.note
         # A digest only quotes other records, which can speak for themselves.
-        if not note.labelled and note.kind not in DIGESTS:
+        if not note.labelled and note.kind not in SUMMARY_KINDS:
             plea = "due" if salience.is_ending(note) else "dated"
             self._credit(card, plea, salience.urgency(note, self.now))
             self._credit(card, "important", note.importance >= IMPORTANT)

@@ -11,7 +11,7 @@ from memory.context.notes import Note
 from memory.freshness import is_stale
 from memory.kinds import POLICY, RULES, Kind
 from memory.models import Authority
-from memory.served import without_served_context
+from memory.text.served import without_served_context
 from permissions.models import Scope, ScopeKind
 
 OPENING = "<teamlore-context>\n"

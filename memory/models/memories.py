@@ -12,7 +12,7 @@ from django.utils import timezone
 from guardian.models import GroupObjectPermissionBase, UserObjectPermissionBase
 
 from lorecore.public_url import absolute_url
-from memory.kinds import DIGESTS, Kind
+from memory.kinds import SUMMARY_KINDS, Kind
 from memory.models.sources import Importable, Message, subject_field
 from permissions.models import Attributed, Grant, Principal, Scope
 from permissions.roles import ROLE_PERMISSIONS
@@ -173,7 +173,7 @@ def up_for_recheck() -> Q:
 
 def made_by_upkeep() -> Q:
     """Episodes, recaps, summaries and profiles, which say again what their sources say."""
-    return Q(kind__in=DIGESTS) | Q(provenance__has_key="form")
+    return Q(kind__in=SUMMARY_KINDS) | Q(provenance__has_key="form")
 
 
 def kept_private_by_capture(prefix: str = "") -> Q:

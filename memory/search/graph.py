@@ -7,9 +7,9 @@ from django.db.models import QuerySet
 
 from memory import access
 from memory.access import ScopeFilter
-from memory.entities import entity_key, entity_names
 from memory.models import Memory
 from memory.models.memories import in_force
+from memory.text.entities import entity_key, entity_names
 from permissions.actor import Actor
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from memory.freshness import freshness
-from memory.kinds import DIGESTS
+from memory.kinds import SUMMARY_KINDS
 from memory.models import Memory
 from memory.search.signals import Evidence
 from memory.search.traits import Trait
@@ -67,9 +67,9 @@ NOTABLE = {"entity": 1.0, "confidence": 0.95, "recent": 0.97, "used": 0.5, "freq
 USES_FOR_HALF_BOOST = 5
 DAYS_FOR_HALF_USE_BOOST = 14
 PASSAGE_HALF_LIFE_DAYS = 365
-DIGEST_HANDICAP = 1.0
+SUMMARY_HANDICAP = 1.0
 # The most strength that boosts and handicaps can make up for.
-REACH = SCORE_SPAN * math.log(LARGEST_BOOST) + DIGEST_HANDICAP
+REACH = SCORE_SPAN * math.log(LARGEST_BOOST) + SUMMARY_HANDICAP
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,7 @@ def passage_boosts(occurred_at: datetime, now: datetime) -> dict[str, float]:
 
 def handicap(memory: Memory) -> float:
     """A digest quotes its sources, and follows them."""
-    return DIGEST_HANDICAP if memory.kind in DIGESTS else 0.0
+    return SUMMARY_HANDICAP if memory.kind in SUMMARY_KINDS else 0.0
 
 
 def _nearness(moment: datetime, now: datetime, half_life: float) -> float:

@@ -7,7 +7,7 @@ import zlib
 
 import Stemmer
 
-from memory.normalising import normalised
+from memory.text.normalising import normalised
 
 LONGEST_TERM = 120
 CJK = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U0002fa1f"

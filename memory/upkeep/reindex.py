@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from memory import access, wakeups
-from memory.kinds import DIGESTS
+from memory.kinds import SUMMARY_KINDS
 from memory.models import Memory
 from memory.search import index
 from memory.upkeep.run import BATCH, Run
@@ -30,7 +30,7 @@ def _carry_verdicts(run: Run) -> Iterator[None]:
     """For those that were given before the write path did this by itself."""
     system = run.actor(system=True)
     changed = access.memories(system).filter(scope=run.scope, version__gt=1)
-    for batch in run.batches("verdicts", changed.exclude(kind__in=DIGESTS).only("id")):
+    for batch in run.batches("verdicts", changed.exclude(kind__in=SUMMARY_KINDS).only("id")):
         _follow(system, run, changed.filter(id__in=[memory.id for memory in batch]))
         yield
 

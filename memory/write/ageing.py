@@ -11,8 +11,9 @@ from django.utils import timezone
 from memory import access
 from memory.access import withheld
 from memory.models import Citation, Memory, Status
-from memory.write import blanking, locks
+from memory.write import locks
 from memory.write.commit import commit_many
+from memory.write.erasure import blanking
 from permissions import events
 from permissions.actor import Actor
 from permissions.models import Subject
@@ -34,7 +35,7 @@ def purge(*, actor: Actor, memories: Sequence[Memory]) -> list[Memory]:
     spans = withheld.spans_in(cited.values_list("message", flat=True)).values()
     cited.exclude(memory__in={span.memory_id for some in spans for span in some}).delete()
     blanking.blank(actor, still)
-    blanking.withdraw_digests_of(actor, still)
+    blanking.withdraw_summaries_of(actor, still)
     return still
 
 

@@ -9,7 +9,8 @@ from django.db.models import Q, QuerySet
 from lorecore.errors import Conflict
 from memory import access
 from memory.models import Edge, EdgeType, Memory, Status
-from memory.write import blanking, copies, journal, locks
+from memory.write import copies, journal, locks
+from memory.write.erasure import blanking
 from permissions.actor import Actor
 from permissions.roles import Role
 
@@ -64,7 +65,7 @@ def commit_many(memories: Sequence[Memory], *, actor: Actor, action: str, **chan
     has_faded = actor.principal is None and action == "archived"
     has_ended = changes.get("status") in (Status.ARCHIVED, Status.RESOLVED) and not has_faded
     if has_ended or SUMMARISED & changes.keys():
-        blanking.withdraw_digests_of(actor, memories)
+        blanking.withdraw_summaries_of(actor, memories)
     if not has_faded:
         copies.follow(actor, memories, changes)
 

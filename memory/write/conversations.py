@@ -12,12 +12,14 @@ from django.utils import timezone
 from lorecore import limits
 from lorecore.cleaning import clean
 from lorecore.errors import Conflict, Forbidden, NotFound
-from memory import access, private_text, wakeups
+from memory import access, wakeups
 from memory.models import Conversation, Message, MessageRole
 from memory.models.sources import key_or_erased
 from memory.search import index
-from memory.write import feedback, keys, locks
+from memory.text import private
+from memory.write import feedback, locks
 from memory.write.drafts import check_not_future, check_subject, prepare
+from memory.write.erasure import keys
 from memory.write.redaction import redact
 from permissions import events
 from permissions.actor import Actor
@@ -93,8 +95,8 @@ def _as_asked(place: int, draft: MessageDraft) -> MessageDraft:
     """Less what is private. This comes before anything is stored or indexed."""
     limits.check_size(f"messages[{place}].content", len(draft.content), limits.MESSAGE)
     is_user = draft.role == MessageRole.USER
-    content = private_text.without_private(draft.content, to_the_end=is_user)
-    return replace(draft, content=private_text.as_asked(content) if is_user else content)
+    content = private.without_private(draft.content, to_the_end=is_user)
+    return replace(draft, content=private.as_asked(content) if is_user else content)
 
 
 def build(actor: Actor, place: int, draft: MessageDraft, extract: bool) -> Message:

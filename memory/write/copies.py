@@ -10,13 +10,15 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from memory import spelling, wakeups
+from memory import wakeups
 from memory.access import withheld
 from memory.access.withheld import Span
-from memory.kinds import DIGESTS, Kind
+from memory.kinds import SUMMARY_KINDS, Kind
 from memory.models import Citation, Edge, EdgeType, Memory, Message, Status
 from memory.search import index
-from memory.write import blanking, journal
+from memory.text import spelling
+from memory.write import journal
+from memory.write.erasure import blanking
 from permissions import events
 from permissions.actor import Actor
 from permissions.models import Subject
@@ -27,7 +29,7 @@ FOLLOWER = "promotion"
 
 def follow(actor: Actor, memories: Sequence[Memory], changes: Mapping[str, Any]) -> None:
     """Call once the changes are stored."""
-    originals = [memory for memory in memories if memory.kind not in DIGESTS]
+    originals = [memory for memory in memories if memory.kind not in SUMMARY_KINDS]
     if not originals or not changes.keys() & {"status", "restricted", "text"}:
         return
     follow_in_messages(actor, originals)
@@ -95,7 +97,7 @@ def _trim(
         blanking.blank_history([episode])
         writer = Actor.for_job("summarize", episode.scope, system=True)
         journal.update(writer, [episode], "updated", changes | journal.derived_columns(episode))
-        blanking.withdraw_digests_of(actor, [episode])
+        blanking.withdraw_summaries_of(actor, [episode])
 
 
 def _is_withheld(citation: Citation, content: str, spans: Sequence[Span]) -> bool:
@@ -119,7 +121,7 @@ def _share_restriction(originals: Sequence[Memory], *, restricted: bool) -> None
                 promoted.team_grants.all().delete()
                 events.resync_scope(follower, promoted.scope)
             journal.update(follower, [promoted], "updated", {"restricted": restricted})
-            blanking.withdraw_digests_of(follower, [promoted])
+            blanking.withdraw_summaries_of(follower, [promoted])
 
 
 def _has_no_open_source(promoted: Memory) -> bool:

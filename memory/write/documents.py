@@ -46,8 +46,8 @@ def add_document(
     with transaction.atomic():
         locks.lock(digest.digest())
         same = {"scope": target, "subject": subject, "digest": digest.hexdigest()}
-        if twin := access.documents(actor, erased=imported is not None).filter(**same).first():
-            return twin, False
+        if original := access.documents(actor, erased=imported is not None).filter(**same).first():
+            return original, False
         document = Document.objects.create(
             title=title, text=text, **same, **actor.attribution, **imported or {}
         )

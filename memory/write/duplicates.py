@@ -6,11 +6,12 @@ from typing import Any
 
 from django.utils import timezone
 
-from memory import access, spelling
-from memory.entities import entity_keys
+from memory import access
 from memory.kinds import RULES
 from memory.models import Authority, Citation, Memory, Status
-from memory.write import authority, succession
+from memory.text import spelling
+from memory.text.entities import entity_keys
+from memory.write import authority, supersession
 from memory.write.commit import commit
 from memory.write.drafts import check_sizes, check_window
 from permissions.actor import Actor
@@ -22,7 +23,7 @@ FILLABLE = ("topic", "pinned", *DISTINGUISHING)
 LISTS = ("alternatives", "entities", "tags")
 
 
-class Twins:
+class Duplicates:
     """The stored memories that share a digest with any of a batch, read in one query."""
 
     def __init__(self, actor: Actor, batch: Sequence[Memory]) -> None:
@@ -38,12 +39,14 @@ class Twins:
         self.by_digest[memory.digest].append(memory)
 
     def was_erased(self, memory: Memory) -> bool:
-        return any(twin.status == Status.ERASED for twin in self.by_digest[memory.digest])
+        return any(original.status == Status.ERASED for original in self.by_digest[memory.digest])
 
     def of(self, memory: Memory) -> Memory | None:
         if memory.verbatim:
             return None
-        matches = (twin for twin in self.by_digest[memory.digest] if self._same(memory, twin))
+        matches = (
+            original for original in self.by_digest[memory.digest] if self._same(memory, original)
+        )
         return next(matches, None)
 
     def was_put_away(self, memory: Memory) -> bool:
@@ -75,7 +78,7 @@ class Twins:
         if memory.key or not memory.published or not replaced:
             return None
         last = max(replaced, key=lambda old: old.updated_at)
-        current = succession.current_successor(self.actor, last)
+        current = supersession.current_successor(self.actor, last)
         if current is None or current.said_at >= memory.occurred_at or _rewords(current, last):
             return None
         return None if spelling.is_repeat(current.text, memory.text) else current
@@ -103,38 +106,40 @@ class Twins:
         return True
 
 
-def absorb(actor: Actor, twin: Memory, repeat: Memory) -> None:
+def absorb(actor: Actor, original: Memory, repeat: Memory) -> None:
     """Keep what the repeat adds. Repeating raises no confidence, but a person's word counts."""
-    if twin.status == Status.SUPERSEDED or (twin.published and not repeat.published):
+    if original.status == Status.SUPERSEDED or (original.published and not repeat.published):
         return
-    gain = Authority.rank(repeat.authority) - Authority.rank(twin.authority)
+    gain = Authority.rank(repeat.authority) - Authority.rank(original.authority)
     if gain < 0:
         return
-    if repeat.occurred_at > twin.said_at:
+    if repeat.occurred_at > original.said_at:
         # It says nothing new, so it makes no version.
-        twin.repeated_at = repeat.occurred_at
-        twin.save(update_fields=["repeated_at"])
+        original.repeated_at = repeat.occurred_at
+        original.save(update_fields=["repeated_at"])
     changes: dict[str, Any] = {
         name: getattr(repeat, name)
         for name in FILLABLE
-        if getattr(repeat, name) and not getattr(twin, name)
+        if getattr(repeat, name) and not getattr(original, name)
     }
     for name in LISTS:
-        if added := [item for item in getattr(repeat, name) if item not in getattr(twin, name)]:
-            changes[name] = [*getattr(twin, name), *added]
-    if repeat.metadata.keys() - twin.metadata.keys():
-        changes["metadata"] = {**repeat.metadata, **twin.metadata}
+        if added := [item for item in getattr(repeat, name) if item not in getattr(original, name)]:
+            changes[name] = [*getattr(original, name), *added]
+    if repeat.metadata.keys() - original.metadata.keys():
+        changes["metadata"] = {**repeat.metadata, **original.metadata}
     # Together they must still be a memory that could be written, or its export would not import.
     check_sizes(changes)
-    check_window(twin.valid_from or repeat.valid_from, twin.valid_until or repeat.valid_until)
+    check_window(
+        original.valid_from or repeat.valid_from, original.valid_until or repeat.valid_until
+    )
     if changes.keys() & {"entities", "relation"}:
         changes["entity_keys"] = entity_keys(
-            changes.get("entities", twin.entities), changes.get("relation", twin.relation)
+            changes.get("entities", original.entities), changes.get("relation", original.relation)
         )
     if gain > 0:
         changes.update(authority.stamp(actor, repeat.authority))
     if changes:
-        commit(twin, actor=actor, action="updated", **changes)
+        commit(original, actor=actor, action="updated", **changes)
 
 
 def _would_lose_something(new: Memory, old: Memory) -> bool:

@@ -12,7 +12,7 @@ from lorecore.errors import Invalid
 from memory import access
 from memory.kinds import Kind
 from memory.models import Feedback, Memory, Message, MessageRole, Signal
-from memory.served import without_served_context
+from memory.text.served import without_served_context
 from memory.write import locks
 from memory.write.commit import require_status
 from memory.write.revise import EDITABLE

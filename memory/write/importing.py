@@ -20,13 +20,13 @@ from lorecore.cleaning import map_strings
 from lorecore.errors import Conflict
 from memory import access
 from memory.access.subjects import pseudonym
-from memory.kinds import DIGESTS
+from memory.kinds import SUMMARY_KINDS
 from memory.models import Citation, Conversation, Edge, Memory, Revision, Status
-from memory.write import conversations, copies, duplicates, journal, locks, sharing, succession
+from memory.write import conversations, copies, duplicates, journal, locks, sharing, supersession
 from memory.write.documents import add_document
 from memory.write.drafts import COLUMNS, prepare
+from memory.write.erasure.by_subject import erasures_in
 from memory.write.redaction import redact
-from memory.write.subject_erasure import erasures_in
 from permissions import events
 from permissions.actor import Actor
 from permissions.models import Scope
@@ -124,15 +124,17 @@ class _Import:
         known = set(in_scope.filter(id__in=either).values_list("id", flat=True))
         # One that was restricted since it was imported is hidden now, and its id is still taken.
         known |= set(Memory.objects.filter(id__in=either[len(rows) :]).values_list("id", flat=True))
-        twins = duplicates.Twins(self.actor, built)
+        existing = duplicates.Duplicates(self.actor, built)
         new = []
         for row, memory in zip(rows, built, strict=True):
-            twin = twins.of(memory) if memory.status == Status.ACTIVE else None
-            if twin and twin.id in self.made:
+            original = existing.of(memory) if memory.status == Status.ACTIVE else None
+            if original and original.id in self.made:
                 # The two stood side by side in the export, each with a history of its own.
-                twin = None
-            self.ids[row["id"]] = row["id"] if row["id"] in known else (twin or memory).id
-            if known.isdisjoint([row["id"], memory.id]) and not (twin or twins.was_erased(memory)):
+                original = None
+            self.ids[row["id"]] = row["id"] if row["id"] in known else (original or memory).id
+            if known.isdisjoint([row["id"], memory.id]) and not (
+                original or existing.was_erased(memory)
+            ):
                 known.add(memory.id)
                 new.append((row, memory))
             elif memory.id in known and memory.id in self._unfinished:
@@ -180,7 +182,7 @@ class _Import:
         keyed = in_scope.filter(status=Status.ACTIVE).exclude(key="")
         held = set(keyed.exclude(id__in=self.made).values_list("key", flat=True))
         for memory in keyed.filter(id__in=self.made, key__in=held):
-            succession.take_effect(self.actor, memory)
+            supersession.take_effect(self.actor, memory)
         detail = {"digest": self.digest, **vars(self.tally)}
         events.audit(self.actor, "import.completed", self.scope, self.scope.id, **detail)
 
@@ -288,7 +290,9 @@ class _Import:
         ]
         Citation.objects.bulk_create(citations, ignore_conflicts=True)
         ruled_on = [one for _, one in new if one.version > 1 or one.restricted]
-        copies.follow_in_messages(self.actor, [one for one in ruled_on if one.kind not in DIGESTS])
+        copies.follow_in_messages(
+            self.actor, [one for one in ruled_on if one.kind not in SUMMARY_KINDS]
+        )
         for row, memory in new:
             self._note_made(row, memory)
             if memory.restricted:

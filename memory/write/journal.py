@@ -10,12 +10,12 @@ from django.db.models import F
 from django.utils import timezone
 
 from memory import wakeups
-from memory.entities import entity_keys
 from memory.models import Memory, Revision
 from memory.models.sources import SUBJECT_LABEL
-from memory.normalising import normalised
 from memory.search import index
-from memory.write import outflow
+from memory.text.entities import entity_keys
+from memory.text.normalising import normalised
+from memory.write import linked_projects
 from memory.write.drafts import COLUMNS
 from permissions import events
 from permissions.actor import Actor
@@ -47,7 +47,7 @@ def update(actor: Actor, memories: Sequence[Memory], action: str, changes: dict[
     """Give each the same changes and its next version. The caller holds their scopes' locks."""
     if not memories:
         return
-    outflow.announce_withdrawals(actor, memories, changes)
+    linked_projects.announce_withdrawals(actor, memories, changes)
     changes = {**changes, "updated_at": timezone.now()}
     # Only the named columns are written, because use is counted without the scope's lock.
     rows = Memory.objects.filter(id__in=[memory.id for memory in memories])

@@ -11,7 +11,7 @@ from lorecore.errors import Conflict, Forbidden, Invalid
 from memory import access
 from memory.kinds import RESOLVABLE, RULES, Kind
 from memory.models import Authority, Edge, EdgeType, Memory, Status
-from memory.write import authority, succession
+from memory.write import authority, supersession
 from memory.write.commit import checkout, commit, commit_many, require_status, require_version
 from permissions import events
 from permissions.actor import Actor
@@ -56,7 +56,7 @@ def restore(*, actor: Actor, memory_id: UUID | str, version: int | None = None) 
 def bring_back(actor: Actor, memory: Memory) -> None:
     """The caller has authorised this."""
     was_superseded = memory.superseded_by_id is not None
-    successor = None if memory.key else succession.current_successor(actor, memory)
+    successor = None if memory.key else supersession.current_successor(actor, memory)
     is_statement = memory.published and not memory.verbatim and "form" not in memory.provenance
     Edge.objects.filter(type=EdgeType.SUPERSEDES, target=memory, source__published=True).delete()
     commit(
@@ -73,12 +73,12 @@ def bring_back(actor: Actor, memory: Memory) -> None:
     )
     if memory.published and memory.key and was_superseded:
         # By date it would lose its slot again at once, so the choice goes to review.
-        for rival in succession.in_slot(actor, memory).filter(status=Status.ACTIVE):
-            succession.contest(actor, memory, rival)
+        for rival in supersession.in_slot(actor, memory).filter(status=Status.ACTIVE):
+            supersession.contest(actor, memory, rival)
     elif memory.published and successor:
-        succession.contest(actor, memory, successor)
+        supersession.contest(actor, memory, successor)
     elif memory.published:
-        succession.take_effect(actor, memory)
+        supersession.take_effect(actor, memory)
 
 
 @transaction.atomic
@@ -108,7 +108,7 @@ def approve(*, actor: Actor, memory_id: UUID | str, version: int | None = None) 
         unreconciled=not memory.verbatim,
         **authority.stamp(actor),
     )
-    succession.take_effect(actor, memory, replaced)
+    supersession.take_effect(actor, memory, replaced)
     return memory
 
 
@@ -166,7 +166,7 @@ def settle(
     """
     memory = checkout(actor, memory_id)
     require_status(memory, [Status.ACTIVE], "settled")
-    parties = {str(party.id): party for party in (memory, *succession.opponents(actor, memory))}
+    parties = {str(party.id): party for party in (memory, *supersession.opponents(actor, memory))}
     if len(parties) == 1:
         raise Conflict("This memory is in no conflict.", code="no_conflict")
     if versions and versions != {key: party.version for key, party in parties.items()}:
@@ -182,7 +182,7 @@ def settle(
     for party in dropped:
         access.require_role(actor, party, Role.WRITER)
         _give_way(actor, party, kept[0])
-    succession.conflict_edges(list(parties.values())).delete()
+    supersession.conflict_edges(list(parties.values())).delete()
     events.record(actor, "memory.settled", Subject.MEMORY, kept)
     return memory
 
@@ -204,7 +204,7 @@ def _restatements(actor: Actor, rule: Memory) -> list[Memory]:
     peers = peers.filter(kind=rule.kind, status=rule.status, ended_at=rule.ended_at)
     found, newest = [rule], [rule]
     while newest:
-        linked = succession.tied(EdgeType.RESTATES, newest)
+        linked = supersession.linked_by(EdgeType.RESTATES, newest)
         newest = [one for one in peers.filter(linked) if one not in found]
         found += newest
     return [one for one in found[1:] if may_alter(actor, one)]
@@ -212,7 +212,7 @@ def _restatements(actor: Actor, rule: Memory) -> list[Memory]:
 
 def _give_way(actor: Actor, loser: Memory, winner: Memory) -> None:
     if loser.scope_id == winner.scope_id:
-        succession.supersede(actor, new=winner, old=loser)
+        supersession.supersede(actor, new=winner, old=loser)
     else:
         archive(actor=actor, memory_id=loser.id)
         loser.refresh_from_db()

@@ -8,7 +8,7 @@ from memory import access
 from memory.kinds import RESOLVABLE, RULES
 from memory.models import Authority, Citation, Conversation, EdgeType, Memory, Status
 from memory.models.memories import Withdrawal, kept_private_by_capture
-from memory.write import authority, lifecycle, succession
+from memory.write import authority, lifecycle, supersession
 from memory.write.commit import checkout, commit, commit_many
 from memory.write.drafts import Passage
 from permissions.actor import Actor
@@ -49,10 +49,10 @@ def withdraw(
     commit(note, actor=actor, action="archived", status=Status.ARCHIVED, provenance=provenance)
     if reworded_as:
         # So that erasing or restricting the new wording reaches this one.
-        succession.link(note, EdgeType.DERIVED_FROM, [reworded_as])
+        supersession.link(note, EdgeType.DERIVED_FROM, [reworded_as])
     for old in replaced:
         if reworded_as and reworded_as.published and are_peers(actor, reworded_as, old):
-            succession.supersede(actor, new=reworded_as, old=old)
+            supersession.supersede(actor, new=reworded_as, old=old)
         else:
             lifecycle.bring_back(actor, old)
     return note
@@ -68,11 +68,11 @@ def are_peers(actor: Actor, memory: Memory, other: Memory) -> bool:
     return access.same_audience(actor, memory).filter(id=other.id).exists()
 
 
-def may_end(actor: Actor, memory: Memory, standing: str) -> bool:
+def may_end(actor: Actor, memory: Memory, speaker_authority: str) -> bool:
     """Whether words of this authority, sent by this actor, end it. A rule needs its owner's."""
     if access.role_on(actor, memory) < Role.WRITER or memory.subject != actor.subject:
         return False
-    word = Memory(**authority.stamp(actor, standing), **actor.attribution)
+    word = Memory(**authority.stamp(actor, speaker_authority), **actor.attribution)
     is_owner = word.vouched_by_id is not None and word.vouched_by_id == memory.vouched_by_id
     if is_owner and actor.is_person:
         return True
@@ -81,31 +81,31 @@ def may_end(actor: Actor, memory: Memory, standing: str) -> bool:
     return authority.outranks(word, memory)
 
 
-def end(*, actor: Actor, memory: Memory, standing: str) -> list[Memory]:
+def end(*, actor: Actor, memory: Memory, speaker_authority: str) -> list[Memory]:
     """Lift a rule with its restatements, finish an open item, or archive what no longer holds."""
     memory = checkout(actor, memory.id)
-    if memory.status != Status.ACTIVE or not may_end(actor, memory, standing):
+    if memory.status != Status.ACTIVE or not may_end(actor, memory, speaker_authority):
         raise Forbidden("The speaker may not end this memory.", code="lower_authority")
     if memory.kind not in RESOLVABLE:
         return [commit(memory, actor=actor, action="archived", status=Status.ARCHIVED)]
     alike = access.same_audience(actor, memory).filter(
-        succession.tied(EdgeType.RESTATES, [memory]), kind__in=RULES, status=Status.ACTIVE
+        supersession.linked_by(EdgeType.RESTATES, [memory]), kind__in=RULES, status=Status.ACTIVE
     )
-    ended = [memory, *(rule for rule in alike if may_end(actor, rule, standing))]
+    ended = [memory, *(rule for rule in alike if may_end(actor, rule, speaker_authority))]
     now = timezone.now()
     commit_many(ended, actor=actor, action="resolved", status=Status.RESOLVED, ended_at=now)
     return ended
 
 
-def replace_or_contest(*, actor: Actor, new: Memory, old: Memory, standing: str) -> Memory:
+def replace_or_contest(*, actor: Actor, new: Memory, old: Memory, speaker_authority: str) -> Memory:
     """Gives `old` as it then is. A proposal replaces nothing until it is approved."""
     old = checkout(actor, old.id, need=Role.CONTRIBUTOR)
     if old.status != Status.ACTIVE or not are_peers(actor, new, old):
         return old
     if not new.published:
-        succession.link(new, EdgeType.SUPERSEDES, [old])
-    elif may_end(actor, old, standing):
-        succession.supersede(actor, new=new, old=old)
+        supersession.link(new, EdgeType.SUPERSEDES, [old])
+    elif may_end(actor, old, speaker_authority):
+        supersession.supersede(actor, new=new, old=old)
     else:
-        succession.contest(actor, new, old)
+        supersession.contest(actor, new, old)
     return old

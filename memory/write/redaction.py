@@ -7,7 +7,7 @@ also flag any random-looking string, which here would destroy commit hashes and 
 import re
 
 from lorecore.cleaning import clean
-from memory.private_text import without_private
+from memory.text.private import without_private
 from memory.write import named_secrets
 
 MARK = "[redacted]"

@@ -13,7 +13,7 @@ from lorecore.errors import Conflict, Forbidden, Problem
 from memory import access
 from memory.kinds import POLICY
 from memory.models import Authority, Citation, EdgeType, Memory, Status
-from memory.write import authority, duplicates, journal, locks, relaying, sharing, succession
+from memory.write import authority, duplicates, external_text, journal, locks, sharing, supersession
 from memory.write.drafts import COLUMNS, Draft, check_subject, check_window, prepare
 from permissions.actor import Actor
 from permissions.roles import Role
@@ -69,7 +69,9 @@ def _build(actor: Actor, draft: Draft) -> Memory:
     check_window(draft.valid_from, draft.valid_until)
     stamp = authority.stamp(actor, _authority_of(actor, draft))
     # A tool's output or a document never makes a rule or a preference by itself.
-    needs_a_person = stamp["authority"] == Authority.EXTERNAL and draft.kind in relaying.BINDING
+    needs_a_person = (
+        stamp["authority"] == Authority.EXTERNAL and draft.kind in external_text.BINDING
+    )
     published = actor.role_on(scope) >= Role.WRITER and not (draft.origin.propose or needs_a_person)
     if draft.restricted and needs_a_person:
         raise Forbidden(
@@ -107,7 +109,7 @@ def _build(actor: Actor, draft: Draft) -> Memory:
 
 def _authority_of(actor: Actor, draft: Draft) -> str:
     claimed = draft.origin.authority or authority.of(actor)
-    is_relayed = claimed == Authority.INFERRED and relaying.is_relayed(
+    is_relayed = claimed == Authority.INFERRED and external_text.is_relayed(
         actor, draft.kind, draft.text
     )
     return Authority.EXTERNAL if draft.external or is_relayed else claimed
@@ -116,17 +118,17 @@ def _authority_of(actor: Actor, draft: Draft) -> str:
 def _store_chunk(actor: Actor, items: list[_Item]) -> dict[int, Written | Problem]:
     """Memories that touch no other go in together. The rest go in one by one, in their turn."""
     actor = actor.including({item.memory.subject for item in items} - {""})
-    twins = duplicates.Twins(actor, [item.memory for item in items])
+    existing = duplicates.Duplicates(actor, [item.memory for item in items])
     results: dict[int, Written | Problem] = {}
     plain: list[Memory] = []
     for position, draft, memory in items:
-        if memory.published and (twins.was_put_away(memory) or twins.awaits_review(memory)):
+        if memory.published and (existing.was_put_away(memory) or existing.awaits_review(memory)):
             memory.status, memory.published, memory.unreconciled = Status.PROPOSED, False, False
-        if draft.origin.unless_erased and twins.was_erased(memory):
+        if draft.origin.unless_erased and existing.was_erased(memory):
             results[position] = Conflict("This memory was erased.", code="erased")
-        elif _stands_alone(draft) and not (twins.of(memory) or twins.overruling(memory)):
+        elif _stands_alone(draft) and not (existing.of(memory) or existing.overruling(memory)):
             plain.append(memory)
-            twins.add(memory)
+            existing.add(memory)
             results[position] = _as_new(memory)
         else:
             journal.insert(actor, plain)
@@ -137,49 +139,51 @@ def _store_chunk(actor: Actor, items: list[_Item]) -> dict[int, Written | Proble
             except Problem as problem:
                 results[position] = problem
             else:
-                twins.add(memory)
+                existing.add(memory)
     journal.insert(actor, plain)
     _show_as_they_ended(actor, results)
     return results
 
 
 def _stands_alone(draft: Draft) -> bool:
-    ties = (draft.supersedes, draft.caused_by, draft.origin.passages, draft.origin.derived_from)
-    return not (draft.key or draft.restricted or any(ties))
+    links = (draft.supersedes, draft.caused_by, draft.origin.passages, draft.origin.derived_from)
+    return not (draft.key or draft.restricted or any(links))
 
 
 def _store_one(actor: Actor, draft: Draft, memory: Memory) -> Written:
-    # Read again, because an earlier item of the batch may have superseded the twin.
-    twins = duplicates.Twins(actor, [memory])
-    twin = twins.of(memory)
+    # Read again, because an earlier item of the batch may have superseded the original.
+    existing = duplicates.Duplicates(actor, [memory])
+    original = existing.of(memory)
     # A proposal must not act through the published memory that it happens to repeat.
-    may_tie = twin is None or (twin.published == memory.published and twin.status == memory.status)
-    stored = twin or memory
-    replaced = succession.fetch_replaced(actor, stored, draft.supersedes) if may_tie else []
-    causes = succession.fetch(actor, "caused_by", draft.caused_by)
+    may_link = original is None or (
+        original.published == memory.published and original.status == memory.status
+    )
+    stored = original or memory
+    replaced = supersession.fetch_replaced(actor, stored, draft.supersedes) if may_link else []
+    causes = supersession.fetch(actor, "caused_by", draft.caused_by)
     sources = _fetch_sources(actor, draft.origin.derived_from)
-    if twin:
-        duplicates.absorb(actor, twin, memory)
+    if original:
+        duplicates.absorb(actor, original, memory)
     else:
         journal.insert(actor, [memory])
         if draft.restricted:
             sharing.grant_authors(actor, memory)
     _cite(stored, draft)
-    if may_tie:
-        succession.link(stored, EdgeType.CAUSED_BY, causes)
-        succession.link(stored, EdgeType.DERIVED_FROM, sources)
+    if may_link:
+        supersession.link(stored, EdgeType.CAUSED_BY, causes)
+        supersession.link(stored, EdgeType.DERIVED_FROM, sources)
         if not stored.published:
-            succession.link(stored, EdgeType.SUPERSEDES, replaced)
+            supersession.link(stored, EdgeType.SUPERSEDES, replaced)
         elif stored.authority == memory.authority:
-            succession.take_effect(actor, stored, replaced)
+            supersession.take_effect(actor, stored, replaced)
         else:
             # Repeating a person's words does not lend the writer their authority.
             for old in replaced:
-                succession.replace_or_contest(actor, new=stored, old=old, on_word_of=memory)
-    if not twin and (current := twins.overruling(memory)):
+                supersession.replace_or_contest(actor, new=stored, old=old, on_word_of=memory)
+    if not original and (current := existing.overruling(memory)):
         # Reconciling ends the conflict if it is sure, and if the repeat's word is high enough.
-        succession.contest(actor, memory, current)
-    return Written(twin, "duplicate") if twin else _as_new(memory)
+        supersession.contest(actor, memory, current)
+    return Written(original, "duplicate") if original else _as_new(memory)
 
 
 def _fetch_sources(actor: Actor, ids: Sequence[UUID]) -> list[Memory]:

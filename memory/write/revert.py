@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from memory import access
 from memory.models import Authority, Edge, EdgeType, Memory, Revision, Status
-from memory.write import journal, locks, sharing, succession
+from memory.write import journal, locks, sharing, supersession
 from memory.write.browsing import browse
 from memory.write.commit import commit, commit_many
 from permissions import events
@@ -69,7 +69,7 @@ def revert(*, actor: Actor, agent: Principal, since: datetime) -> Plan:
     plan = planner.plan
     for memory, successor in planner.new_successors:
         Edge.objects.filter(type=EdgeType.SUPERSEDES, target=memory).delete()
-        succession.link(successor, EdgeType.SUPERSEDES, [memory])
+        supersession.link(successor, EdgeType.SUPERSEDES, [memory])
         ended_at = max(successor.occurred_at, memory.occurred_at)
         commit(memory, actor=actor, action=ACTION, superseded_by=successor, ended_at=ended_at)
     for start in range(0, len(plan.withdrawn), BATCH):
@@ -80,8 +80,8 @@ def revert(*, actor: Actor, agent: Principal, since: datetime) -> Plan:
     # Only now, when every slot holds what it will go on holding.
     for memory, changes in plan.restored:
         if memory.key and memory.status == Status.ACTIVE and changes.keys() & {"key", "status"}:
-            for rival in succession.in_slot(actor, memory).filter(status=Status.ACTIVE):
-                succession.contest(actor, memory, rival)
+            for rival in supersession.in_slot(actor, memory).filter(status=Status.ACTIVE):
+                supersession.contest(actor, memory, rival)
     return plan
 
 
@@ -131,7 +131,7 @@ class _Planner:
         changes = self._undoing(memory)
         why = TAKEN_OVER if self._was_taken_over(memory.id) and memory.status not in GONE else ""
         if self._was_displaced(memory):
-            successor_id = self._standing_successor(memory)
+            successor_id = self._remaining_successor(memory)
             if successor_id:
                 changes.pop("status", None)
                 why = self._pass_on(memory, successor_id)
@@ -210,7 +210,7 @@ class _Planner:
         worded = (one for one in successor if one.action in ("created", "updated"))
         return self._is_suspect(last[0]) or any(map(self._is_suspect, worded))
 
-    def _standing_successor(self, memory: Memory) -> UUID | None:
+    def _remaining_successor(self, memory: Memory) -> UUID | None:
         """The memory that rightly holds its place once the agent's are gone, if there is one."""
         first = successor_id = memory.superseded_by_id
         passed = set()

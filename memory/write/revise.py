@@ -10,7 +10,7 @@ from django.db import transaction
 from lorecore.errors import Conflict, Forbidden, Invalid
 from memory import access
 from memory.models import Authority, Edge, EdgeType, Memory, Status
-from memory.write import authority, journal, relaying, sharing, succession
+from memory.write import authority, external_text, journal, sharing, supersession
 from memory.write.commit import checkout, commit, require_status, require_version
 from memory.write.drafts import COLUMNS, check_window, prepare
 from permissions import events
@@ -51,12 +51,12 @@ def revise(
             commit(memory, actor=actor, action="updated", **_with_effects(actor, memory, changes))
         if supersedes:
             require_status(memory, [Status.ACTIVE, Status.PROPOSED], "a replacement")
-        replaced = succession.fetch_replaced(actor, memory, supersedes)
+        replaced = supersession.fetch_replaced(actor, memory, supersedes)
         if memory.status == Status.PROPOSED:
-            succession.link(memory, EdgeType.SUPERSEDES, replaced)
+            supersession.link(memory, EdgeType.SUPERSEDES, replaced)
         elif memory.status == Status.ACTIVE and (replaced or SLOT & changes.keys()):
             _check_may_replace(actor, memory, replaced)
-            succession.take_effect(actor, memory, replaced)
+            supersession.take_effect(actor, memory, replaced)
     return memory
 
 
@@ -87,9 +87,9 @@ def _authority_after(actor: Actor, edited: Memory) -> str:
     """Only a person's edit makes outside text the team's own."""
     is_external = not actor.is_person and (
         edited.authority == Authority.EXTERNAL
-        or relaying.is_relayed(actor, edited.kind, edited.text)
+        or external_text.is_relayed(actor, edited.kind, edited.text)
     )
-    if is_external and edited.published and edited.kind in relaying.BINDING:
+    if is_external and edited.published and edited.kind in external_text.BINDING:
         raise Forbidden(
             f"These words are a tool's or a document's, so they become a {edited.kind} only if a "
             "person approves. Write it as a new memory, which goes to review.",
@@ -121,12 +121,12 @@ def _change_audience(actor: Actor, memory: Memory, *, restricted: bool) -> None:
 
 def _set_causes(actor: Actor, memory: Memory, ids: Sequence[UUID | str]) -> bool:
     """Causes that the actor cannot see are kept."""
-    causes = [cause for cause in succession.fetch(actor, "caused_by", ids) if cause != memory]
+    causes = [cause for cause in supersession.fetch(actor, "caused_by", ids) if cause != memory]
     edges = Edge.objects.filter(
         source=memory, type=EdgeType.CAUSED_BY, target__in=access.memories(actor)
     )
     if {edge.target_id for edge in edges} == {cause.id for cause in causes}:
         return False
     edges.delete()
-    succession.link(memory, EdgeType.CAUSED_BY, causes)
+    supersession.link(memory, EdgeType.CAUSED_BY, causes)
     return True

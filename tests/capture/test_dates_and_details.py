@@ -3,8 +3,8 @@ from datetime import date
 import pytest
 
 from memory.capture import dates, details
-from memory.capture.drafts import Turn
-from memory.capture.quick.proposals import prompting_of
+from memory.capture.quick.proposals import prior_turn_of
+from memory.capture.types import Turn
 
 WEDNESDAY = date(2024, 1, 31)
 
@@ -80,7 +80,7 @@ def test_no_relation_is_made_of_a_denial_or_a_pronoun(text):
     ],
 )
 def test_a_proposal_can_be_refused_only_if_it_is_explicit_and_the_only_one(proposal, rule):
-    assert prompting_of([Turn(id="1", role="assistant", text=proposal)]).refused() == rule
+    assert prior_turn_of([Turn(id="1", role="assistant", text=proposal)]).refused() == rule
 
 
 @pytest.mark.parametrize(

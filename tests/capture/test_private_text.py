@@ -2,7 +2,7 @@
 
 import pytest
 
-from memory.private_text import as_asked, without_private
+from memory.text.private import as_asked, without_private
 from tests.cast import BILLING, settle
 from tests.database import stored_anywhere
 

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.capture import extract as scoring
-from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Relation, Turn
 from memory.capture.quick import reader
 from memory.capture.quick.candidates import candidates_in
+from memory.capture.types import PUBLISH_CONFIDENCE, ExtractedNote, Relation, Turn
 from memory.inference import hub
 from training.extraction import examples
 
@@ -24,7 +24,7 @@ def drafts_of(*messages):
         for number, (role, text) in enumerate(pairs)
     ]
     reader.load_models()
-    drafts = [each for each in reader.read(turns).found if isinstance(each, Draft)]
+    drafts = [each for each in reader.read(turns).found if isinstance(each, ExtractedNote)]
     return [draft for draft in drafts if draft.confidence >= PUBLISH_CONFIDENCE]
 
 

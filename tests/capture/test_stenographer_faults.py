@@ -8,8 +8,8 @@ import time_machine
 from django.db import connection
 from django.utils import timezone
 
-from memory.capture import filing, job, service
-from memory.capture.quick import reader
+from memory.capture import filing, service
+from memory.capture.quick import reader, task
 from memory.models import Memory, Message
 from tests.cast import settle
 from tests.server import eventually
@@ -60,7 +60,7 @@ def test_a_crash_between_two_memories_stores_neither_then_each_once(cast, monkey
         settle()
     assert cast.bob.texts() == ["We picked Fastly for the CDN."]
     assert "Caddy" not in caplog.text + str(cast.bob.get("/status"))
-    job.read_scope(cast.billing)
+    task.read_scope(cast.billing)
     assert len(cast.bob.texts()) == 3
 
 
@@ -81,8 +81,8 @@ def test_words_erased_while_they_are_read_do_not_become_a_memory(cast, monkeypat
 def test_flushes_that_race_the_worker_return_everything(
     transactional_db, cast, monkeypatch, patience
 ):
-    monkeypatch.setattr(job, "FLUSH_PATIENCE_SECONDS", patience)
-    monkeypatch.setattr(job, "BATCH", 1)
+    monkeypatch.setattr(task, "FLUSH_PATIENCE_SECONDS", patience)
+    monkeypatch.setattr(task, "BATCH", 1)
     cast.bob.say("chat", *DECISIONS, "Don't use Mongo.")
     actors = [cast.bob.actor for _ in range(3)]
     with ThreadPoolExecutor(4) as pool:
@@ -100,7 +100,7 @@ def test_flushes_that_race_the_worker_return_everything(
 def test_a_worker_killed_midway_leaves_each_message_read_once(server, organisation):
     http = organisation.http
     http.post("/api/v1/projects", json={"slug": "depots"}).raise_for_status()
-    chatter = ["Could you have another look at that chart and tell me what it shows?"] * job.BATCH
+    chatter = ["Could you have another look at that chart and tell me what it shows?"] * task.BATCH
     points = [*DECISIONS, "Don't use Mongo.", "Never log tokens.", "The office is in Ghent."]
     texts = [text for point in points for text in (point, *chatter)]
     messages = [{"role": "user", "content": text} for text in texts]

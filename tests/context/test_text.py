@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from memory.context import tokens
 from memory.context.cards import Skip
 from memory.context.writing import HEADINGS, STATE_HEADINGS
-from memory.served import without_served_context
+from memory.text.served import without_served_context
 from tests.access.routes import undone
 from tests.cast import BILLING, settle
 from tests.context.helpers import admitted, context

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.write.sweeps.literal import Literal
+from memory.write.erasure.values.literal import Literal
 
 PHONE = "+44 20 7946 0958"
 # The part in «» is what goes.

@@ -2,8 +2,8 @@
 
 import pytest
 
-from memory import spelling
 from memory.models import Memory
+from memory.text import spelling
 from memory.write.reconcile import links
 from permissions.actor import Actor
 from tests.cast import BILLING

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memory.models import Memory
-from memory.write import journal, locks, succession
+from memory.write import journal, locks, supersession
 from permissions.actor import Actor
 from permissions.roles import Role
 from tests.access.routes import undone
@@ -91,7 +91,7 @@ def test_what_a_job_replaced_on_its_word_returns(cast):
     with transaction.atomic():
         locks.lock_scopes([cast.billing.id])
         new, old = (Memory.objects.get(id=memory["id"]) for memory in (new, old))
-        succession.supersede(Actor.for_job("reconcile", cast.billing), new=new, old=old)
+        supersession.supersede(Actor.for_job("reconcile", cast.billing), new=new, old=old)
     revert(cast.ada, since)
     assert cast.ada.texts() == ["The office is in Leeds"]
 

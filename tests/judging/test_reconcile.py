@@ -7,7 +7,7 @@ import pytest
 from memory.inference import judge
 from memory.search import index
 from memory.write.drafts import Draft
-from memory.write.reconcile import job, judges, neighbours
+from memory.write.reconcile import judges, neighbours, task
 from memory.write.remember import remember
 from tests.cast import BILLING, SEARCH, settle
 
@@ -241,7 +241,7 @@ def test_a_memory_edited_while_it_is_judged_is_left_alone(cast, monkeypatch, edi
         return found
 
     monkeypatch.setattr(judges, "relations", judge_slowly)
-    job.reconcile_pending()
+    task.reconcile_pending()
     assert outcome(cast, *pair) == "apart"
 
 

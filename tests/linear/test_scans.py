@@ -8,13 +8,13 @@ import pytest
 
 from dashboard import diffs, markup
 from lorecore import cleaning
-from memory import served
 from memory.capture import dates as capture_dates
 from memory.capture import details, pieces, prose
 from memory.context import salience, tokens, writing
 from memory.rules import actions, exceptions, wording
 from memory.search import dates, passages, query, terms, traits
 from memory.search.hints import prompt
+from memory.text import served
 from memory.upkeep.summarize import sentences
 from memory.write import redaction
 from memory.write.reconcile import attributes, cues

@@ -3,7 +3,7 @@
 import pytest
 from django.utils import timezone
 
-from memory.capture.drafts import Turn
+from memory.capture.types import Turn
 from memory.inference import llm
 from memory.models import Citation, Conversation, Memory, Message
 from permissions import projects

@@ -18,7 +18,7 @@ from memory.write.revise import revise
 from tests.cast import BILLING, as_if_committed, settle
 from tests.core.test_memories import EVERY_FIELD
 from tests.database import stored_anywhere
-from tests.upkeep.helpers import digests, run, write_details
+from tests.upkeep.helpers import run, summaries_of, write_details
 
 COPY = "project:billing"
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -95,7 +95,7 @@ def test_what_upkeep_wrote_and_an_erasure_rewrote_can_be_imported(cast, monkeypa
     cast.ada.post("/erasures", {"value": "Zorblat"})
     assert run(cast.ada, "summarize")["summaries"] == 1
     cast.zed.post(f"/import?scope={COPY}", export(cast.ada))
-    assert digests(cast.zed, "summary")
+    assert summaries_of(cast.zed, "summary")
     assert cast.zed.texts() == cast.ada.texts()
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from memory.capture.contact import with_details
-from memory.capture.drafts import Turn
+from memory.capture.types import Turn
 from memory.write.reconcile.attributes import what_remains
 from tests.cast import settle
 

@@ -19,7 +19,7 @@ def run(caller, name, scope=BILLING, **options):
     return job["report"]
 
 
-def digests(caller, form, query=""):
+def summaries_of(caller, form, query=""):
     found = caller.get(f"/memories?limit=200&{query}")["results"]
     return [memory for memory in found if memory["provenance"].get("form") == form]
 

@@ -8,7 +8,7 @@ from memory.write.drafts import Draft, Origin, Passage
 from memory.write.remember import remember
 from tests.cast import BILLING, SEARCH
 from tests.database import stored_anywhere
-from tests.upkeep.helpers import ago, digests, run, write_details
+from tests.upkeep.helpers import ago, run, summaries_of, write_details
 
 pytestmark = pytest.mark.usefixtures("unreconciled")
 
@@ -28,7 +28,7 @@ def test_an_erased_fact_does_not_return_through_summaries_links_or_jobs(cast):
     dog = ada.remember("My dog is Zorblat")
     ada.remember("Refunds take three days")
     run_every_job(ada)
-    assert "Zorblat" in digests(ada, "recap")[0]["text"]
+    assert "Zorblat" in summaries_of(ada, "recap")[0]["text"]
     assert cast.eve.post("/recall", {"query": "Zorblat"})["results"]
     ada.post(f"/memories/{dog['id']}/erase")
     run_every_job(ada)
@@ -42,7 +42,7 @@ def test_erasing_a_detail_takes_it_out_of_its_summary_and_keeps_the_others(cast,
     text = "The nightly backup of the ledger finished in 50 minutes on zorblat."
     detail = cast.ada.remember(text, occurred_at=ago(99), entities=["zorblat"])
     run(cast.ada, "summarize")
-    assert "zorblat" in digests(cast.ada, "summary")[0]["text"]
+    assert "zorblat" in summaries_of(cast.ada, "summary")[0]["text"]
     requests = {
         "id": (f"/memories/{detail['id']}/erase", None),
         "value": ("/erasures", {"value": "zorblat"}),
@@ -57,7 +57,7 @@ def test_erasing_a_value_spares_the_other_sentences_of_an_episode_that_holds_it(
     talk = ("The ledger database opens with Zorblat.", "The invoice run failed again last night.")
     cast.bob.say("chat", *talk, extract=False)
     run(cast.ada, "summarize")
-    assert digests(cast.bob, "episode")[0]["text"].splitlines() == list(talk)
+    assert summaries_of(cast.bob, "episode")[0]["text"].splitlines() == list(talk)
     cast.ada.post("/erasures", {"value": "Zorblat", "include_hidden": True})
     said = [one["content"] for one in cast.bob.get("/conversations/chat/messages")["results"]]
     assert said == ["The ledger database opens with [erased].", talk[1]]
@@ -72,8 +72,8 @@ def test_erasing_a_conversation_takes_its_episodes_and_their_recap(cast):
         )
         cast.bob.say(key, *talk, shared=True, extract=False)
     run(cast.ada, "summarize")
-    assert len(digests(cast.ada, "episode")) == 2
-    assert digests(cast.ada, "recap")
+    assert len(summaries_of(cast.ada, "episode")) == 2
+    assert summaries_of(cast.ada, "recap")
     for key in ("one", "two"):
         cast.bob.delete(f"/conversations/{key}")
     assert stored_anywhere("zorblat") == []

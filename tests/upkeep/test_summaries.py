@@ -7,7 +7,7 @@ from django.utils import timezone
 from memory.models import Job
 from tests.cast import BILLING, settle
 from tests.language_model import Status
-from tests.upkeep.helpers import ago, digests, run, write_details
+from tests.upkeep.helpers import ago, run, summaries_of, write_details
 
 pytestmark = pytest.mark.usefixtures("unreconciled")
 
@@ -35,7 +35,7 @@ def test_old_details_become_a_summary_of_their_own_sentences_that_links_to_them(
     preview = run(cast.ada, "summarize", dry_run=True)
     assert len(cast.ada.texts()) == 7
     assert run(cast.ada, "summarize") == preview
-    (summary,) = digests(cast.dan, "summary")
+    (summary,) = summaries_of(cast.dan, "summary")
     assert (
         sorted(summary["provenance"]["derived_from"]) == preview["ids"]["archived"] == ids(details)
     )
@@ -52,7 +52,7 @@ def test_a_summary_grows_from_its_sources_and_rules_stay_verbatim_after_twenty_c
         run(cast.ada, "decay")
         details += write_details(cast.ada, 1, first=10 + cycle)
     run(cast.ada, "summarize")
-    (summary,) = digests(cast.ada, "summary")
+    (summary,) = summaries_of(cast.ada, "summary")
     assert sorted(summary["provenance"]["derived_from"]) == ids(details)
     assert set(summary["text"].splitlines()) < {detail["text"] for detail in details}
     assert cast.ada.read(rule).items() >= {"text": RULE, "status": "active", "version": 1}.items()
@@ -90,7 +90,7 @@ def test_every_detail_that_a_summary_quotes_is_one_of_its_sources(cast):
     text = "Didn't the nightly backup of the ledger finish in 50 minutes on zorblat?"
     detail = cast.ada.remember(text, occurred_at=ago(99))
     run(cast.ada, "summarize")
-    (summary,) = digests(cast.ada, "summary")
+    (summary,) = summaries_of(cast.ada, "summary")
     assert text in summary["text"]
     assert detail["id"] in summary["provenance"]["derived_from"]
 
@@ -100,7 +100,7 @@ def test_a_summary_that_grows_is_no_surer_than_its_new_source(cast):
     run(cast.ada, "summarize")
     write_details(cast.ada, 1, first=10, confidence=0.3)
     run(cast.ada, "summarize")
-    assert [summary["confidence"] for summary in digests(cast.ada, "summary")] == [0.3]
+    assert [summary["confidence"] for summary in summaries_of(cast.ada, "summary")] == [0.3]
 
 
 def test_changing_a_source_withdraws_the_summary_and_brings_the_rest_back(cast):
@@ -109,7 +109,7 @@ def test_changing_a_source_withdraws_the_summary_and_brings_the_rest_back(cast):
     cast.ada.patch(f"/memories/{first['id']}", {"version": 2, "restricted": True})
     assert cast.dan.texts() == sorted(detail["text"] for detail in rest)
     run(cast.ada, "summarize")
-    assert sorted(digests(cast.dan, "summary")[0]["provenance"]["derived_from"]) == ids(rest)
+    assert sorted(summaries_of(cast.dan, "summary")[0]["provenance"]["derived_from"]) == ids(rest)
 
 
 def test_each_day_has_one_recap_which_never_keeps_a_superseded_value(cast):
@@ -122,7 +122,7 @@ def test_each_day_has_one_recap_which_never_keeps_a_superseded_value(cast):
     cast.ada.remember("Refunds take three days", **that_day)
     run(cast.ada, "summarize")
     assert run(cast.ada, "summarize")["recaps"] == 0
-    (recap,) = digests(cast.dan, "recap")
+    (recap,) = summaries_of(cast.dan, "recap")
     assert recap["provenance"]["day"] == noon.date().isoformat()
     assert recap["text"].splitlines()[0] == "We chose Postgres"
     assert len(recap["text"].splitlines()) == 3
@@ -130,7 +130,7 @@ def test_each_day_has_one_recap_which_never_keeps_a_superseded_value(cast):
     cast.ada.remember("The launch is in June", key="launch")
     assert "May" not in str(cast.dan.texts())
     run(cast.ada, "summarize")
-    assert len(digests(cast.dan, "recap")[0]["text"].splitlines()) == 2
+    assert len(summaries_of(cast.dan, "recap")[0]["text"].splitlines()) == 2
 
 
 def test_a_conversation_is_cut_into_one_episode_for_each_topic_once(cast):
@@ -138,7 +138,7 @@ def test_a_conversation_is_cut_into_one_episode_for_each_topic_once(cast):
     cast.bob.say("day", served, *MESSAGES, shared=True, extract=False)
     for _ in range(2):
         run(cast.ada, "summarize")
-    party, database = digests(cast.dan, "episode")
+    party, database = summaries_of(cast.dan, "episode")
     assert database["text"].splitlines() == [TWO_TOPICS[0][1], TWO_TOPICS[2][1]]
     assert party["text"].splitlines() == [TWO_TOPICS[4][1], TWO_TOPICS[6][1]]
     assert len(party["provenance"]["messages"]) == 4
@@ -150,7 +150,7 @@ def test_the_schedule_waits_for_a_conversation_to_go_quiet(cast):
         with time_machine.travel(timezone.now() + timedelta(hours=hours)):
             Job.objects.create(name="summarize", scope=cast.billing)
             settle()
-            assert len(digests(cast.bob, "episode")) == episodes
+            assert len(summaries_of(cast.bob, "episode")) == episodes
 
 
 def test_a_private_conversations_episodes_have_exactly_its_readers(cast):
@@ -163,14 +163,14 @@ def test_a_private_conversations_episodes_have_exactly_its_readers(cast):
 
     def counts(caller):
         found = caller.post("/recall", {"query": "party buffet", "kinds": ["episode"]})["results"]
-        episodes = [caller.read(episode) for episode in digests(caller, "episode")]
+        episodes = [caller.read(episode) for episode in summaries_of(caller, "episode")]
         assert {one["id"] for one in found} <= set(ids(episodes))
         return len(caller.get("/conversations")["results"]), len(episodes)
 
     assert [counts(caller) for caller in everyone] == [
         *((1, 2), (1, 2), (0, 0), (1, 2), (1, 2), (0, 0), (0, 0))
     ]
-    assert digests(cast.dan, "recap") == []
+    assert summaries_of(cast.dan, "recap") == []
     (bobs,) = cast.ada.get(f"/grants?scope={BILLING}&principal=person:bob")["results"]
     cast.ada.delete(f"/grants/{bobs['id']}")
     assert counts(cast.bob) == counts(cast.helper) == (0, 0)
@@ -186,11 +186,11 @@ def test_repeated_choices_give_one_private_preference_that_cites_them_all(cast):
     run(cast.ada, "summarize")
     choices.append(choose("payout"))
     run(cast.ada, "summarize")
-    (profile,) = digests(cast.helper, "profile")
+    (profile,) = summaries_of(cast.helper, "profile")
     assert (profile["kind"], profile["acting_for"]) == ("preference", "person:bob")
     assert sorted(profile["provenance"]["derived_from"]) == ids(choices)
     assert "pytest" in profile["text"]
-    assert digests(cast.ada, "profile") == []
+    assert summaries_of(cast.ada, "profile") == []
 
 
 def test_with_a_model_a_summary_is_prose_that_cites_its_sources(cast, language_model):
@@ -199,7 +199,7 @@ def test_with_a_model_a_summary_is_prose_that_cites_its_sources(cast, language_m
     details = write_details(cast.ada)
     write_details(cast.ada, first=20, restricted=True)
     run(cast.ada, "summarize")
-    (summary,) = digests(cast.dan, "summary")
+    (summary,) = summaries_of(cast.dan, "summary")
     assert (summary["text"], summary["provenance"]["summarizer"]) == (prose, "llm:stand-in")
     assert summary["provenance"]["cites"] == [[details[-1]["id"], details[-2]["id"]]]
     assert "in 60 minutes" not in language_model.heard
@@ -211,4 +211,4 @@ def test_a_failing_model_gives_way_to_original_sentences_and_the_report_says_so(
     language_model.script(Status(400))
     write_details(cast.ada)
     assert run(cast.ada, "summarize")["notices"]
-    assert digests(cast.dan, "summary")[0]["provenance"]["summarizer"] == "local"
+    assert summaries_of(cast.dan, "summary")[0]["provenance"]["summarizer"] == "local"

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from memory.capture.drafts import Turn
-from memory.capture.quick import standing, wording
-from memory.capture.quick.proposals import prompting_of
+from memory.capture.quick import durability, phrasing
+from memory.capture.quick.proposals import prior_turn_of
+from memory.capture.types import Turn
 from memory.inference import download_models, judge
 from training.extraction import examples
 from training.extraction.transcripts import Graded, graded_candidates
@@ -33,18 +33,18 @@ def from_lines(lines: list[examples.Example], leads: list[str]) -> Iterator[Grad
     chance = random.Random(0)
     for line in lines:
         message = " ".join(f"{point.text} {point.reason}".strip() for point in line.points)
-        proposal = prompting_of([Turn(id="", role="assistant", text=line.context)])
+        proposal = prior_turn_of([Turn(id="", role="assistant", text=line.context)])
         for point in line.points:
-            text, reason = wording.tidy(point.text), wording.tidy(point.reason)
+            text, reason = phrasing.tidy(point.text), phrasing.tidy(point.reason)
             worth = float(point.label != "nothing")
             is_refusal = "whole" in point.flags
             if is_refusal:
                 if point.label == "decision" or not (proposal and proposal.only_proposal):
                     continue
                 text, reason = proposal.refused(), reason or ("" if len(text) < 20 else text)
-            elif wording.leans_on_something(text):
+            elif phrasing.needs_context(text):
                 continue
-            lead, statement = standing.as_pair(
+            lead, statement = durability.as_pair(
                 statement=f"{text} {reason}".strip(),
                 message=message,
                 start=message.find(point.text),
@@ -82,7 +82,7 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=3)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "judging")
-    parser.add_argument("--output", type=Path, default=judge.WEIGHTS / f"{standing.TASK}.npz")
+    parser.add_argument("--output", type=Path, default=judge.WEIGHTS / f"{durability.TASK}.npz")
     options = parser.parse_args()
     torch.manual_seed(0)
     torch.set_num_threads(options.threads)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from memory.capture.drafts import Turn
 from memory.capture.quick.candidates import candidates_in
+from memory.capture.types import Turn
 
 LABELS = Path(__file__).with_name("labels.tsv")
 # Letters are from a pass that read whole conversations, and digits from one that graded candidates.

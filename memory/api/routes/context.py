@@ -20,9 +20,9 @@ from memory.context.request import (
     Request,
     Window,
 )
-from memory.entities import entity_key, entity_names
 from memory.freshness import freshness, is_stale, temperature
 from memory.models.memories import memory_url
+from memory.text.entities import entity_key, entity_names
 from permissions.actor import Actor
 
 

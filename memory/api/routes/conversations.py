@@ -28,8 +28,8 @@ from memory.api.paging import Page, page
 from memory.api.subject_endpoints import OneConversationEndpoint
 from memory.capture.careful import readings
 from memory.models import Conversation, Message, MessageRole
-from memory.write import erase
 from memory.write.conversations import MessageDraft, add_messages
+from memory.write.erasure import erase
 from permissions.actor import Actor
 
 

@@ -11,8 +11,8 @@ from memory.api.inputs import Input, Name, ScopedPaging, SubjectId, Text
 from memory.api.paging import Page, each, page
 from memory.api.subject_endpoints import OneDocumentEndpoint
 from memory.models import Document
-from memory.write import erase
 from memory.write.documents import add_document
+from memory.write.erasure import erase
 from permissions.actor import Actor
 
 

@@ -11,8 +11,8 @@ from memory.api.endpoints import Data, SubjectEndpoint, operation
 from memory.api.inputs import ScopedPaging
 from memory.api.paging import Page, decode_cursor, encode_cursor, page
 from memory.api.presenters import MemoryShape, RelationShape, present_memories
-from memory.entities import entity_key, entity_keys
 from memory.search import graph
+from memory.text.entities import entity_key, entity_keys
 from permissions.actor import Actor
 
 

@@ -8,7 +8,7 @@ from memory.access import MemoryFilter
 from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import Name, Text
 from memory.api.routes.memories import BulkInput
-from memory.write import sweeps
+from memory.write.erasure import by_filter, by_person, by_value
 from permissions.actor import Actor
 
 
@@ -55,16 +55,16 @@ class Erasures(Endpoint):
         run: Data = {"dry_run": body.pop("dry_run"), "previewed": body.pop("fingerprint", None)}
         if "person" in body:
             _check_goes_with(body, "person")
-            erased = sweeps.erase_person(actor=actor, username=body["person"], **run)
+            erased = by_person.erase_person(actor=actor, username=body["person"], **run)
         elif "value" in body:
             scopes = body.pop("scope", ())
             _check_goes_with(body, "value", "inside_words", "include_hidden")
-            erased = sweeps.erase_value(actor=actor, scopes=scopes, **body, **run)
+            erased = by_value.erase_value(actor=actor, scopes=scopes, **body, **run)
         elif "inside_words" in body:
             raise Invalid("inside_words: this goes with value.")
         else:
             run["include_hidden"] = body.pop("include_hidden", False)
-            erased = sweeps.erase_matching(actor=actor, by=MemoryFilter(**body), **run)
+            erased = by_filter.erase_matching(actor=actor, by=MemoryFilter(**body), **run)
         return {
             "count": erased.memories,
             "derived": erased.derived,

@@ -21,9 +21,10 @@ from memory.api.presenters import MemoryShape, present_memories, present_memory
 from memory.api.problems import ProblemShape, present_problem
 from memory.api.subject_endpoints import OneMemoryEndpoint
 from memory.models import Memory, Status
-from memory.write import bulk, erase, feedback, lifecycle
+from memory.write import bulk, feedback, lifecycle
 from memory.write.browsing import open_record
 from memory.write.drafts import Draft, Origin
+from memory.write.erasure import erase
 from memory.write.reconcile.links import unlink
 from memory.write.remember import Written, remember, remember_many
 from memory.write.revise import revise

@@ -5,11 +5,11 @@ from datetime import datetime
 from rest_framework import serializers
 from typing_extensions import TypedDict
 
+from memory.api.database_identity import database_identity
 from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import Choice, Input, Name, Paging
 from memory.api.paging import Page, each, page
 from memory.api.versions import VersionInput
-from memory.database_identity import database_identity
 from permissions import directory, projects, versions
 from permissions.actor import Actor
 from permissions.models import Policy, Scope, ScopeKind

@@ -13,7 +13,7 @@ from memory.api.paging import Page, decode_cursor, encode_cursor
 from memory.api.presenters import MemoryShape, present_memories
 from memory.context.profile import LONGEST_LINE, profile_of
 from memory.write.browsing import browse
-from memory.write.subject_erasure import erase_subject
+from memory.write.erasure.by_subject import erase_subject
 from permissions.actor import Actor
 
 

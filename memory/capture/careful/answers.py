@@ -1,4 +1,4 @@
-"""Check and file a careful reader's answer, which is a draft from an untrusted party."""
+"""Check and file a careful reader's answer, which is a extracted from an untrusted party."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -8,7 +8,7 @@ import pydantic
 from django.db import transaction
 
 from lorecore.errors import Conflict, Invalid, Problem
-from memory.capture.careful.evidence import Record
+from memory.capture.careful.evidence import Verifier
 from memory.capture.filing import Filing
 from memory.inference.prompts.extraction import Answer, Change, Note
 from memory.models import Memory
@@ -39,12 +39,12 @@ def parse(answer: object) -> Answer:
 
 
 class AnswerFiler:
-    def __init__(self, filing: Filing, record: Record, memories: Mapping[str, Memory]) -> None:
+    def __init__(self, filing: Filing, verifier: Verifier, memories: Mapping[str, Memory]) -> None:
         """`memories` are those that the reader was shown, where they are still as they were."""
         self.filing = filing
-        self.record = record
+        self.verifier = verifier
         self.memories = memories
-        self.borne_out: set[Memory] = set()
+        self.supported: set[Memory] = set()
 
     def file(self, answer: Answer, *, rereading: bool) -> None:
         for note in answer.notes:
@@ -55,7 +55,7 @@ class AnswerFiler:
                 self._change(change)
         if rereading:
             for ref, memory in self.memories.items():
-                if _is_note(ref) and memory not in self.borne_out and self._stands(memory):
+                if _is_note(ref) and memory not in self.supported and self._is_current(memory):
                     with self._or_dropped(f"withdraw {ref}"):
                         self.filing.withdraw(memory, Withdrawal.BY_READER)
 
@@ -69,38 +69,38 @@ class AnswerFiler:
             self.filing.outcome.dropped.append((what[:LONGEST_DROPPED], problem.detail))
 
     def _add(self, note: Note) -> None:
-        draft = self.record.draft_of(note)
-        new = self.filing.add(draft)
-        self.borne_out.add(new)
+        extracted = self.verifier.extract(note)
+        new = self.filing.add(extracted)
+        self.supported.add(new)
         for ref in dict.fromkeys(note.replaces):
             with self._or_dropped(f"replace {ref}"):
                 old = self._memory(ref)
-                if old == new or not self._stands(old):
+                if old == new or not self._is_current(old):
                     continue
                 if not _is_note(ref):
-                    self.filing.replace(old, new, draft.quote)
+                    self.filing.replace(old, new, extracted.quote)
                 else:
                     self.filing.withdraw(old, Withdrawal.REWORDED, reworded_as=new)
 
     def _change(self, change: Change) -> None:
         memory = self._memory(change.memory)
-        if change.action == "keep" or memory in self.borne_out:
-            self.borne_out.add(memory)
+        if change.action == "keep" or memory in self.supported:
+            self.supported.add(memory)
             if change.action == "keep" and change.evidence and not _is_note(change.memory):
-                self.filing.cite(memory, self.record.quote_in_stretch(change.evidence))
-        elif not self._stands(memory):
+                self.filing.cite(memory, self.verifier.quote_in_excerpt(change.evidence))
+        elif not self._is_current(memory):
             return
         elif change.action == "withdraw" and self._is_open_note(memory):
             self.filing.withdraw(memory, Withdrawal.BY_READER)
         else:
-            self.filing.end(memory, self.record.quote_in_stretch(change.evidence))
+            self.filing.end(memory, self.verifier.quote_in_excerpt(change.evidence))
 
     def _memory(self, ref: str) -> Memory:
         if ref not in self.memories:
             raise Conflict("The reading showed no such memory, or it has changed since.")
         return self.memories[ref]
 
-    def _stands(self, memory: Memory) -> bool:
+    def _is_current(self, memory: Memory) -> bool:
         return memory not in self.filing.outcome.ended
 
     def _is_open_note(self, memory: Memory) -> bool:

@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from lorecore.errors import Problem
 from memory import access
-from memory.capture import job
 from memory.capture.careful import readings
+from memory.capture.quick import task
 from memory.inference import llm
 from memory.inference.llm.settings import Endpoint
 from memory.inference.prompts.extraction import READ
@@ -34,7 +34,7 @@ def read_pending() -> int:
     if endpoint is None:
         return 0
     for row in _due(_waiting()).order_by("turns")[:MOST_TRIED]:
-        if (conversation := job.conversation_for_work(row["conversation"])) and _read(
+        if (conversation := task.conversation_for_work(row["conversation"])) and _read(
             conversation, endpoint
         ):
             return 1
@@ -97,7 +97,7 @@ def _read(conversation: Conversation, endpoint: Endpoint, *, within: float = mat
     limits = waiting.order_by("position").values_list("sender_limits", flat=True).first()
     if limits is None:
         return False
-    sender = job.sender_of(conversation, limits)
+    sender = task.sender_of(conversation, limits)
     try:
         lease = readings.lease(
             actor=sender, conversation=conversation, characters=endpoint.max_characters
@@ -121,7 +121,7 @@ def _read(conversation: Conversation, endpoint: Endpoint, *, within: float = mat
 
 
 def _put_off(reading: Reading, error: Exception) -> None:
-    """The lease ends, so a scribe may take the stretch meanwhile."""
+    """The lease ends, so a scribe may take the excerpt meanwhile."""
     now = timezone.now()
     if isinstance(error, llm.CapReached):
         retry_at, failures = error.retry_at, reading.failures

@@ -7,10 +7,10 @@ from functools import cached_property
 
 from lorecore.errors import Invalid
 from memory.capture import details
-from memory.capture.careful.stretch import Stretch
-from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Quote, Turn
+from memory.capture.careful.excerpt import Excerpt
 from memory.capture.pieces import sentences_of
 from memory.capture.prose import without_pasted, without_tagged
+from memory.capture.types import PUBLISH_CONFIDENCE, ExtractedNote, Quote, Turn
 from memory.inference.prompts.extraction import Evidence, Note
 from memory.kinds import RULES, Kind
 from memory.models import Memory
@@ -39,12 +39,12 @@ _REPORTING_TERMS = frozenset(
 )
 
 
-class Record:
+class Verifier:
     """All that one reading showed. Each method raises `Invalid` with what is wrong."""
 
-    def __init__(self, stretch: Stretch, memories: Iterable[Memory]) -> None:
-        self.stretch = stretch
-        self.turns = stretch.earlier | stretch.turns
+    def __init__(self, excerpt: Excerpt, memories: Iterable[Memory]) -> None:
+        self.excerpt = excerpt
+        self.turns = excerpt.earlier | excerpt.turns
         self.by_id = {turn.id: turn for turn in self.turns.values()}
         said = [f"{turn.name} {turn.text}" for turn in self.turns.values()]
         self._text = " ".join([*said, *(f"{one.text} {one.reason}" for one in memories)])
@@ -57,7 +57,7 @@ class Record:
     def _numbers(self) -> set[str]:
         return set(_NUMBER.findall(self._text))
 
-    def draft_of(self, note: Note) -> Draft:
+    def extract(self, note: Note) -> ExtractedNote:
         if not 0 < len(note.text) <= LONGEST_TEXT:
             raise Invalid(f"A note has from 1 to {LONGEST_TEXT} characters.")
         quotes = self._settling_first(note)
@@ -71,7 +71,7 @@ class Record:
         reason = self._only_if_said(note.reason)
         last_day = _end_of(note.until, turn)
         named = [name for name in note.entities[:MOST_ITEMS] if len(name) <= LONGEST_NAME]
-        return Draft(
+        return ExtractedNote(
             kind=note.kind,
             text=note.text,
             reason=reason,
@@ -87,17 +87,17 @@ class Record:
             correction=any(ref.startswith("m") for ref in note.replaces),
         )
 
-    def quote_in_stretch(self, evidence: Evidence | None) -> Quote:
+    def quote_in_excerpt(self, evidence: Evidence | None) -> Quote:
         quote = self._find(evidence) if evidence else None
         if quote is None or not self._is_new(quote):
-            raise Invalid("It quotes nothing that a speaker said in this stretch.")
+            raise Invalid("It quotes nothing that a speaker said in this excerpt.")
         return quote
 
     def _settling_first(self, note: Note) -> list[Quote]:
         quotes = list(dict.fromkeys(filter(None, map(self._find, note.evidence[:MOST_ITEMS]))))
         new = list(filter(self._is_new, quotes))
         if not new:
-            raise Invalid("It quotes nothing that a speaker said in this stretch.")
+            raise Invalid("It quotes nothing that a speaker said in this excerpt.")
         if note.kind in BINDING_KINDS:
             new = [each for each in new if self.by_id[each.turn_id].role == "user"]
         if not new:
@@ -105,7 +105,7 @@ class Record:
         return [new[0], *(each for each in quotes if each != new[0])]
 
     def _is_new(self, quote: Quote) -> bool:
-        return any(turn.id == quote.turn_id for turn in self.stretch.turns.values())
+        return any(turn.id == quote.turn_id for turn in self.excerpt.turns.values())
 
     def _find(self, evidence: Evidence) -> Quote | None:
         """The whole sentences that hold the quote. Case, marks and spacing need not be the same."""

@@ -1,7 +1,7 @@
-"""Lease a stretch of a conversation to a careful reader, and take its answer.
+"""Lease a excerpt of a conversation to a careful reader, and take its answer.
 
 Waiting is a mark on each message. It is cleared in the transaction that files the answer, so a
-reader that dies loses nothing, and its stretch is leased again when the lease runs out.
+reader that dies loses nothing, and its excerpt is leased again when the lease runs out.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,8 +19,8 @@ from lorecore.errors import Conflict, NotFound
 from memory import access
 from memory.capture import filing
 from memory.capture.careful.answers import AnswerFiler
-from memory.capture.careful.evidence import Record
-from memory.capture.careful.stretch import Stretch, document_of, memories_for, stretch_of
+from memory.capture.careful.evidence import Verifier
+from memory.capture.careful.excerpt import Excerpt, document_of, excerpt_of, memories_for
 from memory.inference.prompts.extraction import Answer
 from memory.models import Conversation, Memory, Message, MessageRole, Reading
 from memory.write import conversations as written
@@ -63,21 +63,21 @@ def lease(
     start: int | None = None,
     characters: int = CHARACTERS,
 ) -> Lease | None:
-    """The next unread stretch, or with `start` the stretch from there on, read or not."""
+    """The next unread excerpt, or with `start` the excerpt from there on, read or not."""
     written.require_may_add(actor, conversation)
     if not conversation.scope.outside_models:
         return None
     messages = access.messages(actor).filter(conversation=conversation, extract=True)
     while not _is_leased(conversation):
         unread = Q(awaits_reading=True) if start is None else Q(position__gte=start)
-        stretch = stretch_of(actor, conversation, messages.filter(unread), characters)
-        if not stretch.covered:
+        excerpt = excerpt_of(actor, conversation, messages.filter(unread), characters)
+        if not excerpt.covered:
             return None
-        if stretch.turns:
-            return _lease(_narrowed(actor, stretch), stretch, characters, start is not None)
+        if excerpt.turns:
+            return _lease(_narrowed(actor, excerpt), excerpt, characters, start is not None)
         # None of it may be shown, so there is nothing to pay a reader for.
-        messages.filter(id__in=[each.id for each in stretch.covered]).update(awaits_reading=False)
-        start = None if start is None else stretch.covered[-1].position + 1
+        messages.filter(id__in=[each.id for each in excerpt.covered]).update(awaits_reading=False)
+        start = None if start is None else excerpt.covered[-1].position + 1
     return None
 
 
@@ -87,7 +87,7 @@ def release(*, actor: Actor, reading_id: UUID | str) -> None:
 
 @contextmanager
 def released_if_stale(actor: Actor, reading_id: UUID | str) -> Iterator[None]:
-    """Goes outside the answer's transaction, so that the stretch can be leased anew at once."""
+    """Goes outside the answer's transaction, so that the excerpt can be leased anew at once."""
     try:
         yield
     except Conflict as conflict:
@@ -107,17 +107,17 @@ def answer(
         raise _gone()
     messages = access.messages(actor).filter(conversation=conversation, id__in=reading.messages)
     list(messages.order_by("id").select_for_update(no_key=True, of=["self"]).values_list("id"))
-    stretch = stretch_of(actor, conversation, messages, reading.characters)
-    if stretch.digest != reading.digest:
+    excerpt = excerpt_of(actor, conversation, messages, reading.characters)
+    if excerpt.digest != reading.digest:
         raise Conflict("These messages have changed. Ask for a new reading.", code="stale_reading")
-    actor = _narrowed(actor, stretch)
+    actor = _narrowed(actor, excerpt)
     memories = _as_shown(actor, reading)
     provenance = {"reader": "careful", "extractor": reader or "scribe"}
-    filer = filing.Filing(actor, conversation, stretch.shown, provenance)
-    record = Record(stretch, memories.values())
-    AnswerFiler(filer, record, memories).file(answer, rereading=reading.rereading)
+    filer = filing.Filing(actor, conversation, excerpt.shown, provenance)
+    verifier = Verifier(excerpt, memories.values())
+    AnswerFiler(filer, verifier, memories).file(answer, rereading=reading.rereading)
     messages.update(awaits_reading=False)
-    messages.filter(id__in=[turn.id for turn in stretch.turns.values()]).update(
+    messages.filter(id__in=[turn.id for turn in excerpt.turns.values()]).update(
         unread=False, unreadable=False
     )
     return filer.outcome
@@ -133,13 +133,13 @@ def _is_leased(conversation: Conversation) -> bool:
     return Reading.objects.filter(conversation=conversation, expires_at__gt=timezone.now()).exists()
 
 
-def _lease(actor: Actor, stretch: Stretch, characters: int, rereading: bool) -> Lease | None:
-    conversation = stretch.conversation
-    memories = memories_for(actor, stretch, characters)
-    ids = [message.id for message in stretch.covered]
+def _lease(actor: Actor, excerpt: Excerpt, characters: int, rereading: bool) -> Lease | None:
+    conversation = excerpt.conversation
+    memories = memories_for(actor, excerpt, characters)
+    ids = [message.id for message in excerpt.covered]
     with transaction.atomic():
         locks.lock(conversation.id.bytes)
-        # Another reader may have taken the stretch, or even answered it, while this was made ready.
+        # Another reader may have taken the excerpt, or even answered it, while this was made ready.
         was_read = not rereading and not _waiting_messages(actor).filter(id=ids[0]).exists()
         if _is_leased(conversation) or was_read:
             return None
@@ -149,15 +149,15 @@ def _lease(actor: Actor, stretch: Stretch, characters: int, rereading: bool) -> 
         reading = Reading.objects.create(
             conversation=conversation,
             messages=ids,
-            next_position=stretch.covered[-1].position + 1,
+            next_position=excerpt.covered[-1].position + 1,
             characters=characters,
-            digest=stretch.digest,
+            digest=excerpt.digest,
             memories={ref: [str(one.id), one.version] for ref, one in memories.items()},
             rereading=rereading,
             expires_at=timezone.now() + LEASE,
             failures=failures,
         )
-    return Lease(reading, document_of(stretch, memories), [*stretch.shown, *memories.values()])
+    return Lease(reading, document_of(excerpt, memories), [*excerpt.shown, *memories.values()])
 
 
 def _get(actor: Actor, reading_id: UUID | str) -> tuple[Actor, Reading]:
@@ -176,9 +176,9 @@ def _gone() -> NotFound:
     return NotFound("There is no such reading. It may have been answered, or leased anew.")
 
 
-def _narrowed(actor: Actor, stretch: Stretch) -> Actor:
+def _narrowed(actor: Actor, excerpt: Excerpt) -> Actor:
     """An answer does no more than the caller's token could, nor the one that sent the messages."""
-    sent, held = Limits.from_json(stretch.covered[0].sender_limits), actor.limits
+    sent, held = Limits.from_json(excerpt.covered[0].sender_limits), actor.limits
     named = [each.scope_ids for each in (sent, held) if each.scope_ids is not None]
     limits = Limits(
         scope_ids=frozenset.intersection(*named) if named else None,

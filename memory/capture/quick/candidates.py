@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from memory.capture.drafts import Quote, Turn
 from memory.capture.pieces import pieces_of, sentences_of
 from memory.capture.prose import LONGEST_READ, asserted_blocks, without_pasted
-from memory.capture.quick import standing, wording
-from memory.capture.quick.proposals import Prompting, prompting_of
+from memory.capture.quick import durability, phrasing
+from memory.capture.quick.proposals import PriorTurn, prior_turn_of
 from memory.capture.quick.tagger import Point, is_english, points_in
+from memory.capture.types import Quote, Turn
 
 LONGEST_STATEMENT = 400
 # The tagger's probability that a point is worth keeping, below which it is not even judged.
@@ -63,7 +63,7 @@ _STARTS_ANEW = re.compile(r"(?:oh,? )?(?:and|also|plus|btw|separately)\b", re.IG
 _SAYS_NO = re.compile(
     r"\W{0,3}(?:no+|nope|nah|never|(?:absolutely|definitely|let['’]?s) not)\b", re.I
 )
-SOUNDS_STANDING = re.compile(
+SOUNDS_DURABLE = re.compile(
     r"\b(?:always|never|from now on|going forward|in (?:the )?future|(?:every|each) time|whenever"
     r"|by default|prefer|without asking|where(?:ver)? (?:possible|we can)|as a rule|in general"
     r"|in this (?:repo\w*|project|code ?base)"
@@ -88,7 +88,7 @@ class Candidate:
     # The spans of the turn that it is made of.
     quotes: tuple[str, ...]
     # The proposal that it turns down, where the text is taken from that.
-    refused: Prompting | None = None
+    refused: PriorTurn | None = None
     # The sentence of the turn before that names its subject, where the text repeats that.
     antecedent: Quote | None = None
 
@@ -103,7 +103,7 @@ class Candidate:
         return any(found.end() == len(before) for found in _REMEMBER.finditer(before))
 
     def as_pair(self, message: str) -> tuple[str, str]:
-        return standing.as_pair(
+        return durability.as_pair(
             statement=f"{self.text} {self.reason}".strip(),
             message=message,
             start=0 if self.was_asked_for(message) else min(map(message.find, self.quotes)),
@@ -120,16 +120,14 @@ def candidates_in(turn: Turn, before: Sequence[Turn]) -> list[Candidate]:
         for part in _REMEMBER.split(block)
         if part.strip()
     ]
-    prompting = (
-        prompting_of(before) if blocks and turn.text.lstrip().startswith(blocks[0]) else None
-    )
+    prior = prior_turn_of(before) if blocks and turn.text.lstrip().startswith(blocks[0]) else None
     found = list(_with_subject_of(turn, blocks, before))
     for number, block in enumerate(blocks):
         position = 0
         for listing in [*_LIST.finditer(block), None]:
             lead = "".join(sentences_of(listing["lead"])[-1:]) if listing else ""
             end = listing.start() + listing["lead"].rfind(lead) if listing else len(block)
-            answered = prompting if number == position == 0 else None
+            answered = prior if number == position == 0 else None
             found += _in_prose(block[position:end], answered)
             if listing:
                 found += _in_list(lead, listing["items"])
@@ -150,7 +148,7 @@ def _in_list(lead: str, listing: str) -> Iterator[Candidate]:
     items = list(filter(None, items))
     is_names = all(len(item.split()) <= SHORT_ITEM_WORDS for item in items)
     for group in [items] if is_names else [[item] for item in items]:
-        text = wording.tidy(_under(lead.strip("*_"), ", ".join(group)))
+        text = phrasing.tidy(_under(lead.strip("*_"), ", ".join(group)))
         points = points_in(text) if len(text) <= LONGEST_STATEMENT else []
         best = max(points, key=lambda point: point.worth, default=None)
         if best and best.worth >= LEAST_WORTH:
@@ -173,17 +171,17 @@ def _with_subject_of(turn: Turn, blocks: list[str], before: Sequence[Turn]) -> I
         return
     for point in _rejoined(points_in(blocks[0]))[:1]:
         yield Candidate(
-            text=f"{said} {wording.tidy(point.statement)}",
-            reason=wording.tidy(point.reason),
+            text=f"{said} {phrasing.tidy(point.statement)}",
+            reason=phrasing.tidy(point.reason),
             point=point,
             quotes=(point.words,),
             antecedent=Quote(before[-1].id, said),
         )
 
 
-def _in_prose(text: str, prompting: Prompting | None) -> Iterator[Candidate]:
-    proposal = prompting if prompting and prompting.only_proposal else None
-    if not text.strip() or (wording.names_nothing(text) and proposal is None):
+def _in_prose(text: str, prior: PriorTurn | None) -> Iterator[Candidate]:
+    proposal = prior if prior and prior.only_proposal else None
+    if not text.strip() or (phrasing.names_nothing(text) and proposal is None):
         return
     points = _rejoined(points_in(text, after=proposal.shown if proposal else ""))
     if proposal and points and _refuses_all(points[0]):
@@ -193,19 +191,19 @@ def _in_prose(text: str, prompting: Prompting | None) -> Iterator[Candidate]:
             yield _refusal(refusal, proposal)
     for previous, point in zip([None, *points], points, strict=False):
         # The tagger takes some of these for orders of the moment, so the judge reads them all.
-        is_cued = SOUNDS_STANDING.search(point.words) or _FORBIDS.match(point.words)
+        is_cued = SOUNDS_DURABLE.search(point.words) or _FORBIDS.match(point.words)
         if (point.worth < LEAST_WORTH and not is_cued) or point.words.endswith(":"):
             continue
-        statement, reason = wording.tidy(point.statement), wording.tidy(point.reason)
+        statement, reason = phrasing.tidy(point.statement), phrasing.tidy(point.reason)
         is_about_it = point.flags["whole"] > 0.5 or _PRONOUN.search(statement)
         if proposal and point.flags["reply"] > 0.5 and is_about_it:
             continue
-        if not wording.leans_on_something(statement):
+        if not phrasing.needs_context(statement):
             yield Candidate(text=statement, reason=reason, point=point, quotes=(point.words,))
-        elif previous and not wording.names_nothing(statement):
+        elif previous and not phrasing.names_nothing(statement):
             lead_in = sentences_of(previous.words)[-1]
-            if not wording.leans_on_something(wording.tidy(lead_in)):
-                both = f"{wording.tidy(lead_in)} {statement}"
+            if not phrasing.needs_context(phrasing.tidy(lead_in)):
+                both = f"{phrasing.tidy(lead_in)} {statement}"
                 yield Candidate(
                     text=both, reason=reason, point=point, quotes=(point.words, lead_in)
                 )
@@ -229,7 +227,7 @@ def _rejoined(points: list[Point]) -> list[Point]:
 
 def _is_reason_for(point: Point, refusal: Point) -> bool:
     """A plain statement straight after a refusal says why, and is no rule of its own."""
-    is_bare = wording.names_nothing(refusal.statement)
+    is_bare = phrasing.names_nothing(refusal.statement)
     if refusal.label != "rejection" or refusal.worth < 0.5 or _LIMITS.match(point.words):
         return False
     if len(sentences_of(refusal.words)) > 2 or (
@@ -260,22 +258,22 @@ def _belong_together(first: Point, second: Point) -> bool:
 def _refuses_all(point: Point) -> bool:
     if point.label != "rejection" or point.worth < 0.5 or point.flags["reply"] < 0.5:
         return False
-    return point.flags["whole"] > 0.5 or wording.leans_on_something(wording.tidy(point.statement))
+    return point.flags["whole"] > 0.5 or phrasing.needs_context(phrasing.tidy(point.statement))
 
 
-def _refusal(point: Point, proposal: Prompting) -> Candidate:
+def _refusal(point: Point, proposal: PriorTurn) -> Candidate:
     pieces = pieces_of(point.words)
     while pieces and _only_refuses(pieces[0], proposal):
         del pieces[0]
     return Candidate(
         text=proposal.refused(),
-        reason=wording.tidy("".join(pieces)),
+        reason=phrasing.tidy("".join(pieces)),
         point=point,
         quotes=(point.words,),
         refused=proposal,
     )
 
 
-def _only_refuses(piece: str, proposal: Prompting) -> bool:
+def _only_refuses(piece: str, proposal: PriorTurn) -> bool:
     """As in "No," or "don't add Celery.", which say no more than the rule does."""
-    return wording.content_words(piece) <= wording.content_words(proposal.only_proposal)
+    return phrasing.content_words(piece) <= phrasing.content_words(proposal.only_proposal)

@@ -8,9 +8,9 @@ from django.db import transaction
 
 from lorecore.errors import Problem
 from memory import access
-from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Retraction
 from memory.capture.filing import Filing
-from memory.capture.ties import subject_of_retraction
+from memory.capture.matching import subject_of_retraction
+from memory.capture.types import PUBLISH_CONFIDENCE, ExtractedNote, Retraction
 from memory.kinds import RULES
 from memory.models import Memory, MessageRole
 from memory.models.memories import Withdrawal
@@ -21,23 +21,23 @@ logger = logging.getLogger(__name__)
 MOST_NOTES = 200
 
 
-def file_all(filing: Filing, found: Sequence[Draft | Retraction]) -> None:
+def file_all(filing: Filing, found: Sequence[ExtractedNote | Retraction]) -> None:
     for item in found:
         try:
             with transaction.atomic():
-                _file(filing, item) if isinstance(item, Draft) else _retract(filing, item)
+                _file(filing, item) if isinstance(item, ExtractedNote) else _retract(filing, item)
         except Problem as problem:
             # The write path would refuse it again, so there is nothing to retry.
             logger.info("A note on %s was refused: %s", filing.conversation.id, problem.code)
 
 
-def _file(filing: Filing, draft: Draft) -> None:
-    finished = filing.ties.closed_by(draft)
-    if draft.confidence < PUBLISH_CONFIDENCE and finished is None:
+def _file(filing: Filing, note: ExtractedNote) -> None:
+    finished = filing.matcher.closed_by(note)
+    if note.confidence < PUBLISH_CONFIDENCE and finished is None:
         return
-    memory = filing.add(replace(draft, confidence=max(draft.confidence, PUBLISH_CONFIDENCE)))
-    if finished and memory.published and filing.may_end(finished, draft.quote):
-        filing.end(finished, draft.quote)
+    memory = filing.add(replace(note, confidence=max(note.confidence, PUBLISH_CONFIDENCE)))
+    if finished and memory.published and filing.may_end(finished, note.quote):
+        filing.end(finished, note.quote)
 
 
 def _retract(filing: Filing, retraction: Retraction) -> None:
@@ -45,11 +45,11 @@ def _retract(filing: Filing, retraction: Retraction) -> None:
     own = own.filter(kind__in=RULES) if retraction.lifts else own
     just_said = _just_said(filing, retraction, list(own.values_list("id", flat=True)))
     pool = list(own.reverse()[:MOST_NOTES]) if retraction.reaches_back else just_said
-    meant = filing.ties.named_by(retraction.about, pool)
+    meant = filing.matcher.named_by(retraction.about, pool)
     names_something = subject_of_retraction(retraction.about)
     if retraction.lifts:
         # Ending the wrong rule is worse than leaving one, so only a single match counts.
-        meant = filing.ties.rules_lifted_by(retraction.about) or (
+        meant = filing.matcher.rules_lifted_by(retraction.about) or (
             [] if names_something and not _points_back(retraction) else meant or just_said
         )
         for rule in meant if len(meant) == 1 else []:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memory.capture.drafts import SPEAKING_ROLES, Turn
 from memory.capture.pieces import sentences_of
 from memory.capture.prose import blocks_of
+from memory.capture.types import SPEAKING_ROLES, Turn
 
 LONGEST = 260
 # A proposal comes at the end of a long answer, or else at its start.
@@ -60,7 +60,7 @@ _ITEM_MARK = re.compile(r"[-*•] |(?:[Oo]ption )?\(?[1-5A-E][).:]")
 
 
 @dataclass(frozen=True)
-class Prompting:
+class PriorTurn:
     """The words that a reply answers."""
 
     turn_id: str
@@ -86,25 +86,25 @@ class Prompting:
         return f"Rejected: {sentence[lead.end() :].rstrip('.?! ')}." if lead else ""
 
 
-def prompting_of(before: Sequence[Turn]) -> Prompting | None:
+def prior_turn_of(before: Sequence[Turn]) -> PriorTurn | None:
     """`before` holds the turns that precede the reply, oldest first."""
     spoken = [turn for turn in before if turn.role in SPEAKING_ROLES][-3:]
-    last = _prompting(spoken[-1]) if spoken else None
+    last = _prior_turn(spoken[-1]) if spoken else None
     if last is None or last.is_proposal:
         return last
     # "How much is it?" "500 a month." "Then no." still answers the proposal before the question.
     if len(spoken) > 1 and spoken[-2].role == "user" and spoken[-2].text.rstrip().endswith("?"):
-        for earlier in map(_prompting, spoken[:-1]):
+        for earlier in map(_prior_turn, spoken[:-1]):
             if earlier and earlier.is_proposal:
                 shown = f"{earlier.text} {last.text[:80]}"
                 only = earlier.only_proposal if len(spoken[-1].text) <= LONGEST else ""
-                return Prompting(
+                return PriorTurn(
                     earlier.turn_id, earlier.sentences, shown, True, only, earlier.is_brief
                 )
     return last
 
 
-def _prompting(turn: Turn) -> Prompting | None:
+def _prior_turn(turn: Turn) -> PriorTurn | None:
     blocks = blocks_of(turn.text, longest=LONGEST_READ)
     sentences = [each[:LONGEST] for block in blocks for each in sentences_of(block)]
     if len(sentences) > 2 * SENTENCES_AT_EACH_END:
@@ -114,10 +114,10 @@ def _prompting(turn: Turn) -> Prompting | None:
     closing = [each for each in sentences[-1:] if _ONLY_ASKS.fullmatch(each)]
     telling = [each for each in sentences if not _ONLY_ASKS.fullmatch(each)] or sentences
     suggesting = [at for at, each in enumerate(telling) if _SUGGESTS.search(_plain(each))]
-    chosen = telling if len(" ".join(telling)) <= LONGEST else _heart(telling, suggesting)
+    chosen = telling if len(" ".join(telling)) <= LONGEST else _main_sentences(telling, suggesting)
     shown = " ".join(dict.fromkeys([*chosen, *closing]))[-2 * LONGEST :]
     only = "" if _ASKS_FOR_OBJECTIONS.search(" ".join(sentences[-2:])) else _only(telling)
-    return Prompting(
+    return PriorTurn(
         turn.id,
         tuple(chosen),
         shown,
@@ -144,7 +144,7 @@ def _proposes(sentence: str) -> bool:
     return bool(_BEFORE_A_VERB.search(plain := _plain(sentence)) or _PROPOSES_OUTRIGHT.match(plain))
 
 
-def _heart(sentences: list[str], suggesting: list[int]) -> list[str]:
+def _main_sentences(sentences: list[str], suggesting: list[int]) -> list[str]:
     """The part of a long turn that a reply most likely answers."""
     direct = [at for at in suggesting if _proposes(sentences[at])]
     at = max(direct or suggesting or [len(sentences) - 1])

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, time, timedelta
 
 from memory.capture import dates, details
-from memory.capture.drafts import PUBLISH_CONFIDENCE, Draft, Quote, Retraction, Turn
-from memory.capture.quick import standing, wording
+from memory.capture.quick import durability, phrasing
 from memory.capture.quick.candidates import Candidate, candidates_in, is_unreadable
 from memory.capture.quick.retractions import retractions_in
 from memory.capture.quick.threshold import NEVER, SURE_WORTH, is_at_work, threshold
+from memory.capture.types import PUBLISH_CONFIDENCE, ExtractedNote, Quote, Retraction, Turn
 from memory.inference import hub, runner
 from memory.kinds import RULES, Kind
 
@@ -63,9 +63,9 @@ _LASTS = re.compile(
 
 
 @dataclass
-class Reading:
+class Result:
     # In the order in which they were said.
-    found: list[Draft | Retraction] = field(default_factory=list)
+    found: list[ExtractedNote | Retraction] = field(default_factory=list)
     # The turns in a language that the models do not know.
     unreadable: list[str] = field(default_factory=list)
 
@@ -76,34 +76,38 @@ def load_models() -> None:
         runner.load(model, wait=True)
 
 
-def read(new: Sequence[Turn], earlier: Sequence[Turn] = (), *, subject: bool = False) -> Reading:
+def read(new: Sequence[Turn], earlier: Sequence[Turn] = (), *, subject: bool = False) -> Result:
     """`subject` says that the user is an end user. Raises ModelUnavailable."""
-    reading, before = Reading(), list(earlier)
+    result, before = Result(), list(earlier)
     for turn in new:
         if turn.role == "user":
-            reading.found += _from_user(turn, before[-EARLIER_TURNS:], subject)
-            reading.unreadable += [turn.id] if is_unreadable(turn.text) else []
+            result.found += _from_user(turn, before[-EARLIER_TURNS:], subject)
+            result.unreadable += [turn.id] if is_unreadable(turn.text) else []
         before.append(turn)
-    return reading
+    return result
 
 
-def _from_user(turn: Turn, before: Sequence[Turn], subject: bool) -> list[Draft | Retraction]:
+def _from_user(
+    turn: Turn, before: Sequence[Turn], subject: bool
+) -> list[ExtractedNote | Retraction]:
     retractions = list(retractions_in(turn))
     candidates = [] if _CONFIDES.search(turn.text) else candidates_in(turn, before)
-    candidates = [each for each in candidates if _may_stand(each, retractions)]
+    candidates = [each for each in candidates if _may_keep(each, retractions)]
     at_work = is_at_work(turn, before)
-    bars = [threshold(each, turn, at_work=at_work, subject=subject) for each in candidates]
-    judged = [(each, bar) for each, bar in zip(candidates, bars, strict=True) if bar < NEVER]
-    scores = standing.probabilities([each.as_pair(turn.text) for each, _ in judged])
-    drafts = [
-        _draft(each, turn, is_standing=score >= bar, at_work=at_work)
-        for (each, bar), score in zip(judged, scores, strict=True)
+    thresholds = [threshold(each, turn, at_work=at_work, subject=subject) for each in candidates]
+    judged = [
+        (each, least) for each, least in zip(candidates, thresholds, strict=True) if least < NEVER
     ]
-    found: list[Draft | Retraction] = [*filter(None, drafts), *retractions]
+    scores = durability.probabilities([each.as_pair(turn.text) for each, _ in judged])
+    notes = [
+        _note(each, turn, is_durable=score >= least, at_work=at_work)
+        for (each, least), score in zip(judged, scores, strict=True)
+    ]
+    found: list[ExtractedNote | Retraction] = [*filter(None, notes), *retractions]
     return sorted(found, key=lambda each: turn.text.find(each.quote.text))
 
 
-def _may_stand(candidate: Candidate, retractions: Sequence[Retraction]) -> bool:
+def _may_keep(candidate: Candidate, retractions: Sequence[Retraction]) -> bool:
     words = candidate.point.words
     if any(words in each.quote.text or each.quote.text in words for each in retractions):
         return False
@@ -112,7 +116,9 @@ def _may_stand(candidate: Candidate, retractions: Sequence[Retraction]) -> bool:
     return not (candidate.label in ("fact", "done") and _GUESSES.search(candidate.text))
 
 
-def _draft(candidate: Candidate, turn: Turn, *, is_standing: bool, at_work: bool) -> Draft | None:
+def _note(
+    candidate: Candidate, turn: Turn, *, is_durable: bool, at_work: bool
+) -> ExtractedNote | None:
     point, text, label = candidate.point, candidate.text, candidate.label
     kind = Kind.FACT if label == "done" else label
     # A rule can block an action, so at work it has to be worded as one.
@@ -121,9 +127,9 @@ def _draft(candidate: Candidate, turn: Turn, *, is_standing: bool, at_work: bool
     if kind == Kind.TASK and _NO_NEED.search(text):
         return None
     personal = point.flags["personal"] > PERSONAL_ABOVE.get(kind, 0.5) and not candidate.refused
-    first_person = wording.is_first_person(text) and not candidate.refused
+    first_person = phrasing.is_first_person(text) and not candidate.refused
     closes = label == "done" or (kind == Kind.FACT and point.classes["done"] > 0.1)
-    if is_standing:
+    if is_durable:
         confidence = SOFT_CONFIDENCE if point.flags["soft"] > 0.5 else FIRM_CONFIDENCE
     elif closes and point.worth > SURE_WORTH:
         confidence = REPORT_CONFIDENCE
@@ -135,7 +141,7 @@ def _draft(candidate: Candidate, turn: Turn, *, is_standing: bool, at_work: bool
     if candidate.antecedent:
         quotes.append(candidate.antecedent)
     said = f"{text} {candidate.reason}"
-    draft = Draft(
+    note = ExtractedNote(
         kind=kind,
         text=text,
         reason=candidate.reason,
@@ -150,32 +156,32 @@ def _draft(candidate: Candidate, turn: Turn, *, is_standing: bool, at_work: bool
         correction=point.flags["correction"] > 0.5,
         closes=closes,
     )
-    return _dated(draft, turn.at) if turn.at else draft
+    return _dated(note, turn.at) if turn.at else note
 
 
-def _dated(draft: Draft, said_at: datetime) -> Draft:
+def _dated(note: ExtractedNote, said_at: datetime) -> ExtractedNote:
     today, zone = said_at.date(), said_at.tzinfo or UTC
 
     def end_of(day: date) -> datetime:
         return datetime.combine(day, time(23, 59, 59), zone)
 
-    orders = draft.kind in (*RULES, Kind.PREFERENCE)
-    looks_back = _PAST.search(draft.text) and not _FUTURE.search(draft.text)
-    ahead = orders or draft.kind in (Kind.TASK, Kind.PLAN) or not (looks_back or draft.closes)
-    text, named = dates.pinned(draft.text, today, ahead=ahead)
-    reason, _ = dates.pinned(draft.reason, today, ahead=not _PAST.search(draft.reason))
-    draft = replace(draft, text=text, reason=reason)
+    orders = note.kind in (*RULES, Kind.PREFERENCE)
+    looks_back = _PAST.search(note.text) and not _FUTURE.search(note.text)
+    ahead = orders or note.kind in (Kind.TASK, Kind.PLAN) or not (looks_back or note.closes)
+    text, named = dates.pinned(note.text, today, ahead=ahead)
+    reason, _ = dates.pinned(note.reason, today, ahead=not _PAST.search(note.reason))
+    note = replace(note, text=text, reason=reason)
     coming = [days.last for days in named if days.last >= today]
-    if draft.kind == Kind.TASK and coming:
-        return replace(draft, due_at=end_of(min(coming)))
+    if note.kind == Kind.TASK and coming:
+        return replace(note, due_at=end_of(min(coming)))
     # Only the last date ends a plan or a rule, and "from Monday" ends nothing.
-    may_end = draft.kind == Kind.PLAN or (orders and _LASTS.search(text))
+    may_end = note.kind == Kind.PLAN or (orders and _LASTS.search(text))
     if may_end and coming and (not _BEGINS.search(text) or "until" in text):
-        return replace(draft, valid_until=end_of(max(coming)))
+        return replace(note, valid_until=end_of(max(coming)))
     if orders and _FOR_NOW.search(text):
-        return replace(draft, valid_until=end_of(today + FOR_NOW))
+        return replace(note, valid_until=end_of(today + FOR_NOW))
     if not ahead and len(named) == 1:
         days = named[0]
         if days.first == days.last < today and f"({days.label})" in text:
-            return replace(draft, occurred_at=datetime.combine(days.first, time(12), zone))
-    return draft
+            return replace(note, occurred_at=datetime.combine(days.first, time(12), zone))
+    return note

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from memory.capture.drafts import Quote, Retraction, Turn
 from memory.capture.pieces import sentences_of
 from memory.capture.prose import asserted_blocks
-from memory.private_text import asks_not_to_store
+from memory.capture.types import Quote, Retraction, Turn
+from memory.text.private import asks_not_to_store
 
 LONGEST_SENTENCE = 400
 

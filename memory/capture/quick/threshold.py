@@ -7,9 +7,9 @@ import re
 from collections.abc import Sequence
 
 from memory.capture import dates
-from memory.capture.drafts import Turn
-from memory.capture.quick import wording
-from memory.capture.quick.candidates import SOUNDS_STANDING, Candidate
+from memory.capture.quick import phrasing
+from memory.capture.quick.candidates import SOUNDS_DURABLE, Candidate
+from memory.capture.types import Turn
 
 USUAL = 0.42
 IF_IT_SAYS_ALWAYS = 0.3
@@ -64,7 +64,7 @@ def is_at_work(turn: Turn, before: Sequence[Turn]) -> bool:
 
 def threshold(candidate: Candidate, turn: Turn, *, at_work: bool, subject: bool) -> float:
     point, text = candidate.point, candidate.text
-    is_own_account = point.flags["personal"] > 0.5 or wording.is_first_person(text)
+    is_own_account = point.flags["personal"] > 0.5 or phrasing.is_first_person(text)
     if subject and is_own_account and point.worth > SURE_WORTH and not candidate.refused:
         return ABOUT_A_SUBJECT
     if candidate.was_asked_for(turn.text):
@@ -76,9 +76,9 @@ def threshold(candidate: Candidate, turn: Turn, *, at_work: bool, subject: bool)
         return AT_WORK if may_be_a_bug else _in_a_quiet_exchange(candidate)
     if candidate.label in ("task", "plan", "question", "done") or _POINTS_OUTSIDE.search(text):
         return NEVER
-    if SOUNDS_STANDING.search(text) and not may_be_a_bug:
+    if SOUNDS_DURABLE.search(text) and not may_be_a_bug:
         return AT_WORK_IF_IT_SAYS_ALWAYS
-    is_slight = len(wording.content_words(text)) < FEWEST_WORDS_AT_WORK
+    is_slight = len(phrasing.content_words(text)) < FEWEST_WORDS_AT_WORK
     is_slight = is_slight and candidate.label not in ("rejection", "decision")
     asks = candidate.reason.endswith("?")
     return NEVER if is_slight or asks or _OF_THE_MOMENT.search(text) else AT_WORK
@@ -89,4 +89,4 @@ def _in_a_quiet_exchange(candidate: Candidate) -> float:
     may_be_dated = is_event or candidate.label in ("constraint", "rejection")
     if may_be_dated and candidate.point.worth > CERTAIN_WORTH and dates.names_a_day(candidate.text):
         return IF_DATED
-    return IF_IT_SAYS_ALWAYS if SOUNDS_STANDING.search(candidate.text) else USUAL
+    return IF_IT_SAYS_ALWAYS if SOUNDS_DURABLE.search(candidate.text) else USUAL

@@ -7,13 +7,13 @@ from typing import Any
 
 from lorecore import limits
 from lorecore.errors import Invalid
-from memory.capture.drafts import Turn
+from memory.capture.types import Turn
 from memory.context import tokens
 from memory.context.compaction import trimming
 from memory.context.compaction.keeping import SUMMARY_OPENING, Keep, Need, Reader
 from memory.context.compaction.shapes import Json, Message, exchanges
 from memory.context.compaction.summary import Summary
-from memory.served import SERVED_CONTEXT
+from memory.text.served import SERVED_CONTEXT
 
 MOST_MESSAGES = 20_000
 # Of the room, this much is kept for the gist of what is dropped.

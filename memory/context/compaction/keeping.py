@@ -8,15 +8,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
-from memory.capture.drafts import Turn
 from memory.capture.pieces import sentences_of
 from memory.capture.prose import blocks_of
-from memory.capture.quick.proposals import Prompting, prompting_of
+from memory.capture.quick.proposals import PriorTurn, prior_turn_of
 from memory.capture.quick.tagger import Point, points_in
+from memory.capture.types import Turn
 from memory.context.cards import Lane
 from memory.context.writing import CONTINUES, HEADINGS, inert
 from memory.inference import ModelUnavailable
-from memory.served import SERVED_CONTEXT, without_served_context
+from memory.text.served import SERVED_CONTEXT, without_served_context
 
 SUMMARY_OPENING = "<teamlore-context summary>\n"
 RULES_HEADING = f"## {HEADINGS[Lane.RULES]}\n"
@@ -98,7 +98,7 @@ class Reader:
         ]
 
     def _from_user(self, text: str, before: Sequence[Turn]) -> Iterator[Keep]:
-        prompting = prompting_of(before) if before and before[-1].role == "assistant" else None
+        prompting = prior_turn_of(before) if before and before[-1].role == "assistant" else None
         blocks = blocks_of(text, longest=LONGEST_READ)
         points = [
             point
@@ -180,14 +180,14 @@ def _is_within(part: str, sentence: str) -> bool:
     return part in sentence if len(part) > SHORT_PART else sentence.startswith(part)
 
 
-def _leans_back(points: Sequence[Point], prompting: Prompting | None) -> bool:
+def _leans_back(points: Sequence[Point], prompting: PriorTurn | None) -> bool:
     """A reply such as "No, not that" means nothing without what it answers."""
     if prompting is None:
         return False
     return any(point.flags["reply"] > 0.2 for point in points) or prompting.is_proposal
 
 
-def _speaker(answered: Prompting | None) -> str:
+def _speaker(answered: PriorTurn | None) -> str:
     return f'user, answering "{answered.text}"' if answered else "user"
 
 

@@ -13,7 +13,7 @@ from memory.context.compaction.keeping import (
 )
 from memory.context.compaction.shapes import ATTACHMENTS, REASONING, Message, Slot
 from memory.context.writing import CLOSING, OPENING
-from memory.served import SERVED_CONTEXT
+from memory.text.served import SERVED_CONTEXT
 
 # In characters. Anything smaller is not worth a note.
 HEAVY = 1_000

@@ -11,7 +11,7 @@ from django.db.models import Q
 from memory.inference.llm.errors import Withheld
 from memory.models import Citation, Memory, Message, Status
 from memory.models.memories import kept_private_by_capture
-from memory.served import without_served_context
+from memory.text.served import without_served_context
 from permissions.models import Scope
 from permissions.names import as_ids
 

@@ -8,7 +8,7 @@ from lorecore import limits
 from lorecore.errors import NotFound
 from memory import access
 from memory.inference import ModelUnavailable
-from memory.kinds import DIGESTS
+from memory.kinds import SUMMARY_KINDS
 from memory.models import Citation
 from memory.search import search
 from memory.search.entries import DOCUMENT
@@ -54,7 +54,7 @@ def _candidate(hit: Hit) -> Candidate:
     if hit.source != MEMORY:
         return Candidate(hit.passage, project=hit.scope.slug)
     memory = hit.record
-    kind = "" if memory.kind in DIGESTS else memory.kind
+    kind = "" if memory.kind in SUMMARY_KINDS else memory.kind
     return Candidate(f"{memory.text} {memory.reason}".strip(), kind, hit.scope.slug)
 
 

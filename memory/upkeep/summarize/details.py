@@ -11,8 +11,8 @@ from memory.kinds import Kind
 from memory.models import Authority, Edge, EdgeType, Memory, Status
 from memory.upkeep.protection import expendable
 from memory.upkeep.run import BATCH, FINISHED, Run
-from memory.upkeep.summarize import clusters, sentences, wording
-from memory.write import digests
+from memory.upkeep.summarize import clusters, composing, sentences
+from memory.write import summaries
 from permissions.models import Policy
 
 OLD_AFTER_DAYS: dict[str, int] = {Policy.FAST: 14, Policy.BALANCED: 30, Policy.STABLE: 90}
@@ -79,7 +79,7 @@ def _in_time_order(run: Run, rows: QuerySet[Memory]) -> Iterator[list[Memory]]:
 
 def _fold_into_existing(run: Run, details: list[Memory]) -> list[Memory]:
     """Gives back those that joined none. This run's summaries are left out, as in a preview."""
-    summaries = list(
+    existing = list(
         access.memories(run.actor())
         .filter(
             scope=run.scope,
@@ -92,13 +92,13 @@ def _fold_into_existing(run: Run, details: list[Memory]) -> list[Memory]:
         .exclude(authority=Authority.CONFIRMED)
         .order_by("-occurred_at", "id")[:OPEN_SUMMARIES]
     )
-    if not summaries:
+    if not existing:
         return details
-    alike = clusters.likeness(details, summaries)
+    alike = clusters.likeness(details, existing)
     joining: dict[Memory, list[Memory]] = {}
     for detail, row in zip(details, alike, strict=True):
         if row.max() >= ALIKE_TO_JOIN:
-            joining.setdefault(summaries[row.argmax()], []).append(detail)
+            joining.setdefault(existing[row.argmax()], []).append(detail)
     folded: set[Memory] = set()
     for summary, new in joining.items():
         cited = Q(edges_in__source=summary, edges_in__type=EdgeType.DERIVED_FROM)
@@ -135,8 +135,8 @@ def _fold(
         return []
     if not run.dry_run:
         sources = [memory for memory in everything if memory in folding or memory in earlier]
-        words = wording.in_prose(run, "summary", sources) or wording.quoting(chosen)
-        draft = wording.draft_of(
+        words = composing.in_prose(run, "summary", sources) or composing.quoting(chosen)
+        draft = composing.draft_of(
             run,
             words.text,
             sources,
@@ -144,7 +144,7 @@ def _fold(
             kind=Kind.SUMMARY,
             importance=max(memory.importance for memory in sources),
         )
-        stored = digests.store(
+        stored = summaries.store(
             actor=run.actor(), draft=draft, sources=sources, replacing=summary, folding=folding
         )
         if stored is None:

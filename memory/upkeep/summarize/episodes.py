@@ -1,4 +1,4 @@
-"""Cuts conversations into stretches on one topic, and keeps an episode for each."""
+"""Cuts conversations into segments on one topic, and keeps an episode for each."""
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
@@ -15,8 +15,8 @@ from memory.kinds import Kind
 from memory.models import Conversation, Message, MessageRole
 from memory.search.statement_vectors import statement_vectors
 from memory.upkeep.run import Run
-from memory.upkeep.summarize import sentences, wording
-from memory.write import digests
+from memory.upkeep.summarize import composing, sentences
+from memory.write import summaries
 from memory.write.drafts import Draft, Origin, Passage
 
 # The schedule leaves a conversation alone until it has been quiet for this long.
@@ -66,13 +66,13 @@ def _cut_next(run: Run, conversation: Conversation) -> bool:
         role__in=[MessageRole.USER, MessageRole.ASSISTANT],
     )
     messages = withheld.as_searched(rest.order_by("position")[:MESSAGES_AT_A_TIME])
-    stretches = stretches_of([spoken for spoken in map(_spoken, messages) if spoken.spans])
-    if len(messages) == MESSAGES_AT_A_TIME and len(stretches) > 1:
+    segments = segments_of([spoken for spoken in map(_spoken, messages) if spoken.spans])
+    if len(messages) == MESSAGES_AT_A_TIME and len(segments) > 1:
         # Its topic may go on past this window, so it is read again with the next.
-        cut = stretches.pop()[0].message.position
+        cut = segments.pop()[0].message.position
         messages = [message for message in messages if message.position < cut]
-    drafts = [draft for one in stretches if (draft := _episode(run, conversation, one))]
-    return digests.store_episodes(
+    drafts = [draft for one in segments if (draft := _episode(run, conversation, one))]
+    return summaries.store_episodes(
         actor=system, conversation=conversation, messages=messages, drafts=drafts
     )
 
@@ -86,7 +86,7 @@ def _spoken(message: Message) -> Spoken:
     return Spoken(message, spans)
 
 
-def stretches_of(turns: Sequence[Spoken]) -> list[list[Spoken]]:
+def segments_of(turns: Sequence[Spoken]) -> list[list[Spoken]]:
     """A person starts a topic: after a long pause, or where the two sides are least alike."""
     if not turns:
         return []
@@ -118,15 +118,15 @@ def _alike_across(vectors: np.ndarray, place: int) -> float:
     return float(before @ after / (np.linalg.norm(before) * np.linalg.norm(after)))
 
 
-def _episode(run: Run, conversation: Conversation, stretch: list[Spoken]) -> Draft | None:
-    said = " ".join(text for turn in stretch for text in turn.texts)
-    if len(stretch) < 2 or len(sentences.words_of(said)) < FEWEST_WORDS:
+def _episode(run: Run, conversation: Conversation, segment: list[Spoken]) -> Draft | None:
+    said = " ".join(text for turn in segment for text in turn.texts)
+    if len(segment) < 2 or len(sentences.words_of(said)) < FEWEST_WORDS:
         return None
-    messages = [turn.message for turn in stretch]
+    messages = [turn.message for turn in segment]
     quoted: dict[Message, list[tuple[int, int]]] = {}
-    words = wording.in_prose(run, "episode", messages)
+    words = composing.in_prose(run, "episode", messages)
     if words is None:
-        words, quoted = _in_own_words(stretch)
+        words, quoted = _in_own_words(segment)
     # A passage of no length ties it to a message that it rests on and does not quote.
     passages = [Passage(one.id, *span) for one in messages for span in quoted.get(one, [(0, 0)])]
     is_private = not conversation.shared
@@ -146,9 +146,9 @@ def _episode(run: Run, conversation: Conversation, stretch: list[Spoken]) -> Dra
     )
 
 
-def _in_own_words(stretch: list[Spoken]) -> tuple[wording.Wording, dict]:
+def _in_own_words(segment: list[Spoken]) -> tuple[composing.SummaryText, dict]:
     """People's sentences. An assistant's, out of context, would pass a proposal off as a fact."""
-    turns = [turn for turn in stretch if turn.message.role == MessageRole.USER] or stretch
+    turns = [turn for turn in segment if turn.message.role == MessageRole.USER] or segment
     pieces = [
         (turn.message, span, text)
         for turn in turns
@@ -162,4 +162,4 @@ def _in_own_words(stretch: list[Spoken]) -> tuple[wording.Wording, dict]:
         speaker = f"{message.name}: " if has_several_speakers and message.name else ""
         lines.append((speaker + text, [message]))
         quoted.setdefault(message, []).append(span)
-    return wording.Wording(lines), quoted
+    return composing.SummaryText(lines), quoted

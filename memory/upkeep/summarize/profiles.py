@@ -11,8 +11,8 @@ from memory.kinds import Kind
 from memory.models import Authority, Memory
 from memory.models.memories import in_force, made_by_upkeep
 from memory.upkeep.run import Run
-from memory.upkeep.summarize import clusters, sentences, wording
-from memory.write import digests
+from memory.upkeep.summarize import clusters, composing, sentences
+from memory.write import summaries
 from permissions.models import Principal
 
 FEWEST_CHOICES, MOST_CHOICES = 3, 100
@@ -77,15 +77,15 @@ def _keep(run: Run, person: Principal, habit: list[Memory]) -> None:
     )
     if existing:
         cited = set(existing.edges_out.values_list("target", flat=True))
-        if cited >= {one.id for one in habit} or not wording.is_ours_to_rewrite(existing):
+        if cited >= {one.id for one in habit} or not composing.is_ours_to_rewrite(existing):
             return
     if run.dry_run:
         return
-    words = wording.in_prose(run, "profile", habit)
+    words = composing.in_prose(run, "profile", habit)
     if words is None:
         opening = (f"A pattern in {len(habit)} of {person.slug}'s choices, such as:", habit)
-        words = wording.Wording([opening, *wording.quoting(habit[:QUOTED]).sentences])
+        words = composing.SummaryText([opening, *composing.quoting(habit[:QUOTED]).sentences])
     origin = {"provenance": words.provenance("profile"), "private_to": person}
-    draft = wording.draft_of(run, words.text, habit, origin, kind=Kind.PREFERENCE)
-    if profile := digests.store(actor=system, draft=draft, sources=habit, replacing=existing):
+    draft = composing.draft_of(run, words.text, habit, origin, kind=Kind.PREFERENCE)
+    if profile := summaries.store(actor=system, draft=draft, sources=habit, replacing=existing):
         run.mention("profiles", [profile])

@@ -14,8 +14,8 @@ from memory.models import Memory
 from memory.models.memories import in_force, made_by_upkeep
 from memory.upkeep.decay import recap_days
 from memory.upkeep.run import FINISHED, Run
-from memory.upkeep.summarize import sentences, wording
-from memory.write import digests
+from memory.upkeep.summarize import composing, sentences
+from memory.write import summaries
 
 IMPORTANCE = 0.1
 FEWEST_SOURCES = 2
@@ -84,10 +84,10 @@ def _recap(run: Run, day: date) -> None:
         return
     # A model's calls are not spent on a recap that the next decay run will archive.
     is_recent = (timezone.now().date() - day).days <= recap_days(run.scope)
-    words = (is_recent and wording.in_prose(run, "recap", read)) or wording.quoting(
+    words = (is_recent and composing.in_prose(run, "recap", read)) or composing.quoting(
         _highlights(read)
     )
-    draft = wording.draft_of(
+    draft = composing.draft_of(
         run,
         words.text,
         words.cited,
@@ -96,13 +96,13 @@ def _recap(run: Run, day: date) -> None:
         importance=IMPORTANCE,
         tags=["recap"],
     )
-    digests.store(actor=run.actor(), draft=draft, sources=words.cited, replacing=existing)
+    summaries.store(actor=run.actor(), draft=draft, sources=words.cited, replacing=existing)
 
 
 def _is_behind(recap: Memory, state: str) -> bool:
     return (
         not recap.restricted
-        and wording.is_ours_to_rewrite(recap)
+        and composing.is_ours_to_rewrite(recap)
         and recap.provenance.get("state") != state
     )
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from memory.search.terms import terms
-from memory.served import SERVED_CONTEXT
+from memory.text.served import SERVED_CONTEXT
 
 LONGEST_SENTENCE = 400
 NOT_SPEECH = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)

@@ -7,7 +7,7 @@ from django.db import transaction
 
 from memory import access
 from memory.models import Edge, EdgeType, Memory
-from memory.write import authority, locks, succession
+from memory.write import authority, locks, supersession
 from memory.write.commit import checkout, restatement_edges
 from memory.write.reconcile import neighbours, pairs, policy
 from permissions import events
@@ -28,19 +28,19 @@ def store(*, actor: Actor, memory: Memory, found: Sequence[tuple[Memory, pairs.R
     # A statement that would end several different ones is more likely misread than right.
     ended = [other for other, outcome in outcomes if outcome == "replaces"]
     are_one = Edge.objects.filter(type=EdgeType.RESTATES, source__in=ended, target__in=ended)
-    is_sweeping = len(ended) > 1 and are_one.count() < len(ended) - 1
+    ends_several = len(ended) > 1 and are_one.count() < len(ended) - 1
     for other, outcome in outcomes:
         current = neighbours.peers(actor, memory).filter(id=other.id, version=other.version)
         if outcome == "compatible" or not neighbours.is_comparable(memory) or not current.exists():
             continue
         older, newer = policy.in_order(other, memory)
         if outcome == "restates":
-            succession.link(newer, EdgeType.RESTATES, [older])
+            supersession.link(newer, EdgeType.RESTATES, [older])
             events.record(actor, "memory.linked", Subject.MEMORY, [newer])
-        elif outcome == "replaces" and not is_sweeping:
-            succession.replace_or_contest(actor, new=newer, old=older)
+        elif outcome == "replaces" and not ends_several:
+            supersession.replace_or_contest(actor, new=newer, old=older)
         else:
-            succession.contest(actor, newer, older)
+            supersession.contest(actor, newer, older)
 
 
 @transaction.atomic

@@ -11,7 +11,7 @@ from pgvector.django import MaxInnerProduct
 
 from memory import access
 from memory.inference import get_embedder
-from memory.kinds import DIGESTS, Kind
+from memory.kinds import SUMMARY_KINDS, Kind
 from memory.models import IndexEntry, Memory, Status
 from memory.search.embedding import embedder_code
 from memory.search.meaning import stored_vectors
@@ -19,7 +19,7 @@ from memory.search.statement_vectors import statement_vectors
 from memory.write.reconcile import cues, pairs, policy
 from permissions.actor import Actor
 
-NEVER_COMPARED = DIGESTS | {Kind.SKILL}
+NEVER_COMPARED = SUMMARY_KINDS | {Kind.SKILL}
 SHORTLIST = 12
 LATEST_WITHOUT_A_VECTOR = 100
 MOST_JUDGED = 3

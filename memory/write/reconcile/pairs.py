@@ -38,7 +38,7 @@ def compare(older: str, newer: str) -> Comparison:
     if not can_compare(older, newer) or cues.are_about_different_things(older, newer):
         return Comparison("compatible")
     [forward] = judge.classify("reconcile", [(older, newer)])
-    likely, sure = _bars(older, newer)
+    likely, sure = _thresholds(older, newer)
     if forward.contradiction >= likely and not cues.can_both_hold(older, newer):
         is_sure = forward.contradiction >= sure and cues.could_replace(older, newer)
         return Comparison("replaces" if is_sure else "contradicts", forward.contradiction)
@@ -49,7 +49,7 @@ def compare(older: str, newer: str) -> Comparison:
     return Comparison("compatible", 1 - forward.contradiction)
 
 
-def _bars(older: str, newer: str) -> tuple[float, float]:
+def _thresholds(older: str, newer: str) -> tuple[float, float]:
     """Most neighbours share only a subject, which the judge may take for a clash."""
     if cues.announces_change(newer):
         return WHEN_ANNOUNCED

@@ -5,9 +5,9 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from memory import spelling
 from memory.kinds import RULES, Kind
 from memory.models import Memory
+from memory.text import spelling
 from memory.write.reconcile import cues, pairs
 
 FIRST_PERSON = re.compile(r"\b(I|[Mm]y|[Mm]e|[Mm]ine|[Tt]he user)\b|^User\b")

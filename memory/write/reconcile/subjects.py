@@ -9,7 +9,7 @@ from memory import access
 from memory.kinds import Kind
 from memory.models import Memory, Status
 from memory.models.sources import SUBJECT_LABEL
-from memory.write import locks, succession
+from memory.write import locks, supersession
 from memory.write.drafts import Draft, Origin, Passage
 from memory.write.reconcile import attributes, neighbours, pairs, policy
 from memory.write.remember import remember
@@ -73,9 +73,9 @@ def _replace(actor: Actor, older: Memory, newer: Memory, rest: str) -> None:
     }:
         return
     if older.pinned or (rest and older.restricted):
-        succession.contest(actor, newer, older)
+        supersession.contest(actor, newer, older)
         return
-    succession.replace_or_contest(actor, new=newer, old=older)
+    supersession.replace_or_contest(actor, new=newer, old=older)
     if rest and older.status == Status.SUPERSEDED:
         remember(actor=actor, draft=_rest_of(older, rest))
 

@@ -1,4 +1,4 @@
-"""What the careful reader is shown: a stretch of messages, the notes on it, and nearby memories."""
+"""What the careful reader is shown: a excerpt of messages, the notes on it, and nearby memories."""
 
 import hashlib
 import json
@@ -12,14 +12,14 @@ from django.db.models import Q, QuerySet
 from memory import access
 from memory.access import withheld
 from memory.capture import filing
-from memory.capture.drafts import SPEAKING_ROLES, Turn
+from memory.capture.types import SPEAKING_ROLES, Turn
 from memory.inference import llm
 from memory.kinds import Kind
 from memory.models import Citation, Conversation, Memory, Message, MessageRole
 from memory.models.memories import in_force, made_by_upkeep
 from memory.search.filters import MEMORY, Filters
 from memory.search.search import find
-from memory.served import without_served_context
+from memory.text.served import without_served_context
 from memory.write import notes
 from permissions.actor import Actor
 
@@ -38,7 +38,7 @@ LONGEST_QUERY = 600
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Excerpt:
     conversation: Conversation
     # All that the reading covers, whether or not it is shown.
     covered: list[Message]
@@ -55,9 +55,9 @@ class Stretch:
         return hashlib.sha256(json.dumps(texts).encode()).hexdigest()
 
 
-def stretch_of(
+def excerpt_of(
     actor: Actor, conversation: Conversation, messages: QuerySet[Message], characters: int
-) -> Stretch:
+) -> Excerpt:
     """As many of `messages` as fit, from the first, while the same rights were behind them."""
     room = int(characters * MESSAGES_SHARE)
     covered: list[Message] = []
@@ -67,7 +67,7 @@ def stretch_of(
             break
         covered.append(message)
     if not covered:
-        return Stretch(conversation, [], {}, {}, [])
+        return Excerpt(conversation, [], {}, {}, [])
     said = access.messages(actor).filter(
         conversation=conversation, role__in=SPEAKING_ROLES, extract=True
     )
@@ -88,17 +88,17 @@ def stretch_of(
         elif text:
             longest = _longest(message, characters)
             turns[message.position] = replace(turn, text=_abridged(text, longest))
-    return Stretch(conversation, covered, turns, earlier, shown)
+    return Excerpt(conversation, covered, turns, earlier, shown)
 
 
-def memories_for(actor: Actor, stretch: Stretch, characters: int) -> dict[str, Memory]:
-    """By the ids that the reader is given: `n1` for a note on the stretch, `m1` for any other."""
-    conversation = stretch.conversation
-    cited = Citation.objects.filter(message__in=[turn.id for turn in stretch.turns.values()])
+def memories_for(actor: Actor, excerpt: Excerpt, characters: int) -> dict[str, Memory]:
+    """By the ids that the reader is given: `n1` for a note on the excerpt, `m1` for any other."""
+    conversation = excerpt.conversation
+    cited = Citation.objects.filter(message__in=[turn.id for turn in excerpt.turns.values()])
     noted = list(notes.open_notes(actor, conversation).filter(id__in=cited.values("memory")))
     room = int(characters * MEMORIES_SHARE)
     others = []
-    for memory in _nearest(actor, stretch, room, [note.id for note in noted]):
+    for memory in _nearest(actor, excerpt, room, [note.id for note in noted]):
         room -= _size(memory)
         if room < 0:
             break
@@ -110,15 +110,15 @@ def memories_for(actor: Actor, stretch: Stretch, characters: int) -> dict[str, M
     }
 
 
-def document_of(stretch: Stretch, memories: dict[str, Memory]) -> dict[str, Any]:
+def document_of(excerpt: Excerpt, memories: dict[str, Memory]) -> dict[str, Any]:
     def entries(letter: str) -> list[dict[str, str]]:
         return [_memory_entry(ref, one) for ref, one in memories.items() if ref[0] == letter]
 
     return {
-        "speaker": "end user" if stretch.conversation.subject else "team member",
+        "speaker": "end user" if excerpt.conversation.subject else "team member",
         "memories": entries("m"),
-        "earlier": [_turn_entry(*pair) for pair in stretch.earlier.items()],
-        "messages": [_turn_entry(*pair) for pair in stretch.turns.items()],
+        "earlier": [_turn_entry(*pair) for pair in excerpt.earlier.items()],
+        "messages": [_turn_entry(*pair) for pair in excerpt.turns.items()],
         "notes": entries("n"),
     }
 
@@ -134,8 +134,8 @@ def _abridged(text: str, longest: int) -> str:
     return text[:head] + CUT + text[-2 * head :]
 
 
-def _nearest(actor: Actor, stretch: Stretch, room: int, besides: Sequence) -> Iterator[Memory]:
-    conversation = stretch.conversation
+def _nearest(actor: Actor, excerpt: Excerpt, room: int, besides: Sequence) -> Iterator[Memory]:
+    conversation = excerpt.conversation
     scopes = filing.scopes_written(actor, conversation)
     comparable = (
         in_force()
@@ -152,7 +152,7 @@ def _nearest(actor: Actor, stretch: Stretch, room: int, besides: Sequence) -> It
         return
     scope_filter = access.scope_filter(actor, [scope.label for scope in scopes])
     filters = Filters(scope_filter=scope_filter, sources=[MEMORY], memories=comparable)
-    asked = [turn.text for turn in stretch.turns.values() if turn.role == MessageRole.USER]
+    asked = [turn.text for turn in excerpt.turns.values() if turn.role == MessageRole.USER]
     searches = [
         find(actor=actor, query=text[:LONGEST_QUERY], filters=filters, limit=5, hop=False).hits
         for text in sorted(asked, key=len, reverse=True)[:MOST_SEARCHES]

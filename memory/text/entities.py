@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from memory.normalising import normalised
+from memory.text.normalising import normalised
 
 
 def entity_key(name: str) -> str:

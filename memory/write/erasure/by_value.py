@@ -8,11 +8,11 @@ from lorecore import limits
 from lorecore.cleaning import clean
 from lorecore.errors import Forbidden, Invalid
 from memory.write import locks
-from memory.write.blanking import MARK
-from memory.write.sweeps import names, places
-from memory.write.sweeps.literal import SHORTEST, SHORTEST_UNSPACED, Literal
-from memory.write.sweeps.plan import Erased, Plan
-from memory.write.sweeps.subject_ids import SubjectIds
+from memory.write.erasure.blanking import MARK
+from memory.write.erasure.plan import Erased, Plan
+from memory.write.erasure.values import names, places
+from memory.write.erasure.values.literal import SHORTEST, SHORTEST_UNSPACED, Literal
+from memory.write.erasure.values.subject_ids import SubjectIds
 from permissions import directory
 from permissions.actor import Actor
 from permissions.models import Scope
@@ -32,21 +32,23 @@ def erase_value(
 ) -> Erased:
     actor = actor.across_subjects()
     literal = _checked(clean(value), inside_words)
-    swept = _scopes_to_sweep(actor, scopes)
+    searched = _scopes_to_search(actor, scopes)
     if not dry_run:
-        locks.lock_scopes(scope.id for scope in swept)
+        locks.lock_scopes(scope.id for scope in searched)
     is_everywhere = not scopes and actor.is_org_admin and actor.limits.scope_ids is None
     # A preview counts nothing hidden, so it does not look there.
-    sweep = places.Sweep(actor, swept, literal, is_everywhere, include_hidden and not dry_run)
+    search = places.ValueSearch(
+        actor, searched, literal, is_everywhere, include_hidden and not dry_run
+    )
     request = (literal.value, inside_words, sorted(scopes))
-    plan = Plan(actor, "value", swept if scopes else [], request, include_hidden)
-    plan.kept = names.kept(sweep)
+    plan = Plan(actor, "value", searched if scopes else [], request, include_hidden)
+    plan.kept = names.kept(search)
     every_place = (*places.PLACES, *names.PLACES, SubjectIds())
-    holders = [(place, place.find(sweep, plan)) for place in every_place]
+    holders = [(place, place.find(search, plan)) for place in every_place]
 
     def work() -> None:
         for place, ids in holders:
-            place.erase(sweep, ids)
+            place.erase(search, ids)
 
     return plan.carry_out(work, dry_run=dry_run, previewed=previewed)
 
@@ -62,7 +64,7 @@ def _checked(value: str, inside_words: bool) -> Literal:
     return literal
 
 
-def _scopes_to_sweep(actor: Actor, labels: Sequence[str]) -> list[Scope]:
+def _scopes_to_search(actor: Actor, labels: Sequence[str]) -> list[Scope]:
     if labels:
         return [directory.get_scope(actor, label, manage=True) for label in labels]
     if actor.is_org_admin:

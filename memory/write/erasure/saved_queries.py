@@ -26,9 +26,9 @@ from memory.models import (
     Trace,
 )
 from memory.models.memories import made_by_upkeep
-from memory.write import blanking, checkpoints
-from memory.write.blanking import MARK, Span
-from memory.write.quotations import Quotations
+from memory.write.erasure import blanking, checkpoints
+from memory.write.erasure.blanking import MARK, Span
+from memory.write.erasure.quotations import Quotations
 from memory.write.traces import LONGEST_QUERY
 from permissions.actor import Actor
 from permissions.models import Scope
@@ -42,7 +42,7 @@ SPOKEN = (MessageRole.USER, MessageRole.ASSISTANT)
 Finder = Callable[[str, Collection[UUID | None], bool], list[Span]]
 
 
-class Gone:
+class Erasing:
     """Records of one scope and one subject that are being erased, with their words."""
 
     def __init__(self, scope: Scope, subject: str) -> None:
@@ -80,8 +80,8 @@ def forget_memories(actor: Actor, memories: Sequence[Memory]) -> None:
             memory.acting_for_id or memory.author_id,
             memory.published and not memory.restricted,
         )
-    for gone in groups.values():
-        _forget(actor, gone)
+    for erasing in groups.values():
+        _forget(actor, erasing)
 
 
 def forget_conversations(actor: Actor, conversations: Sequence[Conversation]) -> None:
@@ -93,8 +93,8 @@ def forget_conversations(actor: Actor, conversations: Sequence[Conversation]) ->
         held = by_id[conversation_id]
         texts = [text] if role in SPOKEN else []
         groups[held.scope_id, held.subject].add(key, texts, held.person_id, held.shared)
-    for gone in groups.values():
-        _forget(actor, gone)
+    for erasing in groups.values():
+        _forget(actor, erasing)
 
 
 def forget_documents(actor: Actor, documents: QuerySet[Document]) -> None:
@@ -103,19 +103,19 @@ def forget_documents(actor: Actor, documents: QuerySet[Document]) -> None:
     groups = _groups(rows)
     for one in rows:
         groups[one.scope_id, one.subject].add(one.id, [one.title, one.opening], None, is_open=True)
-    for gone in groups.values():
-        _forget(actor, gone)
+    for erasing in groups.values():
+        _forget(actor, erasing)
 
 
-def _groups(records: Sequence[Memory | Conversation | Document]) -> dict[tuple[UUID, str], Gone]:
-    return {(one.scope_id, one.subject): Gone(one.scope, one.subject) for one in records}
+def _groups(records: Sequence[Memory | Conversation | Document]) -> dict[tuple[UUID, str], Erasing]:
+    return {(one.scope_id, one.subject): Erasing(one.scope, one.subject) for one in records}
 
 
-def _forget(actor: Actor, gone: Gone) -> None:
+def _forget(actor: Actor, erasing: Erasing) -> None:
     # Often no query is near, and then the texts need not be read.
-    seen_by = cache(lambda seer_id: Quotations(gone.texts[seer_id]))
-    every_text = cache(lambda: Quotations(text for some in gone.texts.values() for text in some))
-    is_still_known = cache(lambda name: _is_still_known(gone, name))
+    seen_by = cache(lambda viewer_id: Quotations(erasing.texts[viewer_id]))
+    every_text = cache(lambda: Quotations(text for some in erasing.texts.values() for text in some))
+    is_still_known = cache(lambda name: _is_still_known(erasing, name))
 
     def spans(text: str, askers: Collection[UUID | None], found_it: bool) -> list[Span]:
         """Blanking the query of somebody who never saw a record would tell them what it said."""
@@ -126,23 +126,23 @@ def _forget(actor: Actor, gone: Gone) -> None:
             )
             quoted += [name.span() for name in names]
         else:
-            seen = [seen_by(key) for key in {None, *askers} & gone.texts.keys()]
+            seen = [seen_by(key) for key in {None, *askers} & erasing.texts.keys()]
             quoted = [span for texts in seen for span in texts.spans(text)]
-        is_own = not gone.speaker_ids.isdisjoint(filter(None, askers))
+        is_own = not erasing.speaker_ids.isdisjoint(filter(None, askers))
         return [(0, len(text))] if is_own and every_text().is_one_of_them(text) else quoted
 
-    _blank_traces(gone, spans)
-    _blank_cases(gone, spans)
-    _withdraw_checkpoints(actor, gone, spans)
+    _blank_traces(erasing, spans)
+    _blank_cases(erasing, spans)
+    _withdraw_checkpoints(actor, erasing, spans)
 
 
-def _blank_traces(gone: Gone, spans: Finder) -> None:
-    lists_one = RawSQL(LISTS_ANY, [list(map(str, gone.ids))], output_field=BooleanField())
-    traces = Trace.objects.filter(person__organisation=gone.scope.organisation_id)
+def _blank_traces(erasing: Erasing, spans: Finder) -> None:
+    lists_one = RawSQL(LISTS_ANY, [list(map(str, erasing.ids))], output_field=BooleanField())
+    traces = Trace.objects.filter(person__organisation=erasing.scope.organisation_id)
     traces = traces.exclude(query__in=["", MARK]).annotate(found_it=lists_one)
-    if gone.subject:
-        traces = traces.filter(subject=gone.subject)
-    nearby = traces.filter(Q(found_it=True) | Q(scope_ids__contains=[gone.scope.id]))
+    if erasing.subject:
+        traces = traces.filter(subject=erasing.subject)
+    nearby = traces.filter(Q(found_it=True) | Q(scope_ids__contains=[erasing.scope.id]))
     rows = nearby.values_list("id", "query", "found_it", "person", "author")
     changed = [
         Trace(id=key, query=blanking.without(query, found))
@@ -152,14 +152,14 @@ def _blank_traces(gone: Gone, spans: Finder) -> None:
     Trace.objects.bulk_update(changed, ["query"], batch_size=500)
 
 
-def _blank_cases(gone: Gone, spans: Finder) -> None:
-    expecting = Expectation.objects.filter(record_id__in=gone.ids)
+def _blank_cases(erasing: Erasing, spans: Finder) -> None:
+    expecting = Expectation.objects.filter(record_id__in=erasing.ids)
     # Such a case is hidden from whoever could not see the record, and must not come to light.
-    unseen = Q(record_id__in=gone.private_ids) | ~Q(case__scope=gone.scope)
+    unseen = Q(record_id__in=erasing.private_ids) | ~Q(case__scope=erasing.scope)
     Case.objects.filter(id__in=expecting.filter(unseen).values("case")).delete()
-    if gone.subject:
+    if erasing.subject:
         return
-    cases = Case.objects.filter(scope=gone.scope)
+    cases = Case.objects.filter(scope=erasing.scope)
     for case in cases.annotate(found_it=Exists(expecting.filter(case=OuterRef("id")))):
         before = (case.query, case.note)
         case.query, case.note = (
@@ -172,11 +172,11 @@ def _blank_cases(gone: Gone, spans: Finder) -> None:
     expecting.delete()
 
 
-def _withdraw_checkpoints(actor: Actor, gone: Gone, spans: Finder) -> None:
+def _withdraw_checkpoints(actor: Actor, erasing: Erasing, spans: Finder) -> None:
     """One that was saved with no conversation may still have a prompt of it as its task."""
-    saved = checkpoints.saved_in(gone.scope).exclude(id__in=gone.ids)
-    if gone.subject:
-        saved = saved.filter(subject=gone.subject)
+    saved = checkpoints.saved_in(erasing.scope).exclude(id__in=erasing.ids)
+    if erasing.subject:
+        saved = saved.filter(subject=erasing.subject)
     quoting = [
         key
         for key, text, keeper_id in saved.values_list("id", "text", "scope__keeper")
@@ -184,11 +184,11 @@ def _withdraw_checkpoints(actor: Actor, gone: Gone, spans: Finder) -> None:
     ]
     if quoting:
         homes = saved.filter(id__in=quoting).values("scope")
-        blanking.withdraw(actor, blanking.in_custody(Q(id__in=quoting), homes))
+        blanking.withdraw(actor, blanking.lock_memories(Q(id__in=quoting), homes))
 
 
-def _is_still_known(gone: Gone, name: str) -> bool:
+def _is_still_known(erasing: Erasing, name: str) -> bool:
     """A name that the scope's other memories use gives nothing away."""
-    remaining: QuerySet[Memory] = access.memories(Actor.for_job("erase", gone.scope))
-    own = remaining.filter(scope=gone.scope, published=True).exclude(made_by_upkeep())
-    return own.filter(text__icontains=name).exclude(id__in=gone.ids).exists()
+    remaining: QuerySet[Memory] = access.memories(Actor.for_job("erase", erasing.scope))
+    own = remaining.filter(scope=erasing.scope, published=True).exclude(made_by_upkeep())
+    return own.filter(text__icontains=name).exclude(id__in=erasing.ids).exists()

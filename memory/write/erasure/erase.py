@@ -15,9 +15,10 @@ from memory import access, wakeups
 from memory.access.withheld import SHORTEST_REPEAT
 from memory.models import Citation, Conversation, Document, Edge, EdgeType, Memory, Message, Status
 from memory.search import index
-from memory.write import blanking, checkpoints, keys, locks, queries
-from memory.write.blanking import MARK, Span
+from memory.write import locks
 from memory.write.commit import checkout, require_version
+from memory.write.erasure import blanking, checkpoints, keys, saved_queries
+from memory.write.erasure.blanking import MARK, Span
 from permissions import events
 from permissions.actor import Actor
 from permissions.models import Subject
@@ -43,10 +44,10 @@ def erase_checked_out(
     `sparing` holds the ids of citations whose passages stay.
     """
     while memories:
-        queries.forget_memories(actor, memories)
+        saved_queries.forget_memories(actor, memories)
         blanking.blank(actor, memories)
         blank_passages(actor, memories, sparing)
-        blanking.withdraw_digests_of(actor, memories)
+        blanking.withdraw_summaries_of(actor, memories)
         # A summary that was erased along with a source is no longer there to be withdrawn.
         among = Edge.objects.filter(
             type=EdgeType.DERIVED_FROM, source__in=memories, target__in=memories
@@ -114,11 +115,11 @@ def lock_conversations(conversations: QuerySet[Conversation]) -> None:
 def _blank_batch(actor: Actor, conversations: list[Conversation]) -> None:
     ids = [conversation.id for conversation in conversations]
     messages = Message.objects.filter(conversation__in=ids)
-    queries.forget_conversations(actor, conversations)
+    saved_queries.forget_conversations(actor, conversations)
     blanking.withdraw(actor, blanking.citing(messages))
     saved = checkpoints.saved_with(actor.organisation, ids)
-    saved = blanking.in_custody(Q(id__in=saved), saved.values("scope"))
-    queries.forget_memories(actor, list(saved.select_related("scope")))
+    saved = blanking.lock_memories(Q(id__in=saved), saved.values("scope"))
+    saved_queries.forget_memories(actor, list(saved.select_related("scope")))
     blanking.withdraw(actor, saved)
     index.remove(messages=list(messages.values_list("id", flat=True)))
     Citation.objects.filter(message__in=messages).delete()
@@ -136,7 +137,7 @@ def blank_documents(actor: Actor, documents: QuerySet[Document]) -> None:
     # Otherwise an erasure by value that has read the text would store the rest of it again.
     locks.lock_scopes(documents.values_list("scope", flat=True))
     rows = Document.objects.filter(id__in=list(documents.values_list("id", flat=True)))
-    queries.forget_documents(actor, rows)
+    saved_queries.forget_documents(actor, rows)
     erased = list(rows.only("scope"))
     index.remove(documents=erased)
     rows.update(title="", text="", erased_at=timezone.now())

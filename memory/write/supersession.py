@@ -19,7 +19,7 @@ from permissions.roles import Role
 
 def link(source: Memory, type: EdgeType, targets: Sequence[Memory]) -> None:
     if any(target.subject != source.subject for target in targets):
-        raise Invalid(f"{type}: a memory is tied only to others of the same subject.")
+        raise Invalid(f"{type}: a memory is linked only to others of the same subject.")
     edges = [Edge(source=source, type=type, target=one) for one in targets if one != source]
     Edge.objects.bulk_create(edges, ignore_conflicts=True)
 
@@ -92,7 +92,7 @@ def conflict_edges(among: Sequence[Memory]) -> QuerySet[Edge]:
     return Edge.objects.filter(type=EdgeType.CONTRADICTS, source__in=among, target__in=among)
 
 
-def tied(type: EdgeType, memories: Sequence[Memory]) -> Q:
+def linked_by(type: EdgeType, memories: Sequence[Memory]) -> Q:
     """What is at the other end of their edges of this type, whichever way those point."""
     edges = Edge.objects.filter(type=type)
     targets = edges.filter(source__in=memories).values("target")
@@ -101,7 +101,9 @@ def tied(type: EdgeType, memories: Sequence[Memory]) -> Q:
 
 
 def opponents(actor: Actor, memory: Memory) -> QuerySet[Memory]:
-    return access.memories(actor).filter(tied(EdgeType.CONTRADICTS, [memory]), status=Status.ACTIVE)
+    return access.memories(actor).filter(
+        linked_by(EdgeType.CONTRADICTS, [memory]), status=Status.ACTIVE
+    )
 
 
 def current_successor(actor: Actor, memory: Memory) -> Memory | None:

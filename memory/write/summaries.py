@@ -7,9 +7,10 @@ from django.db import transaction
 from memory import access
 from memory.access import withheld
 from memory.models import Conversation, Edge, EdgeType, Memory, Message
-from memory.write import ageing, authority, blanking, journal, locks, succession
+from memory.write import ageing, authority, journal, locks, supersession
 from memory.write.commit import commit
 from memory.write.drafts import Draft, prepare
+from memory.write.erasure import blanking
 from memory.write.remember import Written, remember_many
 from permissions.actor import Actor
 
@@ -30,10 +31,10 @@ def store(
     read = [*sources, *filter(None, [replacing])]
     if len(ageing.untouched(actor, read)) < len(read):
         return None
-    digest = _rewrite(actor, replacing, draft, sources) if replacing else _create(actor, draft)
-    if digest:
+    summary = _rewrite(actor, replacing, draft, sources) if replacing else _create(actor, draft)
+    if summary:
         ageing.fade(actor=actor, memories=folding)
-    return digest
+    return summary
 
 
 @transaction.atomic
@@ -61,17 +62,17 @@ def _create(actor: Actor, draft: Draft) -> Memory | None:
     return result.memory if isinstance(result, Written) and result.outcome == "created" else None
 
 
-def _rewrite(actor: Actor, digest: Memory, draft: Draft, sources: Sequence[Memory]) -> Memory:
-    edges = Edge.objects.filter(source=digest, type=EdgeType.DERIVED_FROM)
+def _rewrite(actor: Actor, summary: Memory, draft: Draft, sources: Sequence[Memory]) -> Memory:
+    edges = Edge.objects.filter(source=summary, type=EdgeType.DERIVED_FROM)
     if edges.exclude(target__in=sources).delete()[0]:
         # Its history would keep the words of a source that an erasure could no longer trace.
-        blanking.blank_history([digest])
-    succession.link(digest, EdgeType.DERIVED_FROM, sources)
+        blanking.blank_history([summary])
+    supersession.link(summary, EdgeType.DERIVED_FROM, sources)
     names = ("text", "entities", "topic", "occurred_at", "confidence")
     changes = prepare({name: getattr(draft, name) for name in names})
     for name, value in changes.items():
-        setattr(digest, name, value)
-    changes |= journal.derived_columns(digest)
+        setattr(summary, name, value)
+    changes |= journal.derived_columns(summary)
     changes |= authority.stamp(actor, draft.origin.authority)
     provenance = dict(draft.origin.provenance)
-    return commit(digest, actor=actor, action="updated", provenance=provenance, **changes)
+    return commit(summary, actor=actor, action="updated", provenance=provenance, **changes)

@@ -30,7 +30,7 @@ _IDLE_IT = re.compile(r"\bit(?:['’]s| is) \w+(?: \w+)? (?:to|that|whether)\b|\
 _FIRST_PERSON = re.compile(r"\b(?:I|[Ii]['’](?:m|d|ll|ve)|[Ii]m|[Mm]y|me|mine)\b|\bi (?=[a-z])")
 
 
-def leans_on_something(statement: str) -> bool:
+def needs_context(statement: str) -> bool:
     """Whether it opens with a pronoun for something that was named before it."""
     points_back = _POINTS_BACK.match(statement) and not _IDLE_IT.search(statement)
     return bool(points_back) or names_nothing(statement)

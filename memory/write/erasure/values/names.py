@@ -8,12 +8,12 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from lorecore import limits
-from memory.write.sweeps.places import Place, Sweep, tokens
+from memory.write.erasure.values.places import Place, ValueSearch, tokens
 from permissions import directory
 from permissions.actor import Actor
 from permissions.models import Event, Organisation, Principal, Scope, ScopeKind, Team
 
-IS_AT_WORK = Q(kind=Principal.Kind.PERSON, removed_at=None)
+IS_CURRENT_MEMBER = Q(kind=Principal.Kind.PERSON, removed_at=None)
 
 
 class Names(Place):
@@ -22,24 +22,24 @@ class Names(Place):
     def __init__(self, rows: QuerySet, organisation: str, *fields: str) -> None:
         self.every_row, self.organisation, self.fields = rows, organisation, fields
 
-    def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
-        rows = self.every_row.filter(**{self.organisation: seer.organisation.id})
-        return rows if sweep.is_everywhere else rows.none()
+    def rows(self, search: ValueSearch, viewer: Actor) -> QuerySet:
+        rows = self.every_row.filter(**{self.organisation: viewer.organisation.id})
+        return rows if search.is_everywhere else rows.none()
 
 
 class Addresses(Names):
     """Half an address is no address."""
 
-    def blank(self, sweep: Sweep, row: Any) -> None:
+    def blank(self, search: ValueSearch, row: Any) -> None:
         row.email = ""
 
 
 class ScopeNames(Place):
     fields = ("name",)
 
-    def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
-        swept = Scope.objects.filter(id__in=[scope.id for scope in sweep.scopes])
-        return swept.exclude(kind=ScopeKind.PERSON, principal__removed_at=None)
+    def rows(self, search: ValueSearch, viewer: Actor) -> QuerySet:
+        searched = Scope.objects.filter(id__in=[scope.id for scope in search.scopes])
+        return searched.exclude(kind=ScopeKind.PERSON, principal__removed_at=None)
 
 
 class FormerNames(Place):
@@ -47,15 +47,15 @@ class FormerNames(Place):
 
     fields = ("detail",)
 
-    def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
+    def rows(self, search: ValueSearch, viewer: Actor) -> QuerySet:
         renamed = Event.objects.filter(type__endswith=".updated", detail__has_key="name")
-        return renamed.filter(organisation=seer.organisation, scope__in=sweep.scopes)
+        return renamed.filter(organisation=viewer.organisation, scope__in=search.scopes)
 
-    def holds(self, sweep: Sweep, name: str, value: Any) -> bool:
-        return sweep.holds(name, value["name"])
+    def holds(self, search: ValueSearch, name: str, value: Any) -> bool:
+        return search.holds(name, value["name"])
 
-    def blank(self, sweep: Sweep, row: Event) -> None:
-        row.detail["name"] = sweep.blanked("name", row.detail["name"], limits.NAME)
+    def blank(self, search: ValueSearch, row: Event) -> None:
+        row.detail["name"] = search.blanked("name", row.detail["name"], limits.NAME)
 
 
 PLACES: list[Place] = [
@@ -64,20 +64,22 @@ PLACES: list[Place] = [
     Names(Organisation.objects.all(), "id", "name"),
     Names(tokens(), "principal__organisation", "name"),
     Names(Team.objects.all(), "organisation", "title"),
-    Names(Principal.objects.exclude(IS_AT_WORK), "organisation", "name"),
-    Addresses(Principal.objects.exclude(IS_AT_WORK), "organisation", "email"),
+    Names(Principal.objects.exclude(IS_CURRENT_MEMBER), "organisation", "name"),
+    Addresses(Principal.objects.exclude(IS_CURRENT_MEMBER), "organisation", "email"),
 ]
 
 
-def kept(sweep: Sweep) -> list[str]:
-    organisation, holds = sweep.actor.organisation, sweep.literal.is_in
-    labels = [scope.label for scope in sweep.scopes if holds(scope.slug) and not scope.principal_id]
-    if sweep.is_everywhere:
+def kept(search: ValueSearch) -> list[str]:
+    organisation, holds = search.actor.organisation, search.literal.is_in
+    labels = [
+        scope.label for scope in search.scopes if holds(scope.slug) and not scope.principal_id
+    ]
+    if search.is_everywhere:
         members = Principal.objects.filter(organisation=organisation)
-        at_work = directory.principals(sweep.actor).filter(IS_AT_WORK)
+        current = directory.principals(search.actor).filter(IS_CURRENT_MEMBER)
         teams = Team.objects.filter(organisation=organisation)
         labels += [one.label for one in members if holds(one.slug)]
         labels += [one.label for one in teams if holds(one.slug)]
-        labels += [one.label for one in at_work if holds([one.name, one.email])]
+        labels += [one.label for one in current if holds([one.name, one.email])]
         labels += ["org"] if holds(organisation.slug) else []
     return sorted(set(labels))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from urllib.parse import unquote
 
-from memory.write.blanking import Span
+from memory.write.erasure.blanking import Span
 
 # The start and end of a piece of the text before, and the length of what stands for it now.
 Change = tuple[int, int, int]

@@ -11,7 +11,7 @@ from lorecore.errors import Conflict
 from memory import access
 from memory.models import Citation, Conversation, Edge, EdgeType, Memory, Message, Status
 from memory.models.memories import made_by_upkeep
-from memory.write import checkpoints, erase
+from memory.write.erasure import checkpoints, erase
 from permissions import events, people
 from permissions.actor import Actor
 from permissions.models import Scope

@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
-from memory.write.blanking import MARK, Span, merged, without
-from memory.write.sweeps import numbers
-from memory.write.sweeps.views import View
+from memory.write.erasure.blanking import MARK, Span, merged, without
+from memory.write.erasure.values import numbers
+from memory.write.erasure.values.views import View
 
 SHORTEST = 4
 SHORTEST_UNSPACED = 2
@@ -84,33 +84,33 @@ class Literal:
         if not text:
             return
         stored = View(text)
-        for reading in {stored, stored.unescaped()}:
-            for start, end in self._found_in(reading):
-                if not _is_mark(reading.text, start, end):
-                    yield reading.span_in(stored, start, end)
+        for source in {stored, stored.unescaped()}:
+            for start, end in self._found_in(source):
+                if not _is_mark(source.text, start, end):
+                    yield source.span_in(stored, start, end)
 
-    def _found_in(self, reading: View) -> Iterator[Span]:
-        folded = reading.folded()
+    def _found_in(self, source: View) -> Iterator[Span]:
+        folded = source.folded()
         views = {folded, folded.rewritten(HYPHENATION, "")}
         if self.is_unspaced or len(self.words) >= SHORTEST_WRAPPED:
             views.add(folded.rewritten(WRAP, ""))
         for view in views:
             spaced = view.rewritten(GAP, " ") if " " in self.words else view
             for spelling in self.spellings:
-                yield from self._occurrences(spelling, spaced, reading)
+                yield from self._occurrences(spelling, spaced, source)
         if self.is_unspaced and " " not in self.words:
             # A family name and a given name are written both together and apart.
-            yield from self._occurrences(self.words, folded.rewritten(SPACE, ""), reading)
+            yield from self._occurrences(self.words, folded.rewritten(SPACE, ""), source)
         if self.number:
             for span in self.number.spans(folded.text):
-                yield folded.span_in(reading, *span)
+                yield folded.span_in(source, *span)
 
-    def _occurrences(self, spelling: str, view: View, reading: View) -> Iterator[Span]:
+    def _occurrences(self, spelling: str, view: View, source: View) -> Iterator[Span]:
         at = view.text.find(spelling)
         while at >= 0:
             end = at + len(spelling)
-            span = view.span_in(reading, at, end)
-            if not _continues(view.text[end : end + 1]) and self._is_whole(reading.text, *span):
+            span = view.span_in(source, at, end)
+            if not _continues(view.text[end : end + 1]) and self._is_whole(source.text, *span):
                 yield span
                 at = end - 1
             at = view.text.find(spelling, at + 1)

@@ -18,9 +18,9 @@ from django.utils import timezone
 from lorecore.errors import Unavailable
 from memory import access, wakeups
 from memory.capture import contact, filing
-from memory.capture.drafts import SPEAKING_ROLES
 from memory.capture.quick import reader
 from memory.capture.quick.filing import file_all
+from memory.capture.types import SPEAKING_ROLES
 from memory.inference import ModelUnavailable
 from memory.models import Conversation, ExtractionSetback, Message, MessageRole
 from memory.write import locks
@@ -147,25 +147,25 @@ def _read_batch(conversation_id: UUID) -> int:
     ids = [message_id for message_id, _ in takewhile(lambda row: row[1] == limits, rows)]
     sender = sender_of(conversation, limits)
     earlier, new = _messages(sender, conversation, ids)
-    reading = reader.Reading()
+    result = reader.Result()
     if any(message.role == MessageRole.USER for message in new):
         turns = [filing.turn_of(message, conversation) for message in [*earlier, *new]]
         reader.load_models()
         said, before = turns[len(earlier) :], turns[: len(earlier)]
-        reading = reader.read(said, before, subject=bool(conversation.subject))
+        result = reader.read(said, before, subject=bool(conversation.subject))
         if conversation.subject:
-            reading.found = contact.with_details(reading.found, said, before)
+            result.found = contact.with_details(result.found, said, before)
     # Rights may have changed while the models ran.
     sender.refresh()
     with transaction.atomic():
-        if reading.found:
+        if result.found:
             locks.lock_scopes(scope.id for scope in filing.scopes_written(sender, conversation))
         if not _claim(ids, [*earlier, *new]):
             return len(ids)
-        Message.objects.filter(id__in=reading.unreadable).update(unreadable=True)
-        if reading.found and _may_write(sender, conversation):
+        Message.objects.filter(id__in=result.unreadable).update(unreadable=True)
+        if result.found and _may_write(sender, conversation):
             file_all(
-                filing.Filing(sender, conversation, [*earlier, *new], PROVENANCE), reading.found
+                filing.Filing(sender, conversation, [*earlier, *new], PROVENANCE), result.found
             )
         ExtractionSetback.objects.filter(conversation=conversation).delete()
     return len(ids)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from memory import access
-from memory.capture.job import read_scope
+from memory.capture.quick.task import read_scope
 from memory.upkeep.run import Run
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from memory.search.terms import CJK, LETTER, fold
-from memory.write.blanking import Span
+from memory.write.erasure.blanking import Span
 from memory.write.traces import LONGEST_QUERY
 
 WORD = re.compile(rf"[{CJK}]|{LETTER}+")

@@ -7,8 +7,9 @@ from django.db.models import Q
 
 from memory import access
 from memory.models import Case, Trace
-from memory.write import erase, locks
-from memory.write.sweeps.plan import Erased, Plan, erase_memories, ids_of, system_actor
+from memory.write import locks
+from memory.write.erasure import erase
+from memory.write.erasure.plan import Erased, Plan, erase_memories, ids_of, system_actor
 from permissions import directory
 from permissions.actor import Actor
 from permissions.models import Principal, Scope

@@ -1,13 +1,13 @@
 """What a reader is given and what it returns. No database and no model: plain values only.
 
-A draft is a suggestion. Filing chooses its scope and its authority.
+A note is a suggestion. Filing chooses its scope and its authority.
 """
 
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-# A draft with less confidence than this is proposed for review instead of published.
+# A note with less confidence than this is proposed for review instead of published.
 PUBLISH_CONFIDENCE = 0.6
 SPEAKING_ROLES = ("user", "assistant")
 
@@ -39,7 +39,7 @@ class Relation:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Draft:
+class ExtractedNote:
     """One point worth remembering, worded to stand alone."""
 
     kind: str

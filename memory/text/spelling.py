@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memory.normalising import normalised
+from memory.text.normalising import normalised
 
 PUNCTUATION = "\"'“”‘’()[],;:!?.。"
 PLAIN_WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")

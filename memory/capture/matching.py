@@ -10,7 +10,7 @@ from functools import cache, cached_property
 
 from memory import access
 from memory.capture.details import entities_in
-from memory.capture.drafts import Draft
+from memory.capture.types import ExtractedNote
 from memory.kinds import RULES, Kind
 from memory.models import Memory, Status
 from memory.search.terms import terms
@@ -50,8 +50,8 @@ _ADDED = re.compile(r"^[^\s:]+(?: [^\s:]+){0,2}: | \((?:\w+ of )?\d{4}[-\dQ ]*\)
 _UNFINISHED = re.compile(r"\b(?:not|never|almost|nearly|half|partly|started)\b|n['’]t\b", re.I)
 
 
-class Ties:
-    """For one batch of drafts, so that a later one may be tied to an earlier."""
+class Matcher:
+    """For one batch of notes, so that a later one may be tied to an earlier."""
 
     def __init__(self, actor: Actor, scopes: Sequence[Scope], labels: dict[str, str]) -> None:
         self.known = (
@@ -62,12 +62,12 @@ class Ties:
         self.added: list[Memory] = []
         self._subject_of = cache(_subject)
 
-    def closed_by(self, draft: Draft) -> Memory | None:
-        if not draft.closes and draft.kind not in (Kind.FACT, Kind.DECISION):
+    def closed_by(self, note: ExtractedNote) -> Memory | None:
+        if not note.closes and note.kind not in (Kind.FACT, Kind.DECISION):
             return None
-        said = _subject(f"{draft.text} {draft.reason}")
-        names = _names(draft.text)
-        may_finish = draft.closes and not _UNFINISHED.search(draft.text)
+        said = _subject(f"{note.text} {note.reason}")
+        names = _names(note.text)
+        may_finish = note.closes and not _UNFINISHED.search(note.text)
 
         def fit(item: Memory) -> float:
             about = self._subject_of(item.text)
@@ -81,20 +81,20 @@ class Ties:
                 swaps_a_word = about - said and said - about and shared < 3
                 share = shared / min(len(about), len(said))
                 return share if may_finish and share >= TO_CLOSE and not swaps_a_word else 0
-            announced = draft.closes or draft.kind == Kind.DECISION
+            announced = note.closes or note.kind == Kind.DECISION
             share = shared / len(about)
             return share if share >= (TO_CLOSE if announced else TO_ANSWER_UNANNOUNCED) else 0
 
         return _clear_best(self._among(self._open, OPEN_KINDS), fit)
 
-    def cause_of(self, draft: Draft) -> Memory | None:
-        cause = _subject(draft.cause)
+    def cause_of(self, note: ExtractedNote) -> Memory | None:
+        cause = _subject(note.cause)
         if not cause:
             return None
 
         def fit(memory: Memory) -> float:
             share = len(cause & self._subject_of(memory.text)) / len(cause)
-            return share if share >= TO_BE_THE_CAUSE and memory.text != draft.text else 0
+            return share if share >= TO_BE_THE_CAUSE and memory.text != note.text else 0
 
         return _clear_best(self._among(self._causes, CAUSING_KINDS), fit)
 

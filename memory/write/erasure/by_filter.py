@@ -9,8 +9,9 @@ from lorecore.errors import Invalid
 from memory import access
 from memory.access import MemoryFilter
 from memory.models import Case, Conversation, Status
-from memory.write import bulk, erase, locks
-from memory.write.sweeps.plan import Erased, Plan, erase_memories, ids_of, system_actor
+from memory.write import bulk, locks
+from memory.write.erasure import erase
+from memory.write.erasure.plan import Erased, Plan, erase_memories, ids_of, system_actor
 from permissions.actor import Actor
 from permissions.models import Scope, ScopeKind
 from permissions.names import split_scope
@@ -72,11 +73,11 @@ def _administered(actor: Actor, named: list[Scope]) -> list[Scope]:
 
 
 def _conversations(
-    seer: Actor, scopes: list[Scope], labels: dict[str, str]
+    viewer: Actor, scopes: list[Scope], labels: dict[str, str]
 ) -> QuerySet[Conversation]:
     """An end user's are the scope's to erase, whichever member's program holds them."""
     of_end_users = ~Q(subject="") | ~Q(stamp={})
-    reached = of_end_users | Q(id__in=access.conversations(seer))
+    reached = of_end_users | Q(id__in=access.conversations(viewer))
     found = access.conversations(system_actor(scopes)).filter(reached)
     return found.filter(stamp__labels__contains=labels) if labels else found
 
@@ -94,14 +95,14 @@ def _add_sources(plan: Plan, scopes: list[Scope], labels: dict[str, str], *, loc
 def _erase_sources_too(plan: Plan, scopes: list[Scope], labels: dict[str, str]) -> None:
     actor = plan.actor
     locks.lock_scopes(scope.id for scope in scopes)
-    seer = system_actor(scopes) if plan.include_hidden else actor
+    viewer = system_actor(scopes) if plan.include_hidden else actor
     if not labels:
         chosen = Q() if plan.include_hidden else Q(id__in=plan.others)
         Case.objects.filter(chosen, scope__in=scopes).delete()
-        erase.blank_documents(actor, access.documents(seer).filter(scope__in=scopes))
-    erase.blank_conversations(actor, _conversations(seer, scopes, labels))
+        erase.blank_documents(actor, access.documents(viewer).filter(scope__in=scopes))
+    erase.blank_conversations(actor, _conversations(viewer, scopes, labels))
     if plan.include_hidden:
-        hidden = access.memories(seer).filter(scope__in=scopes, labels__contains=labels)
+        hidden = access.memories(viewer).filter(scope__in=scopes, labels__contains=labels)
         erase_memories(actor, ids_of(hidden))
 
 

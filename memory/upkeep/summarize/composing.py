@@ -1,4 +1,4 @@
-"""A digest's text: a language model's prose where there is one, or else the sources' own words."""
+"""A summary's text: a language model's prose where there is one, or else the sources' own words."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ MOST_ENTITIES = 12
 
 
 @dataclass(frozen=True)
-class Wording:
+class SummaryText:
     # Each with the records that it rests on.
     sentences: Sequence[tuple[str, Sequence[Any]]]
     summarizer: str = LOCAL
@@ -36,11 +36,13 @@ class Wording:
         return {"form": form, "summarizer": self.summarizer, "cites": cites, **more}
 
 
-def quoting(memories: Sequence[Memory]) -> Wording:
-    return Wording([(" ".join(memory.text.split()), [memory]) for memory in memories])
+def quoting(memories: Sequence[Memory]) -> SummaryText:
+    return SummaryText([(" ".join(memory.text.split()), [memory]) for memory in memories])
 
 
-def in_prose(run: Run, form: Form, sources: Sequence[Memory] | Sequence[Message]) -> Wording | None:
+def in_prose(
+    run: Run, form: Form, sources: Sequence[Memory] | Sequence[Message]
+) -> SummaryText | None:
     """None with no model, or when it gives no answer, which the report then says."""
     endpoint = llm.configured()
     if endpoint is None or run.dry_run or not llm.usable(run.scope):
@@ -50,7 +52,7 @@ def in_prose(run: Run, form: Form, sources: Sequence[Memory] | Sequence[Message]
     except llm.NoAnswer as error:
         run.notice(str(error))
         return None
-    return Wording([(" ".join(one.text.split()), one.sources) for one in answer], endpoint.name)
+    return SummaryText([(" ".join(one.text.split()), one.sources) for one in answer], endpoint.name)
 
 
 def draft_of(
@@ -77,6 +79,6 @@ def draft_of(
     )
 
 
-def is_ours_to_rewrite(digest: Memory) -> bool:
+def is_ours_to_rewrite(summary: Memory) -> bool:
     """Once a person has edited, pinned or put one away, it is theirs."""
-    return digest.status == Status.ACTIVE and digest.authority != Authority.CONFIRMED
+    return summary.status == Status.ACTIVE and summary.authority != Authority.CONFIRMED

@@ -51,7 +51,7 @@ def blank(actor: Actor, memories: Sequence[Memory], **also: Any) -> None:
     journal.update(actor, memories, "erased", changes | also)
 
 
-def in_custody(selection: Q, scope_ids: QuerySet) -> QuerySet[Memory]:
+def lock_memories(selection: Q, scope_ids: QuerySet) -> QuerySet[Memory]:
     """Unerased memories wherever they are and whoever sees them, with their scopes locked."""
     scopes = list(Scope.objects.filter(id__in=scope_ids))
     if not scopes:
@@ -63,15 +63,15 @@ def in_custody(selection: Q, scope_ids: QuerySet) -> QuerySet[Memory]:
 
 def derived_from(sources: Sequence[Memory]) -> QuerySet[Memory]:
     edges = Edge.objects.filter(type=EdgeType.DERIVED_FROM, target__in=sources)
-    return in_custody(Q(id__in=edges.values("source")), edges.values("source__scope"))
+    return lock_memories(Q(id__in=edges.values("source")), edges.values("source__scope"))
 
 
 def citing(messages: QuerySet[Message] | Sequence[Message]) -> QuerySet[Memory]:
     citations = Citation.objects.filter(message__in=messages)
-    return in_custody(Q(id__in=citations.values("memory")), citations.values("memory__scope"))
+    return lock_memories(Q(id__in=citations.values("memory")), citations.values("memory__scope"))
 
 
-def withdraw_digests_of(actor: Actor, sources: Sequence[Memory]) -> None:
+def withdraw_summaries_of(actor: Actor, sources: Sequence[Memory]) -> None:
     withdraw(actor, derived_from(sources), sparing=sources)
 
 
@@ -80,26 +80,26 @@ def withdraw(actor: Actor, made: QuerySet[Memory], *, sparing: Sequence[Memory] 
 
     The details that it stood in for come back, and the next run summarises them anew.
     """
-    digests = list(made.filter(made_by_upkeep()))
-    if not digests:
+    summaries = list(made.filter(made_by_upkeep()))
+    if not summaries:
         return
-    unfold(actor, digests, sparing=sparing)
-    blank(actor, digests, digest="")
-    Edge.objects.filter(type=EdgeType.DERIVED_FROM, source__in=digests).delete()
-    Citation.objects.filter(memory__in=digests).delete()
-    withdraw_digests_of(actor, digests)
+    unfold(actor, summaries, sparing=sparing)
+    blank(actor, summaries, digest="")
+    Edge.objects.filter(type=EdgeType.DERIVED_FROM, source__in=summaries).delete()
+    Citation.objects.filter(memory__in=summaries).delete()
+    withdraw_summaries_of(actor, summaries)
 
 
 def unfold(
-    actor: Actor, digests: QuerySet | Sequence[Memory], *, sparing: Sequence[Memory] = ()
+    actor: Actor, summaries: QuerySet | Sequence[Memory], *, sparing: Sequence[Memory] = ()
 ) -> None:
     """Bring back the details that these stood in for, if nobody has touched them since."""
-    edges = Edge.objects.filter(type=EdgeType.DERIVED_FROM, source__in=digests)
+    edges = Edge.objects.filter(type=EdgeType.DERIVED_FROM, source__in=summaries)
     folded = Revision.objects.filter(
         memory__in=edges.values("target"),
         version=F("memory__version"),
         action="archived",
         job="summarize",
     ).exclude(memory__in=sparing)
-    details = in_custody(Q(id__in=folded.values("memory")), folded.values("memory__scope"))
+    details = lock_memories(Q(id__in=folded.values("memory")), folded.values("memory__scope"))
     journal.update(actor, list(details), "restored", {"status": Status.ACTIVE})

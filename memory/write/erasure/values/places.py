@@ -18,9 +18,9 @@ from memory import access, wakeups
 from memory.access import withheld
 from memory.models import Case, Citation, Conversation, Memory, Message, Revision, Trace
 from memory.search import index
-from memory.write import erase, keys
-from memory.write.sweeps.literal import Literal
-from memory.write.sweeps.plan import BATCH, Plan, erase_memories, ids_of, system_actor
+from memory.write.erasure import erase, keys
+from memory.write.erasure.plan import BATCH, Plan, erase_memories, ids_of, system_actor
+from memory.write.erasure.values.literal import Literal
 from permissions.actor import Actor
 from permissions.models import Scope
 
@@ -35,7 +35,7 @@ FIXED_KEYS = ("relation", "first_author", "stamp")
 
 
 @dataclass
-class Sweep:
+class ValueSearch:
     actor: Actor
     scopes: list[Scope]
     literal: Literal
@@ -44,7 +44,7 @@ class Sweep:
     include_hidden: bool
 
     @cached_property
-    def seer(self) -> Actor:
+    def viewer(self) -> Actor:
         """Whose sight it goes by."""
         return system_actor(self.scopes) if self.include_hidden else self.actor
 
@@ -62,44 +62,44 @@ class Place:
     # How many rows are read at a time.
     batch = BATCH
 
-    def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
-        """Those within the sweep that `seer` sees."""
+    def rows(self, search: ValueSearch, viewer: Actor) -> QuerySet:
+        """Those within the search that `viewer` sees."""
         raise NotImplementedError
 
-    def find(self, sweep: Sweep, plan: Plan) -> list:
+    def find(self, search: ValueSearch, plan: Plan) -> list:
         """The ids of the rows that hold the value. Those that the eraser sees go in the plan."""
-        rows = self.rows(sweep, sweep.seer)
+        rows = self.rows(search, search.viewer)
         as_text = {f"{name}_text": Cast(name, TextField()) for name in self.fields}
-        probes = (Q(**{f"{name}__regex": sweep.literal.probe}) for name in as_text)
+        probes = (Q(**{f"{name}__regex": search.literal.probe}) for name in as_text)
         likely = rows.alias(**as_text).filter(reduce(or_, probes)).values("pk", *self.fields)
         ids = [
             row["pk"]
             for row in likely.iterator(self.batch)
-            if any(self.holds(sweep, name, row[name]) for name in self.fields)
+            if any(self.holds(search, name, row[name]) for name in self.fields)
         ]
         if ids:
-            self.count(sweep, plan, self.rows(sweep, sweep.actor).filter(pk__in=ids))
+            self.count(search, plan, self.rows(search, search.actor).filter(pk__in=ids))
         return ids
 
-    def holds(self, sweep: Sweep, name: str, value: Any) -> bool:
-        return sweep.holds(name, value)
+    def holds(self, search: ValueSearch, name: str, value: Any) -> bool:
+        return search.holds(name, value)
 
-    def count(self, sweep: Sweep, plan: Plan, seen: QuerySet) -> None:
+    def count(self, search: ValueSearch, plan: Plan, seen: QuerySet) -> None:
         table = seen.model._meta.db_table
         plan.others.update(f"{table} {key}" for key in seen.values_list("pk", flat=True))
 
-    def erase(self, sweep: Sweep, ids: list) -> None:
-        for row in self.locked(sweep, ids):
-            self.blank(sweep, row)
+    def erase(self, search: ValueSearch, ids: list) -> None:
+        for row in self.locked(search, ids):
+            self.blank(search, row)
             row.save(update_fields=self.fields)
 
-    def blank(self, sweep: Sweep, row: Any) -> None:
+    def blank(self, search: ValueSearch, row: Any) -> None:
         for name in self.fields:
             longest = row._meta.get_field(name).max_length
-            setattr(row, name, sweep.blanked(name, getattr(row, name), longest))
+            setattr(row, name, search.blanked(name, getattr(row, name), longest))
 
-    def locked(self, sweep: Sweep, ids: list) -> Iterator[Any]:
-        model = self.rows(sweep, sweep.seer).model
+    def locked(self, search: ValueSearch, ids: list) -> Iterator[Any]:
+        model = self.rows(search, search.viewer).model
         for start in range(0, len(ids), self.batch):
             rows = model._base_manager.filter(pk__in=ids[start : start + self.batch])
             yield from rows.order_by("pk").select_for_update(no_key=True)
@@ -108,47 +108,47 @@ class Place:
 class Memories(Place):
     fields = tuple(WORDS)
 
-    def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
-        return access.memories(seer).filter(scope__in=sweep.scopes)
+    def rows(self, search: ValueSearch, viewer: Actor) -> QuerySet:
+        return access.memories(viewer).filter(scope__in=search.scopes)
 
-    def count(self, sweep: Sweep, plan: Plan, seen: QuerySet) -> None:
+    def count(self, search: ValueSearch, plan: Plan, seen: QuerySet) -> None:
         plan.add_memories(seen.order_by("-created_at"))
 
-    def erase(self, sweep: Sweep, ids: list) -> None:
+    def erase(self, search: ValueSearch, ids: list) -> None:
         """A passage that one came from goes too, if it holds the value and is within reach."""
         cited = Citation.objects.filter(memory__in=ids)
         # An episode quotes whole stretches, of which only the value was asked for.
-        reached = cited.filter(message__in=Messages().rows(sweep, sweep.seer)).exclude(
+        reached = cited.filter(message__in=Messages().rows(search, search.viewer)).exclude(
             memory__provenance__contains={"form": "episode"}
         )
         passages = reached.values_list("id", "message__content", "start", "end").iterator(20)
-        going = [key for key, text, start, end in passages if sweep.holds("", text[start:end])]
+        going = [key for key, text, start, end in passages if search.holds("", text[start:end])]
         staying = cited.exclude(id__in=going)
         # A citation is all that keeps a restricted or declined passage from being served.
         spans = withheld.spans_in(staying.values_list("message", flat=True)).values()
         staying.exclude(memory__in={span.memory_id for some in spans for span in some}).delete()
-        erase_memories(sweep.actor, ids, sparing=list(staying.values_list("id", flat=True)))
+        erase_memories(search.actor, ids, sparing=list(staying.values_list("id", flat=True)))
 
 
-class Origins(Place):
+class Provenance(Place):
     """What an export said of where a memory came from."""
 
     fields = ("first_author", "provenance")
     # Upkeep goes by these.
     spared = ("form", "day", "cites")
 
-    def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
-        return Memories().rows(sweep, seer).filter(first_author__isnull=False)
+    def rows(self, search: ValueSearch, viewer: Actor) -> QuerySet:
+        return Memories().rows(search, viewer).filter(first_author__isnull=False)
 
-    def holds(self, sweep: Sweep, name: str, value: Any) -> bool:
-        return sweep.holds(name, {key: value[key] for key in value.keys() - self.spared})
+    def holds(self, search: ValueSearch, name: str, value: Any) -> bool:
+        return search.holds(name, {key: value[key] for key in value.keys() - self.spared})
 
-    def count(self, sweep: Sweep, plan: Plan, seen: QuerySet) -> None:
-        super().count(sweep, plan, seen.exclude(id__in=list(plan.memories)))
+    def count(self, search: ValueSearch, plan: Plan, seen: QuerySet) -> None:
+        super().count(search, plan, seen.exclude(id__in=list(plan.memories)))
 
-    def blank(self, sweep: Sweep, row: Memory) -> None:
+    def blank(self, search: ValueSearch, row: Memory) -> None:
         spared = {key: row.provenance.pop(key) for key in self.spared if key in row.provenance}
-        super().blank(sweep, row)
+        super().blank(search, row)
         row.provenance |= spared
 
 
@@ -157,32 +157,32 @@ class History(Place):
 
     fields = ("snapshot", "first_author")
 
-    def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
-        return Revision.objects.filter(memory__in=Memories().rows(sweep, seer))
+    def rows(self, search: ValueSearch, viewer: Actor) -> QuerySet:
+        return Revision.objects.filter(memory__in=Memories().rows(search, viewer))
 
-    def find(self, sweep: Sweep, plan: Plan) -> list:
-        ids = super().find(sweep, plan)
-        return ids if sweep.include_hidden else list(ids_of(self._shown(sweep, ids)))
+    def find(self, search: ValueSearch, plan: Plan) -> list:
+        ids = super().find(search, plan)
+        return ids if search.include_hidden else list(ids_of(self._shown(search, ids)))
 
-    def holds(self, sweep: Sweep, name: str, value: Any) -> bool:
+    def holds(self, search: ValueSearch, name: str, value: Any) -> bool:
         if name == "snapshot":
-            return any(sweep.holds(column, value.get(column)) for column in WORDS)
-        return sweep.holds(name, value)
+            return any(search.holds(column, value.get(column)) for column in WORDS)
+        return search.holds(name, value)
 
-    def count(self, sweep: Sweep, plan: Plan, seen: QuerySet) -> None:
-        shown = self._shown(sweep, list(ids_of(seen)))
-        super().count(sweep, plan, shown.exclude(memory__in=list(plan.memories)))
+    def count(self, search: ValueSearch, plan: Plan, seen: QuerySet) -> None:
+        shown = self._shown(search, list(ids_of(seen)))
+        super().count(search, plan, shown.exclude(memory__in=list(plan.memories)))
 
-    def blank(self, sweep: Sweep, row: Revision) -> None:
-        row.first_author = sweep.blanked("first_author", row.first_author, limits.NAME)
+    def blank(self, search: ValueSearch, row: Revision) -> None:
+        row.first_author = search.blanked("first_author", row.first_author, limits.NAME)
         for name in row.snapshot.keys() & WORDS.keys():
             longest = None if name == "labels" else WORDS[name]
-            row.snapshot[name] = sweep.blanked(name, row.snapshot[name], longest)
+            row.snapshot[name] = search.blanked(name, row.snapshot[name], longest)
 
-    def _shown(self, sweep: Sweep, ids: list) -> QuerySet:
+    def _shown(self, search: ValueSearch, ids: list) -> QuerySet:
         """An open memory may have versions from when it was restricted."""
-        memories = Memories().rows(sweep, sweep.actor).filter(revisions__in=ids).distinct()
-        shown = access.revisions_of(sweep.actor, list(memories.only("scope", "restricted")))
+        memories = Memories().rows(search, search.actor).filter(revisions__in=ids).distinct()
+        shown = access.revisions_of(search.actor, list(memories.only("scope", "restricted")))
         return shown.filter(id__in=ids)
 
 
@@ -190,20 +190,20 @@ class Messages(Place):
     fields = ("content", "name", "external_id")
     batch = 50
 
-    def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
+    def rows(self, search: ValueSearch, viewer: Actor) -> QuerySet:
         """An erased message may still have its id."""
-        return Message.objects.filter(conversation__in=Conversations().rows(sweep, seer))
+        return Message.objects.filter(conversation__in=Conversations().rows(search, viewer))
 
-    def count(self, sweep: Sweep, plan: Plan, seen: QuerySet) -> None:
+    def count(self, search: ValueSearch, plan: Plan, seen: QuerySet) -> None:
         plan.messages.update(ids_of(seen))
 
-    def erase(self, sweep: Sweep, ids: list) -> None:
-        for message in self.locked(sweep, ids):
-            if sweep.holds("external_id", message.external_id):
+    def erase(self, search: ValueSearch, ids: list) -> None:
+        for message in self.locked(search, ids):
+            if search.holds("external_id", message.external_id):
                 keys.forget_message_ids(Message.objects.filter(id=message.id))
-            erase.blank_spans(message, sweep.literal.spans(message.content))
-            message.name = sweep.blanked("name", message.name, limits.NAME)
-            erase.store_blanked(sweep.actor, message)
+            erase.blank_spans(message, search.literal.spans(message.content))
+            message.name = search.blanked("name", message.name, limits.NAME)
+            erase.store_blanked(search.actor, message)
 
 
 class Conversations(Place):
@@ -211,30 +211,30 @@ class Conversations(Place):
 
     fields = ("key", "stamp", "first_author")
 
-    def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
-        return access.conversations(seer, erased=True).filter(scope__in=sweep.scopes)
+    def rows(self, search: ValueSearch, viewer: Actor) -> QuerySet:
+        return access.conversations(viewer, erased=True).filter(scope__in=search.scopes)
 
-    def blank(self, sweep: Sweep, row: Conversation) -> None:
-        if sweep.holds("key", row.key):
+    def blank(self, search: ValueSearch, row: Conversation) -> None:
+        if search.holds("key", row.key):
             keys.forget_key(row)
         # The stenographer reads its `valid_until` as a time.
         stamped = {name: row.stamp[name] for name in row.stamp.keys() - {"valid_until"}}
-        row.stamp |= sweep.blanked("stamp", stamped, None)
-        row.first_author = sweep.blanked("first_author", row.first_author, limits.NAME)
+        row.stamp |= search.blanked("stamp", stamped, None)
+        row.first_author = search.blanked("first_author", row.first_author, limits.NAME)
 
 
 class Documents(Place):
     fields = ("title", "text", "first_author")
     batch = 5
 
-    def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
-        return access.documents(seer, erased=True).filter(scope__in=sweep.scopes)
+    def rows(self, search: ValueSearch, viewer: Actor) -> QuerySet:
+        return access.documents(viewer, erased=True).filter(scope__in=search.scopes)
 
-    def count(self, sweep: Sweep, plan: Plan, seen: QuerySet) -> None:
+    def count(self, search: ValueSearch, plan: Plan, seen: QuerySet) -> None:
         plan.documents.update(ids_of(seen))
 
-    def blank(self, sweep: Sweep, row: Any) -> None:
-        super().blank(sweep, row)
+    def blank(self, search: ValueSearch, row: Any) -> None:
+        super().blank(search, row)
         index.add_document(row)
         wakeups.after_commit("embed")
 
@@ -244,30 +244,32 @@ class Traces(Place):
 
     fields = ("query", "served", "skipped")
 
-    def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
-        everyones = Trace.objects.filter(person__organisation=seer.organisation)
-        traces = everyones if seer.system else access.traces(seer)
-        if sweep.is_everywhere:
+    def rows(self, search: ValueSearch, viewer: Actor) -> QuerySet:
+        everyones = Trace.objects.filter(person__organisation=viewer.organisation)
+        traces = everyones if viewer.system else access.traces(viewer)
+        if search.is_everywhere:
             return traces
         # A linked project's calls searched these scopes too.
-        linked = Scope.objects.filter(links_in__source__in=sweep.scopes)
-        return traces.filter(scope_ids__overlap=[one.id for one in (*sweep.scopes, *linked)])
+        linked = Scope.objects.filter(links_in__source__in=search.scopes)
+        return traces.filter(scope_ids__overlap=[one.id for one in (*search.scopes, *linked)])
 
-    def holds(self, sweep: Sweep, name: str, value: Any) -> bool:
-        return sweep.holds(name, value if name == "query" else [row["id"] for row in _lanes(value)])
+    def holds(self, search: ValueSearch, name: str, value: Any) -> bool:
+        return search.holds(
+            name, value if name == "query" else [row["id"] for row in _lanes(value)]
+        )
 
-    def blank(self, sweep: Sweep, row: Trace) -> None:
-        row.query = sweep.blanked("query", row.query, None)
+    def blank(self, search: ValueSearch, row: Trace) -> None:
+        row.query = search.blanked("query", row.query, None)
         for lane in _lanes([*row.served, *row.skipped]):
-            lane["id"] = sweep.blanked("id", lane["id"], None)
+            lane["id"] = search.blanked("id", lane["id"], None)
 
 
 class Cases(Place):
     fields = ("query", "note")
 
-    def rows(self, sweep: Sweep, seer: Actor) -> QuerySet:
-        cases = Case.objects.all() if seer.system else access.cases(seer)
-        return cases.filter(scope__in=sweep.scopes)
+    def rows(self, search: ValueSearch, viewer: Actor) -> QuerySet:
+        cases = Case.objects.all() if viewer.system else access.cases(viewer)
+        return cases.filter(scope__in=search.scopes)
 
 
 def tokens() -> QuerySet:
@@ -282,7 +284,7 @@ def _lanes(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
 # Memories come first, while the passages that they cite are still in place.
 PLACES = (
     Memories(),
-    Origins(),
+    Provenance(),
     History(),
     Messages(),
     Conversations(),

@@ -13,9 +13,10 @@ from lorecore.errors import Invalid
 from memory import access
 from memory.access.subjects import pseudonym
 from memory.models import Case, IndexEntry, Status, Trace
-from memory.write import blanking, erase, locks
+from memory.write import locks
 from memory.write.drafts import check_subject
-from memory.write.sweeps.places import tokens
+from memory.write.erasure import blanking, erase
+from memory.write.erasure.values.places import tokens
 from permissions import events, people
 from permissions.actor import Actor
 from permissions.models import Event, Scope, ScopeKind

@@ -1,0 +1,1 @@
+"""Pure text helpers that the read and write paths share."""
