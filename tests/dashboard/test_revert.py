@@ -11,7 +11,7 @@ from memory.write import journal, locks, supersession
 from permissions.actor import Actor
 from permissions.roles import Role
 from tests.access.routes import undone
-from tests.core.test_succession import stated
+from tests.write.test_succession import stated
 
 
 @pytest.fixture

@@ -16,9 +16,9 @@ from memory.write.drafts import Draft, Origin, Passage
 from memory.write.remember import remember
 from memory.write.revise import revise
 from tests.cast import BILLING, as_if_committed, settle
-from tests.core.test_memories import EVERY_FIELD
 from tests.database import stored_anywhere
 from tests.upkeep.helpers import run, summaries_of, write_details
+from tests.write.test_memories import EVERY_FIELD
 
 COPY = "project:billing"
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")

@@ -8,7 +8,7 @@ from django.utils import timezone
 from memory.models import Memory
 from memory.search import index
 from tests.cast import settle
-from tests.recall.helpers import found, recall
+from tests.search.helpers import found, recall
 
 NOW = timezone.now()
 PLAIN = {"occurred_at": NOW - timedelta(90), "confidence": 0.6}

@@ -5,7 +5,7 @@ import pytest
 from memory.models import Edge, EdgeType
 from memory.rules import verdict
 from memory.rules.gaps import Gap
-from tests.judging.test_check import MONGO, USE_MONGO, bash, check, texts, write
+from tests.rules.test_check import MONGO, USE_MONGO, bash, check, texts, write
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from memory.search import retrievers
-from tests.recall.endpoint import EmbeddingEndpoint
+from tests.search.endpoint import EmbeddingEndpoint
 
 
 @pytest.fixture

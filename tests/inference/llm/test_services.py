@@ -10,8 +10,8 @@ from memory.inference import llm, prompts
 from memory.inference.embedder import RemoteEmbedder
 from memory.inference.llm import usage
 from teamlore.operations import model_checkup
-from tests.llm import services
-from tests.llm.services import KEY
+from tests.inference.llm import services
+from tests.inference.llm.services import KEY
 
 EMBEDDING = [
     services.Gemini,

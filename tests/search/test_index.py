@@ -12,7 +12,7 @@ from memory.models import IndexEntry
 from memory.search import embedding, index, vector_index
 from memory.upkeep import runner
 from tests.cast import BILLING, settle
-from tests.recall.helpers import TEAM_NOTES, break_column, comparable, found, recall, remember_all
+from tests.search.helpers import TEAM_NOTES, break_column, comparable, found, recall, remember_all
 from tests.upkeep.helpers import run
 
 

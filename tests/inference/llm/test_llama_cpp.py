@@ -10,7 +10,7 @@ import pytest
 from memory.inference import llm
 from memory.inference.llm import material, usage
 from memory.inference.prompts import Prompt
-from tests.llm import llama_server
+from tests.inference.llm import llama_server
 
 
 class Topic(pydantic.BaseModel):

@@ -11,7 +11,7 @@ from huggingface_hub import hf_hub_download
 from memory.inference import ModelUnavailable, default_embedder, download_models, hub, rerank
 from memory.inference.embedder import LocalEmbedder
 from tests.cast import settle
-from tests.recall.helpers import TEAM_NOTES, found, remember_all
+from tests.search.helpers import TEAM_NOTES, found, remember_all
 
 
 def hub_file(model, name):

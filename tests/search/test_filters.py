@@ -3,7 +3,7 @@
 import pytest
 
 from tests.cast import BILLING
-from tests.recall.helpers import break_column, days_ago, found
+from tests.search.helpers import break_column, days_ago, found
 
 
 @pytest.fixture(params=["small", "large", "recency"])

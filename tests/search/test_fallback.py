@@ -3,7 +3,7 @@
 import pytest
 
 from tests.cast import settle
-from tests.recall.helpers import TEAM_NOTES, break_column, recall, remember_all
+from tests.search.helpers import TEAM_NOTES, break_column, recall, remember_all
 
 
 @pytest.fixture

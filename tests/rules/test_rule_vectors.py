@@ -10,7 +10,7 @@ from memory.models import RuleVectors
 from memory.rules import vectors
 from memory.search import statement_vectors
 from tests.cast import BILLING, as_if_committed
-from tests.judging.test_check import MONGO, USE_MONGO, check
+from tests.rules.test_check import MONGO, USE_MONGO, check
 
 LONG_RULE = " ".join(f"Section {number} is about the office kitchen." for number in range(12))
 

@@ -3,7 +3,7 @@
 import pytest
 
 from memory.rules.exceptions import parted
-from tests.judging.test_check import bash, check
+from tests.rules.test_check import bash, check
 
 
 @pytest.mark.parametrize(

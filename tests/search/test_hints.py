@@ -5,7 +5,7 @@ import pytest
 from memory.models import Citation, Message
 from memory.search.hints.prompt import read_prompt
 from tests.cast import BILLING, settle
-from tests.recall.helpers import TEAM_NOTES, found, recall, remember_all
+from tests.search.helpers import TEAM_NOTES, found, recall, remember_all
 
 POSTGRES = "The ledger is stored in PostgreSQL 16."
 COMMITS = "Make one commit per issue, and never commit generated files."

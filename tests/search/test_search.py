@@ -7,7 +7,7 @@ from memory.search.meaning import meaning_of
 from memory.search.query import LONGEST_QUERY
 from memory.search.search import find
 from tests.cast import BILLING, settle
-from tests.recall.helpers import TEAM_NOTES, found, recall, remember_all
+from tests.search.helpers import TEAM_NOTES, found, recall, remember_all
 
 
 @pytest.fixture

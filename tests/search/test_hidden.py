@@ -4,7 +4,7 @@ import pytest
 
 from memory.models import Memory
 from tests.cast import BILLING, SEARCH, settle
-from tests.recall.helpers import TEAM_NOTES, comparable, found, recall, remember_all
+from tests.search.helpers import TEAM_NOTES, comparable, found, recall, remember_all
 
 QUERIES = ["Which database holds invoices today?", "Ann peanuts", "what did Mira say about refunds"]
 
