@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
-from functools import cache
 
 from django.db import InternalError, transaction
 from django.utils import timezone
@@ -14,12 +13,23 @@ from rest_framework.request import Request
 from agents.models import Token
 from lorecore import secrets
 from lorecore.errors import Unauthenticated
-from lorecore.statements import Lookup
+from lorecore.statements import array, columns, fetch, instances
 from permissions.actor import Actor
-from permissions.models import Principal
+from permissions.models import Organisation, Principal
 
 # Writing it at every request would make each read a write.
 LAST_USE_PRECISION = timedelta(minutes=1)
+TOKENS = f"""
+    SELECT found.* FROM unnest(%s::text[]) AS wanted (digest), LATERAL (
+        SELECT {columns(Token, "token")}, {columns(Principal, "holder")},
+            {columns(Organisation, "organisation")}, {columns(Principal, "person")}
+        FROM agents_token AS token
+        JOIN permissions_principal AS holder ON holder.id = token.principal_id
+        JOIN permissions_organisation AS organisation ON organisation.id = holder.organisation_id
+        JOIN permissions_principal AS person ON person.id = token.person_id
+        WHERE token.digest = wanted.digest AND token.revoked_at IS NULL OFFSET 0
+    ) AS found
+"""
 
 
 def find_token(header: str, *, schemes: tuple[str, ...] = ("bearer",)) -> Token:
@@ -35,8 +45,7 @@ def find_tokens(
 ) -> list[Token | Unauthenticated]:
     """For each header, its live token or the reason that it has none."""
     digests = [_digest_in(header, schemes) for header in headers]
-    found = _unrevoked_tokens().find(filter(None, digests)) if any(digests) else []
-    tokens = {token.digest: token for token in found}
+    tokens = _unrevoked_tokens(set(digests) - {""})
     now = timezone.now()
     outcomes = [
         _if_live(tokens.get(digest), now)
@@ -46,7 +55,7 @@ def find_tokens(
     ]
     # Reads go on while the database is read-only, as when its disk is full.
     with suppress(InternalError):
-        _note_use([each for each in outcomes if isinstance(each, Token)], now)
+        _record_use([each for each in outcomes if isinstance(each, Token)], now)
     return outcomes
 
 
@@ -67,10 +76,15 @@ def _if_live(token: Token | None, now: datetime) -> Token | Unauthenticated:
     return token
 
 
-@cache
-def _unrevoked_tokens() -> Lookup[Token]:
-    related = ("principal", "principal__organisation", "person")
-    return Lookup(Token.objects.filter(revoked_at=None), "digest", related)
+def _unrevoked_tokens(digests: set[str]) -> dict[str, Token]:
+    tokens = {}
+    for row in fetch(TOKENS, [array(digests)], prepare=True) if digests else ():
+        token, holder, organisation, person = instances(
+            row, Token, Principal, Organisation, Principal
+        )
+        token.principal, token.person, holder.organisation = holder, person, organisation
+        tokens[token.digest] = token
+    return tokens
 
 
 def actor_of(token: Token) -> Actor:
@@ -87,9 +101,9 @@ def actor_of(token: Token) -> Actor:
     )
 
 
-def _note_use(tokens: list[Token], now: datetime) -> None:
-    lately = now - LAST_USE_PRECISION
-    due = [token for token in tokens if token.last_used_at is None or token.last_used_at < lately]
+def _record_use(tokens: list[Token], now: datetime) -> None:
+    cutoff = now - LAST_USE_PRECISION
+    due = [token for token in tokens if token.last_used_at is None or token.last_used_at < cutoff]
     if not due:
         return
     # Waiting for some of these rows while holding others could deadlock with a revocation.

@@ -1,4 +1,4 @@
-"""What principals hold, read from guardian's tables.
+"""Principals' role assignments, read from guardian's tables.
 
 Guardian's own shortcuts list objects for inactive users, list everything for superusers and cache
 their answers, so they are not used for reading.
@@ -12,14 +12,14 @@ from uuid import UUID
 from django.db.models import Q
 from django.utils import timezone
 
-from lorecore.statements import array, columns_of, fetch, instance
+from lorecore.statements import array, columns, fetch, instance
 from permissions.models import Link, Principal, Scope
 from permissions.roles import HIGHEST_AGENT_ROLE, Role
 
-SCOPE_COLUMNS = ", ".join(f'scope."{name}"' for name in columns_of(Scope))
 ROLES_QUERY = f"""
     SELECT held.holder_id, held.delegated, permission.codename,
-           EXISTS (SELECT FROM permissions_link WHERE target_id = scope.id), {SCOPE_COLUMNS}
+           EXISTS (SELECT FROM permissions_link WHERE target_id = scope.id),
+           scope.id, {columns(Scope, "scope")}
     FROM (
         SELECT user_id AS holder_id, content_object_id, permission_id, delegated
         FROM permissions_scopeprincipalgrant WHERE user_id = ANY(%(holders)s)
@@ -44,7 +44,7 @@ class RoleAssignments:
     links: list[Link] = field(default_factory=list)
 
 
-class HeldRows:
+class GrantRows:
     """The rows that a query gives for `%(holders)s`. Each begins with `holder_id, delegated`."""
 
     def __init__(self, query: str, principals: Iterable[Principal]) -> None:
@@ -54,8 +54,8 @@ class HeldRows:
         for row in self.all:
             self._by_holder[row[0]].append(row)
 
-    def bearing_on(self, principal: Principal) -> list[tuple]:
-        """A delegated role depends on the owner's, so those come last."""
+    def for_principal(self, principal: Principal) -> list[tuple]:
+        """A principal's rows and its owner's. Delegated roles depend on others, so come last."""
         rows = [row for holder in holders_for(principal) for row in self._by_holder[holder]]
         return sorted(rows, key=lambda row: row[1])
 
@@ -66,17 +66,18 @@ def holders_for(principal: Principal) -> list[UUID]:
 
 
 def of_each(principals: Sequence[Principal]) -> list[RoleAssignments]:
-    """With the same queries for one principal as for hundreds."""
-    rows = HeldRows(ROLES_QUERY, principals)
-    link_targets = {instance(Scope, columns).id for _, _, _, linked, *columns in rows.all if linked}
+    """Each principal's assignments, in a fixed number of queries."""
+    rows = GrantRows(ROLES_QUERY, principals)
+    link_targets = {scope_id for _, _, _, linked, scope_id, *_ in rows.all if linked}
     links = live_links(link_targets) if link_targets else []
-    return [_held(each, rows.bearing_on(each), links) for each in principals]
+    return [_assignments(each, rows.for_principal(each), links) for each in principals]
 
 
-def _held(principal: Principal, rows: list[tuple], links: list[Link]) -> RoleAssignments:
+def _assignments(principal: Principal, rows: list[tuple], links: list[Link]) -> RoleAssignments:
     assignments = RoleAssignments()
-    for holder_id, delegated, codename, _, *columns in rows:
-        scope, role = instance(Scope, columns), Role.named(codename)
+    for holder_id, delegated, codename, _, scope_id, *values in rows:
+        scope = assignments.scopes.get(scope_id) or instance(Scope, values)
+        role = Role.named(codename)
         if delegated and principal.owner_id:
             role = min(role, assignments.roles[principal.owner_id].get(scope.id, Role.NONE))
         if holder_id == principal.id and not principal.is_person:

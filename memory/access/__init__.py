@@ -3,6 +3,7 @@
 from memory.access.events import events
 from memory.access.filters import MemoryFilter, filtered
 from memory.access.following import EventRule, Follower, next_events
+from memory.access.lookups import memories_by_id, messages_by_id
 from memory.access.readers import Reader, readers
 from memory.access.records import (
     conversation_filter,
@@ -12,10 +13,8 @@ from memory.access.records import (
     get_document,
     get_memory,
     memories,
-    memories_by_id,
     memory_filter,
     messages,
-    messages_by_id,
     require_own_subject,
     require_role,
     revisions,

@@ -1,14 +1,11 @@
 """The memories, conversations and documents that an actor sees."""
 
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from typing import Any
+from collections.abc import Sequence
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from lorecore.errors import Forbidden, NotFound
-from lorecore.statements import Lookup
 from memory.access.rights import effective_permissions, role_on
 from memory.access.scopes import ScopeFilter
 from memory.kinds import RULES, Kind
@@ -69,15 +66,20 @@ def _subject_filter(
     named = [actor.subject] if actor.subject else sorted(actor.other_subjects)
     if not (named or actor.every_subject):
         return Q() if actor.system else general
-    homes = [
+    subject_scopes = [
         key
         for key in _scope_ids(actor, scope_filter)
         if not scope_filter or key not in scope_filter.surroundings
     ]
-    theirs = where(subject__in=named, scope_id__in=homes)
+    theirs = where(subject__in=named, scope_id__in=subject_scopes)
     if actor.every_subject:
-        managed = [key for key in homes if actor.roles[key] == Role.ADMIN]
-        return general | theirs | where(scope_id__in=managed) | where(scope_id__in=homes) & is_own
+        managed = [key for key in subject_scopes if actor.roles[key] == Role.ADMIN]
+        return (
+            general
+            | theirs
+            | where(scope_id__in=managed)
+            | where(scope_id__in=subject_scopes) & is_own
+        )
     if actor.limits.subject:
         # Such a token may be in an end user's hands, so its issuer's private records stay out.
         personal = [scope.id for scope in actor.scopes if scope.kind == ScopeKind.PERSON]
@@ -85,7 +87,7 @@ def _subject_filter(
     elif actor.subject and not actor.system:
         # What is private may be another end user's, sent with no subject. Rules still hold.
         general &= is_open | is_rule if is_rule else is_open
-    # The first condition says nothing new, but it is the one that an index can serve.
+    # The first condition is redundant, but lets Postgres use an index.
     return where(subject__in=["", *named]) & (general | theirs)
 
 
@@ -95,18 +97,20 @@ def _written_by(actor: Actor) -> Q:
 
 
 def _by_rights(actor: Actor, scope_filter: ScopeFilter | None, id_field: str) -> Q:
-    seen = effective_permissions(actor)
+    permissions = effective_permissions(actor)
     scope_ids = _scope_ids(actor, scope_filter)
     visible = Q(scope_id__in=scope_ids)
     if actor.system:
         return visible
     visible &= Q(restricted=False) | _private_summaries(actor)
-    if seen.granted:
-        granted = Q(**{f"{id_field}__in": list(seen.granted)})
+    if permissions.granted:
+        granted = Q(**{f"{id_field}__in": list(permissions.granted)})
         visible |= (
             granted if scope_filter is None else granted & Q(scope_id__in=scope_filter.scope_ids)
         )
-    for source_id, kinds in (seen.linked if scope_filter is None else scope_filter.linked).items():
+    for source_id, kinds in (
+        permissions.linked if scope_filter is None else scope_filter.linked
+    ).items():
         visible |= Q(
             scope_id=source_id, kind__in=sorted(kinds), status=Status.ACTIVE, restricted=False
         )
@@ -114,7 +118,7 @@ def _by_rights(actor: Actor, scope_filter: ScopeFilter | None, id_field: str) ->
 
 
 def _private_summaries(actor: Actor) -> Q:
-    """What a job made for one person follows the rule for their private conversations.
+    """A summary that a job made for one person follows the rule for their private conversations.
 
     It is restricted and holds no grants: `acting_for` is the person, and `author` is the agent
     whose own conversation it was, if any. Grants would outlast a role, and pile up by the thousand.
@@ -152,19 +156,6 @@ def memories(actor: Actor, scope_filter: ScopeFilter | None = None) -> QuerySet[
     return Memory.objects.filter(memory_filter(actor, scope_filter))
 
 
-def memories_by_id(
-    actor: Actor, scope_filter: ScopeFilter | None, ids: Iterable[UUID]
-) -> list[Memory]:
-    """Those of `memories` that have these ids, each with its scope."""
-    return _lookup(Memory, memory_filter(actor, scope_filter), "scope").find(ids)
-
-
-@lru_cache(maxsize=512)
-def _lookup(model: Any, rule: Q, related: str) -> Lookup:
-    """Cached by the rule's own value, so a change of rights is a different key."""
-    return Lookup(model.objects.filter(rule), "id", [related])
-
-
 def get_memory(actor: Actor, memory_id: UUID | str, *, need: Role = Role.READER) -> Memory:
     found = memories(actor).select_related("scope").filter(id__in=as_ids(memory_id))
     memory = one(found, "such memory")
@@ -187,8 +178,8 @@ def require_own_subject(actor: Actor, record: Memory | Conversation | Document) 
 
 
 def revisions(actor: Actor, memory: Memory) -> QuerySet[Revision]:
-    seen = effective_permissions(actor)
-    if memory.scope_id not in seen.roles and memory.id not in seen.granted:
+    permissions = effective_permissions(actor)
+    if memory.scope_id not in permissions.roles and memory.id not in permissions.granted:
         raise Forbidden("A linked memory's history stays in its own project.")
     return revisions_of(actor, [memory])
 
@@ -197,9 +188,9 @@ def revisions_of(actor: Actor, memories: Sequence[Memory]) -> QuerySet[Revision]
     """History does not cross a link, and what was restricted then stays so."""
     if actor.system:
         return Revision.objects.filter(memory__in=memories)
-    seen = effective_permissions(actor)
-    shown = [one for one in memories if one.restricted or one.id in seen.granted]
-    local = [one for one in memories if one.scope_id in seen.roles]
+    permissions = effective_permissions(actor)
+    shown = [one for one in memories if one.restricted or one.id in permissions.granted]
+    local = [one for one in memories if one.scope_id in permissions.roles]
     was_open = ~Q(snapshot__contains={"restricted": True})
     visible = Q(memory__in=[*shown, *local]) & was_open
     if holder := actor.person or actor.principal:
@@ -214,7 +205,7 @@ def revisions_of(actor: Actor, memories: Sequence[Memory]) -> QuerySet[Revision]
         )
         visible |= Q(memory__in=shown) & (Q(author=holder) | Q(~Exists(opened_first)))
     if actor.is_person and not actor.subject:
-        # Their grant ended when it was opened.
+        # An author's grant ends when the memory is opened, but they still see what they wrote.
         visible |= Q(memory__in=local) & (Q(author=actor.principal) | Q(acting_for=actor.principal))
     return Revision.objects.filter(visible)
 
@@ -246,7 +237,7 @@ def same_audience(actor: Actor, memory: Memory) -> QuerySet[Memory]:
 
 
 def _same_labels(memory: Memory) -> list[dict[str, str]]:
-    """The label that repeats a subject's id sets nothing apart."""
+    """Labels count as equal with or without the one that repeats the subject's id."""
     if not memory.subject:
         return [memory.labels]
     labelled = {SUBJECT_LABEL: memory.subject, **memory.labels}
@@ -311,17 +302,10 @@ def get_conversation(actor: Actor, key_or_id: UUID | str, *, erased: bool = Fals
 
 
 def messages(actor: Actor, scope_filter: ScopeFilter | None = None) -> QuerySet[Message]:
-    return Message.objects.filter(_message_filter(actor, scope_filter))
+    return Message.objects.filter(message_filter(actor, scope_filter))
 
 
-def messages_by_id(
-    actor: Actor, scope_filter: ScopeFilter | None, ids: Iterable[UUID]
-) -> list[Message]:
-    """Those of `messages` that have these ids, each with its conversation."""
-    return _lookup(Message, _message_filter(actor, scope_filter), "conversation").find(ids)
-
-
-def _message_filter(actor: Actor, scope_filter: ScopeFilter | None) -> Q:
+def message_filter(actor: Actor, scope_filter: ScopeFilter | None) -> Q:
     return conversation_filter(actor, scope_filter, prefix="conversation__") & Q(erased=False)
 
 

@@ -1,4 +1,4 @@
-"""An actor's rights over memories, reduced to three plain tables that filters are made from."""
+"""An actor's effective permissions on memories, from which the gate's filters are built."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -10,7 +10,7 @@ from memory.kinds import LINKABLE
 from memory.models import Memory, Status
 from permissions import assignments
 from permissions.actor import Actor
-from permissions.assignments import HeldRows
+from permissions.assignments import GrantRows
 from permissions.models import Link, Principal
 from permissions.roles import HIGHEST_AGENT_ROLE, Role
 
@@ -32,7 +32,7 @@ GRANTS_QUERY = """
 
 
 class Target(NamedTuple):
-    """As much of a memory as decides who sees it."""
+    """The columns of a memory that decide who sees it."""
 
     id: UUID
     scope_id: UUID
@@ -43,9 +43,9 @@ class Target(NamedTuple):
 
 @dataclass
 class EffectivePermissions:
-    # The role on each scope. It reaches the scope's open memories.
+    # The role on each scope. It applies to the scope's open memories.
     roles: dict[UUID, Role]
-    # The kinds that links bring in from each other scope. They reach its open, active memories.
+    # The kinds that links bring in from each other scope. Only its open, active memories count.
     linked: dict[UUID, frozenset[str]] = field(default_factory=dict)
     # The role on single memories.
     granted: dict[UUID, Role] = field(default_factory=dict)
@@ -66,18 +66,18 @@ class EffectivePermissions:
 
 def effective_permissions(actor: Actor) -> EffectivePermissions:
     if "permissions" not in actor.cache:
-        actor.cache["permissions"] = _work_out(actor)
+        actor.cache["permissions"] = _compute(actor)
     return actor.cache["permissions"]
 
 
-def read_rights(actors: Sequence[Actor]) -> None:
-    """Read now, and together, what each of these would read for itself on first use."""
+def preload_permissions(actors: Sequence[Actor]) -> None:
+    """Load many actors' permissions in a fixed number of queries."""
     principals = {actor: actor.principal for actor in actors if actor.principal}
     held = assignments.of_each(list(principals.values()))
-    grants = HeldRows(GRANTS_QUERY, principals.values())
+    grants = GrantRows(GRANTS_QUERY, principals.values())
     for actor, own in zip(principals, held, strict=True):
         actor.assignments = own
-        actor.cache["permissions"] = _work_out(actor, grants)
+        actor.cache["permissions"] = _compute(actor, grants)
 
 
 def role_on(actor: Actor, memory: Memory) -> Role:
@@ -87,11 +87,11 @@ def role_on(actor: Actor, memory: Memory) -> Role:
         return Role.READER
     if actor.system and memory.scope_id in actor.roles:
         return Role.ADMIN
-    seen = effective_permissions(actor)
-    if memory.restricted and memory.id not in seen.granted:
+    permissions = effective_permissions(actor)
+    if memory.restricted and memory.id not in permissions.granted:
         # Only a private digest comes through without a grant.
-        return seen.roles.get(memory.scope_id, Role.NONE)
-    return seen.role_on(memory)
+        return permissions.roles.get(memory.scope_id, Role.NONE)
+    return permissions.role_on(memory)
 
 
 def kinds_linked_into(scope_ids: Collection[UUID], links: Iterable[Link]) -> dict[UUID, frozenset]:
@@ -104,15 +104,15 @@ def kinds_linked_into(scope_ids: Collection[UUID], links: Iterable[Link]) -> dic
     return carried
 
 
-def _work_out(actor: Actor, grants: HeldRows | None = None) -> EffectivePermissions:
+def _compute(actor: Actor, grants: GrantRows | None = None) -> EffectivePermissions:
     if actor.principal is None:
         return EffectivePermissions(
             actor.roles, kinds_linked_into(actor.roles, actor.assignments.links)
         )
-    grants = grants or HeldRows(GRANTS_QUERY, [actor.principal])
-    alone, targets = _sights_alone(actor, actor.principal, grants)
+    grants = grants or GrantRows(GRANTS_QUERY, [actor.principal])
+    individual, targets = _individual_permissions(actor, actor.principal, grants)
     # An agent that acts for a person may do what both may do, memory by memory.
-    parties = [alone[party.id] for party in (actor.principal, actor.acting_for) if party]
+    parties = [individual[party.id] for party in (actor.principal, actor.acting_for) if party]
     result = EffectivePermissions(actor.roles, _linked_for_all(actor, parties))
     ceiling = actor.limits.role if actor.is_person else min(actor.limits.role, HIGHEST_AGENT_ROLE)
     own_scope_ids = {scope.id for scope in (actor.own_scope, actor.person_scope) if scope}
@@ -127,26 +127,26 @@ def _work_out(actor: Actor, grants: HeldRows | None = None) -> EffectivePermissi
     return result
 
 
-def _sights_alone(
-    actor: Actor, principal: Principal, grants: HeldRows
+def _individual_permissions(
+    actor: Actor, principal: Principal, grants: GrantRows
 ) -> tuple[dict[UUID, EffectivePermissions], set[Target]]:
-    """What the principal, and an agent's owner, would each see with no token in the way."""
-    alone: dict[UUID, EffectivePermissions] = defaultdict(lambda: EffectivePermissions({}))
+    """What the principal, and an agent's owner, may each do before a token's limits apply."""
+    individual: dict[UUID, EffectivePermissions] = defaultdict(lambda: EffectivePermissions({}))
     for holder in assignments.holders_for(principal):
         roles = actor.assignments.roles[holder]
-        alone[holder] = EffectivePermissions(
+        individual[holder] = EffectivePermissions(
             roles, kinds_linked_into(roles, actor.assignments.links)
         )
     targets = set()
-    for holder, delegated, codename, *columns in grants.bearing_on(principal):
+    for holder, delegated, codename, *columns in grants.for_principal(principal):
         target = Target(*columns)
         role = Role.named(codename)
         if delegated and principal.owner_id:
-            role = min(role, alone[principal.owner_id].role_on(target))
-        if role > alone[holder].granted.get(target.id, Role.NONE):
-            alone[holder].granted[target.id] = role
+            role = min(role, individual[principal.owner_id].role_on(target))
+        if role > individual[holder].granted.get(target.id, Role.NONE):
+            individual[holder].granted[target.id] = role
             targets.add(target)
-    return alone, targets
+    return individual, targets
 
 
 def _linked_for_all(

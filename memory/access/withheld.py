@@ -1,6 +1,6 @@
-"""A verdict on a memory also holds for the passages of messages that it was taken from.
+"""When a memory is restricted, erased or no longer holds, the passages that it cites are hidden.
 
-It is worked out from citations on each read, so restoring or opening the memory undoes it.
+This is computed from citations on each read, so restoring or opening the memory undoes it.
 """
 
 from collections import defaultdict
@@ -17,8 +17,9 @@ from permissions.actor import Actor
 # A shorter passage, such as "No.", may mean something else where it comes again.
 SHORTEST_REPEAT = 12
 
-# Fading is no verdict, and nor is being reworded by a memory that quotes the same passage. Nor is
-# it one when capture thinks better of a note, or keeps one as private as its conversation.
+# A passage is not hidden if its memory was only archived by a job, was reworded by a memory that
+# cites the same passage, was withdrawn by capture itself, or is as private as its conversation.
+# The query gives offsets for messages that have passed the gate, and no text.
 WITHHELD = """
     SELECT cited.message_id, cited.start, cited."end", memory.id, memory.restricted
     FROM unnest(%s::uuid[]) AS wanted (id),
@@ -96,21 +97,21 @@ def as_searched(messages: Iterable[Message]) -> list[Message]:
 
 
 def masked(text: str, spans: Sequence[Span]) -> str:
-    """As long as before, so that other citations still point to their words."""
+    """Black out the spans. The length is kept, so that other citations' offsets stay right."""
     return "".join(
         "█" * len(piece) if span else piece for piece, span in _pieces(text, spans, len(text))
     )
 
 
 def blanked(text: str, spans: Sequence[Span]) -> str:
-    """As long as before, or empty if no word is left."""
+    """Replace the spans with spaces. Gives an empty text if no word is left."""
     pieces = _pieces(text, spans, len(text))
     rest = "".join("\n".ljust(len(piece)) if span else piece for piece, span in pieces)
     return rest if any(map(str.isalnum, rest)) else ""
 
 
 def marked(text: str, spans: Sequence[Span], until: int | None = None) -> str:
-    """As an agent is given it. With `until`, only what the text's start up to there becomes."""
+    """Replace each span with a notice, for an agent. `until` cuts the original text first."""
     return "".join(
         piece if span is None else "[restricted]" if span.restricted else "[no longer holds]"
         for piece, span in _pieces(text, spans, len(text) if until is None else until)

@@ -1,4 +1,4 @@
-"""The gate's compiled look-ups give what its querysets give."""
+"""The gate's hand-written look-ups give what its querysets give."""
 
 from django.forms.models import model_to_dict
 

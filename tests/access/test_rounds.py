@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from agents.sockets import load_actors
 from lorecore.errors import Unauthenticated
-from memory.access import following
+from memory.access import sql
 from memory.api import rounds
 from permissions.roles import Role
 from tests.cast import BILLING, SEARCH
@@ -40,10 +40,10 @@ def objects(events):
 
 
 @pytest.mark.parametrize("most_events", [20, rounds.MOST_EVENTS])
-@pytest.mark.parametrize("most_values", [0, following.MOST_VALUES])
+@pytest.mark.parametrize("most_values", [0, sql.MOST_COLUMNS])
 def test_each_hears_what_it_would_poll(cast, monkeypatch, most_events, most_values):
     monkeypatch.setattr(rounds, "MOST_EVENTS", most_events)
-    monkeypatch.setattr(following, "MOST_VALUES", most_values)
+    monkeypatch.setattr(sql, "MOST_COLUMNS", most_values)
     callers = [cast.ada, cast.bob, cast.cleo, cast.dan, cast.eve, cast.triage, cast.helper]
     callers += [cast.ada.with_token(scopes=["org"]), cast.person("fay", Role.READER)]
     cast.ada.remember("Invoices go out on Fridays")

@@ -1,6 +1,6 @@
 from django.db import connection
 
-from lorecore.statements import Lookup, array, fetch
+from lorecore.statements import array, columns, fetch, instance
 from memory.models import Memory
 
 AWKWARD = ["", "NULL", 'a "quote"', "back\\slash", "{braces}, and a comma", "100%s", "it's"]
@@ -27,10 +27,10 @@ def test_any_other_is_planned_for_its_values(db):
     assert "'a value'" in fetch("SELECT current_query(), %s::text", ["a value"])[0][0]
 
 
-def test_a_row_from_a_lookup_is_as_the_orm_would_give_it(cast):
+def test_an_instance_from_a_row_is_as_the_orm_would_give_it(cast):
     stored = Memory.objects.get(id=cast.ada.remember("We ship", metadata={"a": 1})["id"])
-    [found] = Lookup(Memory.objects.all(), "id", ["scope"]).find([stored.id])
-    assert found.scope == cast.billing
+    [row] = fetch(f"SELECT {columns(Memory, 'memory')} FROM memory_memory AS memory")
+    found = instance(Memory, row)
     assert vars(found) | {"_state": None} == vars(stored) | {"_state": None}
     found.save()
     assert Memory.objects.count() == 1
