@@ -12,7 +12,6 @@ from memory.write import handover
 from permissions import assignments, directory, events, grants, people
 from permissions.actor import Actor
 from permissions.models import (
-    Event,
     Principal,
     Scope,
     ScopeKind,
@@ -157,7 +156,6 @@ def _leave_scope_behind(agent: Principal) -> None:
 def _check_may_resume(actor: Actor, agent: Principal) -> None:
     if actor.is_org_admin:
         return
-    log = Event.objects.filter(organisation=actor.organisation, type="agent.suspended")
-    last = log.filter(object_id=agent.id).order_by("at").last()
+    last = events.latest_about(agent, "agent.suspended")
     if last and last.author != actor.principal:
         raise Forbidden("An admin suspended this agent, so only an admin may resume it.")

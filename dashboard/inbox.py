@@ -32,15 +32,12 @@ def proposals(actor: Actor) -> QuerySet[Memory]:
 
 
 def conflicts(actor: Actor) -> QuerySet[Edge]:
-    active, writable = (
-        access.memories(actor).filter(status=Status.ACTIVE),
-        _scopes(actor, Role.WRITER),
-    )
-    return Edge.objects.filter(
+    writable = _scopes(actor, Role.WRITER)
+    return access.edges(actor).filter(
         Q(source__scope__in=writable) | Q(target__scope__in=writable),
         type=EdgeType.CONTRADICTS,
-        source__in=active,
-        target__in=active,
+        source__status=Status.ACTIVE,
+        target__status=Status.ACTIVE,
     )
 
 

@@ -16,9 +16,9 @@ from django.views.decorators.http import require_POST
 from requests import RequestException
 
 from dashboard import sign_in
-from permissions import one_time_links, people
+from permissions import events, one_time_links, people
 from permissions.actor import Actor
-from permissions.models import Event, Principal
+from permissions.models import Principal
 
 PROVIDER = "sso"
 UNREACHABLE = "The identity provider did not answer. Try again, or use your password."
@@ -112,13 +112,8 @@ def _connect(identity: SocialAccount, person: Principal) -> None:
 
 def _still_holds(identity: SocialAccount) -> bool:
     """A reset ends every way in, since whoever had the account may have connected this one."""
-    resets = Event.objects.filter(
-        organisation=identity.user.organisation_id,
-        type="person.password_reset",
-        object_id=identity.user_id,
-        at__gt=identity.date_joined,
-    )
-    return identity.user.is_active and not resets.exists()
+    reset = events.latest_about(identity.user, "person.password_reset")
+    return identity.user.is_active and not (reset and reset.at > identity.date_joined)
 
 
 def _require_configured() -> None:

@@ -14,7 +14,6 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Left
 
 from federation import findings, judging, links, neighbours
-from federation.findings import Finding
 from federation.models import MARK_LENGTH, Pair, Scan, Verdict, mark_of
 from federation.promotions import promotable
 from memory import access
@@ -23,6 +22,7 @@ from memory.models.memories import in_force
 from memory.search import index
 from memory.upkeep.run import Run
 from memory.write import locks
+from memory.write.link_edges import Finding
 from permissions.actor import Actor
 from permissions.models import Link, Scope, ScopeKind
 
@@ -57,13 +57,13 @@ def work(run: Run) -> Iterator[None]:
         return
     touching = Q(source=run.scope) | Q(target=run.scope)
     accepted = Link.objects.filter(touching, links.standing(), accepted_at__isnull=False)
-    live = list(accepted.select_related("target__organisation").order_by("id"))
+    live = list(accepted.select_related("source", "target__organisation").order_by("id"))
     stages = [*(stage for link in live for stage in _across(link)), _recurrence(run)]
     if not run.cursor:
         _wait_for_vectors(stages)
         if not run.dry_run:
-            ends = {end for link in live for end in (link.source_id, link.target_id)}
-            findings.tidy([run.scope.id, *ends])
+            ends = {end for link in live for end in (link.source, link.target)}
+            findings.delete_stale({run.scope, *ends})
     for stage in stages:
         yield from _scan(run, stage)
     if _without_vectors(stages[-1].memories).exists():
@@ -163,14 +163,14 @@ def _compare(run: Run, link: Link | None, memories: list[Memory], couples: list[
             for couple, pair in judged
             if pair.verdict != Verdict.NEITHER and not pair.drawn
         ]
-        for finding in findings.draw(link, new) if new and not run.dry_run else new:
+        for finding in findings.record(link, new) if new and not run.dry_run else new:
             run.mention_pairs(HEADINGS[finding.verdict], [(finding.local, finding.linked)])
 
 
 def _store(link: Link | None, memories: list[Memory], pairs: list[Pair]) -> None:
     if new := [pair for pair in pairs if pair.pk is None]:
         # An edit since the run began would leave an old verdict in a new one's place.
-        findings.forget_outdated(Q(first__in=[pair.first_id for pair in new]))
+        findings.delete_outdated_pairs(Q(first__in=[pair.first_id for pair in new]))
         Pair.objects.bulk_create(new, ignore_conflicts=True)
     Scan.objects.filter(link=link, memory__in=memories).delete()
     scans = [Scan(link=link, memory=memory, mark=mark_of(memory)) for memory in memories]

@@ -1,5 +1,6 @@
 """Copying a project's memory to a wider scope. The project releases it, and the target accepts."""
 
+from contextlib import suppress
 from uuid import UUID
 
 from django.db import transaction
@@ -142,6 +143,18 @@ def accept(*, actor: Actor, promotion_id: UUID | str, version: int | None = None
         promotion.copy = lifecycle.approve(
             actor=actor, memory_id=promotion.copy.id, version=version
         )
+    return promotion
+
+
+@transaction.atomic
+def promote(*, actor: Actor, memory_id: UUID | str, target: str, version: int | None) -> Promotion:
+    """Request a promotion, then release and accept it as far as the actor's roles allow."""
+    promotion = request(actor=actor, memory_id=memory_id, target=target)
+    # Read it again, now that the request holds the scope's lock.
+    require_version(access.get_memory(actor, memory_id), version)
+    with suppress(Forbidden):
+        promotion = release(actor=actor, promotion_id=promotion.id)
+        promotion = accept(actor=actor, promotion_id=promotion.id)
     return promotion
 
 

@@ -10,6 +10,7 @@ from django.db import transaction
 from lorecore import wakeups
 from permissions.actor import Actor
 from permissions.models import Event, Principal, Scope, Subject
+from permissions.names import as_ids
 
 
 def record(actor: Actor, type: str, subject: Subject, rows: Sequence[Any], **detail: Any) -> None:
@@ -50,6 +51,18 @@ def resync(actor: Actor, principals: Iterable[Principal]) -> None:
 def resync_scope(actor: Actor, scope: Scope) -> None:
     """Tell a scope's readers that what they see in it changed in a way no other event shows."""
     _store(actor, [Event(type="resync", subject=Subject.SCOPE, scope=scope)])
+
+
+def latest_about(member: Principal, type: str) -> Event | None:
+    """For rules that depend on an account's history. Do not show it: it has not passed the gate."""
+    log = Event.objects.filter(organisation=member.organisation_id, type=type, object_id=member.id)
+    return log.order_by("at").last()
+
+
+def sequence_of(actor: Actor, event_id: str) -> int | None:
+    """A cursor's place in the log. It stays valid even if its event has become hidden since."""
+    log = Event.objects.filter(organisation=actor.organisation, id__in=as_ids(event_id))
+    return log.values_list("sequence", flat=True).first()
 
 
 def _store(actor: Actor, events: list[Event]) -> None:

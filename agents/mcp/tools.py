@@ -6,11 +6,10 @@ from typing import Any
 
 from memory.api.endpoints import Data
 from memory.api.inputs import Input, Name, SubjectInput
-from memory.api.memory_inputs import FeedbackInput, MemoryInput, RevisionInput
-from memory.api.presenters import present_memory
+from memory.api.memory_inputs import FeedbackInput, MemoryInput, RevisionInput, SeenInput
+from memory.api.presenters import present_memory, present_written
 from memory.api.routes.check import CheckInput, answer_check
 from memory.api.routes.context import ContextInput, answer_context
-from memory.api.routes.memories import SeenInput, present_written
 from memory.api.routes.recall import RecallInput, answer_recall
 from memory.models import Memory
 from memory.write import feedback, lifecycle

@@ -90,6 +90,7 @@ def _conversations(actor: Actor, scope: Scope, selection: Q) -> QuerySet[Convers
 
 
 def _erase_passages(actor: Actor, memories: QuerySet[Memory]) -> None:
-    """Only of what this door's own conversations yielded. A team's chats are not its to change."""
-    from_here = memories.filter(citations__message__conversation__stamp__has_key="labels")
-    erase.blank_passages(actor, list(from_here.distinct()))
+    """Only in conversations that came through the Mem0 API, whichever token sent them."""
+    system = Actor.for_job("erase", store.scope_of(actor), system=True)
+    cited = access.citations(system).filter(message__conversation__stamp__has_key="labels")
+    erase.blank_passages(actor, list(memories.filter(id__in=cited.values("memory"))))

@@ -6,8 +6,7 @@ from typing import Any
 from rest_framework import serializers
 
 from lorecore import limits
-from memory.api.inputs import Choice, Input, Many, Moment, Name, Text, Until
-from memory.api.routes.conversations import MessageId
+from memory.api.inputs import Choice, ExternalId, Input, Many, Moment, Name, Text, Until
 from memory.models import MessageRole
 
 OPTIONAL: dict[str, Any] = {"required": False}
@@ -43,10 +42,10 @@ class Timestamp(Moment):
 
 
 class Labelled(Mem0Input):
-    user_id = MessageId(**OPTIONAL, max_length=limits.NAME)
-    agent_id = MessageId(**OPTIONAL, max_length=limits.NAME)
-    app_id = MessageId(**OPTIONAL, max_length=limits.NAME)
-    run_id = MessageId(**OPTIONAL, max_length=limits.NAME)
+    user_id = ExternalId(**OPTIONAL, max_length=limits.NAME)
+    agent_id = ExternalId(**OPTIONAL, max_length=limits.NAME)
+    app_id = ExternalId(**OPTIONAL, max_length=limits.NAME)
+    run_id = ExternalId(**OPTIONAL, max_length=limits.NAME)
     filters = serializers.JSONField(**OPTIONAL)
 
 

@@ -22,7 +22,6 @@ from dashboard.forms import (
     slug_from,
 )
 from dashboard.pages import Context, Outcome, Page, action
-from dashboard.roster import Roster
 from lorecore import limits
 from lorecore.errors import Forbidden, Problem
 from memory import access
@@ -31,6 +30,7 @@ from permissions import directory
 from permissions.actor import Actor
 from permissions.models import Principal
 from permissions.roles import Role
+from permissions.roster import Roster
 
 RECENT_EVENTS = 10
 PREVIEWED = 25

@@ -21,7 +21,7 @@ from dashboard.views.memories import RELATED
 from lorecore.errors import Conflict, Forbidden
 from memory import access
 from memory.access import MemoryFilter
-from memory.models import Edge, EdgeType, Status
+from memory.models import EdgeType, Status
 from memory.write.erasure import by_filter, by_person, by_value, erase
 from memory.write.erasure.plan import Erased
 from permissions import directory
@@ -174,14 +174,12 @@ class EraseMemory(Page):
             raise Forbidden(f"Erasing needs the admin role on {self.memory.scope}.")
 
     def context(self) -> Context:
-        drawn = Edge.objects.filter(type=EdgeType.DERIVED_FROM, target=self.memory).values("source")
-        derived = access.memories(self.actor).filter(id__in=drawn).exclude(status=Status.ERASED)
+        edges = access.edges(self.actor).filter(type=EdgeType.DERIVED_FROM, target=self.memory)
+        derived = access.memories(self.actor).filter(id__in=edges.values("source"))
         return {
             "memory": self.memory,
-            "derived": derived.select_related(*RELATED),
-            "passages": self.memory.citations.filter(
-                message__in=access.messages(self.actor)
-            ).count(),
+            "derived": derived.exclude(status=Status.ERASED).select_related(*RELATED),
+            "passages": access.citations(self.actor).filter(memory=self.memory).count(),
         }
 
     @action(VersionForm)

@@ -15,7 +15,6 @@ from dashboard.forms import (
     member_choices,
 )
 from dashboard.pages import Context, Outcome, Page, action
-from dashboard.roster import Roster
 from dashboard.views.home import POLICIES
 from dashboard.views.scopes import ScopePage
 from lorecore import limits
@@ -24,6 +23,7 @@ from permissions import directory, grants, projects, versions
 from permissions.actor import Actor
 from permissions.models import ScopeKind, Team
 from permissions.roles import Role
+from permissions.roster import Roster
 
 LONGEST_RETENTION_DAYS = 36_500
 SHARES_SHOWN = 100

@@ -9,7 +9,6 @@ from django.utils import timezone
 from django.utils.html import escape
 
 from dashboard import diffs, preferences
-from dashboard.decisions import promote
 from dashboard.forms import (
     Form,
     Hidden,
@@ -33,7 +32,7 @@ from memory import access, freshness
 from memory.access import withheld
 from memory.context.skills import track_records
 from memory.kinds import RESOLVABLE, Kind
-from memory.models import Citation, Edge, EdgeType, Memory, Revision, Signal, Status
+from memory.models import Citation, EdgeType, Memory, Revision, Signal, Status
 from memory.write import feedback, lifecycle, sharing, supersession
 from memory.write.reconcile.links import unlink
 from memory.write.revise import revise
@@ -53,6 +52,14 @@ TIES: dict[str, tuple[str, str]] = {
     EdgeType.CAUSED_BY: ("Caused by", "Led to"),
     EdgeType.DERIVED_FROM: ("Drawn from", "Summed up in"),
     EdgeType.RESTATES: ("Says the same as", "Says the same as"),
+}
+
+
+PROMOTION_MESSAGES = {
+    "requested": "Asked. It waits for an admin of the project.",
+    "released": "Released. It waits for a writer of the organisation.",
+    "promoted": "Promoted.",
+    "declined": "This promotion was declined.",
 }
 
 
@@ -222,7 +229,8 @@ class MemoryPage(MemoryActions):
 
     @action(PromoteForm)
     def promote(self, target: str, version: int | None) -> Outcome:
-        return promote(self.actor, self.memory.id, target, version)
+        promotion = promotions.promote(**self.this, target=target, version=version)
+        return PROMOTION_MESSAGES[promotions.state(promotion)]
 
     @action(MaybeSeen)
     def decline(self, version: int | None) -> Outcome:
@@ -251,7 +259,7 @@ class MemoryPage(MemoryActions):
         return self.done("No longer shared.", to="" if still_seen else "home")
 
     def _quotes(self) -> list[Quote]:
-        cited = self.memory.citations.filter(message__in=access.messages(self.actor))
+        cited = access.citations(self.actor).filter(memory=self.memory)
         citations = list(cited.select_related("message__conversation").order_by("id")[:MOST_TIES])
         messages = withheld.as_transcript(self.actor, [citation.message for citation in citations])
         quotes = []
@@ -263,10 +271,8 @@ class MemoryPage(MemoryActions):
         return quotes
 
     def _ties(self) -> Context:
-        memory, visible = self.memory, access.memories(self.actor)
-        edges = Edge.objects.filter(
-            Q(source=memory, target__in=visible) | Q(target=memory, source__in=visible)
-        )
+        memory = self.memory
+        edges = access.edges(self.actor).filter(Q(source=memory) | Q(target=memory))
         ends = [f"{end}__{name}" for end in ("source", "target") for name in RELATED]
         ties: dict[str, list[Memory]] = {}
         for edge in edges.select_related(*ends).order_by("id")[:MOST_TIES]:

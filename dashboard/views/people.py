@@ -9,7 +9,6 @@ from django.urls import reverse
 from agents import accounts, tokens
 from dashboard.forms import Form, Line, Versioned, member_choices, person_choices, slug_from
 from dashboard.pages import Context, Outcome, Page, action
-from dashboard.roster import Roster
 from lorecore import limits
 from memory import access
 from memory.access import MemoryFilter
@@ -19,6 +18,7 @@ from permissions import directory, one_time_links, people, teams, versions
 from permissions.actor import Actor
 from permissions.models import ScopeKind
 from permissions.roles import Role
+from permissions.roster import Roster
 
 
 class DetailsForm(Form):

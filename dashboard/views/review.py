@@ -6,14 +6,13 @@ from uuid import UUID
 from django import forms
 
 from dashboard import inbox
-from dashboard.decisions import promote, settle_pair
 from dashboard.forms import Hidden, Target
 from dashboard.pages import Context, Outcome, Page, action
-from dashboard.views.memories import RELATED
+from dashboard.views.memories import PROMOTION_MESSAGES, RELATED
 from dashboard.views.memory_forms import MaybeSeen, Seen, SeenConflict, versions_of
 from federation import promotions, suggestions
 from memory import access
-from memory.models import Edge, EdgeType, Memory, Status
+from memory.models import EdgeType, Memory, Status
 from memory.write import lifecycle
 
 SHOWN_OF_EACH = 25
@@ -88,7 +87,13 @@ class Review(Page):
 
     @action(ConflictForm)
     def settle(self, id: str, other: str, keep: str, versions: dict[str, int]) -> Outcome:
-        settle_pair(self.actor, id, other, keep_both=keep == "both", versions=versions)
+        lifecycle.settle_pair(
+            actor=self.actor,
+            kept_id=id,
+            other_id=other,
+            keep_both=keep == "both",
+            versions=versions,
+        )
         return "Settled."
 
     @action(SeenTarget)
@@ -113,7 +118,8 @@ class Review(Page):
 
     @action(PromotionForm)
     def promote(self, id: str, target: str, version: int | None) -> Outcome:
-        return promote(self.actor, id, target, version)
+        done = promotions.promote(actor=self.actor, memory_id=id, target=target, version=version)
+        return PROMOTION_MESSAGES[promotions.state(done)]
 
     @action(Target)
     def dismiss(self, id: str) -> Outcome:
@@ -123,8 +129,8 @@ class Review(Page):
     def _replaced(self, proposals: list[Memory]) -> dict[UUID, list[Memory]]:
         """What approving each would replace: what it names, and what holds its key."""
         active = access.memories(self.actor).filter(status=Status.ACTIVE)
-        named = Edge.objects.filter(
-            type=EdgeType.SUPERSEDES, source__in=proposals, target__in=active
+        named = access.edges(self.actor).filter(
+            type=EdgeType.SUPERSEDES, source__in=proposals, target__status=Status.ACTIVE
         )
         replaced = defaultdict(list)
         for edge in named.select_related("target"):

@@ -14,7 +14,7 @@ from lorecore import limits
 from memory import access
 from memory.access import withheld
 from memory.capture.careful import readings
-from memory.models import Citation, Status
+from memory.models import Status
 from memory.write.erasure import erase
 from permissions import directory
 from permissions.names import as_ids
@@ -58,10 +58,8 @@ class ConversationPage(Page):
         hidden = withheld.hidden_from(self.actor, withheld.spans_in(one.id for one in turns))
         for message in turns:
             message.opening = withheld.masked(message.opening, hidden.get(message.id, ()))
-        cited = Citation.objects.filter(
-            message__in=[message.id for message in turns],
-            memory__in=access.memories(self.actor).exclude(status=Status.ERASED),
-        )
+        cited = access.citations(self.actor).filter(message__in=[message.id for message in turns])
+        cited = cited.exclude(memory__status=Status.ERASED)
         yielded: dict = {}
         for citation in cited.select_related("memory").order_by("id"):
             yielded.setdefault(citation.message_id, {})[citation.memory_id] = citation.memory

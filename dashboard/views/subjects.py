@@ -14,7 +14,7 @@ from lorecore.errors import NotFound
 from memory import access
 from memory.access.subjects import subjects_in
 from memory.context.profile import profile_of
-from memory.models import Citation, Status
+from memory.models import Status
 from memory.portability import exporting
 from memory.write import browsing
 from memory.write.erasure.by_subject import erase_subject
@@ -74,9 +74,7 @@ class OneSubject(ScopePage):
         actor = browsing.open_subject(self.actor, self.scope, self.subject)
         theirs = {"scope": self.scope, "subject": self.subject}
         profile = profile_of(actor=actor, scope=self.scope)
-        cited = Citation.objects.filter(
-            memory__in=profile.memories, message__in=access.messages(actor)
-        )
+        cited = access.citations(actor).filter(memory__in=profile.memories)
         sources = {
             one.memory_id: one.message
             for one in cited.select_related("message").defer("message__content")

@@ -10,9 +10,9 @@ from federation.models import Promotion
 from memory import access
 from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import Input, Name, Paging
+from memory.api.memory_inputs import SeenInput
 from memory.api.paging import Page, bad_cursor, decode_cursor, encode_cursor, page
 from memory.api.presenters import MemoryShape, present_memories
-from memory.api.routes.memories import SeenInput
 from permissions.actor import Actor
 
 

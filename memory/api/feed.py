@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 from lorecore.errors import Invalid
 from memory import access
 from permissions.actor import Actor
+from permissions.events import sequence_of
 from permissions.models import Event, EventCounter, Organisation
 from permissions.names import as_ids
 
@@ -53,9 +54,8 @@ def locate(actor: Actor, after: str) -> Batch:
     if after != NOW:
         if not as_ids(after):
             raise Invalid("after: this is not a cursor from this feed.", code="bad_cursor")
-        known = Event.objects.filter(organisation=actor.organisation, id__in=as_ids(after)).first()
-        if known:
-            return Batch([], Place(known.sequence or 0, after), has_more=False)
+        if (sequence := sequence_of(actor, after)) is not None:
+            return Batch([], Place(sequence, after), has_more=False)
     last = head(actor.organisation)
     newest = access.events(actor).filter(sequence__lte=last).order_by("sequence").last()
     place = Place(last, newest.id.hex if newest else START)

@@ -66,15 +66,22 @@ class Name(Text):
         super().__init__(**{"max_length": limits.NAME, **options})
 
 
-class SubjectId(Name):
-    """Programs often number their users. A blank id is refused, since it would mean everybody."""
+class ExternalId(Text):
+    """A caller's own id. Programs often number things, so an integer is taken as its digits."""
+
+    def to_internal_value(self, data: Any) -> str:
+        return super().to_internal_value(str(data) if type(data) is int else data)
+
+
+class SubjectId(ExternalId, Name):
+    """A blank id is refused, since it would mean no subject at all."""
 
     def __init__(self, **options: Any) -> None:
         help_text = "Your id for the end user whom this is about, such as a customer."
         super().__init__(**{"required": False, "help_text": help_text, **options})
 
     def to_internal_value(self, data: Any) -> str:
-        subject = super().to_internal_value(str(data) if type(data) is int else data)
+        subject = super().to_internal_value(data)
         if not subject.strip():
             self.fail("blank")
         return subject

@@ -75,6 +75,12 @@ class RevisionInput(MemoryInput):
     version = serializers.IntegerField(help_text="The version that you last read.")
 
 
+class SeenInput(Input):
+    version = serializers.IntegerField(
+        required=False, help_text="The version that you read. Any other is refused with 409."
+    )
+
+
 class FeedbackInput(Input):
     signal = Choice(Signal.values, help_text="succeeded and failed are for skills.")
 
@@ -95,3 +101,15 @@ class MemoryFilterInput(Input):
     recheck = serializers.BooleanField(**OPTIONAL, help_text="Only what is up for a recheck.")
     since = Moment(**OPTIONAL)
     until = Until(**OPTIONAL)
+
+
+class BulkInput(MemoryFilterInput):
+    dry_run = serializers.BooleanField(default=False)
+
+    def to_internal_value(self, data: Any) -> Any:
+        """Refuse an empty filter: a caller's unset variable must not widen a bulk change."""
+        checked = super().to_internal_value(data)
+        for name in data:
+            if checked.get(name) in ([], {}) or data[name] is None:
+                raise serializers.ValidationError({name: "Give a value, or leave the field out."})
+        return checked

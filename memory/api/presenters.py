@@ -1,16 +1,17 @@
-"""How a memory is shown, on every door."""
+"""A memory as JSON, for REST and MCP."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID
 
-from django.db.models import Q, prefetch_related_objects
+from django.db.models import prefetch_related_objects
 from typing_extensions import TypedDict
 
-from memory import access
-from memory.models import Citation, Edge, EdgeType, Memory, Status
+from memory.access.relations import citations_of, related_ids
+from memory.models import EdgeType, Memory, Status
+from memory.write.remember import Written
 from permissions.actor import Actor
 
 
@@ -50,7 +51,7 @@ class MemoryShape(TypedDict):
     verbatim: bool
     author: str
     acting_for: str | None
-    # Of an imported memory: `author` and `acting_for` where it came from.
+    # For an imported memory, the `author` and `acting_for` that it had in the export.
     first_author: dict[str, str | None] | None
     authority: str
     provenance: dict[str, Any]
@@ -65,26 +66,34 @@ class MemoryShape(TypedDict):
     last_used_at: datetime | None
 
 
+class WrittenShape(MemoryShape):
+    outcome: Literal["created", "duplicate", "proposed"]
+
+
+def present_written(actor: Actor, written: Written) -> WrittenShape:
+    return {**present_memory(actor, written.memory), "outcome": written.outcome}
+
+
 def present_memory(actor: Actor, memory: Memory) -> MemoryShape:
     return present_memories(actor, [memory])[0]
 
 
 def present_memories(actor: Actor, memories: Sequence[Memory]) -> list[MemoryShape]:
-    """In a fixed number of queries. Whatever a memory points to passes the gate too."""
+    """It takes a fixed number of queries, and lists only the related records that are visible."""
     actor = actor.including({memory.subject for memory in memories} - {""})
-    _attach_known(actor, memories)
+    _attach_scopes(actor, memories)
     prefetch_related_objects(memories, "scope", "author", "acting_for")
-    ties = _visible_ties(actor, memories)
+    related = related_ids(actor, memories)
     sources = _visible_sources(actor, memories)
-    return [_present(memory, ties[memory.id], sources[memory.id]) for memory in memories]
+    return [_present(memory, related[memory.id], sources[memory.id]) for memory in memories]
 
 
-def _present(memory: Memory, ties: dict[str, list[str]], sources: list[dict]) -> MemoryShape:
+def _present(memory: Memory, related: dict[str, list[str]], sources: list[dict]) -> MemoryShape:
     provenance = dict(memory.provenance)
     if sources:
         provenance["messages"] = sources
-    if ties[EdgeType.DERIVED_FROM]:
-        provenance["derived_from"] = ties[EdgeType.DERIVED_FROM]
+    if related[EdgeType.DERIVED_FROM]:
+        provenance["derived_from"] = related[EdgeType.DERIVED_FROM]
     return {
         "id": str(memory.id),
         "url": memory.url,
@@ -119,61 +128,31 @@ def _present(memory: Memory, ties: dict[str, list[str]], sources: list[dict]) ->
         "authority": memory.authority,
         "provenance": provenance,
         "correction": memory.correction,
-        "supersedes": ties[EdgeType.SUPERSEDES],
-        "superseded_by": next(iter(ties["superseded_by"]), None),
-        "caused_by": ties[EdgeType.CAUSED_BY],
-        "conflicts_with": ties[EdgeType.CONTRADICTS] if memory.status == Status.ACTIVE else [],
-        "restates": ties[EdgeType.RESTATES],
+        "supersedes": related[EdgeType.SUPERSEDES],
+        "superseded_by": next(iter(related["superseded_by"]), None),
+        "caused_by": related[EdgeType.CAUSED_BY],
+        "conflicts_with": related[EdgeType.CONTRADICTS] if memory.status == Status.ACTIVE else [],
+        "restates": related[EdgeType.RESTATES],
         "created_at": memory.created_at,
         "updated_at": memory.updated_at,
         "last_used_at": memory.last_used_at,
     }
 
 
-def _attach_known(actor: Actor, memories: Sequence[Memory]) -> None:
+def _attach_scopes(actor: Actor, memories: Sequence[Memory]) -> None:
     """The actor's scopes are loaded already, which saves a query."""
     for memory in memories:
         if scope := actor.assignments.scopes.get(memory.scope_id):
             memory.scope = scope
 
 
-def _visible_ties(actor: Actor, memories: Sequence[Memory]) -> dict[UUID, dict[str, list[str]]]:
-    ids = [memory.id for memory in memories]
-    edges = Edge.objects.filter(Q(source__in=ids) | Q(target__in=ids, type=EdgeType.CONTRADICTS))
-    pointers = [(one.id, "superseded_by", one.superseded_by_id) for one in memories]
-    for source, type, target in edges.order_by("id").values_list("source", "type", "target"):
-        pointers.append((source, type, target))
-        if type == EdgeType.CONTRADICTS:
-            pointers.append((target, type, source))
-    others = {other for _, _, other in pointers if other}
-    statuses = (
-        dict(access.memories(actor).filter(id__in=others).values_list("id", "status"))
-        if others
-        else {}
-    )
-    ties: dict[UUID, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for owner, type, other in pointers:
-        if other not in statuses:
-            continue
-        if type != EdgeType.CONTRADICTS or statuses[other] == Status.ACTIVE:
-            ties[owner][type].append(str(other))
-    return ties
-
-
 def _visible_sources(actor: Actor, memories: Sequence[Memory]) -> dict[UUID, list[dict]]:
     sources: dict[UUID, list[dict]] = defaultdict(list)
-    # What a person typed into the API has no source, so most calls stop here.
-    candidates = [memory.id for memory in memories if memory.provenance]
+    # A memory that was written directly has no citations, so most calls need no query.
+    candidates = [memory for memory in memories if memory.provenance]
     if not candidates:
         return sources
-    citations = (
-        Citation.objects.filter(
-            access.conversation_filter(actor, prefix="message__conversation__"),
-            memory__in=candidates,
-        )
-        .select_related("message")
-        .defer("message__content")
-    )
+    citations = citations_of(actor, candidates).select_related("message").defer("message__content")
     for citation in citations.order_by("id"):
         message = citation.message
         sources[citation.memory_id].append(

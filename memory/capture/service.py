@@ -9,7 +9,7 @@ from lorecore.errors import Unavailable
 from memory import access
 from memory.capture.careful import endpoint, readings
 from memory.capture.quick import task
-from memory.models import Citation, Conversation, Memory, Status
+from memory.models import Conversation, Memory, Status
 from memory.models.memories import Withdrawal
 from memory.write.conversations import require_may_add
 from permissions.actor import Actor
@@ -38,7 +38,7 @@ def flush(*, actor: Actor, key_or_id: UUID | str, careful: bool = True) -> list[
     task.read_through(conversation)
     if careful:
         endpoint.read_now(conversation)
-    cited = Citation.objects.filter(message__conversation=conversation).values("memory")
+    cited = access.citations(actor).filter(message__conversation=conversation).values("memory")
     yielded = access.memories(actor).filter(id__in=cited).exclude(status=Status.ERASED)
     overruled = (Withdrawal.BY_READER, Withdrawal.REWORDED)
     return [

@@ -14,7 +14,7 @@ from django.utils import timezone
 from memory import access
 from memory.access import withheld
 from memory.access.subjects import pseudonym
-from memory.models import Citation, Conversation, Edge, Memory, Revision, Status
+from memory.models import Conversation, Memory, Revision, Status
 from memory.portability import FORMAT, VERSION
 from memory.portability.mem0_users import looks_like_a_users
 from memory.write.drafts import COLUMNS
@@ -69,7 +69,8 @@ def rows(actor: Actor, scope: Scope) -> Iterator[Row]:
         yield _row("document", document, ("title", "text", "created_at")) | _authors(document)
     for batch in _batches(memories.select_related("author", "acting_for"), BATCH):
         yield from _memories(actor, batch, memories)
-    for edges in _batches(Edge.objects.filter(source__in=memories, target__in=memories), BATCH):
+    between = access.edges(actor).filter(source__in=memories, target__in=memories)
+    for edges in _batches(between, BATCH):
         for edge in edges:
             ends = {"source": edge.source_id, "target": edge.target_id}
             yield {"type": "edge", "relation": edge.type, **ends}
@@ -97,7 +98,7 @@ def _memories(actor: Actor, batch: list[Memory], exported: QuerySet[Memory]) -> 
         if revision.version <= versions[revision.memory_id]:
             history[revision.memory_id].append(_revision(revision))
     passages: dict[UUID, list[Row]] = defaultdict(list)
-    cited = Citation.objects.filter(memory__in=batch, message__in=access.messages(actor))
+    cited = access.citations(actor).filter(memory__in=batch)
     for citation in cited.order_by("id"):
         span = {"start": citation.start, "end": citation.end}
         passages[citation.memory_id].append({"message": citation.message_id, **span})

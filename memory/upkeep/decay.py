@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from memory import access, freshness
 from memory.kinds import RULES, Kind
-from memory.models import Authority, Edge, EdgeType, Memory, Signal, Status
+from memory.models import Authority, EdgeType, Memory, Signal, Status
 from memory.models.memories import in_force, up_for_recheck
 from memory.upkeep.protection import expendable
 from memory.upkeep.run import Run
@@ -67,7 +67,7 @@ def _apply(run: Run, heading: str, verb: Callable[..., list[Memory]], chosen: li
 
 def _past_retention(actor: Actor, scope: Scope, now: datetime) -> QuerySet[Memory]:
     """A summary's sources stay for as long as it is active, since it is rewritten from them."""
-    summarised = Edge.objects.filter(
+    summarised = access.edges(actor).filter(
         target=OuterRef("id"),
         type=EdgeType.DERIVED_FROM,
         source__status=Status.ACTIVE,

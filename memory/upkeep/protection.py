@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from memory import access
 from memory.kinds import POLICY
-from memory.models import Edge, EdgeType, Memory, Status
+from memory.models import EdgeType, Memory, Status
 from permissions.actor import Actor
 from permissions.models import Scope
 
@@ -16,7 +16,7 @@ PROTECTED_KINDS = [kind for kind, policy in POLICY.items() if policy.protected]
 def expendable(actor: Actor, scope: Scope, now: datetime) -> QuerySet[Memory]:
     """The scope's active memories that may be put away once they are old."""
     # A cause is kept so that "why?" has an answer. A hidden effect must not be what keeps it.
-    explains = Edge.objects.filter(
+    explains = access.edges(actor).filter(
         target=OuterRef("id"),
         type=EdgeType.CAUSED_BY,
         source__scope=scope,

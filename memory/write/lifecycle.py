@@ -187,6 +187,20 @@ def settle(
     return memory
 
 
+@transaction.atomic
+def settle_pair(
+    *, actor: Actor, kept_id: str, other_id: str, keep_both: bool, versions: Mapping[str, int]
+) -> Memory:
+    """End one conflict. `settle` ends all of a memory's, so call it on a side that has no other."""
+    pair = [access.get_memory(actor, memory_id) for memory_id in (other_id, kept_id)]
+    keep = [kept_id, other_id] if keep_both else [kept_id]
+    for memory in [one for one in pair if access.role_on(actor, one) >= Role.WRITER] or pair:
+        checkout(actor, memory.id)
+        if set(supersession.opponents(actor, memory)) <= set(pair):
+            return settle(actor=actor, memory_id=memory.id, keep=keep, versions=versions)
+    raise Conflict("These are in other conflicts too. Open one of them to settle all at once.")
+
+
 def may_alter(actor: Actor, memory: Memory) -> bool:
     """Whether its role and its authority both allow it."""
     is_writable = access.role_on(actor, memory) >= Role.WRITER and not memory.scope.archived_at

@@ -14,6 +14,7 @@ from memory.access import withheld
 from memory.api.endpoints import Data, SubjectEndpoint, operation
 from memory.api.inputs import (
     Choice,
+    ExternalId,
     Input,
     Many,
     Moment,
@@ -33,13 +34,6 @@ from memory.write.erasure import erase
 from permissions.actor import Actor
 
 
-class MessageId(Text):
-    """Transcripts often number their messages."""
-
-    def to_internal_value(self, data: object) -> str:
-        return super().to_internal_value(str(data) if type(data) is int else data)
-
-
 class LocalMoment(Moment):
     """It keeps the offset that it was sent with."""
 
@@ -50,7 +44,7 @@ class LocalMoment(Moment):
 
 
 class MessageInput(Input):
-    id = MessageId(required=False, help_text="Your own id. One that is known is skipped.")
+    id = ExternalId(required=False, help_text="Your own id. One that is known is skipped.")
     role = Choice(MessageRole.values)
     name = Text(required=False, allow_blank=True, help_text="The speaker.")
     content = Text(allow_blank=True)

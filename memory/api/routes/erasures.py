@@ -7,7 +7,7 @@ from lorecore.errors import Invalid
 from memory.access import MemoryFilter
 from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import Name, Text
-from memory.api.routes.memories import BulkInput
+from memory.api.memory_inputs import BulkInput
 from memory.write.erasure import by_filter, by_person, by_value
 from permissions.actor import Actor
 

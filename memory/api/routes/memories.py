@@ -1,7 +1,7 @@
 """Writing, listing and changing memories."""
 
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from django.db.models import Q
 from drf_spectacular.utils import PolymorphicProxySerializer
@@ -15,9 +15,22 @@ from memory import access
 from memory.access import MemoryFilter
 from memory.api.endpoints import Data, Endpoint, SubjectEndpoint, operation
 from memory.api.inputs import Input, Many, Name, Paging, SubjectId, validate
-from memory.api.memory_inputs import FeedbackInput, MemoryFilterInput, MemoryInput, RevisionInput
+from memory.api.memory_inputs import (
+    BulkInput,
+    FeedbackInput,
+    MemoryFilterInput,
+    MemoryInput,
+    RevisionInput,
+    SeenInput,
+)
 from memory.api.paging import Page, page
-from memory.api.presenters import MemoryShape, present_memories, present_memory
+from memory.api.presenters import (
+    MemoryShape,
+    WrittenShape,
+    present_memories,
+    present_memory,
+    present_written,
+)
 from memory.api.problems import ProblemShape, present_problem
 from memory.api.subject_endpoints import OneMemoryEndpoint
 from memory.models import Memory, Status
@@ -29,10 +42,6 @@ from memory.write.reconcile.links import unlink
 from memory.write.remember import Written, remember, remember_many
 from memory.write.revise import revise
 from permissions.actor import Actor
-
-
-class WrittenShape(MemoryShape):
-    outcome: Literal["created", "duplicate", "proposed"]
 
 
 class RefusedShape(TypedDict):
@@ -59,26 +68,8 @@ class WriteQuery(Input):
     )
 
 
-class BulkInput(MemoryFilterInput):
-    dry_run = serializers.BooleanField(default=False)
-
-    def to_internal_value(self, data: Any) -> Any:
-        """A variable that was never set must not widen what is taken away."""
-        checked = super().to_internal_value(data)
-        for name in data:
-            if checked.get(name) in ([], {}) or data[name] is None:
-                raise serializers.ValidationError({name: "Give a value, or leave the field out."})
-        return checked
-
-
 class ArchiveInput(BulkInput):
     subject = SubjectId()
-
-
-class SeenInput(Input):
-    version = serializers.IntegerField(
-        required=False, help_text="The version that you read. Any other is refused with 409."
-    )
 
 
 class SettleInput(Input):
@@ -96,10 +87,6 @@ ONE_OR_A_BATCH = PolymorphicProxySerializer(
     resource_type_field_name=None,
     many=False,
 )
-
-
-def present_written(actor: Actor, written: Written) -> WrittenShape:
-    return {**present_memory(actor, written.memory), "outcome": written.outcome}
 
 
 class MemoryEndpoint(OneMemoryEndpoint):

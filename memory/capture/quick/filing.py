@@ -70,7 +70,7 @@ def _just_said(filing: Filing, retraction: Retraction, note_ids: Sequence) -> li
         conversation=filing.conversation, role=MessageRole.USER, position__lte=message.position
     )
     for turn_id in said.order_by("-position").values_list("id", flat=True)[:2]:
-        noted = access.memories(filing.sender).filter(id__in=note_ids, citations__message=turn_id)
-        if found := list(noted.distinct()):
+        cited = access.citations(filing.sender).filter(memory__in=note_ids, message=turn_id)
+        if found := list(access.memories(filing.sender).filter(id__in=cited.values("memory"))):
             return found
     return []

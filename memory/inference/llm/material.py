@@ -4,13 +4,10 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Protocol
-from uuid import UUID
 
-from django.db.models import Q
-
+from memory.access.outbound import unsendable
 from memory.inference.llm.errors import Withheld
-from memory.models import Citation, Memory, Message, Status
-from memory.models.memories import kept_private_by_capture
+from memory.models import Memory, Message
 from memory.text.served import without_served_context
 from permissions.models import Scope
 from permissions.names import as_ids
@@ -50,7 +47,7 @@ def may_send(scope: Scope, records: Iterable[Record]) -> list[Any]:
     )
     if scope.id not in open_scope_ids:
         return []
-    barred = _barred([key for record in records for key in as_ids(record.id)])
+    barred = unsendable([key for record in records for key in as_ids(record.id)])
     barred |= {
         memory.id
         for memory in memories
@@ -89,21 +86,6 @@ def as_text(entries: Mapping[str, object]) -> str:
     for marker, escaped in (("<", r"\u003c"), ("[/", r"\u005b/"), ("[INST", r"\u005bINST")):
         document = document.replace(marker, escaped)
     return document.encode(errors="replace").decode()
-
-
-def _barred(ids: Sequence[UUID]) -> set[UUID]:
-    # What capture only kept as private as its conversation may go where the conversation does.
-    restricted = Q(restricted=True) & ~kept_private_by_capture()
-    memories = Memory.objects.filter(restricted | Q(status=Status.ERASED), id__in=ids)
-    # A message that a restricted memory quotes holds that memory's words.
-    quoted = Citation.objects.filter(message__in=ids, memory__restricted=True, memory__job="")
-    messages = Message.objects.filter(
-        Q(erased=True)
-        | Q(conversation__scope__outside_models=False)
-        | Q(id__in=quoted.exclude(kept_private_by_capture("memory__")).values("message")),
-        id__in=ids,
-    )
-    return {*memories.values_list("id", flat=True), *messages.values_list("id", flat=True)}
 
 
 def as_entry(record: Record) -> dict[str, str]:

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from memory import access
 from memory.kinds import Kind
-from memory.models import Authority, Edge, EdgeType, Memory, Status
+from memory.models import Authority, EdgeType, Memory, Status
 from memory.upkeep.protection import expendable
 from memory.upkeep.run import BATCH, FINISHED, Run
 from memory.upkeep.summarize import clusters, composing, sentences
@@ -36,12 +36,8 @@ def work(run: Run) -> Iterator[None]:
 
 def _candidates(run: Run, now: datetime) -> QuerySet[Memory]:
     """Plain facts. A key, a relation, a cause, a conflict or any use shows that one is more."""
-    ties = Edge.objects.filter(Q(source=OuterRef("id")) | Q(target=OuterRef("id")))
-    # A tie to something hidden must not be what keeps a fact from its summary.
-    open_ties = ties.filter(
-        **{f"{end}__{name}": value for end in ("source", "target") for name, value in _open(run)}
-    )
-    tied = open_ties.filter(
+    edges = access.edges(run.actor()).filter(source__scope=run.scope, target__scope=run.scope)
+    tied = edges.filter(Q(source=OuterRef("id")) | Q(target=OuterRef("id"))).filter(
         Q(type__in=[EdgeType.CAUSED_BY, EdgeType.CONTRADICTS])
         | Q(type=EdgeType.DERIVED_FROM, source__provenance__form="summary")
     )
@@ -56,10 +52,6 @@ def _candidates(run: Run, now: datetime) -> QuerySet[Memory]:
         importance__lte=MOST_IMPORTANT,
         occurred_at__lt=now - timedelta(days=OLD_AFTER_DAYS[run.scope.policy]),
     )
-
-
-def _open(run: Run) -> list[tuple[str, object]]:
-    return [("scope", run.scope), ("restricted", False), ("published", True)]
 
 
 def _in_time_order(run: Run, rows: QuerySet[Memory]) -> Iterator[list[Memory]]:
@@ -101,8 +93,8 @@ def _fold_into_existing(run: Run, details: list[Memory]) -> list[Memory]:
             joining.setdefault(existing[row.argmax()], []).append(detail)
     folded: set[Memory] = set()
     for summary, new in joining.items():
-        cited = Q(edges_in__source=summary, edges_in__type=EdgeType.DERIVED_FROM)
-        earlier = list(access.memories(run.actor()).filter(cited))
+        edges = access.edges(run.actor()).filter(source=summary, type=EdgeType.DERIVED_FROM)
+        earlier = list(access.memories(run.actor()).filter(id__in=edges.values("target")))
         folded.update(_fold(run, new[: MOST_SOURCES - len(earlier)], earlier, summary))
     return [detail for detail in details if detail not in folded]
 

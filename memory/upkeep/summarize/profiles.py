@@ -72,11 +72,11 @@ def _keep(run: Run, person: Principal, habit: list[Memory]) -> None:
     existing = (
         access.memories(system)
         .filter(scope=run.scope, provenance__form="profile", acting_for=person)
-        .filter(edges_out__target__in=habit)
+        .filter(id__in=access.edges(system).filter(target__in=habit).values("source"))
         .first()
     )
     if existing:
-        cited = set(existing.edges_out.values_list("target", flat=True))
+        cited = set(access.edges(system).filter(source=existing).values_list("target", flat=True))
         if cited >= {one.id for one in habit} or not composing.is_ours_to_rewrite(existing):
             return
     if run.dry_run:
