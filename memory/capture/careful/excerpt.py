@@ -15,7 +15,7 @@ from memory.capture import filing
 from memory.capture.types import SPEAKING_ROLES, Turn
 from memory.inference import llm
 from memory.kinds import Kind
-from memory.models import Citation, Conversation, Memory, Message, MessageRole
+from memory.models import Conversation, Memory, Message, MessageRole
 from memory.models.memories import in_force, made_by_upkeep
 from memory.search.filters import MEMORY, Filters
 from memory.search.search import find
@@ -94,7 +94,7 @@ def excerpt_of(
 def memories_for(actor: Actor, excerpt: Excerpt, characters: int) -> dict[str, Memory]:
     """By the ids that the reader is given: `n1` for a note on the excerpt, `m1` for any other."""
     conversation = excerpt.conversation
-    cited = Citation.objects.filter(message__in=[turn.id for turn in excerpt.turns.values()])
+    cited = access.citations(actor).filter(message__in=[turn.id for turn in excerpt.turns.values()])
     noted = list(notes.open_notes(actor, conversation).filter(id__in=cited.values("memory")))
     room = int(characters * MEMORIES_SHARE)
     others = []
@@ -158,7 +158,8 @@ def _nearest(actor: Actor, excerpt: Excerpt, room: int, besides: Sequence) -> It
         for text in sorted(asked, key=len, reverse=True)[:MOST_SEARCHES]
     ]
     # "Lift that rule" names nothing to search for, so this conversation's own come first.
-    own = known.filter(citations__message__conversation=conversation).order_by("-occurred_at")
+    cited = access.citations(actor).filter(message__conversation=conversation)
+    own = known.filter(id__in=cited.values("memory")).order_by("-occurred_at")
     hits = filter(None, chain.from_iterable(zip_longest(*searches)))
     ranked = dict.fromkeys([*own[:5], *(hit.record for hit in hits)])
     yield from list(ranked)[:MOST_MEMORIES]
