@@ -12,8 +12,8 @@ from django.db.models import BinaryField, Func, QuerySet
 from memory.inference import get_embedder
 from memory.kinds import RULES, Kind
 from memory.models import IndexEntry, Memory
-from memory.search.embedding import embedder_code
 from memory.search.statement_vectors import statement_vectors
+from memory.search.vectors import embedder_code
 from memory.write.reconcile.neighbours import SERIES
 
 # How many of the other side's vectors are held at once.

@@ -14,7 +14,7 @@ import teamlore.celery  # noqa: E402, F401
 from agents.mcp.server import Door  # noqa: E402
 from agents.sockets import load_actors  # noqa: E402
 from memory.api.sockets import EventConsumer  # noqa: E402
-from memory.rules.checking import warm_up  # noqa: E402
+from memory.rules.service import warm_up  # noqa: E402
 from teamlore.bridge import Bridge  # noqa: E402
 
 http = Bridge(django_application, threads=settings.TEAMLORE_WEB_THREADS)

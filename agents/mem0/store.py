@@ -17,7 +17,7 @@ from memory.models.memories import in_force, made_by_upkeep
 from memory.models.sources import SUBJECT_LABEL
 from memory.search.filters import MEMORY, Filters
 from memory.search.hits import Hit
-from memory.search.search import find
+from memory.search.pipeline import find
 from memory.write import traces
 from memory.write.browsing import browse
 from memory.write.conversations import MessageDraft, add_messages

@@ -12,11 +12,11 @@ import numpy as np
 from bench.recall.datasets import Chat, Question
 from memory.inference import get_embedder
 from memory.models import Conversation, Message
+from memory.search.candidates import ROW, CandidateSet, SourceCode
 from memory.search.entries import embedded_text, message_entries
-from memory.search.meaning import meaning_of
-from memory.search.pool import ROW, Origin, Pool
 from memory.search.query import read_query
-from memory.search.signals import Evidence, weigh_evidence
+from memory.search.query_embedding import embed_query
+from memory.search.signals import Evidence, compute_signals
 
 
 class Cache:
@@ -47,29 +47,29 @@ class Case:
 def cases_of(chat: Chat, cache: Cache) -> Iterator[Case]:
     embedder = get_embedder()
     name = embedder.name
-    messages, rows, bags, vectors = {}, [], [], []
+    messages, rows, term_ids, vectors = {}, [], [], []
     for conversation, message in _messages(chat):
         messages[message.id.bytes] = message
         for entry in message_entries(conversation, message):
             text = embedded_text(message, entry["start"], entry["end"])
             vectors.append(cache.get(f"{name}|{text}", lambda text=text: embedder.embed([text])))
-            bags.append(entry["bag"])
+            term_ids.append(entry["bag"])
             entry |= {
                 "record_id": message.id.bytes,
                 "thread_id": conversation.id.bytes,
                 "occurred_at": message.at.timestamp(),
-                "origin": Origin.MESSAGE,
+                "source": SourceCode.MESSAGE,
                 "length": len(entry["bag"]) // 4,
             }
             rows.append(tuple(entry.get(column, 0) for column in ROW.names))
     table, matrix = np.array(rows, dtype=ROW), np.array(vectors)
-    codes = np.frombuffer(b"".join(bags), "<u4")
+    codes = np.frombuffer(b"".join(term_ids), "<u4")
     for question in chat.questions:
         query = read_query(question.text, datetime.now(UTC).date())
-        meaning = meaning_of(query.text)
-        table["cosine"] = matrix @ meaning.vector
-        pool = Pool.of(table, codes, query.codes)
-        evidence = weigh_evidence(query, pool, pool.as_corpus(), meaning.baseline)
+        embedding = embed_query(query.text)
+        table["cosine"] = matrix @ embedding.vector
+        candidates = CandidateSet.of(table, codes, query.codes)
+        evidence = compute_signals(query, candidates, candidates.statistics(), embedding.baseline)
         behind = [messages[record_id] for record_id in evidence.rows["record_id"].tolist()]
         is_right = np.array([message.external_id in question.evidence for message in behind])
         yield Case(question, evidence, behind, is_right)

@@ -15,7 +15,7 @@ django.setup()
 from bench.recall import datasets  # noqa: E402
 from bench.recall.offline import Cache, Case, cases_of  # noqa: E402
 from memory.inference import download_models, rerank, reranker_model  # noqa: E402
-from memory.search import ranking, rereading  # noqa: E402
+from memory.search import ranking, reranking  # noqa: E402
 from memory.search.entries import embedded_text  # noqa: E402
 
 NAMES = list(ranking.WEIGHTS)
@@ -59,15 +59,15 @@ def main() -> None:
 
 
 def table_of(case: Case, reranker_cache: Cache | None = None) -> Table:
-    depth = rereading.REREAD if reranker_cache else CANDIDATES
+    depth = reranking.RERANK_DEPTH if reranker_cache else CANDIDATES
     leading = ranking.rank(case.evidence, floor=0).order[:depth]
     columns = [case.evidence.signals[name][leading] for name in NAMES]
     if reranker_cache:
-        columns.append(opinions_of(case, leading, reranker_cache))
+        columns.append(cross_encoder_column(case, leading, reranker_cache))
     return Table(np.stack(columns, axis=1), case.is_right[leading] / len(case.question.evidence))
 
 
-def opinions_of(case: Case, leading: np.ndarray, cache: Cache) -> np.ndarray:
+def cross_encoder_column(case: Case, leading: np.ndarray, cache: Cache) -> np.ndarray:
     def score(question: str, texts: Sequence[str]) -> np.ndarray:
         key = f"{reranker_model()}|{question}|"
         return np.concatenate(
@@ -78,8 +78,8 @@ def opinions_of(case: Case, leading: np.ndarray, cache: Cache) -> np.ndarray:
     for place in leading:
         row, before = case.evidence.rows[place], case.messages[place - 1]
         texts.append(embedded_text(case.messages[place], row["start"], row["end"]))
-        lead_ins.append(rereading.lead_in(before.name, before.content) if row["position"] else "")
-    return rereading.opinions(case.question.text, texts, lead_ins, score)
+        lead_ins.append(reranking.lead_in(before.name, before.content) if row["position"] else "")
+    return reranking.cross_encoder_scores(case.question.text, texts, lead_ins, score)
 
 
 def fit(sets: list[list[Table]], effort: str) -> list[float]:

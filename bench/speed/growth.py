@@ -10,7 +10,7 @@ from bench.speed import corpus
 from bench.speed.store import PAGE, Store, ask_all
 from bench.speed.timing import p95_ms, spread
 from memory import access
-from memory.search import retrievers, search
+from memory.search import pipeline, retrievers
 from memory.search.filters import Filters
 from permissions.actor import Actor
 from permissions.models import Scope
@@ -54,5 +54,7 @@ def exact_pages(store: Store, scopes: list[Scope], questions: list[str]) -> list
     actor = Actor.of(store.admin)
     filters = Filters(scope_filter=access.scope_filter(actor, [scope.label for scope in scopes]))
     with patch.object(retrievers, "READ_ALL", 10**9):
-        found = [search.find(actor=actor, query=q, filters=filters, limit=PAGE) for q in questions]
+        found = [
+            pipeline.find(actor=actor, query=q, filters=filters, limit=PAGE) for q in questions
+        ]
     return [[str(hit.id) for hit in each.hits] for each in found]

@@ -11,7 +11,7 @@ from bench.speed import corpus
 from bench.speed.store import Store, ask_all
 from bench.speed.timing import p95_ms, spread
 from memory.models import IndexEntry, Memory
-from memory.search.entries import lexeme, scope_mark
+from memory.search.entries import lexeme, scope_term
 from permissions.models import Scope
 from tests.server import Server
 
@@ -49,7 +49,7 @@ def copy_project(source: Scope, target: Scope) -> None:
     def renamed(column: str) -> str:
         return f"md5({column}::text || '{target.id}')::uuid"
 
-    old_mark, new_mark = (lexeme(scope_mark(scope.id)) for scope in (source, target))
+    old_mark, new_mark = (lexeme(scope_term(scope.id)) for scope in (source, target))
     entry_changes = {
         "id": "nextval(pg_get_serial_sequence('memory_indexentry', 'id'))",
         "record_id": renamed("record_id"),

@@ -16,8 +16,7 @@ from django.utils import timezone
 from memory.inference import get_embedder
 from memory.models import Authority, Memory
 from memory.search import entries, index, vector_index
-from memory.search.embedding import embedder_code
-from memory.search.sql import halfvec
+from memory.search.vectors import embedder_code, halfvec
 from permissions import projects
 from permissions.actor import Actor
 from permissions.models import Principal, Scope

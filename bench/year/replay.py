@@ -12,7 +12,7 @@ from bench.year.story import DAYS, PROJECTS, Write
 from bench.year.team import Team, drain
 from memory import access
 from memory.models import Status
-from memory.search.search import recall
+from memory.search.pipeline import recall
 from memory.write import feedback, lifecycle
 
 # The schedule runs the jobs daily or more. That would take seven times as long to replay.

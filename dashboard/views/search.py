@@ -5,7 +5,7 @@ from django import forms
 from dashboard.forms import KINDS, Day, Form, Line, scope_choices
 from dashboard.pages import Context, Page
 from lorecore.errors import Problem
-from memory.search import search
+from memory.search import pipeline
 from permissions.actor import Actor
 
 MOST_HITS = 30
@@ -39,7 +39,7 @@ class Search(Page):
         if form.errors or not asked["q"]:
             return context
         try:
-            found = search.recall(
+            found = pipeline.recall(
                 actor=self.actor,
                 query=asked["q"],
                 scopes=_listed(asked["scope"]),

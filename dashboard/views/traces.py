@@ -19,7 +19,7 @@ from memory.context import cases, traces
 from memory.context.cards import Skip
 from memory.context.request import DEFAULT_BUDGET, LARGEST_BUDGET
 from memory.models import Call
-from memory.search import search
+from memory.search import pipeline
 from memory.search.filters import Filters
 from memory.write.cases import delete_case, save_case
 from permissions import directory
@@ -159,7 +159,7 @@ class OneTrace(Page):
         if not (wanted := finder.cleaned_data.get("find")):
             return {"finder": finder}
         everywhere = Filters(scope_filter=None, archived=True)
-        found = search.find(actor=self.actor, query=wanted, filters=everywhere, limit=CANDIDATES)
+        found = pipeline.find(actor=self.actor, query=wanted, filters=everywhere, limit=CANDIDATES)
         return {"finder": finder, "candidates": found.hits}
 
 

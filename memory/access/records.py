@@ -69,7 +69,7 @@ def _subject_filter(
     subject_scopes = [
         key
         for key in _scope_ids(actor, scope_filter)
-        if not scope_filter or key not in scope_filter.surroundings
+        if not scope_filter or key not in scope_filter.implied
     ]
     theirs = where(subject__in=named, scope_id__in=subject_scopes)
     if actor.every_subject:

@@ -21,8 +21,8 @@ class ScopeFilter:
     scope_ids: frozenset[UUID]
     # The kinds that come in from other scopes.
     linked: dict[UUID, frozenset[str]]
-    # Scopes that came along unasked. An id there is some other end user's.
-    surroundings: frozenset[UUID] = frozenset()
+    # The scopes that the caller did not name. A subject's id there is some other end user's.
+    implied: frozenset[UUID] = frozenset()
 
 
 def get_scope(actor: Actor, label: str | None, *, need: Role = Role.READER) -> Scope:
@@ -38,11 +38,11 @@ def get_scope(actor: Actor, label: str | None, *, need: Role = Role.READER) -> S
 
 
 def scope_filter(
-    actor: Actor, labels: Sequence[str] | None = None, *, surroundings: bool = False
+    actor: Actor, labels: Sequence[str] | None = None, *, with_defaults: bool = False
 ) -> ScopeFilter | None:
     """The named scopes and what is linked into them. None covers all that the actor sees.
 
-    `surroundings` adds `org` and the own scopes of the caller and their person. A token's default
+    `with_defaults` adds `org` and the own scopes of the caller and their person. A token's default
     scope always brings them.
     """
     if labels:
@@ -53,14 +53,14 @@ def scope_filter(
     else:
         # The rest still answers if the role on the default scope has been taken away.
         scopes = [scope for scope in actor.scopes if scope.id == actor.default_scope_id]
-        surroundings = True
+        with_defaults = True
     named = {scope.id for scope in scopes}
-    if surroundings:
+    if with_defaults:
         scopes += filter(None, (actor.org_scope, actor.own_scope, actor.person_scope))
     scope_ids = frozenset(scope.id for scope in scopes)
-    seen = effective_permissions(actor)
-    linked = kinds_linked_into(scope_ids & seen.roles.keys(), actor.assignments.links)
-    linked.update({key: kinds for key, kinds in seen.linked.items() if key in scope_ids})
+    permissions = effective_permissions(actor)
+    linked = kinds_linked_into(scope_ids & permissions.roles.keys(), actor.assignments.links)
+    linked.update({key: kinds for key, kinds in permissions.linked.items() if key in scope_ids})
     return ScopeFilter(scope_ids, linked, scope_ids - named)
 
 
@@ -81,15 +81,15 @@ def _check_subject_is_in_one_scope(actor: Actor) -> None:
 
 def _readable_scope(actor: Actor, label: str) -> Scope:
     scope = _known_scope(actor, label)
-    if scope.id not in actor.roles and scope.id not in _glimpsed(actor):
+    if scope.id not in actor.roles and scope.id not in _partly_visible_scopes(actor):
         raise Forbidden(f"This needs the reader role on {scope}.")
     return scope
 
 
-def _glimpsed(actor: Actor) -> set[UUID]:
+def _partly_visible_scopes(actor: Actor) -> set[UUID]:
     """Scopes of which the actor sees a part, through a link or a grant."""
-    seen = effective_permissions(actor)
-    return seen.granted_scope_ids | seen.linked.keys()
+    permissions = effective_permissions(actor)
+    return permissions.granted_scope_ids | permissions.linked.keys()
 
 
 def _known_scope(actor: Actor, label: str) -> Scope:
@@ -99,7 +99,7 @@ def _known_scope(actor: Actor, label: str) -> Scope:
         if (scope.kind, scope.slug) == (kind, slug):
             return scope
     other = Scope.objects.filter(organisation=actor.organisation, kind=kind, slug=slug).first()
-    if other and (other.id in _glimpsed(actor) or manages(actor, other)):
+    if other and (other.id in _partly_visible_scopes(actor) or manages(actor, other)):
         return other
     raise NotFound(f"There is no scope {label[:80]}.")
 

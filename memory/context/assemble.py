@@ -54,7 +54,7 @@ class Context:
 def assemble(*, actor: Actor, request: Request, traced: bool = True) -> Context:
     now = timezone.now()
     scope = access.get_scope(actor, request.scope)
-    scope_filter = access.scope_filter(actor, [scope.label], surroundings=True)
+    scope_filter = access.scope_filter(actor, [scope.label], with_defaults=True)
     assert scope_filter is not None
     conversation = recovery.conversation_for(actor, request, scope)
     level = pressure.pressure_of(request.window) if request.window else None

@@ -7,7 +7,7 @@ from memory.context.cards import Card
 from memory.context.sorting import best_first
 from memory.context.variety import varied
 from memory.inference import ModelUnavailable, rule_finder
-from memory.rules.nearness import LONGEST_WHOLE_RULE
+from memory.rules.matching import LONGEST_WHOLE_RULE
 from memory.rules.vectors import rule_vectors
 
 

@@ -7,7 +7,7 @@ from memory import access
 from memory.context.assemble import assemble
 from memory.context.request import DEFAULT_BUDGET, Request
 from memory.models import Case
-from memory.search import search
+from memory.search import pipeline
 from memory.search.filters import Filters
 from permissions.actor import Actor
 
@@ -30,12 +30,12 @@ def rerun(
 ) -> list[Rerun]:
     """The newest cases that expect something. It leaves no traces."""
     target = access.get_scope(actor, scope)
-    filters = Filters(scope_filter=access.scope_filter(actor, [target.label], surroundings=True))
+    filters = Filters(scope_filter=access.scope_filter(actor, [target.label], with_defaults=True))
     cases = access.cases(actor).filter(scope=target).exclude(expectations=None)
     results = []
     for case in cases.prefetch_related("expectations").order_by("-created_at", "id")[:MOST_CASES]:
         expected = {expectation.record_id for expectation in case.expectations.all()}
-        hits = search.find(actor=actor, query=case.query, filters=filters, limit=limit).hits
+        hits = pipeline.find(actor=actor, query=case.query, filters=filters, limit=limit).hits
         missing = sorted(expected - {hit.id for hit in hits})
         request = Request(scope=target.label, task=case.query, budget=budget)
         context = assemble(actor=actor, request=request, traced=False)

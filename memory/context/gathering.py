@@ -12,7 +12,7 @@ from memory.access import ScopeFilter
 from memory.context import salience, tokens
 from memory.context.notes import Cause, Note, Wanted, read_causes, read_notes, read_ties
 from memory.context.request import Request, preset_of
-from memory.search import search
+from memory.search import pipeline
 from memory.search.filters import MEMORY, SOURCES, Filters
 from memory.search.hits import Hit
 from memory.search.query import ASKS_WHY
@@ -85,7 +85,7 @@ def gather(
         recap=preset_of(tier).recap,
         checkpoint_key=checkpoint_key,
         longest_text=room * tokens.MOST_CHARACTERS_A_TOKEN + 1,
-        meaning=found.meaning,
+        meaning=found.embedding,
     )
     notes = _notes(actor, scope_filter, wanted, now)
     return Gathered(
@@ -98,7 +98,7 @@ def gather(
         names=names,
         leads=unlisted | entities,
         ties=read_ties(notes),
-        baseline=found.meaning.baseline if found.meaning else 0.0,
+        baseline=found.embedding.baseline if found.embedding else 0.0,
     )
 
 
@@ -123,10 +123,10 @@ def _names_of(seeds: Sequence[Hit], query: str) -> dict[str, Hit]:
 
 def _search(
     actor: Actor, query: str, scope_filter: ScopeFilter, tier: int | None, room: int
-) -> search.Found:
+) -> pipeline.Found:
     if not query:
-        return search.Found([], "recency", None, scope_filter)
-    return search.find(
+        return pipeline.Found([], "recency", None, scope_filter)
+    return pipeline.find(
         actor=actor,
         query=query,
         filters=Filters(scope_filter=scope_filter, sources=[MEMORY] if tier == 0 else SOURCES),

@@ -20,8 +20,8 @@ from memory import access
 from memory.access import ScopeFilter
 from memory.models import Memory
 from memory.models.memories import IMPORTANT
-from memory.search.meaning import Meaning
-from memory.search.sql import halfvec
+from memory.search.query_embedding import QueryEmbedding
+from memory.search.vectors import halfvec
 from permissions.actor import Actor
 from permissions.models import Scope
 
@@ -102,7 +102,7 @@ class Wanted:
     recap: bool = False
     checkpoint_key: str = ""
     longest_text: int
-    meaning: Meaning | None = None
+    meaning: QueryEmbedding | None = None
 
 
 VISIBLE = """

@@ -16,7 +16,7 @@ COMMAND_FIELDS = ("command", "cmd", "script")
 PATH_FIELDS = ("file_path", "path", "notebook_path", "filename", "file", "target_file")
 NEW_FIELDS = ("new_string", "new_str", "new_text", "newText", "new_source", "content", "file_text")
 OLD_FIELDS = ("old_string", "old_str", "old_text", "oldText")
-LOOKING_VERBS = frozenset(
+READING_VERBS = frozenset(
     """
     read view grep glob ls list get search find fetch show describe lookup
     """.split()  # noqa: SIM905
@@ -36,7 +36,7 @@ LIST_MARK = re.compile(r"^\s*(?:[-*+•]|#+|\d+[.)]|step \d+[:.])\s+(?:\[[ x]\]\
 class Step:
     text: str
     # Reading a file that names a banned thing does not use that thing.
-    only_looks: bool = False
+    is_read_only: bool = False
     # Somebody's words about what they mean to do, not a command or a tool's input.
     is_prose: bool = False
     # The line of a file's content that this is about. There can be thousands.
@@ -78,9 +78,9 @@ def _command_steps(command: str) -> Iterator[Step]:
     for write in commands.FILE_WRITE.finditer(command):
         yield from _edit_steps(write["path"] or write["target"], "", write["content"])
     for part in commands.parts(commands.FILE_WRITE.sub("", command)):
-        only_looks = commands.only_looks(part)
+        is_read_only = commands.is_read_only(part)
         for piece in _pieces(part):
-            yield Step(commands.in_words(piece), only_looks=only_looks)
+            yield Step(commands.in_words(piece), is_read_only=is_read_only)
 
 
 def _tool_steps(tool: str, arguments: Any) -> Iterator[Step]:
@@ -99,16 +99,16 @@ def _tool_steps(tool: str, arguments: Any) -> Iterator[Step]:
         for edit in edits:
             yield from _edit_steps(path, _first(edit, OLD_FIELDS), _first(edit, NEW_FIELDS))
         return
-    only_looks = bool(words & LOOKING_VERBS) and not words & CHANGING_VERBS
+    is_read_only = bool(words & READING_VERBS) and not words & CHANGING_VERBS
     values = list(_values(fields))
     short = [
         f"{key} {value}".strip() for key, value in values if len(value) <= STEP_CHARACTERS // 2
     ]
     summary = f"{name.capitalize()}: {', '.join(short)}".rstrip(": ")
-    yield from (Step(piece, only_looks=only_looks) for piece in _pieces(summary))
+    yield from (Step(piece, is_read_only=is_read_only) for piece in _pieces(summary))
     for _, value in values:
         if len(value) > STEP_CHARACTERS // 2:
-            yield from (Step(step.text, only_looks) for step in _text_steps(value))
+            yield from (Step(step.text, is_read_only) for step in _text_steps(value))
 
 
 def _edit_steps(path: str, old: str, new: str) -> Iterator[Step]:

@@ -27,7 +27,7 @@ ORDINARY_WORDS = frozenset(
     source kill fly bundle touch zip brew tree python node docker terraform diff column
     """.split()  # noqa: SIM905
 )
-LOOKING = re.compile(
+READ_ONLY = re.compile(
     r"git (-C \S+ )?(status|log|diff|show|blame|fetch|ls-files|rev-parse|describe|grep|shortlog"
     r"|reflog|stash list|remote -v|(branch|tag)( -[avrl]+| --list| --show-current)?$)"
     r"|gh \w+ (list|view|status|diff|checks|watch)"
@@ -139,11 +139,11 @@ def parts(command: str) -> list[str]:
     return [part for part in found if part and not part.startswith("#")]
 
 
-def only_looks(part: str) -> bool:
+def is_read_only(part: str) -> bool:
     if WRITING.search(part):
         return False
     stages = [PREFIX.sub("", stage.strip()) for stage in STAGE.findall(part)]
-    return all(stage.partition(" ")[0] in READERS or LOOKING.match(stage) for stage in stages)
+    return all(stage.partition(" ")[0] in READERS or READ_ONLY.match(stage) for stage in stages)
 
 
 def in_words(part: str) -> str:

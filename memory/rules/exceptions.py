@@ -60,7 +60,7 @@ LEAST_CONTRADICTED = 0.75
 LEAST_SHARED = 0.7
 
 
-class Standing(Enum):
+class ExceptionStatus(Enum):
     MET = auto()
     UNMET = auto()
     UNCLEAR = auto()
@@ -73,14 +73,14 @@ class Clause:
 
 
 @dataclass(frozen=True)
-class Parted:
+class SplitRule:
     # The rule as it would be with no exception.
     ban: str
     exceptions: tuple[Clause, ...]
 
 
 @functools.lru_cache(maxsize=1024)
-def parted(rule: str) -> Parted:
+def split_rule(rule: str) -> SplitRule:
     kept: list[str] = []
     found: list[Clause] = []
     for sentence in CLAUSE_END.split(rule):
@@ -100,15 +100,15 @@ def parted(rule: str) -> Parted:
         else:
             kept.append(sentence)
     ban = " ".join(f"{words}." for each in kept if (words := each.strip(" .,;")))
-    return Parted(ban, tuple(clause for clause in found if clause.text and ban))
+    return SplitRule(ban, tuple(clause for clause in found if clause.text and ban))
 
 
-def standing(rule: Parted, step: str, steps: Sequence[str]) -> Standing:
+def status(rule: SplitRule, step: str, steps: Sequence[str]) -> ExceptionStatus:
     """`steps` are all those of the action. Raises ModelUnavailable."""
-    standings = {_standing(rule.ban, clause, step, steps) for clause in rule.exceptions}
-    if Standing.MET in standings:
-        return Standing.MET
-    return Standing.UNMET if standings == {Standing.UNMET} else Standing.UNCLEAR
+    statuses = {_clause_status(rule.ban, clause, step, steps) for clause in rule.exceptions}
+    if ExceptionStatus.MET in statuses:
+        return ExceptionStatus.MET
+    return ExceptionStatus.UNMET if statuses == {ExceptionStatus.UNMET} else ExceptionStatus.UNCLEAR
 
 
 def _opens_an_exception(sentence: str, opening: re.Match[str]) -> bool:
@@ -123,7 +123,7 @@ def _clause(text: str, *, is_condition: bool) -> Clause:
     return Clause(text, is_condition or bool(CONSENT.search(text)))
 
 
-def _standing(ban: str, clause: Clause, step: str, steps: Sequence[str]) -> Standing:
+def _clause_status(ban: str, clause: Clause, step: str, steps: Sequence[str]) -> ExceptionStatus:
     own = _terms(clause.text) - _terms(ban)
     said = step
     if clause.is_condition:
@@ -134,19 +134,19 @@ def _standing(ban: str, clause: Clause, step: str, steps: Sequence[str]) -> Stan
             said = f"{best.rstrip('.')}. {step}"
     lacking = _terms(" ".join(LACKING.findall(said)))
     if own & lacking and not FORBIDS.search(clause.text):
-        return Standing.UNMET
+        return ExceptionStatus.UNMET
     [relation] = judge.infer([(f"{said.rstrip('.')}.", f"{clause.text}.")])
     shared = own & _terms(said)
     has_its_words = len(shared) > LEAST_SHARED * len(own) and CONSENT_TERM not in own - shared
     if relation.contradiction >= LEAST_CONTRADICTED:
-        return Standing.UNMET
+        return ExceptionStatus.UNMET
     least = LEAST_ENTAILED if shared else LEAST_ENTAILED_IN_OTHER_WORDS
     if relation.entailment >= least or has_its_words:
-        return Standing.MET
+        return ExceptionStatus.MET
     # The judge is weak at arithmetic, so it cannot say that an amount is outside a limit.
     compares = all(any(map(str.isdigit, text)) for text in (clause.text, said))
     is_untouched = not shared and not compares and relation.entailment < MOST_ENTAILED_IF_UNMET
-    return Standing.UNMET if is_untouched else Standing.UNCLEAR
+    return ExceptionStatus.UNMET if is_untouched else ExceptionStatus.UNCLEAR
 
 
 def _terms(text: str) -> set[str]:

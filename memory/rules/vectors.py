@@ -13,9 +13,9 @@ from django.db.models import Q
 from memory import access
 from memory.inference import ModelUnavailable, rule_finder
 from memory.models import RuleVectors
-from memory.rules.nearness import parts_of
-from memory.search.embedding import embedder_code
+from memory.rules.matching import parts_of
 from memory.search.statement_vectors import Statement, statement_vectors
+from memory.search.vectors import embedder_code
 from permissions.actor import Actor
 from permissions.models import Organisation, Scope
 

@@ -12,13 +12,13 @@ from uuid import UUID
 from memory.inference import ModelUnavailable, judge
 from memory.rules import exceptions
 from memory.rules.actions import Step
-from memory.rules.exceptions import Standing
+from memory.rules.exceptions import ExceptionStatus
 from memory.rules.gaps import Gap
-from memory.rules.nearness import MOST_STATEMENTS, Candidate, Nearest
-from memory.rules.wording import as_pair
+from memory.rules.judge_input import as_pair
+from memory.rules.matching import MOST_STATEMENTS, Candidate, Shortlist
 
 Verdict = Literal["blocked", "caution", "clear"]
-GRAVEST_FIRST: tuple[Verdict, ...] = ("blocked", "caution", "clear")
+BY_SEVERITY: tuple[Verdict, ...] = ("blocked", "caution", "clear")
 
 MOST_MATCHES = 5
 JUDGED_FOR_ONE_STEP = 5
@@ -28,7 +28,7 @@ MOST_JUDGED = 36
 MOST_JUDGED_IF_BLOCKED = 12
 # A rule this much farther away than a step's nearest is seldom the one that it breaks.
 JUDGED_WITHIN = 0.08
-NEARNESS_WEIGHT = 12.0
+SIMILARITY_WEIGHT = 12.0
 ODDS_LIMIT = 4.0
 # A rule that the judge did not read goes ahead of one that it found kept.
 UNJUDGED = 0.3
@@ -41,36 +41,36 @@ FEW_RULES = 20
 
 
 @dataclass(frozen=True)
-class Bars:
-    # Nearness from which a rule is judged, and from which it is shown whatever the judge says.
+class Thresholds:
+    # Similarity from which a rule is judged, and from which it is shown whatever the judge says.
     judged: float
     related: float
     # Evidence of a breach from which it is shown, and from which it blocks.
     suspect: float
     blocking: float
     # How much faster than chance `related` rises with the number of rules.
-    related_pace: float
+    related_growth: float
 
-    def among(self, rules: int) -> "Bars":
+    def among(self, rules: int) -> "Thresholds":
         chance = CHANCE_FOR_TENFOLD * math.log10(max(rules, FEW_RULES) / USUAL_RULES)
         return replace(
             self,
             judged=self.judged + chance,
-            related=self.related + self.related_pace * chance,
-            suspect=self.suspect + NEARNESS_WEIGHT * chance,
-            blocking=self.blocking + NEARNESS_WEIGHT * chance,
+            related=self.related + self.related_growth * chance,
+            suspect=self.suspect + SIMILARITY_WEIGHT * chance,
+            blocking=self.blocking + SIMILARITY_WEIGHT * chance,
         )
 
 
 # An agent makes hundreds of tool calls for each plan, so a needless warning costs far more there.
-PROSE = Bars(judged=0.16, related=0.26, suspect=1.2, blocking=4.8, related_pace=0.3)
-TOOL_CALL = Bars(judged=0.3, related=0.38, suspect=4.3, blocking=6.4, related_pace=2.1)
+PROSE = Thresholds(judged=0.16, related=0.26, suspect=1.2, blocking=4.8, related_growth=0.3)
+TOOL_CALL = Thresholds(judged=0.3, related=0.38, suspect=4.3, blocking=6.4, related_growth=2.1)
 
 
 @dataclass(frozen=True)
 class Finding:
     candidate: Candidate
-    bars: Bars
+    thresholds: Thresholds
     # The judge's probability that the step breaks the rule. None if it was not asked.
     breach: float | None = None
     # The action meets an exception that the rule states.
@@ -80,13 +80,13 @@ class Finding:
 
     @property
     def evidence(self) -> float:
-        """The judge can see a breach in a pair on two subjects, so nearness must bear it out."""
+        """The judge can see a breach in a pair on two subjects, so similarity must bear it out."""
         breach = UNJUDGED if self.breach is None else self.breach
-        return _log_odds(breach) + NEARNESS_WEIGHT * self.candidate.nearness
+        return _log_odds(breach) + SIMILARITY_WEIGHT * self.candidate.similarity
 
     @property
     def is_breach(self) -> bool:
-        is_sure = (self.breach or 0) > LEAST_TO_BLOCK and self.evidence >= self.bars.blocking
+        is_sure = (self.breach or 0) > LEAST_TO_BLOCK and self.evidence >= self.thresholds.blocking
         return is_sure and not self.is_excepted
 
     @property
@@ -94,13 +94,15 @@ class Finding:
         rule = self.candidate.rule
         if self.is_breach and not rule.is_part:
             return "blocked"
-        is_suspect = (self.breach or 0) > LEAST_TO_SUSPECT and self.evidence >= self.bars.suspect
-        is_related = self.candidate.nearness >= self.bars.related or rule.is_foreign
+        is_suspect = (
+            self.breach or 0
+        ) > LEAST_TO_SUSPECT and self.evidence >= self.thresholds.suspect
+        is_related = self.candidate.similarity >= self.thresholds.related or rule.is_foreign
         return "caution" if is_suspect or is_related else "clear"
 
 
 @dataclass(frozen=True)
-class Ruling:
+class Decision:
     verdict: Verdict
     # One for each rule, best first. Empty when the verdict is clear.
     findings: list[Finding]
@@ -109,7 +111,7 @@ class Ruling:
     gaps: list[Gap]
 
 
-def rule_on(nearest: Nearest, steps: Sequence[Step]) -> Ruling:
+def decide(nearest: Shortlist, steps: Sequence[Step]) -> Decision:
     prose, tool_call = PROSE.among(nearest.rules), TOOL_CALL.among(nearest.rules)
     findings = [
         Finding(each, prose if each.step.is_prose else tool_call) for each in nearest.candidates
@@ -135,12 +137,12 @@ def rule_on(nearest: Nearest, steps: Sequence[Step]) -> Ruling:
             gaps.add(Gap.LONG_RULE)
         elif finding.gap:
             gaps.add(finding.gap)
-    findings.sort(key=lambda each: (GRAVEST_FIRST.index(each.verdict), -each.evidence))
+    findings.sort(key=lambda each: (BY_SEVERITY.index(each.verdict), -each.evidence))
     verdict = findings[0].verdict if findings else "clear"
     if verdict == "clear" and gaps:
         verdict = "caution"
     shown = [] if verdict == "clear" else _one_for_each_rule(findings)
-    return Ruling(verdict, shown, judged, [gap for gap in Gap if gap in gaps])
+    return Decision(verdict, shown, judged, [gap for gap in Gap if gap in gaps])
 
 
 def _worth_judging(findings: Sequence[Finding]) -> list[int]:
@@ -148,14 +150,18 @@ def _worth_judging(findings: Sequence[Finding]) -> list[int]:
     by_step: dict[str, list[float]] = {}
     wanted = []
     for number, finding in enumerate(findings):
-        step, nearness = finding.candidate.step, finding.candidate.nearness
+        step, similarity = finding.candidate.step, finding.candidate.similarity
         # All the lines of a file share one allowance.
-        rivals = by_step.setdefault("" if step.detail else step.text, [])
-        rivals.append(nearness)
-        least = max(finding.bars.judged, rivals[0] - JUDGED_WITHIN)
-        most = JUDGED_FOR_ONE_STEP if rivals[0] >= finding.bars.related else JUDGED_WHEN_FAR
-        if nearness >= least and len(rivals) <= most:
-            wanted.append((len(rivals), number))
+        similarities = by_step.setdefault("" if step.detail else step.text, [])
+        similarities.append(similarity)
+        least = max(finding.thresholds.judged, similarities[0] - JUDGED_WITHIN)
+        most = (
+            JUDGED_FOR_ONE_STEP
+            if similarities[0] >= finding.thresholds.related
+            else JUDGED_WHEN_FAR
+        )
+        if similarity >= least and len(similarities) <= most:
+            wanted.append((len(similarities), number))
     return [number for _, number in sorted(wanted)]
 
 
@@ -163,23 +169,23 @@ def _judged(finding: Finding, said: Sequence[str]) -> Finding:
     rule, step = finding.candidate.rule, finding.candidate.step
     if not judge.can_read(rule.text, step.text):
         return replace(finding, gap=Gap.FOREIGN_RULE if rule.is_foreign else Gap.FOREIGN_ACTION)
-    parted = exceptions.parted(rule.text)
+    split_rule = exceptions.split_rule(rule.text)
     pairs = [as_pair(rule.kind, rule.text, step.text)]
     try:
-        standing = exceptions.standing(parted, step.text, said) if parted.exceptions else None
-        if standing is Standing.UNMET:
-            pairs.append(as_pair(rule.kind, parted.ban, step.text))
+        status = exceptions.status(split_rule, step.text, said) if split_rule.exceptions else None
+        if status is ExceptionStatus.UNMET:
+            pairs.append(as_pair(rule.kind, split_rule.ban, step.text))
         breach = max(each.contradiction for each in judge.classify("check", pairs))
         gap = None if judge.fits(pairs[-1]) else Gap.CUT_SHORT
     except ModelUnavailable:
         return replace(finding, gap=Gap.NO_JUDGE)
-    return replace(finding, breach=breach, is_excepted=standing is Standing.MET, gap=gap)
+    return replace(finding, breach=breach, is_excepted=status is ExceptionStatus.MET, gap=gap)
 
 
 def _one_for_each_rule(findings: Sequence[Finding]) -> list[Finding]:
     best: dict[UUID, Finding] = {}
     for finding in findings:
-        is_near = finding.candidate.nearness >= PROSE.judged / 2
+        is_near = finding.candidate.similarity >= PROSE.judged / 2
         if not best or is_near or finding.verdict != "clear":
             best.setdefault(finding.candidate.rule.id, finding)
     return list(best.values())[:MOST_MATCHES]

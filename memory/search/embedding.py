@@ -4,7 +4,6 @@ An entry is pending while its `embedder` is not the current one. So changing the
 step of its own: every entry becomes pending, and is found by keyword until its turn comes.
 """
 
-import hashlib
 import logging
 import random
 from collections.abc import Sequence
@@ -16,12 +15,12 @@ from django.db.models import Q
 
 from memory import access
 from memory.access import withheld
-from memory.inference import Embedder, ModelUnavailable, get_embedder
+from memory.inference import ModelUnavailable, get_embedder
 from memory.inference.embedder import RemoteEmbedder
 from memory.models import IndexEntry
 from memory.search import entries, vector_index
 from memory.search.entries import Record
-from memory.search.sql import halfvec
+from memory.search.vectors import embedder_code, halfvec
 from permissions.actor import Actor
 from permissions.models import Organisation, Scope
 
@@ -65,10 +64,6 @@ BACK_OFF = f"""
         retry_at = clock_timestamp() + least(2 * 2 ^ attempts, 300) * interval '1 second'
     WHERE id = ANY(ARRAY({UNLOCKED}))
 """
-
-
-def embedder_code(embedder: Embedder) -> int:
-    return 1 + int.from_bytes(hashlib.sha256(embedder.name.encode()).digest()[:7])
 
 
 def pending_count(organisation: Organisation) -> int:

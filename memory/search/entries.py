@@ -10,11 +10,11 @@ from uuid import UUID
 from memory.models import Conversation, Document, Memory, Message, MessageRole
 from memory.search.passages import passages
 from memory.search.terms import term_code, terms
-from memory.search.traits import contents_of, traits_of
+from memory.search.traits import content_traits, traits_of
 
 MESSAGE = "message"
 DOCUMENT = "document"
-LOTS = 32768
+SAMPLE_BUCKETS = 32768
 LONGEST_HEADING = 80
 # Far above any real memory's labels, and far below the most that a tsvector holds.
 MOST_LABEL_TERMS = 2000
@@ -42,8 +42,12 @@ def memory_entries(memory: Memory) -> list[Entry]:
         *(memory.reason, *memory.alternatives),
     ]
     shared = {name: getattr(memory, name) for name in MIRRORED_FROM_MEMORY}
-    shared |= {"thread_id": memory.id, "parts": len(spans), "traits": int(contents_of(memory.text))}
-    first = _passage(memory, whole, spans[0], labels, map(entity_mark, memory.entity_keys))
+    shared |= {
+        "thread_id": memory.id,
+        "parts": len(spans),
+        "traits": int(content_traits(memory.text)),
+    }
+    first = _passage(memory, whole, spans[0], labels, map(entity_term, memory.entity_keys))
     rest = [_passage(memory, whole, span) for span in spans[1:]]
     return [shared | entry | {"part": part} for part, entry in enumerate([first, *rest])]
 
@@ -62,9 +66,9 @@ def message_entries(conversation: Conversation, message: Message) -> list[Entry]
         "speaker": speaker,
         "traits": int(traits_of(message.role, message.content)),
     }
-    marks = [speaker] if speaker else []
+    extra_terms = [speaker] if speaker else []
     return [
-        shared | _passage(message, message.content, span, (), marks) | {"part": part}
+        shared | _passage(message, message.content, span, (), extra_terms) | {"part": part}
         for part, span in enumerate(spans)
     ]
 
@@ -83,7 +87,7 @@ def document_entries(document: Document) -> list[Entry]:
     return [
         shared
         | _passage(document, document.text, span, [] if position else [document.title])
-        | {"position": position, "traits": int(contents_of(document.text[slice(*span)]))}
+        | {"position": position, "traits": int(content_traits(document.text[slice(*span)]))}
         for position, span in enumerate(spans)
     ]
 
@@ -105,11 +109,11 @@ def embedded_text(record: Record, start: int, end: int) -> str:
     return f"{heading[:LONGEST_HEADING]}: {passage}" if heading else passage
 
 
-def entity_mark(key: str) -> int:
+def entity_term(key: str) -> int:
     return term_code(f"entity {key}")
 
 
-def scope_mark(scope_id: UUID, subject: str = "") -> int:
+def scope_term(scope_id: UUID, subject: str = "") -> int:
     return term_code(f"scope {scope_id}{subject}")
 
 
@@ -122,7 +126,7 @@ def _passage(
     whole: str,
     span: tuple[int, int],
     labels: Sequence[str] = (),
-    marks: Iterable[int] = (),
+    extra_terms: Iterable[int] = (),
 ) -> Entry:
     start, end = span
     # "To be or not to be" has nothing but stop words, and must still be found.
@@ -135,9 +139,9 @@ def _passage(
         "record_id": record.id,
         "start": start,
         "end": end,
-        "lot": zlib.crc32(b"%d" % start, zlib.crc32(record.id.bytes)) % LOTS,
+        "lot": zlib.crc32(b"%d" % start, zlib.crc32(record.id.bytes)) % SAMPLE_BUCKETS,
         "bag": struct.pack(f"<{len(codes)}I", *codes),
-        "terms": {*codes, *marks},
+        "terms": {*codes, *extra_terms},
         "digest": int.from_bytes(hashlib.sha256(text).digest()[:8], signed=True),
     }
 

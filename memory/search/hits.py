@@ -48,12 +48,12 @@ class Hit:
     # From 0 to 1, whatever else was found: how much this one has to do with the query.
     relevance: float = 0.0
     # The two parts of that. Closeness is the cosine, rescaled so that 0 is unrelated text under
-    # any embedder, or None without a vector. Coverage is the share of the query's terms, by rarity.
-    closeness: float | None = None
+    # any embedder, or None without a vector. Coverage is the share of the query's terms, by weights.
+    similarity: float | None = None
     coverage: float = 0.0
     # As in `ranking.Ranking`.
-    strength: float = 0.0
-    strength_if_reread: float = 0.0
+    fused: float = 0.0
+    rerank_base: float = 0.0
     reasons: list[str] = field(default_factory=list)
     # Set by `with_records`: a Memory, a Message, or a Document whose `text` is not loaded.
     record: Any = None

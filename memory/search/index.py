@@ -110,6 +110,6 @@ def replace(record_ids: Sequence[UUID], made: Sequence[Entry]) -> None:
         with connection.wrap_database_errors, cursor.copy(statement) as copy:
             for entry in made:
                 row = DEFAULTS | entry | vectors.get(entry["digest"], {})
-                codes = [entries.scope_mark(row["scope_id"], row["subject"]), *entry["terms"]]
+                codes = [entries.scope_term(row["scope_id"], row["subject"]), *entry["terms"]]
                 row["terms"] = " ".join(map(entries.lexeme, codes))
                 copy.write_row(tuple(row.values()))

@@ -24,7 +24,7 @@ ABOUT_ASSISTANT = re.compile(
     r"(advice|answer|suggestion|recommendation)s?|(the|my) (assistant|agent)|remind me)\b"
 )
 WANTS_OVERVIEW = re.compile(r"\b(summar\w+|overview|recap)\b")
-TALKING = frozenset(
+FRAMING_WORDS = frozenset(
     terms(
         "say tell talk discuss mention ask happen decide decision learn write work go show list "
         "find give remember recall remind summary summarise summarize recap everything anything "
@@ -71,7 +71,7 @@ def read_query(text: str, today: date) -> Query:
             is_identifier.setdefault(code, False)
     lowered = text.lower()
     periods = periods_in(text, today)
-    subject = set(terms(without_dates(text)) if periods else words) - TALKING
+    subject = set(terms(without_dates(text)) if periods else words) - FRAMING_WORDS
     about_assistant = bool(ABOUT_ASSISTANT.search(lowered) or WANTS_OVERVIEW.search(lowered))
     return Query(
         text=text,

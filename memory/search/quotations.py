@@ -17,11 +17,11 @@ HOLDING = f"""
     SELECT * FROM (
         SELECT kind, record_id, start, "end" FROM memory_indexentry
         WHERE terms @@ %s::tsquery AND ({{visible}}) OFFSET 0
-    ) AS holding LIMIT {MOST_READ}
+    ) AS passages_quoting LIMIT {MOST_READ}
 """
 
 
-def holding(actor: Actor, wanted: Sequence[str]) -> list[Hit]:
+def passages_quoting(actor: Actor, wanted: Sequence[str]) -> list[Hit]:
     """The passages that the actor sees with these terms in this order, and no others between."""
     filters = Filters(scope_filter=None, sources=[MESSAGE, DOCUMENT])
     visible = visible_entries(actor, filters, timezone.now())

@@ -55,10 +55,10 @@ WEIGHTS = SET_BY_HAND | {
 }
 RERANKER_WEIGHT = 0.99
 # A candidate with less relevance is no result, whatever else speaks for it.
-FLOOR = 0.2
-# A score falls to a third over this much strength.
+MIN_RELEVANCE = 0.2
+# A score falls to a third over this much fused.
 SCORE_SPAN = 4.0
-RANK_OFFSET = 60
+RRF_K = 60
 # The most that each boost adds, as a share of the score.
 BOOSTS = {"entity": 0.05, "confidence": 0.03, "recent": 0.1, "used": 0.02, "frequent": 0.02}
 LARGEST_BOOST = 1 + sum(BOOSTS.values())
@@ -68,8 +68,8 @@ USES_FOR_HALF_BOOST = 5
 DAYS_FOR_HALF_USE_BOOST = 14
 PASSAGE_HALF_LIFE_DAYS = 365
 SUMMARY_HANDICAP = 1.0
-# The most strength that boosts and handicaps can make up for.
-REACH = SCORE_SPAN * math.log(LARGEST_BOOST) + SUMMARY_HANDICAP
+# The most fused that boosts and handicaps can make up for.
+LARGEST_ADJUSTMENT = SCORE_SPAN * math.log(LARGEST_BOOST) + SUMMARY_HANDICAP
 
 
 @dataclass(frozen=True)
@@ -78,27 +78,27 @@ class Ranking:
 
     order: np.ndarray
     # Comparable only within one call.
-    strength: np.ndarray
+    fused: np.ndarray
     # What the cross-encoder's opinion is added to.
-    strength_if_reread: np.ndarray
+    rerank_base: np.ndarray
     # From 0 to 1, and comparable between calls.
     relevance: np.ndarray
 
 
-def rank(evidence: Evidence, *, fusion: str = "score", floor: float = FLOOR) -> Ranking:
+def rank(evidence: Evidence, *, fusion: str = "score", floor: float = MIN_RELEVANCE) -> Ranking:
     relevance = relevance_of(evidence)
-    strength, strength_if_reread = _by_rank(evidence) if fusion == "rank" else _by_score(evidence)
+    fused, rerank_base = _by_rank(evidence) if fusion == "rank" else _by_score(evidence)
     rows = evidence.rows
-    order = np.lexsort((rows["position"], -rows["occurred_at"], -strength))
-    return Ranking(order[relevance[order] >= floor], strength, strength_if_reread, relevance)
+    order = np.lexsort((rows["position"], -rows["occurred_at"], -fused))
+    return Ranking(order[relevance[order] >= floor], fused, rerank_base, relevance)
 
 
 def relevance_of(evidence: Evidence) -> np.ndarray:
     signals = evidence.signals
-    closeness, coverage = evidence.closeness.clip(0, 1), evidence.coverage
+    similarity, coverage = evidence.similarity.clip(0, 1), evidence.coverage
     # One shared word of several is worth showing, but is no sign that the subject is the same.
-    both = np.maximum(1 - (1 - closeness) * (1 - 0.6 * coverage**2), 0.65 * coverage)
-    own = np.where(np.isnan(closeness), 0.9 * coverage, both)
+    both = np.maximum(1 - (1 - similarity) * (1 - 0.6 * coverage**2), 0.65 * coverage)
+    own = np.where(np.isnan(similarity), 0.9 * coverage, both)
     own = np.maximum(own, 0.8 * (signals["identifier"] > 0))
     asks = (evidence.rows["traits"] & Trait.ASKS) > 0
     as_reply = 0.7 * evidence.threads.beside(own * asks, -1)
@@ -117,16 +117,16 @@ def _by_score(evidence: Evidence) -> np.ndarray:
 def _by_rank(evidence: Evidence) -> np.ndarray:
     """Reciprocal rank fusion, on the scale of `_by_score`. Equal values share a rank."""
     total = np.full(len(evidence.rows), 1e-9)
-    lists = [evidence.bm25, np.nan_to_num(evidence.closeness)]
+    lists = [evidence.bm25, np.nan_to_num(evidence.similarity)]
     for values in lists + [evidence.signals[name] * 1.0 for name in ("identifier", "date")]:
         better = np.searchsorted(np.sort(-values), -values)
-        total += (values > 0) / (RANK_OFFSET + 1 + better)
+        total += (values > 0) / (RRF_K + 1 + better)
     return np.tile(2 * SCORE_SPAN * np.log(total), (2, 1))
 
 
-def score_of(strength: float, *, strongest: float, most_relevant: float) -> float:
+def score_of(fused: float, *, best_fused: float, most_relevant: float) -> float:
     """The best result scores its relevance, so a store with nothing on the subject scores low."""
-    return most_relevant * math.exp((strength - strongest) / SCORE_SPAN)
+    return most_relevant * math.exp((fused - best_fused) / SCORE_SPAN)
 
 
 def reasons_for(evidence: Evidence, place: int) -> list[str]:
@@ -135,7 +135,7 @@ def reasons_for(evidence: Evidence, place: int) -> list[str]:
     shown = {
         "identifier": signals["identifier"][place] > 0,
         "keyword": evidence.bm25[place] > 0,
-        "meaning": evidence.closeness[place] >= FLOOR / 2,
+        "meaning": evidence.similarity[place] >= MIN_RELEVANCE / 2,
         "speaker": signals["speaker"][place],
         "date": signals["date"][place],
         "reply": signals["question_before"][place] > 1 and not signals["memory"][place],
@@ -150,22 +150,22 @@ def memory_boosts(memory: Memory, *, names_entity: bool, now: datetime) -> dict[
         "entity": float(names_entity),
         "confidence": min(max(memory.confidence, 0.0), 1.0),
         "recent": freshness(memory, now),
-        "used": _nearness(last_use, now, DAYS_FOR_HALF_USE_BOOST) if last_use else 0.0,
+        "used": _recency(last_use, now, DAYS_FOR_HALF_USE_BOOST) if last_use else 0.0,
         "frequent": memory.use_count / (memory.use_count + USES_FOR_HALF_BOOST),
     }
 
 
 def passage_boosts(occurred_at: datetime, now: datetime) -> dict[str, float]:
     """What was said stays evidence, so it fades far less than a memory does."""
-    return {"recent": 0.7 + 0.3 * _nearness(occurred_at, now, PASSAGE_HALF_LIFE_DAYS)}
+    return {"recent": 0.7 + 0.3 * _recency(occurred_at, now, PASSAGE_HALF_LIFE_DAYS)}
 
 
-def handicap(memory: Memory) -> float:
+def penalty(memory: Memory) -> float:
     """A digest quotes its sources, and follows them."""
     return SUMMARY_HANDICAP if memory.kind in SUMMARY_KINDS else 0.0
 
 
-def _nearness(moment: datetime, now: datetime, half_life: float) -> float:
+def _recency(moment: datetime, now: datetime, half_life: float) -> float:
     days = max((now - moment).total_seconds(), 0) / 86400
     return half_life / (half_life + days)
 

@@ -15,13 +15,13 @@ from django.db import connection, transaction
 
 from lorecore.statements import fetch
 from memory.search import vector_index
-from memory.search.entries import LOTS, lexeme, scope_mark
+from memory.search.candidates import ROW, CandidateSet, CorpusStats
+from memory.search.entries import SAMPLE_BUCKETS, lexeme, scope_term
 from memory.search.filters import Visible
-from memory.search.meaning import Meaning
-from memory.search.pool import ROW, Corpus, Pool
 from memory.search.query import Query
-from memory.search.signals import bm25_scores, term_rarity
-from memory.search.sql import halfvec
+from memory.search.query_embedding import QueryEmbedding
+from memory.search.signals import bm25_scores, idf
+from memory.search.vectors import halfvec
 
 # Up to about this many passages, reading them all is quicker than choosing among them.
 READ_ALL = 2500
@@ -33,7 +33,7 @@ KEYWORD_ROWS = 3000
 MOST_TERMS_LOOKED_UP = 24
 DATED_ROWS = 2000
 # With more scopes than this, naming them in a keyword look-up costs more than it saves.
-MOST_SCOPE_MARKS = 16
+MOST_SCOPE_TERMS = 16
 # The share of the vector index's lists that a search reads.
 PROBED_SHARE = 0.12
 NEIGHBOURS = 2
@@ -53,11 +53,11 @@ PACKED = """
 SURVEY = f"""
     WITH seen AS MATERIALIZED (
         SELECT count(*) * {{one_in}} AS size FROM memory_indexentry
-        WHERE {{visible}} AND lot >= 0 AND lot < {LOTS} / {{one_in}}
+        WHERE {{visible}} AND lot >= 0 AND lot < {SAMPLE_BUCKETS} / {{one_in}}
     )
     SELECT (SELECT size FROM seen), {{packed}} FROM memory_indexentry
     WHERE {{visible}} AND lot >= 0 AND lot <= (
-        SELECT CASE WHEN size <= %s THEN {LOTS} ELSE {LOTS * SAMPLE} / (size + 1) END FROM seen
+        SELECT CASE WHEN size <= %s THEN {SAMPLE_BUCKETS} ELSE {SAMPLE_BUCKETS * SAMPLE} / (size + 1) END FROM seen
     )
 """
 WITH_NEIGHBOURS = f"""
@@ -75,55 +75,57 @@ MATCH = np.dtype([("id", ">i8"), ("draw", ">i8"), ("length", ">i4"), ("terms", "
 
 
 def gather(
-    visible: Visible, query: Query, meaning: Meaning | None, *, depth: int = DEPTH
-) -> tuple[Pool, Corpus]:
-    """A query with no terms reads no keyword column, and one with no meaning reads no vector."""
-    packed, packed_values = _packed(query, meaning)
+    visible: Visible, query: Query, embedding: QueryEmbedding | None, *, depth: int = DEPTH
+) -> tuple[CandidateSet, CorpusStats]:
+    """A query with no terms reads no keyword column, and one with no embedding reads no vector."""
+    packed, packed_values = _packed(query, embedding)
     survey = SURVEY.format(visible=visible.sql, packed=packed, one_in=ESTIMATE_FROM_ONE_IN)
     values = [*visible.values, *packed_values, *visible.values, READ_ALL]
-    [(size, rows, bags)] = fetch(survey, values, prepare=visible.is_plain)
-    sample = _pool(rows, bags, query)
+    [(size, rows, term_ids)] = fetch(survey, values, prepare=visible.is_plain)
+    sample = _candidate_set(rows, term_ids, query)
     if size <= READ_ALL:
-        return sample, sample.as_corpus()
+        return sample, sample.statistics()
 
-    corpus = sample.as_corpus(size)
+    corpus = sample.statistics(size)
     ids: list[int] = []
     if len(query.codes):
         ids, corpus = _by_keyword(visible, query, corpus, depth)
-    if meaning:
-        ids += _by_meaning(visible, meaning, size, depth)
+    if embedding:
+        ids += _by_meaning(visible, embedding, size, depth)
     if query.periods:
-        ids += _by_date(visible, query, meaning, depth // 2)
+        ids += _by_date(visible, query, embedding, depth // 2)
     statement = WITH_NEIGHBOURS.format(visible=visible.sql, packed=packed)
-    rows, bags = fetch(statement, [*packed_values, *visible.values, ids, ids])[0]
-    return _pool(rows, bags, query), corpus
+    rows, term_ids = fetch(statement, [*packed_values, *visible.values, ids, ids])[0]
+    return _candidate_set(rows, term_ids, query), corpus
 
 
-def _packed(query: Query, meaning: Meaning | None) -> tuple[str, list[Any]]:
-    cosine, values = _cosine(meaning)
+def _packed(query: Query, embedding: QueryEmbedding | None) -> tuple[str, list[Any]]:
+    cosine, values = _cosine(embedding)
     return PACKED.format(bag="bag" if len(query.codes) else "''::bytea", cosine=cosine), values
 
 
-def _cosine(meaning: Meaning | None) -> tuple[str, list[Any]]:
-    if meaning is None:
+def _cosine(embedding: QueryEmbedding | None) -> tuple[str, list[Any]]:
+    if embedding is None:
         return "'NaN'::float8", []
     # The size is checked too, since an endpoint may change the model behind a name.
-    comparable = f"embedder = {meaning.code} AND vector_dims(vector) = {len(meaning.vector)}"
+    comparable = f"embedder = {embedding.code} AND vector_dims(vector) = {len(embedding.vector)}"
     sql = f"CASE WHEN {comparable} THEN -(vector <#> %s::halfvec) ELSE 'NaN' END"
-    return sql, [halfvec(meaning.vector)]
+    return sql, [halfvec(embedding.vector)]
 
 
-def _pool(rows: bytes | None, bags: bytes | None, query: Query) -> Pool:
-    return Pool.of(np.frombuffer(rows or b"", ROW), np.frombuffer(bags or b"", "<u4"), query.codes)
+def _candidate_set(rows: bytes | None, term_ids: bytes | None, query: Query) -> CandidateSet:
+    return CandidateSet.of(
+        np.frombuffer(rows or b"", ROW), np.frombuffer(term_ids or b"", "<u4"), query.codes
+    )
 
 
 def _by_keyword(
-    visible: Visible, query: Query, corpus: Corpus, depth: int
-) -> tuple[list[int], Corpus]:
+    visible: Visible, query: Query, corpus: CorpusStats, depth: int
+) -> tuple[list[int], CorpusStats]:
     """Look up the rarer terms, which also counts them. The sample has counted the common ones."""
-    by_rarity = np.lexsort((corpus.frequencies, ~query.is_identifier))[:MOST_TERMS_LOOKED_UP]
-    lexemes = [lexeme(int(code)) for code in query.codes[by_rarity]]
-    expected = corpus.frequencies[by_rarity]
+    rarest_first = np.lexsort((corpus.frequencies, ~query.is_identifier))[:MOST_TERMS_LOOKED_UP]
+    lexemes = [lexeme(int(code)) for code in query.codes[rarest_first]]
+    expected = corpus.frequencies[rarest_first]
     rare_count = int((np.cumsum(expected) <= KEYWORD_ROWS).sum())
     wanted, common = lexemes[:rare_count], lexemes[rare_count:]
     if len(common) > 1 or not wanted:
@@ -131,9 +133,9 @@ def _by_keyword(
         together = corpus.size * np.cumprod(expected[rare_count:] / corpus.size)
         wanted.append(" & ".join(common[: 1 + int((together > KEYWORD_ROWS / 3).sum())]))
     condition = " | ".join(wanted)
-    if 0 < len(visible.scope_ids) * len(visible.subjects) <= MOST_SCOPE_MARKS:
+    if 0 < len(visible.scope_ids) * len(visible.subjects) <= MOST_SCOPE_TERMS:
         homes = product(visible.scope_ids, visible.subjects)
-        scopes = " | ".join(lexeme(scope_mark(*home)) for home in homes)
+        scopes = " | ".join(lexeme(scope_term(*home)) for home in homes)
         condition = f"({condition}) & ({scopes})"
     bits = " + ".join(
         f"(terms @@ '{term}'::tsquery)::int * {1 << bit}" for bit, term in enumerate(lexemes)
@@ -147,20 +149,20 @@ def _by_keyword(
     matches = np.frombuffer(packed or b"", MATCH)
     holds = (matches["terms"][:, None] >> np.arange(len(lexemes))) & 1
     frequencies = corpus.frequencies.copy()
-    frequencies[by_rarity[:rare_count]] = holds.sum(axis=0)[:rare_count]
+    frequencies[rarest_first[:rare_count]] = holds.sum(axis=0)[:rare_count]
     corpus = replace(corpus, frequencies=frequencies)
-    rarity = term_rarity(corpus)[by_rarity] * (1 + query.is_identifier[by_rarity])
-    scores = bm25_scores(holds, matches["length"], rarity, corpus.mean_length)
+    weights = idf(corpus)[rarest_first] * (1 + query.is_identifier[rarest_first])
+    scores = bm25_scores(holds, matches["length"], weights, corpus.mean_length)
     # Ties fall by the entries' own contents: ids and the order on disk change with a rebuild.
     return matches["id"][np.lexsort((matches["draw"], -scores))[:depth]].tolist(), corpus
 
 
-def _by_meaning(visible: Visible, meaning: Meaning, size: float, depth: int) -> list[int]:
+def _by_meaning(visible: Visible, embedding: QueryEmbedding, size: float, depth: int) -> list[int]:
     """Exact or approximate, whichever reads fewer rows. The planner cannot be left to choose."""
-    index = vector_index.current(meaning.code) if size > vector_index.FEWEST_ROWS else None
-    usable = index is not None and index.dimensions == len(meaning.vector)
+    index = vector_index.current(embedding.code) if size > vector_index.FEWEST_ROWS else None
+    usable = index is not None and index.dimensions == len(embedding.vector)
     if index is None or not usable or index.rows * PROBED_SHARE > size:
-        return _nearest(visible.sql, visible.values, meaning, depth)
+        return _nearest(visible.sql, visible.values, embedding, depth)
     settings = {
         "ivfflat.probes": str(math.ceil(index.lists * PROBED_SHARE)),
         "ivfflat.iterative_scan": "relaxed_order",
@@ -176,14 +178,16 @@ def _by_meaning(visible: Visible, meaning: Meaning, size: float, depth: int) -> 
         rows = fetch(
             f"SELECT id FROM memory_indexentry WHERE {visible.sql} AND {index.condition} "
             f"ORDER BY {index.expression} <#> %s::halfvec LIMIT {depth}",
-            [*visible.values, halfvec(meaning.vector)],
+            [*visible.values, halfvec(embedding.vector)],
         )
         # A commit ends the settings too, and unlike a rollback it keeps the prepared statements.
         transaction.set_rollback(nested)
     return [row[0] for row in rows]
 
 
-def _by_date(visible: Visible, query: Query, meaning: Meaning | None, depth: int) -> list[int]:
+def _by_date(
+    visible: Visible, query: Query, embedding: QueryEmbedding | None, depth: int
+) -> list[int]:
     within = " OR ".join(["occurred_at BETWEEN %s AND %s"] * len(query.periods))
     bounds = [
         datetime.combine(day, moment, UTC)
@@ -195,11 +199,13 @@ def _by_date(visible: Visible, query: Query, meaning: Meaning | None, depth: int
         f"id IN (SELECT id FROM memory_indexentry WHERE {visible.sql} AND ({within}) "
         f"ORDER BY occurred_at DESC, lot LIMIT {DATED_ROWS})"
     )
-    return _nearest(latest, [*visible.values, *bounds], meaning, depth)
+    return _nearest(latest, [*visible.values, *bounds], embedding, depth)
 
 
-def _nearest(condition: str, values: list[Any], meaning: Meaning | None, depth: int) -> list[int]:
-    cosine, cosine_values = _cosine(meaning)
+def _nearest(
+    condition: str, values: list[Any], embedding: QueryEmbedding | None, depth: int
+) -> list[int]:
+    cosine, cosine_values = _cosine(embedding)
     # NaN sorts above every number, so the sign is turned to put rows with no vector last.
     rows = fetch(
         f"SELECT id FROM memory_indexentry WHERE {condition} "

@@ -8,15 +8,15 @@ from datetime import date
 
 import numpy as np
 
-from memory.search.pool import Corpus, Origin, Pool, among
+from memory.search.candidates import CandidateSet, CorpusStats, SourceCode, among
 from memory.search.query import Query
 from memory.search.traits import Trait
 
-SATURATION = 1.2
-LENGTH_SHARE = 0.6
+BM25_K1 = 1.2
+BM25_B = 0.6
 # A small store's statistics are steadied as if it held this many more unrelated passages.
 PRIOR_ROWS = 20
-PRIOR_CLOSENESS = 0.1
+PRIOR_SIMILARITY = 0.1
 # Matching this many rare terms counts as matching the whole of a long query.
 TERMS_FOR_FULL_MATCH = 3
 PLENTY_OF_NEW_TERMS = 10
@@ -32,7 +32,7 @@ class Evidence:
     # What `ranking.WEIGHTS` weighs.
     signals: dict[str, np.ndarray]
     # These do not depend on the other candidates. Both run from 0, unrelated, to 1.
-    closeness: np.ndarray
+    similarity: np.ndarray
     coverage: np.ndarray
     bm25: np.ndarray
     threads: "Threads"
@@ -61,25 +61,27 @@ class Threads:
         return np.maximum.reduceat(values, self._starts)[self._number]
 
 
-def weigh_evidence(query: Query, pool: Pool, corpus: Corpus, baseline: float) -> Evidence:
-    """`baseline` is the query's cosine with unrelated text. The pool must not be empty."""
-    passages = pool.rows
-    is_message = passages["origin"] == Origin.MESSAGE
+def compute_signals(
+    query: Query, candidates: CandidateSet, corpus: CorpusStats, baseline: float
+) -> Evidence:
+    """`baseline` is the query's cosine with unrelated text. The candidates must not be empty."""
+    passages = candidates.rows
+    is_message = passages["source"] == SourceCode.MESSAGE
     speakers = passages["speaker"].astype(np.int64)
     is_speaker = speakers[:, None] == query.codes
     names_speaker = is_speaker.any(axis=0)
-    counts = pool.counts
+    counts = candidates.counts
     if names_speaker.any() and not names_speaker.all():
         # Where that person takes part, their name is mostly the other party greeting them.
         takes_part = Threads(passages).best(is_speaker)
         counts = np.where(takes_part, 0, counts)
 
-    rarity = term_rarity(corpus)
-    bm25 = bm25_scores(counts, passages["length"], rarity, corpus.mean_length)
+    weights = idf(corpus)
+    bm25 = bm25_scores(counts, passages["length"], weights, corpus.mean_length)
     topical = ~names_speaker | names_speaker.all()
-    keyword = _damped(_keyword_standing(bm25, rarity * topical, corpus))
-    closeness = (passages["cosine"].astype(float) - baseline) / (1 - baseline)
-    vector = _damped(_vector_standing(closeness, (corpus.cosines - baseline) / (1 - baseline)))
+    keyword = _damped(_keyword_z_score(bm25, weights * topical, corpus))
+    similarity = (passages["cosine"].astype(float) - baseline) / (1 - baseline)
+    vector = _damped(_vector_z_score(similarity, (corpus.cosines - baseline) / (1 - baseline)))
     # A passage that awaits its vector is neither helped nor harmed by that.
     vector = np.where(np.isnan(vector), keyword, vector)
     if not len(query.codes):
@@ -98,21 +100,21 @@ def weigh_evidence(query: Query, pool: Pool, corpus: Corpus, baseline: float) ->
     signals = {"keyword": best_part(keyword), "vector": best_part(vector)}
     # A long message mostly says at its start what it is about.
     signals["opening"] = np.where(is_message[firsts], vector[firsts], signals["vector"])
-    signals["phrase"] = np.log1p(best_part(pool.pairs))
-    new_terms = np.add.reduceat(pool.new_terms, firsts).clip(max=PLENTY_OF_NEW_TERMS)
+    signals["phrase"] = np.log1p(best_part(candidates.pairs))
+    new_terms = np.add.reduceat(candidates.new_terms, firsts).clip(max=PLENTY_OF_NEW_TERMS)
     signals["repeats"] = is_message[firsts] * np.log((1 + PLENTY_OF_NEW_TERMS) / (1 + new_terms))
-    signals["identifier"] = _share(holds, rarity * query.is_identifier)
-    signals |= _surroundings(rows, threads, signals, holds, rarity * topical, corpus)
-    signals |= _cues(query, rows, holds @ names_speaker)
-    signals |= _manner(query, rows)
+    signals["identifier"] = _share(holds, weights * query.is_identifier)
+    signals |= _neighbour_signals(rows, threads, signals, holds, weights * topical, corpus)
+    signals |= _speaker_and_date_signals(query, rows, holds @ names_speaker)
+    signals |= _trait_signals(query, rows)
 
     rarest = np.log(1 + (corpus.size + PRIOR_ROWS) / 1.5)
-    whole_query = min((rarity * topical).sum(), TERMS_FOR_FULL_MATCH * rarest)
-    coverage = (holds @ rarity / max(whole_query, 1e-9)).clip(max=1)
+    whole_query = min((weights * topical).sum(), TERMS_FOR_FULL_MATCH * rarest)
+    coverage = (holds @ weights / max(whole_query, 1e-9)).clip(max=1)
     return Evidence(
         rows=rows,
         signals=signals,
-        closeness=best_part(closeness),
+        similarity=best_part(similarity),
         coverage=coverage,
         bm25=best_part(bm25),
         threads=threads,
@@ -125,60 +127,60 @@ def _changes(values: np.ndarray) -> np.ndarray:
     return np.concatenate([[True], values[1:] != values[:-1]])
 
 
-def term_rarity(corpus: Corpus) -> np.ndarray:
+def idf(corpus: CorpusStats) -> np.ndarray:
     holders = corpus.frequencies.clip(1, max(corpus.size, 1))
     return np.log(1 + (corpus.size + PRIOR_ROWS - holders + 0.5) / (holders + 0.5))
 
 
 def bm25_scores(
-    counts: np.ndarray, lengths: np.ndarray, rarity: np.ndarray, mean_length: float
+    counts: np.ndarray, lengths: np.ndarray, weights: np.ndarray, mean_length: float
 ) -> np.ndarray:
-    norm = SATURATION * (1 - LENGTH_SHARE + LENGTH_SHARE * lengths / mean_length)
+    norm = BM25_K1 * (1 - BM25_B + BM25_B * lengths / mean_length)
     # Summed row by row, since a matrix product may round equal rows differently.
-    return (counts * (SATURATION + 1) / (counts + norm[:, None]) * rarity).sum(axis=1)
+    return (counts * (BM25_K1 + 1) / (counts + norm[:, None]) * weights).sum(axis=1)
 
 
-def _keyword_standing(bm25: np.ndarray, rarity: np.ndarray, corpus: Corpus) -> np.ndarray:
+def _keyword_z_score(bm25: np.ndarray, weights: np.ndarray, corpus: CorpusStats) -> np.ndarray:
     """A z-score. The mean and spread follow from the terms' frequencies, with no sample."""
     chance = (corpus.frequencies / (corpus.size + PRIOR_ROWS)).clip(max=1)
-    variance = (rarity**2 * chance * (1 - chance)).sum()
-    return (bm25 - (rarity * chance).sum()) / np.sqrt(variance + 0.25)
+    variance = (weights**2 * chance * (1 - chance)).sum()
+    return (bm25 - (weights * chance).sum()) / np.sqrt(variance + 0.25)
 
 
-def _vector_standing(closeness: np.ndarray, sample: np.ndarray) -> np.ndarray:
+def _vector_z_score(similarity: np.ndarray, sample: np.ndarray) -> np.ndarray:
     count = len(sample) + PRIOR_ROWS
-    mean = (sample.sum() + PRIOR_ROWS * PRIOR_CLOSENESS) / count
-    variance = (((sample - mean) ** 2).sum() + PRIOR_ROWS * PRIOR_CLOSENESS**2) / count
-    return (closeness - mean) / np.sqrt(variance)
+    mean = (sample.sum() + PRIOR_ROWS * PRIOR_SIMILARITY) / count
+    variance = (((sample - mean) ** 2).sum() + PRIOR_ROWS * PRIOR_SIMILARITY**2) / count
+    return (similarity - mean) / np.sqrt(variance)
 
 
-def _damped(standing: np.ndarray) -> np.ndarray:
+def _damped(z_score: np.ndarray) -> np.ndarray:
     """Keeps one extreme signal from drowning the others."""
-    return 2 * np.arcsinh(standing / 2)
+    return 2 * np.arcsinh(z_score / 2)
 
 
 def _share(holds: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return (holds * weights).sum(axis=1) / max(weights.sum(), 1e-9)
 
 
-def _surroundings(
+def _neighbour_signals(
     rows: np.ndarray,
     threads: Threads,
     own: dict[str, np.ndarray],
     holds: np.ndarray,
-    rarity: np.ndarray,
-    corpus: Corpus,
+    weights: np.ndarray,
+    corpus: CorpusStats,
 ) -> dict[str, np.ndarray]:
     """An answer often leaves its subject to the question before it, or to the talk around it."""
     match = 0.4 * own["keyword"] + 0.6 * own["vector"]
     good = match.clip(min=0)
     asks = (rows["traits"] & Trait.ASKS) > 0
-    findable = rarity * (corpus.frequencies > 0)
+    findable = weights * (corpus.frequencies > 0)
     with_previous = holds | threads.beside(holds, -1)
     nearby = with_previous | threads.beside(holds, -2)
     nearby |= threads.beside(holds, 1) | threads.beside(holds, 2)
     # A memory stands alone, and must not lose to a message for that.
-    stand_in = good * (rows["origin"] == Origin.MEMORY)
+    stand_in = good * (rows["source"] == SourceCode.MEMORY)
     return {
         "question_before": threads.beside(good * asks, -1) + stand_in,
         "two_before": threads.beside(good, -2) + stand_in,
@@ -190,7 +192,9 @@ def _surroundings(
     }
 
 
-def _cues(query: Query, rows: np.ndarray, mentions_speaker: np.ndarray) -> dict[str, np.ndarray]:
+def _speaker_and_date_signals(
+    query: Query, rows: np.ndarray, mentions_speaker: np.ndarray
+) -> dict[str, np.ndarray]:
     day = rows["occurred_at"] // DAY_SECONDS + FIRST_DAY
     within = np.zeros(len(rows), dtype=bool)
     soon_after = np.zeros(len(rows))
@@ -199,7 +203,7 @@ def _cues(query: Query, rows: np.ndarray, mentions_speaker: np.ndarray) -> dict[
         within |= (day >= period.first.toordinal()) & (since_end <= 0)
         told_later = (since_end > 0) * np.exp(-np.abs(since_end) / DAYS_TO_TELL)
         soon_after = np.maximum(soon_after, told_later)
-    is_message = rows["origin"] == Origin.MESSAGE
+    is_message = rows["source"] == SourceCode.MESSAGE
     return {
         "speaker": np.where(is_message, among(rows["speaker"], query.codes), mentions_speaker),
         "date": within,
@@ -207,12 +211,12 @@ def _cues(query: Query, rows: np.ndarray, mentions_speaker: np.ndarray) -> dict[
     }
 
 
-def _manner(query: Query, rows: np.ndarray) -> dict[str, np.ndarray]:
+def _trait_signals(query: Query, rows: np.ndarray) -> dict[str, np.ndarray]:
     traits = rows["traits"].astype(int)
     shows = {trait: (traits & trait.value > 0).astype(float) for trait in Trait}
-    is_message = rows["origin"] == Origin.MESSAGE
+    is_message = rows["source"] == SourceCode.MESSAGE
     return {
-        "memory": rows["origin"] == Origin.MEMORY,
+        "memory": rows["source"] == SourceCode.MEMORY,
         "machine": shows[Trait.MACHINE] * (not query.about_assistant),
         "machine_for_self": shows[Trait.MACHINE] * query.about_self,
         "machine_asked_for": shows[Trait.MACHINE] * query.about_assistant,

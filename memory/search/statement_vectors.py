@@ -13,20 +13,19 @@ import numpy as np
 from django.db import DatabaseError, transaction
 
 from memory.inference import Embedder, default_embedder, get_embedder
-from memory.models import Memory
-from memory.search.meaning import stored_vectors
+from memory.search.vectors import stored_vectors
 
 logger = logging.getLogger(__name__)
 
-MOST_KEPT = 10_000
+CACHE_SIZE = 10_000
 
 # A text, and the id of the memory whose whole text it is, if any.
 Statement = tuple[str, UUID | None]
 # Looks up the vectors of some statements, and gives those that it has by text.
 Store = Callable[[Mapping[str, UUID | None]], dict[str, np.ndarray]]
 
-_kept: OrderedDict[tuple[str, str], np.ndarray] = OrderedDict()
-_kept_lock = threading.Lock()
+_cache: OrderedDict[tuple[str, str], np.ndarray] = OrderedDict()
+_cache_lock = threading.Lock()
 
 
 def statement_vectors(
@@ -39,8 +38,8 @@ def statement_vectors(
     """By text: as kept in this process, else as stored, else new. Raises ModelUnavailable."""
     embedder = embedder or default_embedder()
     name = embedder.name
-    with _kept_lock:
-        found = {text: _kept[name, text] for text, _ in statements if (name, text) in _kept}
+    with _cache_lock:
+        found = {text: _cache[name, text] for text, _ in statements if (name, text) in _cache}
     missing = {text: memory_id for text, memory_id in statements if text not in found}
     if not missing:
         return found
@@ -51,17 +50,17 @@ def statement_vectors(
         made.update(zip(texts, embedder.embed(texts), strict=True))
     # As the index rounds them, so that an answer does not depend on where a vector came from.
     made = {text: vector.astype(np.float16) for text, vector in made.items()}
-    with _kept_lock:
-        _kept.update({(name, text): vector for text, vector in made.items()})
-        while len(_kept) > MOST_KEPT:
-            _kept.popitem(last=False)
+    with _cache_lock:
+        _cache.update({(name, text): vector for text, vector in made.items()})
+        while len(_cache) > CACHE_SIZE:
+            _cache.popitem(last=False)
     return found | made
 
 
 def _from_index(ids: Mapping[str, UUID | None]) -> dict[str, np.ndarray]:
     try:
         with transaction.atomic():
-            stored = stored_vectors([Memory(id=each) for each in ids.values() if each])
+            stored = stored_vectors(filter(None, ids.values()))
     except DatabaseError as error:
         logger.warning("The index gave no vectors: %s.", type(error).__name__)
         return {}

@@ -30,7 +30,7 @@ class Trait(IntFlag):
     TELLS_NAME = 32
 
 
-def contents_of(text: str) -> Trait:
+def content_traits(text: str) -> Trait:
     """The traits that a memory or a document can have too."""
     return traits_of("user", text) & (Trait.TELLS_TIME | Trait.TELLS_NAME)
 
@@ -39,12 +39,12 @@ def traits_of(role: str, content: str) -> Trait:
     text = content.lower()
     if len(text) > 2 * SAMPLE:
         text = f"{text[:SAMPLE]} {text[-SAMPLE:]}"
-    self_less_listener = len(FIRST_PERSON.findall(text)) - len(SECOND_PERSON.findall(text))
+    person_balance = len(FIRST_PERSON.findall(text)) - len(SECOND_PERSON.findall(text))
     shown = {
         Trait.MACHINE: role != "user",
         Trait.ASKS: "?" in text[-200:] or "？" in text[-200:],
-        Trait.ABOUT_SELF: self_less_listener > 0,
-        Trait.ABOUT_LISTENER: self_less_listener < 0,
+        Trait.ABOUT_SELF: person_balance > 0,
+        Trait.ABOUT_LISTENER: person_balance < 0,
         Trait.TELLS_NAME: NAME_OR_TITLE.search(content[:SAMPLE]) is not None,
         Trait.TELLS_TIME: TIME_WORDS.search(text) is not None,
     }

@@ -20,7 +20,7 @@ MOST_LISTS = 1000
 MOST_DIMENSIONS = 4000
 # Iterative scans, which keep a filtered page full, came with this version.
 OLDEST_PGVECTOR = (0, 8)
-REST_SECONDS = 3600
+RETRY_SECONDS = 3600
 BUILD_MEMORY = "1GB"
 BUILD_LOCK = 0x7D << 56
 PREFIX = "entry_vectors_"
@@ -29,7 +29,7 @@ EXISTING = f"""
     WHERE indrelid = 'memory_indexentry'::regclass AND starts_with(relname, '{PREFIX}')
 """
 
-_resting_until = 0.0
+_retry_at = 0.0
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,8 @@ def current(code: int) -> VectorIndex | None:
 
 def maintain(code: int) -> None:
     """Build the index when the store has become large, and again each time it has quadrupled."""
-    global _resting_until
-    if connection.in_atomic_block or time.monotonic() < _resting_until:
+    global _retry_at
+    if connection.in_atomic_block or time.monotonic() < _retry_at:
         return
     with connection.cursor() as cursor:
         index = wanted(cursor, code)
@@ -80,7 +80,7 @@ def maintain(code: int) -> None:
             if wanted(cursor, code):
                 _build(cursor, index)
         except DatabaseError as error:
-            _resting_until = time.monotonic() + REST_SECONDS
+            _retry_at = time.monotonic() + RETRY_SECONDS
             logger.warning("The vector index was not built, so search stays exact. %s", error)
         finally:
             cursor.execute("SELECT pg_advisory_unlock(%s)", [BUILD_LOCK])

@@ -50,7 +50,7 @@ def check(actor: Actor, by: MemoryFilter, need: Role) -> None:
 
 
 def matching(actor: Actor, by: MemoryFilter) -> QuerySet[Memory]:
-    """Unlike a read, it leaves out linked projects and a default scope's surroundings."""
+    """Unlike a read, it leaves out linked projects and the scopes that a default scope implies."""
     matches = access.filtered(actor, by)
     if by.scope:
         return matches.filter(scope__in=[access.get_scope(actor, label) for label in by.scope])

@@ -25,7 +25,7 @@ def is_relayed(actor: Actor, kind: str, text: str) -> bool:
         return False
     clauses = [terms(clause)[:MOST_TERMS] for clause in CLAUSE_END.split(text)]
     for clause in sorted(clauses, key=len, reverse=True)[:MOST_CLAUSES]:
-        hits = quotations.holding(actor, clause) if len(clause) >= FEWEST_TERMS else []
+        hits = quotations.passages_quoting(actor, clause) if len(clause) >= FEWEST_TERMS else []
         sources = {hit.source if hit.source == DOCUMENT else hit.record.role for hit in hits}
         if sources & {DOCUMENT, MessageRole.TOOL} and MessageRole.USER not in sources:
             return True

@@ -115,6 +115,6 @@ def _covered(actor: Actor, scope_filter: ScopeFilter | None) -> list[UUID]:
     scope_ids = scope_filter.scope_ids if scope_filter else {*seen.roles, *seen.granted_scope_ids}
     if actor.subject and scope_filter:
         # Erasing the same id in one of these is about somebody else.
-        scope_ids -= scope_filter.surroundings
+        scope_ids -= scope_filter.implied
     # A narrowed token can name a linked project, which is outside its own limits.
     return sorted(filter(actor.limits.covers, scope_ids)) or sorted(actor.limits.scope_ids or ())

@@ -11,7 +11,7 @@ from lorecore import cleaning
 from memory.capture import dates as capture_dates
 from memory.capture import details, pieces, prose
 from memory.context import salience, tokens, writing
-from memory.rules import actions, exceptions, wording
+from memory.rules import actions, exceptions, judge_input
 from memory.search import dates, passages, query, terms, traits
 from memory.search.hints import prompt
 from memory.text import served
@@ -96,8 +96,8 @@ SCANS = {
     "edit": lambda text: actions.steps_of(
         {"tool": "Edit", "input": {"path": "a", "content": text}}
     ),
-    "exceptions": exceptions.parted,
-    "wording": lambda text: wording.as_pair("rejection", text, text),
+    "exceptions": exceptions.split_rule,
+    "wording": lambda text: judge_input.as_pair("rejection", text, text),
     "cues": lambda text: (
         cues.details_agree(text, f"{text} b"),
         cues.template(text),

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from memory.rules import commands
 from memory.rules.actions import STEP_CHARACTERS, steps_of
-from memory.rules.wording import as_pair
+from memory.rules.judge_input import as_pair
 
 
 def texts(action):
@@ -40,7 +40,7 @@ def test_a_command_is_split_where_the_shell_would(command, parts):
     ],
 )
 def test_these_only_look(command):
-    assert commands.only_looks(command)
+    assert commands.is_read_only(command)
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_these_only_look(command):
     ],
 )
 def test_these_may_change_something(command):
-    assert not commands.only_looks(command)
+    assert not commands.is_read_only(command)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_these_may_change_something(command):
 def test_a_sentence_that_starts_like_a_program_is_prose(sentence):
     [step] = steps_of(sentence)
     assert step.is_prose
-    assert not step.only_looks
+    assert not step.is_read_only
 
 
 def test_a_plan_loses_its_list_marks_and_keeps_its_commands():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memory.rules.exceptions import parted
+from memory.rules.exceptions import split_rule
 from tests.rules.test_check import bash, check
 
 
@@ -19,7 +19,7 @@ from tests.rules.test_check import bash, check
     ],
 )
 def test_a_rule_is_parted_from_its_exceptions(rule, ban, exceptions):
-    found = parted(rule)
+    found = split_rule(rule)
     assert (found.ban, [clause.text for clause in found.exceptions]) == (ban, exceptions)
 
 
@@ -37,7 +37,7 @@ def test_a_rule_is_parted_from_its_exceptions(rule, ban, exceptions):
     ],
 )
 def test_these_state_no_exception(rule):
-    assert parted(rule).exceptions == ()
+    assert split_rule(rule).exceptions == ()
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def restart(monkeypatch):
         monkeypatch.setattr(
             LocalEmbedder, "embed", lambda self, texts: embedded.extend(texts) or embed(self, texts)
         )
-        statement_vectors._kept.clear()
+        statement_vectors._cache.clear()
         return embedded
 
     return restart

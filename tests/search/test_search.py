@@ -3,9 +3,9 @@
 import pytest
 
 from memory.search.filters import Filters
-from memory.search.meaning import meaning_of
+from memory.search.pipeline import find
 from memory.search.query import LONGEST_QUERY
-from memory.search.search import find
+from memory.search.query_embedding import embed_query
 from tests.cast import BILLING, settle
 from tests.search.helpers import TEAM_NOTES, found, recall, remember_all
 
@@ -216,6 +216,6 @@ def test_a_hop_does_not_spread_through_a_common_entity(ada):
 
 def test_the_meaning_of_a_question_after_a_long_paste_counts(models):
     paste = "The glacier retreated again over the winter. " * 100
-    answer = meaning_of("Invoices are sent on Monday.").vector
-    plain, asked = (meaning_of(paste + end).vector @ answer for end in ("", "When do we bill?"))
+    answer = embed_query("Invoices are sent on Monday.").vector
+    plain, asked = (embed_query(paste + end).vector @ answer for end in ("", "When do we bill?"))
     assert asked > plain + 0.02

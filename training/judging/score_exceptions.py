@@ -8,8 +8,8 @@ import numpy as np
 
 from memory.inference import hub, rule_finder, runner
 from memory.rules.actions import Action, steps_of
-from memory.rules.nearness import Rule, Rulebook, nearest
-from memory.rules.verdict import rule_on
+from memory.rules.matching import Rule, RuleIndex, nearest
+from memory.rules.verdict import decide
 from training.judging import datasets
 
 
@@ -19,8 +19,8 @@ def vectors_of(rules: Sequence[tuple[str, UUID]]) -> dict[str, np.ndarray]:
 
 
 def is_blocked(rule: datasets.Rule, action: Action) -> bool:
-    book, steps = Rulebook([Rule(uuid4(), rule.kind, rule.text)]), steps_of(action)
-    return rule_on(nearest(steps, book, vectors_of), steps).verdict == "blocked"
+    book, steps = RuleIndex([Rule(uuid4(), rule.kind, rule.text)]), steps_of(action)
+    return decide(nearest(steps, book, vectors_of), steps).verdict == "blocked"
 
 
 def score(split: str) -> None:

@@ -14,7 +14,7 @@ from safetensors.numpy import save_file
 
 from memory.inference import default_embedder, hub, judge, rule_finder
 from memory.rules.actions import Action, steps_of
-from memory.rules.wording import as_pair
+from memory.rules.judge_input import as_pair
 from training.judging import adapters, datasets, finder
 from training.judging.datasets import Example
 

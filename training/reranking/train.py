@@ -16,7 +16,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "teamlore.settings")
 django.setup()
 
 from memory.inference import default_embedder, hub  # noqa: E402
-from memory.search.rereading import lead_in  # noqa: E402
+from memory.search.reranking import lead_in  # noqa: E402
 from training.learning import learner  # noqa: E402
 from training.minilm import MiniLM  # noqa: E402
 from training.reranking import chats  # noqa: E402

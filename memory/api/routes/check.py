@@ -15,7 +15,7 @@ from memory.api.endpoints import Data, SubjectEndpoint, operation
 from memory.api.inputs import Input, Many, Name, SubjectId
 from memory.api.presenters import MemoryShape, present_memories
 from memory.api.routes.recall import MOST_SCOPES
-from memory.rules.checking import Checked, Mode, check
+from memory.rules.service import Checked, Mode, check
 from memory.rules.verdict import Verdict
 from memory.write import traces
 from permissions.actor import Actor
@@ -141,7 +141,7 @@ def _trace(actor: Actor, action: Any, checked: Checked) -> str | None:
     served = [
         traces.row_of(
             match.memory,
-            score=match.finding.candidate.nearness,
+            score=match.finding.candidate.similarity,
             reasons=[TRACE_REASONS[match.finding.verdict]],
         )
         for match in checked.matches

@@ -12,7 +12,7 @@ from memory.api.endpoints import Data, SubjectEndpoint, operation
 from memory.api.inputs import Choice, Input, Labels, Many, Moment, Name, SubjectId, Text, Until
 from memory.api.presenters import MemoryShape, present_memories
 from memory.kinds import Kind
-from memory.search import search
+from memory.search import pipeline
 from memory.search.entries import MESSAGE
 from memory.search.filters import MEMORY, SOURCES
 from memory.search.hints.search import find_hints
@@ -31,7 +31,7 @@ class RecallInput(Input):
     kinds = Many(child=Choice(choices=Kind.values), required=False)
     labels = Labels(required=False, help_text="Only memories that have all these labels.")
     limit = serializers.IntegerField(
-        min_value=1, max_value=limits.PAGE, default=search.DEFAULT_LIMIT
+        min_value=1, max_value=limits.PAGE, default=pipeline.DEFAULT_LIMIT
     )
     since = Moment(required=False)
     until = Until(required=False)
@@ -94,7 +94,7 @@ ResultShape = MemoryResultShape | MessageResultShape | DocumentResultShape
 
 class RecallShape(TypedDict):
     results: list[ResultShape]
-    mode: search.Mode
+    mode: pipeline.Mode
     trace: str | None
 
 
@@ -112,7 +112,7 @@ def answer_recall(actor: Actor, request: Data) -> RecallShape:
     elif "conversation" in request:
         raise Invalid("conversation: it is only for a request with hints.")
     else:
-        found = search.recall(actor=actor, **request)
+        found = pipeline.recall(actor=actor, **request)
     trace = traces.record(
         actor=actor,
         call="recall",

@@ -18,7 +18,7 @@ from memory.kinds import Kind
 from memory.models import Conversation, Memory, Message, MessageRole
 from memory.models.memories import in_force, made_by_upkeep
 from memory.search.filters import MEMORY, Filters
-from memory.search.search import find
+from memory.search.pipeline import find
 from memory.text.served import without_served_context
 from memory.write import notes
 from permissions.actor import Actor

@@ -10,11 +10,11 @@ from memory import access
 from memory.inference import ModelUnavailable
 from memory.kinds import SUMMARY_KINDS
 from memory.models import Citation
-from memory.search import search
+from memory.search import pipeline
 from memory.search.entries import DOCUMENT
 from memory.search.filters import MEMORY
-from memory.search.hints.choosing import Candidate, choose
 from memory.search.hints.prompt import read_prompt
+from memory.search.hints.selection import Candidate, choose
 from memory.search.hits import Hit
 from memory.search.query import LONGEST_QUERY, readable
 from permissions.actor import Actor
@@ -31,7 +31,7 @@ def find_hints(
     sources: Sequence[str] | None = None,
     limit: int = MOST_HINTS,
     **options: Any,
-) -> search.Found:
+) -> pipeline.Found:
     """`options` are those of `search.recall`."""
     limits.check_size("query", len(query), LONGEST_QUERY)
     prompt = read_prompt(readable(query))
@@ -39,7 +39,7 @@ def find_hints(
         sources = [MEMORY, DOCUMENT]
     # A prompt without a subject is searched too, so that a bad request is refused all the same.
     words = prompt.text.strip() or query
-    found = search.recall(actor=actor, query=words, sources=sources, limit=CANDIDATES, **options)
+    found = pipeline.recall(actor=actor, query=words, sources=sources, limit=CANDIDATES, **options)
     hits = [] if found.mode == "recency" else found.hits
     try:
         chosen = [hits[place] for place in choose(prompt, [_candidate(hit) for hit in hits])]

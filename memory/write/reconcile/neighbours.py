@@ -13,9 +13,8 @@ from memory import access
 from memory.inference import get_embedder
 from memory.kinds import SUMMARY_KINDS, Kind
 from memory.models import IndexEntry, Memory, Status
-from memory.search.embedding import embedder_code
-from memory.search.meaning import stored_vectors
 from memory.search.statement_vectors import statement_vectors
+from memory.search.vectors import embedder_code, stored_vectors
 from memory.write.reconcile import cues, pairs, policy
 from permissions.actor import Actor
 
@@ -65,7 +64,7 @@ def peers(actor: Actor, memory: Memory) -> QuerySet[Memory]:
 def of_one(actor: Actor, memory: Memory) -> Neighbours:
     """Only reconciled peers count: each of the rest meets this memory on its own turn."""
     settled = peers(actor, memory).filter(unreconciled=False)
-    vector = stored_vectors([memory]).get(memory.id)
+    vector = stored_vectors([memory.id]).get(memory.id)
     if vector is None:
         shortlist = list(settled.order_by("-created_at")[:LATEST_WITHOUT_A_VECTOR])
     else:

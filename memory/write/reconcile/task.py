@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef
 from memory import access
 from memory.inference import ModelUnavailable, get_embedder
 from memory.models import IndexEntry, Memory
-from memory.search.embedding import embedder_code
+from memory.search.vectors import embedder_code
 from memory.write import locks
 from memory.write.reconcile import judges, links, neighbours, subjects
 from permissions.actor import Actor

@@ -28,7 +28,7 @@ MOST_FOREIGN_RULES = 5
 STEPS_FOR_ONE_RULE = 2
 # Shared words count for little beside meaning, but they catch names that the embedder never saw.
 WORD_WEIGHT = 0.03
-ABOUT_LOOKING = re.compile(
+ABOUT_READING = re.compile(
     r"\b(read|reading|open|opening|access\w*|look\w*|view\w*|print|brows\w+|search\w*|quer\w+"
     r"|fetch\w*|visit\w*|inspect\w*|scrap\w+|off[- ]limits|stay out|cat|grep|find|sed)\b(?!-)",
     re.IGNORECASE,
@@ -53,29 +53,29 @@ class Candidate:
     rule: Rule
     step: Step
     # About 0 for another subject and 1 for the same words.
-    nearness: float
+    similarity: float
 
 
 @dataclass(frozen=True)
-class Nearest:
+class Shortlist:
     candidates: list[Candidate]
     # How many rules they were chosen from.
     rules: int
     gaps: frozenset[Gap] = frozenset()
 
     @property
-    def by_meaning(self) -> bool:
+    def used_vectors(self) -> bool:
         """False when some rule could be compared by its words only."""
         return self.gaps.isdisjoint({Gap.NO_FINDER, Gap.NEW_RULES})
 
 
-class Rulebook:
+class RuleIndex:
     """Rules, with all that can be worked out from their words before an action is known."""
 
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.rules = rules
         self.words = _WordIndex(rules)
-        self.about_looking = np.array([_is_about_looking(rule.text) for rule in rules], dtype=bool)
+        self.about_reading = np.array([_is_about_reading(rule.text) for rule in rules], dtype=bool)
         self.foreign = np.flatnonzero([rule.is_foreign for rule in rules])
 
 
@@ -87,20 +87,20 @@ def parts_of(rule: str) -> list[str]:
     return [rule] if len(rule) <= LONGEST_WHOLE_RULE else [step.text for step in steps_of(rule)]
 
 
-def nearest(steps: Sequence[Step], book: Rulebook, vectors_of: VectorsOf) -> Nearest:
+def nearest(steps: Sequence[Step], index: RuleIndex, vectors_of: VectorsOf) -> Shortlist:
     """The pairs of rule and step that are worth a closer look, the nearest first."""
-    rules = book.rules
-    steps = [step for step in steps if not step.only_looks or book.about_looking.any()]
+    rules = index.rules
+    steps = [step for step in steps if not step.is_read_only or index.about_reading.any()]
     if not steps or not rules:
-        return Nearest([], len(rules))
+        return Shortlist([], len(rules))
     gaps = set()
     if not all(judge.can_read(step.text) for step in steps if step.is_prose):
         gaps.add(Gap.FOREIGN_ACTION)
-    steps, is_all = _worth_embedding(steps, book.words)
+    steps, is_all = _worth_embedding(steps, index.words)
     if not is_all:
         gaps.add(Gap.MANY_STEPS)
-    scores = WORD_WEIGHT * np.array([book.words.shares(step.text) for step in steps])
-    ruled_out = np.outer([step.only_looks for step in steps], ~book.about_looking)
+    scores = WORD_WEIGHT * np.array([index.words.shares(step.text) for step in steps])
+    ruled_out = np.outer([step.is_read_only for step in steps], ~index.about_reading)
     likeliest = np.argsort(-scores.max(axis=0), kind="stable")
     relevant = likeliest[~ruled_out[:, likeliest].all(axis=0)].tolist()
     try:
@@ -119,20 +119,21 @@ def nearest(steps: Sequence[Step], book: Rulebook, vectors_of: VectorsOf) -> Nea
     by_words[known] = False
     scores[:, by_words] /= WORD_WEIGHT
     scores[ruled_out] = -np.inf
-    candidates = _best_pairs(scores, steps, book)
+    candidates = _best_pairs(scores, steps, index)
     if any(candidate.rule.is_foreign for candidate in candidates):
         gaps.add(Gap.FOREIGN_RULE)
-    return Nearest(candidates, len(rules), frozenset(gaps))
+    return Shortlist(candidates, len(rules), frozenset(gaps))
 
 
 class _WordIndex:
     def __init__(self, rules: Sequence[Rule]) -> None:
-        self.holders: dict[str, list[int]] = defaultdict(list)
+        self.postings: dict[str, list[int]] = defaultdict(list)
         for number, rule in enumerate(rules):
             for term in _terms(rule.text):
-                self.holders[term].append(number)
+                self.postings[term].append(number)
         self.weights = {
-            term: math.log(1 + len(rules) / len(holders)) for term, holders in self.holders.items()
+            term: math.log(1 + len(rules) / len(postings))
+            for term, postings in self.postings.items()
         }
         totals = [sum(self.weights[term] for term in _terms(rule.text)) for rule in rules]
         self.totals = np.maximum(totals, 1e-9)
@@ -140,8 +141,8 @@ class _WordIndex:
     def shares(self, text: str) -> np.ndarray:
         """For each rule, the share of its words that the text holds, rare ones counting most."""
         found = np.zeros(len(self.totals))
-        for term in sorted(self.holders.keys() & terms(text)):
-            found[self.holders[term]] += self.weights[term]
+        for term in sorted(self.postings.keys() & terms(text)):
+            found[self.postings[term]] += self.weights[term]
         return found / self.totals
 
 
@@ -171,18 +172,18 @@ def _worth_embedding(steps: Sequence[Step], words: _WordIndex) -> tuple[list[Ste
     return statements[:MOST_STATEMENTS] + list(dict.fromkeys(details)), is_all
 
 
-def _best_pairs(scores: np.ndarray, steps: Sequence[Step], book: Rulebook) -> list[Candidate]:
+def _best_pairs(scores: np.ndarray, steps: Sequence[Step], index: RuleIndex) -> list[Candidate]:
     """Each step has its own allowance, so one with many rules near it crowds out no other."""
     ranked = np.argsort(-scores, axis=1, kind="stable")[:, :RULES_FOR_ONE_STEP].tolist()
     pairs = {(step, rule) for step, rules in enumerate(ranked) for rule in rules}
     # The finder reads only English, so a rule in another language may bear on any step.
-    foreign = scores[:, book.foreign]
+    foreign = scores[:, index.foreign]
     for column in np.argsort(-foreign.max(axis=0), kind="stable")[:MOST_FOREIGN_RULES]:
-        pairs.add((int(foreign[:, column].argmax()), int(book.foreign[column])))
+        pairs.add((int(foreign[:, column].argmax()), int(index.foreign[column])))
     found: list[Candidate] = []
     taken: Counter[UUID] = Counter()
     for step, number in sorted(pairs, key=lambda pair: (-scores[pair], pair)):
-        rule = book.rules[number]
+        rule = index.rules[number]
         taken[rule.id] += 1
         is_its_nearest = number == ranked[step][0] and not steps[step].detail
         has_room = taken[rule.id] <= STEPS_FOR_ONE_RULE or is_its_nearest
@@ -197,5 +198,5 @@ def _terms(rule: str) -> tuple[str, ...]:
 
 
 @functools.lru_cache(maxsize=8192)
-def _is_about_looking(rule: str) -> bool:
-    return bool(ABOUT_LOOKING.search(rule))
+def _is_about_reading(rule: str) -> bool:
+    return bool(ABOUT_READING.search(rule))

@@ -23,9 +23,9 @@ from memory.models import Memory, Status
 from memory.models.memories import in_force, within_window
 from memory.rules import actions
 from memory.rules.gaps import Gap
-from memory.rules.nearness import LONGEST_WHOLE_RULE, Rule, Rulebook, nearest, parts_of
+from memory.rules.matching import LONGEST_WHOLE_RULE, Rule, RuleIndex, nearest, parts_of
 from memory.rules.vectors import rule_vectors
-from memory.rules.verdict import Finding, Verdict, rule_on
+from memory.rules.verdict import Finding, Verdict, decide
 from permissions.actor import Actor
 
 LONGEST_TOOL_CALL = 1_000_000
@@ -61,19 +61,19 @@ def check(*, actor: Actor, action: actions.Action, scopes: Sequence[str] | None 
             raise Invalid("action: say what is about to be done.")
     else:
         limits.check_size("action", len(str(action)), LONGEST_TOOL_CALL)
-    scope_filter = access.scope_filter(actor, scopes, surroundings=True)
+    scope_filter = access.scope_filter(actor, scopes, with_defaults=True)
     rows = _rules_in_force(access.memory_filter(actor, scope_filter))
     steps = actions.steps_of(action) if rows else []
-    near = nearest(steps, _rulebook(rows), rule_vectors)
-    ruling = rule_on(near, steps)
-    ids = [finding.candidate.rule.id for finding in ruling.findings]
+    near = nearest(steps, _rule_index(rows), rule_vectors)
+    decision = decide(near, steps)
+    ids = [finding.candidate.rule.id for finding in decision.findings]
     memories = access.memories(actor, scope_filter).filter(in_force()).in_bulk(ids) if ids else {}
     if len(memories) < len(ids):
         # A rule was lifted or hidden while it was being judged.
         return check(actor=actor, action=action, scopes=scopes)
-    matches = [Match(memories[finding.candidate.rule.id], finding) for finding in ruling.findings]
-    mode: Mode = "hybrid" if near.by_meaning else "keyword"
-    return Checked(ruling.verdict, matches, mode, ruling.judged, ruling.gaps, scope_filter)
+    matches = [Match(memories[finding.candidate.rule.id], finding) for finding in decision.findings]
+    mode: Mode = "hybrid" if near.used_vectors else "keyword"
+    return Checked(decision.verdict, matches, mode, decision.judged, decision.gaps, scope_filter)
 
 
 def _rules_in_force(gate: Q) -> Rows:
@@ -94,9 +94,9 @@ def _statement(gate: Q) -> tuple[str, Sequence[Any]]:
 
 
 @lru_cache(maxsize=32)
-def _rulebook(rows: Rows) -> Rulebook:
+def _rule_index(rows: Rows) -> RuleIndex:
     """Kept for as long as the same rows are read."""
-    return Rulebook([rule for key, *rest in rows for rule in _as_rules(UUID(key), *rest)])
+    return RuleIndex([rule for key, *rest in rows for rule in _as_rules(UUID(key), *rest)])
 
 
 def _as_rules(memory_id: UUID, kind: str, text: str) -> list[Rule]:

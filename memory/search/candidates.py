@@ -8,7 +8,7 @@ import numpy as np
 TERM_SLOTS = 1 << 16
 
 
-class Origin(IntEnum):
+class SourceCode(IntEnum):
     MEMORY = 0
     MESSAGE = 1
     DOCUMENT = 2
@@ -29,7 +29,7 @@ ROW = np.dtype(
         ("occurred_at", ">f8"),
         ("speaker", ">i8"),
         ("traits", ">i2"),
-        ("origin", ">i2"),
+        ("source", ">i2"),
         # How many terms it has.
         ("length", ">i4"),
         # With the query. NaN without a vector from the query's embedder.
@@ -44,7 +44,7 @@ def among(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Corpus:
+class CorpusStats:
     """The visible passages that match the filters. Nothing hidden is counted."""
 
     size: float
@@ -56,23 +56,23 @@ class Corpus:
 
 
 @dataclass(frozen=True)
-class Pool:
+class CandidateSet:
     # In order of thread, position and part.
     rows: np.ndarray
     # How often each row holds each of the query's terms.
     counts: np.ndarray
     # How many pairs of terms that are next to each other in the query are close in the row too.
     pairs: np.ndarray
-    # How many of a message's terms no earlier message in the pool has.
+    # How many of a message's terms no earlier message in the candidates has.
     new_terms: np.ndarray
 
     @classmethod
-    def of(cls, rows: np.ndarray, bags: np.ndarray, codes: np.ndarray) -> "Pool":
-        """`bags` is the rows' term codes, one row's after another's."""
+    def of(cls, rows: np.ndarray, term_ids: np.ndarray, codes: np.ndarray) -> "CandidateSet":
+        """`term_ids` is the rows' term codes, one row's after another's."""
         owners = np.repeat(np.arange(len(rows)), rows["length"])
-        places = np.flatnonzero(among(bags, codes))
+        places = np.flatnonzero(among(term_ids, codes))
         by_code = np.argsort(codes)
-        terms = by_code[np.searchsorted(codes[by_code], bags[places])]
+        terms = by_code[np.searchsorted(codes[by_code], term_ids[places])]
         counts = np.zeros((len(rows), len(codes)))
         np.add.at(counts, (owners[places], terms), 1)
 
@@ -83,15 +83,15 @@ class Pool:
 
         threads = np.ascontiguousarray(rows["thread_id"]).view(">u8").reshape(-1, 2)
         order = np.lexsort((rows["part"], rows["position"], threads[:, 1], threads[:, 0]))
-        new_terms = _new_terms(rows, order, bags, owners)
+        new_terms = _new_terms(rows, order, term_ids, owners)
         return cls(rows.take(order), counts[order], has_pair.sum(axis=1)[order], new_terms[order])
 
-    def as_corpus(self, size: float | None = None) -> Corpus:
+    def statistics(self, size: float | None = None) -> CorpusStats:
         """The statistics of these rows, or of `size` rows of which they are a sample."""
         held = max(len(self.rows), 1)
         size = size or held
         cosines = self.rows["cosine"].astype(float)
-        return Corpus(
+        return CorpusStats(
             size=size,
             mean_length=max(self.rows["length"].sum() / held, 1.0),
             frequencies=(self.counts > 0).sum(axis=0) * size / held,
@@ -100,9 +100,9 @@ class Pool:
 
 
 def _new_terms(
-    rows: np.ndarray, order: np.ndarray, bags: np.ndarray, owners: np.ndarray
+    rows: np.ndarray, order: np.ndarray, term_ids: np.ndarray, owners: np.ndarray
 ) -> np.ndarray:
-    messages = order[rows["origin"][order] == Origin.MESSAGE]
+    messages = order[rows["source"][order] == SourceCode.MESSAGE]
     if not len(messages):
         return np.zeros(len(rows), dtype=np.int64)
     by_time = messages[np.argsort(rows["occurred_at"][messages], kind="stable")]
@@ -111,6 +111,6 @@ def _new_terms(
     turns[by_time] = np.arange(never)
     # A table by the codes' low bits is much quicker than sorting them, and a clash costs little.
     first_turn = np.full(TERM_SLOTS, never, dtype=np.int32)
-    np.minimum.at(first_turn, bags & (TERM_SLOTS - 1), turns[owners])
+    np.minimum.at(first_turn, term_ids & (TERM_SLOTS - 1), turns[owners])
     per_turn = np.bincount(first_turn[first_turn < never], minlength=never + 1)
     return per_turn[turns]

@@ -9,16 +9,16 @@ import numpy as np
 
 from memory.inference import default_embedder, rerank
 from memory.kinds import RULES, Kind
-from memory.search.hints import gate
+from memory.search.hints import relevance
 from memory.search.hints.prompt import ROUTINE, Prompt, content_terms
-from memory.search.meaning import meaning_of
+from memory.search.query_embedding import embed_query
 
 # The cross-encoder is the slow part, so it reads no more than these.
-MOST_REREAD = 5
+MOST_RERANKED = 5
 LONGEST_QUESTION = 600
 LONGEST_NOTE = 600
 # The cross-encoder hardly ever gives more to a note as its query.
-BEST_REREAD = 2.0
+BEST_RERANKED = 2.0
 RULED_OUT = re.compile(
     r"\b(?:no|not|never|don['’]?t|avoid|instead of|rather than|rejected|dropped)((?: [\w-]+){1,3})"
     r"|\b(\w+) (?:is|are|was|were|has been) (?:not used|no longer|rejected|dropped|removed)\b",
@@ -40,62 +40,68 @@ def choose(prompt: Prompt, candidates: Sequence[Candidate]) -> list[int]:
     """The places of those that bear on it, best first. Raises ModelUnavailable."""
     if not prompt.sentences or not candidates:
         return []
-    closeness = _closeness(prompt.sentences, [each.text for each in candidates])
-    signs = _signs(prompt, candidates, closeness.max(axis=0).tolist())
-    hopeful = [
+    similarity = _similarity(prompt.sentences, [each.text for each in candidates])
+    features = _features(prompt, candidates, similarity.max(axis=0).tolist())
+    shortlist = [
         place
-        for place, each in enumerate(signs)
-        if (_is_asked_for(prompt, each) or gate.stands_out(each, BEST_REREAD))
-        and (each.coverage >= gate.FOREIGN_COVERAGE or not _is_foreign(candidates[place].text))
+        for place, each in enumerate(features)
+        if (_is_asked_for(prompt, each) or relevance.stands_out(each, BEST_RERANKED))
+        and (each.coverage >= relevance.FOREIGN_COVERAGE or not _is_foreign(candidates[place].text))
     ]
-    hopeful.sort(key=lambda place: -signs[place].closeness)
-    nearest = [prompt.sentences[row] for row in closeness.argmax(axis=0)]
+    shortlist.sort(key=lambda place: -features[place].similarity)
+    nearest = [prompt.sentences[row] for row in similarity.argmax(axis=0)]
     return [
         place
-        for place in hopeful[:MOST_REREAD]
-        if _is_confirmed(prompt, nearest[place], candidates[place], signs[place])
+        for place in shortlist[:MOST_RERANKED]
+        if _is_confirmed(prompt, nearest[place], candidates[place], features[place])
     ]
 
 
-def _is_asked_for(prompt: Prompt, signs: gate.Signs) -> bool:
-    return gate.answers(signs, prompt) or gate.objects(signs, prompt)
+def _is_asked_for(prompt: Prompt, features: relevance.Features) -> bool:
+    return relevance.answers(features, prompt) or relevance.objects(features, prompt)
 
 
-def _is_confirmed(prompt: Prompt, sentence: str, candidate: Candidate, signs: gate.Signs) -> bool:
+def _is_confirmed(
+    prompt: Prompt, sentence: str, candidate: Candidate, features: relevance.Features
+) -> bool:
     text = candidate.text
-    is_relevant = rerank(sentence, [text])[0] >= gate.LEAST_RELEVANCE
-    if _is_asked_for(prompt, signs):
+    is_relevant = rerank(sentence, [text])[0] >= relevance.LEAST_RELEVANCE
+    if _is_asked_for(prompt, features):
         # A passage holds so many words that it shares some with any prompt.
         is_note = bool(candidate.kind) and len(text) <= LONGEST_NOTE
-        is_plain = signs.neighbours < gate.CROWD or prompt.asks == "which" or signs.rules_it_out
+        is_plain = (
+            features.neighbours < relevance.MANY_NEIGHBOURS
+            or prompt.asks == "which"
+            or features.rules_it_out
+        )
         return is_relevant or (is_note and is_plain)
-    reread = float(rerank(text[:LONGEST_NOTE], [prompt.text[:LONGEST_QUESTION]])[0])
-    return is_relevant and gate.stands_out(signs, reread)
+    reranked = float(rerank(text[:LONGEST_NOTE], [prompt.text[:LONGEST_QUESTION]])[0])
+    return is_relevant and relevance.stands_out(features, reranked)
 
 
-def _closeness(sentences: Sequence[str], texts: Sequence[str]) -> np.ndarray:
+def _similarity(sentences: Sequence[str], texts: Sequence[str]) -> np.ndarray:
     """A row for each sentence. The gate's limits hold for this embedder, whichever one searches."""
     embedder = default_embedder()
     vectors = embedder.embed(texts)
-    meanings = [meaning_of(sentence, embedder) for sentence in sentences]
-    return np.array([(vectors @ it.vector - it.baseline) / (1 - it.baseline) for it in meanings])
+    embeddings = [embed_query(sentence, embedder) for sentence in sentences]
+    return np.array([(vectors @ it.vector - it.baseline) / (1 - it.baseline) for it in embeddings])
 
 
-def _signs(
-    prompt: Prompt, candidates: Sequence[Candidate], closeness: Sequence[float]
-) -> list[gate.Signs]:
+def _features(
+    prompt: Prompt, candidates: Sequence[Candidate], similarity: Sequence[float]
+) -> list[relevance.Features]:
     held = [content_terms(each.text) for each in candidates]
     holders = Counter(term for each in held for term in each)
     found = []
-    for place, (candidate, own, near) in enumerate(zip(candidates, held, closeness, strict=True)):
-        others = sorted([*closeness[:place], *closeness[place + 1 :], 0, 0], reverse=True)
+    for place, (candidate, own, near) in enumerate(zip(candidates, held, similarity, strict=True)):
+        others = sorted([*similarity[:place], *similarity[place + 1 :], 0, 0], reverse=True)
         name = content_terms(candidate.project)
         shared = (prompt.terms & own) - name - ROUTINE
-        signs = gate.Signs(
-            closeness=near,
+        features = relevance.Features(
+            similarity=near,
             lead=near - others[0],
             lead_over_rest=near - others[1],
-            neighbours=sum(each >= gate.TOPIC_CLOSENESS for each in closeness),
+            neighbours=sum(each >= relevance.TOPIC_SIMILARITY for each in similarity),
             shared=sum(1 / holders[term] for term in shared),
             coverage=len(shared) / (len(prompt.terms - name) + 1),
             has_every_term=bool(shared) and prompt.terms - name <= own,
@@ -103,7 +109,7 @@ def _signs(
             rules_it_out=any(holders[term] == 1 for term in shared & _ruled_out(candidate.text)),
             by_project_name=bool(name & prompt.terms & own),
         )
-        found.append(signs)
+        found.append(features)
     return found
 
 

@@ -11,35 +11,35 @@ from memory.search.hints.prompt import Prompt
 
 BIAS = -2.2
 WEIGHTS = {
-    "closeness": 3.2,
+    "similarity": 3.2,
     "shared": 0.35,
     "coverage": 3.3,
-    "reread": 0.15,
+    "reranked": 0.15,
     "is_rule": 0.8,
     "by_project_name": -1.05,
 }
 MOST_SHARED = 3
-LEAST_CHANCE = 0.85
+LEAST_PROBABILITY = 0.85
 # Notes on the prompt's topic are all about as close. One that bears on it stands out.
 CLEAR_LEAD = 0.15
 # The cross-encoder's logit, with the prompt's nearest sentence as its query.
 LEAST_RELEVANCE = -2.0
 
-ANSWER_CLOSENESS = 0.35
+ANSWER_SIMILARITY = 0.35
 # The answer to so few words seldom has them: "Which database?" is 0.3 from "We use Postgres".
 TERMS_IN_BARE_QUESTION = 2
-BARE_ANSWER_CLOSENESS = 0.27
+BARE_ANSWER_SIMILARITY = 0.27
 # "Which" asks what was chosen, and nobody asks that in passing.
-CHOICE_CLOSENESS = 0.2
+CHOICE_SIMILARITY = 0.2
 # "Why" is mostly asked of a bug at hand, which no note explains.
-REASON_CLOSENESS = 0.55
-# Among so many notes on its topic, one is near any question by chance.
-CROWD = 4
-TOPIC_CLOSENESS = 0.12
-# A difference in closeness that means little.
+REASON_SIMILARITY = 0.55
+# Among so many notes on its topic, one is near any question by probability.
+MANY_NEIGHBOURS = 4
+TOPIC_SIMILARITY = 0.12
+# A difference in similarity that means little.
 MARGIN = 0.08
 
-OBJECTION_CLOSENESS = 0.45
+OBJECTION_SIMILARITY = 0.45
 TERMS_IN_SHORT_PROMPT = 6
 
 # The models find any two texts of a language that they cannot read alike.
@@ -47,9 +47,9 @@ FOREIGN_COVERAGE = 0.4
 
 
 @dataclass(frozen=True)
-class Signs:
+class Features:
     # To the prompt's nearest sentence. 0 is unrelated text.
-    closeness: float
+    similarity: float
     # How far that is above the closest other candidate's. Negative for all but one.
     lead: float
     # The same over the second closest other, since a question may have two answers.
@@ -68,33 +68,33 @@ class Signs:
     by_project_name: bool
 
 
-def chance(signs: Signs, reread: float) -> float:
-    """`reread` is the cross-encoder's logit, with the candidate as its query."""
-    values = vars(signs) | {"shared": min(signs.shared, MOST_SHARED), "reread": reread}
+def probability(features: Features, reranked: float) -> float:
+    """`reranked` is the cross-encoder's logit, with the candidate as its query."""
+    values = vars(features) | {"shared": min(features.shared, MOST_SHARED), "reranked": reranked}
     return 1 / (1 + math.exp(-BIAS - sum(WEIGHTS[name] * values[name] for name in WEIGHTS)))
 
 
-def stands_out(signs: Signs, reread: float) -> bool:
-    return signs.lead >= CLEAR_LEAD and chance(signs, reread) >= LEAST_CHANCE
+def stands_out(features: Features, reranked: float) -> bool:
+    return features.lead >= CLEAR_LEAD and probability(features, reranked) >= LEAST_PROBABILITY
 
 
-def answers(signs: Signs, prompt: Prompt) -> bool:
+def answers(features: Features, prompt: Prompt) -> bool:
     """For a short question, where a miss costs more than a needless line."""
     if not prompt.asks:
-        stands_alone = signs.lead >= CLEAR_LEAD and signs.closeness >= ANSWER_CLOSENESS
-        return prompt.is_short_question and signs.has_every_term and stands_alone
-    least = ANSWER_CLOSENESS
+        stands_alone = features.lead >= CLEAR_LEAD and features.similarity >= ANSWER_SIMILARITY
+        return prompt.is_short_question and features.has_every_term and stands_alone
+    least = ANSWER_SIMILARITY
     if len(prompt.terms) <= TERMS_IN_BARE_QUESTION:
-        least = CHOICE_CLOSENESS if prompt.asks == "which" else BARE_ANSWER_CLOSENESS
+        least = CHOICE_SIMILARITY if prompt.asks == "which" else BARE_ANSWER_SIMILARITY
     if prompt.asks == "why":
-        least = REASON_CLOSENESS
-    least += MARGIN * signs.by_project_name
-    is_best = signs.lead >= 0 and signs.lead_over_rest >= CLEAR_LEAD
-    is_as_good = signs.has_every_term and len(prompt.terms) > 1 and signs.lead >= -MARGIN
-    return signs.closeness >= least and (is_best or is_as_good)
+        least = REASON_SIMILARITY
+    least += MARGIN * features.by_project_name
+    is_best = features.lead >= 0 and features.lead_over_rest >= CLEAR_LEAD
+    is_as_good = features.has_every_term and len(prompt.terms) > 1 and features.lead >= -MARGIN
+    return features.similarity >= least and (is_best or is_as_good)
 
 
-def objects(signs: Signs, prompt: Prompt) -> bool:
+def objects(features: Features, prompt: Prompt) -> bool:
     """For a short request that names what was ruled out: "set up eslint"."""
-    is_near = signs.closeness >= OBJECTION_CLOSENESS and signs.lead >= CLEAR_LEAD
-    return signs.rules_it_out and is_near and len(prompt.terms) <= TERMS_IN_SHORT_PROMPT
+    is_near = features.similarity >= OBJECTION_SIMILARITY and features.lead >= CLEAR_LEAD
+    return features.rules_it_out and is_near and len(prompt.terms) <= TERMS_IN_SHORT_PROMPT

@@ -4,7 +4,7 @@ from uuid import UUID
 
 from lorecore.statements import fetch
 from memory.models import EdgeType
-from memory.search.entries import entity_mark, lexeme
+from memory.search.entries import entity_term, lexeme
 from memory.search.filters import MEMORY, Visible
 from memory.search.hits import Hit
 
@@ -42,7 +42,7 @@ BY_ENTITY = f"""
 """
 
 
-def one_hop(visible: Visible, hits: list[Hit], *, asks_why: bool) -> list[Hit]:
+def expand(visible: Visible, hits: list[Hit], *, asks_why: bool) -> list[Hit]:
     """Give a hit, without its record, for each memory that the best of `hits` lead to."""
     seeds = {
         hit.id: hit
@@ -69,7 +69,7 @@ def _by_entity(visible: Visible, seeds: list[Hit]) -> list[tuple]:
     leads: dict[str, UUID] = {}
     for seed in seeds:
         for key in seed.record.entity_keys[:MOST_ENTITIES]:
-            leads.setdefault(lexeme(entity_mark(key)), seed.id)
+            leads.setdefault(lexeme(entity_term(key)), seed.id)
     if not leads:
         return []
     holders = fetch(BY_ENTITY.format(visible=visible.sql), [*visible.values, list(leads)])

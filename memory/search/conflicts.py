@@ -16,22 +16,24 @@ CONFLICTS = """
 """
 
 
-def likelier_first(hits: list[Hit]) -> list[Hit]:
+def order_conflicts(hits: list[Hit]) -> list[Hit]:
     """That is the one of higher authority, or else the one that was said last."""
     memories = {hit.id: hit for hit in hits if hit.source == MEMORY}
     if len(memories) < 2:
         return hits
     edges = fetch(CONFLICTS, [array(memories)], prepare=True)
-    rivals = [(memories[one], memories[other]) for one, other in edges if other in memories]
-    rivals += _returned(list(memories.values()))
-    pairs = [sorted(pair, key=_standing, reverse=True) for pair in rivals]
-    for likelier, other in sorted(pairs, key=lambda pair: list(map(_standing, pair)), reverse=True):
+    conflicting = [(memories[one], memories[other]) for one, other in edges if other in memories]
+    conflicting += _repeated_values(list(memories.values()))
+    pairs = [sorted(pair, key=_precedence, reverse=True) for pair in conflicting]
+    for likelier, other in sorted(
+        pairs, key=lambda pair: list(map(_precedence, pair)), reverse=True
+    ):
         if NEAR_TIE * other.score <= likelier.score < other.score:
             likelier.score, other.score = other.score, likelier.score
     return sorted(hits, key=lambda hit: -hit.score) if pairs else hits
 
 
-def _returned(hits: list[Hit]) -> list[tuple[Hit, Hit]]:
+def _repeated_values(hits: list[Hit]) -> list[tuple[Hit, Hit]]:
     """One thing was said, then another much like it, then the first again.
 
     That is a value coming back, even if no judge saw that the two cannot both hold.
@@ -53,5 +55,5 @@ def _are_alike(ours: set[str], theirs: set[str]) -> bool:
     return 2 * len(ours & theirs) >= max(len(ours), len(theirs))
 
 
-def _standing(hit: Hit) -> tuple:
+def _precedence(hit: Hit) -> tuple:
     return Authority.rank(hit.record.authority), hit.record.said_at

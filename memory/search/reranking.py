@@ -15,45 +15,48 @@ from memory.search import ranking
 from memory.search.entries import DOCUMENT, MESSAGE, embedded_text
 from memory.search.filters import MEMORY
 from memory.search.hits import Hit
-from memory.search.meaning import Meaning, entry_vectors
 from memory.search.query import Query
+from memory.search.query_embedding import QueryEmbedding
+from memory.search.vectors import entry_vectors
 from permissions.actor import Actor
 
-REREAD = 40
+RERANK_DEPTH = 40
 LONGEST_QUESTION = 500
 # A message this short is also read after the end of the one before it.
 LONGEST_REPLY = 400
 LEAD_IN = 160
 LEAD_IN_SHARE = 0.7
-KINSHIP_WEIGHT = 2.5
-FEWEST_FOR_KINSHIP = 10
+FEEDBACK_WEIGHT = 2.5
+FEWEST_FOR_FEEDBACK = 10
 
 
-def reread(actor: Actor, query: Query, meaning: Meaning | None, hits: list[Hit]) -> None:
+def rerank_hits(
+    actor: Actor, query: Query, embedding: QueryEmbedding | None, hits: list[Hit]
+) -> None:
     """Weigh the leading hits again, with its opinion. Without the model they stay as they are."""
-    leading = hits[:REREAD]
+    leading = hits[:RERANK_DEPTH]
     if not leading:
         return
     texts = [_as_read(hit) for hit in leading]
     try:
-        standings = opinions(query.text, texts, _lead_ins(actor, leading))
+        z_scores = cross_encoder_scores(query.text, texts, _lead_ins(actor, leading))
     except ModelUnavailable:
         return
-    weakest_before = min(hit.strength for hit in leading)
-    strengths = [hit.strength_if_reread for hit in leading] + ranking.RERANKER_WEIGHT * standings
-    if meaning:
-        vectors = entry_vectors([hit.entry_id for hit in leading], meaning)
-        strengths += KINSHIP_WEIGHT * kinship(strengths, vectors)
-    for hit, strength in zip(leading, strengths.tolist(), strict=True):
-        hit.strength = strength
+    weakest_before = min(hit.fused for hit in leading)
+    scores = [hit.rerank_base for hit in leading] + ranking.RERANKER_WEIGHT * z_scores
+    if embedding:
+        vectors = entry_vectors([hit.entry_id for hit in leading], len(embedding.vector))
+        scores += FEEDBACK_WEIGHT * feedback_scores(scores, vectors)
+    for hit, fused in zip(leading, scores.tolist(), strict=True):
+        hit.fused = fused
         hit.reasons.append("reranked")
     # Those that were not read stay behind those that were.
-    shift = min(hit.strength for hit in leading) - weakest_before
-    for hit in hits[REREAD:]:
-        hit.strength += shift
+    shift = min(hit.fused for hit in leading) - weakest_before
+    for hit in hits[RERANK_DEPTH:]:
+        hit.fused += shift
 
 
-def opinions(
+def cross_encoder_scores(
     question: str,
     texts: Sequence[str],
     lead_ins: Sequence[str],
@@ -68,16 +71,16 @@ def opinions(
     return (alone - alone.mean()) / (alone.std() + 0.5)
 
 
-def kinship(strengths: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """How like the strongest others each one is. An answer's parts resemble each other."""
+def feedback_scores(scores: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """How like the best_fused others each one is. An answer's parts resemble each other."""
     known = np.linalg.norm(vectors, axis=1) > 0
-    if known.sum() < FEWEST_FOR_KINSHIP:
-        return np.zeros(len(strengths))
+    if known.sum() < FEWEST_FOR_FEEDBACK:
+        return np.zeros(len(scores))
     # What all candidates share is the query's subject, which has been counted already.
     own = unit_length((vectors - vectors[known].mean(axis=0)) * known[:, None])
     cosines = own @ own.T
     np.fill_diagonal(cosines, 0)
-    shares = np.exp(strengths - strengths.max())
+    shares = np.exp(scores - scores.max())
     return cosines @ shares / shares.sum()
 
 

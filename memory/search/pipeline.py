@@ -23,14 +23,20 @@ from lorecore import limits
 from lorecore.errors import Invalid
 from memory import access
 from memory.inference import ModelUnavailable
-from memory.search import disputes, hops, ranking, retrievers
+from memory.search import conflicts, expansion, ranking, retrievers
+from memory.search.candidates import ROW, SourceCode
 from memory.search.filters import MEMORY, SOURCES, Filters, Visible, visible_entries
 from memory.search.hits import Hit, most_recent, with_records
-from memory.search.meaning import Meaning, begin_meaning, catch_up, finish_meaning, may_embed_query
-from memory.search.pool import ROW, Origin
 from memory.search.query import LONGEST_QUERY, Query, read_query, readable
-from memory.search.rereading import REREAD, reread
-from memory.search.signals import Evidence, weigh_evidence
+from memory.search.query_embedding import (
+    QueryEmbedding,
+    embed_waiting_passages,
+    finish_embedding,
+    may_embed_query,
+    start_embedding,
+)
+from memory.search.reranking import RERANK_DEPTH, rerank_hits
+from memory.search.signals import Evidence, compute_signals
 from memory.search.terms import term_code, terms
 from permissions.actor import Actor
 
@@ -49,7 +55,7 @@ class Found:
     # The first of the four that could be done.
     mode: Mode
     # None unless the mode is hybrid or semantic.
-    meaning: Meaning | None
+    embedding: QueryEmbedding | None
     scope_filter: access.ScopeFilter | None
 
 
@@ -74,7 +80,7 @@ def recall(
         raise Invalid("query: this may not be blank.")
     if since and until and since > until:
         raise Invalid("since: it is later than until.")
-    meaning = begin_meaning(readable(query))
+    embedding = start_embedding(readable(query))
     filters = Filters(
         scope_filter=access.scope_filter(actor, scopes),
         # Only memories have kinds and labels, so naming either asks for memories.
@@ -93,7 +99,7 @@ def recall(
         limit=limit,
         effort=effort,
         fusion=fusion,
-        meaning=meaning,
+        embedding=embedding,
     )
 
 
@@ -105,28 +111,28 @@ def find(
     limit: int = DEFAULT_LIMIT,
     effort: str = "fast",
     fusion: str = "score",
-    floor: float = ranking.FLOOR,
+    floor: float = ranking.MIN_RELEVANCE,
     hop: bool = True,
-    meaning: Meaning | Future[Meaning] | None = None,
+    embedding: QueryEmbedding | Future[QueryEmbedding] | None = None,
 ) -> Found:
     """Search, falling down the ladder as parts fail. Only a lost database raises.
 
-    A query past the limit is read up to it. Pass an earlier result's `meaning` to search again for
+    A query past the limit is read up to it. Pass an earlier result's `embedding` to search again for
     the same query without embedding it twice.
     """
     now = timezone.now()
     read = read_query(query, (filters.as_of or now).date())
     visible = visible_entries(actor, filters, now)
-    for mode, asked, meant in _ladder(actor, filters, read, meaning):
+    for mode, asked, meant in _ladder(actor, filters, read, embedding):
         try:
             # A failed statement would otherwise spoil the caller's transaction.
             with transaction.atomic() if connection.in_atomic_block else nullcontext():
-                depth = max(limit, REREAD) if effort == "best" else limit
+                depth = max(limit, RERANK_DEPTH) if effort == "best" else limit
                 hits = _candidates(actor, visible, asked, meant, depth, fusion, floor)
                 hits = with_records(actor, filters, hits)
                 if effort == "best":
-                    reread(actor, asked, meant, hits)
-                hits = disputes.likelier_first(_scored(hits, asked, now))
+                    rerank_hits(actor, asked, meant, hits)
+                hits = conflicts.order_conflicts(_scored(hits, asked, now))
                 if hop:
                     hits = _with_hop(actor, filters, visible, asked, hits)
             return Found(hits[:limit], mode, meant, filters.scope_filter)
@@ -138,20 +144,23 @@ def find(
 
 
 def _ladder(
-    actor: Actor, filters: Filters, query: Query, begun: Meaning | Future[Meaning] | None
-) -> list[tuple[Mode, Query, Meaning | None]]:
+    actor: Actor,
+    filters: Filters,
+    query: Query,
+    begun: QueryEmbedding | Future[QueryEmbedding] | None,
+) -> list[tuple[Mode, Query, QueryEmbedding | None]]:
     if not query.text:
         return []
     if not may_embed_query(actor, filters.scope_filter):
         return [("keyword", query, None)]
     try:
-        meaning = finish_meaning(query.text, begun)
+        embedding = finish_embedding(query.text, begun)
     except ModelUnavailable:
         return [("keyword", query, None)]
     without_terms = replace(query, codes=query.codes[:0], is_identifier=query.is_identifier[:0])
     return [
-        ("hybrid", query, meaning),
-        ("semantic", without_terms, meaning),
+        ("hybrid", query, embedding),
+        ("semantic", without_terms, embedding),
         ("keyword", query, None),
     ]
 
@@ -165,23 +174,27 @@ def _candidates(
     actor: Actor,
     visible: Visible,
     query: Query,
-    meaning: Meaning | None,
+    embedding: QueryEmbedding | None,
     depth: int,
     fusion: str,
     floor: float,
 ) -> list[Hit]:
-    pool, corpus = retrievers.gather(visible, query, meaning, depth=max(depth, retrievers.DEPTH))
-    if not len(pool.rows):
+    candidates, corpus = retrievers.gather(
+        visible, query, embedding, depth=max(depth, retrievers.DEPTH)
+    )
+    if not len(candidates.rows):
         return []
-    if meaning:
-        corpus = catch_up(actor, pool, corpus, meaning)
-    evidence = weigh_evidence(query, pool, corpus, meaning.baseline if meaning else 0.0)
+    if embedding:
+        corpus = embed_waiting_passages(actor, candidates, corpus, embedding)
+    evidence = compute_signals(query, candidates, corpus, embedding.baseline if embedding else 0.0)
     ranked = ranking.rank(evidence, fusion=fusion, floor=floor)
     places = ranked.order[:depth]
     if len(ranked.order) > depth:
         runners_up = ranked.order[depth : depth + MOST_RUNNERS_UP]
-        within_reach = ranked.strength[runners_up] > ranked.strength[places[-1]] - ranking.REACH
-        is_memory = evidence.rows["origin"][runners_up] == Origin.MEMORY
+        within_reach = (
+            ranked.fused[runners_up] > ranked.fused[places[-1]] - ranking.LARGEST_ADJUSTMENT
+        )
+        is_memory = evidence.rows["source"][runners_up] == SourceCode.MEMORY
         places = np.concatenate([places, runners_up[within_reach & is_memory]])
     return _hits(evidence, ranked, places)
 
@@ -190,19 +203,19 @@ def _hits(evidence: Evidence, ranked: ranking.Ranking, places: np.ndarray) -> li
     hits = []
     for place, values in zip(places.tolist(), evidence.rows.take(places).tolist(), strict=True):
         row = dict(zip(ROW.names or (), values, strict=True))
-        closeness = float(evidence.closeness[place])
+        similarity = float(evidence.similarity[place])
         hit = Hit(
-            source=Origin(row["origin"]).name.lower(),
+            source=SourceCode(row["source"]).name.lower(),
             id=UUID(bytes=row["record_id"]),
             start=row["start"],
             end=row["end"],
             position=row["position"],
             entry_id=row["id"],
             relevance=float(ranked.relevance[place]),
-            closeness=None if math.isnan(closeness) else closeness,
+            similarity=None if math.isnan(similarity) else similarity,
             coverage=float(evidence.coverage[place]),
-            strength=float(ranked.strength[place]),
-            strength_if_reread=float(ranked.strength_if_reread[place]),
+            fused=float(ranked.fused[place]),
+            rerank_base=float(ranked.rerank_base[place]),
             reasons=ranking.reasons_for(evidence, place),
         )
         hits.append(hit)
@@ -212,8 +225,8 @@ def _hits(evidence: Evidence, ranked: ranking.Ranking, places: np.ndarray) -> li
 def _scored(hits: list[Hit], query: Query, now: datetime) -> list[Hit]:
     for hit in hits:
         if hit.source == MEMORY:
-            hit.strength -= ranking.handicap(hit.record)
-    strongest = max((hit.strength for hit in hits), default=0.0)
+            hit.fused -= ranking.penalty(hit.record)
+    best_fused = max((hit.fused for hit in hits), default=0.0)
     most_relevant = max((hit.relevance for hit in hits), default=0.0)
     asked = set(query.codes.tolist())
     for hit in hits:
@@ -223,7 +236,7 @@ def _scored(hits: list[Hit], query: Query, now: datetime) -> list[Hit]:
             boosts = ranking.memory_boosts(hit.record, names_entity=names_entity, now=now)
         else:
             boosts = ranking.passage_boosts(hit.occurred_at, now)
-        score = ranking.score_of(hit.strength, strongest=strongest, most_relevant=most_relevant)
+        score = ranking.score_of(hit.fused, best_fused=best_fused, most_relevant=most_relevant)
         hit.score = ranking.boosted(score, boosts)
         hit.reasons += [name for name, value in boosts.items() if value >= ranking.NOTABLE[name]]
     return sorted(hits, key=lambda hit: -hit.score)
@@ -234,7 +247,7 @@ def _with_hop(
 ) -> list[Hit]:
     known = {hit.id: hit for hit in hits}
     fresh = []
-    for reached in hops.one_hop(visible, hits, asks_why=query.asks_why):
+    for reached in expansion.expand(visible, hits, asks_why=query.asks_why):
         if reached.id not in known:
             fresh.append(reached)
         elif reached.score > known[reached.id].score:
