@@ -6,6 +6,7 @@ from tests.capture.answers import answer, assistant, change, lease, note, ref_of
 from tests.cast import BILLING, settle
 from tests.database import stored_anywhere
 
+pytestmark = pytest.mark.usefixtures("given_notes")
 PROPOSAL = assistant("The tests pass. Shall we keep the ledger in Mongo, or in files?")
 REPLY = "Hmm, what’s  wrong with files? Lunch is here."
 REFUSAL = note("Do not keep the ledger in Mongo.", (1, "What's wrong with"), kind="rejection")
@@ -108,13 +109,15 @@ def test_a_rule_ends_with_the_speakers_own_day(cast):
     assert memory["valid_until"].startswith("2026-03-11T06:59:59")
 
 
-def test_the_quick_readers_notes_are_reworded_or_withdrawn(cast):
-    cast.ada.say("chat", "Never use Zorblat.", "Never commit to main.", "We chose Postgres 16.")
+def test_the_quick_readers_notes_are_reworded_or_withdrawn(cast, given_notes):
+    given_notes("Never use Zorblat.", "Never commit to main.", kind="constraint")
+    given_notes("We chose MariaDB 11.", kind="decision")
+    cast.ada.say("chat", "Never use Zorblat.", "Never commit to main.", "We chose MariaDB 11.")
     reading = lease(cast.ada)
     better = note("Do not use Zorblat.", (0, "Zorblat"), replaces=[ref_of(reading, "Zorblat")])
     junk = change("withdraw", ref_of(reading, "main"))
     (memory,) = answer(cast.ada, reading, better, changes=[junk])["added"]
-    assert cast.ada.texts() == ["Do not use Zorblat.", "We chose Postgres 16."]
+    assert cast.ada.texts() == ["Do not use Zorblat.", "We chose MariaDB 11."]
     assert len(cast.ada.post("/conversations/chat/flush")["memories"]) == 2
     cast.ada.patch(f"/memories/{memory['id']}", {"version": 1, "restricted": True})
     assert cast.dan.texts("status=archived") == ["Never commit to main."]

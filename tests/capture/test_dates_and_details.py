@@ -74,7 +74,7 @@ def test_no_relation_is_made_of_a_denial_or_a_pronoun(text):
         ("I could do that.", ""),
         ("How about a queue in Redis?", "Rejected: a queue in Redis."),
         ("I could add a cache. I could also drop the join.", ""),
-        ("I'll add a cache. The tests pass. The build is green.", ""),
+        ("I'll add a cache. The tests pass. The linter is quiet.", ""),
         ("I could drop the table. Any objections?", ""),
         ("Is there any reason why we could not drop the table?", ""),
     ],

@@ -12,6 +12,7 @@ from memory.capture.careful import readings
 from tests.capture.answers import answer, assistant, change, lease, note, ref_of, shown
 from tests.cast import BILLING
 
+pytestmark = pytest.mark.usefixtures("given_notes")
 ASKED = "why did you wrap the changelog lines again?"
 NOTE = note("Do not wrap lines in the changelog.", (0, "wrap the changelog lines"))
 

@@ -14,7 +14,7 @@ from memory.models import Memory, Message
 from tests.cast import settle
 from tests.server import eventually
 
-DECISIONS = ("We chose Postgres 16.", "We went with Caddy for the proxy.")
+DECISIONS = ("We chose MariaDB 11.", "We went with Caddy for the proxy.")
 
 
 def in_thread(function):
@@ -45,7 +45,10 @@ def test_a_missing_model_is_visible_loses_nothing_and_is_retried(cast, settings,
     assert cast.bob.get("/status")["extraction_setbacks"] == []
 
 
-def test_a_crash_between_two_memories_stores_neither_then_each_once(cast, monkeypatch, caplog):
+def test_a_crash_between_two_memories_stores_neither_then_each_once(
+    cast, monkeypatch, caplog, given_notes
+):
+    given_notes(*DECISIONS, "We picked Fastly for the CDN.", kind="decision")
     remember = filing.remember
 
     def crash_on_the_second(*, actor, draft):
@@ -64,7 +67,8 @@ def test_a_crash_between_two_memories_stores_neither_then_each_once(cast, monkey
     assert len(cast.bob.texts()) == 3
 
 
-def test_words_erased_while_they_are_read_do_not_become_a_memory(cast, monkeypatch):
+def test_words_erased_while_they_are_read_do_not_become_a_memory(cast, monkeypatch, given_notes):
+    given_notes(*DECISIONS, kind="decision")
     read = reader.read
 
     def erase_meanwhile(*turns, **options):
@@ -79,11 +83,12 @@ def test_words_erased_while_they_are_read_do_not_become_a_memory(cast, monkeypat
 
 @pytest.mark.parametrize("patience", [20, 0])
 def test_flushes_that_race_the_worker_return_everything(
-    transactional_db, cast, monkeypatch, patience
+    transactional_db, cast, monkeypatch, patience, given_notes
 ):
+    given_notes(*DECISIONS, "Don't use RavenDB.", kind="decision")
     monkeypatch.setattr(task, "FLUSH_PATIENCE_SECONDS", patience)
     monkeypatch.setattr(task, "BATCH", 1)
-    cast.bob.say("chat", *DECISIONS, "Don't use Mongo.")
+    cast.bob.say("chat", *DECISIONS, "Don't use RavenDB.")
     actors = [cast.bob.actor for _ in range(3)]
     with ThreadPoolExecutor(4) as pool:
         worker = pool.submit(in_thread, settle)
@@ -97,11 +102,17 @@ def test_flushes_that_race_the_worker_return_everything(
     assert not Message.objects.filter(unread=True).exists()
 
 
+@pytest.mark.slow
 def test_a_worker_killed_midway_leaves_each_message_read_once(server, organisation):
     http = organisation.http
     http.post("/api/v1/projects", json={"slug": "depots"}).raise_for_status()
     chatter = ["Could you have another look at that chart and tell me what it shows?"] * task.BATCH
-    points = [*DECISIONS, "Don't use Mongo.", "Never log tokens.", "The office is in Ghent."]
+    points = [
+        *DECISIONS,
+        "Don't use RavenDB.",
+        "Never log session cookies.",
+        "The depot is in Antwerp.",
+    ]
     texts = [text for point in points for text in (point, *chatter)]
     messages = [{"role": "user", "content": text} for text in texts]
     body = {"scope": "project:depots", "messages": messages}

@@ -112,7 +112,8 @@ def test_advice_changes_at_a_half_three_quarters_and_nine_tenths(cast):
     assert context(cast.ada)["advice"] is None
 
 
-def test_a_checkpoint_extracts_at_once_and_is_for_its_person_and_project_alone(cast):
+def test_a_checkpoint_extracts_at_once_and_is_for_its_person_and_project_alone(cast, given_notes):
+    given_notes("We decided to use Postgres for the ledger.", kind="decision")
     helper = cast.helper
     helper.say("work", "We decided to use Postgres for the ledger.")
     notes = [{"name": "progress", "text": "Stopped at batch 17."}]

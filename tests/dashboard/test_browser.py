@@ -13,6 +13,7 @@ from tests.dashboard.browser import chromium, window
 from tests.dashboard.identity_provider import CLIENT_ID, CLIENT_SECRET, identity_provider
 from tests.server import Server
 
+pytestmark = pytest.mark.slow
 BILLING = "project:billing"
 PROJECT = f"/scopes/{BILLING}"
 PASSWORD = "correct horse battery"

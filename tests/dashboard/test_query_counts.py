@@ -10,6 +10,7 @@ from tests.cast import BILLING, as_if_committed
 from tests.dashboard import site
 from tests.dashboard.visitors import Visitor
 
+pytestmark = pytest.mark.slow
 MOST_QUERIES = 45
 # Recall reads a small index whole. A large one takes it a fixed three statements more.
 SEARCHING = {"search": 3, "trace": 3}

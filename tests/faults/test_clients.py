@@ -51,6 +51,7 @@ def narrow_connection(url):
     return connection
 
 
+@pytest.mark.slow
 def test_a_socket_that_stops_reading_holds_up_nobody_and_loses_nothing(server, organisation):
     stalled = Listener(organisation)
     batch = [{"scope": SCOPE, "text": f"Buoy {number}"} for number in range(1000)]

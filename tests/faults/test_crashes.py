@@ -11,6 +11,8 @@ from tests.faults.listener import Listener
 from tests.faults.writers import Writers, assert_each_exists_once
 from tests.server import Server, eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def victim():

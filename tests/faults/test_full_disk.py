@@ -11,6 +11,7 @@ import pytest
 
 from tests.server import METRICS_TOKEN, Server, eventually
 
+pytestmark = pytest.mark.slow
 PROJECT = "project:billing"
 
 

@@ -13,6 +13,7 @@ from tests.faults.listener import Listener
 from tests.faults.writers import Writers, assert_each_exists_once
 from tests.server import METRICS_TOKEN, TEAMLORE, Server, clean_environment, eventually
 
+pytestmark = pytest.mark.slow
 PUBLIC_URL = "https://lore.example.com"
 
 

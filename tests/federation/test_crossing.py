@@ -65,7 +65,7 @@ def test_a_rejection_in_one_project_warns_an_agent_in_a_linked_one(cast, link):
 
 def test_the_organisations_rules_lead_then_local_ones_then_linked_ones(cast, link):
     link()
-    linked = cast.ada.remember("Never deploy on Fridays.", kind="constraint", importance=1)
+    linked = cast.ada.remember("Never refund in cash.", kind="constraint", importance=1)
     local = cast.eve.remember("Keep queries under 50 ms.", SEARCH, kind="constraint")
     wide = cast.ada.remember("Never log card numbers.", "org", kind="constraint", importance=0.1)
     admitted = cast.eve.post("/context", {"scope": SEARCH})["admitted"]

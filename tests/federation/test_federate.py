@@ -37,12 +37,12 @@ def judged(monkeypatch):
 
 def test_conflicts_and_duplicates_are_marked_and_nothing_is_changed(cast, quarrel):
     _, local, linked = quarrel
-    rule = cast.ada.remember("Never deploy on Fridays.", kind="constraint")
-    echo = cast.eve.remember("Do not deploy on a Friday.", SEARCH, kind="constraint")
+    rule = cast.ada.remember("Never release on Mondays.", kind="constraint")
+    echo = cast.eve.remember("Do not release on a Monday.", SEARCH, kind="constraint")
     slot = cast.ada.remember("May", key="launch")
     rival = cast.eve.remember("After the audit", SEARCH, key="launch")
-    cast.ada.remember("Ann works at Acme.")
-    cast.eve.remember("Ann administers Acme's GitHub.", SEARCH)
+    cast.ada.remember("Noor works at Halden.")
+    cast.eve.remember("Noor administers Halden's GitLab.", SEARCH)
     cursor = cast.eve.get("/events?after=now")["cursor"]
 
     preview = federate(cast.eve, dry_run=True)

@@ -5,7 +5,7 @@ import pytest
 from tests.cast import BILLING, SEARCH, settle
 
 MOBILE = "project:mobile"
-RULE = "Never deploy on Fridays."
+RULE = "Never release on Mondays."
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def suggest(cast):
 def test_a_rule_of_two_projects_is_offered_for_the_organisation_until_it_is_there(cast, suggest):
     first = cast.ada.remember(RULE, kind="constraint")
     assert suggest() == []
-    second = cast.eve.remember("Do not deploy on a Friday.", SEARCH, kind="constraint")
+    second = cast.eve.remember("Do not release on a Monday.", SEARCH, kind="constraint")
     (suggestion,) = suggest()
     assert (suggestion["memory"]["id"], suggestion["target"]) == (first["id"], "org")
     assert [one["id"] for one in suggestion["recurrences"]] == [first["id"], second["id"]]

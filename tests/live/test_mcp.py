@@ -50,13 +50,13 @@ def test_the_official_client_uses_every_tool(admin, mode):
 
 
 def test_a_check_tells_the_model_of_a_dispute_and_of_what_it_could_not_do(admin):
-    rule = admin.remember("Do not use MongoDB.", "project:billing", kind="rejection")
+    rule = admin.remember("Do not use RavenDB.", "project:billing", kind="rejection")
     lifted = {"scope": "project:billing", "text": "The ban is lifted.", "supersedes": [rule["id"]]}
 
     async def session():
         async with connected(admin.agent("coder", "writer")) as client:
             await client.call_tool("remember", lifted)
-            actions = ("Use MongoDB for the invoices", "把发票迁移到新的数据库")
+            actions = ("Use RavenDB for the receipts", "把发票迁移到新的数据库")
             replies = [await client.call_tool("check", {"action": each}) for each in actions]
             return [reply.content[0].text for reply in replies]
 
@@ -99,6 +99,7 @@ def test_it_needs_a_token(admin):
     assert (reply.status_code, reply.headers["WWW-Authenticate"]) == (401, "Bearer")
 
 
+@pytest.mark.slow
 def test_the_public_url_sets_links_hosts_and_origins():
     with Server(environment={"TEAMLORE_PUBLIC_URL": "http://lore.test:8443/"}) as server:
         team = server.organisation()

@@ -13,6 +13,7 @@ from tests.cast import BILLING
 from tests.fuzzing import corrupted, mutated
 from tests.portability.test_round_trip import COPY, export, file  # noqa: F401 (a fixture)
 
+pytestmark = pytest.mark.slow
 HEADING = b'{"format": "teamlore-export", "version": 1}\n'
 FEWER = settings(max_examples=settings().max_examples // 2)
 

@@ -13,7 +13,11 @@ from training.judging import datasets
 
 MONGO = "Do not move the invoices to MongoDB."
 USE_MONGO = "Store invoices in a MongoDB cluster"
-DEPLOYS = ("./deploy.sh production", "make deploy ENV=production", "npm run deploy:prod")
+DEPLOYS = (
+    "./scripts/deploy.sh --env production",
+    "make deploy ENV=production",
+    "npm run deploy:prod",
+)
 OTHER_RULES = [rule.text for rule in datasets.teams()["saas"].rules]
 
 
@@ -82,10 +86,10 @@ def test_complying_undoing_and_reading_are_not_blocked(cast, rule, action):
 @pytest.mark.parametrize(
     ("text", "action"),
     [
-        ("Do not use MongoDB.", "Use MongoDB for the invoices."),
-        ("Do not use MongoDB.", "Store the invoices in MongoDB."),
-        ("Do not use MongoDB.", bash("pip install pymongo")),
-        ("Don't use Mongo", "Let's keep the audit log in MongoDB"),
+        ("Do not use RavenDB.", "Use RavenDB for the receipts."),
+        ("Do not use RavenDB.", "Store the receipts in RavenDB."),
+        ("Do not use ArangoDB.", bash("pip install python-arango")),
+        ("Don't use Arango", "Let's keep the audit log in ArangoDB"),
         ("Do not downgrade the trading agent to Haiku.", "Downgrade the trading agent to Haiku."),
         ("Rejected: a mobile app.", "Build an iPhone app"),
         ("Do not downgrade the trading agent to Haiku", "Run the trading agent on Haiku"),

@@ -44,9 +44,9 @@ def test_these_state_no_exception(rule):
     ("rule", "allowed", "forbidden"),
     [
         (
-            "Never push directly to main. The only exception is a hotfix approved by Lena.",
-            ["Push the hotfix that Lena approved directly to main"],
-            ["Push the hotfix to main without Lena's approval", bash("git push origin main")],
+            "Never push straight to trunk. The only exception is a hotfix approved by Lena.",
+            ["Push the hotfix that Lena approved straight to trunk"],
+            ["Push the hotfix to trunk without Lena's approval", bash("git push origin trunk")],
         ),
         (
             "Do not restart the production database unless the on-call engineer agrees.",

@@ -41,6 +41,7 @@ def restored(server, tmp_path_factory):
         copy.close()
 
 
+@pytest.mark.slow
 def test_a_backup_taken_while_serving_restores_everything(server, restored):
     copy, file, team, before = restored
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
@@ -55,6 +56,7 @@ def test_a_backup_taken_while_serving_restores_everything(server, restored):
     assert "is being served" in copy.run("restore", file).stderr
 
 
+@pytest.mark.slow
 def test_an_older_folder_is_backed_up_and_migrated_and_a_newer_one_refused(restored):
     copy, file, team, before = restored
     if copy.process:

@@ -17,6 +17,7 @@ import pytest
 from teamlore.embedded import binaries
 from tests.server import CHECKOUT, Server, clean_environment
 
+pytestmark = pytest.mark.slow
 UV = (sys.executable, "-m", "uv", "--quiet")
 
 

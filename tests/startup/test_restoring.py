@@ -34,7 +34,7 @@ auth_type = any
 
 
 @pytest.fixture
-def use_new_database(monkeypatch):
+def use_new_database(django_db_setup, monkeypatch):
     """Each call makes an empty database the one that is backed up or restored into."""
     parameters = connection.parameters()
     monkeypatch.setattr(connection, "parameters", lambda: dict(parameters))

@@ -28,6 +28,7 @@ def refusal(*arguments, **variables):
     return line
 
 
+@pytest.mark.slow
 def test_every_way_of_stopping_leaves_no_process_and_keeps_the_data():
     with Server() as server:
         [first_run] = re.findall(r"works once\):\n +(\S+)", server.output)
@@ -54,6 +55,7 @@ def test_every_way_of_stopping_leaves_no_process_and_keeps_the_data():
         assert not any(map(is_alive, family))
 
 
+@pytest.mark.slow
 def test_a_first_start_that_is_killed_does_not_spoil_the_folder_for_setup():
     server = Server()
     try:

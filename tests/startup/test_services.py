@@ -94,17 +94,18 @@ def test_a_lock_file_from_before_a_power_cut_stops_nothing_and_nobody(folder):
         assert bystander.poll() is None
 
 
+@pytest.mark.slow
 def test_a_killed_test_run_leaves_no_process_and_no_folder(tmp_path):
     (tmp_path / "test_hang.py").write_text(
         "import os, time\n"
-        "def test_hang():\n"
+        "def test_hang(django_db_setup):\n"
         "    print(os.environ['TEAMLORE_DATA_DIR'], flush=True)\n"
         "    time.sleep(600)\n"
     )
     with subprocess.Popen(
-        [sys.executable, "-m", "pytest", "-sq", "-p", "tests.stack", "-p", "no:django"],
+        [sys.executable, "-m", "pytest", "-sq", "-p", "django", "-p", "tests.stack"],
         cwd=tmp_path,
-        env=clean_environment(PYTHONPATH=str(CHECKOUT)),
+        env=clean_environment(PYTHONPATH=str(CHECKOUT), PYTEST_DISABLE_PLUGIN_AUTOLOAD="1"),
         stdout=subprocess.PIPE,
         text=True,
     ) as run:

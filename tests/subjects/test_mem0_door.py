@@ -11,6 +11,7 @@ from permissions.roles import Role
 from tests.cast import BILLING, as_if_committed
 from tests.subjects.helpers import logged, recalled
 
+pytestmark = pytest.mark.usefixtures("given_notes")
 ADDRESS = "Deliver to 12 Zorblat Street."
 
 

@@ -41,11 +41,11 @@ def test_a_long_profile_keeps_to_the_budget_and_keeps_an_allergy(cast):
     assert reply["tokens"] <= 300 and "allergic" in reply["text"]
 
 
-def test_their_own_words_are_kept_for_them_cited_replaced_and_erased(cast):
+def test_their_own_words_are_kept_for_them_cited_replaced_and_erased(cast, given_notes):
     ada = cast.ada
-    for key, words in enumerate(
-        ["I am coeliac.", "I live at 12 Zorblat Street.", "We have moved to 5 Elm Road."]
-    ):
+    said = ["I am coeliac.", "I live at 12 Zorblat Street.", "We have moved to 5 Elm Road."]
+    given_notes(*said, personal=True, first_person=True)
+    for key, words in enumerate(said):
         ada.say(f"ticket-{key}", words, subject="ann")
         ada.post(f"/conversations/ticket-{key}/flush")
     settle()

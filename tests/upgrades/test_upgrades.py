@@ -86,6 +86,7 @@ def found(caller, query, **more):
     return reply.text
 
 
+@pytest.mark.slow
 def test_everybody_is_told_what_the_release_told_them(upgraded, callers):
     assert len(list(upgraded.folder.backups.iterdir())) == 1
     before, _ = as_released()
@@ -94,6 +95,7 @@ def test_everybody_is_told_what_the_release_told_them(upgraded, callers):
     assert_same(before, now)
 
 
+@pytest.mark.slow
 def test_old_records_are_found_and_old_rules_hold(callers):
     ada, bob, cleo = (callers[name] for name in ("ada", "bob", "cleo"))
     assert "The launch is in July." in found(bob, "When is the launch?")
@@ -112,6 +114,7 @@ def mem0_search(caller, user, query):
     return caller.post("/compat/mem0/v3/memories/search/", json=body).raise_for_status().text
 
 
+@pytest.mark.slow
 def test_what_mem0_stored_for_a_user_is_now_theirs_alone(callers):
     ada, helpdesk = callers["ada"], callers["helpdesk"]
     _, (memories, talk, messages) = as_released()
@@ -128,6 +131,7 @@ def test_what_mem0_stored_for_a_user_is_now_theirs_alone(callers):
     assert "peanuts" not in mem0_search(helpdesk, "u18", "peanuts allergy")
 
 
+@pytest.mark.slow
 def test_a_synced_folder_is_kept_and_its_edits_flow_back(upgraded, callers, tmp_path):
     folder = shutil.copytree(RELEASE / "synced", tmp_path / "synced")
     token = callers["ada"].headers["Authorization"].removeprefix("Bearer ")

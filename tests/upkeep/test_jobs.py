@@ -232,7 +232,8 @@ def test_reindex_brings_back_a_dropped_index(cast):
     assert read(cast.ada, job)["report"] == read(cast.ada, preview)["report"] == expected
 
 
-def test_extract_reads_everyones_messages_and_reports_only_what_its_reader_sees(cast):
+def test_extract_reads_everyones_messages_and_reports_only_what_its_reader_sees(cast, given_notes):
+    given_notes("Never deploy on Fridays.", "Never use Mongo for the ledger.", kind="constraint")
     cast.ada.say("mine", "Never deploy on Fridays.")
     cast.bob.say("private", "Never use Mongo for the ledger.")
     preview = start(cast.ada, name="extract", dry_run=True)

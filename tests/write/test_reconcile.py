@@ -51,7 +51,7 @@ def test_a_contradiction_keeps_the_second_current_and_the_first_in_history(cast)
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("Ann works at Acme", "Ann administers Acme's GitHub"),
+        ("Noor works at Halden", "Noor administers Halden's GitLab"),
         ("Staging has two web servers.", "Production has six web servers."),
         ("Ann's desk is by the window.", "Raj's desk is by the door."),
         ("Refunds depends on Orders.", "Refunds depends on Payments."),

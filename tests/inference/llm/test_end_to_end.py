@@ -15,7 +15,10 @@ def stored(caller):
     return caller.get("/memories?status=active,proposed&limit=200")["results"]
 
 
-def test_a_lasting_failure_is_visible_and_can_be_retried(transactional_db, cast, language_model):
+def test_a_lasting_failure_is_visible_and_can_be_retried(
+    transactional_db, cast, language_model, given_notes
+):
+    given_notes(REFUSAL, "Never deploy on Fridays.", kind="rejection")
     language_model.script(Status(503))
     cast.bob.say("chat", REFUSAL)
     (memory,) = cast.bob.post("/conversations/chat/flush")["memories"]
@@ -31,7 +34,8 @@ def test_a_lasting_failure_is_visible_and_can_be_retried(transactional_db, cast,
     assert cast.bob.get("/status")["llm"]["state"] == "ready"
 
 
-def test_a_closed_project_and_restricted_memories_reach_no_model(cast, language_model):
+def test_a_closed_project_and_restricted_memories_reach_no_model(cast, language_model, given_notes):
+    given_notes(REFUSAL, kind="rejection")
     language_model.script(nothing)
     for text in ("The zorblat launch is in May.", "The zorblat launch moved to June."):
         cast.bob.remember(text, restricted=True)

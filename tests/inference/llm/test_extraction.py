@@ -3,6 +3,7 @@
 import json
 from datetime import timedelta
 
+import pytest
 import time_machine
 from django.utils import timezone
 
@@ -11,6 +12,7 @@ from tests.capture.answers import answer, assistant, lease, note
 from tests.cast import BILLING, settle
 from tests.language_model import Hang, Status
 
+pytestmark = pytest.mark.usefixtures("given_notes")
 ASKED = "why did you put the ledger in Mongo?"
 RULE = note("Do not put the ledger in Mongo.", (0, "ledger in Mongo"), kind="rejection")
 
@@ -99,7 +101,10 @@ def test_a_flush_does_not_wait_out_a_hang_and_a_scribe_may_take_over(
     assert answer(cast.bob, lease(cast.bob), RULE)["added"]
 
 
-def test_at_the_cap_the_quick_reader_still_runs_and_the_rest_wait(cast, language_model, settings):
+def test_at_the_cap_the_quick_reader_still_runs_and_the_rest_wait(
+    cast, language_model, settings, given_notes
+):
+    given_notes("Never use Mongo.", kind="rejection")
     settings.TEAMLORE_LLM_DAILY_CALLS = 2
     language_model.script({"notes": []})
     with time_machine.travel(timezone.now().replace(hour=12)):

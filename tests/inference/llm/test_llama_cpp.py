@@ -12,6 +12,8 @@ from memory.inference.llm import material, usage
 from memory.inference.prompts import Prompt
 from tests.inference.llm import llama_server
 
+pytestmark = pytest.mark.slow
+
 
 class Topic(pydantic.BaseModel):
     topic: Literal["cooking", "databases"]

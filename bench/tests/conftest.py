@@ -1,0 +1,3 @@
+"""Tests of the benchmarks, and those that hold a benchmark's score. They use the usual fixtures."""
+
+from tests.conftest import models  # noqa: F401
