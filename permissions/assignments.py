@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from lorecore.statements import array, columns, fetch, instance
 from permissions.models import Link, Principal, Scope
-from permissions.roles import HIGHEST_AGENT_ROLE, Role
+from permissions.roles import Role, effective_role
 
 ROLES_QUERY = f"""
     SELECT held.holder_id, held.delegated, permission.codename,
@@ -78,10 +78,12 @@ def _assignments(principal: Principal, rows: list[tuple], links: list[Link]) -> 
     for holder_id, delegated, codename, _, scope_id, *values in rows:
         scope = assignments.scopes.get(scope_id) or instance(Scope, values)
         role = Role.named(codename)
-        if delegated and principal.owner_id:
-            role = min(role, assignments.roles[principal.owner_id].get(scope.id, Role.NONE))
-        if holder_id == principal.id and not principal.is_person:
-            role = min(role, HIGHEST_AGENT_ROLE)
+        owner_id = principal.owner_id if delegated else None
+        role = effective_role(
+            role,
+            is_agent=holder_id == principal.id and not principal.is_person,
+            lender_role=assignments.roles[owner_id].get(scope.id, Role.NONE) if owner_id else None,
+        )
         held = assignments.roles[holder_id]
         if role > held.get(scope.id, Role.NONE):
             held[scope.id] = role
