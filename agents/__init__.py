@@ -1,1 +1,1 @@
-"""Agents, their tokens, and the doors that they come in by."""
+"""Agents, tokens, the MCP server and the Mem0-compatible API."""

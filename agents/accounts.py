@@ -1,4 +1,4 @@
-"""What an admin does to a person's account that also reaches their tokens and agents."""
+"""Offboarding and password resets, which also affect a person's tokens and agents."""
 
 from django.db import transaction
 
@@ -16,9 +16,9 @@ def offboard(*, actor: Actor, username: str, heir: str | None = None) -> None:
 
     A restricted memory that only they could read is handed over.
     """
-    grants.take_turn(actor)
+    grants.lock_organisation(actor)
     leaver = directory.get_principal(actor, "person", username)
-    people.require_whole_admin(actor, "remove a person")
+    people.require_unlimited_admin(actor, "remove a person")
     successor = directory.get_principal(actor, "person", heir) if heir else actor.principal
     held = handover.held_by(leaver)
     for agent in directory.principals(actor).filter(owner=leaver):
@@ -34,9 +34,9 @@ def offboard(*, actor: Actor, username: str, heir: str | None = None) -> None:
 
 @transaction.atomic
 def reset_password(*, actor: Actor, username: str) -> str:
-    """A link for choosing a new one. Whoever holds it is that person, so this is never silent."""
+    """Return a link for choosing a new password. It gives the account away, so it is logged."""
     person = directory.get_principal(actor, "person", username)
-    people.require_whole_admin(actor, "reset a password")
+    people.require_unlimited_admin(actor, "reset a password")
     # This also ends their browser sessions, which are tied to the password's hash.
     person.set_unusable_password()
     person.save(update_fields=["password"])

@@ -112,7 +112,7 @@ def _record_use(tokens: list[Token], now: datetime) -> None:
         unlocked = rows.select_for_update(skip_locked=True, no_key=True)
         Token.objects.filter(id__in=unlocked.values("id")).update(last_used_at=now)
     for person_id in {token.person_id for token in due if token.person.last_login is None}:
-        # From here on the account is in use, and an invitation no longer opens it.
+        # From here on the account is in use, and its invitation link stops working.
         Principal.objects.filter(id=person_id, last_login=None).update(last_login=now)
 
 
@@ -123,7 +123,7 @@ class BearerAuthentication(BaseAuthentication):
 
     def authenticate(self, request: Request) -> tuple[Principal, Actor]:
         token = find_token(request.META.get("HTTP_AUTHORIZATION", ""), schemes=self.schemes)
-        request._request.token = token  # type: ignore[attr-defined]
+        request.token = token  # type: ignore[attr-defined]
         return token.principal, actor_of(token)
 
 

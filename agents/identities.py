@@ -19,14 +19,14 @@ from permissions.models import (
     ScopeTeamGrant,
     Team,
 )
-from permissions.projects import require_whole_person
+from permissions.projects import require_unlimited_person
 from permissions.roles import HIGHEST_AGENT_ROLE, Role
 
 
 def create(*, actor: Actor, slug: str, name: str = "") -> Principal:
-    owner = require_whole_person(actor, "create an agent")
+    owner = require_unlimited_person(actor, "create an agent")
     with transaction.atomic():
-        agent = people.enrol(
+        agent = people.create_principal(
             actor.organisation, Principal.Kind.AGENT, slug, name=name or slug, owner=owner
         )
         people.audit_member(actor, "agent.created", agent)
@@ -55,7 +55,7 @@ def change(
         people.audit_member(actor, "agent.suspended" if suspended else "agent.resumed", agent)
     agent.save(update_fields=["name", "is_active"])
     if owner is not None:
-        people.require_whole_admin(actor, "reassign an agent")
+        people.require_unlimited_admin(actor, "reassign an agent")
         former = agent.owner
         heir = directory.get_principal(actor, "person", owner.removeprefix("person:"))
         handover.return_to_owner(actor, reassign(actor, agent, heir), former)
@@ -73,19 +73,19 @@ def remove(*, actor: Actor, slug: str) -> None:
 
 
 def get_managed(actor: Actor, slug: str) -> Principal:
-    grants.take_turn(actor)
+    grants.lock_organisation(actor)
     agent = directory.get_principal(actor, "agent", slug)
     if not actor.is_org_admin:
         if agent.owner != actor.principal:
             raise Forbidden("Only its owner or an admin of the organisation may change an agent.")
-        require_whole_person(actor, "change an agent")
+        require_unlimited_person(actor, "change an agent")
     return agent
 
 
 def reassign(actor: Actor, agent: Principal, heir: Principal) -> list[UUID]:
-    """It takes along nothing that was its former owner's, and opens nothing new to the heir.
+    """Change the owner. The agent loses its former owner's access, and the heir gains none.
 
-    Gives the restricted memories that it read, for the caller to hand over.
+    Returns the restricted memories that it could read, for the caller to hand over.
     """
     if agent.owner == heir:
         return []
@@ -97,7 +97,7 @@ def reassign(actor: Actor, agent: Principal, heir: Principal) -> list[UUID]:
     held.filter(content_object__kind__in=[ScopeKind.PERSON, ScopeKind.AGENT]).delete()
     MemoryPrincipalGrant.objects.filter(user=agent).delete()
     _narrow_to(actor, agent, heir)
-    _leave_scope_behind(agent)
+    _detach_own_scope(agent)
     agent.owner = heir
     agent.save(update_fields=["owner"])
     people.give_own_scope(agent)
@@ -117,9 +117,9 @@ def retire(actor: Actor, principal: Principal) -> None:
 
 
 def _narrow_to(actor: Actor, agent: Principal, heir: Principal) -> None:
-    """An owner reads whatever their agent does, so a role that the heir lacks becomes a lent one.
+    """An owner can read through their agent, so a role that the heir lacks becomes delegated.
 
-    It works again once an admin of the scope lets the heir in, or gives the agent its role anew.
+    It works again once an admin of the scope adds the heir, or grants the agent's role again.
     """
     own = assignments.of_each([heir])[0].roles[heir.id]
 
@@ -131,7 +131,7 @@ def _narrow_to(actor: Actor, agent: Principal, heir: Principal) -> None:
         if exceeds(row):
             row.delegated = True
             row.save(update_fields=["delegated"])
-            grants.announce(actor, "grant.limited", row, row.content_object)
+            grants.record_change(actor, "grant.limited", row, row.content_object)
     for team in Team.objects.filter(user=agent).exclude(user=heir):
         roles = ScopeTeamGrant.objects.filter(group=team).select_related("permission")
         if any(map(exceeds, roles)) or MemoryTeamGrant.objects.filter(group=team).exists():
@@ -142,8 +142,8 @@ def _narrow_to(actor: Actor, agent: Principal, heir: Principal) -> None:
             )
 
 
-def _leave_scope_behind(agent: Principal) -> None:
-    """Its former owner goes on reading it as `agent:triage~1`, which no slug can collide with."""
+def _detach_own_scope(agent: Principal) -> None:
+    """The former owner keeps the scope as `agent:triage~1`, which no slug can collide with."""
     scope = Scope.objects.get(principal=agent)
     earlier = Scope.objects.filter(
         organisation=agent.organisation, kind=ScopeKind.AGENT, slug__startswith=f"{agent.slug}~"

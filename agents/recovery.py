@@ -21,7 +21,7 @@ def suspend_and_revert(
         raise Invalid("since: this is in the future.")
     if dry_run:
         return revert.preview(actor=actor, agent=agent, since=since)
-    # Committed first, so that the agent cannot write while the rest is worked out.
+    # Committed first, so that the agent cannot write during the revert.
     identities.change(actor=actor, slug=slug, suspended=True)
     with transaction.atomic():
         plan = revert.revert(actor=actor, agent=agent, since=since)

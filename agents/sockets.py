@@ -5,13 +5,13 @@ from importlib import import_module
 
 from django.conf import settings
 from django.contrib import auth
+from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, parse_cookie
-from django.http.request import split_domain_port, validate_host
 
 from agents.authentication import actor_of, find_tokens
 from agents.models import Token
 from lorecore.errors import Forbidden, Invalid, Problem, Unauthenticated
-from memory.api.rounds import Headers
+from memory.api.batches import Headers
 from permissions.actor import Actor
 from permissions.models import Principal
 
@@ -22,8 +22,11 @@ def load_actors(handshakes: Sequence[Headers]) -> list[Actor | Problem]:
 
 
 def _actor(headers: Headers, token: Token | Problem) -> Actor | Problem:
-    domain, _ = split_domain_port(headers.get("host", ""))
-    if not validate_host(domain, settings.ALLOWED_HOSTS):
+    request = HttpRequest()
+    request.META["HTTP_HOST"] = headers.get("host", "")
+    try:
+        request.get_host()
+    except DisallowedHost:
         return Invalid("This server does not answer to that host name.", code="unknown_host")
     session_key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
     if "authorization" in headers or not session_key:
@@ -31,7 +34,6 @@ def _actor(headers: Headers, token: Token | Problem) -> Actor | Problem:
     # Any site can make a browser open a socket with its cookies, but it cannot forge the origin.
     if headers.get("origin") not in settings.CSRF_TRUSTED_ORIGINS:
         return Forbidden("A browser may open this socket only from Teamlore's own pages.")
-    request = HttpRequest()
     request.session = import_module(settings.SESSION_ENGINE).SessionStore(session_key)
     person = auth.get_user(request)
     if not isinstance(person, Principal):

@@ -38,7 +38,7 @@ def spend(token: Token, *, writes: bool) -> None:
 
 class TokenThrottle(BaseThrottle):
     def allow_request(self, request: Request, view: Any) -> bool:
-        if token := getattr(request._request, "token", None):
+        if token := getattr(request, "token", None):
             reads = request.method in SAFE_METHODS or getattr(view, "reads_only", False)
             spend(token, writes=not reads)
         return True

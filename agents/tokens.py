@@ -42,7 +42,7 @@ def issue(
     expires_at: datetime | None = None,
     writes_per_minute: int | None = None,
 ) -> Issued:
-    """A personal token, or one for the caller's agent. What is left out is as the caller's own."""
+    """A personal token, or one for the caller's agent. Omitted limits are the caller's own."""
     person = actor.require_person("create a token")
     holder = _own_agent(actor, agent) if agent else person
     if for_me and not agent:
@@ -93,7 +93,7 @@ def rotate(*, actor: Actor, token_id: UUID | str) -> Issued:
 
 
 def change(*, actor: Actor, token_id: UUID | str, **changes: object) -> Token:
-    """Its name, default scope or rate. Its rights never change: issue another for that."""
+    """Change its name, default scope or rate limit. For other rights, issue another token."""
     token = _get_own(actor, token_id, "change")
     if unknown := changes.keys() - {"name", "default_scope", "writes_per_minute"}:
         raise Invalid(f"These cannot be changed: {', '.join(sorted(unknown))}.")
@@ -183,7 +183,9 @@ def _require_within(actor: Actor, limits: Limits) -> None:
         ("expiry", lasts_longer),
     ):
         if exceeds:
-            raise Forbidden(f"That token goes beyond the {what} of the one that you are using.")
+            raise Forbidden(
+                f"That token has wider limits ({what}) than the one that you are using."
+            )
 
 
 def _audit(actor: Actor, type: str, token: Token) -> None:

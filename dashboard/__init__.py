@@ -1,1 +1,1 @@
-"""The pages on which people read, correct and govern their memory."""
+"""The web pages where people read, correct and manage their memory."""

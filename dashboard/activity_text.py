@@ -1,4 +1,4 @@
-"""Events in words, for the activity feed and the audit log."""
+"""Events as sentences, for the activity feed and the audit log."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from permissions.models import Event, Subject
 from permissions.names import as_ids
 
 EXCERPT = 240
-# Any other type reads as its verb and its noun: `team.created` is "created a team".
+# For any other type the phrase is built from its name: `team.created` is "created a team".
 PHRASES = {
     "memory.created": "added a memory",
     "memory.updated": "changed a memory",
@@ -28,7 +28,7 @@ PHRASES = {
     "grant.created": "gave a role to",
     "grant.limited": "capped the role of",
     "grant.revoked": "took a role from",
-    "org.created": "founded the organisation",
+    "org.created": "created the organisation",
     "org.updated": "changed the organisation",
     "person.created": "added",
     "person.let_in": "issued a token and a sign-in link for",
@@ -57,9 +57,9 @@ class Activity(NamedTuple):
     memory: Any
 
 
-class Stretch(NamedTuple):
-    happenings: list[Activity]
-    # For `?before=`, if there are older ones.
+class FeedPage(NamedTuple):
+    activities: list[Activity]
+    # The value of `?before=` for the next page, if there is one.
     older: str
 
 
@@ -68,15 +68,15 @@ def visible(actor: Actor) -> QuerySet[Event]:
     return events.select_related("scope", "author", "acting_for").order_by("-sequence")
 
 
-def stretch(actor: Actor, events: QuerySet[Event], *, before: str = "", size: int) -> Stretch:
-    """Pages go by an event's id, since counting the whole log would be slow."""
+def feed_page(actor: Actor, events: QuerySet[Event], *, before: str = "", size: int) -> FeedPage:
+    """Page by event id and not by number, since counting the whole log would be slow."""
     if before:
         events = events.filter(
             sequence__lt=visible(actor).filter(id__in=as_ids(before)).values("sequence")
         )
     found = list(events[: size + 1])
     older = found[size - 1].id.hex if len(found) > size else ""
-    return Stretch(describe(actor, found[:size]), older)
+    return FeedPage(describe(actor, found[:size]), older)
 
 
 def describe(actor: Actor, events: Sequence[Event]) -> list[Activity]:

@@ -18,7 +18,7 @@ def shares(values: Sequence[int]) -> list[float]:
 
 
 def stacked(values: Mapping[str, int], whole: int) -> list[Span]:
-    """End to end along a bar whose full length is `whole`."""
+    """The segments of a stacked bar whose full length is `whole`."""
     ends = accumulate(values.values())
     return [
         Span(name, value, _percent(end - value, whole), _percent(value, whole))

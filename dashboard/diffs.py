@@ -34,7 +34,7 @@ def between(before: str, after: str) -> SafeString:
 
 
 def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Change]:
-    """One for each field of `after` that reads differently in `before`."""
+    """The fields of `after` whose text differs in `before`."""
     pairs = ((name, _as_text(before.get(name)), _as_text(value)) for name, value in after.items())
     found = [
         Change(name.replace("_", " "), between(*pair))

@@ -1,4 +1,4 @@
-"""The base of every form, and its fields. Forms only read input: the verbs hold the rules."""
+"""The base form and its fields. Forms only parse input: the rules are in the services."""
 
 import hashlib
 from collections.abc import Iterable
@@ -27,26 +27,26 @@ YEARS = range(1000, 9999)
 
 class Form(forms.Form):
     template_name = "forms/fields.html"
-    # Set once a template has drawn it. A refusal is otherwise shown apart from the form.
+    # Set once a template has rendered it. If none does, its errors are shown in a toast.
     was_shown = False
 
     def __init__(
         self, data: Any = None, *, actor: Actor | None = None, name: str = "", **options: Any
     ) -> None:
         super().__init__(data, auto_id=f"{name}-%s", label_suffix="", **options)
-        # Not `name`, which a template would take for a field of that name.
+        # Not called `name`, since that would hide a field called `name` in templates.
         self.action = name
         if actor:
-            self.offer(actor)
+            self.prepare_for(actor)
 
-    def offer(self, actor: Actor) -> None:
+    def prepare_for(self, actor: Actor) -> None:
         """Fill in the choices that depend on who is asking."""
 
-    def choices(self, name: str, choices: Iterable[tuple[str, str]]) -> None:
+    def set_choices(self, name: str, choices: Iterable[tuple[str, str]]) -> None:
         self.fields[name].choices = list(choices)  # type: ignore[attr-defined]
 
     def refuse(self, problem: Problem) -> None:
-        """A detail such as `text: ...` goes beside the field that it names."""
+        """Show the problem on the form. A detail such as `text: ...` goes beside that field."""
         name, _, advice = problem.detail.partition(": ")
         if advice and name in self.fields and not self[name].is_hidden:
             self.add_error(name, advice[0].upper() + advice[1:])
@@ -66,7 +66,7 @@ class Line(forms.CharField):
             self.widget.attrs["placeholder"] = placeholder
 
 
-class Prose(Line):
+class TextArea(Line):
     # With autocomplete on, a browser gives the text back after Back or a reload.
     widget: Any = forms.Textarea(attrs={"rows": 2, "autocomplete": "on"})
 
@@ -78,7 +78,7 @@ class Prose(Line):
         return self.to_python(initial) != self.to_python(data)
 
 
-class Lines(Prose):
+class LineList(TextArea):
     """A list, one item a line."""
 
     separator = "\n"
@@ -91,7 +91,7 @@ class Lines(Prose):
         return [item.strip() for item in items if item.strip()]
 
 
-class Words(Lines):
+class CommaList(LineList):
     """A list, with commas between its items."""
 
     widget = forms.TextInput
@@ -99,7 +99,7 @@ class Words(Lines):
 
 
 class Hidden(Line):
-    """A value that a button or a row carries."""
+    """A value that is sent with a button."""
 
     widget = forms.HiddenInput
 
@@ -132,7 +132,7 @@ class HiddenMinuteInput(MinuteInput):
 
 class Moment(forms.DateTimeField):
     widget = MinuteInput
-    # With seconds in the hidden first value, a field that was left alone would count as edited.
+    # If the hidden initial value had seconds, an untouched field would count as edited.
     hidden_widget = HiddenMinuteInput
 
     def validate(self, value: datetime | None) -> None:
@@ -141,7 +141,7 @@ class Moment(forms.DateTimeField):
 
 
 class Day(forms.DateField):
-    """Cleans to the day's first moment in the person's zone, or with `end` to its last."""
+    """Cleans to the start of the day in the person's time zone, or with `end` to its end."""
 
     widget = forms.DateInput(attrs={"type": "date"}, format="%Y-%m-%d")
 
@@ -164,26 +164,26 @@ class RoleField(forms.TypedChoiceField):
         )
 
 
-class Versioned(Form):
-    """Carries the version of what it shows. If that is stale, it is drawn anew and refused."""
+class RecordVersionForm(Form):
+    """Sends the version of the record that it shows. A stale form is refused and shown afresh."""
 
     version = Hidden(required=False)
 
 
-class Target(Form):
+class RowForm(Form):
     """For a button that acts on one row."""
 
     id = Hidden()
 
 
 def slug_from(name: str) -> str:
-    """A name with no Latin letters or digits gets a slug that is only its own."""
+    """A name with no Latin letters or digits gets a hash of itself as its slug."""
     slug = slugify(name.replace(".", "-"))[:64].strip("-_")
     return slug or hashlib.sha256(name.encode()).hexdigest()[:8]
 
 
 def scope_title(scope: Scope) -> str:
-    """A person's scope is only ever shown to that person, or to one they shared a memory with."""
+    """The name to show for a scope."""
     if scope.kind == ScopeKind.PERSON:
         return f"{scope.slug}’s memory"
     if scope.kind == ScopeKind.AGENT:
@@ -206,7 +206,7 @@ def administered(actor: Actor) -> list[Scope]:
     return [scope for scope in actor.scopes if actor.role_on(scope) == Role.ADMIN]
 
 
-def past_and_present(actor: Actor) -> QuerySet[Principal]:
+def all_members(actor: Actor) -> QuerySet[Principal]:
     return Principal.objects.filter(organisation=actor.organisation)
 
 

@@ -1,4 +1,4 @@
-"""What waits for a person's decision."""
+"""The items that wait for a person's review."""
 
 from uuid import UUID
 
@@ -17,7 +17,7 @@ def waiting(actor: Actor) -> dict[str, QuerySet]:
     return {
         "proposals": proposals(actor),
         "conflicts": conflicts(actor),
-        "rechecks": _own(actor).filter(up_for_recheck()),
+        "rechecks": _writable(actor).filter(up_for_recheck()),
         "promotions": _releases(actor),
     }
 
@@ -27,8 +27,8 @@ def counts(actor: Actor) -> dict[str, int]:
 
 
 def proposals(actor: Actor) -> QuerySet[Memory]:
-    """A promotion that its project has released is one of these."""
-    return _own(actor).filter(status=Status.PROPOSED)
+    """These include promotions that their project has released."""
+    return _writable(actor).filter(status=Status.PROPOSED)
 
 
 def conflicts(actor: Actor) -> QuerySet[Edge]:
@@ -42,12 +42,12 @@ def conflicts(actor: Actor) -> QuerySet[Edge]:
 
 
 def _releases(actor: Actor) -> QuerySet[Promotion]:
-    """Those that the actor may release, and those that they asked for and may withdraw."""
+    """Promotions that the actor may release, or has requested and may withdraw."""
     concerns = Q(memory__scope__in=_scopes(actor, Role.ADMIN)) | Q(requested_by=actor.principal)
     return promotions.visible(actor).filter(concerns, copy=None, declined_at=None)
 
 
-def _own(actor: Actor) -> QuerySet[Memory]:
+def _writable(actor: Actor) -> QuerySet[Memory]:
     return access.memories(actor).filter(scope__in=_scopes(actor, Role.WRITER))
 
 

@@ -36,7 +36,7 @@ def as_html(text: str) -> SafeString:
 
 
 def highlight(text: str, query: str) -> SafeString:
-    """Plain text, with the words marked that search takes for the query's."""
+    """Plain text, with the words that match the query's search terms marked."""
     wanted = set(terms(query[:LONGEST_HIGHLIGHTED_QUERY]))
     pieces = [
         f"<mark>{escape(piece)}</mark>" if wanted.intersection(terms(piece)) else escape(piece)
@@ -52,12 +52,12 @@ def _emphasis(renderer: Any, tokens: Sequence[Token], index: int, *rest: Any) ->
 
 
 def _heading(renderer: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
-    """The text's own headings must not pass for the page's."""
+    """Render every heading as h3, so that none can be mistaken for one of the page's own."""
     return "<h3>" if tokens[index].nesting > 0 else "</h3>"
 
 
 def _link(renderer: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
-    """A title is shown, or it could carry words that only agents would read."""
+    """Show a link's title as text. Otherwise it could hide words that only agents would read."""
     title = tokens[index].attrs.pop("title", "")
     return (f"({escape(title)}) " if title else "") + renderer.renderToken(tokens, index, *rest)
 

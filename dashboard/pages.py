@@ -1,4 +1,4 @@
-"""What every page shares: the signed-in actor, its forms, and how a refusal is shown."""
+"""What every page shares: the signed-in actor, form handling and error display."""
 
 from collections.abc import Callable
 from datetime import date, datetime
@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
-from django.core.paginator import Page as Slice
+from django.core.paginator import Page as ResultPage
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
@@ -16,19 +16,19 @@ from django.utils.cache import add_never_cache_headers
 from django.views import View
 
 from dashboard import navigation, preferences
-from dashboard.forms import Form, Versioned
+from dashboard.forms import Form, RecordVersionForm
 from lorecore.cleaning import clean
 from lorecore.errors import Invalid, Problem
 from memory.access.subjects import Record
 from memory.api import feed
-from memory.api.problems import as_problem
+from memory.api.problems import problem_or_raise
 from memory.models import Conversation, Document, Memory
 from memory.write.browsing import open_record
 from permissions.actor import Actor
 from permissions.models import Principal
 
 PAGE_SIZE = 50
-# A page under one of these addresses shows one record, which may be an end user's.
+# A page under one of these paths shows one record, which may be an end user's.
 RECORDS: dict[str, Record] = {
     "memories": Memory,
     "conversations": Conversation,
@@ -36,7 +36,7 @@ RECORDS: dict[str, Record] = {
 }
 
 Context = dict[str, Any]
-# A sentence to show once the page has reloaded, or a reply of the action's own.
+# An action returns a message to show after a redirect, or a whole response.
 Outcome = str | HttpResponse
 Handler = TypeVar("Handler", bound=Callable[..., Outcome])
 Chosen = TypeVar("Chosen", bound=Form)
@@ -73,13 +73,13 @@ class Page(View):
     person: Principal
 
     def load(self, *args: Any, **path: Any) -> None:
-        """Fetch and authorise what the address names. It runs before reads and actions alike."""
+        """Fetch and authorise the record that the URL names. It runs before GET and POST."""
 
     def context(self) -> Context:
         return {}
 
     def initial(self, name: str) -> Context:
-        """What an action's form holds before anything is typed."""
+        """The initial values of the named action's form."""
         return {}
 
     def dispatch(self, request: HttpRequest, *args: Any, **path: str) -> HttpResponseBase:
@@ -96,8 +96,7 @@ class Page(View):
         except Problem as problem:
             response = self.refuse(problem)
         except Exception as error:
-            if (expected := as_problem(error)) is None:
-                raise
+            expected = problem_or_raise(error)
             response = render(request, "500.html", {"problem": expected}, status=expected.status)
         add_never_cache_headers(response)
         return response
@@ -117,7 +116,7 @@ class Page(View):
             except Problem as problem:
                 form.refuse(problem)
                 status = problem.status
-                if problem.code == "stale_version" and isinstance(form, Versioned):
+                if problem.code == "stale_version" and isinstance(form, RecordVersionForm):
                     del self.forms[name]
             else:
                 return self.done(outcome) if isinstance(outcome, str) else outcome
@@ -144,17 +143,17 @@ class Page(View):
             return form.is_valid()
 
     def filters(self, form_class: type[Chosen]) -> Chosen:
-        """A form that is filled from the address. What it refuses is not in `cleaned_data`."""
+        """A form bound to the query string. Invalid values are left out of `cleaned_data`."""
         form = form_class(self.request.GET, actor=self.actor, name="filter")
         self.is_valid(form)
         return form
 
-    def paged(self, rows: Any, size: int = PAGE_SIZE) -> Slice:
+    def paged(self, rows: Any, size: int = PAGE_SIZE) -> ResultPage:
         return Paginator(rows, size).get_page(self.request.GET.get("page"))
 
     def show(self, *, status: int = 200, **extra: Any) -> HttpResponse:
-        # The cursor is read first, so that nothing can happen unseen between it and the page.
-        cursor = feed.locate(self.actor, feed.NOW).place.cursor if self.live else None
+        # Read the cursor before the page's data, so that the browser misses no later event.
+        cursor = feed.locate(self.actor, feed.NOW).position.cursor if self.live else None
         return self.render(self.template, {"cursor": cursor, **self.context(), **extra}, status)
 
     def done(self, message: str, to: str = "") -> HttpResponse:

@@ -1,4 +1,4 @@
-"""What the browser says about its person, in cookies that the page's script sets."""
+"""The person's time zone, from a cookie that the page's script sets."""
 
 from datetime import UTC, tzinfo
 from functools import cache

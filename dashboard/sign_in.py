@@ -1,10 +1,13 @@
-"""Who django-allauth lets in by password: people who are members, and nobody else."""
+"""Sign-in by password, through django-allauth. Only active people can sign in."""
 
+from copy import copy
 from typing import Any
+from urllib.parse import urlsplit
 
 from allauth.account.adapter import DefaultAccountAdapter
-from allauth.account.auth_backends import AuthenticationBackend
 from allauth.account.forms import LoginForm
+from django.conf import settings
+from django.contrib.auth.backends import ModelBackend
 from django.core.validators import MaxLengthValidator
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
@@ -20,16 +23,12 @@ def people() -> QuerySet[Principal]:
     return Principal.objects.filter(kind=Principal.Kind.PERSON, is_active=True)
 
 
-class Backend(AuthenticationBackend):
+class Backend(ModelBackend):
     def user_can_authenticate(self, user: Any) -> bool:
         return user.is_active and user.is_person
 
     def get_user(self, user_id: Any) -> Principal | None:
         return people().select_related("organisation").filter(id=user_id).first()
-
-    def _authenticate_by_username(self, username: str, password: str) -> Any:
-        person = people().filter(login=username).first()
-        return self._check_password(person, password)
 
 
 class Adapter(DefaultAccountAdapter):
@@ -45,11 +44,13 @@ class Adapter(DefaultAccountAdapter):
         """Only an admin makes accounts."""
 
     def add_message(self, *args: Any, **options: Any) -> None:
-        """Being signed in or out is plain from the page."""
+        """Show no message: the page already shows whether you are signed in."""
 
-    def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: Any) -> str:
-        # The default includes the Host header, so each port written there would get new attempts.
-        return credentials.get("username", "")
+    def pre_authenticate(self, request: HttpRequest, **credentials: Any) -> None:
+        """Allauth counts failures by Host header, so varying its port would give more attempts."""
+        request = copy(request)
+        request.META = request.META | {"HTTP_HOST": urlsplit(settings.TEAMLORE_PUBLIC_URL).netloc}
+        super().pre_authenticate(request, **credentials)
 
 
 class SignInForm(LoginForm):
@@ -71,12 +72,12 @@ class SignInForm(LoginForm):
         password.widget.attrs.pop("placeholder", None)
 
     def user_credentials(self) -> dict[str, str]:
-        """All of a person's names lead to one login, so they share one count of attempts."""
+        """Map a username or email to the one login, so that both share one count of failures."""
         typed = self.cleaned_data["login"].lower()
         matches = people().filter(Q(login=typed) | Q(slug=typed) | Q(email__iexact=typed))
         # An account with no password cannot be the one that is meant.
         oldest_first = matches.exclude(password__startswith="!").order_by("created_at")
-        # An address stays with its first owner, whoever another organisation gives it to later.
+        # If two organisations use the same email address, it signs in to the older account.
         logins = oldest_first.values_list("login", flat=True)[: 1 if "@" in typed else 2]
         login = logins[0] if len(logins) == 1 else typed
         return {"username": login, "password": self.cleaned_data["password"]}

@@ -1,4 +1,4 @@
-"""OpenID Connect. It signs members in, and never makes one."""
+"""Sign-in through OpenID Connect. It never creates an account."""
 
 import logging
 from typing import Any
@@ -31,12 +31,12 @@ class Adapter(DefaultSocialAccountAdapter):
         return False
 
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
-        """Decide whose account this identity opens, or refuse it."""
+        """Find the account that belongs to this identity, or refuse it."""
         identity = sociallogin.account
-        holder = identity.user if identity.pk and _still_holds(identity) else None
+        holder = identity.user if identity.pk and _is_valid(identity) else None
         if sociallogin.state.get("process") == "connect" and isinstance(request.user, Principal):
             if holder not in (None, request.user):
-                raise _refusal(request, "That identity already opens another account.")
+                raise _refusal(request, "That identity is already connected to another account.")
             _connect(identity, request.user)
             messages.success(request, f"You can now sign in with {settings.TEAMLORE_OIDC_NAME}.")
             raise ImmediateHttpResponse(redirect("account"))
@@ -53,13 +53,13 @@ class Adapter(DefaultSocialAccountAdapter):
 
 @require_POST
 def begin(request: HttpRequest) -> HttpResponse:
-    """A page that goes on by itself: the content security policy stops a form's redirect."""
+    """Redirect by a Refresh header: the content security policy blocks a form redirect."""
     _require_configured()
     try:
         onward = get_adapter().get_provider(request, PROVIDER).redirect_from_request(request)
     except (RequestException, KeyError):
         return _refusal(request, UNREACHABLE, status=502).response
-    response = render(request, "account/onward.html", {"address": onward["Location"]})
+    response = render(request, "account/redirect.html", {"address": onward["Location"]})
     response["Refresh"] = f"0; url={onward['Location']}"
     return response
 
@@ -73,7 +73,7 @@ def finish(request: HttpRequest, provider_id: str) -> HttpResponse:
 
 
 def is_connected(person: Principal) -> bool:
-    return any(map(_still_holds, SocialAccount.objects.filter(user=person)))
+    return any(map(_is_valid, SocialAccount.objects.filter(user=person)))
 
 
 @transaction.atomic
@@ -83,9 +83,9 @@ def disconnect(person: Principal) -> None:
 
 
 def _invited(request: HttpRequest, sociallogin: SocialLogin) -> Principal:
-    """As with an invitation, an address opens only an account that nobody has been into.
+    """Match by email address, but only an account that has never been used.
 
-    Admins can set anyone's address, so more than that would let them into a person's own scope.
+    Admins can set any address, so matching used accounts would let them into private scopes.
     """
     verified = [address.email for address in sociallogin.email_addresses if address.verified]
     if not verified:
@@ -95,7 +95,7 @@ def _invited(request: HttpRequest, sociallogin: SocialLogin) -> Principal:
     if len(unused) != 1:
         raise _refusal(
             request,
-            "This identity opens no account yet. If you have one, sign in with your password or "
+            "This identity is connected to no account. If you have one, sign in with your password or "
             "your invitation, and connect it under Your account. If not, ask an admin to add you.",
         )
     return unused[0]
@@ -110,8 +110,8 @@ def _connect(identity: SocialAccount, person: Principal) -> None:
     people.audit_member(Actor.of(person), "person.sso_connected", person)
 
 
-def _still_holds(identity: SocialAccount) -> bool:
-    """A reset ends every way in, since whoever had the account may have connected this one."""
+def _is_valid(identity: SocialAccount) -> bool:
+    """A password reset ends the connection, since an intruder may have made it."""
     reset = events.latest_about(identity.user, "person.password_reset")
     return identity.user.is_active and not (reset and reset.at > identity.date_joined)
 

@@ -1,4 +1,4 @@
-"""What to paste into each tool so that it uses a token."""
+"""Setup snippets that connect each tool with a token."""
 
 import json
 import shlex
@@ -13,7 +13,7 @@ class Snippet(NamedTuple):
     tool: str
     where: str
     text: str
-    # The other way, for a tool that `lore connect` knows.
+    # The same setup by `lore connect`, if that supports the tool.
     with_lore: str = ""
 
 

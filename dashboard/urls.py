@@ -27,8 +27,8 @@ from dashboard.views import (
     traces,
 )
 
-# What answers without a session.
-entrances = [
+# These need no session.
+public_pages = [
     path("link/<secret>", login.FollowLink.as_view()),
     path("accounts/login/", login.SignIn.as_view(), name="account_login"),
     path("accounts/logout/", logout, name="account_logout"),
@@ -87,4 +87,4 @@ pages = [
     path("jobs/<id>", jobs.OneJob.as_view(), name="job"),
 ]
 
-urlpatterns = entrances + pages
+urlpatterns = public_pages + pages

@@ -1,1 +1,1 @@
-"""Sharing between projects, by consent."""
+"""Sharing memory between projects, with the consent of both sides."""

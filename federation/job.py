@@ -56,7 +56,7 @@ def work(run: Run) -> Iterator[None]:
     if run.scope.kind not in (ScopeKind.PROJECT, ScopeKind.ORG):
         return
     touching = Q(source=run.scope) | Q(target=run.scope)
-    accepted = Link.objects.filter(touching, links.standing(), accepted_at__isnull=False)
+    accepted = Link.objects.filter(touching, links.is_open(), accepted_at__isnull=False)
     live = list(accepted.select_related("source", "target__organisation").order_by("id"))
     stages = [*(stage for link in live for stage in _across(link)), _recurrence(run)]
     if not run.cursor:

@@ -12,9 +12,9 @@ from memory.text import spelling
 from memory.write.reconcile import cues, neighbours, pairs, policy
 
 
-def judge(couples: Sequence[tuple[Memory, Memory]]) -> list[Pair]:
-    """A pair for each couple, in order. Those that were not judged before are not stored yet."""
-    ordered = [sorted(couple, key=lambda memory: memory.id) for couple in couples]
+def judge(candidates: Sequence[tuple[Memory, Memory]]) -> list[Pair]:
+    """A verdict for each candidate pair, in order. New verdicts are returned unsaved."""
+    ordered = [sorted(candidate, key=lambda memory: memory.id) for candidate in candidates]
     stored = Pair.objects.filter(
         first__in={first.id for first, _ in ordered},
         second__in={second.id for _, second in ordered},
@@ -22,7 +22,7 @@ def judge(couples: Sequence[tuple[Memory, Memory]]) -> list[Pair]:
     known = {(one.first_id, one.second_id, one.first_mark, one.second_mark): one for one in stored}
     found = []
     for first, second in ordered:
-        first_mark, second_mark = mark_of(first), mark_of(second)
+        first_mark, second_mark = mark_of(first), text_version(second)
         pair = known.get((first.id, second.id, first_mark, second_mark)) or Pair(
             first=first,
             second=second,
@@ -45,7 +45,7 @@ def verdict(one: Memory, other: Memory) -> Verdict:
         return Verdict.DUPLICATE
     older, newer = policy.in_order(one, other)
     if one.key and one.key == other.key:
-        # One slot holds one value.
+        # A key has only one current value.
         agree = one.body == other.body and _relation(older, newer) == "restates"
         return Verdict.DUPLICATE if agree else Verdict.CONFLICT
     if neighbours.NEVER_COMPARED & {one.kind, other.kind} or not policy.may_compare(one, other):
@@ -57,7 +57,7 @@ def verdict(one: Memory, other: Memory) -> Verdict:
 
 
 def could_be_duplicates(one: Memory, other: Memory) -> bool:
-    """A cheap test that spares the model."""
+    """A cheap filter to run before the model."""
     return cues.details_agree(one.text, other.text)
 
 

@@ -1,4 +1,4 @@
-"""Offering, accepting, narrowing and ending links. What a link carries is the gate's business."""
+"""Offering, accepting, narrowing and ending links. The gate decides what a link shares."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -36,7 +36,7 @@ def state(link: Link) -> str:
     return "accepted" if link.accepted_at else "offered"
 
 
-def standing() -> Q:
+def is_open() -> Q:
     """Links that are offered or accepted, and neither ended nor expired."""
     return Q(ended_at=None) & (Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
 
@@ -66,17 +66,17 @@ def offer(
     if _slug("source", source) == _slug("target", target):
         raise Invalid("target: a project cannot be linked to itself.")
     with transaction.atomic():
-        grants.take_turn(actor)
+        grants.lock_organisation(actor)
         # An organisation's admin has to join first, which is logged, like any other reader.
         ends = {"source": access.get_scope(actor, source, need=Role.ADMIN)}
         ends["target"] = _project_named(actor, target)
-        if existing := Link.objects.filter(standing(), **ends).first():
+        if existing := Link.objects.filter(is_open(), **ends).first():
             raise Conflict(
                 f"{source} has a link to {target} already ({existing.id}). Change or end that one.",
                 code="link_exists",
             )
         link = Link.objects.create(offered_by=person, **ends, **terms)
-        _announce(actor, link, "offered", resync=False)
+        _record_event(actor, link, "offered", resync=False)
     return link
 
 
@@ -85,12 +85,12 @@ def accept(*, actor: Actor, link_id: UUID | str, version: str | None = None) -> 
     link = _checkout(actor, link_id, "accept")
     if actor.role_on(link.target) < Role.ADMIN:
         raise Forbidden(f"Only an admin of {link.target} may accept this link.")
-    _require_standing(link, "accepted")
+    _require_open(link, "accepted")
     versions.require(version, versions.of(link), "link")
     if link.accepted_at is None:
         link.accepted_by, link.accepted_at = actor.principal, timezone.now()
         link.save()
-        _announce(actor, link, "accepted", resync=True)
+        _record_event(actor, link, "accepted", resync=True)
     return link
 
 
@@ -103,22 +103,22 @@ def change(
     if unknown := changes.keys() - checks.keys():
         raise Invalid(f"These cannot be changed: {', '.join(sorted(unknown))}.")
     link = _checkout(actor, link_id, "change")
-    _require_standing(link, "changed")
+    _require_open(link, "changed")
     before, current = (link.kinds, link.expires_at), versions.of(link)
-    kinds_before, was_accepted = _carried(link.kinds), link.accepted_at is not None
+    kinds_before, was_accepted = _shared_kinds(link.kinds), link.accepted_at is not None
     for name, value in changes.items():
         setattr(link, name, checks[name](value))
     if (link.kinds, link.expires_at) == before:
         return link
     versions.require(version, current, "link")
     lasts_longer = before[1] and (link.expires_at is None or link.expires_at > before[1])
-    if lasts_longer or not _carried(link.kinds) <= kinds_before:
+    if lasts_longer or not _shared_kinds(link.kinds) <= kinds_before:
         if actor.role_on(link.source) < Role.ADMIN:
             raise Forbidden(f"Only an admin of {link.source} may widen this link.")
         link.offered_by = actor.require_person("widen a link")
         link.accepted_by, link.accepted_at = None, None
     link.save()
-    _announce(actor, link, "updated", resync=was_accepted)
+    _record_event(actor, link, "updated", resync=was_accepted)
     return link
 
 
@@ -129,13 +129,13 @@ def end(*, actor: Actor, link_id: UUID | str) -> Link:
     if state(link) in ("offered", "accepted"):
         link.ended_at = timezone.now()
         link.save()
-        _announce(actor, link, "ended", resync=link.accepted_at is not None)
+        _record_event(actor, link, "ended", resync=link.accepted_at is not None)
     return link
 
 
 @transaction.atomic
 def announce_expired() -> int:
-    """The gate closes a link at its expiry by itself. This only tells those who are listening."""
+    """Record the events for expired links. The gate stops honouring a link without this."""
     due = Link.objects.filter(ended_at=None, expires_at__lte=timezone.now())
     claimed = due.select_for_update(skip_locked=True, no_key=True, of=["self"])
     # In one order, because each organisation's event counter is locked at the commit.
@@ -145,17 +145,17 @@ def announce_expired() -> int:
         link.ended_at = link.expires_at
         link.save(update_fields=["ended_at"])
         job = Actor.for_job("federate", link.source)
-        _announce(job, link, "expired", resync=link.accepted_at is not None)
+        _record_event(job, link, "expired", resync=link.accepted_at is not None)
     return len(expired)
 
 
 def preview(*, actor: Actor, source: str, kinds: Sequence[str] | None = None) -> Preview:
-    """What a link from `source` would carry today. It is for those who read `source` anyway."""
+    """What a link from `source` would share today. The actor must be able to read `source`."""
     _slug("source", source)
     scope = access.get_scope(actor, source)
     crossing = access.memories(actor).filter(
         scope=scope,
-        kind__in=_carried(_checked_kinds(kinds)),
+        kind__in=_shared_kinds(_checked_kinds(kinds)),
         status=Status.ACTIVE,
         restricted=False,
     )
@@ -165,12 +165,12 @@ def preview(*, actor: Actor, source: str, kinds: Sequence[str] | None = None) ->
 def preview_link(*, actor: Actor, link_id: UUID | str) -> Preview:
     """The target's side sees nothing of the source, not even a count, until it has accepted."""
     link = get(actor, link_id)
-    _require_standing(link, "previewed")
+    _require_open(link, "previewed")
     if link.source_id in actor.roles:
         return preview(actor=actor, source=link.source.label, kinds=link.kinds)
     if link.accepted_at is None:
-        raise Forbidden(f"Until it is accepted, only members of {link.source} see what it carries.")
-    through_it = access.ScopeFilter(frozenset(), {link.source_id: _carried(link.kinds)})
+        raise Forbidden(f"Until it is accepted, only members of {link.source} see what it shares.")
+    through_it = access.ScopeFilter(frozenset(), {link.source_id: _shared_kinds(link.kinds)})
     return _counted(access.memories(actor) & access.memories(actor, through_it))
 
 
@@ -179,7 +179,7 @@ def _counted(memories: QuerySet[Memory]) -> Preview:
     return Preview(memories, dict(counts))
 
 
-def _carried(kinds: Sequence[str] | None) -> frozenset[str]:
+def _shared_kinds(kinds: Sequence[str] | None) -> frozenset[str]:
     return LINKABLE if kinds is None else LINKABLE.intersection(kinds)
 
 
@@ -208,7 +208,7 @@ def _slug(field: str, label: str) -> str:
 
 
 def _project_named(actor: Actor, label: str) -> Scope:
-    """An offer needs no role on its target. Creating a project tells as much about a name."""
+    """An offer needs no role on its target. Creating a project also reveals if a name is taken."""
     projects = Scope.objects.filter(organisation=actor.organisation, kind=ScopeKind.PROJECT)
     project = projects.filter(slug=_slug("target", label)).first()
     if project is None:
@@ -217,7 +217,7 @@ def _project_named(actor: Actor, label: str) -> Scope:
 
 
 def _checkout(actor: Actor, link_id: UUID | str, to: str) -> Link:
-    grants.take_turn(actor)
+    grants.lock_organisation(actor)
     found = visible(actor).filter(id__in=as_ids(link_id))
     link = directory.one(found.select_for_update(no_key=True, of=["self"]), "such link")
     actor.require_person(f"{to} a link")
@@ -226,12 +226,12 @@ def _checkout(actor: Actor, link_id: UUID | str, to: str) -> Link:
     return link
 
 
-def _require_standing(link: Link, to: str) -> None:
+def _require_open(link: Link, to: str) -> None:
     if state(link) in ("expired", "ended"):
         raise Conflict(f"This link has {state(link)}, so it cannot be {to}.", code="link_over")
 
 
-def _announce(actor: Actor, link: Link, action: str, *, resync: bool) -> None:
+def _record_event(actor: Actor, link: Link, action: str, *, resync: bool) -> None:
     detail: dict[str, Any] = {"source": link.source.label, "target": link.target.label}
     detail["kinds"] = link.kinds
     for scope in (link.source, link.target):

@@ -1,4 +1,4 @@
-"""What recurs across projects, worked out for each reader from the pairs that they see both of."""
+"""Memories that recur across projects, found for each reader from the pairs that they see."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ MOST_PAIRS = 5_000
 
 @dataclass(frozen=True)
 class Suggestion:
-    # The wording to promote: the oldest among those that the reader has most right to.
+    # The one to promote: the oldest in the projects where the reader's role is highest.
     memory: Memory
     # All that say it, oldest first.
     recurrences: list[Memory]
@@ -63,17 +63,17 @@ def _groups(actor: Actor) -> list[list[Memory]]:
     pairs = Pair.objects.filter(
         unedited(), first__in=seen, second__in=seen, verdict=Verdict.DUPLICATE
     )
-    twins: dict[UUID, set[UUID]] = defaultdict(set)
+    duplicates: dict[UUID, set[UUID]] = defaultdict(set)
     for first, second in pairs.order_by("-id").values_list("first", "second")[:MOST_PAIRS]:
-        twins[first].add(second)
-        twins[second].add(first)
-    memories = seen.select_related("scope").in_bulk(twins)
+        duplicates[first].add(second)
+        duplicates[second].add(first)
+    memories = seen.select_related("scope").in_bulk(duplicates)
     groups = []
-    while twins:
-        members, frontier = set(), {next(iter(twins))}
+    while duplicates:
+        members, frontier = set(), {next(iter(duplicates))}
         while frontier:
             members |= frontier
-            frontier = {twin for key in frontier for twin in twins.pop(key)} - members
+            frontier = {other for key in frontier for other in duplicates.pop(key)} - members
         group = [memories[key] for key in members if key in memories]
         groups.append(sorted(group, key=lambda memory: (memory.created_at, memory.id)))
     return groups
@@ -89,7 +89,7 @@ def _suggestion(actor: Actor, group: list[Memory]) -> Suggestion | None:
     speakers = {promotions.speaker_id(one) for one in group}
     if memory.kind != Kind.PREFERENCE or len(speakers) > 1 or None in speakers:
         return Suggestion(memory, group, "org")
-    # One person's taste is theirs to take along, and is not offered to anybody else.
+    # One person's preference is suggested only to that person, for their own scope.
     own_scope = actor.person_scope
     if own_scope and speakers == {own_scope.principal_id}:
         return Suggestion(memory, group, own_scope.label)

@@ -1,1 +1,1 @@
-"""Who is who, and what role each has on which scope."""
+"""Organisations, principals, scopes, roles and the event log."""

@@ -14,12 +14,12 @@ Row = TypeVar("Row", bound=Model)
 
 
 def scopes(actor: Actor) -> QuerySet[Scope]:
-    """Those where it has a role and, for an organisation's admin, every project."""
+    """The scopes where the actor has a role and, for an organisation's admin, every project."""
     return _scopes_from(actor, Role.READER)
 
 
 def managed_scopes(actor: Actor) -> QuerySet[Scope]:
-    """Those whose members the actor may change. That opens none of their memories."""
+    """The scopes whose members the actor may change. That gives no access to their memories."""
     return _scopes_from(actor, Role.ADMIN)
 
 

@@ -33,7 +33,7 @@ def grant(
     """Replace the principal's role on the scope. `replacing` is the one that the caller saw."""
     actor.require_person("grant a role")
     with transaction.atomic():
-        take_turn(actor)
+        lock_organisation(actor)
         target = directory.get_scope(actor, scope)
         holder = directory.get_holder(actor, principal)
         manages = directory.manages(actor, target)
@@ -47,7 +47,7 @@ def grant(
                 raise versions.stale(f"The role of {holder.label}")
         row = assign(holder, role, target, delegated=not manages)
         require_an_admin(actor.organisation)
-        announce(actor, "grant.created", row, target)
+        record_change(actor, "grant.created", row, target)
     return row
 
 
@@ -56,11 +56,11 @@ def revoke(*, actor: Actor, row: ScopeGrant) -> None:
     actor.require_person("revoke a role")
     scope, holder = row.content_object, holder_of(row)
     with transaction.atomic():
-        take_turn(actor)
+        lock_organisation(actor)
         if not directory.manages(actor, scope) and not may_give_up(actor, holder):
             raise Forbidden(f"This needs the admin role on {scope}.")
         _check_own_scope(actor, scope, holder)
-        announce(actor, "grant.revoked", row, scope)
+        record_change(actor, "grant.revoked", row, scope)
         row.delete()
         require_an_admin(actor.organisation)
 
@@ -87,15 +87,15 @@ def check_grant(actor: Actor, holder: Holder, role: Role, *, own_role: Role, man
 
 
 def check_replaceable(existing: QuerySet) -> None:
-    """Lending must not turn what an admin gave into something that the owner's role caps."""
+    """An owner may not replace an admin's grant to their agent with a delegated one."""
     if existing.filter(delegated=False).exists():
         raise Forbidden("An admin gave this agent its role, so only an admin may change it.")
 
 
 def may_give_up(actor: Actor, holder: Holder) -> bool:
     """People may leave, and may take their own agents out."""
-    whole_token = actor.limits.role >= Role.WRITER
-    return whole_token and (holder == actor.principal or _is_own_agent(actor, holder))
+    may_write = actor.limits.role >= Role.WRITER
+    return may_write and (holder == actor.principal or _is_own_agent(actor, holder))
 
 
 def assign(holder: Holder, role: Role, target: Any, *, delegated: bool = False) -> Any:
@@ -122,7 +122,7 @@ def held_by(holder: Holder, target: Any) -> QuerySet:
 
 
 def drop_all(holder: Holder) -> None:
-    """Every grant that it holds, in each of guardian's tables."""
+    """Delete every grant that it holds, in each of guardian's tables."""
     column = "group" if isinstance(holder, Team) else "user"
     for model in apps.get_models():
         if issubclass(model, Grant) and hasattr(model, column):
@@ -137,17 +137,17 @@ def members_of(holder: Holder) -> list[Principal]:
     return list(holder.user_set.all()) if isinstance(holder, Team) else [holder]
 
 
-def announce(actor: Actor, type: str, row: Any, scope: Scope) -> None:
+def record_change(actor: Actor, type: str, row: Any, scope: Scope) -> None:
     holder = holder_of(row)
     events.audit(actor, type, scope, row.id, principal=holder.label, role=row.permission.codename)
     events.resync(actor, members_of(holder))
     actor.refresh()
 
 
-def take_turn(actor: Actor) -> None:
-    """Changes of rights take turns, or two admins could each remove the other.
+def lock_organisation(actor: Actor) -> None:
+    """Serialise changes of rights. Otherwise two admins could each remove the other.
 
-    Authorise after this: whoever went first may have taken the actor's role away.
+    Authorise after this: the previous holder of the lock may have revoked the actor's role.
     """
     Organisation.objects.select_for_update(no_key=True).get(id=actor.organisation.id)
     actor.refresh()
@@ -177,4 +177,4 @@ def _check_own_scope(actor: Actor, scope: Scope, holder: Holder) -> None:
     if scope.kind not in (ScopeKind.PERSON, ScopeKind.AGENT):
         return
     if not _is_own_agent(actor, holder) or holder == scope.principal:
-        raise Forbidden(f"{scope} is private: only its owner's other agents can be let in or out.")
+        raise Forbidden(f"{scope} is private: only its owner's other agents can have a role on it.")

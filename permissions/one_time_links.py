@@ -31,7 +31,7 @@ def issue(purpose: Purpose, principal: Principal | None = None) -> str:
 
 
 def peek(secret: str) -> OneTimeLink:
-    """The link, if it still works. Looking does not use it up."""
+    """The link, if it still works. This does not use it up."""
     link = _live().filter(digest=secrets.digest(secret)).select_related("principal").first()
     if link is None or not _still_applies(link):
         raise _gone()
@@ -39,7 +39,7 @@ def peek(secret: str) -> OneTimeLink:
 
 
 def redeem(secret: str) -> OneTimeLink:
-    """Use the link up. Of two who race for it, one wins."""
+    """Use the link up. If two requests race, only one succeeds."""
     link = peek(secret)
     # All first-run links go together, so that only one first organisation is made.
     same = {"purpose": link.purpose} if link.principal is None else {"digest": link.digest}
@@ -54,7 +54,7 @@ def withdraw(principal: Principal) -> None:
 
 
 def is_first_run() -> bool:
-    """Looking around the demo does not use up the first run."""
+    """The demo organisation does not count."""
     return not Organisation.objects.exclude(**Organisation.DEMO).exists()
 
 
@@ -71,7 +71,7 @@ def _still_applies(link: OneTimeLink) -> bool:
 
 
 def is_used(person: Principal) -> bool:
-    """An invitation only activates an account that nobody has been into, even by a token."""
+    """An invitation only activates an account that has never been used, even by a token."""
     return person.last_login is not None or person.has_usable_password()
 
 

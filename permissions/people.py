@@ -1,4 +1,4 @@
-"""Founding an organisation, and adding and changing its people."""
+"""Creating an organisation, and adding and changing its people."""
 
 from django.contrib.auth import password_validation
 from django.core.exceptions import ValidationError
@@ -10,7 +10,7 @@ from permissions import directory, events, grants, one_time_links, versions
 from permissions.actor import Actor
 from permissions.models import EventCounter, OneTimeLink, Organisation, Principal, Scope, ScopeKind
 from permissions.names import check_slug
-from permissions.projects import require_whole_person
+from permissions.projects import require_unlimited_person
 from permissions.roles import HIGHEST_AGENT_ROLE, Role
 
 
@@ -26,24 +26,24 @@ def found_organisation(*, slug: str, username: str, email: str, name: str = "") 
         scope = Scope.objects.create(
             organisation=organisation, kind=ScopeKind.ORG, name=organisation.name
         )
-        admin = _enrol_person(organisation, username, email)
+        admin = _create_person(organisation, username, email)
         grants.assign(admin, Role.ADMIN, scope)
         events.audit(Actor.of(admin), "org.created", scope, organisation.id)
     return admin
 
 
 def add(*, actor: Actor, username: str, email: str, name: str = "") -> Principal:
-    require_whole_admin(actor, "add a person")
+    require_unlimited_admin(actor, "add a person")
     with transaction.atomic():
-        grants.take_turn(actor)
-        person = _enrol_person(actor.organisation, username, email, name)
+        grants.lock_organisation(actor)
+        person = _create_person(actor.organisation, username, email, name)
         audit_member(actor, "person.created", person)
     return person
 
 
 def invite(*, actor: Actor, username: str) -> str:
     """A link with which the person chooses a password. It replaces earlier ones."""
-    require_whole_admin(actor, "invite a person")
+    require_unlimited_admin(actor, "invite a person")
     person = directory.get_principal(actor, "person", username)
     if one_time_links.is_used(person):
         raise Conflict(f"{person} has signed in already. Reset their password instead.")
@@ -63,18 +63,18 @@ def change(
     version: str | None = None,
 ) -> Principal:
     """People may change their own name. The rest is for the organisation's admins."""
-    grants.take_turn(actor)
+    grants.lock_organisation(actor)
     person = directory.get_principal(actor, "person", username)
     if person == actor.principal and email is None:
-        require_whole_person(actor, "change a name")
+        require_unlimited_person(actor, "change a name")
     else:
-        require_whole_admin(actor, "change a person")
+        require_unlimited_admin(actor, "change a person")
     before = versions.of(person)
     if name is not None:
         person.name = name
     if email is not None and email != person.email:
         person.email = _check_email(email)
-        _require_own_address(person)
+        _require_unique_email(person)
     versions.require_unless_unchanged(version, before, versions.of(person), "person")
     person.save(update_fields=["name", "email"])
     audit_member(actor, "person.updated", person)
@@ -94,7 +94,9 @@ def set_password(*, person: Principal, password: str) -> None:
         audit_member(Actor.of(person), "person.password_changed", person)
 
 
-def enrol(organisation: Organisation, kind: str, slug: str, **fields: object) -> Principal:
+def create_principal(
+    organisation: Organisation, kind: str, slug: str, **fields: object
+) -> Principal:
     """A new person or agent: a reader of `org`, with a scope of its own."""
     is_person = kind == Principal.Kind.PERSON
     check_slug(slug, field="username" if is_person else "slug")
@@ -126,10 +128,10 @@ def give_own_scope(principal: Principal) -> None:
         grants.assign(principal, HIGHEST_AGENT_ROLE, scope)
 
 
-def require_whole_admin(actor: Actor, to: str) -> None:
-    """An invitation, an address or a team opens scopes that a token narrowed to `org` lacks."""
+def require_unlimited_admin(actor: Actor, to: str) -> None:
+    """Inviting, setting an email or changing a team could reach past a token limited to `org`."""
     actor.require_org_admin(to)
-    require_whole_person(actor, to)
+    require_unlimited_person(actor, to)
 
 
 def org_scope(organisation: Organisation) -> Scope:
@@ -149,17 +151,17 @@ def audit_member(actor: Actor, type: str, member: Principal, **detail: object) -
     )
 
 
-def _enrol_person(
+def _create_person(
     organisation: Organisation, username: str, email: str, name: str = ""
 ) -> Principal:
     email = _check_email(email)
-    person = enrol(organisation, Principal.Kind.PERSON, username, email=email, name=name)
-    _require_own_address(person)
+    person = create_principal(organisation, Principal.Kind.PERSON, username, email=email, name=name)
+    _require_unique_email(person)
     return person
 
 
-def _require_own_address(person: Principal) -> None:
-    """People sign in by their address."""
+def _require_unique_email(person: Principal) -> None:
+    """People can sign in by their email address."""
     members = Principal.objects.filter(organisation=person.organisation_id, removed_at=None)
     if holder := members.filter(email__iexact=person.email).exclude(id=person.id).first():
         raise Conflict(f"email: {holder.slug} has this address already.", code="email_taken")

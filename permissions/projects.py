@@ -16,7 +16,7 @@ CHANGEABLE = frozenset({"name", "policy", "outside_models", "retention_days", "a
 
 
 def create(*, actor: Actor, slug: str, name: str = "", policy: str = Policy.BALANCED) -> Scope:
-    creator = require_whole_person(actor, "create a project")
+    creator = require_unlimited_person(actor, "create a project")
     with transaction.atomic():
         scope, created = Scope.objects.get_or_create(
             organisation=actor.organisation,
@@ -33,12 +33,12 @@ def create(*, actor: Actor, slug: str, name: str = "", policy: str = Policy.BALA
 
 
 def change(*, actor: Actor, scope: str, version: str | None = None, **changes: Any) -> Scope:
-    """An archived project can still be read, and takes no writes."""
+    """An archived project is read-only."""
     actor.require_person("change a project")
     if unknown := changes.keys() - CHANGEABLE:
         raise Invalid(f"These cannot be changed: {', '.join(sorted(unknown))}.")
     with transaction.atomic():
-        grants.take_turn(actor)
+        grants.lock_organisation(actor)
         target = directory.get_scope(actor, scope, manage=True)
         before = versions.of(target)
         events.audit(actor, f"{target.kind}.updated", target, target.id, **changes)
@@ -55,8 +55,8 @@ def change(*, actor: Actor, scope: str, version: str | None = None, **changes: A
     return target
 
 
-def require_whole_person(actor: Actor, to: str) -> Principal:
-    """For what lies outside every scope, and so outside any token that is narrowed to some."""
+def require_unlimited_person(actor: Actor, to: str) -> Principal:
+    """For actions that belong to no scope. A token limited by scope or role may not do them."""
     person = actor.require_person(to)
     if actor.limits.scope_ids is not None or actor.limits.role < Role.ADMIN:
         raise Forbidden(f"This token is narrowed, so it may not {to}.")

@@ -11,7 +11,7 @@ from permissions import directory, events, grants, versions
 from permissions.actor import Actor
 from permissions.models import Principal, Team
 from permissions.names import check_slug
-from permissions.people import org_scope, require_whole_admin
+from permissions.people import org_scope, require_unlimited_admin
 
 # Sent with `actor` and `team` when its last member has gone, while it still holds its grants.
 emptied = Signal()
@@ -19,8 +19,8 @@ emptied = Signal()
 
 def create(*, actor: Actor, slug: str, name: str = "", members: Sequence[str] = ()) -> Team:
     with transaction.atomic():
-        grants.take_turn(actor)
-        require_whole_admin(actor, "create a team")
+        grants.lock_organisation(actor)
+        require_unlimited_admin(actor, "create a team")
         team, created = Team.objects.get_or_create(
             organisation=actor.organisation,
             slug=check_slug(slug),
@@ -42,9 +42,9 @@ def change(
 ) -> Team:
     """`members` replaces the whole list."""
     with transaction.atomic():
-        grants.take_turn(actor)
+        grants.lock_organisation(actor)
         team = directory.get_team(actor, slug)
-        require_whole_admin(actor, "change a team")
+        require_unlimited_admin(actor, "change a team")
         same_members = members is None or set(members) == _labels(team)
         if not (same_members and name in (None, team.title)):
             versions.require(version, versions.of(team), "team")
@@ -59,9 +59,9 @@ def change(
 
 def remove(*, actor: Actor, slug: str, version: str | None = None) -> None:
     with transaction.atomic():
-        grants.take_turn(actor)
+        grants.lock_organisation(actor)
         team = directory.get_team(actor, slug)
-        require_whole_admin(actor, "remove a team")
+        require_unlimited_admin(actor, "remove a team")
         versions.require(version, versions.of(team), "team")
         _set_members(actor, team, [], "team.removed")
         grants.drop_all(team)

@@ -1,6 +1,6 @@
-"""Versions of records that keep no history, so that a change to one that is stale is refused.
+"""Versions of records that keep no history, so that a change based on a stale read is refused.
 
-A version is a digest of what a reader of the record was shown.
+A version is a hash of the fields that a reader of the record is shown.
 """
 
 import hashlib

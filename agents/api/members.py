@@ -45,7 +45,7 @@ class AgentInput(Input):
 class AgentChangeInput(Input):
     name = Name(required=False)
     suspended = serializers.BooleanField(required=False)
-    owner = Name(required=False, help_text="Revokes its tokens, and leaves its own scope behind.")
+    owner = Name(required=False, help_text="Revokes its tokens. The former owner keeps its scope.")
 
 
 class PersonShape(TypedDict):

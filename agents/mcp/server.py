@@ -22,7 +22,7 @@ from lorecore.errors import Invalid, NotFound
 from memory.api.endpoints import about_named
 from memory.api.inputs import validate
 from memory.api.parsing import check_values, parse_json
-from memory.api.problems import as_problem, present_problem, problem_response
+from memory.api.problems import present_problem, problem_or_raise, problem_response
 from memory.api.sockets import headers_of
 from memory.api.threads import TOOLS as TOOL_THREADS
 from memory.api.threads import in_thread
@@ -55,10 +55,7 @@ class Door:
             token = await in_thread(TOOL_THREADS, find_token, header)
             body = await _read_body(Request(scope, receive))
         except Exception as error:
-            problem = as_problem(error)
-            if problem is None:
-                raise
-            refusal = problem_response(problem)
+            refusal = problem_response(problem_or_raise(error))
             reply = Response(refusal.content, refusal.status_code, dict(refusal.headers))
             await reply(scope, receive, send)
         else:
@@ -71,7 +68,7 @@ class Door:
 
 
 async def _read_body(request: Request) -> bytes:
-    """Checked here, because the library would build all its values before a tool saw any."""
+    """Check the limits here, because the MCP library would parse the whole body first."""
     length = int(request.headers.get("content-length", 0))
     limits.check_size("body", length, limits.MCP_BODY_BYTES, "bytes")
     pieces = bytearray()
@@ -80,7 +77,7 @@ async def _read_body(request: Request) -> bytes:
             pieces += piece
             limits.check_size("body", len(pieces), limits.MCP_BODY_BYTES, "bytes")
     except ClientDisconnect:
-        raise Invalid("The body broke off before its end.") from None
+        raise Invalid("The connection closed before the whole body arrived.") from None
     body = bytes(pieces)
     if len(body) > limits.JSON_VALUES:
         await in_thread(TOOL_THREADS, check_values, body)
@@ -108,10 +105,7 @@ async def _call_tool(context: Any, call: types.CallToolRequestParams) -> types.C
     try:
         reply = await in_thread(TOOL_THREADS, _run, token, call.name, call.arguments or {})
     except Exception as error:
-        problem = as_problem(error)
-        if problem is None:
-            raise
-        return _result(present_problem(problem), is_error=True)
+        return _result(present_problem(problem_or_raise(error)), is_error=True)
     return _result(reply)
 
 
@@ -120,7 +114,7 @@ def _run(token: Token, name: str, arguments: dict[str, Any]) -> Any:
         raise NotFound(f"There is no such tool. There are: {', '.join(TOOLS)}.")
     tool = TOOLS[name]
     throttles.spend(token, writes=not tool.reads_only)
-    # The library's parser lets NaN through, so they are read again as a route would read them.
+    # The library's parser accepts NaN, so parse the arguments again as REST does.
     given = parse_json(json.dumps(arguments).encode())
     checked = validate(tool.arguments(), given)
     return tool.run(about_named(actor_of(token), checked), checked)

@@ -1,1 +1,1 @@
-"""The routes that Mem0's own client calls, mapped on to the ordinary verbs."""
+"""The routes that Mem0's own client calls, mapped to Teamlore's own services."""

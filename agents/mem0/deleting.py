@@ -37,13 +37,13 @@ def delete_all(actor: Actor, given: Data) -> int:
 
 @transaction.atomic
 def _delete_matching(actor: Actor, selection: Q, asked: filters.Asked) -> int:
-    """Gives how many current memories went."""
+    """Returns the number of active memories that were archived."""
     scope = store.scope_of(actor)
     if actor.subject:
         if asked.users - {actor.subject}:
             raise Forbidden("This token is for another subject.", code="other_subject")
         selection &= Q(subject=actor.subject)
-    # Deleting shows nothing, and a run's memories must go whichever user's they are.
+    # Deleting reveals nothing, and must cover a run's memories for every user.
     actor = actor.across_subjects().including(asked.users)
     by = MemoryFilter(
         scope=[scope.label],
@@ -61,7 +61,7 @@ def _delete_matching(actor: Actor, selection: Q, asked: filters.Asked) -> int:
 
 
 def delete_entity(actor: Actor, type: str, name: str) -> Data:
-    """Erasing for good is an admin's right on this door too."""
+    """Only an admin erases a user for good, as in the REST API."""
     if (label := f"{type}_id") not in filters.LABELS:
         raise Invalid("Choose the type user, agent, app or run.")
     scope = store.scope_of(actor)
@@ -75,12 +75,12 @@ def delete_entity(actor: Actor, type: str, name: str) -> Data:
 
 
 def _conversations(actor: Actor, scope: Scope, selection: Q) -> QuerySet[Conversation]:
-    """Those that came through this door are the store's, whichever token sent them."""
+    """The matching conversations that came through the Mem0 API, whichever token sent them."""
     system = Actor.for_job("erase", scope, system=True)
     held = access.conversations(system).select_related("scope")
     if actor.role_on(scope) < Role.ADMIN:
-        in_reach = Q(subject__in=["", actor.subject, *actor.other_subjects])
-        held = held.filter(Q(author=actor.principal) | ~Q(stamp={}) & in_reach)
+        covered = Q(subject__in=["", actor.subject, *actor.other_subjects])
+        held = held.filter(Q(author=actor.principal) | ~Q(stamp={}) & covered)
     empty = Value({}, JSONField())
     stamped = {
         name: Coalesce(KeyTransform(name, "stamp"), empty, output_field=JSONField())

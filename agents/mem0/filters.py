@@ -34,7 +34,7 @@ class Asked(NamedTuple):
 
 
 def asked_in(filters: Any, *, negated: bool = False) -> Asked:
-    """For filters that `condition` has taken."""
+    """What the filters ask for. Call it only on filters that `condition` has accepted."""
     parts: list[Asked] = []
     if isinstance(filters, list):
         parts = [asked_in(part, negated=negated) for part in filters]
@@ -55,7 +55,7 @@ def asked_in(filters: Any, *, negated: bool = False) -> Asked:
 
 
 def having(label: str, value: str) -> Q:
-    """A subject is a user, whichever door its records came through."""
+    """A `user_id` also matches that subject's records from the REST API and MCP."""
     labelled = Q(labels__contains={label: value})
     return labelled | Q(subject=value) if label == SUBJECT_LABEL and value else labelled
 
@@ -92,7 +92,7 @@ def _count_keys(value: Any) -> int:
 
 
 def _all_of(filters: Any) -> Q:
-    # An empty one would match everything, which in a delete nobody means.
+    # An empty one would match everything, and so delete everything.
     if not isinstance(filters, dict) or not filters:
         raise Invalid("filters: each filter is an object with at least one condition.")
     return reduce(and_, (_one(name, value) for name, value in filters.items()))
@@ -150,7 +150,7 @@ def _compare(name: str, operator: str, value: Any) -> Q:
 
 
 def _on_metadata(key: str, wanted: Any) -> Q:
-    """By containment, so that a key is only ever a value in the query, never a part of a lookup."""
+    """Uses JSON containment, so that a caller's key never becomes part of a Django lookup."""
     is_operation = isinstance(wanted, dict) and wanted
     parts = []
     for operator, value in wanted.items() if is_operation else [("eq", wanted)]:

@@ -10,16 +10,16 @@ from memory.api.inputs import Choice, ExternalId, Input, Many, Moment, Name, Tex
 from memory.models import MessageRole
 
 OPTIONAL: dict[str, Any] = {"required": False}
-# Options that steer Mem0's own models or name its own projects. They are taken, and do nothing.
+# Options that steer Mem0's own models or name its own projects. They are accepted and ignored.
 IGNORED = frozenset(
     {"org_id", "project_id", "version", "output_format", "async_mode", "enable_graph", "fields"}
     | {"custom_categories", "immutable", "source"}
     | {"keyword_search", "latest_only", "reference_date", "delete_linked", "structured_data_schema"}
 )
 # These say what must or must not be kept. To ignore them could store what the caller forbade.
-STEERING = ("custom_instructions", "includes", "excludes")
-# What a chat model's reply has beside its words. Programs pass the reply on as it is.
-BESIDE_THE_WORDS = frozenset(
+EXTRACTION_OPTIONS = ("custom_instructions", "includes", "excludes")
+# The fields of a chat model's reply other than its text. Programs pass replies on whole.
+NON_TEXT_FIELDS = frozenset(
     {"annotations", "refusal", "audio", "tool_calls", "function_call", "tool_call_id"}
     | {"reasoning", "reasoning_content", "provider_specific_fields"}
 )
@@ -50,7 +50,7 @@ class Labelled(Mem0Input):
 
 
 class Part(Input):
-    """Of a message's content. Only the words of a text part are read."""
+    """One part of a message's content. Only text parts are read."""
 
     type = Name()
     text = Text(default="", allow_blank=True)
@@ -69,9 +69,9 @@ class Turn(Input):
 
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, dict):
-            if data.get("content") is None and not BESIDE_THE_WORDS.isdisjoint(data):
+            if data.get("content") is None and not NON_TEXT_FIELDS.isdisjoint(data):
                 data = {**data, "content": []}
-            data = {name: value for name, value in data.items() if name not in BESIDE_THE_WORDS}
+            data = {name: value for name, value in data.items() if name not in NON_TEXT_FIELDS}
             if isinstance(content := data.get("content"), str):
                 data["content"] = [{"type": "text", "text": content}]
             elif isinstance(content, dict):
@@ -97,8 +97,8 @@ class AddInput(Labelled):
     excludes = serializers.JSONField(**OPTIONAL)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        """`unused` tells the caller what was taken and had no effect."""
-        for name in STEERING if attrs["infer"] else ():
+        """`unused` lists the options that were accepted but had no effect."""
+        for name in EXTRACTION_OPTIONS if attrs["infer"] else ():
             if attrs.get(name):
                 refusal = (
                     "Teamlore cannot follow this, so nothing was stored. Leave it out, or choose "

@@ -161,7 +161,7 @@ class Entities(Mem0Endpoint):
 
 
 class OneEntity(Mem0Endpoint):
-    @operation("Delete all of a user's, agent's, app's or run's", query=Mem0Input, reply=Data)
+    @operation("Delete a user, agent, app or run", query=Mem0Input, reply=Data)
     def delete(self, actor: Actor, type: str, name: str, query: Data) -> Data:
         return deleting.delete_entity(actor, type, name)
 

@@ -54,7 +54,7 @@ def when(moment: datetime | None) -> SafeString | str:
 
 @register.filter
 def member(label: str) -> SafeString:
-    """A label such as `agent:triage`, as a name with a sign of its kind."""
+    """A label such as `agent:triage`, as a name with an icon for its kind."""
     kind, _, name = label.partition(":")
     picture = {"person": "user", "agent": "bot", "team": "users", "job": "cog"}.get(kind, "link")
     return format_html(
@@ -106,7 +106,7 @@ def member_address(holder: Principal | Team) -> str:
 
 @register.simple_tag(takes_context=True)
 def scope_link(context: Any, scope: Scope) -> SafeString:
-    """Only its label is known to one who sees a part of it through a link or a grant."""
+    """Someone who sees part of a scope through a link or a grant gets only its label."""
     if scope.id not in context["actor"].roles:
         return format_html("<span>{}</span>", scope.label)
     address = reverse("scope", args=[scope.label])
@@ -115,7 +115,7 @@ def scope_link(context: Any, scope: Scope) -> SafeString:
 
 @register.simple_tag(takes_context=True)
 def may_change(context: Any, memory: Memory) -> bool:
-    """Whether to offer the buttons. The verbs decide again."""
+    """Whether to show the edit buttons. The write path checks again."""
     actor = context["actor"]
     is_own_proposal = not memory.published and memory.author_id == actor.principal.id
     need = Role.CONTRIBUTOR if is_own_proposal else Role.WRITER
@@ -130,7 +130,9 @@ def current(context: Any, section: str) -> SafeString | str:
 
 @register.inclusion_tag("parts/button.html", takes_context=True)
 def button(context: Any, do: str, label: str, **options: Any) -> dict[str, Any]:
-    """A form of one button. Options other than its looks are sent as hidden fields."""
-    looks = {name: options.pop(name, "") for name in ("style", "confirm", "about", "key", "action")}
+    """A form with one button. Options that are not about its display become hidden fields."""
+    display = {
+        name: options.pop(name, "") for name in ("style", "confirm", "about", "key", "action")
+    }
     token = context.get("csrf_token")
-    return {"do": do, "label": label, "values": options, "csrf_token": token, **looks}
+    return {"do": do, "label": label, "values": options, "csrf_token": token, **display}

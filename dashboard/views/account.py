@@ -26,7 +26,7 @@ class ChangePasswordForm(PasswordForm):
     field_order = ["current"]
     current = Password("Current password", "current-password")
 
-    def offer(self, actor: Actor) -> None:
+    def prepare_for(self, actor: Actor) -> None:
         if not (actor.principal and actor.principal.has_usable_password()):
             del self.fields["current"]
 
@@ -41,7 +41,7 @@ class Account(Page):
     def context(self) -> Context:
         about_me = activity_text.visible(self.actor).filter(recipient=self.person)
         return {
-            "stretch": activity_text.stretch(self.actor, about_me, size=RECENT_EVENTS),
+            "feed": activity_text.feed_page(self.actor, about_me, size=RECENT_EVENTS),
             "provider_name": settings.TEAMLORE_OIDC_ISSUER and settings.TEAMLORE_OIDC_NAME,
             "is_connected": single_sign_on.is_connected(self.person),
         }
@@ -67,7 +67,7 @@ class Account(Page):
         return "Disconnected."
 
     def _check(self, current: str) -> None:
-        """A wrong guess here counts like one on the sign-in page."""
+        """A wrong password here counts towards the lockout, as on the sign-in page."""
         credentials = {"username": self.person.login, "password": current}
         try:
             matches = get_adapter().authenticate(self.request, **credentials)

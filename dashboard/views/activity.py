@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 
 from dashboard import activity_text
-from dashboard.forms import Day, Form, member_choices, past_and_present, scope_choices
+from dashboard.forms import Day, Form, all_members, member_choices, scope_choices
 from dashboard.pages import PAGE_SIZE, Context, Page
 from memory.text.normalising import normalised
 from permissions import directory
@@ -24,12 +24,12 @@ class FeedForm(Form):
     scope = forms.ChoiceField(label="Where", required=False)
     who = forms.ChoiceField(required=False)
 
-    def offer(self, actor: Actor) -> None:
-        self.choices("scope", [("", "Everywhere"), *scope_choices(directory.scopes(actor))])
-        # Those who have left too: their part of the log is the one most often looked for.
-        self.choices("who", [("", "Anyone"), *member_choices(past_and_present(actor))])
+    def prepare_for(self, actor: Actor) -> None:
+        self.set_choices("scope", [("", "Everywhere"), *scope_choices(directory.scopes(actor))])
+        # Include former members, since audits are often about them.
+        self.set_choices("who", [("", "Anyone"), *member_choices(all_members(actor))])
 
-    def narrow(self, events: QuerySet[Event]) -> QuerySet[Event]:
+    def apply(self, events: QuerySet[Event]) -> QuerySet[Event]:
         if self.errors:
             return events.none()
         if label := self.cleaned_data["scope"]:
@@ -52,7 +52,7 @@ class AuditForm(FeedForm):
     since = Day("From")
     until = Day("To", end=True)
 
-    def narrow(self, events: QuerySet[Event]) -> QuerySet[Event]:
+    def apply(self, events: QuerySet[Event]) -> QuerySet[Event]:
         chosen = self.cleaned_data
         if not chosen.get("what"):
             shares = Q(type__in=["memory.shared", "memory.unshared"])
@@ -60,7 +60,7 @@ class AuditForm(FeedForm):
         elif chosen["what"] == "memory":
             events = events.filter(subject=Subject.MEMORY)
         bounds = {"at__gte": chosen.get("since"), "at__lte": chosen.get("until")}
-        return super().narrow(events.filter(**{name: at for name, at in bounds.items() if at}))
+        return super().apply(events.filter(**{name: at for name, at in bounds.items() if at}))
 
 
 class Activity(Page):
@@ -71,10 +71,10 @@ class Activity(Page):
 
     def context(self) -> Context:
         form = self.filters(self.form_class)
-        events = form.narrow(activity_text.visible(self.actor))
+        events = form.apply(activity_text.visible(self.actor))
         before = self.request.GET.get("before", "")
-        stretch = activity_text.stretch(self.actor, events, before=before, size=PAGE_SIZE)
-        return {"filters": form, "stretch": stretch}
+        feed = activity_text.feed_page(self.actor, events, before=before, size=PAGE_SIZE)
+        return {"filters": form, "feed": feed}
 
 
 class Audit(Activity):
@@ -89,20 +89,20 @@ class AuditExport(Audit):
         form = self.filters(AuditForm)
         if form.errors:
             return self.show(status=400)  # type: ignore[return-value]
-        events = form.narrow(activity_text.visible(self.actor))
+        events = form.apply(activity_text.visible(self.actor))
         response = StreamingHttpResponse(_lines(events), content_type="text/csv; charset=utf-8")
         response["Content-Disposition"] = 'attachment; filename="teamlore-audit.csv"'
         return response
 
 
-def inert(cell: str) -> str:
+def escape_formula(cell: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
     start = normalised("NFKC", cell).lstrip()
     return f"'{cell}" if start.startswith(("=", "+", "-", "@")) or cell[:1].isspace() else cell
 
 
 def _lines(events: QuerySet[Event]) -> Iterator[str]:
-    # The mark tells Excel that this is UTF-8.
+    # The byte order mark tells Excel that this is UTF-8.
     yield "\ufeff" + _line(COLUMNS)
     for event in events.iterator(chunk_size=1_000):
         yield _line(
@@ -121,5 +121,5 @@ def _lines(events: QuerySet[Event]) -> Iterator[str]:
 
 def _line(cells: Iterable[str]) -> str:
     line = io.StringIO()
-    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(map(inert, cells))
+    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(map(escape_formula, cells))
     return line.getvalue()

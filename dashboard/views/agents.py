@@ -16,7 +16,7 @@ from dashboard.forms import (
     Line,
     Moment,
     RoleField,
-    Target,
+    RowForm,
     person_choices,
     scope_choices,
     slug_from,
@@ -43,8 +43,8 @@ class AgentForm(Form):
 class OwnerForm(Form):
     owner = forms.ChoiceField(label="New owner", help_text="This revokes all of its tokens.")
 
-    def offer(self, actor: Actor) -> None:
-        self.choices("owner", person_choices(actor))
+    def prepare_for(self, actor: Actor) -> None:
+        self.set_choices("owner", person_choices(actor))
 
 
 class TokenForm(Form):
@@ -57,12 +57,12 @@ class TokenForm(Form):
         label="Limit it to these scopes", widget=forms.CheckboxSelectMultiple, required=False
     )
 
-    def offer(self, actor: Actor) -> None:
-        self.choices("default_scope", [("", "None"), *scope_choices(actor.scopes)])
-        self.choices("scopes", scope_choices(actor.scopes))
+    def prepare_for(self, actor: Actor) -> None:
+        self.set_choices("default_scope", [("", "None"), *scope_choices(actor.scopes)])
+        self.set_choices("scopes", scope_choices(actor.scopes))
 
     def clean(self) -> dict[str, Any]:
-        """To the verb, an empty list of scopes means none at all."""
+        """Drop empty fields: to `tokens.issue`, an empty list of scopes means no scope at all."""
         return {name: value for name, value in self.cleaned_data.items() if value}
 
 
@@ -71,7 +71,7 @@ class AgentTokenForm(TokenForm):
         label="It acts for me",
         required=False,
         initial=True,
-        help_text="It then reaches your own memory, and only what you both may.",
+        help_text="It can then use your own memory, and elsewhere do only what you both may.",
     )
 
 
@@ -80,11 +80,11 @@ class SinceForm(Form):
 
 
 class TokenActions(Page):
-    @action(Target)
+    @action(RowForm)
     def rotate(self, id: str) -> Outcome:
         return self.show_secret(tokens.rotate(actor=self.actor, token_id=id))
 
-    @action(Target)
+    @action(RowForm)
     def revoke(self, id: str) -> Outcome:
         tokens.revoke(actor=self.actor, token_id=id)
         return "Revoked, with effect at once."
@@ -135,7 +135,7 @@ class AgentPage(Page):
         self.agent = directory.get_principal(self.actor, "agent", slug)
         self.is_own = self.agent.owner_id == self.person.id
         self.manages = self.is_own or self.actor.is_org_admin
-        self.this: Context = {"actor": self.actor, "slug": slug}
+        self.arguments: Context = {"actor": self.actor, "slug": slug}
 
 
 class Agent(AgentPage, TokenActions):
@@ -151,7 +151,7 @@ class Agent(AgentPage, TokenActions):
             "agent": self.agent,
             "roles": Roster(self.actor).roles_of(self.agent),
             "tokens": self.paged(own_tokens.order_by("-created_at")),
-            "stretch": activity_text.stretch(self.actor, written, size=RECENT_EVENTS),
+            "feed": activity_text.feed_page(self.actor, written, size=RECENT_EVENTS),
         }
 
     @action(AgentTokenForm)
@@ -160,22 +160,22 @@ class Agent(AgentPage, TokenActions):
 
     @action()
     def suspend(self) -> Outcome:
-        identities.change(**self.this, suspended=True)
+        identities.change(**self.arguments, suspended=True)
         return "Suspended. None of its tokens works until you resume it."
 
     @action()
     def resume(self) -> Outcome:
-        identities.change(**self.this, suspended=False)
+        identities.change(**self.arguments, suspended=False)
         return "Resumed."
 
     @action(OwnerForm)
     def reassign(self, owner: str) -> Outcome:
-        identities.change(**self.this, owner=owner)
+        identities.change(**self.arguments, owner=owner)
         return f"It now belongs to {owner}."
 
     @action()
     def remove(self) -> Outcome:
-        identities.remove(**self.this)
+        identities.remove(**self.arguments)
         return self.done("Removed. What it wrote stays.", to="agents")
 
 
@@ -196,28 +196,28 @@ class Revert(AgentPage):
         if form.errors:
             return context
         try:
-            plan = recovery.suspend_and_revert(**self.this, **form.cleaned_data, dry_run=True)
+            plan = recovery.suspend_and_revert(**self.arguments, **form.cleaned_data, dry_run=True)
         except Problem as problem:
             form.refuse(problem)
             return context
         return context | {
             "plan": plan,
             "since": form.cleaned_data["since"].isoformat(),
-            "restored": [(one, self._shown(one, back)) for one, back in plan.restored[:PREVIEWED]],
+            "restored": [(one, self._diff(one, back)) for one, back in plan.restored[:PREVIEWED]],
         }
 
     @action(SinceForm)
     def revert(self, since: datetime) -> Outcome:
-        plan = recovery.suspend_and_revert(**self.this, since=since)
+        plan = recovery.suspend_and_revert(**self.arguments, since=since)
         counts = f"Withdrew {len(plan.withdrawn):,} and restored {len(plan.restored):,}."
         return self.done(f"Suspended. {counts}", to=reverse("agent", args=[self.agent.slug]))
 
-    def _shown(self, memory: Memory, changes: Context) -> list[diffs.Change]:
+    def _diff(self, memory: Memory, changes: Context) -> list[diffs.Change]:
         if (
             changes.get("restricted")
             and memory.id not in access.effective_permissions(self.actor).granted
         ):
-            # What it said while it was restricted is not this person's to read.
+            # This person may not read the text that the memory had while it was restricted.
             changes = {"restricted": True}
         earlier = {name: value for name, value in changes.items() if name != "vouched_by_id"}
         return diffs.changes({name: getattr(memory, name) for name in earlier}, earlier)

@@ -1,4 +1,4 @@
-"""Other ways through a scope: by time, by entity, and by source."""
+"""Browsing a scope by time, by entity and by source."""
 
 from collections import Counter
 from itertools import combinations
@@ -6,7 +6,7 @@ from itertools import combinations
 from django import forms
 from django.db.models import QuerySet
 
-from dashboard import drawing
+from dashboard import graph_layout
 from dashboard.forms import KINDS, Day, Form, Line
 from dashboard.pages import Context
 from dashboard.views.memories import RELATED
@@ -21,7 +21,7 @@ from memory.text.entities import entity_key, entity_names
 
 MOST_NODES = 24
 ENTITIES_A_PAGE = 120
-# Beyond these, naming entities together says little about any two of them.
+# A memory that names more entities than this says little about any pair of them.
 MOST_NAMED_TOGETHER = 4
 
 
@@ -35,13 +35,13 @@ class EntityForm(Form):
     name = Line("Find an entity", required=False)
 
 
-class Web:
-    """The entities that some memories name, and what ties them."""
+class EntityGraph:
+    """The entities that some memories name, and the edges between them."""
 
     def __init__(self, memories: QuerySet[Memory]) -> None:
         self.counts: Counter[str] = Counter()
         self.names: dict[str, str] = {}
-        self.ties: dict[tuple[str, str], str] = {}
+        self.edges: dict[tuple[str, str], str] = {}
         together: set[tuple[str, str]] = set()
         named = memories.exclude(entity_keys=[]).order_by("created_at", "id")
         for keys, entities, relation in named.values_list("entity_keys", "entities", "relation"):
@@ -50,20 +50,20 @@ class Web:
                 self.names |= {entity_key(name): name for name in entity_names(entities, relation)}
             if relation:
                 ends = entity_key(relation["subject"]), entity_key(relation["object"])
-                self.ties[ends] = relation["predicate"]
+                self.edges[ends] = relation["predicate"]
             if len(keys) <= MOST_NAMED_TOGETHER:
                 together.update(combinations(keys, 2))
         for pair in sorted(together):
-            if pair[::-1] not in self.ties:
-                self.ties.setdefault(pair, "")
+            if pair[::-1] not in self.edges:
+                self.edges.setdefault(pair, "")
 
-    def drawn(self) -> drawing.Drawing | None:
-        """The most named of those that are tied to another."""
-        ties = {pair: label for pair, label in self.ties.items() if pair[0] != pair[1]}
-        tied = {key for pair in ties for key in pair} & self.counts.keys()
-        keys = [key for key, _ in self.counts.most_common() if key in tied][:MOST_NODES]
+    def layout(self) -> graph_layout.Layout | None:
+        """Lay out the most often named entities that have an edge."""
+        edges = {pair: label for pair, label in self.edges.items() if pair[0] != pair[1]}
+        connected = {key for pair in edges for key in pair} & self.counts.keys()
+        keys = [key for key, _ in self.counts.most_common() if key in connected][:MOST_NODES]
         names = {key: self.names[key] for key in keys}
-        return drawing.draw(names, ties) if len(names) > 1 else None
+        return graph_layout.lay_out(names, edges) if len(names) > 1 else None
 
 
 class Timeline(ScopePage):
@@ -85,14 +85,18 @@ class Entities(ScopePage):
 
     def context(self) -> Context:
         scope_filter = access.scope_filter(self.actor, [self.scope.label])
-        web = Web(access.memories(self.actor, scope_filter).filter(in_force()))
+        entities = EntityGraph(access.memories(self.actor, scope_filter).filter(in_force()))
         form = self.filters(EntityForm)
         wanted = entity_key(form.cleaned_data.get("name", ""))
-        rows = [(web.names[key], count) for key, count in web.counts.most_common() if wanted in key]
+        rows = [
+            (entities.names[key], count)
+            for key, count in entities.counts.most_common()
+            if wanted in key
+        ]
         return {
             "filters": form,
-            "drawing": web.drawn(),
-            "total": len(web.counts),
+            "graph": entities.layout(),
+            "total": len(entities.counts),
             "shown": self.paged(rows, ENTITIES_A_PAGE),
         }
 
@@ -108,13 +112,13 @@ class Entity(ScopePage):
         about = graph.memories_about(
             self.actor, access.scope_filter(self.actor, [self.scope.label]), name
         )
-        web, key = Web(about), entity_key(name)
-        if key not in web.counts:
+        entities, key = EntityGraph(about), entity_key(name)
+        if key not in entities.counts:
             raise NotFound("There is no such entity.")
         return {
             "key": key,
-            "name": web.names[key],
-            "drawing": web.drawn(),
+            "name": entities.names[key],
+            "graph": entities.layout(),
             "shown": self.paged(about.select_related(*RELATED).order_by("-occurred_at", "id")),
         }
 

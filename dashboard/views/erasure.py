@@ -1,4 +1,4 @@
-"""Erasure. It cannot be undone, so each kind shows what would go before it goes."""
+"""Erasure. It cannot be undone, so each form shows a preview first."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,12 +12,13 @@ from dashboard.forms import (
     Hidden,
     Line,
     administered,
+    all_members,
     member_choices,
-    past_and_present,
     scope_choices,
 )
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
+from dashboard.views.memory_forms import OptionalVersionForm
 from lorecore.errors import Conflict, Forbidden
 from memory import access
 from memory.access import MemoryFilter
@@ -32,18 +33,18 @@ from permissions.roles import Role
 HIDDEN = "Also erase what I cannot see"
 
 
-class SetElsewhere(forms.HiddenInput):
-    """Always drawn empty, or the Preview button of a refused form would erase."""
+class AlwaysEmptyInput(forms.HiddenInput):
+    """If a refused form kept this value, its Preview button would erase."""
 
     def format_value(self, value: Any) -> None:
         return None
 
 
 class SweepForm(Form):
-    """It only previews, until the button on the preview sends it again with this set."""
+    """It only previews until the preview's button sends it again with `confirmed` set."""
 
-    confirmed = Hidden(required=False, widget=SetElsewhere)
-    fingerprint = Hidden(required=False, widget=SetElsewhere)
+    confirmed = Hidden(required=False, widget=AlwaysEmptyInput)
+    fingerprint = Hidden(required=False, widget=AlwaysEmptyInput)
 
 
 class ValueForm(SweepForm):
@@ -51,8 +52,8 @@ class ValueForm(SweepForm):
     scope = forms.ChoiceField(label="Where", required=False)
     inside_words = forms.BooleanField(
         label="Also inside longer words",
-        help_text="For a password that follows an option, as in -phunter2, or a name that takes "
-        "endings. With it, “Mark” takes “benchmark” and “marketing” too, so look through the "
+        help_text="For a password that follows an option, as in -phunter2, or a name with a "
+        "suffix. With it, “Mark” matches “benchmark” and “marketing” too, so look through the "
         "preview first.",
         required=False,
     )
@@ -64,10 +65,10 @@ class ValueForm(SweepForm):
         required=False,
     )
 
-    def offer(self, actor: Actor) -> None:
+    def prepare_for(self, actor: Actor) -> None:
         managed = scope_choices(directory.managed_scopes(actor))
         whole = "The whole organisation" if actor.is_org_admin else "Everywhere that you manage"
-        self.choices("scope", [("", whole), *managed])
+        self.set_choices("scope", [("", whole), *managed])
 
 
 class FilterForm(SweepForm):
@@ -84,13 +85,13 @@ class FilterForm(SweepForm):
         required=False,
     )
 
-    def offer(self, actor: Actor) -> None:
-        self.choices("scope", [("", "Choose…"), *scope_choices(administered(actor))])
-        self.choices("author", [("", "Anyone"), *member_choices(past_and_present(actor))])
+    def prepare_for(self, actor: Actor) -> None:
+        self.set_choices("scope", [("", "Choose…"), *scope_choices(administered(actor))])
+        self.set_choices("author", [("", "Anyone"), *member_choices(all_members(actor))])
 
 
 class PersonForm(SweepForm):
-    person = forms.ChoiceField(help_text="Those who have left are here too.")
+    person = forms.ChoiceField(help_text="Former members are listed too.")
     extent = forms.ChoiceField(
         label="What",
         choices=[
@@ -100,9 +101,9 @@ class PersonForm(SweepForm):
         required=False,
     )
 
-    def offer(self, actor: Actor) -> None:
-        persons = past_and_present(actor).filter(kind=Principal.Kind.PERSON)
-        self.choices("person", [("", "Choose…"), *member_choices(persons)])
+    def prepare_for(self, actor: Actor) -> None:
+        persons = all_members(actor).filter(kind=Principal.Kind.PERSON)
+        self.set_choices("person", [("", "Choose…"), *member_choices(persons)])
 
 
 class Erasure(Page):
@@ -160,10 +161,6 @@ def _summary(erased: Erased) -> str:
     )
 
 
-class VersionForm(Form):
-    version = forms.IntegerField(required=False, widget=forms.HiddenInput)
-
-
 class EraseMemory(Page):
     template = "memories/erase.html"
 
@@ -182,7 +179,7 @@ class EraseMemory(Page):
             "passages": access.citations(self.actor).filter(memory=self.memory).count(),
         }
 
-    @action(VersionForm)
+    @action(OptionalVersionForm)
     def erase(self, version: int | None) -> Outcome:
         erase.erase(actor=self.actor, memory_id=self.memory.id, version=version)
         return self.done("Erased for good.", to=f"/memories/{self.memory.id}")

@@ -38,8 +38,8 @@ GROUPS: dict[str, tuple[str, list[str]]] = {
 
 
 @dataclass(slots=True)
-class Aged:
-    """As much of a memory as decides how it fades. Whole rows take seconds by the ten thousand."""
+class DecayFields:
+    """The fields that decide how a memory fades. Loading 10,000 whole rows would take seconds."""
 
     scope: Scope
     provenance: dict[str, str]
@@ -63,7 +63,7 @@ class Health(ScopePage):
         now = timezone.now()
         active = self.own_memories.filter(status=Status.ACTIVE)
         temperatures = Counter(dict.fromkeys(("hot", "warm", "cold"), 0))
-        aged = self._aged(active)
+        aged = self._decay_fields(active)
         temperatures.update(freshness.temperature(one, now) for one in aged)
         most_used = list(active.filter(use_count__gt=0).order_by("-use_count", "id")[:LISTED])
         uses = charts.shares([memory.use_count for memory in most_used])
@@ -81,13 +81,13 @@ class Health(ScopePage):
         job = jobs.start(actor=self.actor, name="decay", scope=self.scope.label)
         return self.done("Queued.", to=reverse("job", args=[job.id]))
 
-    def _aged(self, memories: QuerySet[Memory]) -> list[Aged]:
-        _scope, _provenance, *columns = Aged.__annotations__
+    def _decay_fields(self, memories: QuerySet[Memory]) -> list[DecayFields]:
+        _scope, _provenance, *columns = DecayFields.__annotations__
         rows = memories.values_list(KT("provenance__form"), *columns)
-        return [Aged(self.scope, {"form": form}, *values) for form, *values in rows]
+        return [DecayFields(self.scope, {"form": form}, *values) for form, *values in rows]
 
     def _growth(self, now: datetime) -> Context:
-        """How much had been learnt by the end of each week, whatever became of it later."""
+        """How many memories there were at the end of each week, whatever their status is now."""
         ends = [now - timedelta(weeks=ago) for ago in reversed(range(WEEKS))]
         counts = {
             f"week{at}": Count("id", filter=Q(occurred_at__lte=end)) for at, end in enumerate(ends)
@@ -115,7 +115,7 @@ class Health(ScopePage):
         }
 
     def _caught(self) -> Context:
-        """From the person's own traces: other people's calls are private, even as a count."""
+        """The rules that blocked actions, by the person's own traces. Others' are private."""
         checks = access.traces(self.actor).filter(
             call=Call.CHECK, scope_ids__contains=[self.scope.id]
         )
@@ -128,7 +128,7 @@ class Health(ScopePage):
         return {
             "checks": checks.count(),
             "caught": sum(counts),
-            "catchers": list(zip(rules, counts, charts.shares(counts), strict=True))[:LISTED],
+            "blocking_rules": list(zip(rules, counts, charts.shares(counts), strict=True))[:LISTED],
         }
 
     def _fading(self, aged: list[Any], now: datetime) -> Context:
@@ -138,6 +138,6 @@ class Health(ScopePage):
             for one in aged
             if one.id in unprotected and decay.has_faded(one, now)
         ]
-        faintest = [memory_id for _, memory_id in heapq.nsmallest(FADED_LISTED, faded)]
-        listed = self.own_memories.filter(id__in=faintest).select_related(*RELATED)
-        return {"fading": len(faded), "faintest": listed.order_by("occurred_at")}
+        most_faded = [memory_id for _, memory_id in heapq.nsmallest(FADED_LISTED, faded)]
+        listed = self.own_memories.filter(id__in=most_faded).select_related(*RELATED)
+        return {"fading": len(faded), "most_faded": listed.order_by("occurred_at")}

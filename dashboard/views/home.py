@@ -50,7 +50,7 @@ class Home(Page):
         )
         return {
             "projects": _with_totals(self.actor, self.menu.projects),
-            "stretch": activity_text.stretch(self.actor, events, size=RECENT_EVENTS),
+            "feed": activity_text.feed_page(self.actor, events, size=RECENT_EVENTS),
             "has_an_agent": directory.principals(self.actor).filter(owner=self.person).exists(),
             "has_single_sign_on": single_sign_on.is_connected(self.person),
             "reset": resets.first(),
@@ -67,7 +67,7 @@ class Projects(Page):
             "projects": _with_totals(
                 self.actor, [one for one in known if one.kind == ScopeKind.PROJECT]
             ),
-            "notebooks": [scope for scope in known if scope.kind == ScopeKind.AGENT],
+            "agent_scopes": [scope for scope in known if scope.kind == ScopeKind.AGENT],
         }
 
     @action(ProjectForm)

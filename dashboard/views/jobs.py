@@ -6,7 +6,7 @@ from django import forms
 from django.urls import reverse
 
 from dashboard import charts
-from dashboard.forms import Form, Target, administered, scope_choices
+from dashboard.forms import Form, RowForm, administered, scope_choices
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
 from memory import access, background
@@ -25,15 +25,15 @@ class JobForm(Form):
     scope = forms.ChoiceField(label="On")
     dry_run = forms.BooleanField(label="Only report", required=False)
 
-    def offer(self, actor: Actor) -> None:
-        self.choices("name", [(name, name.title()) for name in jobs.names()])
-        self.choices("scope", scope_choices(administered(actor)))
+    def prepare_for(self, actor: Actor) -> None:
+        self.set_choices("name", [(name, name.title()) for name in jobs.names()])
+        self.set_choices("scope", scope_choices(administered(actor)))
 
 
 class JobActions(Page):
     section = "jobs"
 
-    @action(Target)
+    @action(RowForm)
     def retry(self, id: str) -> Outcome:
         jobs.retry(actor=self.actor, job_id=id)
         return "Queued again. It goes on from where it stopped."
@@ -60,7 +60,7 @@ class Jobs(JobActions):
         job = jobs.start(actor=self.actor, **fields)
         return self.done("Queued.", to=reverse("job", args=[job.id]))
 
-    @action(Target)
+    @action(RowForm)
     def read_again(self, id: str) -> Outcome:
         capture.flush(actor=self.actor, key_or_id=id)
         held_up = capture.setbacks(self.actor, MOST_FAILURES)

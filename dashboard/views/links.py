@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from django.urls import reverse
 
-from dashboard.forms import KINDS, Day, Form, Line, Versioned, administered, scope_choices
+from dashboard.forms import KINDS, Day, Form, Line, RecordVersionForm, administered, scope_choices
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
 from federation import links
@@ -34,7 +34,7 @@ class TermsForm(Form):
         return None if set(kinds) == LINKABLE else kinds
 
 
-class TermsChangeForm(TermsForm, Versioned):
+class TermsChangeForm(TermsForm, RecordVersionForm):
     pass
 
 
@@ -43,9 +43,9 @@ class OfferForm(TermsForm):
     source = forms.ChoiceField(label="Share the memory of")
     target = Line("With the project", help_text="Its short name. You need not be a member.")
 
-    def offer(self, actor: Actor) -> None:
+    def prepare_for(self, actor: Actor) -> None:
         projects = (scope for scope in administered(actor) if scope.kind == ScopeKind.PROJECT)
-        self.choices("source", scope_choices(projects))
+        self.set_choices("source", scope_choices(projects))
         self.fields["target"].widget.attrs["list"] = "known-projects"
 
     def clean_target(self) -> str:
@@ -84,7 +84,7 @@ class OneLink(Page):
 
     def load(self, id: str) -> None:
         self.link = links.get(self.actor, id)
-        self.this: Context = {"actor": self.actor, "link_id": self.link.id}
+        self.arguments: Context = {"actor": self.actor, "link_id": self.link.id}
 
     def initial(self, name: str) -> Context:
         return {
@@ -103,13 +103,13 @@ class OneLink(Page):
             "may_change": Role.ADMIN in map(self.actor.role_on, (link.source, link.target)),
         }
         try:
-            return context | _sampled(links.preview_link(**self.this))
+            return context | _sampled(links.preview_link(**self.arguments))
         except (Conflict, Forbidden) as problem:
             return context | {"no_preview": problem.detail}
 
-    @action(Versioned)
+    @action(RecordVersionForm)
     def accept(self, version: str) -> Outcome:
-        links.accept(**self.this, version=version)
+        links.accept(**self.arguments, version=version)
         return "Accepted. Its memories are now read in your project."
 
     @action(TermsChangeForm)
@@ -117,12 +117,12 @@ class OneLink(Page):
         # The form holds only a day, so an expiry that was left alone must keep its hour.
         moved = self.local_day(expires_at) != self.local_day(self.link.expires_at)
         expiry: Context = {"expires_at": expires_at} if moved else {}
-        link = links.change(**self.this, kinds=kinds, version=version, **expiry)
+        link = links.change(**self.arguments, kinds=kinds, version=version, **expiry)
         return "Saved." if link.accepted_at else "Saved. It waits to be accepted."
 
     @action()
     def end(self) -> Outcome:
-        links.end(**self.this)
+        links.end(**self.arguments)
         return "Ended, with effect at once."
 
 

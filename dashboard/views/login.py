@@ -1,4 +1,4 @@
-"""The pages that need no session: one-time links, and what is shown when a request fails."""
+"""The pages that need no session: sign-in, one-time links and the expired-form notice."""
 
 from typing import Any
 

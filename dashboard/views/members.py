@@ -8,9 +8,9 @@ from dashboard.forms import (
     Form,
     Hidden,
     Line,
+    RecordVersionForm,
     RoleField,
-    Target,
-    Versioned,
+    RowForm,
     holder_choices,
     member_choices,
 )
@@ -33,8 +33,8 @@ class GrantForm(Form):
     principal = forms.ChoiceField(label="Person, agent or team")
     role = RoleField()
 
-    def offer(self, actor: Actor) -> None:
-        self.choices("principal", holder_choices(actor))
+    def prepare_for(self, actor: Actor) -> None:
+        self.set_choices("principal", holder_choices(actor))
 
 
 class RoleChangeForm(Form):
@@ -43,7 +43,7 @@ class RoleChangeForm(Form):
     replacing = RoleField(blank="None", widget=forms.HiddenInput)
 
 
-class SettingsForm(Versioned):
+class SettingsForm(RecordVersionForm):
     name = Line("Name", max_length=limits.NAME)
     policy = forms.ChoiceField(
         label="Unused memory",
@@ -99,7 +99,7 @@ class Members(ScopePage):
         form = super().form(name, data)
         if name == "grant" and data is None and not self.manages_others:
             own_agents = directory.principals(self.actor).filter(owner=self.person)
-            form.choices("principal", member_choices(own_agents))
+            form.set_choices("principal", member_choices(own_agents))
         return form
 
     @action(GrantForm)
@@ -118,7 +118,7 @@ class Members(ScopePage):
     def join(self) -> Outcome:
         return self.grant(self.actor.label, Role.ADMIN)
 
-    @action(Target)
+    @action(RowForm)
     def revoke(self, id: str) -> Outcome:
         sharing.revoke(actor=self.actor, grant_id=id)
         return self._changed("The role was taken away, with effect at once.")
@@ -153,7 +153,7 @@ class Settings(ScopePage):
     @action()
     def archive(self) -> Outcome:
         projects.change(actor=self.actor, scope=self.scope.label, archived=True)
-        return "Archived. It can still be read, and takes no writes."
+        return "Archived. It is now read-only."
 
     @action()
     def reopen(self) -> Outcome:

@@ -13,17 +13,17 @@ from dashboard.forms import (
     Form,
     Hidden,
     RoleField,
-    Target,
+    RowForm,
     holder_choices,
     member_choices,
 )
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memory_forms import (
     EditForm,
-    MaybeSeen,
+    OptionalVersionForm,
     QuickEditForm,
-    Seen,
     SettleForm,
+    VersionForm,
     versions_of,
 )
 from federation import promotions
@@ -41,16 +41,16 @@ from permissions.actor import Actor
 from permissions.models import ScopeKind
 from permissions.roles import Role
 
-# What a list of memories reads of each, besides its own row.
+# The relations to select with any list of memories.
 RELATED = ("scope", "author", "acting_for")
-MOST_TIES = 100
+MOST_LISTED = 100
 VERSIONS_A_PAGE = 20
 QUOTED_AROUND = 240
-# The heading over the memories that one points to, and over those that point to it.
-TIES: dict[str, tuple[str, str]] = {
+# For each edge type, the heading for outgoing edges and the heading for incoming ones.
+EDGE_HEADINGS: dict[str, tuple[str, str]] = {
     EdgeType.SUPERSEDES: ("Replaces", "Replaced by"),
     EdgeType.CAUSED_BY: ("Caused by", "Led to"),
-    EdgeType.DERIVED_FROM: ("Drawn from", "Summed up in"),
+    EdgeType.DERIVED_FROM: ("Derived from", "Summarised in"),
     EdgeType.RESTATES: ("Says the same as", "Says the same as"),
 }
 
@@ -74,7 +74,7 @@ class FeedbackForm(Form):
     signal = forms.ChoiceField(choices=Signal.choices, widget=forms.HiddenInput)
 
 
-class PromoteForm(MaybeSeen):
+class PromoteForm(OptionalVersionForm):
     target = Hidden()
 
 
@@ -82,56 +82,56 @@ class ShareForm(Form):
     principal = forms.ChoiceField(label="Share this memory with")
     role = RoleField(Role.WRITER)
 
-    def offer(self, actor: Actor) -> None:
-        self.choices("principal", holder_choices(actor))
+    def prepare_for(self, actor: Actor) -> None:
+        self.set_choices("principal", holder_choices(actor))
 
 
 class MemoryActions(Page):
     def load(self, id: str) -> None:
         self.memory = access.get_memory(self.actor, id)
         self.section = self.memory.scope.label
-        self.this: dict[str, Any] = {"actor": self.actor, "memory_id": self.memory.id}
+        self.arguments: dict[str, Any] = {"actor": self.actor, "memory_id": self.memory.id}
 
     def initial(self, name: str) -> Context:
         if name != "edit":
             return {}
         return {field: getattr(self.memory, field) for field in EditForm.base_fields}
 
-    @action(Seen)
+    @action(VersionForm)
     def pin(self, version: int) -> Outcome:
-        revise(**self.this, version=version, pinned=True)
+        revise(**self.arguments, version=version, pinned=True)
         return "Pinned. Agents get it in every context."
 
-    @action(Seen)
+    @action(VersionForm)
     def unpin(self, version: int) -> Outcome:
-        revise(**self.this, version=version, pinned=False)
+        revise(**self.arguments, version=version, pinned=False)
         return "Unpinned."
 
-    @action(Seen)
+    @action(VersionForm)
     def restrict(self, version: int) -> Outcome:
-        revise(**self.this, version=version, restricted=True)
+        revise(**self.arguments, version=version, restricted=True)
         return "Restricted to you, its author, and those it is shared with."
 
-    @action(Seen)
+    @action(VersionForm)
     def unrestrict(self, version: int) -> Outcome:
-        revise(**self.this, version=version, restricted=False)
+        revise(**self.arguments, version=version, restricted=False)
         return "Everyone in its scope can see it again."
 
-    @action(MaybeSeen)
+    @action(OptionalVersionForm)
     def archive(self, version: int | None) -> Outcome:
-        lifecycle.archive(**self.this, version=version)
+        lifecycle.archive(**self.arguments, version=version)
         return "Archived. Agents no longer get it, and you can restore it."
 
-    @action(MaybeSeen)
+    @action(OptionalVersionForm)
     def restore(self, version: int | None) -> Outcome:
-        lifecycle.restore(**self.this, version=version)
+        lifecycle.restore(**self.arguments, version=version)
         if supersession.opponents(self.actor, self.memory).exists():
             return "Restored. It conflicts with the memory that replaced it: choose under Review."
         return "Restored."
 
-    @action(MaybeSeen)
+    @action(OptionalVersionForm)
     def resolve(self, version: int | None) -> Outcome:
-        lifecycle.resolve(**self.this, version=version)
+        lifecycle.resolve(**self.arguments, version=version)
         return "Resolved."
 
     def save_edit(self) -> Outcome:
@@ -141,8 +141,8 @@ class MemoryActions(Page):
         theirs = diffs.changes(form.as_sent(first=True), stored)
         if form.cleaned_data["version"] != self.memory.version and theirs:
             return self._show_clash(form, stored, theirs)
-        # A version that changed nothing on this form, such as a pin, is no clash.
-        revise(**self.this, version=self.memory.version, **edits)
+        # A newer version that changed none of this form's fields, such as a pin, is accepted.
+        revise(**self.arguments, version=self.memory.version, **edits)
         return "Saved."
 
     def _show_clash(self, form: Any, stored: dict[str, str], theirs: list) -> HttpResponse:
@@ -197,62 +197,62 @@ class MemoryPage(MemoryActions):
             "standing": memory.kind == Kind.SKILL
             and track_records(self.actor, [str(memory.id)])[str(memory.id)].standing,
             "quotes": self._quotes(),
-            **self._ties(),
-            **self._inner_workings(),
+            **self._related(),
+            **self._history_and_readers(),
         }
 
     def form(self, name: str, data: Any = None) -> Form:
         form = super().form(name, data)
         if name == "share" and self.actor.role_on(self.memory.scope) < Role.ADMIN:
             own_agents = directory.principals(self.actor).filter(owner=self.person)
-            form.choices("principal", member_choices(own_agents))
+            form.set_choices("principal", member_choices(own_agents))
         return form
 
     @action(EditForm)
     def edit(self, **_: Any) -> Outcome:
         return self.save_edit()
 
-    @action(Seen)
+    @action(VersionForm)
     def approve(self, version: int) -> Outcome:
-        lifecycle.approve(**self.this, version=version)
+        lifecycle.approve(**self.arguments, version=version)
         return "Approved. Agents get it from now on."
 
-    @action(Seen)
+    @action(VersionForm)
     def confirm(self, version: int) -> Outcome:
-        lifecycle.confirm(**self.this, version=version)
+        lifecycle.confirm(**self.arguments, version=version)
         return "Confirmed. Agents can no longer overrule it."
 
     @action()
     def unlink(self) -> Outcome:
-        unlink(**self.this)
-        return "They now stand apart."
+        unlink(**self.arguments)
+        return "They are no longer marked as saying the same."
 
     @action(PromoteForm)
     def promote(self, target: str, version: int | None) -> Outcome:
-        promotion = promotions.promote(**self.this, target=target, version=version)
+        promotion = promotions.promote(**self.arguments, target=target, version=version)
         return PROMOTION_MESSAGES[promotions.state(promotion)]
 
-    @action(MaybeSeen)
+    @action(OptionalVersionForm)
     def decline(self, version: int | None) -> Outcome:
-        lifecycle.decline(**self.this, version=version)
+        lifecycle.decline(**self.arguments, version=version)
         return "Declined."
 
     @action(SettleForm)
     def settle(self, keep: list[str], versions: dict[str, int]) -> Outcome:
-        lifecycle.settle(**self.this, keep=keep, versions=versions)
+        lifecycle.settle(**self.arguments, keep=keep, versions=versions)
         return "Settled."
 
     @action(FeedbackForm)
     def judge(self, signal: str) -> Outcome:
-        feedback.give(**self.this, signal=signal)
+        feedback.give(**self.arguments, signal=signal)
         return f"Noted as {signal}."
 
     @action(ShareForm)
     def share(self, principal: str, role: Role) -> Outcome:
-        sharing.share(**self.this, principal=principal, role=role)
+        sharing.share(**self.arguments, principal=principal, role=role)
         return f"Shared with {principal}."
 
-    @action(Target)
+    @action(RowForm)
     def unshare(self, id: str) -> Outcome:
         sharing.revoke(actor=self.actor, grant_id=id)
         still_seen = access.memories(self.actor).filter(id=self.memory.id).exists()
@@ -260,7 +260,7 @@ class MemoryPage(MemoryActions):
 
     def _quotes(self) -> list[Quote]:
         cited = access.citations(self.actor).filter(memory=self.memory)
-        citations = list(cited.select_related("message__conversation").order_by("id")[:MOST_TIES])
+        citations = list(cited.select_related("message__conversation").order_by("id")[:MOST_LISTED])
         messages = withheld.as_transcript(self.actor, [citation.message for citation in citations])
         quotes = []
         for citation, message in zip(citations, messages, strict=True):
@@ -270,30 +270,30 @@ class MemoryPage(MemoryActions):
             quotes.append(Quote(citation, before, text[start:end], after))
         return quotes
 
-    def _ties(self) -> Context:
+    def _related(self) -> Context:
         memory = self.memory
         edges = access.edges(self.actor).filter(Q(source=memory) | Q(target=memory))
         ends = [f"{end}__{name}" for end in ("source", "target") for name in RELATED]
-        ties: dict[str, list[Memory]] = {}
-        for edge in edges.select_related(*ends).order_by("id")[:MOST_TIES]:
+        related: dict[str, list[Memory]] = {}
+        for edge in edges.select_related(*ends).order_by("id")[:MOST_LISTED]:
             is_incoming = edge.target_id == memory.id
             other = edge.source if is_incoming else edge.target
             if edge.type == EdgeType.SUPERSEDES and not edge.source.published:
                 heading = "Proposed to replace it" if is_incoming else "Would replace"
-                ties.setdefault(heading, []).append(other)
-            elif edge.type in TIES:
-                ties.setdefault(TIES[edge.type][is_incoming], []).append(other)
+                related.setdefault(heading, []).append(other)
+            elif edge.type in EDGE_HEADINGS:
+                related.setdefault(EDGE_HEADINGS[edge.type][is_incoming], []).append(other)
         contrary = supersession.opponents(self.actor, memory).select_related(*RELATED)
         opponents = list(contrary.order_by("created_at")) if memory.status == Status.ACTIVE else []
         return {
-            "successors": ties.pop("Replaced by", []),
-            "ties": ties,
+            "successors": related.pop("Replaced by", []),
+            "related": related,
             "opponents": opponents,
             "versions_in_conflict": versions_of(memory, *opponents),
         }
 
-    def _inner_workings(self) -> Context:
-        """History and readers, neither of which crosses a link."""
+    def _history_and_readers(self) -> Context:
+        """Neither is shown for a memory that is seen through a link."""
         try:
             revisions = access.revisions(self.actor, self.memory)
             readers = access.readers(self.actor, self.memory)
@@ -309,7 +309,7 @@ class MemoryPage(MemoryActions):
         tables = sharing.visible_grants(self.actor)
         rows = [row for table in tables for row in table.filter(content_object=self.memory)]
         grant_ids = {grants.holder_of(row).label: row.id for row in rows}
-        # They come highest role first, so this keeps the best way in of each sort.
+        # Readers come highest role first. Keep each principal's highest for each kind of access.
         best = {(reader.principal, reader.through): reader for reader in reversed(readers)}
         readers = [reader for reader in readers if reader in best.values()]
         return {

@@ -4,24 +4,34 @@ from typing import Any
 
 from django import forms
 
-from dashboard.forms import KINDS, Form, Hidden, HiddenList, Line, Lines, Moment, Prose, Words
+from dashboard.forms import (
+    KINDS,
+    CommaList,
+    Form,
+    Hidden,
+    HiddenList,
+    Line,
+    LineList,
+    Moment,
+    TextArea,
+)
 from memory.kinds import SUMMARY_KINDS, Kind
 from memory.models import Memory
 
 
-class Seen(Form):
-    """For a button whose person vouches for the words that they saw."""
+class VersionForm(Form):
+    """For a button that must act on exactly the version that was shown."""
 
     version = forms.IntegerField(widget=forms.HiddenInput)
 
 
-class MaybeSeen(Form):
-    """For a button that ends or brings back the memory that was shown."""
+class OptionalVersionForm(Form):
+    """For a button that checks the version only if it sends one."""
 
     version = forms.IntegerField(widget=forms.HiddenInput, required=False)
 
 
-class SeenConflict(Form):
+class ConflictVersionsForm(Form):
     # `id:version` of each memory that was shown in it, with spaces between them.
     versions = Hidden(required=False)
 
@@ -34,12 +44,12 @@ def versions_of(*memories: Memory) -> str:
     return " ".join(f"{memory.id}:{memory.version}" for memory in memories)
 
 
-class SettleForm(SeenConflict):
+class SettleForm(ConflictVersionsForm):
     keep = HiddenList()
 
 
 class AddForm(Form):
-    text = Prose("What should be remembered?", placeholder="One fact, decision or rule")
+    text = TextArea("What should be remembered?", placeholder="One fact, decision or rule")
     kind = forms.ChoiceField(
         choices=[choice for choice in KINDS if choice[0] not in SUMMARY_KINDS], initial=Kind.FACT
     )
@@ -48,11 +58,11 @@ class AddForm(Form):
     restricted = forms.BooleanField(label="Restrict it to me, until I share it", required=False)
 
 
-class QuickEditForm(Seen):
-    """Each field carries what it first held, so that only what was changed is saved."""
+class QuickEditForm(VersionForm):
+    """Each field also sends its initial value, so that only changed fields are saved."""
 
-    text = Prose("Text")
-    reason = Prose("Why", required=False)
+    text = TextArea("Text")
+    reason = TextArea("Why", required=False)
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -79,12 +89,12 @@ class QuickEditForm(Seen):
         return {name: "".join(value or "") for name, value in shown.items()}
 
     def as_sent(self, *, first: bool = False) -> dict[str, str]:
-        """What the inputs hold now, or with `first` what they held when the form was opened."""
+        """The submitted values, or with `first` the values that the form was opened with."""
         names = {name: self.add_initial_prefix(name) if first else name for name in self.editable}
         return {name: self.data.get(key, "").replace("\r\n", "\n") for name, key in names.items()}
 
     def carried_over(self, memory: Memory) -> dict[str, str]:
-        """The data of a form on the newest version that keeps what the person typed."""
+        """Form data for the memory's newest version, with the person's edits applied."""
         shown = self.as_shown(memory)
         typed = {name: value for name, value in self.as_sent().items() if name in self.edits}
         first = {self.add_initial_prefix(name): value for name, value in shown.items()}
@@ -94,10 +104,12 @@ class QuickEditForm(Seen):
 class EditForm(QuickEditForm):
     field_order = ["text", "reason", "alternatives", "body"]
     kind = forms.ChoiceField(choices=KINDS)
-    alternatives = Lines("Alternatives that were dropped", required=False, help_text="One a line.")
-    body = Prose("Steps or details", required=False)
-    entities = Lines("Entities", required=False, help_text="One a line.")
-    tags = Words("Tags", required=False, help_text="With commas between them.")
+    alternatives = LineList(
+        "Alternatives that were dropped", required=False, help_text="One a line."
+    )
+    body = TextArea("Steps or details", required=False)
+    entities = LineList("Entities", required=False, help_text="One a line.")
+    tags = CommaList("Tags", required=False, help_text="With commas between them.")
     topic = Line("Topic", required=False)
     due_at = Moment(label="Due", required=False)
     valid_until = Moment(label="Holds until", required=False)

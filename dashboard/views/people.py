@@ -7,7 +7,7 @@ from django.db import transaction
 from django.urls import reverse
 
 from agents import accounts, tokens
-from dashboard.forms import Form, Line, Versioned, member_choices, person_choices, slug_from
+from dashboard.forms import Form, Line, RecordVersionForm, member_choices, person_choices, slug_from
 from dashboard.pages import Context, Outcome, Page, action
 from lorecore import limits
 from memory import access
@@ -26,7 +26,7 @@ class DetailsForm(Form):
     email = forms.EmailField()
 
 
-class DetailsChangeForm(DetailsForm, Versioned):
+class DetailsChangeForm(DetailsForm, RecordVersionForm):
     pass
 
 
@@ -39,19 +39,19 @@ class OffboardForm(Form):
     heir = forms.ChoiceField(label="Who takes over their agents", required=False)
     erase_own = forms.BooleanField(label="Also erase their own memory", required=False)
 
-    def offer(self, actor: Actor) -> None:
-        self.choices("heir", person_choices(actor))
+    def prepare_for(self, actor: Actor) -> None:
+        self.set_choices("heir", person_choices(actor))
 
 
 class TeamForm(Form):
     name = Line("Team name", max_length=limits.NAME)
     members = forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple, required=False)
 
-    def offer(self, actor: Actor) -> None:
-        self.choices("members", member_choices(directory.principals(actor)))
+    def prepare_for(self, actor: Actor) -> None:
+        self.set_choices("members", member_choices(directory.principals(actor)))
 
 
-class TeamChangeForm(TeamForm, Versioned):
+class TeamChangeForm(TeamForm, RecordVersionForm):
     pass
 
 
@@ -89,7 +89,7 @@ class Person(Page):
 
     def load(self, username: str) -> None:
         self.member = directory.get_principal(self.actor, "person", username)
-        self.this: Context = {"actor": self.actor, "username": self.member.slug}
+        self.arguments: Context = {"actor": self.actor, "username": self.member.slug}
 
     def initial(self, name: str) -> Context:
         member = self.member
@@ -107,16 +107,16 @@ class Person(Page):
 
     @action(DetailsChangeForm)
     def save(self, **fields: Any) -> Outcome:
-        people.change(**self.this, **fields)
+        people.change(**self.arguments, **fields)
         return "Saved."
 
     @action()
     def invite(self) -> Outcome:
-        return self.show(link=people.invite(**self.this), link_for=self.member)
+        return self.show(link=people.invite(**self.arguments), link_for=self.member)
 
     @action()
     def reset(self) -> Outcome:
-        link = accounts.reset_password(**self.this)
+        link = accounts.reset_password(**self.arguments)
         return self.show(link=link, link_for=self.member, is_reset=True)
 
 
@@ -205,7 +205,7 @@ class OneTeam(Page):
         teams.change(actor=self.actor, slug=self.team.slug, **fields)
         return "Saved."
 
-    @action(Versioned)
+    @action(RecordVersionForm)
     def remove(self, version: str) -> Outcome:
         teams.remove(actor=self.actor, slug=self.team.slug, version=version)
         return self.done("The team and its roles are gone.", to="teams")

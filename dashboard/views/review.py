@@ -6,10 +6,15 @@ from uuid import UUID
 from django import forms
 
 from dashboard import inbox
-from dashboard.forms import Hidden, Target
+from dashboard.forms import Hidden, RowForm
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import PROMOTION_MESSAGES, RELATED
-from dashboard.views.memory_forms import MaybeSeen, Seen, SeenConflict, versions_of
+from dashboard.views.memory_forms import (
+    ConflictVersionsForm,
+    OptionalVersionForm,
+    VersionForm,
+    versions_of,
+)
 from federation import promotions, suggestions
 from memory import access
 from memory.models import EdgeType, Memory, Status
@@ -18,27 +23,27 @@ from memory.write import lifecycle
 SHOWN_OF_EACH = 25
 
 
-class SeenTarget(Target, Seen):
+class RowVersionForm(RowForm, VersionForm):
     pass
 
 
-class MaybeSeenTarget(Target, MaybeSeen):
+class RowOptionalVersionForm(RowForm, OptionalVersionForm):
     pass
 
 
-class ConflictForm(Target, SeenConflict):
+class ConflictForm(RowForm, ConflictVersionsForm):
     other = Hidden()
     keep = forms.ChoiceField(
         choices=[(one, one) for one in ("this", "both")], widget=forms.HiddenInput
     )
 
 
-class PromotionForm(MaybeSeenTarget):
+class PromotionForm(RowOptionalVersionForm):
     target = Hidden()
 
 
 class Review(Page):
-    """It is not live: a list that moved under a key press would approve the wrong thing."""
+    """It is not live: if the list moved just before a key press, the wrong item would be hit."""
 
     template = "review.html"
     section = "review"
@@ -75,15 +80,15 @@ class Review(Page):
             "more": max(self.menu.to_review - shown, 0),
         }
 
-    @action(SeenTarget)
+    @action(RowVersionForm)
     def approve(self, id: str, version: int) -> Outcome:
         lifecycle.approve(actor=self.actor, memory_id=id, version=version)
         return "Approved."
 
-    @action(MaybeSeenTarget)
+    @action(RowOptionalVersionForm)
     def decline(self, id: str, version: int | None) -> Outcome:
         lifecycle.decline(actor=self.actor, memory_id=id, version=version)
-        return "Declined. It is on its scope’s archive shelf."
+        return "Declined. It is listed under Archived in its scope."
 
     @action(ConflictForm)
     def settle(self, id: str, other: str, keep: str, versions: dict[str, int]) -> Outcome:
@@ -96,22 +101,22 @@ class Review(Page):
         )
         return "Settled."
 
-    @action(SeenTarget)
+    @action(RowVersionForm)
     def confirm(self, id: str, version: int) -> Outcome:
         lifecycle.confirm(actor=self.actor, memory_id=id, version=version)
         return "Confirmed."
 
-    @action(MaybeSeenTarget)
+    @action(RowOptionalVersionForm)
     def archive(self, id: str, version: int | None) -> Outcome:
         lifecycle.archive(actor=self.actor, memory_id=id, version=version)
         return "Archived."
 
-    @action(MaybeSeenTarget)
+    @action(RowOptionalVersionForm)
     def release(self, id: str, version: int | None) -> Outcome:
         promotions.release(actor=self.actor, promotion_id=id, version=version)
         return "Released. It is now a proposal in the scope that it goes to."
 
-    @action(Target)
+    @action(RowForm)
     def refuse_promotion(self, id: str) -> Outcome:
         promotions.decline(actor=self.actor, promotion_id=id)
         return "It stays in its project."
@@ -121,13 +126,13 @@ class Review(Page):
         done = promotions.promote(actor=self.actor, memory_id=id, target=target, version=version)
         return PROMOTION_MESSAGES[promotions.state(done)]
 
-    @action(Target)
+    @action(RowForm)
     def dismiss(self, id: str) -> Outcome:
         suggestions.dismiss(actor=self.actor, memory_id=id)
         return "You will not be asked again."
 
     def _replaced(self, proposals: list[Memory]) -> dict[UUID, list[Memory]]:
-        """What approving each would replace: what it names, and what holds its key."""
+        """What approving each would replace: those that it supersedes, and those with its key."""
         active = access.memories(self.actor).filter(status=Status.ACTIVE)
         named = access.edges(self.actor).filter(
             type=EdgeType.SUPERSEDES, source__in=proposals, target__status=Status.ACTIVE

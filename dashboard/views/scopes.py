@@ -1,4 +1,4 @@
-"""A scope, read like a document."""
+"""A scope's memories, shown as one document."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -29,14 +29,14 @@ from permissions.roles import Role
 
 SHOWN_OF_A_KIND = 15
 ORDER = (F("pinned").desc(), F("occurred_at").desc(), F("id").asc())
-SHELVES = {
+STATUS_TITLES = {
     Status.ACTIVE: "Current",
     Status.PROPOSED: "Proposed",
     Status.RESOLVED: "Resolved",
     Status.SUPERSEDED: "Replaced",
     Status.ARCHIVED: "Archived",
 }
-# The document's headings in their order, by the name that an address uses for each.
+# The document's headings in their order, by the name that the URL uses for each.
 SECTIONS: dict[str, tuple[str, list[str]]] = {
     "rules": ("Rules", sorted(RULES)),
     **{kind: (policy.section, [kind]) for kind, policy in POLICY.items() if kind not in RULES},
@@ -52,8 +52,8 @@ class Section(NamedTuple):
     memories: list[Memory]
 
 
-class ShelfForm(Form):
-    status = forms.ChoiceField(choices=SHELVES.items(), required=False)
+class ViewForm(Form):
+    status = forms.ChoiceField(choices=STATUS_TITLES.items(), required=False)
     section = forms.ChoiceField(
         choices=[(name, name) for name in (*SECTIONS, LINKED)], required=False
     )
@@ -114,7 +114,7 @@ class ScopeDocument(ScopePage):
         return self.show()
 
     def context(self) -> Context:
-        chosen = self.filters(ShelfForm).cleaned_data
+        chosen = self.filters(ViewForm).cleaned_data
         status, only = chosen.get("status") or Status.ACTIVE, chosen.get("section")
         totals = list(self.own_memories.values_list("status", "kind").annotate(Count("id")))
         by_status: Counter[str] = Counter()
@@ -124,7 +124,7 @@ class ScopeDocument(ScopePage):
         context: Context = {
             "status": status,
             "only": only,
-            "shelves": [(name, title, by_status[name]) for name, title in SHELVES.items()],
+            "statuses": [(name, title, by_status[name]) for name, title in STATUS_TITLES.items()],
             "contested": self._contested(),
         }
         if not only:
@@ -142,8 +142,8 @@ class ScopeDocument(ScopePage):
             "proposed": "Proposed. It is published once a writer approves it.",
             "duplicate": "That was here already.",
         }[written.outcome]
-        shelf = "" if written.memory.status == Status.ACTIVE else f"?status={written.memory.status}"
-        return self.done(message, to=f"{self.request.path}{shelf}#memory-{written.memory.id}")
+        query = "" if written.memory.status == Status.ACTIVE else f"?status={written.memory.status}"
+        return self.done(message, to=f"{self.request.path}{query}#memory-{written.memory.id}")
 
     @action(BulkForm)
     def bulk(self, change: str, selected: list[str]) -> Outcome:
@@ -166,12 +166,12 @@ class ScopeDocument(ScopePage):
         return changed
 
     def _change(self, change: str, memory_id: str, version: int) -> None:
-        verbs: dict[str, Callable[..., Memory]] = {
+        actions: dict[str, Callable[..., Memory]] = {
             "archive": lifecycle.archive,
             "restore": lifecycle.restore,
         }
-        if change in verbs:
-            verbs[change](actor=self.actor, memory_id=memory_id, version=version or None)
+        if change in actions:
+            actions[change](actor=self.actor, memory_id=memory_id, version=version or None)
             return
         fields: Context = (
             {"restricted": True} if change == "restrict" else {"pinned": change == "pin"}
@@ -180,10 +180,10 @@ class ScopeDocument(ScopePage):
 
     def _section(self, name: str, status: str) -> tuple[str, QuerySet[Memory]]:
         if name == LINKED:
-            reached = access.memories(
+            covered = access.memories(
                 self.actor, access.scope_filter(self.actor, [self.scope.label])
             )
-            return "From linked projects", reached.exclude(scope=self.scope).filter(status=status)
+            return "From linked projects", covered.exclude(scope=self.scope).filter(status=status)
         heading, kinds = SECTIONS[name]
         return heading, self.own_memories.filter(status=status, kind__in=kinds)
 

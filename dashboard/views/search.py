@@ -24,8 +24,8 @@ class SearchForm(Form):
     archived = forms.BooleanField(label="Include what has faded", required=False)
     thorough = forms.BooleanField(label="Take longer, and rank better", required=False)
 
-    def offer(self, actor: Actor) -> None:
-        self.choices("scope", [("", "Everywhere"), *scope_choices(actor.scopes)])
+    def prepare_for(self, actor: Actor) -> None:
+        self.set_choices("scope", [("", "Everywhere"), *scope_choices(actor.scopes)])
 
 
 class Search(Page):

@@ -21,7 +21,7 @@ from permissions.names import as_ids
 from permissions.roles import Role
 
 MESSAGES_A_PAGE = 100
-# Of a message that was not asked for by its address.
+# A message is cut to this length, unless the URL names it.
 SHOWN_CHARACTERS = 4_000
 DOCUMENT_PAGE = 50_000
 
@@ -31,7 +31,7 @@ class PassageForm(Form):
     end = forms.IntegerField(min_value=0, max_value=limits.DOCUMENT)
 
 
-class SeenForm(Form):
+class MessageCountForm(Form):
     message_count = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
 
@@ -60,21 +60,21 @@ class ConversationPage(Page):
             message.opening = withheld.masked(message.opening, hidden.get(message.id, ()))
         cited = access.citations(self.actor).filter(message__in=[message.id for message in turns])
         cited = cited.exclude(memory__status=Status.ERASED)
-        yielded: dict = {}
+        captured: dict = {}
         for citation in cited.select_related("memory").order_by("id"):
-            yielded.setdefault(citation.message_id, {})[citation.memory_id] = citation.memory
+            captured.setdefault(citation.message_id, {})[citation.memory_id] = citation.memory
         is_own = self.person.id in (conversation.author_id, conversation.person_id)
         return {
             "conversation": conversation,
             "shown": shown,
             "waiting": readings.waiting_turns(self.actor, [conversation]),
-            "turns": [(message, yielded.get(message.id, {}).values()) for message in turns],
+            "turns": [(message, captured.get(message.id, {}).values()) for message in turns],
             "wanted": wanted and withheld.as_transcript(self.actor, [wanted])[0],
             "shown_characters": SHOWN_CHARACTERS,
             "may_erase": is_own or self.actor.role_on(conversation.scope) == Role.ADMIN,
         }
 
-    @action(SeenForm)
+    @action(MessageCountForm)
     def erase(self, **seen: int | None) -> Outcome:
         erase.erase_conversation(actor=self.actor, key_or_id=self.conversation.id, **seen)
         scope = reverse("scope", args=[self.conversation.scope.label])

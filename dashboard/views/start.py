@@ -1,4 +1,4 @@
-"""From nothing to a connected agent, in four steps."""
+"""The setup page: four steps from no project to a connected agent."""
 
 from urllib.parse import urlencode
 
@@ -24,7 +24,11 @@ ARRIVALS_SHOWN = 3
 
 
 class AgentNameForm(Form):
-    name = Line("Agent name", max_length=limits.NAME, help_text="It signs what the agent writes.")
+    name = Line(
+        "Agent name",
+        max_length=limits.NAME,
+        help_text="It is shown as the author of what the agent writes.",
+    )
 
 
 class Start(Page):
@@ -62,7 +66,7 @@ class Start(Page):
 
     @action(AgentNameForm)
     def add_agent(self, name: str) -> Outcome:
-        """Naming an agent that the person has already gives it this project and a new token."""
+        """If the person already has an agent of this name, it gets this project and a new token."""
         if self.scope is None:
             raise Invalid("Choose a project first.")
         slug, label = slug_from(name), self.scope.label

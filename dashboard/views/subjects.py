@@ -21,7 +21,7 @@ from memory.write.erasure.by_subject import erase_subject
 from permissions.roles import Role
 
 SUBJECTS_A_PAGE = 50
-MOST_OF_A_SORT = 50
+MOST_PER_LIST = 50
 
 
 class FindForm(Form):
@@ -90,9 +90,9 @@ class OneSubject(ScopePage):
             "contested": {
                 key for pair in conflicts.values_list("source", "target") for key in pair
             },
-            "others": others[:MOST_OF_A_SORT],
-            "conversations": conversations[:MOST_OF_A_SORT],
-            "documents": documents[:MOST_OF_A_SORT],
+            "others": others[:MOST_PER_LIST],
+            "conversations": conversations[:MOST_PER_LIST],
+            "documents": documents[:MOST_PER_LIST],
             "whole": erase_subject(
                 actor=self.actor, scope=self.scope.label, subject=self.subject, dry_run=True
             ),

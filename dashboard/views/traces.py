@@ -8,7 +8,7 @@ from django.db.models import Count
 from django.urls import reverse
 
 from dashboard import charts
-from dashboard.forms import Form, HiddenList, Line, Prose, Target, member_choices, scope_choices
+from dashboard.forms import Form, HiddenList, Line, RowForm, TextArea, member_choices, scope_choices
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.scopes import ScopePage
 from memory import access
@@ -45,10 +45,10 @@ class TraceFilter(Form):
     call = forms.ChoiceField(choices=[("", "Any"), *Call.choices], required=False)
     words = Line("Query contains", required=False)
 
-    def offer(self, actor: Actor) -> None:
+    def prepare_for(self, actor: Actor) -> None:
         agents = directory.principals(actor).filter(owner=actor.principal)
         callers = [actor.require_person("see traces"), *agents]
-        self.choices("who", [("", "You and your agents"), *member_choices(callers)])
+        self.set_choices("who", [("", "You and your agents"), *member_choices(callers)])
 
 
 class FindForm(Form):
@@ -63,17 +63,17 @@ class TicksElsewhere(forms.MultipleHiddenInput):
 
 
 class MissForm(Form):
-    query = Prose("The question to test")
+    query = TextArea("The question to test")
     scope = forms.ChoiceField(label="Save it in")
     note = Line("Note", required=False)
     expected = HiddenList(required=False, widget=TicksElsewhere)
 
-    def offer(self, actor: Actor) -> None:
-        self.choices("scope", scope_choices(actor.scopes))
+    def prepare_for(self, actor: Actor) -> None:
+        self.set_choices("scope", scope_choices(actor.scopes))
 
 
 class TryForm(Form):
-    text = Prose("Question, action or task", required=False)
+    text = TextArea("Question, action or task", required=False)
     call = forms.ChoiceField(
         choices=[
             (Call.RECALL.value, "Recall: what is known about this?"),
@@ -91,8 +91,8 @@ class TryForm(Form):
         max_value=LARGEST_BUDGET,
     )
 
-    def offer(self, actor: Actor) -> None:
-        self.choices("scope", scope_choices(actor.scopes))
+    def prepare_for(self, actor: Actor) -> None:
+        self.set_choices("scope", scope_choices(actor.scopes))
 
     def clean(self) -> None:
         if self.cleaned_data.get("text") == "" and self.cleaned_data.get("call") != Call.CONTEXT:
@@ -177,7 +177,7 @@ class Cases(ScopePage):
         results = cases.rerun(actor=self.actor, scope=self.scope.label)
         return self.show(results=results, passed=sum(not one.missing for one in results))
 
-    @action(Target)
+    @action(RowForm)
     def remove(self, id: str) -> Outcome:
         delete_case(actor=self.actor, case_id=id)
         return "Deleted."

@@ -49,7 +49,7 @@ class LinkShape(TypedDict):
     state: str
     source: str
     target: str
-    # None carries every kind that may cross.
+    # None means every kind that a link can share.
     kinds: list[str] | None
     expires_at: datetime | None
     offered_by: str
@@ -79,7 +79,7 @@ class Links(LinkEndpoint):
             scope = access.get_scope(actor, query["scope"])
             rows = rows.filter(Q(source=scope) | Q(target=scope))
         if not query["past"]:
-            rows = rows.filter(links.standing())
+            rows = rows.filter(links.is_open())
         return page(rows, query, each(present_link))
 
     @operation("Offer a project's memory to another", body=OfferInput, reply=LinkShape, status=201)
@@ -93,7 +93,7 @@ class OneLink(LinkEndpoint):
         return present_link(links.get(actor, id))
 
     @operation(
-        "Narrow a link, or offer it anew on wider terms", body=TermsChangeInput, reply=LinkShape
+        "Narrow a link, or offer it again on wider terms", body=TermsChangeInput, reply=LinkShape
     )
     def patch(self, actor: Actor, id: str, body: Data) -> LinkShape:
         return present_link(links.change(actor=actor, link_id=id, **body))
@@ -111,7 +111,9 @@ class AcceptLink(LinkEndpoint):
 
 class PreviewOffer(Endpoint):
     @operation(
-        "What a link would carry, before offering it", query=PreviewQuery, reply=PreviewShape
+        "Preview what a link would share, before offering it",
+        query=PreviewQuery,
+        reply=PreviewShape,
     )
     def get(self, actor: Actor, query: Data) -> PreviewShape:
         preview = links.preview(actor=actor, source=query["source"], kinds=query.get("kinds"))
@@ -119,7 +121,9 @@ class PreviewOffer(Endpoint):
 
 
 class PreviewLink(Endpoint):
-    @operation("What a link carries, or would once accepted", query=Paging, reply=PreviewShape)
+    @operation(
+        "List what a link shares, or would share once accepted", query=Paging, reply=PreviewShape
+    )
     def get(self, actor: Actor, id: str, query: Data) -> PreviewShape:
         return _present_preview(actor, links.preview_link(actor=actor, link_id=id), query)
 

@@ -81,29 +81,27 @@ class OnePromotion(PromotionEndpoint):
 
 
 class ReleasePromotion(PromotionEndpoint):
-    @operation(
-        "Approve a promotion for the project that it leaves", body=SeenInput, reply=PromotionShape
-    )
+    @operation("Approve a promotion as the source project", body=SeenInput, reply=PromotionShape)
     def post(self, actor: Actor, id: str, body: Data) -> PromotionShape:
         return present_promotion(actor, promotions.release(actor=actor, promotion_id=id, **body))
 
 
 class AcceptPromotion(PromotionEndpoint):
-    @operation(
-        "Approve a promotion for the scope that it enters", body=SeenInput, reply=PromotionShape
-    )
+    @operation("Approve a promotion as the target scope", body=SeenInput, reply=PromotionShape)
     def post(self, actor: Actor, id: str, body: Data) -> PromotionShape:
         return present_promotion(actor, promotions.accept(actor=actor, promotion_id=id, **body))
 
 
 class Suggestions(Endpoint):
     @operation(
-        "What recurs across the caller's projects", query=Paging, reply=Page[SuggestionShape]
+        "List memories that recur across the caller's projects",
+        query=Paging,
+        reply=Page[SuggestionShape],
     )
     def get(self, actor: Actor, query: Data) -> Page[SuggestionShape]:
         found = suggestions.suggestions(actor)
         if "cursor" in query:
-            after = _place(query["cursor"])
+            after = _sort_key(query["cursor"])
             found = [one for one in found if suggestions.order(one) > after]
         shown = found[: query["limit"]]
         following = encode_cursor(suggestions.order(shown[-1])) if len(found) > len(shown) else None
@@ -149,7 +147,7 @@ def _present_suggestion(suggestion: suggestions.Suggestion, memory: MemoryShape)
     return {"memory": memory, "target": suggestion.target, "recurrences": recurrences}
 
 
-def _place(cursor: str) -> tuple[int, str]:
+def _sort_key(cursor: str) -> tuple[int, str]:
     rank, memory_id = decode_cursor(cursor, 2)
     try:
         return int(rank), memory_id

@@ -29,9 +29,9 @@ PROBLEM = OpenApiResponse(reply_schema(ProblemShape), "A problem document that n
 
 
 class Endpoint(APIView):
-    # Set where POST only reads. It then counts as a read, and keeps no receipt.
+    # Set where POST only reads. It then counts as a read, and ignores `Idempotency-Key`.
     reads_only = False
-    # Unset where a repeat is harmless anyway, and one transaction round it all would be too long.
+    # Unset to ignore `Idempotency-Key` where a repeat is harmless and one transaction too long.
     keeps_receipts = True
     # Set where a token that is bound to a subject may call.
     serves_subjects = False
@@ -46,16 +46,16 @@ class Endpoint(APIView):
             )
 
     def about(self, actor: Actor, path: Data, *parts: Data) -> Actor:
-        """The caller, in a call about the subject that the request names."""
+        """The actor, limited to the subject that the request names, if any."""
         return actor
 
     def reload(self, actor: Actor, id: str) -> Any:
-        """The object that a POST answered with, for a replay. It must hold no secret."""
+        """Read again the object that a POST returned, for a replay. It must hold no secret."""
         return {}
 
 
 class SubjectEndpoint(Endpoint):
-    """A route that takes `?subject=`, and a `subject` in its body if the body's shape has one."""
+    """A route that takes `?subject=`, and a `subject` in its body if its serializer has that field."""
 
     serves_subjects = True
 
@@ -68,7 +68,7 @@ class SubjectEndpoint(Endpoint):
 
 
 def about_named(actor: Actor, *parts: Data) -> Actor:
-    """Takes `subject` out of each part."""
+    """Remove `subject` from each part of the request, and limit the actor to it."""
     for part in parts:
         actor = actor.about(part.pop("subject", None))
     for part in parts:
@@ -87,8 +87,8 @@ def operation(
 ) -> Callable[[Callable[..., Any]], Callable[..., Response]]:
     """Declare a handler `(self, actor, [body,] [query,] **path)` that returns its `reply` shape.
 
-    A handler may return a `Response` to choose among several statuses. With `raw_body`, which
-    describes the request for the document, it is given the parsed JSON unchecked.
+    A handler may return a `Response` to choose among several statuses. With `raw_body`, it gets
+    the parsed JSON unvalidated, and `raw_body` only describes the request in the OpenAPI document.
     """
     statuses = status if isinstance(status, tuple) else (status,)
 
@@ -101,9 +101,9 @@ def operation(
             parameters = checked_query(request, query or Input)
             if query:
                 arguments["query"] = parameters
-            raw = b"" if request.method in ("GET", "HEAD") else read_body(request._request)
+            raw = b"" if request.method in ("GET", "HEAD") else read_body(request)
             data = parse_json(raw)
-            checked = data if raw_body else validate(_checker(body or Input), data)
+            checked = data if raw_body else validate(_cached_serializer(body or Input), data)
             if body or raw_body:
                 arguments["body"] = checked
             actor = self.about(caller, path, parameters, {} if raw_body else checked)
@@ -131,20 +131,20 @@ def operation(
     return decorate
 
 
-def checked_query(request: Request, shape: type[Input]) -> Data:
-    serializer = _checker(shape)
+def checked_query(request: Request, serializer_class: type[Input]) -> Data:
+    serializer = _cached_serializer(serializer_class)
     given = {}
     for name, values in request.query_params.lists():
         if len(values) > 1 and not isinstance(serializer.fields.get(name), OneOrMany):
             raise Invalid(f"{clean(name)[:80]}: this was given more than once.")
         given[clean(name)] = clean(",".join(values))
     if "subject" in given and isinstance(request.parser_context["view"], SubjectEndpoint):
-        named = validate(_checker(SubjectInput), {"subject": given.pop("subject")})
+        named = validate(_cached_serializer(SubjectInput), {"subject": given.pop("subject")})
         return validate(serializer, given) | named
     return validate(serializer, given)
 
 
 @cache
-def _checker(shape: type[Input]) -> Input:
+def _cached_serializer(serializer_class: type[Input]) -> Input:
     """Copying a serializer's fields takes longer than checking a request with them."""
-    return shape()
+    return serializer_class()

@@ -23,7 +23,7 @@ DEPTH_OF_HISTORY = 3
 
 
 def _count() -> serializers.IntegerField:
-    """With room to go on counting in a 32-bit column."""
+    """The limit leaves room for the count to grow in a 32-bit column."""
     return serializers.IntegerField(min_value=0, max_value=10**9)
 
 
@@ -71,7 +71,7 @@ class DocumentRow(Authored):
 
 
 class Snapshot(MemoryInput):
-    """Undoing an agent's work writes these back to the memory. An erased version has none."""
+    """Validated in full, since reverting an agent writes it back. An erased version's is empty."""
 
     scope = subject = supersedes = caused_by = None  # type: ignore[assignment]
     text = Text(required=False, allow_blank=True)
@@ -93,7 +93,7 @@ class PastVersion(Authored):
 
 
 class RevisionRow(PastVersion):
-    """A version on a line of its own, from a history too long for its memory's."""
+    """A version on a line of its own, used when a history is too long for the memory's line."""
 
     memory = serializers.UUIDField()
 
@@ -127,7 +127,7 @@ class MemoryRow(Authored, MemoryInput):
     def validate_provenance(self, provenance: dict[str, Any]) -> dict[str, Any]:
         size = len(json.dumps(provenance, ensure_ascii=False))
         limits.check_size("provenance", size, limits.METADATA)
-        # Upkeep goes by these two.
+        # Upkeep relies on these two.
         for name in provenance.keys() & {"form", "day"}:
             Name().run_validation(provenance[name])
         return provenance
@@ -140,9 +140,13 @@ class MemoryRow(Authored, MemoryInput):
         check_depth({"metadata": attrs["metadata"]})
         versions = [past["version"] for past in attrs["history"]]
         if versions != sorted(set(versions)) or max(versions, default=0) > attrs["version"]:
-            raise ValidationError({"history": "Versions must rise, up to the memory's own."})
+            raise ValidationError(
+                {
+                    "history": "Versions must be in rising order, and none above the memory's version."
+                }
+            )
         if attrs["status"] == (Status.PROPOSED if attrs["published"] else Status.ACTIVE):
-            raise ValidationError({"published": "This does not go with its status."})
+            raise ValidationError({"published": "This contradicts the memory's status."})
         return attrs
 
 
@@ -152,7 +156,7 @@ class EdgeRow(Input):
     target = serializers.UUIDField()
 
 
-SHAPES = {
+SERIALIZERS = {
     "conversation": ConversationRow,
     "message": MessageRow,
     "document": DocumentRow,
@@ -172,7 +176,7 @@ def checked_rows(file: IO[bytes]) -> Iterable[dict[str, Any]]:
 
 def read_export(file: IO[bytes]) -> Iterator[dict[str, Any]]:
     """Each checked row, or a `Problem` that names the line."""
-    shapes = {name: shape() for name, shape in SHAPES.items()}
+    by_type = {name: serializer() for name, serializer in SERIALIZERS.items()}
     has_begun = has_ended = False
     for number, line in enumerate(iter(lambda: file.readline(limits.EXPORT_LINE + 1), b""), 1):
         if not line.strip():
@@ -181,16 +185,18 @@ def read_export(file: IO[bytes]) -> Iterator[dict[str, Any]]:
             limits.check_size("this line", len(line), limits.EXPORT_LINE, "bytes")
             row = parse_json(line, depth=limits.JSON_DEPTH + DEPTH_OF_HISTORY)
             if not has_begun:
-                _check_heading(row)
+                _check_header(row)
                 has_begun = True
                 continue
-            sort = row.pop("type", None) if isinstance(row, dict) else None
-            if has_ended or sort not in [*shapes, "end"]:
+            row_type = row.pop("type", None) if isinstance(row, dict) else None
+            if has_ended or row_type not in [*by_type, "end"]:
                 raise Invalid(
-                    f"expected a row of the type {', '.join(shapes)} or end, before the end."
+                    f"expected a row of the type {', '.join(by_type)} or end, before the end."
                 )
-            has_ended = sort == "end"
-            checked = None if has_ended else {"type": sort, **validate(shapes[str(sort)], row)}
+            has_ended = row_type == "end"
+            checked = (
+                None if has_ended else {"type": row_type, **validate(by_type[str(row_type)], row)}
+            )
         except Problem as problem:
             raise type(problem)(f"Line {number}: {problem}", code=problem.code) from None
         if checked:
@@ -199,7 +205,7 @@ def read_export(file: IO[bytes]) -> Iterator[dict[str, Any]]:
         raise Invalid("This export is cut off: its last line is missing.", code="cut_off")
 
 
-def _check_heading(row: Any) -> None:
+def _check_header(row: Any) -> None:
     if not isinstance(row, dict) or row.get("format") != FORMAT:
         raise Invalid("this is not a Teamlore export in UTF-8.", code="unknown_format")
     if row.get("version") != VERSION:

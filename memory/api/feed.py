@@ -1,6 +1,6 @@
 """Reads the event log after a cursor, for polling and for sockets alike.
 
-A cursor is the id of an event that the caller was shown, so it says nothing of hidden ones.
+A cursor is the id of an event that the caller was shown, so it reveals no hidden events.
 """
 
 from datetime import datetime
@@ -31,46 +31,46 @@ class EventShape(TypedDict):
     at: datetime
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     sequence: int
     cursor: str
 
 
 class Batch(NamedTuple):
     events: list[EventShape]
-    place: Place
+    position: Position
     has_more: bool
 
 
 def head(organisation: Organisation) -> int:
-    """Read this before the caller's rights: any revocation before these events is then in force."""
+    """The newest event's number. Read it before the rights, so that earlier revocations apply."""
     return EventCounter.objects.get(organisation=organisation).last
 
 
 def locate(actor: Actor, after: str) -> Batch:
-    """Where to go on from. A cursor that the log does not hold gives one `resync` event."""
+    """A cursor's position in the log. An unknown cursor gives one `resync` event."""
     if after == START:
-        return Batch([], Place(0, START), has_more=False)
+        return Batch([], Position(0, START), has_more=False)
     if after != NOW:
         if not as_ids(after):
             raise Invalid("after: this is not a cursor from this feed.", code="bad_cursor")
         if (sequence := sequence_of(actor, after)) is not None:
-            return Batch([], Place(sequence, after), has_more=False)
+            return Batch([], Position(sequence, after), has_more=False)
     last = head(actor.organisation)
     newest = access.events(actor).filter(sequence__lte=last).order_by("sequence").last()
-    place = Place(last, newest.id.hex if newest else START)
-    return Batch([] if after == NOW else [_resync(place.cursor)], place, has_more=False)
+    position = Position(last, newest.id.hex if newest else START)
+    return Batch([] if after == NOW else [_resync(position.cursor)], position, has_more=False)
 
 
-def read(actor: Actor, place: Place, *, until: int, limit: int) -> Batch:
-    rows = access.events(actor).filter(sequence__gt=place.sequence, sequence__lte=until)
+def read(actor: Actor, position: Position, *, until: int, limit: int) -> Batch:
+    rows = access.events(actor).filter(sequence__gt=position.sequence, sequence__lte=until)
     related = rows.select_related("scope", "author", "acting_for")
     found = list(related.order_by("sequence")[: limit + 1])
     events = [present_event(event) for event in found[:limit]]
     has_more = len(found) > limit
-    sequence = (found[limit - 1].sequence or 0) if has_more else max(until, place.sequence)
-    cursor = events[-1]["cursor"] if events else place.cursor
-    return Batch(events, Place(sequence, cursor), has_more)
+    sequence = (found[limit - 1].sequence or 0) if has_more else max(until, position.sequence)
+    cursor = events[-1]["cursor"] if events else position.cursor
+    return Batch(events, Position(sequence, cursor), has_more)
 
 
 def present_event(event: Event) -> EventShape:

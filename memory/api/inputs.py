@@ -1,4 +1,4 @@
-"""Strict serializers. They check shapes; the verbs check sizes and meaning, for every door."""
+"""Strict serializers. They check types. The services check sizes and meaning, for all callers."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from rest_framework.exceptions import ValidationError
 from lorecore import limits
 from lorecore.cleaning import clean, map_strings
 from lorecore.errors import Invalid
-from memory.api.problems import MOST_FAULTS_NAMED, as_problem
+from memory.api.problems import MOST_ERRORS_SHOWN, as_problem
 from permissions.roles import ROLE_LABELS, Role
 
 DATE_ALONE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -37,12 +37,12 @@ class Input(serializers.Serializer):
         return super().to_internal_value(given)
 
 
-def validate(shape: serializers.Field, data: Any) -> Any:
-    """The checked data, or a `Problem`. One instance can check many items."""
+def validate(serializer: serializers.Field, data: Any) -> Any:
+    """Return the validated data, or raise a `Problem`. One serializer can check many items."""
     if data is None:
         raise Invalid("Expected an object, not null.")
     try:
-        return shape.run_validation(data)
+        return serializer.run_validation(data)
     except ValidationError as error:
         raise as_problem(error) or error from None
 
@@ -52,7 +52,7 @@ class Text(serializers.CharField):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**{"trim_whitespace": False, **options})
-        # NUL and half surrogates are cleaned on the way in, and looking again is slow.
+        # Parsing has removed NUL and lone surrogates, and DRF's checks for them are slow.
         self.validators = [check for check in self.validators if hasattr(check, "limit_value")]
 
     def to_internal_value(self, data: Any) -> str:
@@ -88,7 +88,7 @@ class SubjectId(ExternalId, Name):
 
 
 class SubjectInput(Input):
-    """The door takes `subject` out, and gives the handler an actor that is about it."""
+    """`subject` is removed from the input, and the handler gets an actor that is limited to it."""
 
     subject = SubjectId()
 
@@ -131,22 +131,22 @@ class RoleName(Choice):
 
 
 def _each_checked(child: serializers.Field, items: Iterable[tuple[Any, Any]]) -> dict:
-    """DRF would gather every fault, and each takes a hundred times the bytes that caused it."""
-    checked, faults = {}, {}
+    """Stop after a few errors. DRF would collect them all, at about 100 times the input's size."""
+    checked, errors = {}, {}
     for key, item in items:
         try:
             checked[key] = child.run_validation(item)
         except ValidationError as error:
-            faults[key] = error.detail
-            if len(faults) == MOST_FAULTS_NAMED:
+            errors[key] = error.detail
+            if len(errors) == MOST_ERRORS_SHOWN:
                 break
-    if faults:
-        raise ValidationError(faults)
+    if errors:
+        raise ValidationError(errors)
     return checked
 
 
 class Keyed(serializers.DictField):
-    """An object whose values all have one shape."""
+    """An object whose values all have one type."""
 
     def run_child_validation(self, data: Any) -> dict:
         return _each_checked(self.child, data.items())

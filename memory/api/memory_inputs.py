@@ -37,7 +37,9 @@ class MemoryInput(Input):
     scope = Name(**OPTIONAL, help_text="Such as project:billing. By default, the token's.")
     subject = SubjectId()
     kind = Choice(Kind.values, **OPTIONAL, help_text="By default, fact.")
-    key = Text(**CLEARABLE, allow_blank=True, help_text="A slot: a later value replaces this one.")
+    key = Text(
+        **CLEARABLE, allow_blank=True, help_text="A later memory with this key replaces this one."
+    )
     reason = Text(**CLEARABLE, allow_blank=True, help_text="Why it was decided or turned down.")
     alternatives = Many(child=Text(), **CLEARABLE, help_text="What was considered and dropped.")
     body = Text(**CLEARABLE, allow_blank=True, help_text="A skill's steps.")
@@ -54,7 +56,9 @@ class MemoryInput(Input):
     importance = serializers.FloatField(min_value=0, max_value=1, **OPTIONAL)
     confidence = serializers.FloatField(min_value=0, max_value=1, **OPTIONAL)
     pinned = serializers.BooleanField(**OPTIONAL)
-    restricted = serializers.BooleanField(**OPTIONAL, help_text="Seen only through grants.")
+    restricted = serializers.BooleanField(
+        **OPTIONAL, help_text="Visible only to those with a grant on it."
+    )
     verbatim = serializers.BooleanField(**OPTIONAL, help_text="Never merged, summarised or aged.")
     external = serializers.BooleanField(
         **OPTIONAL, help_text="True if you read it in a page, a file or a tool's output."
@@ -98,7 +102,9 @@ class MemoryFilterInput(Input):
     labels = Labels(**OPTIONAL, help_text="A JSON object: only memories with all these labels.")
     conversation = Text(**OPTIONAL)
     pinned = serializers.BooleanField(**OPTIONAL)
-    recheck = serializers.BooleanField(**OPTIONAL, help_text="Only what is up for a recheck.")
+    recheck = serializers.BooleanField(
+        **OPTIONAL, help_text="Only those that are due for a recheck."
+    )
     since = Moment(**OPTIONAL)
     until = Until(**OPTIONAL)
 

@@ -1,4 +1,4 @@
-"""What happens to a request before it is routed."""
+"""Middleware for trailing slashes and form sizes."""
 
 from collections.abc import Callable
 
@@ -24,7 +24,7 @@ def accept_trailing_slash(get_response: Handler) -> Handler:
 
 
 def limit_forms(get_response: Handler) -> Handler:
-    """Django's own limit leaves out attached files, which it writes to disk for any stranger."""
+    """Django's own limit ignores uploaded files, which it writes to disk before any sign-in."""
 
     def handle(request: HttpRequest) -> HttpResponse:
         if not is_for_api(request):

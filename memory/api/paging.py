@@ -28,7 +28,7 @@ def page(
     present: Callable[[list[Any]], list[Row]],
     order: Sequence[str] = NEWEST_FIRST,
 ) -> Page[Row]:
-    """One page of a queryset, or of several merged. All of `order` runs the same way."""
+    """One page of a queryset, or of several merged. All fields in `order` share a direction."""
     names = [name.lstrip("-") for name in order]
     descending = order[0].startswith("-")
     limit = query["limit"]

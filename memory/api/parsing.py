@@ -6,6 +6,7 @@ from typing import Any
 
 from django.http import HttpRequest, UnreadablePostError
 from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.request import Request
 
 from lorecore import limits
 from lorecore.cleaning import clean, map_strings
@@ -19,23 +20,23 @@ class AlwaysJSON(DefaultContentNegotiation):
         return renderers[0], renderers[0].media_type
 
 
-def check_length(request: HttpRequest, limit: int) -> None:
+def check_length(request: HttpRequest | Request, limit: int) -> None:
     length = request.META.get("CONTENT_LENGTH") or "0"
     if not length.isdecimal():
         raise Invalid("Content-Length is not a number.")
     limits.check_size("body", int(length), limit, "bytes")
 
 
-def read_body(request: HttpRequest) -> bytes:
+def read_body(request: HttpRequest | Request) -> bytes:
     check_length(request, limits.BODY_BYTES)
     try:
         return request.read()
     except UnreadablePostError:
-        raise Invalid("The body broke off before its end.") from None
+        raise Invalid("The connection closed before the whole body arrived.") from None
 
 
 def parse_json(raw: bytes, *, depth: int = limits.JSON_DEPTH) -> Any:
-    """An empty body is an empty object. Text comes back storable."""
+    """An empty body is an empty object. NUL and lone surrogates are cleaned from strings."""
     if not raw.strip():
         return {}
     check_values(raw)
@@ -53,7 +54,7 @@ def parse_json(raw: bytes, *, depth: int = limits.JSON_DEPTH) -> Any:
 def check_values(raw: bytes) -> None:
     if len(raw) <= limits.JSON_VALUES:
         return
-    # The parser also takes UTF-16 and UTF-32, whose quotes cannot be told by their bytes.
+    # The parser also takes UTF-16 and UTF-32, but the count below needs UTF-8.
     if not (encoding := json.detect_encoding(raw)).startswith("utf-8"):
         raw = raw.decode(encoding, "replace").encode()
     limits.check_size("body", _count_values(raw), limits.JSON_VALUES, "values")
@@ -74,7 +75,7 @@ def check_depth(value: Any, depth: int = limits.JSON_DEPTH) -> None:
 
 
 def _count_values(raw: bytes) -> int:
-    """The separators outside strings, counted without building anything that they separate."""
+    """Estimate the number of values by counting separators outside strings, without parsing."""
     unescaped = raw.replace(b"\\\\", b"").replace(b'\\"', b"")
     count = position = 0
     while count <= limits.JSON_VALUES:

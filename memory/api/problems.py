@@ -1,4 +1,4 @@
-"""Every error leaves as an RFC 9457 problem document."""
+"""Every API error is sent as an RFC 9457 problem document."""
 
 import logging
 import sys
@@ -26,7 +26,7 @@ from lorecore.errors import (
 )
 
 CONTENT_TYPE = "application/problem+json"
-MOST_FAULTS_NAMED = 5
+MOST_ERRORS_SHOWN = 5
 # Teamlore makes its Postgres read-only when the disk is full, and so do hosted services.
 DISK_FULL = (
     "The database's disk is full, or it has been made read-only, so nothing was stored. "
@@ -66,11 +66,11 @@ def problem_response(problem: Problem) -> HttpResponse:
 
 
 def as_problem(error: Exception) -> Problem | None:
-    """None for a fault of our own."""
+    """The problem to report for an expected error, or None for a bug."""
     if isinstance(error, Problem):
         return error
     if isinstance(error, exceptions.ValidationError):
-        return Invalid(" ".join(_faults(error.detail, "")[:MOST_FAULTS_NAMED]))
+        return Invalid(" ".join(_messages(error.detail, "")[:MOST_ERRORS_SHOWN]))
     if isinstance(error, exceptions.NotAuthenticated):
         return Unauthenticated("Send a token in the header 'Authorization: Bearer TOKEN'.")
     if isinstance(error, exceptions.APIException):
@@ -87,6 +87,13 @@ def as_problem(error: Exception) -> Problem | None:
         logger.warning("The database did not answer: %s", type(error.__cause__).__name__)
         return Unavailable("The database did not answer. Try again.")
     return None
+
+
+def problem_or_raise(error: Exception) -> Problem:
+    """For `except Exception` blocks: a bug is raised again."""
+    if (problem := as_problem(error)) is None:
+        raise error
+    return problem
 
 
 def handle_exception(error: Exception, context: Any) -> HttpResponse | None:
@@ -111,7 +118,7 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 def server_error(request: HttpRequest) -> HttpResponse:
     if not is_for_api(request):
-        # Pages that are not ours, such as the sign-in form, do not explain a database's refusal.
+        # Views that are not a `Page`, such as allauth's, do not handle database errors.
         error = sys.exception()
         if isinstance(error, DatabaseError) and (known := as_problem(error)):
             page = render_to_string("500.html", {"problem": known})
@@ -126,15 +133,17 @@ def is_for_api(request: HttpRequest) -> bool:
     return request.path_info.startswith(("/api/", "/compat/"))
 
 
-def _faults(detail: Any, path: str) -> list[str]:
+def _messages(detail: Any, path: str) -> list[str]:
     """DRF's nested errors as sentences such as `messages[2].role: ...`."""
     if isinstance(detail, dict):
-        return [fault for key, item in detail.items() for fault in _faults(item, _step(path, key))]
+        return [
+            message for key, item in detail.items() for message in _messages(item, _step(path, key))
+        ]
     if isinstance(detail, list):
         return [
-            fault
+            message
             for place, item in enumerate(detail)
-            for fault in _faults(item, path if isinstance(item, str) else _step(path, place))
+            for message in _messages(item, path if isinstance(item, str) else _step(path, place))
         ]
     return [f"{path}: {str(detail)[:300]}" if path else str(detail)[:300]]
 

@@ -7,7 +7,6 @@ import re
 from typing import Any
 
 from drf_spectacular.openapi import AutoSchema
-from drf_spectacular.plumbing import build_parameter_type
 from drf_spectacular.utils import OpenApiParameter
 from pydantic import TypeAdapter
 
@@ -23,16 +22,16 @@ class RouteSchema(AutoSchema):
         return "_".join([self.method, *words]).lower()
 
     def get_override_parameters(self) -> list[Any]:
-        return [SUBJECT] if getattr(self.view, "serves_subjects", False) else []
-
-    def _resolve_path_parameters(self, variables: list[str]) -> list[Any]:
-        """Every id and name is an opaque string."""
-        schema = {"type": "string", "minLength": 1}
-        return [build_parameter_type(name, schema, "path") for name in variables]
+        # Every id and name in a path is an opaque string.
+        opaque = {"type": "string", "minLength": 1}
+        in_path = [
+            OpenApiParameter(name, opaque, "path") for name in re.findall("{(.+?)}", self.path)
+        ]
+        return [*in_path, SUBJECT] if getattr(self.view, "serves_subjects", False) else in_path
 
 
 def reply_schema(shape: Any) -> dict[str, Any]:
-    """A placeholder, so that a server that is never asked for the document builds none of it."""
+    """A placeholder that `add_reply_shapes` fills in, so that startup builds no schemas."""
     _shapes.append(shape)
     return {"x-shape": len(_shapes) - 1}
 

@@ -1,4 +1,4 @@
-"""The event feed, live."""
+"""The event feed over a websocket."""
 
 import asyncio
 import json
@@ -10,13 +10,13 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 
 from lorecore.errors import Invalid, Problem, Unavailable
 from memory.api import feed
+from memory.api.batches import BatchReader, Delivery, LoadActors, Subscriber, frame_of
 from memory.api.listeners import listening
-from memory.api.problems import CONTENT_TYPE, as_problem, present_problem
-from memory.api.rounds import Delivery, LoadActors, Rounds, Subscriber, frame_of
+from memory.api.problems import CONTENT_TYPE, present_problem, problem_or_raise
 from memory.api.threads import SOCKETS, in_thread
 
 SEND_SECONDS = 30
-# A close code is this plus the HTTP status: 4401 for a credential that no longer holds.
+# A close code is this plus the HTTP status: 4401 for a credential that is no longer valid.
 CLOSE_CODES = 4000
 TOO_SLOW = 4408
 SERVER_ERROR = 1011
@@ -38,7 +38,7 @@ class EventConsumer(AsyncWebsocketConsumer):
         try:
             batch = await in_thread(SOCKETS, self._begin)
         except Exception as error:
-            await self._refuse(_expected(error))
+            await self._refuse(problem_or_raise(error))
             return
         await self.accept()
         self.pump = asyncio.create_task(self._deliver(batch))
@@ -56,19 +56,19 @@ class EventConsumer(AsyncWebsocketConsumer):
         if query.keys() - {"after"}:
             raise Invalid("This socket takes only `after`. Tokens go in the Authorization header.")
         first = feed.locate(actor, query.get("after", [feed.NOW])[0])
-        self.subscriber = Subscriber(self.headers, first.place.sequence)
-        # Now, and not in a round, where all the other sockets would wait for it.
+        self.subscriber = Subscriber(self.headers, first.position.sequence)
+        # Compile it now. In a batch, all the other sockets would wait for it.
         self.subscriber.rule.fit(actor)
         return first
 
     async def _deliver(self, first: feed.Batch) -> None:
         subscriber = self.subscriber
         try:
-            with listening(self.organisation, self.load_actors) as (woken, rounds):
+            with listening(self.organisation, self.load_actors) as (woken, reader):
                 await self._send_all(list(map(frame_of, first.events)))
                 while True:
                     woken.clear()
-                    frames, subscriber.sequence, has_more = await _next(rounds, subscriber)
+                    frames, subscriber.sequence, has_more = await _next(reader, subscriber)
                     await self._send_all(frames)
                     if not has_more:
                         await woken.wait()
@@ -104,18 +104,11 @@ def headers_of(scope: Any) -> dict[str, str]:
     return {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
 
 
-async def _next(rounds: Rounds, subscriber: Subscriber) -> Delivery:
+async def _next(reader: BatchReader, subscriber: Subscriber) -> Delivery:
     try:
-        return await rounds.next_for(subscriber)
+        return await reader.next_for(subscriber)
     except Exception as error:
-        problem = _expected(error)
+        problem = problem_or_raise(error)
         if isinstance(problem, Unavailable):
             return Delivery([], subscriber.sequence)
         raise problem from None
-
-
-def _expected(error: Exception) -> Problem:
-    problem = as_problem(error)
-    if problem is None:
-        raise error
-    return problem

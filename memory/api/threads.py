@@ -8,8 +8,8 @@ from channels.db import DatabaseSyncToAsync
 
 Result = TypeVar("Result")
 
-# Together no more than the pool has connections beyond the web threads'. Separate, so that
-# hundreds of sockets waking at once do not hold up a tool call.
+# Together they fit in the database connections that the web threads leave free. They are two
+# pools so that hundreds of sockets waking at once do not delay a tool call.
 SOCKETS = ThreadPoolExecutor(3, thread_name_prefix="sockets")
 TOOLS = ThreadPoolExecutor(5, thread_name_prefix="tools")
 

@@ -1,4 +1,4 @@
-"""The input of a change to a team, a link, a person or a scope that must not be stale."""
+"""The optional `version` of a change to a team, a link, a person or a scope."""
 
 from memory.api.inputs import Input, Name
 

@@ -47,7 +47,7 @@ class Subject(models.TextChoices):
 
 
 class Event(Attributed):
-    # Random, so that it can serve as a cursor without counting what the caller cannot see.
+    # Random, so that it can serve as a cursor without revealing how many events are hidden.
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     organisation = models.ForeignKey(Organisation, models.CASCADE, related_name="+", db_index=False)
     # Set at commit by a deferred trigger, so that numbers become visible in order.

@@ -25,7 +25,7 @@ class Policy(models.TextChoices):
 
 
 class Scope(models.Model):
-    """Where memories live. A project is a scope and nothing more."""
+    """A container of memories. Projects have no table of their own: each is a scope."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     organisation = models.ForeignKey(Organisation, models.CASCADE, related_name="scopes")
@@ -65,7 +65,7 @@ class Grant(models.Model):
     """What each of guardian's direct foreign-key tables adds to guardian's own columns."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    # An owner lent this to their agent, so it is worth no more than the owner's role of the day.
+    # An owner gave this to their agent, so it is capped by the owner's current role.
     delegated = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -90,13 +90,13 @@ class ScopeTeamGrant(Grant, GroupObjectPermissionBase):
 class Link(models.Model):
     """Lets the readers of `target` read the open, active memories of `source`.
 
-    The row is here because the gate needs it. Its verbs are in `federation`.
+    The model is here because the gate needs it. The functions that change it are in `federation`.
     """
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     source = models.ForeignKey(Scope, models.CASCADE, related_name="links_out")
     target = models.ForeignKey(Scope, models.CASCADE, related_name="links_in")
-    # None carries every kind that may cross.
+    # None means every kind that a link can share.
     kinds = ArrayField(models.CharField(max_length=12), null=True)
     offered_by = models.ForeignKey(Principal, models.PROTECT, related_name="+")
     accepted_by = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+")

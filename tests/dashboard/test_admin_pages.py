@@ -231,9 +231,9 @@ def test_the_audit_export_is_filtered_whole_and_free_of_memory_text(cast):
     assert export("")[0]["type"] == "project.updated"
     assert not [cell for row in export("") for cell in row.values() if re.match("[=+@-]", cell)]
     ada.get("/audit.csv?since=yesterday", status=400)
-    first = ada.get("/audit?what=memory").context["stretch"]
-    second = ada.get(f"/audit?what=memory&before={first.older}").context["stretch"]
-    assert len({one.event.id for one in first.happenings + second.happenings}) == 61
+    first = ada.get("/audit?what=memory").context["feed"]
+    second = ada.get(f"/audit?what=memory&before={first.older}").context["feed"]
+    assert len({one.event.id for one in first.activities + second.activities}) == 61
 
 
 def test_a_failed_job_is_shown_and_retried_beside_the_models_usage(cast, settings):

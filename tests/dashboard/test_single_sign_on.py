@@ -74,7 +74,7 @@ def test_an_account_in_use_is_opened_only_once_its_person_connects_it(provider, 
     assert signed_in_as(provider, BOB) == "person:bob"
     dan = Visitor(cast.dan)
     taken = dan.read(come_back(provider, dan, BOB, process="connect"), status=403)
-    assert "opens another account" in taken
+    assert "connected to another account" in taken
 
     people.set_password(person=cast.bob.actor.principal, password="correct horse battery")
     Visitor(cast.bob).do("/account", "disconnect")

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dashboard import diffs, drawing, markup
-from dashboard.views.activity import inert
+from dashboard import diffs, graph_layout, markup
+from dashboard.views.activity import escape_formula
 from tests.cast import Cast
 from tests.dashboard import site
 from tests.dashboard.visitors import Visitor
@@ -75,20 +75,22 @@ def test_a_difference_holds_both_texts_whole(before, after):
 
 @pytest.mark.parametrize("cell", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", " =1", "＝1"])
 def test_a_formula_is_inert(cell):
-    assert inert(cell) == f"'{cell}"
+    assert escape_formula(cell) == f"'{cell}"
 
 
 @settings(max_examples=25)
 @given(st.integers(2, 24), st.lists(st.tuples(st.integers(0, 23), st.integers(0, 23)), max_size=40))
 def test_the_graphs_nodes_stay_apart_and_on_the_page(count, pairs):
     names = {str(number): "Entity" + "x" * (number * 7 % 16) for number in range(count)}
-    drawn = drawing.draw(names, {(str(one), str(two)): "uses" for one, two in pairs if one != two})
+    drawn = graph_layout.lay_out(
+        names, {(str(one), str(two)): "uses" for one, two in pairs if one != two}
+    )
     for node in drawn.nodes:
-        assert 0 <= node.left <= drawing.WIDTH - node.width
-        assert 0 <= node.top <= drawn.height - drawing.NODE_HEIGHT
+        assert 0 <= node.left <= graph_layout.WIDTH - node.width
+        assert 0 <= node.top <= drawn.height - graph_layout.NODE_HEIGHT
     for one, other in combinations(drawn.nodes, 2):
         is_beside = abs(one.x - other.x) >= (one.width + other.width) / 2
-        assert is_beside or abs(one.y - other.y) >= drawing.NODE_HEIGHT
+        assert is_beside or abs(one.y - other.y) >= graph_layout.NODE_HEIGHT
 
 
 def test_no_page_lets_markup_through(db, models):

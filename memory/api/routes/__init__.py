@@ -1,1 +1,1 @@
-"""One module for each group of routes. Views only call the gate and the verbs."""
+"""One module for each group of routes. A view parses, calls a service and presents."""

@@ -1,4 +1,4 @@
-"""Evaluation cases: misses that were saved to be tried again."""
+"""Evaluation cases: queries that missed their answers, saved as tests."""
 
 from datetime import datetime
 
@@ -16,7 +16,7 @@ from permissions.actor import Actor
 class CaseInput(Input):
     scope = Name(required=False)
     query = Text()
-    expected = Many(child=Name(), required=False, help_text="Ids that the query should bring up.")
+    expected = Many(child=Name(), required=False, help_text="Ids that the query should find.")
     note = Text(required=False, allow_blank=True)
 
 

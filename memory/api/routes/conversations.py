@@ -44,11 +44,13 @@ class LocalMoment(Moment):
 
 
 class MessageInput(Input):
-    id = ExternalId(required=False, help_text="Your own id. One that is known is skipped.")
+    id = ExternalId(
+        required=False, help_text="Your own id. A message whose id is already stored is skipped."
+    )
     role = Choice(MessageRole.values)
     name = Text(required=False, allow_blank=True, help_text="The speaker.")
     content = Text(allow_blank=True)
-    at = LocalMoment(required=False, help_text="Days are counted in its offset from UTC.")
+    at = LocalMoment(required=False, help_text="Its UTC offset decides what “today” means in it.")
 
 
 class SeenQuery(Input):
@@ -64,7 +66,8 @@ class MessagesInput(Input):
     shared = serializers.BooleanField(required=False)
     extract = serializers.BooleanField(default=True)
     own_words = serializers.BooleanField(
-        default=False, help_text="Its `user` is the token's own person, and no customer or guest."
+        default=False,
+        help_text="The `user` role is the token's own person, not a customer or a guest.",
     )
 
 
@@ -111,7 +114,7 @@ class MessageShape(TypedDict):
     role: str
     name: str | None
     content: str
-    # Where it says what has since been declined, archived or replaced: `[start, end]` of each.
+    # `[start, end]` of each passage whose memory has since been declined, archived or replaced.
     withdrawn: list[list[int]]
     at: datetime
 

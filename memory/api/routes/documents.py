@@ -54,7 +54,7 @@ class Documents(SubjectEndpoint):
 
 
 class OneDocument(OneDocumentEndpoint):
-    @operation("Read a document whole", reply=DocumentShape)
+    @operation("Read a document with its text", reply=DocumentShape)
     def get(self, actor: Actor, id: str) -> DocumentShape:
         document = access.get_document(actor, id)
         return {**_present(document), "text": document.text}

@@ -13,18 +13,18 @@ from permissions.actor import Actor
 
 
 class ErasureInput(BulkInput):
-    value = Text(required=False, help_text="Erase this text wherever it is. Goes with `scope`.")
-    person = Name(required=False, help_text="Erase all that this person said. Goes alone.")
+    value = Text(required=False, help_text="Erase this text wherever it is. `scope` may narrow it.")
+    person = Name(required=False, help_text="Erase all that this person said. It takes no filters.")
     inside_words = serializers.BooleanField(
-        required=False, help_text="Also take `value` where it is part of a longer word."
+        required=False, help_text="Also match `value` where it is part of a longer word."
     )
     include_hidden = serializers.BooleanField(
         required=False,
-        help_text="Also erase what you cannot see. Goes with a value, a whole scope or labels.",
+        help_text="Also erase what you cannot see. It needs a value, a whole scope or labels.",
     )
     fingerprint = Name(
         required=False,
-        help_text="That of your preview. If what would go has changed since, the reply is 409.",
+        help_text="The fingerprint of your preview. If the matches have changed, the reply is 409.",
     )
 
 
@@ -32,14 +32,14 @@ class ErasureShape(TypedDict):
     """The counts are of what the caller can see."""
 
     count: int
-    # Summaries, checkpoints and promoted copies that go with what they were made from.
+    # Summaries, checkpoints and promoted copies that are erased with their sources.
     derived: int
     messages: int
     documents: int
     # Old versions, traces, cases, keys and names.
     others: int
     skipped: int
-    # Members, teams and projects that go by the value, and keep it.
+    # Members, teams and projects whose name is the value. Their names are kept.
     kept: list[str]
     # Whether it also reaches what the caller cannot see.
     include_hidden: bool
@@ -54,14 +54,14 @@ class Erasures(Endpoint):
     def post(self, actor: Actor, body: Data) -> ErasureShape:
         run: Data = {"dry_run": body.pop("dry_run"), "previewed": body.pop("fingerprint", None)}
         if "person" in body:
-            _check_goes_with(body, "person")
+            _check_only(body, "person")
             erased = by_person.erase_person(actor=actor, username=body["person"], **run)
         elif "value" in body:
             scopes = body.pop("scope", ())
-            _check_goes_with(body, "value", "inside_words", "include_hidden")
+            _check_only(body, "value", "inside_words", "include_hidden")
             erased = by_value.erase_value(actor=actor, scopes=scopes, **body, **run)
         elif "inside_words" in body:
-            raise Invalid("inside_words: this goes with value.")
+            raise Invalid("inside_words: this needs value.")
         else:
             run["include_hidden"] = body.pop("include_hidden", False)
             erased = by_filter.erase_matching(actor=actor, by=MemoryFilter(**body), **run)
@@ -80,6 +80,6 @@ class Erasures(Endpoint):
         }
 
 
-def _check_goes_with(body: Data, name: str, *companions: str) -> None:
+def _check_only(body: Data, name: str, *companions: str) -> None:
     if others := body.keys() - {name, *companions}:
-        raise Invalid(f"{min(others)}: this does not go with {name}.")
+        raise Invalid(f"{min(others)}: this cannot be combined with {name}.")

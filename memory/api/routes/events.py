@@ -23,8 +23,8 @@ class Events(SubjectEndpoint):
         until = feed.head(actor.organisation)
         batch = feed.locate(actor, query.get("cursor") or query["after"])
         if not batch.events:
-            batch = feed.read(actor, batch.place, until=until, limit=query["limit"])
-        cursor = batch.place.cursor
+            batch = feed.read(actor, batch.position, until=until, limit=query["limit"])
+        cursor = batch.position.cursor
         return {
             "results": batch.events,
             "next": cursor if batch.has_more else None,

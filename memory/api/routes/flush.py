@@ -1,4 +1,4 @@
-"""Extracting from a conversation now."""
+"""Capturing memories from a conversation without waiting for the background task."""
 
 from rest_framework import serializers
 from typing_extensions import TypedDict
@@ -25,10 +25,10 @@ class Flush(OneConversationEndpoint):
     keeps_receipts = False
 
     @operation(
-        "Extract now, and list all that the conversation has yielded",
+        "Extract now, and list all the memories from this conversation",
         body=FlushInput,
         reply=FlushedShape,
     )
     def post(self, actor: Actor, key: str, body: Data) -> FlushedShape:
-        yielded = service.flush(actor=actor, key_or_id=key, careful=body["careful"])
-        return {"memories": present_memories(actor, yielded)}
+        captured = service.flush(actor=actor, key_or_id=key, careful=body["careful"])
+        return {"memories": present_memories(actor, captured)}

@@ -16,7 +16,7 @@ from permissions.actor import Actor
 
 
 class RevisionShape(TypedDict):
-    """Also holds each field that can be written, as it then stood, unless it was erased."""
+    """Also holds each field that can be written, as it was in that version, unless it was erased."""
 
     version: int
     action: str

@@ -71,7 +71,7 @@ class OneJob(JobEndpoint):
 
 
 class RetryJob(JobEndpoint):
-    @operation("Go on with a job that failed", reply=JobShape, status=202)
+    @operation("Resume a job that failed", reply=JobShape, status=202)
     def post(self, actor: Actor, id: str) -> JobShape:
         return present_job(actor, jobs.retry(actor=actor, job_id=id))
 

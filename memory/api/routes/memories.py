@@ -134,27 +134,33 @@ class OneMemory(MemoryEndpoint):
         return present_memory(actor, lifecycle.archive(actor=actor, memory_id=id, **query))
 
 
-def _verb(name: str, summary: str, verb: Any, body: type[Input] | None = None) -> type[Endpoint]:
-    """A POST that calls one verb on one memory, and answers with the memory."""
+def _action_route(
+    name: str, summary: str, write: Any, body: type[Input] | None = None
+) -> type[Endpoint]:
+    """A POST that calls one write function on one memory, and returns the memory."""
 
     def post(self: Endpoint, actor: Actor, id: str, body: Data | None = None) -> MemoryShape:
-        return present_memory(actor, verb(actor=actor, memory_id=id, **body or {}))
+        return present_memory(actor, write(actor=actor, memory_id=id, **body or {}))
 
     handler = operation(summary, body=body, reply=MemoryShape)(post)
     return type(name, (MemoryEndpoint,), {"post": handler})
 
 
-Restore = _verb(
+Restore = _action_route(
     "Restore", "Undo archiving, resolving or supersession", lifecycle.restore, SeenInput
 )
-Approve = _verb("Approve", "Publish a proposal", lifecycle.approve, SeenInput)
-Confirm = _verb("Confirm", "Put a person's word to a memory", lifecycle.confirm, SeenInput)
-Decline = _verb("Decline", "Turn a proposal down", lifecycle.decline, SeenInput)
-Resolve = _verb("Resolve", "End a task or question, or lift a rule", lifecycle.resolve, SeenInput)
-Settle = _verb("Settle", "End a conflict", lifecycle.settle, SettleInput)
-Unlink = _verb("Unlink", "Undo the links to restatements", unlink)
-Erase = _verb("Erase", "Erase a memory for good", erase.erase, SeenInput)
-GiveFeedback = _verb("GiveFeedback", "Say how a memory served", feedback.give, FeedbackInput)
+Approve = _action_route("Approve", "Publish a proposal", lifecycle.approve, SeenInput)
+Confirm = _action_route("Confirm", "Confirm a memory as a person", lifecycle.confirm, SeenInput)
+Decline = _action_route("Decline", "Turn a proposal down", lifecycle.decline, SeenInput)
+Resolve = _action_route(
+    "Resolve", "End a task or question, or lift a rule", lifecycle.resolve, SeenInput
+)
+Settle = _action_route("Settle", "End a conflict", lifecycle.settle, SettleInput)
+Unlink = _action_route("Unlink", "Undo the links to restatements", unlink)
+Erase = _action_route("Erase", "Erase a memory for good", erase.erase, SeenInput)
+GiveFeedback = _action_route(
+    "GiveFeedback", "Give feedback on a memory", feedback.give, FeedbackInput
+)
 
 
 class ArchiveMatching(SubjectEndpoint):
@@ -168,12 +174,12 @@ class ArchiveMatching(SubjectEndpoint):
 
 def _store_batch(actor: Actor, items: list[Any], origin: Origin) -> BatchShape:
     limits.check_size("memories", len(items), limits.BATCH, "items")
-    shape = MemoryInput()
+    serializer = MemoryInput()
     drafts: dict[int, Draft] = {}
     outcomes: dict[int, Written | Problem] = {}
     for position, item in enumerate(items):
         try:
-            drafts[position] = Draft(**validate(shape, item), origin=origin)
+            drafts[position] = Draft(**validate(serializer, item), origin=origin)
         except Problem as problem:
             outcomes[position] = problem
     outcomes.update(zip(drafts, remember_many(actor=actor, drafts=[*drafts.values()]), strict=True))

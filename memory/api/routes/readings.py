@@ -1,4 +1,4 @@
-"""Readings: stretches of a conversation that are leased to a careful reader."""
+"""Readings: excerpts of a conversation that are leased to a careful reader."""
 
 from datetime import datetime
 from typing import Any
@@ -25,7 +25,7 @@ class LeaseInput(Input):
         required=False,
         min_value=0,
         max_value=2**31 - 1,
-        help_text="Read again from this position. Notes that are not borne out are archived.",
+        help_text="Read again from this position. Notes that the answer does not keep are archived.",
     )
 
 
@@ -40,7 +40,7 @@ class ReadingShape(TypedDict):
     instructions: str
     input: dict[str, Any]
     schema: dict[str, Any]
-    # The position of the message after the stretch.
+    # The position of the message after the excerpt.
     next: int
     expires_at: datetime
 
@@ -61,7 +61,7 @@ class Readings(OneConversationEndpoint):
     keeps_receipts = False
 
     @operation(
-        "Lease the next unread stretch, or get 204",
+        "Lease the next unread excerpt, or get 204",
         body=LeaseInput,
         reply=ReadingShape,
         status=(200, 204),
@@ -99,6 +99,6 @@ class OneReading(SubjectEndpoint):
             transaction.set_rollback(body["dry_run"])
         return reply
 
-    @operation("Give a reading back unanswered", reply=None, status=204)
+    @operation("Release a reading without answering it", reply=None, status=204)
     def delete(self, actor: Actor, id: str) -> None:
         readings.release(actor=actor, reading_id=id)

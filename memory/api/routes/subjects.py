@@ -42,7 +42,7 @@ class UnreadShape(TypedDict):
     id: str
     url: str
     conversation: str
-    # Its beginning.
+    # The start of the message.
     text: str
     at: datetime
 
@@ -62,7 +62,7 @@ class ProfileShape(TypedDict):
 
 
 class SubjectErasureShape(TypedDict):
-    # Of memories.
+    # The number of memories.
     count: int
     conversations: int
     messages: int
@@ -123,7 +123,9 @@ class OneSubject(SubjectEndpoint):
             ],
         }
 
-    @operation("Erase all of a subject's", query=SubjectErasureQuery, reply=SubjectErasureShape)
+    @operation(
+        "Erase all of a subject's records", query=SubjectErasureQuery, reply=SubjectErasureShape
+    )
     def delete(self, actor: Actor, id: str, query: Data) -> SubjectErasureShape:
         erased = erase_subject(
             actor=actor, scope=query.get("scope"), subject=id, dry_run=query["dry_run"]

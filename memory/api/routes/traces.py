@@ -1,4 +1,4 @@
-"""Traces: what a recall, a check or a context was served, and why."""
+"""Traces: what a recall, a check or a context returned, and why."""
 
 from datetime import datetime
 from typing import Any
@@ -74,7 +74,7 @@ class Traces(SubjectEndpoint):
 
 
 class OneTrace(SubjectEndpoint):
-    @operation("Read what a call was served, and why", reply=TraceShape)
+    @operation("Read what a call returned, and why", reply=TraceShape)
     def get(self, actor: Actor, id: str) -> TraceShape:
         trace = access.get_trace(actor.across_subjects(), id)
         actor = actor.about(trace.subject)

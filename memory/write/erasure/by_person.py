@@ -13,7 +13,7 @@ from memory.write.erasure.plan import Erased, Plan, erase_memories, ids_of, syst
 from permissions import directory
 from permissions.actor import Actor
 from permissions.models import Principal, Scope
-from permissions.projects import require_whole_person
+from permissions.projects import require_unlimited_person
 
 
 @transaction.atomic
@@ -21,7 +21,7 @@ def erase_person(
     *, actor: Actor, username: str, dry_run: bool = False, previewed: str | None = None
 ) -> Erased:
     """Their own scope, and all that they said or wrote anywhere, or that an agent did for them."""
-    require_whole_person(actor, "erase a person")
+    require_unlimited_person(actor, "erase a person")
     members = Principal.objects.filter(organisation=actor.organisation, kind=Principal.Kind.PERSON)
     person = directory.one(members.filter(slug=username.removeprefix("person:")), "such person")
     actor.require_org_admin("erase a person")

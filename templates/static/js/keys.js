@@ -1,4 +1,4 @@
-// A control with `data-key` answers to that key. Inside a `data-item`, it does so while that item
+// A control with `data-key` is triggered by that key. Inside a `data-item`, only while that item
 // has the focus.
 
 function move(step) {

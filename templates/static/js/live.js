@@ -61,8 +61,8 @@ function signedOut() {
   show("lost", "Signed out. Reload to sign in.");
 }
 
-// The region waits while the person is editing, ticking or selecting in it, and while they may
-// still want back what they have just put away.
+// Do not reload the region while the person is editing, ticking or selecting in it, or while it
+// offers to restore a memory that they have just archived.
 function isInUse() {
   const selection = getSelection();
   const isSelecting = !selection.isCollapsed && region().contains(selection.anchorNode);

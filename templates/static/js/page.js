@@ -23,7 +23,7 @@ async function copy(button) {
     await navigator.clipboard.writeText(text.textContent);
     say("Copied.");
   } catch {
-    // Browsers keep the clipboard from pages that are served over plain HTTP.
+    // Browsers deny the clipboard to pages that are served over plain HTTP.
     getSelection().selectAllChildren(text);
     say("Selected. Copy it with your keyboard.");
   }
@@ -83,7 +83,7 @@ keep("zone", Intl.DateTimeFormat().resolvedOptions().timeZone);
 document.querySelectorAll(".toast").forEach(fadeLater);
 document.querySelector("main [aria-invalid=true], main [role=alert][tabindex]")?.focus();
 
-// After a decision, the item that has taken its place is next.
+// After a decision, focus the item that took its place.
 const inbox = document.querySelector("[data-inbox]");
 if (inbox && location.hash) {
   (document.getElementById(location.hash.slice(1)) ?? inbox.lastElementChild)?.focus();

@@ -17,18 +17,18 @@ from memory.api.threads import SOCKETS, in_thread
 from permissions.actor import Actor
 from permissions.models import Event, Organisation
 
-# Sockets that are all far behind share this many events a round.
+# Sockets that are all far behind share this many events in one batch.
 MOST_EVENTS = 20_000
 
 Headers = Mapping[str, str]
-# Checks each handshake's credential anew.
+# Authenticates each socket again from its handshake headers.
 LoadActors = Callable[[Sequence[Headers]], list[Actor | Problem]]
 
 
 @dataclass
 class Subscriber:
     headers: Headers
-    # The number of the last event that it was offered.
+    # The number of the last event that has been read for it.
     sequence: int
     rule: access.EventRule = field(default_factory=access.EventRule)
 
@@ -39,8 +39,8 @@ class Delivery(NamedTuple):
     has_more: bool = False
 
 
-class Rounds:
-    """Those who ask while a round runs make up the next one."""
+class BatchReader:
+    """Sockets that ask while a batch is being read are served together in the next batch."""
 
     def __init__(self, organisation: Organisation, load_actors: LoadActors) -> None:
         self._organisation = organisation
@@ -65,16 +65,17 @@ class Rounds:
             outcomes: Sequence[Delivery | Exception]
             try:
                 outcomes = await in_thread(
-                    SOCKETS, read_round, self._organisation, self._load_actors, subscribers
+                    SOCKETS, read_batch, self._organisation, self._load_actors, subscribers
                 )
             except Exception as error:
+                # Each socket raises it again in `next_for`.
                 outcomes = [error] * len(taken)
             for (_, answer), outcome in zip(taken, outcomes, strict=True):
                 if not answer.cancelled():
                     answer.set_result(outcome)
 
 
-def read_round(
+def read_batch(
     organisation: Organisation, load_actors: LoadActors, subscribers: Sequence[Subscriber]
 ) -> list[Delivery | Problem]:
     until = feed.head(organisation)

@@ -11,7 +11,7 @@ NODE_HEIGHT = 30
 LONGEST_LABEL = 22
 LETTER_WIDTH = 7.6
 GAP = 22
-ROUNDS = 150
+ITERATIONS = 150
 
 
 class Node(NamedTuple):
@@ -36,7 +36,7 @@ class Line(NamedTuple):
     y1: int
     x2: int
     y2: int
-    # Empty where the two are only named together.
+    # Empty if the two entities have no relation, and only appear in the same memory.
     label: str
 
     @property
@@ -44,8 +44,8 @@ class Line(NamedTuple):
         return (self.x1 + self.x2) // 2, (self.y1 + self.y2) // 2
 
 
-class Drawing(NamedTuple):
-    # The part of the sheet that the nodes take up.
+class Layout(NamedTuple):
+    # The area that the nodes take up.
     left: int
     width: int
     height: int
@@ -53,23 +53,23 @@ class Drawing(NamedTuple):
     lines: list[Line]
 
 
-def draw(names: Mapping[str, str], ties: Mapping[tuple[str, str], str]) -> Drawing:
-    """`names` by key, and for each tied pair of keys its predicate. The same input draws alike."""
+def lay_out(names: Mapping[str, str], edges: Mapping[tuple[str, str], str]) -> Layout:
+    """`names` has each node's name, and `edges` each edge's label. The result is deterministic."""
     keys = list(names)
     height = min(140 + 30 * len(keys), 640)
-    pairs = {pair: label for pair, label in ties.items() if set(pair) <= set(keys)}
+    pairs = {pair: label for pair, label in edges.items() if set(pair) <= set(keys)}
     labels = [Truncator(names[key]).chars(LONGEST_LABEL) for key in keys]
     widths = np.array([_width(label) for label in labels])
-    spots = _spread([(keys.index(one), keys.index(other)) for one, other in pairs], len(keys))
-    spots = _separate(_fit(spots, height), widths, height)
+    points = _spread([(keys.index(one), keys.index(other)) for one, other in pairs], len(keys))
+    points = _separate(_fit(points, height), widths, height)
     nodes = {
         key: Node(key, names[key], label, round(x), round(y), int(width))
-        for key, label, (x, y), width in zip(keys, labels, spots, widths, strict=True)
+        for key, label, (x, y), width in zip(keys, labels, points, widths, strict=True)
     }
     lines = [_line(nodes[one], nodes[other], label) for (one, other), label in pairs.items()]
     left = min(node.left for node in nodes.values()) - GAP
     right = max(node.left + node.width for node in nodes.values()) + GAP
-    return Drawing(left, right - left, height, list(nodes.values()), lines)
+    return Layout(left, right - left, height, list(nodes.values()), lines)
 
 
 def _width(label: str) -> float:
@@ -91,45 +91,45 @@ def _spread(edges: Sequence[tuple[int, int]], count: int) -> np.ndarray:
     # Classical scaling gives a start that is free of most crossings.
     centring = np.eye(count) - 1 / count
     values, vectors = np.linalg.eigh(-centring @ hops**2 @ centring / 2)
-    spots = np.random.default_rng(0).normal(scale=0.05, size=(count, 2))
-    spots[:, :count] += (vectors * np.sqrt(values.clip(0)))[:, ::-1][:, :2]
-    for _ in range(ROUNDS):
-        distances = np.linalg.norm(spots[:, None] - spots[None], axis=2).clip(1e-6)
+    points = np.random.default_rng(0).normal(scale=0.05, size=(count, 2))
+    points[:, :count] += (vectors * np.sqrt(values.clip(0)))[:, ::-1][:, :2]
+    for _ in range(ITERATIONS):
+        distances = np.linalg.norm(points[:, None] - points[None], axis=2).clip(1e-6)
         pull = weights * hops / distances
-        spots = solver @ (np.diag(pull.sum(axis=1)) - pull) @ spots
-    return spots
+        points = solver @ (np.diag(pull.sum(axis=1)) - pull) @ points
+    return points
 
 
-def _fit(spots: np.ndarray, height: int) -> np.ndarray:
+def _fit(points: np.ndarray, height: int) -> np.ndarray:
     size = np.array([WIDTH, height])
-    centred = spots - (spots.max(axis=0) + spots.min(axis=0)) / 2
-    scale = np.minimum((size - [180, 70]) / np.ptp(spots, axis=0).clip(1e-6), [260, 150])
+    centred = points - (points.max(axis=0) + points.min(axis=0)) / 2
+    scale = np.minimum((size - [180, 70]) / np.ptp(points, axis=0).clip(1e-6), [260, 150])
     return centred * scale + size / 2
 
 
-def _separate(spots: np.ndarray, widths: np.ndarray, height: int) -> np.ndarray:
-    """Push overlapping nodes apart, each along the axis where that takes least."""
+def _separate(points: np.ndarray, widths: np.ndarray, height: int) -> np.ndarray:
+    """Push overlapping nodes apart, each along the axis that needs the smaller move."""
     half = np.stack([widths / 2, np.full(len(widths), NODE_HEIGHT / 2)], axis=1)
-    # Breaks the tie between two nodes at one spot.
-    turn = np.sign(np.subtract.outer(range(len(spots)), range(len(spots))))[..., None]
-    for _ in range(ROUNDS):
-        offsets = spots[:, None] - spots[None]
+    # Breaks the tie between two nodes at the same point.
+    turn = np.sign(np.subtract.outer(range(len(points)), range(len(points))))[..., None]
+    for _ in range(ITERATIONS):
+        offsets = points[:, None] - points[None]
         overlap = half[:, None] + half[None] + GAP - np.abs(offsets)
         clashes = (overlap > 0).all(axis=2, keepdims=True) & (turn != 0)
         if not clashes.any():
             break
         easiest = overlap == overlap.min(axis=2, keepdims=True)
         push = np.where(offsets, np.sign(offsets), turn) * (overlap / 2 + 1) * (clashes & easiest)
-        spots = (spots + push.sum(axis=1)).clip(half + 4, [WIDTH, height] - half - 4)
-    return spots
+        points = (points + push.sum(axis=1)).clip(half + 4, [WIDTH, height] - half - 4)
+    return points
 
 
 def _line(start: Node, end: Node, label: str) -> Line:
     short = Truncator(label).chars(LONGEST_LABEL)
-    return Line(*_rim(start, towards=end), *_rim(end, towards=start), short)
+    return Line(*_border_point(start, towards=end), *_border_point(end, towards=start), short)
 
 
-def _rim(node: Node, *, towards: Node) -> tuple[int, int]:
+def _border_point(node: Node, *, towards: Node) -> tuple[int, int]:
     """Where a line leaves the node's box, so that its arrow is not hidden under it."""
     across, down = towards.x - node.x, towards.y - node.y
     boxes_away = max(abs(across) / (node.width / 2 + 3), abs(down) / (NODE_HEIGHT / 2 + 3), 1)

@@ -9,17 +9,17 @@ from django.test.utils import CaptureQueriesContext
 from agents.sockets import load_actors
 from lorecore.errors import Unauthenticated
 from memory.access import sql
-from memory.api import rounds
+from memory.api import batches
 from permissions.roles import Role
 from tests.cast import BILLING, SEARCH
 
 
 def subscriber(caller):
-    return rounds.Subscriber({"host": "localhost", "authorization": f"Bearer {caller.token}"}, 0)
+    return batches.Subscriber({"host": "localhost", "authorization": f"Bearer {caller.token}"}, 0)
 
 
 def one_round(cast, subscribers):
-    return rounds.read_round(cast.organisation, load_actors, subscribers)
+    return batches.read_batch(cast.organisation, load_actors, subscribers)
 
 
 def heard(cast, subscribers):
@@ -39,10 +39,10 @@ def objects(events):
     return [event["object"] for event in events if event["type"] == "memory.created"]
 
 
-@pytest.mark.parametrize("most_events", [20, rounds.MOST_EVENTS])
+@pytest.mark.parametrize("most_events", [20, batches.MOST_EVENTS])
 @pytest.mark.parametrize("most_values", [0, sql.MOST_COLUMNS])
 def test_each_hears_what_it_would_poll(cast, monkeypatch, most_events, most_values):
-    monkeypatch.setattr(rounds, "MOST_EVENTS", most_events)
+    monkeypatch.setattr(batches, "MOST_EVENTS", most_events)
     monkeypatch.setattr(sql, "MOST_COLUMNS", most_values)
     callers = [cast.ada, cast.bob, cast.cleo, cast.dan, cast.eve, cast.triage, cast.helper]
     callers += [cast.ada.with_token(scopes=["org"]), cast.person("fay", Role.READER)]
