@@ -95,7 +95,7 @@ def _invited(request: HttpRequest, sociallogin: SocialLogin) -> Principal:
     if len(unused) != 1:
         raise _refusal(
             request,
-            "This identity is connected to no account. If you have one, sign in with your password or "
+            "This identity has no account yet. If you have one, sign in with your password or "
             "your invitation, and connect it under Your account. If not, ask an admin to add you.",
         )
     return unused[0]

@@ -22,7 +22,7 @@ def judge(candidates: Sequence[tuple[Memory, Memory]]) -> list[Pair]:
     known = {(one.first_id, one.second_id, one.first_mark, one.second_mark): one for one in stored}
     found = []
     for first, second in ordered:
-        first_mark, second_mark = mark_of(first), text_version(second)
+        first_mark, second_mark = mark_of(first), mark_of(second)
         pair = known.get((first.id, second.id, first_mark, second_mark)) or Pair(
             first=first,
             second=second,

@@ -55,7 +55,7 @@ class Endpoint(APIView):
 
 
 class SubjectEndpoint(Endpoint):
-    """A route that takes `?subject=`, and a `subject` in its body if its serializer has that field."""
+    """A route that takes `?subject=`, and a `subject` in its body if the serializer has one."""
 
     serves_subjects = True
 

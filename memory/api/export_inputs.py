@@ -142,7 +142,7 @@ class MemoryRow(Authored, MemoryInput):
         if versions != sorted(set(versions)) or max(versions, default=0) > attrs["version"]:
             raise ValidationError(
                 {
-                    "history": "Versions must be in rising order, and none above the memory's version."
+                    "history": "List versions in rising order, up to the memory's."
                 }
             )
         if attrs["status"] == (Status.PROPOSED if attrs["published"] else Status.ACTIVE):

@@ -16,7 +16,7 @@ from permissions.actor import Actor
 
 
 class RevisionShape(TypedDict):
-    """Also holds each field that can be written, as it was in that version, unless it was erased."""
+    """It also has each writable field as it was in that version, unless it was erased."""
 
     version: int
     action: str

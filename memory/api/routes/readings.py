@@ -25,7 +25,7 @@ class LeaseInput(Input):
         required=False,
         min_value=0,
         max_value=2**31 - 1,
-        help_text="Read again from this position. Notes that the answer does not keep are archived.",
+        help_text="Read again from this position. Notes that are not confirmed are archived.",
     )
 
 
