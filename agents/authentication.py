@@ -20,14 +20,14 @@ from permissions.models import Organisation, Principal
 # Writing it at every request would make each read a write.
 LAST_USE_PRECISION = timedelta(minutes=1)
 TOKENS = f"""
-    SELECT found.* FROM unnest(%s::text[]) AS wanted (digest), LATERAL (
+    SELECT found.* FROM unnest(%s::text[]) AS wanted (secret_hash), LATERAL (
         SELECT {columns(Token, "token")}, {columns(Principal, "holder")},
             {columns(Organisation, "organisation")}, {columns(Principal, "person")}
         FROM agents_token AS token
         JOIN permissions_principal AS holder ON holder.id = token.principal_id
         JOIN permissions_organisation AS organisation ON organisation.id = holder.organisation_id
         JOIN permissions_principal AS person ON person.id = token.person_id
-        WHERE token.digest = wanted.digest AND token.revoked_at IS NULL OFFSET 0
+        WHERE token.secret_hash = wanted.secret_hash AND token.revoked_at IS NULL OFFSET 0
     ) AS found
 """
 
@@ -44,14 +44,14 @@ def find_tokens(
     headers: Sequence[str], *, schemes: tuple[str, ...] = ("bearer",)
 ) -> list[Token | Unauthenticated]:
     """For each header, its live token or the reason that it has none."""
-    digests = [_digest_in(header, schemes) for header in headers]
-    tokens = _unrevoked_tokens(set(digests) - {""})
+    hashes = [_hash_in(header, schemes) for header in headers]
+    tokens = _unrevoked_tokens(set(hashes) - {""})
     now = timezone.now()
     outcomes = [
-        _if_live(tokens.get(digest), now)
-        if digest
+        _if_live(tokens.get(secret_hash), now)
+        if secret_hash
         else Unauthenticated("Send a token in the header 'Authorization: Bearer TOKEN'.")
-        for digest in digests
+        for secret_hash in hashes
     ]
     # Reads go on while the database is read-only, as when its disk is full.
     with suppress(InternalError):
@@ -59,7 +59,7 @@ def find_tokens(
     return outcomes
 
 
-def _digest_in(header: str, schemes: tuple[str, ...]) -> str:
+def _hash_in(header: str, schemes: tuple[str, ...]) -> str:
     scheme, _, secret = header.strip().partition(" ")
     return secrets.digest(secret.strip()) if scheme.lower() in schemes and secret else ""
 
@@ -76,14 +76,14 @@ def _if_live(token: Token | None, now: datetime) -> Token | Unauthenticated:
     return token
 
 
-def _unrevoked_tokens(digests: set[str]) -> dict[str, Token]:
+def _unrevoked_tokens(hashes: set[str]) -> dict[str, Token]:
     tokens = {}
-    for row in fetch(TOKENS, [array(digests)], prepare=True) if digests else ():
+    for row in fetch(TOKENS, [array(hashes)], prepare=True) if hashes else ():
         token, holder, organisation, person = instances(
             row, Token, Principal, Organisation, Principal
         )
         token.principal, token.person, holder.organisation = holder, person, organisation
-        tokens[token.digest] = token
+        tokens[token.secret_hash] = token
     return tokens
 
 

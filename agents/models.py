@@ -13,7 +13,7 @@ from permissions.roles import Role
 
 class Token(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    digest = models.CharField(max_length=64, unique=True)
+    secret_hash = models.CharField(max_length=64, unique=True)
     name = models.CharField(max_length=200, blank=True)
     principal = models.ForeignKey(Principal, models.CASCADE, related_name="tokens")
     # The holder of a personal token, or the agent's owner when it was issued.

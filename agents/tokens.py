@@ -25,7 +25,7 @@ PREFIX = "tl_"
 
 class Issued(NamedTuple):
     token: Token
-    # Shown once. Only its digest is kept.
+    # Shown once. Only its hash is kept.
     secret: str
 
 
@@ -65,7 +65,7 @@ def issue(
     secret = secrets.generate(PREFIX)
     with transaction.atomic():
         token = Token.objects.create(
-            digest=secrets.digest(secret),
+            secret_hash=secrets.digest(secret),
             name=name,
             principal=holder,
             person=person,
@@ -85,9 +85,9 @@ def rotate(*, actor: Actor, token_id: UUID | str) -> Issued:
     """A new secret with the same rights. The old one stops working at once."""
     token = _get_own(actor, token_id, "rotate")
     secret = secrets.generate(PREFIX)
-    token.digest = secrets.digest(secret)
+    token.secret_hash = secrets.digest(secret)
     with transaction.atomic():
-        token.save(update_fields=["digest"])
+        token.save(update_fields=["secret_hash"])
         _audit(actor, "token.rotated", token)
     return Issued(token, secret)
 

@@ -22,7 +22,7 @@ LIFETIMES: dict[str, timedelta] = {
 def issue(purpose: Purpose, principal: Principal | None = None) -> str:
     secret = secrets.generate()
     OneTimeLink.objects.create(
-        digest=secrets.digest(secret),
+        secret_hash=secrets.digest(secret),
         purpose=purpose,
         principal=principal,
         expires_at=timezone.now() + LIFETIMES[purpose],
@@ -32,7 +32,7 @@ def issue(purpose: Purpose, principal: Principal | None = None) -> str:
 
 def peek(secret: str) -> OneTimeLink:
     """The link, if it still works. This does not use it up."""
-    link = _live().filter(digest=secrets.digest(secret)).select_related("principal").first()
+    link = _live().filter(secret_hash=secrets.digest(secret)).select_related("principal").first()
     if link is None or not _still_applies(link):
         raise _gone()
     return link
@@ -42,7 +42,9 @@ def redeem(secret: str) -> OneTimeLink:
     """Use the link up. If two requests race, only one succeeds."""
     link = peek(secret)
     # All first-run links go together, so that only one first organisation is made.
-    same = {"purpose": link.purpose} if link.principal is None else {"digest": link.digest}
+    same = (
+        {"purpose": link.purpose} if link.principal is None else {"secret_hash": link.secret_hash}
+    )
     deleted, _ = _live().filter(**same).delete()
     if not deleted:
         raise _gone()

@@ -140,11 +140,7 @@ class MemoryRow(Authored, MemoryInput):
         check_depth({"metadata": attrs["metadata"]})
         versions = [past["version"] for past in attrs["history"]]
         if versions != sorted(set(versions)) or max(versions, default=0) > attrs["version"]:
-            raise ValidationError(
-                {
-                    "history": "List versions in rising order, up to the memory's."
-                }
-            )
+            raise ValidationError({"history": "List versions in rising order, up to the memory's."})
         if attrs["status"] == (Status.PROPOSED if attrs["published"] else Status.ACTIVE):
             raise ValidationError({"published": "This contradicts the memory's status."})
         return attrs

@@ -86,7 +86,7 @@ class Team(Group):
 
 
 class OneTimeLink(models.Model):
-    """A link that works once. Only the digest of its secret is kept."""
+    """A link that works once. Only the hash of its secret is kept."""
 
     class Purpose(models.TextChoices):
         FIRST_RUN = "first_run"
@@ -94,7 +94,7 @@ class OneTimeLink(models.Model):
         INVITE = "invite"
         RESET = "reset"
 
-    digest = models.CharField(max_length=64, primary_key=True)
+    secret_hash = models.CharField(max_length=64, primary_key=True)
     purpose = models.CharField(max_length=12, choices=Purpose)
     principal = models.ForeignKey(Principal, models.CASCADE, null=True, related_name="+")
     expires_at = models.DateTimeField()

@@ -11,7 +11,7 @@ def in_hours(hours):
     return timezone.now() + timedelta(hours=hours)
 
 
-def test_a_token_is_shown_once_and_stored_as_a_digest(cast):
+def test_a_token_is_shown_once_and_stored_as_a_hash(cast):
     issued = cast.ada.post("/tokens", {"name": "laptop"}, status=201)
     assert "token" not in cast.ada.get(f"/tokens/{issued['id']}")
     assert issued["token"] not in str(list(Token.objects.values()))
