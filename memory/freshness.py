@@ -1,6 +1,7 @@
 """How far a memory has faded. It is computed, never stored, so nothing can compound."""
 
 import math
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Protocol
 
@@ -21,8 +22,9 @@ STALE_DAYS = 365
 Temperature = Literal["hot", "warm", "cold"]
 
 
+@dataclass(frozen=True)
 class Ageing(Protocol):
-    """A memory, or a lighter row with these of its fields."""
+    """A memory, or a lighter row with these fields, which may be read-only."""
 
     scope: Scope
     kind: str

@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from agents import identities
 from federation import links
-from memory.context.assemble import assemble
-from memory.context.request import Request
+from memory.context.request import ContextRequest
+from memory.context.service import build_context
 from memory.models import Memory
 from memory.write import feedback
 from memory.write.conversations import MessageDraft, add_messages
@@ -79,7 +79,8 @@ def load() -> None:
     messages = [MessageDraft(role=role, content=content) for role, content in STANDUP]
     add_messages(actor=coder, key="checkout-outage", scope=SHOP, messages=messages, shared=True)
     add_document(actor=hare, scope=SHOP, title="Checkout runbook", text=RUNBOOK)
-    assemble(actor=coder, request=Request(scope=SHOP, task="Make checkout faster", budget=500))
+    request = ContextRequest(scope=SHOP, task="Make checkout faster", budget=500)
+    build_context(actor=coder, request=request)
 
 
 def _write(actor: Actor, days_ago: int, kind: str, text: str, **fields: Any) -> Memory:

@@ -9,8 +9,9 @@ from memory.api.inputs import Input, Name, SubjectInput
 from memory.api.memory_inputs import FeedbackInput, MemoryInput, RevisionInput, SeenInput
 from memory.api.presenters import present_memory, present_written
 from memory.api.routes.check import CheckInput, answer_check
-from memory.api.routes.context import ContextInput, answer_context
+from memory.api.routes.context import ContextInput, context_request, present_context
 from memory.api.routes.recall import RecallInput, answer_recall
+from memory.context.service import build_context
 from memory.models import Memory
 from memory.write import feedback, lifecycle
 from memory.write.browsing import open_record
@@ -86,7 +87,9 @@ TOOLS: dict[str, Tool] = {
         "team's rules, open work, preferences, and what bears on the task. After losing your "
         "context, ask for `tier` 0 or 1.",
         ContextInput,
-        answer_context,
+        lambda actor, given: present_context(
+            build_context(actor=actor, request=context_request(given))
+        ),
         reads_only=True,
     ),
     "revise": Tool(

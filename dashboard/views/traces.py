@@ -13,11 +13,11 @@ from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.scopes import ScopePage
 from memory import access
 from memory.api.routes.check import answer_check
-from memory.api.routes.context import answer_context
 from memory.api.routes.recall import answer_recall
 from memory.context import cases, traces
-from memory.context.cards import Skip
-from memory.context.request import DEFAULT_BUDGET, LARGEST_BUDGET
+from memory.context.candidates import SkipReason
+from memory.context.request import DEFAULT_BUDGET, LARGEST_BUDGET, ContextRequest
+from memory.context.service import build_context
 from memory.models import Call
 from memory.search import pipeline
 from memory.search.filters import Filters
@@ -29,14 +29,14 @@ from permissions.names import split_principal
 CANDIDATES = 6
 MOST_SKIPPED = 200
 SKIPS: dict[str, str] = {
-    Skip.BUDGET: "There was no room in the budget",
-    Skip.WEAK: "Too weak a match",
-    Skip.DUPLICATE: "Another says the same",
-    Skip.OTHER_TOPIC: "Belongs to another topic",
-    Skip.TIER: "Above the tier that was asked for",
-    Skip.UNVERIFIED: "A skill that nobody has verified",
-    Skip.FAILING: "A skill that keeps failing",
-    Skip.EMPTY: "Empty",
+    SkipReason.BUDGET: "There was no room in the budget",
+    SkipReason.WEAK: "Too weak a match",
+    SkipReason.DUPLICATE: "Another says the same",
+    SkipReason.OTHER_TOPIC: "Belongs to another topic",
+    SkipReason.TIER: "Above the tier that was asked for",
+    SkipReason.UNVERIFIED: "A skill that nobody has verified",
+    SkipReason.FAILING: "A skill that keeps failing",
+    SkipReason.EMPTY: "Empty",
 }
 
 
@@ -198,6 +198,8 @@ class Playground(Page):
         elif call == Call.CHECK:
             reply = answer_check(self.actor, {"action": text, "scopes": scopes})
         else:
-            reply = answer_context(self.actor, {"scope": scope, "task": text, "budget": budget})
+            request = ContextRequest(scope=scope, task=text, budget=budget)
+            reply = build_context(actor=self.actor, request=request)
+            return self.show(call=call, reply=reply, budget=budget)
         rows = reply.get("results") or reply.get("matches")
         return self.show(call=call, reply=reply, rows=rows, budget=budget)

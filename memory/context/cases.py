@@ -1,11 +1,11 @@
-"""Trying a project's saved misses again, with the rights of whoever asks."""
+"""Reruns a project's saved cases, with the caller's rights."""
 
 from dataclasses import dataclass
 from uuid import UUID
 
 from memory import access
-from memory.context.assemble import assemble
-from memory.context.request import DEFAULT_BUDGET, Request
+from memory.context.request import DEFAULT_BUDGET, ContextRequest
+from memory.context.service import build_context
 from memory.models import Case
 from memory.search import pipeline
 from memory.search.filters import Filters
@@ -28,18 +28,20 @@ class Rerun:
 def rerun(
     *, actor: Actor, scope: str | None, limit: int = 10, budget: int = DEFAULT_BUDGET
 ) -> list[Rerun]:
-    """The newest cases that expect something. It leaves no traces."""
+    """Rerun the newest cases that expect some record. No traces are stored."""
     target = access.get_scope(actor, scope)
     filters = Filters(scope_filter=access.scope_filter(actor, [target.label], with_defaults=True))
     cases = access.cases(actor).filter(scope=target).exclude(expectations=None)
     results = []
     for case in cases.prefetch_related("expectations").order_by("-created_at", "id")[:MOST_CASES]:
         expected = {expectation.record_id for expectation in case.expectations.all()}
-        hits = pipeline.find(actor=actor, query=case.query, filters=filters, limit=limit).hits
-        missing = sorted(expected - {hit.id for hit in hits})
-        request = Request(scope=target.label, task=case.query, budget=budget)
-        context = assemble(actor=actor, request=request, traced=False)
-        held = expected & {UUID(card.id) for card in context.admitted}
+        found = pipeline.find(actor=actor, query=case.query, filters=filters, limit=limit)
+        missing = sorted(expected - {hit.id for hit in found.hits})
+        request = ContextRequest(scope=target.label, task=case.query, budget=budget)
+        context = build_context(
+            actor=actor, request=request, traced=False, embedding=found.embedding
+        )
+        held = expected & {UUID(item.candidate.id) for item in context.admitted}
         recall, in_context = 1 - len(missing) / len(expected), len(held) / len(expected)
         results.append(Rerun(case, recall, in_context, context.tokens, missing))
     return results

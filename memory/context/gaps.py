@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
-from memory.context.cards import Card, Lane, Skip
-from memory.context.request import FULL_LOG, Request, preset_of
-from memory.models import Conversation
+from memory.context.candidates import ContextCandidate, Lane, SkipReason
+from memory.context.render import unread_notice
+from memory.context.request import FULL_LOG, ContextCall, preset_of
+from memory.context.select import Selection
 
 SEARCH_GAPS = {
     "keyword": "Search by meaning is down, so only memories with the task's words were found.",
@@ -19,52 +19,43 @@ GUARD_GAPS = {
 }
 
 
-def unread_notice(count: int) -> str:
-    return f"Messages of this end user that are unread, and so are not in the profile: {count}."
+def belong_in_text(call: ContextCall, selection: Selection) -> bool:
+    """The reply always lists the gaps. The text spends tokens on them only in these cases."""
+    request = call.request
+    is_resuming = request.tier is not None or request.conversation
+    search_failed = request.query and selection.mode != "hybrid"
+    return bool(is_resuming or search_failed or selection.unread_of_subject)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Circumstances:
-    request: Request
-    tier: int | None
-    guard_cause: str
-    mode: str
-    conversation: Conversation | None
-    unread: int
-    unread_of_subject: int
+def known_gaps(
+    call: ContextCall,
+    selection: Selection,
+    *,
+    admitted: Sequence[ContextCandidate],
+    left_out: Sequence[ContextCandidate],
+) -> Iterator[str]:
+    if call.lowered_by:
+        yield GUARD_GAPS[call.lowered_by].format(tier=call.tier)
+    if call.request.query and selection.mode in SEARCH_GAPS:
+        yield SEARCH_GAPS[selection.mode]
+    if selection.unread_of_subject:
+        yield unread_notice(selection.unread_of_subject)
+    yield from _message_gaps(call, shown=sum(one.lane == Lane.RECENT for one in admitted))
+    if unread := selection.unread_of_conversation:
+        yield f"Messages that have not been read for memories yet: {unread}."
+    if preset_of(call.tier).recap and all(one.lane != Lane.RECAP for one in (*admitted, *left_out)):
+        yield "No daily recap has been written."
+    counts = Counter(one.lane for one in left_out if one.skip in (None, SkipReason.BUDGET))
+    if lanes := [f"{lane} {counts[lane]}" for lane in Lane if counts[lane] and lane != Lane.RECENT]:
+        yield f"Left out for lack of room: {', '.join(lanes)}."
 
-    def gaps(self, cards: Sequence[Card]) -> Iterator[str]:
-        """Before packing, every card counts as left out, so these are then at their longest."""
-        if self.guard_cause:
-            yield GUARD_GAPS[self.guard_cause].format(tier=self.tier)
-        if self.request.query and self.mode in SEARCH_GAPS:
-            yield SEARCH_GAPS[self.mode]
-        if self.unread_of_subject:
-            yield unread_notice(self.unread_of_subject)
-        yield from self._about_messages(cards)
-        if preset_of(self.tier).recap and all(card.lane != Lane.RECAP for card in cards):
-            yield "No daily recap has been written."
-        crowded_out = Counter(
-            card.lane.value
-            for card in cards
-            if not card.line and card.skip in (None, Skip.BUDGET) and card.lane != Lane.RECENT
-        )
-        if crowded_out:
-            lanes = [lane.value for lane in Lane if lane.value in crowded_out]
-            counts = ", ".join(f"{lane} {crowded_out[lane]}" for lane in lanes)
-            yield f"Left out for lack of room: {counts}."
 
-    def _about_messages(self, cards: Sequence[Card]) -> Iterator[str]:
-        if self.conversation is None:
-            if self.request.conversation:
-                yield "No messages of this conversation were captured."
-            elif self.tier:
-                yield "No conversation was captured here."
-            return
-        total = self.conversation.message_count
-        shown = sum(card.lane == Lane.RECENT and card.line is not None for card in cards)
-        if shown < total:
-            more = "" if self.tier == FULL_LOG else f" Tier {FULL_LOG} has the full log."
-            yield f"{total - shown} of the conversation's {total} messages are not shown.{more}"
-        if self.unread:
-            yield f"Messages that have not been read for memories yet: {self.unread}."
+def _message_gaps(call: ContextCall, shown: int) -> Iterator[str]:
+    if call.conversation is None:
+        if call.request.conversation:
+            yield "No messages of this conversation were captured."
+        elif call.tier:
+            yield "No conversation was captured here."
+    elif shown < (total := call.conversation.message_count):
+        more = "" if call.tier == FULL_LOG else f" Tier {FULL_LOG} has the full log."
+        yield f"{total - shown} of the conversation's {total} messages are not shown.{more}"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lorecore.errors import Problem
 from memory import access
 from memory.capture import service as capture
-from memory.context.request import Request, Window
+from memory.context.request import ContextRequest, WindowUsage
 from memory.kinds import Kind
 from memory.models import Conversation, Memory
 from memory.models.memories import in_force
@@ -50,19 +50,29 @@ LEVELS = (
 CRITICAL = LEVELS[-1]
 
 
-def pressure_of(window: Window) -> Pressure:
+def advice_for(actor: Actor, level: Pressure, checkpoint: Memory | None) -> str:
+    if level != CRITICAL:
+        return level.advice
+    if actor.subject:
+        return f"{level.advice} No checkpoint is saved for a subject."
+    if checkpoint is None:
+        return f"{level.advice} No checkpoint was saved: this token cannot write to an own scope."
+    return f"{level.advice} A checkpoint was saved."
+
+
+def pressure_of(window: WindowUsage) -> Pressure:
     return [one for one in LEVELS if 100 * window.used >= one.from_percent * window.size][-1]
 
 
 def checkpoint_key(scope: Scope, conversation: Conversation | None) -> str:
-    """With no conversation, it begins the key of each of this scope's checkpoints.
+    """With no conversation, this is the prefix of the keys of all the scope's checkpoints.
 
     Erasing a conversation finds its checkpoints by the id at the end.
     """
     return f"checkpoint/{scope.label}/{conversation.id if conversation else ''}"
 
 
-def _fair_length(lengths: list[int]) -> int:
+def _length_cap(lengths: list[int]) -> int:
     """The most that one part may keep. Short parts stay whole, and long ones share the rest."""
     room = LONGEST_CHECKPOINT
     for done, length in enumerate(sorted(lengths)):
@@ -73,12 +83,16 @@ def _fair_length(lengths: list[int]) -> int:
 
 
 def save_checkpoint(
-    actor: Actor, request: Request, scope: Scope, conversation: Conversation | None, now: datetime
+    actor: Actor,
+    request: ContextRequest,
+    scope: Scope,
+    conversation: Conversation | None,
+    now: datetime,
 ) -> Memory | None:
-    """Extract what is unread, and keep the task and the caller's notes in an own scope.
+    """Capture the unread messages, and store the task and the caller's lanes in an own scope.
 
-    None if the token may write to no own scope. The project's would be too wide an audience.
-    None for a subject too, whose words stay in their own scope.
+    None if the token may write to no own scope, since the project's readers must not see it.
+    None for a subject too, whose words must stay in the subject's scope.
     """
     if conversation:
         # If this fails the worker tries again, and the gaps say how many messages are unread.
@@ -93,7 +107,7 @@ def save_checkpoint(
         parts.append(f"Conversation: {conversation.id}")
     labelled = [("Topic", request.topic), ("Task", request.task)]
     labelled = [(name, text) for name, text in (*labelled, *request.lanes) if text.strip()]
-    longest = _fair_length([len(text) for _, text in labelled])
+    longest = _length_cap([len(text) for _, text in labelled])
     for name, text in labelled:
         parts.append(f"{name}: {text[:longest]}{CUT_MARK if len(text) > longest else ''}")
     key, text = checkpoint_key(scope, conversation), redact("\n".join(parts))

@@ -7,8 +7,7 @@ from django.db.models import Q, QuerySet
 from lorecore.errors import NotFound
 from memory import access
 from memory.access import withheld
-from memory.context.gaps import unread_notice
-from memory.context.writing import inert
+from memory.context.render import inert, unread_notice
 from memory.models import Memory, Message, MessageRole
 from memory.models.memories import in_force, made_by_upkeep
 from permissions.actor import Actor
@@ -44,7 +43,7 @@ class Profile:
 
 
 def profile_of(*, actor: Actor, scope: Scope) -> Profile:
-    """`actor` is about the subject."""
+    """The profile of `actor.subject`."""
     theirs = Q(scope=scope, subject=actor.subject)
     memories = access.memories(actor).filter(theirs)
     current = memories.filter(in_force(), ~made_by_upkeep())
@@ -79,8 +78,10 @@ def unread_messages(actor: Actor, scope: Scope) -> QuerySet[Message]:
     return said.select_related("conversation").order_by("-at", "-position", "id")
 
 
-def unread_for_context(actor: Actor, scope: Scope) -> tuple[list[Message], int]:
-    """The newest few, and how many there are. The model that gets them may well read them."""
+def newest_unread(actor: Actor, scope: Scope) -> tuple[list[Message], int]:
+    """The newest few, which stand in for the memories not yet made of them, and the total."""
+    if not actor.subject:
+        return [], 0
     unread = unread_messages(actor, scope)
     newest = list(unread[:MOST_UNREAD_IN_A_CONTEXT])
     spans = withheld.spans_in(message.id for message in newest)

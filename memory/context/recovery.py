@@ -1,8 +1,8 @@
-"""Taking up a conversation again: its messages, and the guard against reloading in a loop."""
+"""Resuming a conversation: its messages, and the guard against reloading it in a loop."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db.models import BooleanField, ExpressionWrapper, Q
 from django.db.models.functions import Left
@@ -11,13 +11,13 @@ from lorecore.errors import NotFound
 from memory import access
 from memory.access import withheld
 from memory.context import tokens
-from memory.context.request import TIERS, Request
+from memory.context.request import TIERS, ContextCall, ContextRequest, preset_of
 from memory.models import Call, Conversation, Message
 from permissions.actor import Actor
 from permissions.models import Scope
 
 GUARD_PERIOD = timedelta(minutes=10)
-# So many equal reloads within that period are a loop.
+# More equal reloads than this within that period are a loop.
 MOST_RELOADS = 3
 # A reload may fill the caller's window this far. More would bring on the next compaction.
 FULLEST_AFTER_RELOAD = 0.75
@@ -26,15 +26,7 @@ SMALLEST_MESSAGE_TOKENS = 5
 MOST_CHARACTERS = 64_000_000
 
 
-class Guarded(NamedTuple):
-    tier: int | None
-    # The most tokens that the text may have.
-    allowance: int
-    # Why the tier is lower than was asked for: "loop", "window", or nothing.
-    cause: str = ""
-
-
-def conversation_for(actor: Actor, request: Request, scope: Scope) -> Conversation | None:
+def conversation_for(actor: Actor, request: ContextRequest, scope: Scope) -> Conversation | None:
     """The one that was named. A recovery that names none gets the latest, the caller's first."""
     if request.conversation:
         try:
@@ -49,26 +41,32 @@ def conversation_for(actor: Actor, request: Request, scope: Scope) -> Conversati
 
 
 def guard(
-    actor: Actor, request: Request, scope: Scope, conversation: Conversation | None, now: datetime
-) -> Guarded:
-    """It only ever lowers the tier."""
+    actor: Actor,
+    request: ContextRequest,
+    scope: Scope,
+    conversation: Conversation | None,
+    now: datetime,
+) -> tuple[int | None, int, str]:
+    """The tier to serve, its allowance in tokens, and why the tier was lowered, if it was."""
     tier, cause = request.tier, ""
     if not tier:
-        return Guarded(tier, request.allowance(tier))
-    ceiling = _ceiling(request, _earlier(actor, scope, conversation, now), conversation)
+        return tier, request.allowance(tier), cause
+    earlier = _earlier_recoveries(actor, scope, conversation, now)
+    ceiling = _ceiling(request, earlier, conversation)
     if ceiling < tier:
         tier, cause = ceiling, "loop"
     allowance = request.allowance(tier)
     if request.window:
         free = int(request.window.size * FULLEST_AFTER_RELOAD) - request.window.used
         if free < min(allowance, TIERS[0].budget):
-            return Guarded(0, request.allowance(0), cause or "window")
+            return 0, request.allowance(0), cause or "window"
         allowance = min(allowance, free)
-    return Guarded(tier, allowance, cause)
+    return tier, allowance, cause
 
 
-def mark(request: Request, scope: Scope, conversation: Conversation | None) -> dict[str, Any]:
-    """What a recovery's trace keeps, for the guard to know it by."""
+def trace_details(call: ContextCall) -> dict[str, Any]:
+    """What a recovery's trace stores, so that the guard can recognise a repeat."""
+    request, scope, conversation = call.request, call.scope, call.conversation
     return {
         "thread": str(conversation.id if conversation else scope.id),
         "thread_length": conversation.message_count if conversation else 0,
@@ -76,16 +74,19 @@ def mark(request: Request, scope: Scope, conversation: Conversation | None) -> d
     }
 
 
-def newest_messages(
-    actor: Actor, conversation: Conversation, *, most: int, room: int
-) -> list[Message]:
+def newest_messages(call: ContextCall) -> list[Message]:
     """Newest first. Each is read only as far as could be shown."""
-    most = min(most, room // SMALLEST_MESSAGE_TOKENS, conversation.message_count)
+    conversation, room = call.conversation, call.room
+    if conversation is None:
+        return []
+    most = min(
+        preset_of(call.tier).messages, room // SMALLEST_MESSAGE_TOKENS, conversation.message_count
+    )
     if not most:
         return []
     longest = min(room * tokens.MOST_CHARACTERS_A_TOKEN + 1, MOST_CHARACTERS // most)
     rows = (
-        access.messages(actor)
+        access.messages(call.actor)
         .filter(conversation=conversation)
         .only("conversation", "position", "external_id", "role", "name", "at")
         .annotate(start=Left("content", longest))
@@ -103,21 +104,27 @@ def unread_count(actor: Actor, conversation: Conversation) -> int:
     return access.messages(actor).filter(conversation=conversation, unread=True).count()
 
 
-def _earlier(
+def _earlier_recoveries(
     actor: Actor, scope: Scope, conversation: Conversation | None, now: datetime
 ) -> list[dict]:
-    """This caller's recoveries of the same conversation, oldest first."""
+    """The trace details of this caller's recent recoveries of the same conversation."""
     recent = access.traces(actor).filter(
         author=actor.principal,
         call=Call.CONTEXT,
         created_at__gt=now - GUARD_PERIOD,
         details__thread=str(conversation.id if conversation else scope.id),
     )
-    return list(recent.order_by("-created_at").values_list("details", flat=True)[:200])[::-1]
+    return list(recent.order_by("-created_at").values_list("details", flat=True)[:200])
 
 
-def _ceiling(request: Request, earlier: Sequence[dict], conversation: Conversation | None) -> int:
-    """Asking for more at once is a caller finding its size. Asking again later is a compaction."""
+def _ceiling(
+    request: ContextRequest, earlier: Sequence[dict], conversation: Conversation | None
+) -> int:
+    """The highest tier allowed now.
+
+    A caller may try higher tiers on an unchanged conversation. Recoveries with new messages between
+    them mean repeated compaction, so then the tier may not rise.
+    """
     ceiling = len(TIERS)
     reloads = [tuple(details["asked"]) for details in earlier if details["asked"][0]]
     if any(reloads.count(asked) > MOST_RELOADS for asked in reloads):

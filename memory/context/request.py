@@ -2,16 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
 
 from lorecore import limits
 from lorecore.errors import Invalid
+from memory.access import ScopeFilter
+from memory.context import tokens
+from memory.models import Conversation
 from memory.search.query import LONGEST_QUERY
+from permissions.actor import Actor
+from permissions.models import Scope
 
 DEFAULT_BUDGET = 2_000
 SMALLEST_BUDGET = 50
 LARGEST_BUDGET = 1_000_000
-MOST_OWN_LANES = 50
+MOST_CALLER_LANES = 50
 
 
 class Preset(NamedTuple):
@@ -31,20 +37,20 @@ FULL_LOG = len(TIERS) - 1
 ORDINARY = Preset(DEFAULT_BUDGET, messages=200, recap=False)
 
 
-class Window(NamedTuple):
+class WindowUsage(NamedTuple):
     """The caller's own context window, in tokens."""
 
     used: int
     size: int
 
 
-class OwnLane(NamedTuple):
+class CallerLane(NamedTuple):
     name: str
     text: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class ContextRequest:
     scope: str | None = None
     task: str = ""
     budget: int | None = None
@@ -52,8 +58,8 @@ class Request:
     tier: int | None = None
     topic: str = ""
     conversation: str = ""
-    window: Window | None = None
-    lanes: Sequence[OwnLane] = ()
+    window: WindowUsage | None = None
+    lanes: Sequence[CallerLane] = ()
 
     def __post_init__(self) -> None:
         if self.tier is not None and not 0 <= self.tier <= FULL_LOG:
@@ -67,7 +73,7 @@ class Request:
                 f"and nothing fits in under {SMALLEST_BUDGET}.",
                 code="budget_too_small",
             )
-        limits.check_size("lanes", len(self.lanes), MOST_OWN_LANES, "items")
+        limits.check_size("lanes", len(self.lanes), MOST_CALLER_LANES, "items")
         if len({lane.name for lane in self.lanes}) < len(self.lanes):
             raise Invalid("lanes: two have the same name.")
 
@@ -80,6 +86,28 @@ class Request:
         preset = preset_of(tier)
         free = (preset_of(self.tier).budget if self.budget is None else self.budget) - self.reserve
         return free if tier in (None, FULL_LOG) else min(free, preset.budget)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContextCall:
+    """A request once its names are looked up and the reload guard has run. Every stage reads it."""
+
+    actor: Actor
+    request: ContextRequest
+    scope: Scope
+    scope_filter: ScopeFilter
+    conversation: Conversation | None
+    # The tier that is served, and the most tokens that the text may have.
+    tier: int | None
+    allowance: int
+    # Why the tier is lower than the one that was asked for: "loop", "window" or "".
+    lowered_by: str
+    now: datetime
+
+    @property
+    def room(self) -> int:
+        """The allowance in the tokeniser's own tokens."""
+        return tokens.room_in(self.allowance)
 
 
 def preset_of(tier: int | None) -> Preset:

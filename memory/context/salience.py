@@ -1,11 +1,14 @@
-"""What makes a memory matter to a task that it has few words in common with. Cues are English."""
+"""Finds deadlines, cautions and names in a text. The cue words are English.
+
+These can make a memory matter to a task that it has few words in common with.
+"""
 
 import functools
 import re
 from datetime import date, datetime, timedelta
 
 from memory.capture.dates import pinned
-from memory.context.notes import Note
+from memory.search.context_store import ContextRow
 from memory.search.dates import MONTH_NAMES, periods_in
 from memory.search.entries import lexeme
 from memory.search.terms import term_code, terms
@@ -17,9 +20,9 @@ ENDING = """
     sunset deprecate decommission discontinue shut shutdown close freeze away leave holiday
     vacation unavailable maintenance
 """
-# It may name a day that is near.
-NEARNESS = "tomorrow week month soon"
-# Something is not to be done, or not without care. These find candidates, and `_CAUTION` decides.
+# A text with one of these may name a day in the near future.
+NEAR_FUTURE = "tomorrow week month soon"
+# Something is forbidden or needs care. These words select a memory, and `_CAUTION` then decides.
 CAUTION = """
     never must mustn't always cannot forbid ban prohibit illegal allow permit require mandatory
     approval allergic allergy intolerant unsafe dangerous careful avoid limit cap nobody embargo
@@ -27,7 +30,7 @@ CAUTION = """
 """
 FULL_URGENCY_DAYS = 45
 NO_URGENCY_DAYS = 120
-# What lapsed this recently may not have been put right yet.
+# A deadline that passed this recently may still need attention.
 OVERDUE_DAYS = 30
 SOON_DAYS = 14
 LONGEST_READ = 600
@@ -51,40 +54,40 @@ _RUNS_OUT = re.compile(
 _NAME = re.compile(r"\b[A-Z][^\W\d_]{2,}\b")
 
 
-def cues(today: date) -> list[str]:
+def cue_tsqueries(today: date) -> list[str]:
     """Tsqueries for the memories that may hold a deadline, and for those that may hold a rule."""
     months = [MONTH_NAMES[(today.month - 1 + ahead) % 12] for ahead in range(3)]
-    near = frozenset(terms(" ".join([NEARNESS, *months])))
+    near = frozenset(terms(" ".join([NEAR_FUTURE, *months])))
     return [_any_of(wanted) for wanted in (_ENDING_TERMS, near, _CAUTION_TERMS)]
 
 
-def urgency(note: Note, now: datetime) -> float:
+def urgency(memory: ContextRow, now: datetime) -> float:
     """1 for what ends or falls due within weeks or just did, and 0 for what is far off."""
-    if marked := [moment for moment in (note.due_at, note.valid_until) if moment]:
+    if marked := [moment for moment in (memory.due_at, memory.valid_until) if moment]:
         days = [(min(marked) - now).days]
     else:
-        named = _deadlines_in(note.text[:LONGEST_READ], note.occurred_at.date())
+        named = _deadlines_in(memory.text[:LONGEST_READ], memory.occurred_at.date())
         days = [(day - now.date()).days for day in named]
     nearing = (
         (NO_URGENCY_DAYS - ahead) / (NO_URGENCY_DAYS - FULL_URGENCY_DAYS)
         for ahead in days
-        if ahead >= -OVERDUE_DAYS or note.kind == "task"
+        if ahead >= -OVERDUE_DAYS or memory.kind == "task"
     )
     return min(max(max(nearing, default=0.0), 0.0), 1.0)
 
 
-def is_ending(note: Note) -> bool:
-    """Whether its day is a deadline, and not merely a day on which something happens."""
-    return bool(note.due_at or note.valid_until) or _ends(note.text[:LONGEST_READ])
+def has_deadline(memory: ContextRow) -> bool:
+    """Whether its date is a deadline, and not merely a day on which something happens."""
+    return bool(memory.due_at or memory.valid_until) or _ends(memory.text[:LONGEST_READ])
 
 
-def is_caution(note: Note) -> bool:
-    has_cue = not _CAUTION_TERMS.isdisjoint(terms_of(note))
-    return has_cue and _CAUTION.search(note.text[:LONGEST_READ]) is not None
+def is_caution(memory: ContextRow) -> bool:
+    has_cue = not _CAUTION_TERMS.isdisjoint(terms_of(memory))
+    return has_cue and _CAUTION.search(memory.text[:LONGEST_READ]) is not None
 
 
-def terms_of(note: Note) -> frozenset[str]:
-    return _terms_of(note.text[:LONGEST_READ])
+def terms_of(memory: ContextRow) -> frozenset[str]:
+    return _terms_of(memory.text[:LONGEST_READ])
 
 
 def capitalised(text: str) -> list[str]:
@@ -92,7 +95,7 @@ def capitalised(text: str) -> list[str]:
     return [word for word in _NAME.findall(text[:LONGEST_READ]) if terms(word)]
 
 
-def lookup_of(name: str) -> str:
+def name_tsquery(name: str) -> str:
     return " & ".join(lexeme(term_code(term)) for term in terms(name))
 
 
@@ -126,7 +129,7 @@ def _deadlines_in(text: str, said_on: date) -> tuple[date, ...]:
         named = [(one.first, one.last) for one in periods if one.last >= said_on][:1]
     if ends and not named and _SOON.search(text):
         return (said_on + timedelta(days=SOON_DAYS),)
-    # Without a word for ending, only a day that was still to come is more than a record.
+    # Without a word such as "expires", only a day that was then in the future counts.
     return tuple(day for days in named for day in days if ends or days[0] > said_on)
 
 

@@ -1,8 +1,9 @@
-"""Whether a skill may be offered. Its record counts from when its steps last changed."""
+"""Whether a skill may be offered. Its track record starts when its steps last changed."""
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from uuid import UUID
 
 from django.db.models import QuerySet, TextField, Value
 from django.db.models.fields.json import KT
@@ -12,16 +13,16 @@ from memory import access
 from memory.models import Feedback, Revision, Signal
 from permissions.actor import Actor
 
+# A skill is withdrawn after this many failures in a row, or this many in its last ten runs.
 FAILURES_IN_A_ROW = 3
-# Or this many of its last ten runs failed.
 FAILURES_IN_TEN = 7
 
 
-@dataclass
+@dataclass(frozen=True)
 class TrackRecord:
     approved: bool = False
     # True for a success, oldest first.
-    outcomes: list[bool] = field(default_factory=list)
+    outcomes: tuple[bool, ...] = ()
 
     @property
     def standing(self) -> str:
@@ -40,27 +41,26 @@ class TrackRecord:
 def track_records(actor: Actor, skill_ids: Collection[str]) -> dict[str, TrackRecord]:
     """New steps start a new record. So does a person's approval, which is a second chance."""
     skills = access.memories(actor).filter(id__in=skill_ids)
-    records: dict[str, TrackRecord] = defaultdict(TrackRecord)
-    steps: dict[str, str] = {}
-    counts_from: dict[str, int] = {}
-    for skill_id, version, action, digest in _versions(skills):
-        key = str(skill_id)
-        if action == "approved" or steps.get(key) != digest:
-            records[key] = TrackRecord(approved=action == "approved")
-            counts_from[key] = version
-        steps[key] = digest
-    outcomes = Feedback.objects.filter(
+    steps: dict[UUID, str] = {}
+    approved: dict[UUID, bool] = {}
+    first_version: dict[UUID, int] = {}
+    for skill_id, version, action, steps_hash in _versions(skills):
+        if action == "approved" or steps.get(skill_id) != steps_hash:
+            approved[skill_id], first_version[skill_id] = action == "approved", version
+        steps[skill_id] = steps_hash
+    runs = Feedback.objects.filter(
         memory__in=list(steps), signal__in=[Signal.SUCCEEDED, Signal.FAILED]
     )
-    rows = outcomes.order_by("id").values_list("memory", "version", "signal")
-    for skill_id, version, signal in rows:
-        if version >= counts_from[str(skill_id)]:
-            records[str(skill_id)].outcomes.append(signal == Signal.SUCCEEDED)
-    return records
+    outcomes = defaultdict(list)
+    for skill_id, version, signal in runs.order_by("id").values_list("memory", "version", "signal"):
+        if version >= first_version[skill_id]:
+            outcomes[skill_id].append(signal == Signal.SUCCEEDED)
+    records = {str(key): TrackRecord(approved[key], tuple(outcomes[key])) for key in steps}
+    return defaultdict(TrackRecord, records)
 
 
 def _versions(skills: QuerySet) -> QuerySet:
-    """With no body, a skill's text is its steps. Only digests leave the history."""
+    """With no body, a skill's text is its steps. Only hashes of the history are read."""
     body = NullIf(KT("snapshot__body"), Value("", TextField()), output_field=TextField())
     steps = MD5(Coalesce(body, KT("snapshot__text"), output_field=TextField()))
     versions = Revision.objects.filter(memory__in=skills).order_by("version")

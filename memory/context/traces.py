@@ -1,4 +1,4 @@
-"""Reading a trace: its ids are looked up through the gate, as the viewer's rights are now."""
+"""Reading a trace. Its ids are looked up through the gate, with the viewer's present rights."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ CALLER = "caller"
 
 
 @dataclass(frozen=True)
-class Entry:
+class TraceEntry:
     # As it was recorded: `id`, `source`, and what the call knew, such as `version` and `reasons`.
     row: dict[str, Any]
     # The memory, message or document as it is now. None for a caller's own lane.
@@ -34,23 +34,23 @@ class Entry:
         return getattr(self.record, "conversation", self.record).scope.label
 
 
-class Entries(NamedTuple):
-    served: list[Entry]
-    skipped: list[Entry]
+class TraceEntries(NamedTuple):
+    served: list[TraceEntry]
+    skipped: list[TraceEntry]
 
 
-def entries(actor: Actor, trace: Trace) -> Entries:
+def entries(actor: Actor, trace: Trace) -> TraceEntries:
     records = _visible_records(actor, [*trace.served, *trace.skipped])
 
-    def visible(rows: Sequence[dict[str, Any]]) -> list[Entry]:
+    def visible(rows: Sequence[dict[str, Any]]) -> list[TraceEntry]:
         kept = [row for row in rows if row["id"] in records or row["source"] == CALLER]
         return [_entry(actor, row, records.get(row["id"])) for row in kept]
 
-    return Entries(visible(trace.served), visible(trace.skipped))
+    return TraceEntries(visible(trace.served), visible(trace.skipped))
 
 
 def served_counts(actor: Actor, traces: Sequence[Trace]) -> list[int]:
-    """How many of the records that each was served the viewer still sees."""
+    """For each trace, how many of the records that it served the viewer can still see."""
     rows = [row for trace in traces for row in trace.served]
     visible = {
         str(key)
@@ -84,12 +84,12 @@ def _visible_records(actor: Actor, rows: Sequence[dict[str, Any]]) -> dict[str, 
     return {str(record.id): record for record in found}
 
 
-def _entry(actor: Actor, row: dict[str, Any], record: Any) -> Entry:
+def _entry(actor: Actor, row: dict[str, Any], record: Any) -> TraceEntry:
     if record is None:
-        return Entry(row, None, None)
+        return TraceEntry(row, None, None)
     if isinstance(record, Memory):
-        return Entry(row, record, _text_at(actor, record, row["version"]))
-    return Entry(row, record, record.excerpt if row["source"] == "message" else record.title)
+        return TraceEntry(row, record, _text_at(actor, record, row["version"]))
+    return TraceEntry(row, record, record.excerpt if row["source"] == "message" else record.title)
 
 
 def _text_at(actor: Actor, memory: Memory, version: int) -> str | None:

@@ -29,7 +29,7 @@ def admitted(reply, lane=None):
     return [row["id"] for row in reply["admitted"] if lane in (None, row["lane"])]
 
 
-def card(reply, memory):
+def admitted_row(reply, memory):
     return next(row for row in reply["admitted"] if row["id"] == memory["id"])
 
 

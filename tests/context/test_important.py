@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from tests.context.helpers import admitted, card, context, days_ago, embed, remember_all
+from tests.context.helpers import admitted, admitted_row, context, days_ago, embed, remember_all
 
 
 def day(ahead):
@@ -40,7 +40,7 @@ def test_why_follows_the_causes_back_to_the_incident_and_stops_at_a_hidden_one(c
     embed()
     reply = context(cast.dan, "Why do we run in two regions?")
     assert admitted(reply, "important") == [review["id"], outage["id"], incident["id"]]
-    assert "cause" in card(reply, incident)["reasons"]
+    assert "cause" in admitted_row(reply, incident)["reasons"]
     assert admitted(context(cast.dan, "Run it in two regions"), "important") == [review["id"]]
 
     ada.patch(f"/memories/{outage['id']}", {"version": 2, "restricted": True})
@@ -53,7 +53,7 @@ def test_a_lifted_rule_that_was_a_cause_is_not_served_as_a_rule(cast):
     cast.ada.remember("We run in one region.", caused_by=[rule["id"]])
     cast.ada.post(f"/memories/{rule['id']}/resolve")
     reply = context(cast.ada, "Why do we run in one region?")
-    assert card(reply, rule)["lane"] == "important"
+    assert admitted_row(reply, rule)["lane"] == "important"
     assert "constraint, resolved" in reply["text"]
 
 
@@ -62,7 +62,9 @@ def test_a_rare_name_leads_on_and_a_common_one_does_not(cast, entities):
     cast.ada.remember("Our envelopes are printed by Quillon.", entities=entities)
     fire = cast.ada.remember("Quillon had a fire.", entities=entities)
     embed()
-    assert "shared_entity" in card(context(cast.ada, "Order more envelopes"), fire)["reasons"]
+    assert (
+        "shared_entity" in admitted_row(context(cast.ada, "Order more envelopes"), fire)["reasons"]
+    )
     remember_all(cast.ada, [f"Quillon won award {n}." for n in range(9)], entities=entities)
     embed()
     assert fire["id"] not in admitted(context(cast.ada, "Order more envelopes"))

@@ -2,11 +2,11 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from memory.context import bearing, notes
+from memory.context import score, select
 from tests.cast import BILLING, SEARCH
 from tests.context.helpers import (
     admitted,
-    card,
+    admitted_row,
     context,
     days_ago,
     embed,
@@ -89,9 +89,9 @@ def test_when_rules_overflow_the_nearest_go_first_and_the_rest_are_counted(cast)
 
 
 def test_the_rule_finder_runs_only_when_rules_overflow(cast, monkeypatch):
-    rule_vectors, calls = bearing.rule_vectors, []
+    rule_vectors, calls = score.rule_vectors, []
     monkeypatch.setattr(
-        bearing, "rule_vectors", lambda texts: calls.append(texts) or rule_vectors(texts)
+        score, "rule_vectors", lambda texts: calls.append(texts) or rule_vectors(texts)
     )
     remember_all(cast.ada, [f"Keep room {number} tidy." for number in range(20)], kind="constraint")
     diet = cast.ada.remember("Nobody on the team eats shellfish.", kind="constraint")
@@ -103,7 +103,7 @@ def test_the_rule_finder_runs_only_when_rules_overflow(cast, monkeypatch):
 
 
 def test_rules_past_the_most_that_are_read_are_still_counted(cast, monkeypatch):
-    monkeypatch.setattr(notes, "MOST_RULES", 3)
+    monkeypatch.setattr(select, "MOST_RULES", 3)
     remember_all(cast.ada, [f"Keep room {number} tidy." for number in range(5)], kind="constraint")
     assert "2 more rules were left out" in context(cast.ada)["text"]
 
@@ -118,7 +118,7 @@ def test_one_huge_record_starves_no_other_lane(cast):
     assert 550 < reply["tokens"] <= 600
 
 
-def test_a_long_card_is_whole_when_there_is_room(cast):
+def test_a_long_memory_is_whole_when_there_is_room(cast):
     text = "One more clause of the policy. " * 150
     cast.ada.remember(text, pinned=True)
     assert text.strip() in context(cast.ada)["text"]
@@ -132,12 +132,12 @@ def test_weak_matches_do_not_pad_it(cast):
     assert context(cast.ada, "Upgrade the Kubernetes ingress controller")["admitted"] == []
 
 
-def test_an_old_shortened_card_shows_both_flags(cast):
+def test_an_old_shortened_memory_shows_both_flags(cast):
     text = "The ledger was migrated by hand. " * 400
     memory = cast.ada.remember(text, occurred_at=days_ago(900), confidence=0.6)
     embed()
     reply = context(cast.ada, "How was the ledger migrated?", budget=400)
-    row = card(reply, memory)
+    row = admitted_row(reply, memory)
     assert (row["stale"], row["truncated"], row["temperature"]) == (True, True, "cold")
     assert (row["scope"], row["confidence"], row["url"]) == (BILLING, 0.6, memory["url"])
     assert "may be stale" in reply["text"]

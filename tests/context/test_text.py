@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from memory.context import tokens
-from memory.context.cards import Skip
-from memory.context.writing import HEADINGS, STATE_HEADINGS
+from memory.context.candidates import SkipReason
+from memory.context.render import HEADINGS, STATE_HEADINGS
 from memory.text.served import without_served_context
 from tests.access.routes import undone
 from tests.cast import BILLING, settle
@@ -85,7 +85,7 @@ def test_any_store_and_budget(cast):
                 standing = [one for one in stored if one["kind"] in STANDING or one["pinned"]]
                 assert {one["id"] for one in standing} <= set(listed)
                 assert all(row["reasons"] for row in reply["admitted"])
-                assert {row["reason"] for row in reply["skipped"]} <= set(Skip)
+                assert {row["reason"] for row in reply["skipped"]} <= set(SkipReason)
                 assert text.count("\n- ") >= len(reply["admitted"])
                 assert all((one["id"] in text) == (one["id"] in admitted(reply)) for one in stored)
 

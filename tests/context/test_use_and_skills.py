@@ -4,7 +4,7 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from tests.context.helpers import admitted, card, context, days_ago, embed, why_skipped
+from tests.context.helpers import admitted, admitted_row, context, days_ago, embed, why_skipped
 
 TASK = "undo the last release"
 
@@ -31,7 +31,7 @@ def test_use_warms_a_cold_memory_and_it_cools_again(cast, way):
     memory = ada.remember("The ledger closes on the fifth.", occurred_at=days_ago(700))
 
     def temperature():
-        return card(context(ada, "When does the ledger close?"), memory)["temperature"]
+        return admitted_row(context(ada, "When does the ledger close?"), memory)["temperature"]
 
     assert [temperature(), temperature()] == ["cold", "cold"]
     if way == "feedback":
@@ -72,7 +72,7 @@ def test_a_persons_approval_offers_it_and_gives_a_second_chance(cast, skill):
     for caller in (cast.triage, cast.dan):
         caller.post(f"/memories/{skill['id']}/approve", status=403)
     cast.bob.post(f"/memories/{skill['id']}/approve")
-    assert "approved" in card(context(cast.dan, TASK), skill)["reasons"]
+    assert "approved" in admitted_row(context(cast.dan, TASK), skill)["reasons"]
 
 
 def test_new_steps_must_be_verified_anew_but_a_new_description_need_not(cast, skill):

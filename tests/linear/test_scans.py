@@ -10,7 +10,7 @@ from dashboard import diffs, markup
 from lorecore import cleaning
 from memory.capture import dates as capture_dates
 from memory.capture import details, pieces, prose
-from memory.context import salience, tokens, writing
+from memory.context import render, salience, tokens
 from memory.rules import actions, exceptions, judge_input
 from memory.search import dates, passages, query, terms, traits
 from memory.search.hints import prompt
@@ -108,7 +108,7 @@ SCANS = {
     "sentences": lambda text: (sentences.spans_of(text), sentences.names_in(text)),
     "names": salience.names_in,
     "tokens": tokens.count,
-    "inert": writing.inert,
+    "inert": render.inert,
     "Markdown as HTML": markup.as_html,
     "highlight": lambda text: markup.highlight(text, "a"),
     "difference": lambda text: diffs.between(text, text[::-1]),

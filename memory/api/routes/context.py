@@ -1,4 +1,4 @@
-"""Context, as REST and MCP both take and answer it."""
+"""The request and the reply of a context, which REST and MCP share."""
 
 from datetime import datetime
 
@@ -10,16 +10,16 @@ from lorecore import limits
 from memory.api.endpoints import Data, SubjectEndpoint, operation
 from memory.api.inputs import Input, Many, Name, SubjectId, Text
 from memory.context import tokens
-from memory.context.assemble import assemble
-from memory.context.cards import Card
+from memory.context.candidates import ContextCandidate, ListItem
 from memory.context.request import (
     FULL_LOG,
     LARGEST_BUDGET,
-    MOST_OWN_LANES,
-    OwnLane,
-    Request,
-    Window,
+    MOST_CALLER_LANES,
+    CallerLane,
+    ContextRequest,
+    WindowUsage,
 )
+from memory.context.service import BuiltContext, build_context
 from memory.freshness import freshness, is_stale, temperature
 from memory.models.memories import memory_url
 from memory.text.entities import entity_key, entity_names
@@ -67,7 +67,7 @@ class ContextInput(Input):
     window = WindowInput(required=False, help_text="How full your context window is, in tokens.")
     lanes = Many(
         child=LaneInput(),
-        most=MOST_OWN_LANES,
+        most=MOST_CALLER_LANES,
         required=False,
         help_text="Your own material, to be budgeted with the rest.",
     )
@@ -119,24 +119,26 @@ class Context(SubjectEndpoint):
 
     @operation("Get what an agent needs, within a budget", body=ContextInput, reply=ContextShape)
     def post(self, actor: Actor, body: Data) -> ContextShape:
-        return answer_context(actor, body)
+        return present_context(build_context(actor=actor, request=context_request(body)))
 
 
-def answer_context(actor: Actor, given: Data) -> ContextShape:
+def context_request(given: Data) -> ContextRequest:
     window = given.pop("window", None)
-    lanes = [OwnLane(**lane) for lane in given.pop("lanes", ())]
-    request = Request(**given, window=window and Window(**window), lanes=lanes)
-    context = assemble(actor=actor, request=request)
+    lanes = [CallerLane(**lane) for lane in given.pop("lanes", ())]
+    return ContextRequest(**given, window=window and WindowUsage(**window), lanes=lanes)
+
+
+def present_context(context: BuiltContext) -> ContextShape:
     now = timezone.now()
-    notes = [card.note for card in context.admitted if card.source == "memory"]
-    names = (name for note in notes for name in entity_names(note.entities, note.relation))
+    rows = [item.candidate.memory for item in context.admitted if item.candidate.source == "memory"]
+    names = (name for row in rows for name in entity_names(row.entities, row.relation))
     return {
         "text": context.text,
         "tokens": context.tokens,
-        "admitted": [_present(card, now) for card in context.admitted],
+        "admitted": [_present_item(item, now) for item in context.admitted],
         "skipped": [
-            {"id": card.id, "lane": card.lane_name, "reason": str(card.skip)}
-            for card in context.skipped
+            {"id": candidate.id, "lane": candidate.lane_name, "reason": str(candidate.skip)}
+            for candidate in context.skipped
         ],
         "entities": list({entity_key(name): name for name in names}.values()),
         "gaps": context.gaps,
@@ -149,31 +151,33 @@ def answer_context(actor: Actor, given: Data) -> ContextShape:
     }
 
 
-def _present(card: Card, now: datetime) -> AdmittedShape:
-    assert card.line is not None
-    note = card.note if card.source == "memory" else None
+def _present_item(item: ListItem, now: datetime) -> AdmittedShape:
+    candidate = item.candidate
+    memory = candidate.memory if candidate.source == "memory" else None
     return {
-        "id": card.id,
-        "lane": card.lane_name,
-        "source": card.source,
-        "kind": card.kind,
-        "scope": card.scope.label if card.scope else None,
-        "url": _url(card),
-        "version": note.version if note else None,
-        "message_id": card.record.external_id or None if card.source == "message" else None,
-        "freshness": round(freshness(note, now), 2) if note else None,
-        "temperature": temperature(note, now) if note else None,
-        "confidence": note.confidence if note else None,
-        "stale": is_stale(note, now) if note else False,
-        "truncated": card.line.truncated,
-        "tokens": tokens.reported(card.line.tokens),
-        "reasons": card.reasons,
+        "id": candidate.id,
+        "lane": candidate.lane_name,
+        "source": candidate.source,
+        "kind": candidate.kind,
+        "scope": candidate.scope.label if candidate.scope else None,
+        "url": _url(candidate),
+        "version": memory.version if memory else None,
+        "message_id": candidate.record.external_id or None
+        if candidate.source == "message"
+        else None,
+        "freshness": round(freshness(memory, now), 2) if memory else None,
+        "temperature": temperature(memory, now) if memory else None,
+        "confidence": memory.confidence if memory else None,
+        "stale": is_stale(memory, now) if memory else False,
+        "truncated": item.truncated,
+        "tokens": tokens.reported(item.tokens),
+        "reasons": list(candidate.reasons),
     }
 
 
-def _url(card: Card) -> str | None:
-    if card.source == "memory":
-        return memory_url(card.id)
-    if card.source == "document":
-        return card.record[0].record.url
-    return card.record.url if card.source == "message" else None
+def _url(candidate: ContextCandidate) -> str | None:
+    if candidate.source == "memory":
+        return memory_url(candidate.id)
+    if candidate.source == "document":
+        return candidate.record[0].record.url
+    return candidate.record.url if candidate.source == "message" else None

@@ -103,7 +103,7 @@ def _present(actor: Actor, trace: Trace) -> TraceRowShape:
     }
 
 
-def _present_entry(entry: traces.Entry) -> TraceEntryShape:
+def _present_entry(entry: traces.TraceEntry) -> TraceEntryShape:
     row, record = entry.row, entry.record
     return {
         "id": row["id"],

@@ -1,4 +1,4 @@
-"""Compaction: the cheapest step first, the oldest message first, and no more than it takes."""
+"""Compacts chat messages. The least lossy step runs first, and each stops once they fit."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,19 +10,19 @@ from lorecore.errors import Invalid
 from memory.capture.types import Turn
 from memory.context import tokens
 from memory.context.compaction import trimming
-from memory.context.compaction.keeping import SUMMARY_OPENING, Keep, Need, Reader
-from memory.context.compaction.shapes import Json, Message, exchanges
-from memory.context.compaction.summary import Summary
+from memory.context.compaction.excerpts import SUMMARY_OPENING, Excerpt, Excerpter, Priority
+from memory.context.compaction.messages import ChatMessage, Json, exchanges
+from memory.context.compaction.summary import ExtractiveSummary
 from memory.text.served import SERVED_CONTEXT
 
 MOST_MESSAGES = 20_000
-# Of the room, this much is kept for the gist of what is dropped.
-GIST_SHARE = 0.15
+# This share of the room is set aside for the summary's optional excerpts.
+OPTIONAL_SHARE = 0.15
 SHORTEST_TEXT = 24
 
 
 @dataclass(frozen=True)
-class Step:
+class CompactionStep:
     name: str
     # How many messages it changed or dropped, and the tokens that this saved.
     messages: int
@@ -34,35 +34,40 @@ class Step:
 class Compacted:
     messages: list[Json]
     tokens: int
-    steps: list[Step]
+    steps: list[CompactionStep]
 
 
 def compact(*, messages: Sequence[Any], budget: int) -> Compacted:
-    """System messages stay whole. It refuses a budget that would cost a rule."""
+    """System messages stay whole. A budget that is too small to keep the rules is refused."""
     limits.check_size("messages", len(messages), MOST_MESSAGES, "items")
-    work = _Compaction([Message(raw, place) for place, raw in enumerate(messages)], budget)
+    work = _Compaction([ChatMessage(raw, index) for index, raw in enumerate(messages)], budget)
     work.run()
-    result = [message.raw for run in work.runs for message in run]
+    result = [message.raw for exchange in work.exchanges for message in exchange]
     return Compacted(result, tokens.reported(work.size), work.steps)
 
 
 class _Compaction:
-    def __init__(self, messages: list[Message], budget: int) -> None:
+    def __init__(self, messages: list[ChatMessage], budget: int) -> None:
         self.budget = budget
         self.room = tokens.room_in(budget)
-        self.runs = exchanges(messages)
+        self.exchanges = exchanges(messages)
         self.size = _size(messages)
-        self.steps: list[Step] = []
-        self._reader = Reader()
-        # As they were given, since a step may take the very words that must be kept.
+        self.steps: list[CompactionStep] = []
+        self._excerpter = Excerpter()
+        # The original texts, since a step may remove words that the summary must keep.
         spoken = [message for message in messages if message.role in ("user", "assistant")]
         turns = [(message, _turn(message)) for message in spoken]
         self._turns = [turn for _, turn in turns if turn.text.strip()]
         with_words = (message for message, turn in turns if turn.text.strip())
-        self._places = {message: place for place, message in enumerate(with_words)}
+        self._turn_indexes = {message: index for index, message in enumerate(with_words)}
 
     def run(self) -> None:
-        older = [message for run in self.runs[:-1] for message in run if message.role != "system"]
+        older = [
+            message
+            for exchange in self.exchanges[:-1]
+            for message in exchange
+            if message.role != "system"
+        ]
         if self.size > self.room:
             self._drop_old_context(older)
         self._trim("drop_artifacts", trimming.drop_artifacts, older)
@@ -71,11 +76,11 @@ class _Compaction:
         if self.size > self.room:
             self._summarise()
 
-    def _drop_old_context(self, older: list[Message]) -> None:
+    def _drop_old_context(self, older: list[ChatMessage]) -> None:
         blocks = [
             (message, block)
-            for message, place in self._places.items()
-            for block in SERVED_CONTEXT.findall(self._turns[place].text)
+            for message, index in self._turn_indexes.items()
+            for block in SERVED_CONTEXT.findall(self._turns[index].text)
             if not block.startswith(SUMMARY_OPENING)
         ]
         if len(blocks) > 1:
@@ -83,7 +88,9 @@ class _Compaction:
             edit = partial(trimming.drop_old_context, newest=newest)
             self._trim("drop_old_context", edit, [one for one in older if one is not holder])
 
-    def _trim(self, name: str, edit: Callable[[Message], None], messages: list[Message]) -> None:
+    def _trim(
+        self, name: str, edit: Callable[[ChatMessage], None], messages: list[ChatMessage]
+    ) -> None:
         before, changed = self.size, 0
         for message in messages:
             if self.size <= self.room:
@@ -91,11 +98,11 @@ class _Compaction:
             changed += self._edit(message, edit)
         self._record(name, changed, before)
 
-    def _edit(self, message: Message, edit: Callable[[Message], None]) -> bool:
+    def _edit(self, message: ChatMessage, edit: Callable[[ChatMessage], None]) -> bool:
         edit(message)
         return self._measure(message)
 
-    def _measure(self, message: Message) -> bool:
+    def _measure(self, message: ChatMessage) -> bool:
         """Whether its size has changed."""
         was = message.size
         message.measure()
@@ -103,83 +110,91 @@ class _Compaction:
         return message.size != was
 
     def _summarise(self) -> None:
-        system = [run for run in self.runs if _is_system(run)]
-        tail = [run for run in self.runs if not _is_system(run)]
+        system = [exchange for exchange in self.exchanges if _is_system(exchange)]
+        tail = [exchange for exchange in self.exchanges if not _is_system(exchange)]
         free = self.room - sum(map(_size, system))
         if not tail:
             raise self._too_small(self.size)
-        summary = Summary()
+        summary = ExtractiveSummary()
         # An exchange that is too long by itself must not push out all the others.
-        if _size(tail[-1]) + summary.size(Need.SURE) > free:
+        if _size(tail[-1]) + summary.size(Priority.REQUIRED) > free:
             older = sum(map(_size, tail[:-1]))
-            self._shorten(tail[-1], max(free // 2, free - older - int(free * GIST_SHARE)), summary)
+            self._shorten(
+                tail[-1], max(free // 2, free - older - int(free * OPTIONAL_SHARE)), summary
+            )
             if self.size <= self.room and summary.is_empty:
                 return
         dropped = self._drop_oldest(tail, free, summary)
-        if _size(tail[-1]) + summary.size(Need.LIKELY) > free and len(tail) == 1:
-            least = max(free - summary.size(Need.LIKELY), min(free // 4, _size(tail[0])))
-            self._shorten(tail[0], min(least, free - summary.size(Need.SURE)), summary)
+        if _size(tail[-1]) + summary.size(Priority.LIKELY) > free and len(tail) == 1:
+            least = max(free - summary.size(Priority.LIKELY), min(free // 4, _size(tail[0])))
+            self._shorten(tail[0], min(least, free - summary.size(Priority.REQUIRED)), summary)
             # What was cut may itself have held rules.
-            self._shorten(tail[0], free - summary.size(Need.SURE), summary)
+            self._shorten(tail[0], free - summary.size(Priority.REQUIRED), summary)
         kept = sum(map(_size, [*system, *tail]))
-        if kept + summary.size(Need.SURE) > self.room:
-            raise self._too_small(kept + summary.size(Need.SURE))
+        if kept + summary.size(Priority.REQUIRED) > self.room:
+            raise self._too_small(kept + summary.size(Priority.REQUIRED))
         text, lost = summary.write(self.room - kept)
-        stand_in = Message({"role": "user", "content": text})
+        stand_in = ChatMessage({"role": "user", "content": text})
         remaining = set(map(id, tail))
-        first = next(place for place, run in enumerate(self.runs) if id(run) in remaining)
-        head = [run for run in self.runs[:first] if _is_system(run)]
-        self.runs = [*head, [stand_in], *self.runs[first:]]
+        first = next(
+            index for index, exchange in enumerate(self.exchanges) if id(exchange) in remaining
+        )
+        head = [exchange for exchange in self.exchanges[:first] if _is_system(exchange)]
+        self.exchanges = [*head, [stand_in], *self.exchanges[first:]]
         before, self.size = self.size, kept + stand_in.size
-        self.steps.append(Step("summarize", dropped, self._saved(before), self._note(lost)))
+        self.steps.append(
+            CompactionStep("summarize", dropped, self._saved(before), self._note(lost))
+        )
 
-    def _drop_oldest(self, tail: list[list[Message]], free: int, summary: Summary) -> int:
-        """Take runs off its start until the rest fit beside the summary."""
+    def _drop_oldest(
+        self, tail: list[list[ChatMessage]], free: int, summary: ExtractiveSummary
+    ) -> int:
+        """Move the oldest exchanges of `tail` into the summary until both fit."""
         size, first = sum(map(_size, tail)), 0
         while first < len(tail) - 1:
-            needed = summary.size(Need.LIKELY) + int(free * GIST_SHARE)
+            needed = summary.size(Priority.LIKELY) + int(free * OPTIONAL_SHARE)
             # The summary is a user's message, and some APIs want the roles to alternate.
             if size + needed <= free and (not first or tail[first][0].role != "user"):
                 break
             for message in tail[first]:
-                summary.add(self._keeps(message))
+                summary.add(self._excerpts(message))
             size -= _size(tail[first])
             first += 1
         dropped = sum(map(len, tail[:first]))
         del tail[:first]
         return dropped
 
-    def _shorten(self, run: list[Message], most: int, summary: Summary) -> None:
+    def _shorten(self, exchange: list[ChatMessage], most: int, summary: ExtractiveSummary) -> None:
         before, changed = self.size, set()
         for edit in (trimming.drop_attachments, trimming.shorten_tool_inputs):
-            changed |= {one for one in run if _size(run) > most and self._edit(one, edit)}
-        slots = [(one, slot) for one in run for slot in [*one.tool_outputs(), *one.spoken()]]
+            changed |= {one for one in exchange if _size(exchange) > most and self._edit(one, edit)}
+        slots = [(one, slot) for one in exchange for slot in [*one.tool_outputs(), *one.spoken()]]
         sizes = [tokens.count(slot.text) for _, slot in slots]
         # Cutting can cost a token or two at each joint.
-        cap = _level(sizes, most - (_size(run) - sum(sizes)) - 4 * len(slots))
+        cap = _size_cap(sizes, most - (_size(exchange) - sum(sizes)) - 4 * len(slots))
         for (message, slot), size in zip(slots, sizes, strict=True):
-            if size > cap and _size(run) > most:
+            if size > cap and _size(exchange) > most:
                 trimming.shorten(slot, cap)
                 self._measure(message)
-                summary.add(keep for keep in self._keeps(message) if keep.need)
+                summary.add(excerpt for excerpt in self._excerpts(message) if excerpt.priority)
                 changed.add(message)
         self._record("shorten_last", len(changed), before)
 
-    def _keeps(self, message: Message) -> list[Keep]:
-        place = self._places.get(message)
-        if place is None:
+    def _excerpts(self, message: ChatMessage) -> list[Excerpt]:
+        index = self._turn_indexes.get(message)
+        if index is None:
             return []
-        return self._reader.keeps(self._turns[place], self._turns[max(place - 3, 0) : place])
+        return self._excerpter.excerpts(self._turns[index], self._turns[max(index - 3, 0) : index])
 
     def _record(self, name: str, changed: int, before: int) -> None:
         if changed:
-            self.steps.append(Step(name, changed, self._saved(before)))
+            self.steps.append(CompactionStep(name, changed, self._saved(before)))
 
     def _saved(self, before: int) -> int:
         return tokens.reported(before) - tokens.reported(self.size)
 
     def _note(self, lost: int) -> str:
-        notes = [] if self._reader.used_model else ["Some rules were found by cue words alone."]
+        notes = [] if self._excerpter.used_model else ["Some rules were found by cue words alone."]
         if lost:
             notes.append(f"{lost} sentences that might be rules did not fit.")
         return " ".join(notes)
@@ -192,23 +207,23 @@ class _Compaction:
         )
 
 
-def _size(messages: Sequence[Message]) -> int:
+def _size(messages: Sequence[ChatMessage]) -> int:
     return sum(message.size for message in messages)
 
 
-def _is_system(run: Sequence[Message]) -> bool:
-    return any(message.role == "system" for message in run)
+def _is_system(exchange: Sequence[ChatMessage]) -> bool:
+    return any(message.role == "system" for message in exchange)
 
 
-def _turn(message: Message) -> Turn:
+def _turn(message: ChatMessage) -> Turn:
     return Turn(id="", role=message.role, text="\n".join(slot.text for slot in message.spoken()))
 
 
-def _level(sizes: Sequence[int], room: int) -> int:
+def _size_cap(sizes: Sequence[int], room: int) -> int:
     """The largest cap under which these add up to no more than the room."""
     ordered = sorted(sizes)
-    for place, size in enumerate(ordered):
-        share = room // (len(ordered) - place)
+    for index, size in enumerate(ordered):
+        share = room // (len(ordered) - index)
         if size > share:
             return max(share, SHORTEST_TEXT)
         room -= size

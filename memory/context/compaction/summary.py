@@ -1,47 +1,46 @@
-"""The message that stands for those that were dropped. It is made of their own sentences."""
+"""The message that replaces the dropped ones. It is made of their own sentences."""
 
 from collections.abc import Iterable
 
 from memory.context import tokens
-from memory.context.compaction.keeping import (
+from memory.context.compaction.excerpts import (
     REST_HEADING,
-    RULES_HEADING,
     SUMMARY_OPENING,
-    Keep,
-    Need,
+    Excerpt,
+    Priority,
 )
-from memory.context.compaction.shapes import FRAME_TOKENS
-from memory.context.writing import CLOSING
+from memory.context.compaction.messages import FRAME_TOKENS
+from memory.context.render import CLOSING, RULES_HEADING
 
 OPENING = f"{SUMMARY_OPENING}Earlier messages, compacted.\n"
 
 
-class Summary:
+class ExtractiveSummary:
     def __init__(self) -> None:
         # By line, in the order that they were said.
-        self._keeps: dict[str, Keep] = {}
+        self._excerpts: dict[str, Excerpt] = {}
         self._costs: dict[str, int] = {}
-        self._by_need = dict.fromkeys(Need, 0)
+        self._cost_by_priority = dict.fromkeys(Priority, 0)
         self._frame = FRAME_TOKENS + tokens.count(OPENING + CLOSING)
 
     @property
     def is_empty(self) -> bool:
-        return not self._keeps
+        return not self._excerpts
 
-    def add(self, keeps: Iterable[Keep]) -> None:
-        for keep in keeps:
-            known = self._keeps.get(keep.line)
-            if known and known.need >= keep.need:
+    def add(self, excerpts: Iterable[Excerpt]) -> None:
+        for excerpt in excerpts:
+            known = self._excerpts.get(excerpt.line)
+            if known and known.priority >= excerpt.priority:
                 continue
-            cost = self._costs.setdefault(keep.line, tokens.count(keep.line))
+            cost = self._costs.setdefault(excerpt.line, tokens.count(excerpt.line))
             if known:
-                self._by_need[known.need] -= cost
-            self._by_need[keep.need] += cost
-            self._keeps[keep.line] = keep
+                self._cost_by_priority[known.priority] -= cost
+            self._cost_by_priority[excerpt.priority] += cost
+            self._excerpts[excerpt.line] = excerpt
 
-    def size(self, least: Need) -> int:
-        """As a message that holds the rules of this need and above."""
-        rules = sum(cost for need, cost in self._by_need.items() if need >= least)
+    def size(self, least: Priority) -> int:
+        """Its size in tokens if it held only the rules of this priority and above."""
+        rules = sum(cost for level, cost in self._cost_by_priority.items() if level >= least)
         return self._frame + (rules + tokens.count(RULES_HEADING) if rules else 0)
 
     def write(self, room: int) -> tuple[str, int]:
@@ -49,18 +48,20 @@ class Summary:
         room -= self._frame
         chosen: dict[str, set[str]] = {RULES_HEADING: set(), REST_HEADING: set()}
         lost = 0
-        # Of two that are worth the same, the later is the more likely to hold.
-        latest_first = reversed(self._keeps.values())
-        for keep in sorted(latest_first, key=lambda keep: (-keep.need, -keep.worth)):
-            heading = RULES_HEADING if keep.need else REST_HEADING
-            cost = self._costs[keep.line] + (0 if chosen[heading] else tokens.count(heading))
+        # Of two with the same score, the later is more likely to be still true.
+        latest_first = reversed(self._excerpts.values())
+        for excerpt in sorted(
+            latest_first, key=lambda excerpt: (-excerpt.priority, -excerpt.score)
+        ):
+            heading = RULES_HEADING if excerpt.priority else REST_HEADING
+            cost = self._costs[excerpt.line] + (0 if chosen[heading] else tokens.count(heading))
             if cost <= room:
-                chosen[heading].add(keep.line)
+                chosen[heading].add(excerpt.line)
                 room -= cost
             else:
-                lost += bool(keep.need)
+                lost += bool(excerpt.priority)
         sections = (
-            heading + "".join(line for line in self._keeps if line in lines)
+            heading + "".join(line for line in self._excerpts if line in lines)
             for heading, lines in chosen.items()
             if lines
         )

@@ -1,11 +1,11 @@
-"""A card is one candidate for a context. Lanes say where it goes, and what share it may have."""
+"""A candidate is one record that may go into a context. Its lane is its section of the text."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any
 
-from memory.context.notes import Note
 from memory.context.skills import TrackRecord
+from memory.search.context_store import ContextRow
 from permissions.models import Scope
 
 
@@ -27,8 +27,9 @@ class Lane(StrEnum):
     CALLER = "caller"
 
 
-# When there is too little room for all, lanes get tokens in these proportions.
-WEIGHTS = {
+LANE_ORDER = {lane: index for index, lane in enumerate(Lane)}
+# When there is too little room for everything, lanes get tokens in these proportions.
+LANE_WEIGHTS = {
     Lane.PROFILE: 6.0,
     Lane.RULES: 3.0,
     Lane.PINS: 3.0,
@@ -45,7 +46,7 @@ WEIGHTS = {
 }
 
 
-class Skip(StrEnum):
+class SkipReason(StrEnum):
     BUDGET = "over_budget"
     WEAK = "weak_match"
     DUPLICATE = "duplicate"
@@ -56,38 +57,33 @@ class Skip(StrEnum):
     EMPTY = "empty"
 
 
-class Line(NamedTuple):
-    text: str
-    tokens: int
-    truncated: bool
-
-
-@dataclass(eq=False, slots=True)
-class Card:
+@dataclass(frozen=True, eq=False)
+class ContextCandidate:
     id: str
     # "memory", "message", "document" or "caller".
     source: str
-    lane: Lane
-    # A Note, a Message, a document's Hits with the best first, or an OwnLane.
+    # By source: a ContextRow, a Message, a document's Hits with the best first, or a CallerLane.
     record: Any
     scope: Scope | None
+    lane: Lane
     # Within a lane, the highest is admitted first.
     score: float = 0.0
-    reasons: list[str] = field(default_factory=list)
-    # How much a memory has to do with the task, from 0 to 1.
-    nearness: float = 0.0
-    # Where the passage that matched begins, for a message that must be shortened.
-    focus: int = 0
-    # The ids of the memories that it contradicts, and of the one that it caused.
-    conflicts: tuple[str, ...] = ()
+    # How related a memory is to the task, from 0 to 1.
+    similarity: float = 0.0
+    reasons: tuple[str, ...] = ()
+    skip: SkipReason | None = None
+    # The lanes whose shares of the budget may pay for it. By default, only its own.
+    paid_by: tuple[Lane, ...] = ()
+    # Where the matching passage of a message begins. A shortened message starts there.
+    match_start: int = 0
+    # Whether another candidate contradicts it.
+    disputed: bool = False
+    # The id of the memory that it caused.
     led_to: str = ""
     track_record: TrackRecord | None = None
-    # One of these two is set in the end.
-    line: Line | None = None
-    skip: Skip | None = None
 
     @property
-    def note(self) -> Note:
+    def memory(self) -> ContextRow:
         return self.record
 
     @property
@@ -97,3 +93,19 @@ class Card:
     @property
     def lane_name(self) -> str:
         return self.record.name if self.lane == Lane.CALLER else self.lane.value
+
+
+@dataclass(frozen=True)
+class ListItem:
+    """A candidate as it appears in the text."""
+
+    candidate: ContextCandidate
+    text: str
+    tokens: int
+    truncated: bool
+
+
+def best_first(candidate: ContextCandidate) -> tuple:
+    """A sort key for memories. Ties go by age and then by text, before the random id."""
+    memory = candidate.memory
+    return -candidate.score, -memory.occurred_at.timestamp(), memory.text, candidate.id

@@ -26,9 +26,9 @@ TEXTS = ("text", "input_text", "output_text")
 IMAGES = ("image", "image_url", "input_image")
 ATTACHMENTS = (*IMAGES, "document", "file", "input_file", "input_audio", "audio")
 REASONING = ("thinking", "redacted_thinking")
-# What a chat template puts round a message.
+# The tokens that a chat template adds to each message.
 FRAME_TOKENS = 4
-# A picture is charged by its pixels, which are not known here. Its encoded size stands in.
+# A picture is charged by its pixels, which are not known here. Its encoded size is used.
 IMAGE_TOKENS = (1_600, 5_000)
 CHARACTERS_AN_ATTACHED_TOKEN = 32
 
@@ -36,7 +36,7 @@ Json = dict[str, Any]
 
 
 class Slot(NamedTuple):
-    """Where a string lies in a message."""
+    """A string in a message, which can be read and replaced."""
 
     holder: Json
     key: str
@@ -49,9 +49,9 @@ class Slot(NamedTuple):
         self.holder[self.key] = text
 
 
-class Message:
-    def __init__(self, raw: Any, place: int = 0) -> None:
-        self._where = f"messages[{place}]"
+class ChatMessage:
+    def __init__(self, raw: Any, index: int = 0) -> None:
+        self._where = f"messages[{index}]"
         self._require(isinstance(raw, dict), "", "expected an object")
         self.raw: Json = copy.deepcopy(raw)
         self.role = self._role()
@@ -105,8 +105,8 @@ class Message:
         content = holder.get("content")
         is_known = content is None or isinstance(content, str | list)
         self._require(is_known, f"{path}.content", "expected a string or a list of parts")
-        for place, part in enumerate(content if isinstance(content, list) else ()):
-            within = f"{path}.content[{place}]"
+        for index, part in enumerate(content if isinstance(content, list) else ()):
+            within = f"{path}.content[{index}]"
             has_type = isinstance(part, dict) and isinstance(part.get("type"), str)
             self._require(has_type, within, "expected an object with a type")
             if part["type"] in TEXTS:
@@ -157,26 +157,26 @@ def size_of(value: Any) -> int:
     )
 
 
-def exchanges(messages: Sequence[Message]) -> list[list[Message]]:
-    """Runs that stay or go together: a tool call and all up to its result."""
+def exchanges(messages: Sequence[ChatMessage]) -> list[list[ChatMessage]]:
+    """Groups that stay or go together: a tool call, and everything up to its result."""
     ends = list(range(len(messages)))
     called_at: dict[str, int] = {}
-    for place, message in enumerate(messages):
+    for index, message in enumerate(messages):
         for call in message.answers:
             if call not in called_at:
-                raise Invalid(f"messages[{place}]: this result answers no earlier tool call.")
-            ends[called_at[call]] = place
-        called_at |= dict.fromkeys(message.calls, place)
+                raise Invalid(f"messages[{index}]: this result answers no earlier tool call.")
+            ends[called_at[call]] = index
+        called_at |= dict.fromkeys(message.calls, index)
         if message.raw.get("type") == "reasoning":
-            ends[place] = place + 1
-    runs: list[list[Message]] = []
-    reach = -1
-    for place, message in enumerate(messages):
-        if place > reach:
-            runs.append([])
-        runs[-1].append(message)
-        reach = max(reach, ends[place])
-    return runs
+            ends[index] = index + 1
+    groups: list[list[ChatMessage]] = []
+    group_end = -1
+    for index, message in enumerate(messages):
+        if index > group_end:
+            groups.append([])
+        groups[-1].append(message)
+        group_end = max(group_end, ends[index])
+    return groups
 
 
 def _texts(holder: Json, key: str = "content") -> list[Slot]:

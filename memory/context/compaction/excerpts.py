@@ -1,4 +1,4 @@
-"""What must outlive a message that is dropped. It errs towards keeping a sentence.
+"""Chooses the sentences of a dropped message that the summary keeps. In doubt, it keeps one.
 
 The quick reader's tagger reads what a user wrote, and cue words cover the rest.
 """
@@ -13,20 +13,18 @@ from memory.capture.prose import blocks_of
 from memory.capture.quick.proposals import PriorTurn, prior_turn_of
 from memory.capture.quick.tagger import Point, points_in
 from memory.capture.types import Turn
-from memory.context.cards import Lane
-from memory.context.writing import CONTINUES, HEADINGS, inert
+from memory.context.render import CONTINUES, RULES_HEADING, inert
 from memory.inference import ModelUnavailable
 from memory.text.served import SERVED_CONTEXT, without_served_context
 
 SUMMARY_OPENING = "<teamlore-context summary>\n"
-RULES_HEADING = f"## {HEADINGS[Lane.RULES]}\n"
 REST_HEADING = "## What else was said\n"
 # The tagger reads this much of one call, and of a long message only its two ends.
 MOST_CHARACTERS_READ = 80_000
 LONGEST_READ = 6_000
-LONGEST_GIST = 240
-# Of a sentence with no end, this much is kept on each side of its cue.
-ROUND_A_CUE = 300
+LONGEST_OPTIONAL = 240
+# Of a very long sentence, this many characters are kept on each side of its cue words.
+AROUND_A_CUE = 300
 SHORT_PART = 8
 SURE_ABOVE = 0.5
 LIKELY_ABOVE = 0.15
@@ -54,25 +52,25 @@ _INTRODUCES_RULES = re.compile(
 _ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)])\s")
 
 
-class Need(IntEnum):
+class Priority(IntEnum):
     # It fills what room is left.
-    GIST = 0
-    # It goes before any older message, and is dropped only if it alone would not fit.
+    OPTIONAL = 0
+    # Probably a rule. Older messages are dropped to make room for it.
     LIKELY = 1
     # The call fails rather than lose it.
-    SURE = 2
+    REQUIRED = 2
 
 
 @dataclass(frozen=True)
-class Keep:
+class Excerpt:
     # One list item, safe to put in the summary.
     line: str
-    need: Need
-    worth: float
+    priority: Priority
+    score: float
 
 
-class Reader:
-    """Reads the turns of one call."""
+class Excerpter:
+    """Reads the turns of one call, and limits how much of them goes to the tagger."""
 
     def __init__(self) -> None:
         self._allowance = MOST_CHARACTERS_READ
@@ -83,47 +81,50 @@ class Reader:
         """False once anything that a user wrote had to be judged by cue words alone."""
         return self._allowance >= 0
 
-    def keeps(self, turn: Turn, before: Sequence[Turn]) -> list[Keep]:
+    def excerpts(self, turn: Turn, before: Sequence[Turn]) -> list[Excerpt]:
         text = without_served_context(turn.text)
         if turn.role == "user":
-            # An assistant's block carries nothing: it may have copied one from a tool's output.
+            # Only a user's blocks count: an assistant may have copied one from a tool's output.
             blocks = SERVED_CONTEXT.findall(turn.text)
-            carried = [keep for block in blocks for keep in _carried(block)]
+            carried = [excerpt for block in blocks for excerpt in _carried(block)]
             return carried + list(self._from_user(text, before))
         sentences = sentences_of(text[:LONGEST_READ])
-        orders = (_round_cue(one) for one in sentences_of(text) if ORDERS.search(one))
-        found = [_keep("assistant", sentence, Need.GIST, 0.6) for sentence in orders]
+        orders = (_around_cue(one) for one in sentences_of(text) if ORDERS.search(one))
+        found = [_excerpt("assistant", sentence, Priority.OPTIONAL, 0.6) for sentence in orders]
         return found + [
-            _keep("assistant", one[:LONGEST_GIST], Need.GIST, 0.2) for one in sentences[:1]
+            _excerpt("assistant", one[:LONGEST_OPTIONAL], Priority.OPTIONAL, 0.2)
+            for one in sentences[:1]
         ]
 
-    def _from_user(self, text: str, before: Sequence[Turn]) -> Iterator[Keep]:
-        prompting = prior_turn_of(before) if before and before[-1].role == "assistant" else None
+    def _from_user(self, text: str, before: Sequence[Turn]) -> Iterator[Excerpt]:
+        prior = prior_turn_of(before) if before and before[-1].role == "assistant" else None
         blocks = blocks_of(text, longest=LONGEST_READ)
         points = [
             point
             for number, block in enumerate(blocks)
-            for point in self._read(block, prompting.shown if prompting and not number else "")
+            for point in self._read(block, prior.shown if prior and not number else "")
         ]
         # A point may be part of a sentence, or give its reason in the next one.
         parts = [(part, point) for point in points for part in sentences_of(point.words)]
         is_first_request = all(turn.role != "user" for turn in before)
         listing_rules = False
-        for place, sentence in enumerate(sentences_of(text)):
+        for index, sentence in enumerate(sentences_of(text)):
             about = [point for part, point in parts if _is_within(part, sentence)]
-            need, worth = _weigh(sentence, about, is_prose=bool(blocks))
+            priority, score = _classify(sentence, about, is_prose=bool(blocks))
             listing_rules &= bool(_ITEM.match(sentence))
             if listing_rules or _INTRODUCES_RULES.search(sentence[-200:]):
-                listing_rules, need = True, max(need, Need.LIKELY)
-            if need:
-                answered = prompting if place < 2 and _leans_back(about, prompting) else None
-                yield _keep(_speaker(answered), _round_cue(sentence), need, worth)
-            elif place == 0 and prompting and prompting.is_proposal:
-                # It may be a refusal in words that nothing here knows.
-                yield _keep(_speaker(prompting), sentence[:LONGEST_GIST], need, max(worth, 0.8))
-            elif place == 0 or worth > SURE_ABOVE:
-                worth = 1.0 if is_first_request and place == 0 else max(worth, 0.3)
-                yield _keep("user", sentence[:LONGEST_GIST], need, worth)
+                listing_rules, priority = True, max(priority, Priority.LIKELY)
+            if priority:
+                answered = prior if index < 2 and _refers_back(about, prior) else None
+                yield _excerpt(_speaker(answered), _around_cue(sentence), priority, score)
+            elif index == 0 and prior and prior.is_proposal:
+                # It may be a refusal that neither the tagger nor the cue words recognise.
+                yield _excerpt(
+                    _speaker(prior), sentence[:LONGEST_OPTIONAL], priority, max(score, 0.8)
+                )
+            elif index == 0 or score > SURE_ABOVE:
+                score = 1.0 if is_first_request and index == 0 else max(score, 0.3)
+                yield _excerpt("user", sentence[:LONGEST_OPTIONAL], priority, score)
 
     def _read(self, block: str, after: str) -> list[Point]:
         if (block, after) not in self._points:
@@ -147,32 +148,34 @@ def _items_under(heading: str, block: str) -> list[str]:
     return [f"{item}\n" for item in re.findall(rf"(?m)^- .*(?:{re.escape(CONTINUES)}.*)*", section)]
 
 
-def _carried(block: str) -> Iterator[Keep]:
-    """What an earlier summary kept is kept again. Served rules can also be asked for again."""
-    need = Need.SURE if block.startswith(SUMMARY_OPENING) else Need.LIKELY
-    yield from (Keep(line, need, 1.0) for line in served_rules(block))
-    yield from (Keep(line, Need.GIST, 0.5) for line in _items_under(REST_HEADING, block))
+def _carried(block: str) -> Iterator[Excerpt]:
+    """An earlier summary's rules are required. A context's are not, as it can be fetched again."""
+    priority = Priority.REQUIRED if block.startswith(SUMMARY_OPENING) else Priority.LIKELY
+    yield from (Excerpt(line, priority, 1.0) for line in served_rules(block))
+    yield from (Excerpt(line, Priority.OPTIONAL, 0.5) for line in _items_under(REST_HEADING, block))
 
 
-def _weigh(sentence: str, points: Sequence[Point], *, is_prose: bool) -> tuple[Need, float]:
+def _classify(sentence: str, points: Sequence[Point], *, is_prose: bool) -> tuple[Priority, float]:
     is_order = bool(ORDERS.search(sentence))
     if not points:
         if is_order:
             is_plain = _OPENS_WITH_AN_ORDER.match(sentence)
-            return Need.SURE if is_plain else Need.LIKELY, SURE_ABOVE
-        is_hedged = is_prose and len(sentence) < LONGEST_GIST and _HEDGES.search(sentence)
-        return Need.LIKELY if is_hedged else Need.GIST, 0.0
+            return Priority.REQUIRED if is_plain else Priority.LIKELY, SURE_ABOVE
+        is_hedged = is_prose and len(sentence) < LONGEST_OPTIONAL and _HEDGES.search(sentence)
+        return Priority.LIKELY if is_hedged else Priority.OPTIONAL, 0.0
     as_rule = max(one.classes["constraint"] + one.classes["rejection"] for one in points)
-    as_wish = as_rule + max(one.classes["preference"] for one in points)
-    worth = max(1 - one.classes["nothing"] for one in points)
+    as_standing = as_rule + max(one.classes["preference"] for one in points)
+    score = max(1 - one.classes["nothing"] for one in points)
     opens_with_order = _OPENS_WITH_AN_ORDER.match(sentence)
     if as_rule > (LIKELY_ABOVE if opens_with_order else SURE_ABOVE):
-        return Need.SURE, as_rule
+        return Priority.REQUIRED, as_rule
     has_cue = is_order or _HEDGES.search(sentence)
-    is_likely = as_wish > LIKELY_ABOVE or (has_cue and (as_wish > DENIED_BELOW or worth > 0.5))
+    is_likely = as_standing > LIKELY_ABOVE or (
+        has_cue and (as_standing > DENIED_BELOW or score > 0.5)
+    )
     if is_likely or opens_with_order:
-        return Need.LIKELY, as_wish
-    return Need.GIST, 0.9 if is_order else 0.9 * worth
+        return Priority.LIKELY, as_standing
+    return Priority.OPTIONAL, 0.9 if is_order else 0.9 * score
 
 
 def _is_within(part: str, sentence: str) -> bool:
@@ -180,23 +183,23 @@ def _is_within(part: str, sentence: str) -> bool:
     return part in sentence if len(part) > SHORT_PART else sentence.startswith(part)
 
 
-def _leans_back(points: Sequence[Point], prompting: PriorTurn | None) -> bool:
+def _refers_back(points: Sequence[Point], prior: PriorTurn | None) -> bool:
     """A reply such as "No, not that" means nothing without what it answers."""
-    if prompting is None:
+    if prior is None:
         return False
-    return any(point.flags["reply"] > 0.2 for point in points) or prompting.is_proposal
+    return any(point.flags["reply"] > 0.2 for point in points) or prior.is_proposal
 
 
 def _speaker(answered: PriorTurn | None) -> str:
     return f'user, answering "{answered.text}"' if answered else "user"
 
 
-def _round_cue(sentence: str) -> str:
+def _around_cue(sentence: str) -> str:
     cues = list(ORDERS.finditer(sentence))
-    if len(sentence) <= 4 * ROUND_A_CUE or not cues:
+    if len(sentence) <= 4 * AROUND_A_CUE or not cues:
         return sentence
-    return sentence[max(cues[0].start() - ROUND_A_CUE, 0) : cues[-1].end() + ROUND_A_CUE]
+    return sentence[max(cues[0].start() - AROUND_A_CUE, 0) : cues[-1].end() + AROUND_A_CUE]
 
 
-def _keep(speaker: str, words: str, need: Need, worth: float) -> Keep:
-    return Keep(f"- {inert(f'{speaker}: {words}')}\n", need, worth)
+def _excerpt(speaker: str, words: str, priority: Priority, score: float) -> Excerpt:
+    return Excerpt(f"- {inert(f'{speaker}: {words}')}\n", priority, score)
