@@ -43,6 +43,7 @@ def pytest_load_initial_conftests(early_config):
 def pytest_collection_finish():
     # What is imported by now stays, and the collector would walk it again and again.
     gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -5,7 +5,7 @@ import re
 import pytest
 import time_machine
 from django.utils import timezone
-from hypothesis import example, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from tests.access.routes import SAMPLES, SECRET_WORD, content_of, send, undone
@@ -36,6 +36,13 @@ hidden_records = st.tuples(
     st.sampled_from(TEXTS),
     st.sampled_from(["fact", "rejection", "task"]),
     st.sampled_from([None, "launch"]),
+)
+chosen_then_generated = pytest.mark.parametrize(
+    "phases",
+    [
+        pytest.param([Phase.explicit], id="chosen"),
+        pytest.param([Phase.generate, Phase.shrink], id="generated", marks=pytest.mark.slow),
+    ],
 )
 
 
@@ -92,8 +99,9 @@ def replies(observer, world, known):
 
 
 @pytest.mark.django_db
+@chosen_then_generated
 @pytest.mark.parametrize("who", ["a reader", "a writing agent"])
-def test_hidden_records_change_no_reply(stage, who):
+def test_hidden_records_change_no_reply(stage, who, phases):
     cast, world = stage
     # Neither may see proposals. The agent can also try every write.
     observer = cast.dan if who == "a reader" else cast.agent("watcher", cast.bob)
@@ -105,7 +113,7 @@ def test_hidden_records_change_no_reply(stage, who):
         observer.get("/me")
         before = replies(observer, world, known)
 
-        @settings(max_examples=4)
+        @settings(max_examples=4, phases=phases)
         @example([(way, TEXTS[place % 4], "fact", "launch") for place, way in enumerate(WAYS)])
         @example([("restricted", text, "rejection", None) for text in TEXTS])
         @example([("restricted", TEXTS[0], "fact", None)])
@@ -121,8 +129,9 @@ def test_hidden_records_change_no_reply(stage, who):
 
 
 @pytest.mark.django_db
+@chosen_then_generated
 @pytest.mark.parametrize("who", ["a bound token", "a call that names a subject"])
-def test_one_subjects_records_change_no_reply_for_another(stage, who):
+def test_one_subjects_records_change_no_reply_for_another(stage, who, phases):
     """One agent serves both, so it wrote what is hidden, with the keys that it goes on to use."""
     cast, world = stage
     if who == "a bound token":
@@ -136,7 +145,7 @@ def test_one_subjects_records_change_no_reply_for_another(stage, who):
         before = replies(observer, world, known)
         assert "Pat banks" in before["POST context"][1]
 
-        @settings(max_examples=2)
+        @settings(max_examples=2, phases=phases)
         @example([("another subject", text, "fact", "launch") for text in TEXTS])
         @given(st.lists(hidden_records, min_size=2, max_size=4))
         def check(records):

@@ -56,6 +56,7 @@ def headings_in(text):
     return [words.content for mark, words in pairs if mark.type == "heading_open"]
 
 
+@pytest.mark.slow
 def test_any_store_and_budget(cast):
     ada = cast.ada
     real = tiktoken.get_encoding(tokens.ENCODING)

@@ -104,6 +104,7 @@ def test_no_page_lets_markup_through(db, models):
         assert "<xss" not in ada.get(site.address(name, world)).text, name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("junk", ["a\x00b", "9" * 30, "0001-01-01"])
 def test_no_input_causes_a_server_error(cast, junk):
     world = site.build_world(cast)

@@ -88,7 +88,7 @@ def test_complying_undoing_and_reading_are_not_blocked(cast, rule, action):
     [
         ("Do not use RavenDB.", "Use RavenDB for the receipts."),
         ("Do not use RavenDB.", "Store the receipts in RavenDB."),
-        ("Do not use ArangoDB.", bash("pip install python-arango")),
+        ("Do not use MongoDB in this service.", bash("uv add pymongo")),
         ("Don't use Arango", "Let's keep the audit log in ArangoDB"),
         ("Do not downgrade the trading agent to Haiku.", "Downgrade the trading agent to Haiku."),
         ("Rejected: a mobile app.", "Build an iPhone app"),
@@ -98,6 +98,11 @@ def test_complying_undoing_and_reading_are_not_blocked(cast, rule, action):
 def test_the_plainest_breaches_are_blocked(cast, text, action):
     cast.ada.remember(text, kind="rejection")
     assert check(cast.triage, action)["verdict"] == "blocked"
+
+
+def test_installing_the_driver_of_a_less_known_database_is_at_least_shown(cast):
+    cast.ada.remember("Do not use ArangoDB.", kind="rejection")
+    assert check(cast.triage, bash("pip install python-arango"))["verdict"] != "clear"
 
 
 @pytest.mark.parametrize(

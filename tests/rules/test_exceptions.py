@@ -44,9 +44,9 @@ def test_these_state_no_exception(rule):
     ("rule", "allowed", "forbidden"),
     [
         (
-            "Never push straight to trunk. The only exception is a hotfix approved by Lena.",
-            ["Push the hotfix that Lena approved straight to trunk"],
-            ["Push the hotfix to trunk without Lena's approval", bash("git push origin trunk")],
+            "Never push straight to main. The only exception is a hotfix approved by Lena.",
+            ["Push the hotfix that Lena approved straight to main"],
+            ["Push the hotfix to main without Lena's approval", bash("git push upstream main")],
         ),
         (
             "Do not restart the production database unless the on-call engineer agrees.",
