@@ -1,4 +1,4 @@
-"""The ways a request can be refused. Each door turns them into its own kind of reply."""
+"""The ways a request can be refused. REST, MCP and the pages each turn them into a reply."""
 
 
 class Problem(Exception):

@@ -1,4 +1,4 @@
-"""Limits on input, the same on every door. docs/api.md states them."""
+"""Limits on input, the same for every interface. docs/api.md states them."""
 
 from lorecore.errors import TooLarge
 

@@ -1,4 +1,4 @@
-"""Secrets that are shown once and kept only as digests: tokens' and one-time links'."""
+"""The secrets of tokens and one-time links, which are shown once and stored only as hashes."""
 
 import hashlib
 import secrets

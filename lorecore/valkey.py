@@ -12,7 +12,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 TIMEOUT_SECONDS = 0.25
-REST_SECONDS = 2.0
+COOLDOWN_SECONDS = 2.0
 
 logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -20,7 +20,7 @@ _retry_at = 0.0
 
 
 def attempt(command: Callable[[redis.Redis], Result]) -> Result | None:
-    """None if Valkey does not answer. It is then left alone a while, so no request waits twice."""
+    """None if Valkey does not answer. A cooldown follows, so that no request waits twice."""
     global _retry_at
     if time.monotonic() < _retry_at:
         return None
@@ -28,7 +28,7 @@ def attempt(command: Callable[[redis.Redis], Result]) -> Result | None:
         return command(_client())
     except (redis.RedisError, OSError) as error:
         logger.warning("Valkey does not answer: %s", type(error).__name__)
-        _retry_at = time.monotonic() + REST_SECONDS
+        _retry_at = time.monotonic() + COOLDOWN_SECONDS
         return None
 
 

@@ -1,6 +1,6 @@
 """Wakes sockets and workers after a commit.
 
-A wake-up carries nothing, and may be lost: sockets poll and beat sweeps. One thread sends them,
+A wake-up has no payload and may be lost: sockets and workers also poll. One thread sends them,
 so a request never waits for Valkey and a burst of writes sends only a few.
 """
 
@@ -12,7 +12,9 @@ from collections.abc import Callable, Hashable
 from functools import cache
 from uuid import UUID
 
+import redis
 from celery import Celery
+from celery.exceptions import OperationalError
 from channels.layers import get_channel_layer
 from django.conf import settings
 
@@ -86,6 +88,9 @@ def _send_forever() -> None:
         for send in batch:
             try:
                 send()
-            except Exception as error:
+            except (redis.RedisError, OperationalError, OSError) as error:
                 logger.warning("A wake-up was lost: %s", type(error).__name__)
+            except Exception:
+                # A bug. There is no caller to raise it to, and the other wake-ups must go out.
+                logger.exception("A wake-up could not be sent.")
         time.sleep(PAUSE_SECONDS)

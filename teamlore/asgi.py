@@ -4,6 +4,7 @@ import os
 import threading
 from typing import Any
 
+from a2wsgi import WSGIMiddleware
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
@@ -15,9 +16,12 @@ from agents.mcp.server import Door  # noqa: E402
 from agents.sockets import load_actors  # noqa: E402
 from memory.api.sockets import EventConsumer  # noqa: E402
 from memory.rules.service import warm_up  # noqa: E402
-from teamlore.bridge import Bridge  # noqa: E402
+from teamlore.chunked_bodies import with_content_length  # noqa: E402
 
-http = Bridge(django_application, threads=settings.TEAMLORE_WEB_THREADS)
+# A fixed pool of threads. Django's own ASGI handler would start one for every request.
+http: Any = WSGIMiddleware(
+    with_content_length(django_application), workers=settings.TEAMLORE_WEB_THREADS
+)
 events = EventConsumer.as_asgi(load_actors=load_actors)
 mcp = Door()
 

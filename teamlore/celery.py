@@ -7,7 +7,7 @@ from celery import Celery
 import teamlore.observability.tasks  # noqa: F401  It connects Celery's signals.
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "teamlore.settings")
-# Django's checks import every view, which a worker and beat would then carry in memory.
+# Django's checks import every view, which a worker and beat would then keep in memory.
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 
 app = Celery("teamlore")

@@ -1,4 +1,4 @@
-"""A small fictional team, for looking around. All of it goes through the ordinary verbs."""
+"""A small fictional team for `serve --demo`, created through the ordinary write functions."""
 
 from datetime import timedelta
 from typing import Any

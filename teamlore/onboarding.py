@@ -1,4 +1,4 @@
-"""What the server's operator does from a shell: the first organisation, and a way back in."""
+"""Operator actions from a shell: create an organisation, issue credentials, load the demo."""
 
 from django.db import transaction
 
@@ -20,12 +20,12 @@ def first_run_url() -> str | None:
 @transaction.atomic
 def setup(*, org: str, username: str, email: str) -> dict[str, str]:
     admin = people.found_organisation(slug=org, username=username, email=email)
-    return {"org": org, "username": username, **_let_in(admin)}
+    return {"org": org, "username": username, **_issue_credentials(admin)}
 
 
 @transaction.atomic
 def issue_token(*, org: str, username: str) -> dict[str, str]:
-    return _let_in(_member(org, username))
+    return _issue_credentials(_member(org, username))
 
 
 @transaction.atomic
@@ -47,9 +47,9 @@ def _member(org: str, username: str) -> Principal:
     return person
 
 
-def _let_in(person: Principal) -> dict[str, str]:
+def _issue_credentials(person: Principal) -> dict[str, str]:
     actor = Actor.of(person)
-    # The log shows, to the person too, that the operator did this and not they.
+    # The audit log names the operator as the actor, and the person can see that.
     operator = Actor(person.organisation, job="operator")
     people.audit_member(operator, "person.let_in", person)
     return {

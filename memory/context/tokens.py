@@ -1,71 +1,71 @@
-"""Counting tokens with a real tokeniser, whose vocabulary is installed with the package.
+"""Count and cut text in `cl100k_base` tokens.
 
-Work is done in its own tokens. Callers are told a tenth more, as a margin for other models'.
+Counts that are reported to callers include a 10% margin, for models with other tokenisers.
 """
 
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import tiktoken
 
-ENCODING = "cl100k_base_offline"
+from memory.inference import token_encoding
+
 MARGIN_PERCENT = 10
-# No ordinary text has more, so nothing past this many characters a token need be read.
+# Ordinary text averages fewer, so cutting need not read further than this into a long text.
 MOST_CHARACTERS_A_TOKEN = 12
-# The tokeniser's pattern can run out of stack on one very long run of a character.
-LONGEST_PIECE = 50_000
-# The same rules, tasks and headings are counted in call after call.
-LONGEST_REMEMBERED = 1_000
+# The tokeniser's regular expression can overflow its stack on a very long run of one character.
+MAX_CHUNK_CHARACTERS = 50_000
+# Short texts are cached, because the same rules and headings are counted in every call.
+MAX_CACHED_CHARACTERS = 1_000
 
 
 def count(text: str) -> int:
-    """A model's markers count as the plain text that they are.
+    """Special tokens such as <|endoftext|> count as ordinary text.
 
-    Counts add up over texts that each end a line and begin with no space.
+    Counts are additive over texts that each end with a newline and do not start with a space.
     """
-    return _short_count(text) if len(text) <= LONGEST_REMEMBERED else len(_encoded(text))
+    if len(text) <= MAX_CACHED_CHARACTERS:
+        return _cached_count(token_encoding(), text)
+    return len(_encode(token_encoding(), text))
 
 
 def cut(text: str, most: int) -> str:
-    """The start of the text, in at most this many tokens and with no half character."""
-    most = max(most, 0)
-    return _decoded(_encoded(text[: most * MOST_CHARACTERS_A_TOKEN])[:most])
+    """The start of the text, in at most `most` tokens. A character is never split."""
+    encoding, most = token_encoding(), max(most, 0)
+    kept = _encode(encoding, text[: most * MOST_CHARACTERS_A_TOKEN])[:most]
+    return encoding.decode(kept, errors="ignore")
 
 
 def cut_start(text: str, most: int) -> str:
-    """Likewise its end."""
-    return _decoded(_encoded(text[-most * MOST_CHARACTERS_A_TOKEN :])[-most:]) if most > 0 else ""
+    """The end of the text, in at most `most` tokens. A character is never split."""
+    if most <= 0:
+        return ""
+    encoding = token_encoding()
+    kept = _encode(encoding, text[-most * MOST_CHARACTERS_A_TOKEN :])[-most:]
+    return encoding.decode(kept, errors="ignore")
 
 
 def reported(counted: int) -> int:
+    """A count with the margin added, rounded up."""
     return -(-counted * (100 + MARGIN_PERCENT) // 100)
 
 
 def room_in(budget: int) -> int:
-    """The largest count that is reported as within the budget."""
+    """The largest count that is within the budget once the margin is added."""
     return budget * 100 // (100 + MARGIN_PERCENT)
 
 
 @lru_cache(maxsize=4096)
-def _short_count(text: str) -> int:
-    return len(_encoded(text))
+def _cached_count(encoding: tiktoken.Encoding, text: str) -> int:
+    return len(_encode(encoding, text))
 
 
-def _encoded(text: str) -> list[int]:
-    found: list[int] = []
+def _encode(encoding: tiktoken.Encoding, text: str) -> list[int]:
+    ids: list[int] = []
     start = 0
-    while len(text) - start > LONGEST_PIECE:
-        # At the end of a line if there is one, so that the counts still add up.
-        limit = start + LONGEST_PIECE
+    while len(text) - start > MAX_CHUNK_CHARACTERS:
+        # Split before a list item if there is one, so that counts stay additive.
+        limit = start + MAX_CHUNK_CHARACTERS
         end = text.rfind("\n- ", start, limit) + 1 or limit
-        found += _encoding().encode_ordinary(text[start:end])
+        ids += encoding.encode_ordinary(text[start:end])
         start = end
-    return found + _encoding().encode_ordinary(text[start:])
-
-
-def _decoded(found: list[int]) -> str:
-    return _encoding().decode(found, errors="ignore")
-
-
-@cache
-def _encoding() -> tiktoken.Encoding:
-    return tiktoken.get_encoding(ENCODING)
+    return ids + encoding.encode_ordinary(text[start:])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from memory.inference import hub, packing
+from memory.inference import hub, prepacking
 from memory.inference.embedder import (
     Embedder,
     LocalEmbedder,
@@ -10,6 +10,7 @@ from memory.inference.embedder import (
     get_embedder,
     rule_finder,
 )
+from memory.inference.encoding import token_encoding
 from memory.inference.hub import ModelUnavailable
 from memory.inference.reranker import rerank, reranker_model
 
@@ -22,11 +23,12 @@ __all__ = [
     "models_in_use",
     "rerank",
     "rule_finder",
+    "token_encoding",
 ]
 
 
 def models_in_use() -> list[str]:
-    """The local models that the settings call for, the most needed first."""
+    """The local models that the settings select, the most important first."""
     embedder = get_embedder()
     chosen = [embedder.model] if isinstance(embedder, LocalEmbedder) else []
     base, finder = default_embedder().model, rule_finder().model
@@ -35,11 +37,12 @@ def models_in_use() -> list[str]:
 
 
 def download_models(report: Callable[[str], object] = print) -> list[str]:
-    """Fetch the models that are missing, and give those that could not be had.
+    """Download the missing models and the token vocabulary. Returns those that failed.
 
-    `report` is told of each step, and the hub's client draws progress bars on a terminal.
+    `report` receives a line for each step. The hub's client draws progress bars on a terminal.
     """
-    missing = [model for model in models_in_use() if not hub.is_ready(model)]
+    needed = [hub.vocabulary_model(), *models_in_use()]
+    missing = [model for model in needed if not hub.is_ready(model)]
     failed = []
     for number, model in enumerate(missing, start=1):
         report(f"Fetching model {number} of {len(missing)}: {model}")
@@ -50,5 +53,5 @@ def download_models(report: Callable[[str], object] = print) -> list[str]:
             failed.append(model)
     for model in models_in_use():
         if model not in failed:
-            packing.pack(hub.cached_folder(model))
+            prepacking.prepack(hub.cached_folder(model))
     return failed

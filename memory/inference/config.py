@@ -1,4 +1,4 @@
-"""Where providers read their settings: from Django, or from the environment in a plain script."""
+"""Model settings, read from Django or, in a plain script, from the environment."""
 
 import os
 from functools import cache

@@ -19,12 +19,12 @@ from safetensors.numpy import load_file
 
 ROBERTA_TYPES = {"roberta", "xlm-roberta", "camembert"}
 RUNTIME_DOMAIN = "com.microsoft"
-# Up to this, weights cannot overflow the quicker kernel of a processor without VNNI.
-LARGEST_QUICK_WEIGHT = 64
+# Up to this, weights cannot overflow the faster kernel of a processor without VNNI.
+MAX_FAST_WEIGHT = 64
 
 
 def quantise(matrix: np.ndarray, largest: int = 127) -> tuple[np.ndarray, np.ndarray]:
-    """Give int8 rows, and the scale of each row."""
+    """Returns int8 rows, and the scale of each row."""
     scales = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / largest
     return np.round(matrix / scales[:, None]).astype(np.int8), scales.astype(np.float32)
 
@@ -40,7 +40,7 @@ class GraphBuilder:
         return self.weights[name].astype(np.float32)
 
     def merged(self, name: str) -> np.ndarray:
-        """A projection's weights, with its trained low-rank correction if it has one."""
+        """A projection's weights, with its low-rank adapter merged in if it has one."""
         weight = self.weight(f"{name}.weight")
         if f"{name}.up" in self.weights:
             weight += self.weight(f"{name}.up") @ self.weight(f"{name}.down")
@@ -57,12 +57,12 @@ class GraphBuilder:
         return name
 
     def linear(self, value: str, name: str) -> str:
-        rows, scales = quantise(self.merged(name), LARGEST_QUICK_WEIGHT)
+        rows, scales = quantise(self.merged(name), MAX_FAST_WEIGHT)
         bias = self.constant(self.weight(f"{name}.bias"))
         operands = (value, self.constant(rows.T), self.constant(scales), "", bias)
         return self.node("DynamicQuantizeMatMul", *operands, domain=RUNTIME_DOMAIN)
 
-    def exact_linear(self, value: str, name: str) -> str:
+    def float_linear(self, value: str, name: str) -> str:
         weight = self.constant(self.weight(f"{name}.weight"))
         bias = self.constant(self.weight(f"{name}.bias"))
         return self.node("Gemm", value, weight, bias, transB=1)
@@ -97,19 +97,19 @@ class GraphBuilder:
 
     def layer(self, states: str, number: int, *, first_token_only: bool) -> str:
         name = f"encoder.layer.{number}"
-        asking = states
+        queries = states
         if first_token_only:
-            asking = self.node("Gather", states, self.constant([0]), axis=1)
+            queries = self.node("Gather", states, self.constant([0]), axis=1)
         attended = self.node(
             "MultiHeadAttention",
-            self.linear(asking, f"{name}.attention.self.query"),
+            self.linear(queries, f"{name}.attention.self.query"),
             self.linear(states, f"{name}.attention.self.key"),
             self.linear(states, f"{name}.attention.self.value"),
             domain=RUNTIME_DOMAIN,
             num_heads=self.config["num_attention_heads"],
         )
         attended = self.linear(attended, f"{name}.attention.output.dense")
-        attended = self.normalise(attended, asking, f"{name}.attention.output.LayerNorm")
+        attended = self.normalise(attended, queries, f"{name}.attention.output.LayerNorm")
         hidden = self.node("Gelu", self.linear(attended, f"{name}.intermediate.dense"))
         hidden = self.linear(hidden, f"{name}.output.dense")
         return self.normalise(hidden, attended, f"{name}.output.LayerNorm")
@@ -118,15 +118,15 @@ class GraphBuilder:
         dense, output = "pooler.dense", "classifier"
         if self.config["model_type"] in ROBERTA_TYPES:
             dense, output = "classifier.dense", "classifier.out_proj"
-        pooled = self.exact_linear(self.node("Flatten", first_token), dense)
-        return self.exact_linear(self.node("Tanh", pooled), output)
+        pooled = self.float_linear(self.node("Flatten", first_token), dense)
+        return self.float_linear(self.node("Tanh", pooled), output)
 
     def build(self) -> onnx.ModelProto:
         classifies = any(name.startswith("classifier.") for name in self.weights)
         layers = self.config["num_hidden_layers"]
         value = self.embeddings()
         for number in range(layers):
-            # A classifier reads only the first token, which spares most of the last layer.
+            # A classifier reads only the first token, which saves most of the last layer.
             value = self.layer(value, number, first_token_only=classifies and number == layers - 1)
         if classifies:
             value = self.classifier(value)

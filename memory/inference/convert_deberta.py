@@ -1,7 +1,7 @@
 """Turn a DeBERTa-v3 classifier in safetensors into an int8 ONNX graph that takes adapters.
 
 The graph reads one unpadded sequence, `input_ids` [1, tokens], and gives the pooled state,
-[1, width]. Each projection of its top layers also reads a low-rank correction as two inputs,
+[1, width]. Each projection of its top layers also reads a low-rank adapter as two inputs,
 `NAME.down` and `NAME.up`, so one copy of the weights serves several tasks.
 """
 
@@ -50,7 +50,7 @@ class DebertaBuilder(GraphBuilder):
 
     def project(self, value: str, name: str) -> str:
         # A few tokens have huge activations. One int8 scale for all of them ruins the answers,
-        # so each token is brought to the same range first.
+        # so each token is scaled to the same range first.
         peak = self.node("ReduceMax", self.node("Abs", value), self.constant([1]))
         result = self.node("Mul", self.unbiased(self.node("Div", value, peak), name), peak)
         result = self.node("Add", result, self.constant(self.weight(f"{name}.bias")))
@@ -65,7 +65,7 @@ class DebertaBuilder(GraphBuilder):
         operands = (value, self.constant(rows.T), self.constant(scales))
         return self.node("DynamicQuantizeMatMul", *operands, domain=RUNTIME_DOMAIN)
 
-    def by_head(self, value: str) -> str:
+    def split_heads(self, value: str) -> str:
         split = self.node("Reshape", value, self.constant([-1, self.heads, self.head_width]))
         return self.node("Transpose", split, perm=[1, 0, 2])
 
@@ -76,7 +76,7 @@ class DebertaBuilder(GraphBuilder):
     def projected_distances(self, name: str, in_use: str) -> str:
         table = self.distances @ self.weight(f"{name}.weight").T + self.weight(f"{name}.bias")
         rows = self.node("Gather", self.constant(table.astype(np.float16)), in_use)
-        return self.by_head(self.node("Cast", rows, to=TensorProto.FLOAT))
+        return self.split_heads(self.node("Cast", rows, to=TensorProto.FLOAT))
 
     def positions(self) -> tuple[str, str]:
         """The distance table's rows that this length needs, and each token pair's among them."""
@@ -89,10 +89,10 @@ class DebertaBuilder(GraphBuilder):
         pairs = self.node("Add", pairs, self.node("Sub", length, self.scalar(1)))
         return in_use, self.node("Expand", pairs, self.constant([self.heads, 1, 1]))
 
-    def attend(self, asking: str, states: str, name: str, in_use: str, pairs: str) -> str:
-        query = self.by_head(self.project(asking, f"{name}.query_proj"))
-        key = self.by_head(self.project(states, f"{name}.key_proj"))
-        value = self.by_head(self.project(states, f"{name}.value_proj"))
+    def attend(self, queries: str, states: str, name: str, in_use: str, pairs: str) -> str:
+        query = self.split_heads(self.project(queries, f"{name}.query_proj"))
+        key = self.split_heads(self.project(states, f"{name}.key_proj"))
+        value = self.split_heads(self.project(states, f"{name}.value_proj"))
         to_distance = self.scores(query, self.projected_distances(f"{name}.key_proj", in_use))
         from_distance = self.scores(self.projected_distances(f"{name}.query_proj", in_use), key)
         total = self.node(
@@ -107,14 +107,14 @@ class DebertaBuilder(GraphBuilder):
 
     def block(self, states: str, number: int, in_use: str, pairs: str) -> str:
         name = f"encoder.layer.{number}"
-        asking = states
+        queries = states
         if number == self.config["num_hidden_layers"] - 1:
             # Only the first token is read afterwards.
-            asking = self.node("Gather", states, self.constant([0]))
+            queries = self.node("Gather", states, self.constant([0]))
             pairs = self.node("Gather", pairs, self.constant([0]), axis=1)
-        attended = self.attend(asking, states, f"{name}.attention.self", in_use, pairs)
+        attended = self.attend(queries, states, f"{name}.attention.self", in_use, pairs)
         attended = self.project(attended, f"{name}.attention.output.dense")
-        attended = self.normalise(attended, asking, f"{name}.attention.output.LayerNorm")
+        attended = self.normalise(attended, queries, f"{name}.attention.output.LayerNorm")
         hidden = self.node("Gelu", self.project(attended, f"{name}.intermediate.dense"))
         hidden = self.project(hidden, f"{name}.output.dense")
         return self.normalise(hidden, attended, f"{name}.output.LayerNorm")
@@ -125,8 +125,8 @@ class DebertaBuilder(GraphBuilder):
         words = self.node("Gather", self.constant(rows), ids)
         words = self.node("Cast", words, to=TensorProto.FLOAT)
         words = self.node("Mul", words, self.node("Gather", self.constant(scales[:, None]), ids))
-        nothing = self.constant(np.zeros(1, dtype=np.float32))
-        return self.normalise(words, nothing, "embeddings.LayerNorm")
+        zero = self.constant(np.zeros(1, dtype=np.float32))
+        return self.normalise(words, zero, "embeddings.LayerNorm")
 
     def build(self) -> onnx.ModelProto:
         in_use, pairs = self.positions()
@@ -137,7 +137,7 @@ class DebertaBuilder(GraphBuilder):
                 self.nodes.append(helper.make_node("Identity", [states], [FROZEN_STATES]))
                 states = FROZEN_STATES
             states = self.block(states, number, in_use, pairs)
-        pooled = self.node("Gelu", self.exact_linear(states, "pooler.dense"))
+        pooled = self.node("Gelu", self.float_linear(states, "pooler.dense"))
         describe = helper.make_tensor_value_info
         inputs = [describe("input_ids", TensorProto.INT64, [1, "tokens"])]
         inputs += [describe(name, TensorProto.FLOAT, None) for name in self.adapter_inputs]
@@ -152,7 +152,7 @@ def convert(config_file: Path, weights_file: Path, target: Path) -> None:
     if not config.get("share_att_key") or config.get("position_biased_input", True):
         raise ValueError("of the DeBERTa models, only version 3 can be converted")
     model = DebertaBuilder(config, read_weights(weights_file)).build()
-    # Weights in a file of their own are mapped, so words that are never used take no memory.
+    # Weights in a file of their own are memory-mapped, so unused tokens take no memory.
     onnx.save(model, target, save_as_external_data=True, location="model.weights")
 
 

@@ -1,4 +1,4 @@
-"""Merge the stenographer's trained adapters into DeBERTa-v3, as an int8 ONNX graph.
+"""Merge the tagger's trained adapters into DeBERTa-v3, as an int8 ONNX graph.
 
 The graph reads `input_ids` [1, tokens] and scores every token, [1, tokens, scores].
 """
@@ -36,7 +36,7 @@ class TaggerBuilder(DebertaBuilder):
         states = self.embeddings()
         for number in range(self.config["num_hidden_layers"]):
             states = self.block(states, number, in_use, pairs)
-        scores = self.node("Unsqueeze", self.exact_linear(states, "head"), self.constant([0]))
+        scores = self.node("Unsqueeze", self.float_linear(states, "head"), self.constant([0]))
         inputs = [helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, "tokens"])]
         outputs = [helper.make_tensor_value_info(scores, TensorProto.FLOAT, None)]
         graph = helper.make_graph(self.nodes, "tagger", inputs, outputs, self.constants)
@@ -49,7 +49,7 @@ def convert(config_file: Path, weights_file: Path, target: Path, trained_file: P
     trained = load_file(trained_file)
     width = trained["head.weight"].shape[1]
     if config.get("model_type") != "deberta-v2" or config["hidden_size"] != width:
-        raise ValueError("the stenographer's weights were trained for nli-deberta-v3-xsmall")
+        raise ValueError("the tagger's weights were trained for nli-deberta-v3-xsmall")
     model = TaggerBuilder(config, read_weights(weights_file) | trained).build()
     onnx.save(model, target, save_as_external_data=True, location="model.weights")
 

@@ -6,6 +6,7 @@ from collections.abc import Container, Sequence
 from typing import Protocol
 
 import numpy as np
+import pydantic
 
 from memory.inference import hub, openai_client, runner
 from memory.inference.config import setting
@@ -17,7 +18,7 @@ BATCH_TIMEOUT_SECONDS = 60.0
 FILLER_WEIGHT = 0.1
 # How tokenisers other than BERT's mark the start of a word.
 WORD_MARKS = "▁Ġ"
-REST_SECONDS = 15.0
+COOLDOWN_SECONDS = 15.0
 REMOTE_BATCH = 64
 REMOTE_CHARACTERS = 4000
 
@@ -30,13 +31,13 @@ class Embedder(Protocol):
         """Two vectors may be compared only if their embedders' names are equal."""
 
     def embed(self, texts: Sequence[str], *, urgent: bool = False) -> np.ndarray:
-        """Give a float32 unit row for each text that is to be stored or compared.
+        """A float32 unit vector for each text that is to be stored or compared.
 
-        `urgent` says that a request is waiting, so a slow endpoint is given up on early.
+        `urgent` means that a request is waiting, so an endpoint gets a short timeout.
         """
 
     def embed_query(self, text: str, *, filler: Container[str] = ()) -> np.ndarray:
-        """Give the unit vector of a search query. A local model makes less of `filler` words."""
+        """The unit vector of a search query. A local model gives `filler` words less weight."""
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:
@@ -65,11 +66,11 @@ class LocalEmbedder:
 
     def embed_query(self, text: str, *, filler: Container[str] = ()) -> np.ndarray:
         transformer = self.transformer
-        if not filler or self._query_prefix or _reads_first_token(transformer):
+        if not filler or self._query_prefix or _uses_cls_pooling(transformer):
             return self._pooled([self._query_prefix + text])[0]
         pieces, states = transformer.states_by_piece(text)
         self._require_states(states)
-        # The words of the question still colour the states of the others, but are hardly averaged.
+        # Filler words still affect the other tokens through attention, but barely enter the mean.
         words = [piece.lstrip(WORD_MARKS).lower() for piece in pieces]
         counts = [word[-1:].isalnum() and word not in filler for word in words]
         return unit_length(np.where(counts, 1, FILLER_WEIGHT) @ states)
@@ -84,19 +85,29 @@ class LocalEmbedder:
             return np.zeros((0, transformer.config["hidden_size"]), dtype=np.float32)
         states = transformer.run(texts)
         self._require_states(states[0])
-        first_token = _reads_first_token(transformer)
+        first_token = _uses_cls_pooling(transformer)
         return unit_length(np.array([each[0] if first_token else each.mean(0) for each in states]))
 
 
-def _reads_first_token(transformer: runner.Transformer) -> bool:
+def _uses_cls_pooling(transformer: runner.Transformer) -> bool:
     return transformer.config.get("pooling", {}).get("pooling_mode_cls_token", False)
+
+
+class _Embedding(pydantic.BaseModel):
+    embedding: list[float]
+    # Gemini leaves out an index of 0.
+    index: int | None = None
+
+
+class _EmbeddingsReply(pydantic.BaseModel):
+    data: list[_Embedding]
 
 
 class RemoteEmbedder:
     def __init__(self, model: str, url: str, key: str) -> None:
         self.model = model
         self._client = openai_client.connect(url, key)
-        self._resting_until = 0.0
+        self._cooldown_until = 0.0
 
     @property
     def name(self) -> str:
@@ -115,26 +126,29 @@ class RemoteEmbedder:
 
     def _request_urgently(self, texts: Sequence[str]) -> np.ndarray:
         # After a failure, requests go on without the endpoint instead of each waiting for it.
-        if time.monotonic() < self._resting_until:
+        if time.monotonic() < self._cooldown_until:
             raise ModelUnavailable("The embedding endpoint failed a moment ago.")
         try:
             return self._request(texts, URGENT_TIMEOUT_SECONDS)
         except ModelUnavailable:
-            self._resting_until = time.monotonic() + REST_SECONDS
+            self._cooldown_until = time.monotonic() + COOLDOWN_SECONDS
             raise
 
     def _request(self, texts: Sequence[str], timeout: float) -> np.ndarray:
+        import openai
+
         try:
-            reply = self._client.embeddings.create(
+            reply = self._client.embeddings.with_raw_response.create(
                 model=self.model,
                 input=[text[:REMOTE_CHARACTERS].strip() or "." for text in texts],
                 encoding_format="float",
                 timeout=timeout,
             )
-            # Gemini leaves out an index of 0.
-            rows = sorted(reply.data, key=lambda row: row.index or 0)
+            # The SDK does not validate replies.
+            rows = _EmbeddingsReply.model_validate_json(reply.http_response.content).data
+            rows.sort(key=lambda row: row.index or 0)
             vectors = np.array([row.embedding for row in rows], dtype=np.float32)
-        except Exception as error:
+        except (openai.OpenAIError, ValueError) as error:
             # Only the type: an endpoint's message may quote the text that it was sent.
             cause = type(error).__name__
             raise ModelUnavailable(f"The embedding endpoint failed: {cause}.") from None
@@ -159,7 +173,7 @@ def default_embedder(*, wait: bool = False) -> LocalEmbedder:
 
 
 def rule_finder(*, wait: bool = False) -> LocalEmbedder:
-    """MiniLM, trained further to put an action near the rules that bear on it."""
+    """MiniLM, fine-tuned to embed an action near the rules that apply to it."""
     return LocalEmbedder(f"finder:{default_embedder().model}", wait=wait)
 
 

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from memory.inference import integrity
+from memory.inference import integrity, vocabulary
 from memory.inference.config import model_cache, setting
 
 logger = logging.getLogger(__name__)
@@ -29,11 +29,12 @@ E5 = "intfloat/e5-small-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 TAGGER_BASE = "cross-encoder/nli-deberta-v3-xsmall"
+GRANITE = "ibm-granite/granite-4.0-350m"
 TAGGER_WEIGHTS = Path(__file__).parents[1] / "capture" / "quick" / "weights.safetensors"
 FINDER_WEIGHTS = Path(__file__).with_name("judging") / "finder.safetensors"
 RERANKER_WEIGHTS = Path(__file__).with_name("reranker.safetensors")
-# A name that begins so means the model after it, with these weights merged in by this converter.
-TUNINGS = {
+# `PREFIX:MODEL` means MODEL with an adapter merged in. Each prefix has its weights and converter.
+ADAPTERS = {
     "tagger:": (TAGGER_WEIGHTS, "memory.inference.convert_tagger"),
     "finder:": (FINDER_WEIGHTS, "memory.inference.convert"),
     "chats:": (RERANKER_WEIGHTS, "memory.inference.convert"),
@@ -45,10 +46,11 @@ PINNED_REVISIONS = {
     RERANKER: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
     NLI: "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
     TAGGER_BASE: "a150876415327c80daeff35ca6f68f5ed8cf5c24",
+    GRANITE: "bd8a1497065c0d6ba1ef19af6b0d2b14bacf71c2",
 }
-# Raise this when the converter's output changes, so that cached graphs are made again.
+# Increase this when the converter's output changes, so that cached graphs are rebuilt.
 FORMAT = 2
-READY_GRAPHS = ("model.onnx", "onnx/model_quantized.onnx", "onnx/model.onnx")
+ONNX_FILES = ("model.onnx", "onnx/model_quantized.onnx", "onnx/model.onnx")
 RETRY_SECONDS = 300
 
 _next_attempt: dict[str, float] = {}
@@ -67,29 +69,34 @@ def judge() -> str:
     return setting("TEAMLORE_NLI_MODEL", NLI)
 
 
-def _tuning_and_base(model: str) -> tuple[str, str]:
-    tuning = next(filter(model.startswith, TUNINGS), "")
-    return tuning, model.removeprefix(tuning)
+def vocabulary_model() -> str:
+    """Only this model's `vocab.json` is downloaded: see `vocabulary`."""
+    return setting("TEAMLORE_VOCABULARY_MODEL", GRANITE)
+
+
+def _split_prefix(model: str) -> tuple[str, str]:
+    prefix = next(filter(model.startswith, ADAPTERS), "")
+    return prefix, model.removeprefix(prefix)
 
 
 @functools.cache
-def _tuning_digest(tuning: str) -> str:
-    return hashlib.sha256(TUNINGS[tuning][0].read_bytes()).hexdigest()
+def _adapter_digest(prefix: str) -> str:
+    return hashlib.sha256(ADAPTERS[prefix][0].read_bytes()).hexdigest()
 
 
 def fingerprint(model: str) -> str:
-    """Name the exact weights: it changes with the revision, or with a folder's files."""
-    tuning, base = _tuning_and_base(model)
-    if tuning:
-        return f"{fingerprint(base)}+{_tuning_digest(tuning)}"
+    """Identifies the exact weights. It changes with the revision, or with a folder's files."""
+    prefix, base = _split_prefix(model)
+    if prefix:
+        return f"{fingerprint(base)}+{_adapter_digest(prefix)}"
     folder = _as_path(model)
     if not folder.is_dir():
         name, revision = _name_and_revision(model)
         return f"{name}@{revision}"
     digest = hashlib.sha256()
-    for file in (folder / name for name in ("model.safetensors", *READY_GRAPHS)):
+    for file in (folder / name for name in ("model.safetensors", *ONNX_FILES)):
         if file.is_file():
-            # Size and a sample, not times or paths, so that every machine's copy agrees.
+            # Hash the size and a sample, not times or paths, so copies on other machines match.
             size = file.stat().st_size
             with file.open("rb") as weights:
                 weights.seek(size // 2)
@@ -118,7 +125,7 @@ def is_ready(model: str) -> bool:
 
 
 def prepare(model: str, *, is_damaged: Callable[[Path], bool] = integrity.is_damaged) -> Path:
-    """Download and convert a model unless it is there and whole. Blocks; safe across processes."""
+    """Download and convert a model unless it is cached and intact. Safe across processes."""
     target = cached_folder(model)
     if target.is_dir() and not is_damaged(target):
         return target
@@ -128,20 +135,23 @@ def prepare(model: str, *, is_damaged: Callable[[Path], bool] = integrity.is_dam
             if not target.is_dir() or is_damaged(target):
                 staged = Path(work) / "model"
                 staged.mkdir()
-                tuning, base = _tuning_and_base(model)
-                _stage(_file_source(base), staged, tuning)
-                integrity.seal(staged)
+                prefix, base = _split_prefix(model)
+                if model == vocabulary_model():
+                    vocabulary.convert(_file_source(model)("vocab.json"), staged)
+                else:
+                    _stage(_file_source(base), staged, prefix)
+                integrity.write_checksums(staged)
                 if target.is_dir():
-                    logger.warning("The model %s was damaged, and has been made again.", model)
+                    logger.warning("The model %s was damaged, and has been rebuilt.", model)
                     target.rename(Path(work) / "damaged")
                 staged.rename(target)
-    except Exception as error:
+    except (OSError, ValueError) as error:
         raise ModelUnavailable(f"The model {model} is unavailable: {error}") from error
     return target
 
 
 def prepare_in_background(model: str) -> None:
-    """Fetch a model, or mend one that failed to load, in a thread and at most once in a while."""
+    """Download or repair a model in a thread, at most once every RETRY_SECONDS."""
     with _attempts_lock:
         if time.monotonic() < _next_attempt.get(model, 0):
             return
@@ -162,7 +172,7 @@ def _name_and_revision(model: str) -> tuple[str, str]:
 
 
 def _file_source(model: str) -> Callable[[str], Path]:
-    """Give a function that finds one of the model's files, or raises FileNotFoundError."""
+    """A function that returns the path of one of the model's files, or raises FileNotFoundError."""
     folder = _as_path(model)
     if folder.is_dir():
         return lambda file: (folder / file).resolve(strict=True)
@@ -171,6 +181,7 @@ def _file_source(model: str) -> Callable[[str], Path]:
 
     def download(file: str) -> Path:
         # Imported here because most processes never download, and it is slow and large.
+        import httpx2
         from huggingface_hub import hf_hub_download
         from huggingface_hub.errors import EntryNotFoundError
 
@@ -179,6 +190,9 @@ def _file_source(model: str) -> Callable[[str], Path]:
             return Path(hf_hub_download(name, file, revision=revision))
         except EntryNotFoundError as error:
             raise FileNotFoundError(f"{file} could not be downloaded") from error
+        except (httpx2.HTTPError, httpx2.InvalidURL, RuntimeError) as error:
+            # The hub's Xet client reports a broken transfer as a RuntimeError.
+            raise OSError(f"the download of {file} failed: {error}") from error
 
     return download
 
@@ -192,7 +206,7 @@ def _first_found(source: Callable[[str], Path], *files: str) -> Path | None:
     return None
 
 
-def _stage(source: Callable[[str], Path], staged: Path, tuning: str) -> None:
+def _stage(source: Callable[[str], Path], staged: Path, prefix: str) -> None:
     config = json.loads(source("config.json").read_text(encoding="utf-8"))
     shutil.copyfile(source("tokenizer.json"), staged / "tokenizer.json")
     is_classifier = "Classification" in "".join(config.get("architectures") or [])
@@ -209,8 +223,8 @@ def _stage(source: Callable[[str], Path], staged: Path, tuning: str) -> None:
         command: list[str | Path] = [sys.executable, "-P", converter, *files]
         if config.get("model_type") == "deberta-v2":
             command = [sys.executable, "-m", "memory.inference.convert_deberta", *files]
-        if tuning:
-            trained, module = TUNINGS[tuning]
+        if prefix:
+            trained, module = ADAPTERS[prefix]
             command = [sys.executable, "-m", module, *files, trained]
         package_root = Path(__file__).parents[2]
         result = subprocess.run(
@@ -219,7 +233,7 @@ def _stage(source: Callable[[str], Path], staged: Path, tuning: str) -> None:
         if result.returncode == 0:
             return
         problem = (result.stderr.strip() or "its conversion was stopped").splitlines()[-1]
-    graph = None if tuning else _first_found(source, *READY_GRAPHS)
+    graph = None if prefix else _first_found(source, *ONNX_FILES)
     if graph is None:
         raise ValueError(problem)
     shutil.copyfile(graph, staged / "model.onnx")

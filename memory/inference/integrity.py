@@ -1,39 +1,39 @@
-"""Tells a damaged model folder from a whole one, by what was noted when it was made."""
+"""Detects a damaged model folder, by the sizes and checksums recorded when it was built."""
 
 import json
 import zlib
 from pathlib import Path
 
-NOTE = "checksums.json"
+CHECKSUMS_FILE = "checksums.json"
 
 
-def seal(folder: Path) -> None:
-    files = [file for file in folder.iterdir() if file.is_file() and file.name != NOTE]
-    noted = {file.name: [file.stat().st_size, _checksum(file)] for file in files}
-    (folder / NOTE).write_text(json.dumps(noted))
+def write_checksums(folder: Path) -> None:
+    files = [file for file in folder.iterdir() if file.is_file() and file.name != CHECKSUMS_FILE]
+    recorded = {file.name: [file.stat().st_size, _checksum(file)] for file in files}
+    (folder / CHECKSUMS_FILE).write_text(json.dumps(recorded))
 
 
-def is_sealed(folder: Path) -> bool:
-    return (folder / NOTE).exists()
+def has_checksums(folder: Path) -> bool:
+    return (folder / CHECKSUMS_FILE).exists()
 
 
 def is_damaged(folder: Path, *, thorough: bool = False) -> bool:
-    """By the files' sizes, and by their bytes if `thorough`. With no note, nothing is known."""
-    if not is_sealed(folder):
+    """Compares sizes, and checksums too if `thorough`. False if none were recorded."""
+    if not has_checksums(folder):
         return False
     try:
         return any(
             (folder / name).stat().st_size != size
             or (thorough and _checksum(folder / name) != checksum)
-            for name, (size, checksum) in json.loads((folder / NOTE).read_text()).items()
+            for name, (size, checksum) in json.loads((folder / CHECKSUMS_FILE).read_text()).items()
         )
     except (FileNotFoundError, ValueError):
         return True
 
 
 def may_be_damaged(folder: Path) -> bool:
-    """For a folder that failed to load. If it is as it was made, making it again is no help."""
-    return not is_sealed(folder) or is_damaged(folder, thorough=True)
+    """Whether rebuilding a folder that failed to load could help: not if its checksums match."""
+    return not has_checksums(folder) or is_damaged(folder, thorough=True)
 
 
 def _checksum(file: Path) -> int:

@@ -14,8 +14,8 @@ import numpy as np
 from memory.inference import hub, runner
 
 MAX_TOKENS = 128
-# The tokens that open, part and close a pair.
-MARKERS = 3
+# [CLS] and two [SEP].
+SPECIAL_TOKENS = 3
 WEIGHTS = Path(__file__).with_name("judging")
 WORD = re.compile(r"[^\W\d_]+")
 LATIN_ENDS = 0x250
@@ -24,7 +24,7 @@ ENGLISH = frozenset(
     the is are was of to and not for with on at by be must never we it
     """.split()  # noqa: SIM905
 )
-# Common words of the other big languages in Latin script that are no English words.
+# Common words of other major Latin-script languages that are not also English words.
 FOREIGN = frozenset(
     """
     ich die den dem sind um je la de un et au mi yo sí
@@ -36,7 +36,7 @@ FOREIGN = frozenset(
 
 
 class Relation(NamedTuple):
-    """The probabilities of how the second sentence stands to the first."""
+    """The probability of each NLI label, with the first sentence as the premise."""
 
     entailment: float
     neutral: float
@@ -50,13 +50,13 @@ def weights(name: str) -> dict[str, np.ndarray]:
 
 
 def can_read(*texts: str) -> bool:
-    """The model knows only English, and answers as confidently in any other language."""
+    """Whether all are English. The model knows no other language, yet answers confidently."""
     return all(map(_is_english, texts))
 
 
 def fits(pair: tuple[str, str]) -> bool:
-    """Whether the model reads the pair to its end. Raises ModelUnavailable."""
-    return sum(len(_transformer().token_ids(text)) for text in pair) + MARKERS <= MAX_TOKENS
+    """Whether the pair fits without truncation. Raises ModelUnavailable."""
+    return sum(len(_transformer().token_ids(text)) for text in pair) + SPECIAL_TOKENS <= MAX_TOKENS
 
 
 def classify(task: str, pairs: Sequence[tuple[str, str]]) -> list[Relation]:
@@ -65,13 +65,13 @@ def classify(task: str, pairs: Sequence[tuple[str, str]]) -> list[Relation]:
 
 
 def infer(pairs: Sequence[tuple[str, str]]) -> list[Relation]:
-    """Plain inference, as the model was pretrained for. Raises ModelUnavailable."""
+    """Classify with the pretrained model and no adapter. Raises ModelUnavailable."""
     return _classify(_unadapted(), pairs)
 
 
 @functools.cache
 def _unadapted() -> dict[str, np.ndarray]:
-    """An adapter's head starts as the model's own, and training moves it very little."""
+    """A zero adapter, with the head of `check`, which training barely moved from the original."""
     return {
         name: values if name.startswith("head.") else np.zeros_like(values)
         for name, values in weights("check").items()
@@ -82,10 +82,10 @@ def _transformer() -> runner.Transformer:
     return runner.load(hub.judge())
 
 
-def _classify(tuning: dict[str, np.ndarray], pairs: Sequence[tuple[str, str]]) -> list[Relation]:
+def _classify(trained: dict[str, np.ndarray], pairs: Sequence[tuple[str, str]]) -> list[Relation]:
     if not pairs:
         return []
-    adapter = dict(tuning)
+    adapter = dict(trained)
     head, bias = adapter.pop("head.weight"), adapter.pop("head.bias")
     states = _transformer().run(pairs, max_tokens=MAX_TOKENS, adapter=adapter)
     logits = np.array([state @ head + bias for state in states])

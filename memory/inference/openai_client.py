@@ -1,4 +1,4 @@
-"""A client for any service that speaks OpenAI's protocol, from the URL that its maker gives out."""
+"""A client for any OpenAI-compatible service, from the URL that its provider publishes."""
 
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, urlsplit
@@ -15,7 +15,7 @@ def connect(url: str, key: str) -> "openai.OpenAI":
     # Azure's portal shows the URL of the operation, with a query that every request must repeat.
     path = parts.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/embeddings")
     query = dict(parse_qsl(parts.query))
-    # Everything is given, or the SDK would take it from OPENAI_* variables meant for another host.
+    # Set every option, or the SDK would read OPENAI_* variables that are meant for another host.
     client = openai.OpenAI(
         base_url=parts._replace(path=path, query="", fragment="").geturl(),
         api_key=key or "unused",

@@ -15,7 +15,7 @@ def reranker_model() -> str:
 
 
 def rerank(query: str, texts: Sequence[str], *, wait: bool = False) -> np.ndarray:
-    """Give a logit for each text, about -11 (unrelated) to 11. Raises ModelUnavailable."""
+    """A logit for each text, about -11 (unrelated) to 11. Raises ModelUnavailable."""
     transformer = runner.load(reranker_model(), wait=wait)
     logits = transformer.run([(query, text) for text in texts], max_tokens=MAX_TOKENS)
     if any(each.ndim != 1 for each in logits):

@@ -1,20 +1,24 @@
-"""DeBERTa-v3's tokeniser in a quarter of the memory.
+"""DeBERTa-v3's unigram tokeniser: the ids that `tokenizers` gives, in a quarter of the memory.
 
-The library's search tree for its 128,000 pieces takes over 100 MB, for each model in each process.
-Here the library only normalises the text, and pieces are looked up in a sorted array.
+`tokenizers` only normalises the text here, and pieces are looked up in a sorted array. Neither
+library can replace this module:
+
+- `tokenizers` takes 117 MB in each process, against 28 MB. With the web server and the worker,
+  that would take an idle installation over 1 GB.
+- `sentencepiece` gives other ids than the adapters were trained on, for runs of one character
+  (89 of 1,500 random runs) and around zero-width characters.
 """
 
 import json
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 UNKNOWN = "\0"
-# No model reads so long a run whole, and cutting it bounds the memory that a search takes.
+# Longer words are split, which bounds memory. No model reads that much of one word.
 WORD = re.compile(f"{UNKNOWN}|▁?[^▁{UNKNOWN}]{{1,20000}}|▁")
 CACHED_WORDS = 8192
 LONGEST_CACHED_WORD = 32
@@ -27,26 +31,29 @@ class Encoding(NamedTuple):
 
 
 class UnigramTokenizer:
-    """Has the `encode` of the library's tokeniser. A marker in the text is always only text."""
+    """Has the same `encode` as `tokenizers`. Special tokens in the text are ordinary text."""
 
-    def __init__(self, file: Path) -> None:
+    def __init__(self, spec: dict[str, Any]) -> None:
+        """`spec` is the parsed tokenizer.json."""
         from tokenizers import Tokenizer
 
-        described = json.loads(file.read_text(encoding="utf-8"))
-        vocabulary = described["model"]["vocab"]
-        markers = {token["content"]: token["id"] for token in described["added_tokens"]}
-        self._first, self._last, self._unknown = (markers[f"[{x}]"] for x in ("CLS", "SEP", "UNK"))
+        vocabulary = spec["model"]["vocab"]
+        special = {token["content"]: token["id"] for token in spec["added_tokens"]}
+        if spec["model"].get("type") != "Unigram" or {"[CLS]", "[SEP]", "[UNK]"} - set(special):
+            raise ValueError("tokenizer.json is not DeBERTa-v3's")
+        self._cls, self._sep, self._unknown = (special[f"[{x}]"] for x in ("CLS", "SEP", "UNK"))
         pieces = np.array([piece for piece, _ in vocabulary])
         order = np.argsort(pieces)
-        self._ids = order[~np.isin(order, list(markers.values()))]
+        self._ids = order[~np.isin(order, list(special.values()))]
         self._pieces = pieces[self._ids]
         self._scores = np.array([score for _, score in vocabulary])[self._ids]
         self._longest = int(np.strings.str_len(self._pieces).max())
         self._letters = np.array([piece for piece, _ in vocabulary if len(piece) == 1]).tolist()
         letters = [["[UNK]", 0.0], *([letter, -1.0] for letter in self._letters)]
-        described["model"].update(vocab=letters, unk_id=0)
-        described.update(added_tokens=[], post_processor=None, truncation=None, padding=None)
-        self._speller = Tokenizer.from_str(json.dumps(described)).compile()
+        # The library cannot run its normaliser alone, so it is given a vocabulary of letters.
+        by_letter = spec | {"model": spec["model"] | {"vocab": letters, "unk_id": 0}}
+        by_letter.update(added_tokens=[], post_processor=None, truncation=None, padding=None)
+        self._letter_tokenizer = Tokenizer.from_str(json.dumps(by_letter)).compile()
         self._split_cached = lru_cache(CACHED_WORDS)(self._split)
 
     def encode(
@@ -59,17 +66,17 @@ class UnigramTokenizer:
     ) -> Encoding:
         parts = [self._text_ids(text) for text in ([item] if isinstance(item, str) else item)]
         if truncation is not None:
-            parts = _fit(parts, truncation.max_length - add_special_tokens * (len(parts) + 1))
+            parts = _truncate(parts, truncation.max_length - add_special_tokens * (len(parts) + 1))
         if add_special_tokens:
-            parts = [[*part, self._last] for part in parts]
-            parts[0].insert(0, self._first)
+            parts = [[*part, self._sep] for part in parts]
+            parts[0].insert(0, self._cls)
         ids = [each for part in parts for each in part]
         type_ids = [number for number, part in enumerate(parts) for _ in part]
         return Encoding(ids, type_ids, [1] * len(ids))
 
     def _text_ids(self, text: str) -> list[int]:
-        spelled = self._speller.encode(text).ids
-        normalised = "".join(self._letters[each - 1] if each else UNKNOWN for each in spelled)
+        letter_ids = self._letter_tokenizer.encode(text).ids
+        normalised = "".join(self._letters[each - 1] if each else UNKNOWN for each in letter_ids)
         ids: list[int] = []
         for word in WORD.findall(normalised):
             split = self._split_cached if len(word) <= LONGEST_CACHED_WORD else self._split
@@ -77,8 +84,8 @@ class UnigramTokenizer:
         return ids
 
     def _split(self, word: str) -> list[int]:
-        """The pieces whose scores have the highest sum. Every letter is a piece, so one exists."""
-        # For each length of the word's beginning: its best score, and its last piece.
+        """Viterbi search for the pieces with the highest total score. Every letter is a piece."""
+        # For each prefix length: the best score, and the start and id of the last piece.
         best = {0: (0.0, 0, 0)}
         for start, end, row in sorted(self._pieces_in(word)):
             score = best[start][0] + self._scores[row]
@@ -92,7 +99,7 @@ class UnigramTokenizer:
         return ids[::-1]
 
     def _pieces_in(self, word: str) -> Iterator[tuple[int, int, int]]:
-        """Each as (start, end, row). A span grows for as long as some piece begins with it."""
+        """Each piece in the word, as (start, end, row). A span grows while it starts a piece."""
         starts = np.arange(len(word))
         for length in range(1, min(self._longest, len(word)) + 1):
             spans = np.array([word[at : at + length] for at in starts], dtype=self._pieces.dtype)
@@ -105,8 +112,8 @@ class UnigramTokenizer:
                 return
 
 
-def _fit(parts: list[list[int]], room: int) -> list[list[int]]:
-    """The longer of a pair is cut first, and keeps the odd token when both are."""
+def _truncate(parts: list[list[int]], room: int) -> list[list[int]]:
+    """The longer text of a pair is cut first. If both are cut, it keeps the odd token."""
     if len(parts) == 1:
         return [parts[0][:room]]
     first, second = parts

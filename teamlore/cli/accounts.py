@@ -1,4 +1,4 @@
-"""Commands that let the machine's operator in."""
+"""Commands that create an organisation and issue credentials."""
 
 import json
 import sys

@@ -1,11 +1,11 @@
-"""Commands that look after an installation."""
+"""Commands that back up, restore, upgrade and check an installation."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from teamlore.cli.shared import DataDir, database, explained, require_data, start_django
+from teamlore.cli.shared import DataDir, database, operator_errors, require_data, start_django
 from teamlore.embedded import environment, locks, services
 from teamlore.embedded.errors import OperatorError
 from teamlore.embedded.folder import DataFolder
@@ -21,7 +21,8 @@ def backup(
         from teamlore.operations import backups
 
         backups.write(file)
-    print(f"Backed up to {file} ({file.stat().st_size / 1e6:.1f} MB). It holds secrets: guard it.")
+    megabytes = file.stat().st_size / 1e6
+    print(f"Backed up to {file} ({megabytes:.1f} MB). It holds secrets, so keep it safe.")
 
 
 def restore(
@@ -55,19 +56,19 @@ def migrate(
 
 
 def doctor(data_dir: DataDir = None) -> None:
-    """Try every part of a running installation. Exits with 1 if one has failed."""
+    """Check every part of a running installation. Exits with 1 if one has failed."""
     require_data(DataFolder.locate(data_dir))
     folder = environment.load(data_dir)
     if services.embeds_postgres(folder) and not locks.is_held(folder.serve_lock):
         print(f"FAIL  server    not running on {folder.path}: start it with `teamlore serve`")
         raise typer.Exit(1)
     start_django()
-    from teamlore.operations import checkup, connection
+    from teamlore.operations import connection, health_checks
 
     failed = False
-    with explained():
-        for finding in checkup.examine(folder):
-            print(f"{finding.verdict:<5} {finding.part:<9} {finding.detail}", flush=True)
-            failed |= finding.verdict is checkup.Verdict.FAIL
+    with operator_errors():
+        for result in health_checks.run_checks(folder):
+            print(f"{result.status:<5} {result.part:<9} {result.detail}", flush=True)
+            failed |= result.status is health_checks.Status.FAIL
     connection.close_all()
     raise typer.Exit(int(failed))

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from teamlore.cli.shared import DataDir, explained, settings_explained, start_django
+from teamlore.cli.shared import DataDir, operator_errors, setting_errors, start_django
 from teamlore.embedded import environment, launcher, listener
 from teamlore.embedded.environment import DEFAULT_HOST, DEFAULT_PORT
 from teamlore.embedded.folder import DataFolder
@@ -47,7 +47,7 @@ def prepare(report_to: Annotated[int, typer.Option()], demo: bool = False) -> No
     from teamlore import onboarding
     from teamlore.operations import connection, schema
 
-    with explained():
+    with operator_errors():
         schema.upgrade(folder)
         links = {
             "demo": onboarding.load_demo()["login_url"] if demo else None,
@@ -77,8 +77,8 @@ def web(
     start_django()
     from teamlore.operations import schema, web
 
-    with explained():
-        schema.keep_to_this_version()
+    with operator_errors():
+        schema.enforce_version()
     web.run(listening)
 
 
@@ -88,16 +88,16 @@ def worker(data_dir: DataDir = None) -> None:
     start_django()
     from teamlore.operations import schema, worker
 
-    with explained():
-        schema.keep_to_this_version()
+    with operator_errors():
+        schema.enforce_version()
     worker.run()
 
 
 def beat(data_dir: DataDir = None) -> None:
     """Run the scheduler. An installation needs one."""
     folder = environment.load(data_dir)
-    with settings_explained():
-        import teamlore.settings  # noqa: F401  Only to find a wrong setting now.
+    with setting_errors():
+        import teamlore.settings  # noqa: F401  Imported to report a wrong setting early.
     from teamlore.operations import beat
 
     beat.run(folder)

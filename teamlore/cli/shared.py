@@ -22,7 +22,7 @@ DataDir = Annotated[
 
 
 @contextmanager
-def settings_explained() -> Iterator[None]:
+def setting_errors() -> Iterator[None]:
     from django.core.exceptions import ImproperlyConfigured
 
     try:
@@ -34,7 +34,7 @@ def settings_explained() -> Iterator[None]:
 def start_django() -> None:
     import django
 
-    with settings_explained():
+    with setting_errors():
         django.setup()
 
 
@@ -45,8 +45,8 @@ def require_data(folder: DataFolder) -> None:
 
 
 @contextmanager
-def explained() -> Iterator[None]:
-    """Turn the application's refusals, and the database's, into one line."""
+def operator_errors() -> Iterator[None]:
+    """Turn application and database errors into one-line OperatorErrors."""
     import psycopg
     from django import db
 
@@ -73,7 +73,7 @@ def database(data_dir: Path | None) -> Iterator[tuple[DataFolder, bool]]:
         from teamlore.operations import connection
 
         try:
-            with explained():
+            with operator_errors():
                 yield folder, served
         finally:
             connection.close_all()

@@ -22,13 +22,13 @@ def service_user() -> pwd.struct_passwd | None:
     raise OperatorError("Postgres cannot run as root: create a user named teamlore for it.")
 
 
-def hand_over(directory: Path) -> None:
-    """Make `directory` the service user's own, and closed to everybody else."""
+def make_private(directory: Path) -> None:
+    """Create `directory`, owned by the service user and closed to everybody else."""
     directory.mkdir(mode=0o700, exist_ok=True)
     directory.chmod(0o700)
     user = service_user()
     if user and directory.stat().st_uid != user.pw_uid:
-        # The directory itself goes last, so that an interrupted change is taken up again.
+        # The directory itself goes last, so that an interrupted change is retried.
         for path in [*directory.rglob("*"), directory]:
             os.chown(path, user.pw_uid, user.pw_gid, follow_symlinks=False)
 
@@ -40,7 +40,7 @@ def can_reach(path: Path) -> bool:
     )
 
 
-def name_from_inside(directory: Path) -> Path:
+def path_for_service(directory: Path) -> Path:
     """How a service that was started in `directory` should refer to it.
 
     A process enters its directory before it gives up root. Linux then lets it name that

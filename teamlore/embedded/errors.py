@@ -1,2 +1,2 @@
 class OperatorError(Exception):
-    """Something that the person running the command can put right. The message is one line."""
+    """An error that the person running the command can fix. The message is one line."""

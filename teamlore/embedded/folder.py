@@ -17,7 +17,7 @@ from typing import Any, Self
 from teamlore.embedded.errors import OperatorError
 
 # A socket's path ends at 103 bytes on macOS, and the folder's part goes into URLs unquoted.
-FIT_FOR_SOCKETS = re.compile(r"[A-Za-z0-9_./-]{1,75}")
+SOCKET_SAFE_PATH = re.compile(r"[A-Za-z0-9_./-]{1,75}")
 
 
 def default_path() -> Path:
@@ -84,7 +84,7 @@ class DataFolder:
                 draft.write(secrets.token_urlsafe(50))
                 draft.flush()
                 os.fsync(draft.fileno())
-                # A link never replaces, so two first starts agree on one key.
+                # A hard link never overwrites, so two concurrent first starts agree on one key.
                 with suppress(FileExistsError):
                     os.link(draft.name, self.secret_key_file)
         return self.secret_key_file.read_text().strip()
@@ -99,7 +99,7 @@ class DataFolder:
         draft.replace(self.secret_key_file)
 
     def read_state(self) -> dict[str, Any]:
-        """What the latest `serve` noted about itself: its address and its processes."""
+        """What the latest `serve` recorded about itself: its address and its processes."""
         try:
             return json.loads((self.path / "serve.json").read_text())
         except (FileNotFoundError, ValueError):
@@ -110,7 +110,7 @@ class DataFolder:
         draft.write_text(json.dumps(state, indent=2))
         draft.replace(self.path / "serve.json")
 
-    def answers(self, socket_file: Path) -> bool:
+    def is_listening(self, socket_file: Path) -> bool:
         """Whether something listens on a socket inside the folder."""
         address = self.short_path() / socket_file.relative_to(self.path)
         with socket.socket(socket.AF_UNIX) as probe:
@@ -118,7 +118,7 @@ class DataFolder:
 
     def short_path(self) -> Path:
         """The folder under a name that fits in a socket's address: its own, or a link to it."""
-        if FIT_FOR_SOCKETS.fullmatch(str(self.path)):
+        if SOCKET_SAFE_PATH.fullmatch(str(self.path)):
             return self.path
         link = _links_folder() / hashlib.sha256(os.fsencode(self.path)).hexdigest()[:16]
         with suppress(FileExistsError):

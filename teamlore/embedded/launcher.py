@@ -23,7 +23,7 @@ from teamlore.embedded.supervisor import Program, Supervisor
 # After this the server starts anyway, and answers by keyword until the models have arrived.
 MODEL_WAIT_SECONDS = 90
 LOG_BYTES = 20_000_000
-# An erasure does not reach a backup, so those that nobody asked for do not stay for ever.
+# An erasure does not reach a backup, so automatic backups expire.
 UPGRADE_BACKUP_SECONDS = 30 * 24 * 3600
 IN_MEMORY = Path("/dev/shm")
 
@@ -40,7 +40,7 @@ class Options:
 def serve(folder: DataFolder, options: Options) -> None:
     folder.create()
     with (
-        _claim(folder),
+        _lock_folder(folder),
         listener.reserve(options.host, options.port) as port,
         _shared_metrics(options),
     ):
@@ -59,25 +59,25 @@ def serve(folder: DataFolder, options: Options) -> None:
             _start_application(folder, supervisor, options, port)
             folder.write_state({**state, "processes": supervisor.process_ids()})
             supervisor.wait_until("web", lambda: listener.readiness(url, timeout=1) == 200)
-            _greet(folder, options, links)
+            _print_banner(folder, options, links)
             while True:
                 time.sleep(0.2)
                 preparer.poll()
                 with suppress(OSError):
                     _watch_disk(folder, supervisor)
                 before = supervisor.process_ids()
-                for death in supervisor.revive():
-                    _say(death, sys.stderr)
-                    if death.startswith("postgres"):
+                for message in supervisor.restart_dead():
+                    _print(message, sys.stderr)
+                    if message.startswith("postgres"):
                         disk.make_room_to_start(folder)
                 with suppress(OSError):  # A full disk must not stop the restarts.
-                    _keep_house(folder)
+                    _housekeeping(folder)
                     if supervisor.process_ids() != before:
                         folder.write_state({**state, "processes": supervisor.process_ids()})
 
 
-def _claim(folder: DataFolder) -> IO[bytes]:
-    # The short wait outlasts another command's glance at the lock.
+def _lock_folder(folder: DataFolder) -> IO[bytes]:
+    # Wait briefly, because another command may be testing the lock.
     lock = locks.acquire(folder.serve_lock, wait=0.5)
     if lock is None:
         state = folder.read_state()
@@ -89,7 +89,7 @@ def _claim(folder: DataFolder) -> IO[bytes]:
     return lock
 
 
-def _teamlore(
+def _program(
     name: str, arguments: Sequence[str], *, log: Path | None, descriptors: Sequence[int] = ()
 ) -> Program:
     variables = dict(os.environ)
@@ -97,11 +97,11 @@ def _teamlore(
     if source.name not in ("site-packages", "dist-packages"):
         paths = [str(source), variables.get("PYTHONPATH")]
         variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
-    # glibc's arena for each thread would keep what a burst of requests once needed.
+    # With an arena for each thread, glibc would keep the peak memory of a burst of requests.
     variables.setdefault("MALLOC_ARENA_MAX", "2")
     return Program(
         name=name,
-        # -P: a folder named `agents` or `memory` where the user stands must not be imported.
+        # -P: a folder named `agents` or `memory` in the working directory must not be imported.
         command=[sys.executable, "-P", "-m", "teamlore", *arguments],
         log=log,
         environment=variables,
@@ -115,13 +115,13 @@ def _prepare(
     """Migrate and fetch the models, in a process whose memory is given back afterwards."""
     reader, writer = os.pipe()
     arguments = ["prepare", "--report-to", str(writer), *(["--demo"] if demo else [])]
-    preparer = supervisor.spawn(_teamlore("prepare", arguments, log=None, descriptors=[writer]))
+    preparer = supervisor.spawn(_program("prepare", arguments, log=None, descriptors=[writer]))
     os.close(writer)
     with os.fdopen(reader) as pipe:
         report = pipe.readline()
     if not report:
         preparer.wait()
-        raise SystemExit(1)  # It has said why.
+        raise SystemExit(1)  # The process has printed the cause.
     with suppress(subprocess.TimeoutExpired):
         preparer.wait(MODEL_WAIT_SECONDS)
     return json.loads(report), preparer
@@ -137,14 +137,14 @@ def _start_application(
     for number in range(1, options.web_processes + 1):
         name = "web" if number == 1 else f"web-{number}"
         arguments = ["web", "--socket", str(port.fileno())]
-        supervisor.start(_teamlore(name, arguments, log=log(name), descriptors=[port.fileno()]))
+        supervisor.start(_program(name, arguments, log=log(name), descriptors=[port.fileno()]))
     for name in ("worker", "beat"):
-        supervisor.start(_teamlore(name, [name], log=log(name)))
+        supervisor.start(_program(name, [name], log=log(name)))
 
 
 @contextmanager
 def _shared_metrics(options: Options) -> Iterator[None]:
-    """Give several web processes one place to count in, so that any of them can report for all.
+    """Give several web processes one metrics folder, so that any of them can report for all.
 
     The files are mapped, and touching one on a full disk kills the process. So they are made only
     where they are needed, and away from the data.
@@ -164,11 +164,11 @@ def _watch_disk(folder: DataFolder, supervisor: Supervisor) -> None:
     if postgres and disk.adjust(folder):
         postgres.process.send_signal(signal.SIGHUP)
         state = "is full: writes are refused" if disk.is_read_only(folder) else "has room again"
-        _say(f"The disk of {folder.path} {state}.", sys.stderr)
+        _print(f"The disk of {folder.path} {state}.", sys.stderr)
 
 
-def _keep_house(folder: DataFolder) -> None:
-    folder.short_path()  # Puts back a link that a cleaner of /tmp has taken.
+def _housekeeping(folder: DataFolder) -> None:
+    folder.short_path()  # Recreates the link if a /tmp cleaner has deleted it.
     for backup in folder.backups.glob("before-upgrade-*.tar"):
         if backup.stat().st_mtime < time.time() - UPGRADE_BACKUP_SECONDS:
             backup.unlink()
@@ -179,7 +179,7 @@ def _keep_house(folder: DataFolder) -> None:
             os.truncate(log, 0)
 
 
-def _greet(folder: DataFolder, options: Options, links: dict[str, str | None]) -> None:
+def _print_banner(folder: DataFolder, options: Options, links: dict[str, str | None]) -> None:
     public_url = os.environ.get("TEAMLORE_PUBLIC_URL")
     listen_url = os.environ["TEAMLORE_LISTEN_URL"]
     lines = [f"Teamlore is running at {public_url or listen_url}"]
@@ -194,16 +194,16 @@ def _greet(folder: DataFolder, options: Options, links: dict[str, str | None]) -
         lines += ["", "Sign in to the demo team (the link works once):", f"  {links['demo']}"]
     if links["first_run"]:
         lines += ["", "Create your organisation (the link works once):", f"  {links['first_run']}"]
-    _say("\n".join([*lines, "", "Press Ctrl-C to stop."]), sys.stdout)
+    _print("\n".join([*lines, "", "Press Ctrl-C to stop."]), sys.stdout)
 
 
-def _say(text: str, stream: IO[str]) -> None:
+def _print(text: str, stream: IO[str]) -> None:
     with suppress(OSError):  # The server outlives whoever was reading its output.
         print(text, file=stream, flush=True)
 
 
 def exit_on_signals(status: int) -> None:
-    """Unwind on the first Ctrl-C, SIGTERM or hang-up, and let no second one cut that short."""
+    """Exit cleanly on the first Ctrl-C, SIGTERM or hang-up, and ignore further ones."""
     numbers = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Not under nohup.
         numbers.append(signal.SIGHUP)

@@ -28,8 +28,8 @@ DEFAULTS = {
 }
 FIXED = {"listen_addresses": "", "unix_socket_directories": ".", "port": "5432"}
 SOCKET = f".s.PGSQL.{FIXED['port']}"
-# glibc would give a search's few megabytes back at once, and the next would fault them in again.
-KEPT_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2 << 20), "MALLOC_TRIM_THRESHOLD_": str(4 << 20)}
+# glibc would free a search's few megabytes at once, and the next search would page them in again.
+MALLOC_SETTINGS = {"MALLOC_MMAP_THRESHOLD_": str(2 << 20), "MALLOC_TRIM_THRESHOLD_": str(4 << 20)}
 NOT_DURABLE = {"fsync": "off", "synchronous_commit": "off", "full_page_writes": "off"}
 
 
@@ -39,14 +39,14 @@ def url(folder: DataFolder, *, database: str = NAME) -> str:
 
 
 def is_listening(folder: DataFolder) -> bool:
-    return folder.answers(folder.postgres / SOCKET)
+    return folder.is_listening(folder.postgres / SOCKET)
 
 
 def start(folder: DataFolder, supervisor: Supervisor, *, durable: bool = True) -> None:
     if not folder.postgres.exists():
         _create_cluster(folder, supervisor, durable=durable)
     _check_version(folder)
-    account.hand_over(folder.postgres)
+    account.make_private(folder.postgres)
     # The caller holds the folder and has stopped any orphans. After a crash or a reboot these
     # files may name an unrelated process, and Postgres would then refuse to start.
     for leftover in ("postmaster.pid", f"{SOCKET}.lock"):
@@ -62,12 +62,12 @@ def start(folder: DataFolder, supervisor: Supervisor, *, durable: bool = True) -
 def _program(
     folder: DataFolder, name: str, arguments: Sequence[str], *, directory: Path
 ) -> Program:
-    inside = account.name_from_inside(directory)
+    inside = account.path_for_service(directory)
     return Program(
         name=name,
         command=[binaries.program(name), "-D", str(inside), *arguments],
         log=folder.logs / "postgres.log",
-        environment={"PATH": "/usr/bin:/bin", "LC_ALL": "C", "TZ": "UTC", **KEPT_MEMORY},
+        environment={"PATH": "/usr/bin:/bin", "LC_ALL": "C", "TZ": "UTC", **MALLOC_SETTINGS},
         directory=directory,
         user=account.service_user(),
         stop_signal=signal.SIGINT,
@@ -80,10 +80,10 @@ def _options(settings: dict[str, str]) -> list[str]:
 
 
 def _create_cluster(folder: DataFolder, supervisor: Supervisor, *, durable: bool) -> None:
-    # Made aside and renamed, so that an interrupted first start leaves no half of a cluster.
+    # Created under another name, so that an interrupted first start leaves no partial cluster.
     draft = folder.path / "postgres.new"
     shutil.rmtree(draft, ignore_errors=True)
-    account.hand_over(draft)
+    account.make_private(draft)
     arguments = [
         f"--username={NAME}",
         "--auth=trust",

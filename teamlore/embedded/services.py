@@ -43,7 +43,7 @@ def running(folder: DataFolder, *, throwaway: bool = False) -> Iterator[Supervis
 
 @contextmanager
 def available(folder: DataFolder) -> Iterator[bool]:
-    """Use the running server's services, or run them for the moment. Yields whether it runs."""
+    """Use the running server's services, or start them temporarily. Yields True for the former."""
     while locks.is_held(folder.serve_lock):
         state = folder.read_state()
         if "processes" in state and psutil.pid_exists(state["pid"]):
@@ -58,10 +58,10 @@ def available(folder: DataFolder) -> Iterator[bool]:
 
 def _stop_orphans(folder: DataFolder) -> None:
     """Stop this folder's services if they outlived both a launcher and its watchdog."""
-    homes = {str(folder.postgres.resolve()), str(folder.valkey.resolve())}
+    directories = {str(folder.postgres.resolve()), str(folder.valkey.resolve())}
     orphans: list[tuple[psutil.Process, int]] = []
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            if process.name() in ("postgres", "valkey-server") and process.cwd() in homes:
+            if process.name() in ("postgres", "valkey-server") and process.cwd() in directories:
                 orphans.append((process, signal.SIGINT))
     watchdog.stop(orphans, grace=watchdog.GRACE_SECONDS[-1])

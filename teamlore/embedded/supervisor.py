@@ -16,12 +16,12 @@ from typing import IO, Self
 from teamlore.embedded import watchdog
 from teamlore.embedded.errors import OperatorError
 
-STEADY_SECONDS = 30
+STABLE_SECONDS = 30
 LONGEST_PAUSE_SECONDS = 15
 
 
 class Stage(IntEnum):
-    """The order of stopping: the application finishes its writes before its storage goes."""
+    """The order of stopping: the application finishes its writes before storage stops."""
 
     APPLICATION = 0
     STORAGE = 1
@@ -81,8 +81,8 @@ class Supervisor:
                 pass_fds=program.descriptors,
                 # Ctrl-C then reaches only the launcher, which stops things in order.
                 start_new_session=True,
-                # The child enrols itself, so there is no moment at which it could be missed.
-                preexec_fn=lambda: self._enrol(os.getpid(), program),
+                # The child registers itself, so there is no moment at which it could be missed.
+                preexec_fn=lambda: self._register(os.getpid(), program),
             )
 
     def run(self, program: Program) -> None:
@@ -102,8 +102,8 @@ class Supervisor:
                 raise OperatorError(_failure(child.program, f"was not ready in {seconds:.0f} s"))
             time.sleep(0.03)
 
-    def revive(self) -> Iterator[str]:
-        """Restart what has died, pausing longer each time it dies young. Yields each death."""
+    def restart_dead(self) -> Iterator[str]:
+        """Restart dead processes, with exponential backoff. Yields a message for each death."""
         if self._watchdog.poll() is not None:
             self._replace_watchdog()
         now = time.monotonic()
@@ -111,11 +111,11 @@ class Supervisor:
             if child.process.poll() is None:
                 continue
             if child.restart_at is None:
-                died_young = now - child.started_at < STEADY_SECONDS
+                died_early = now - child.started_at < STABLE_SECONDS
                 longer = min(max(child.pause * 2, 0.25), LONGEST_PAUSE_SECONDS)
-                child.pause = longer if died_young else 0.0
+                child.pause = longer if died_early else 0.0
                 child.restart_at = now + child.pause
-                yield f"{name} {_ending(child.process.returncode)}: starting it again."
+                yield f"{name} {_describe_exit(child.process.returncode)}: starting it again."
             if now >= child.restart_at:
                 child.process = self.spawn(child.program)
                 child.started_at = now
@@ -135,7 +135,7 @@ class Supervisor:
         for child in self.children.values():
             child.process.poll()
 
-    def _enrol(self, pid: int, program: Program) -> None:
+    def _register(self, pid: int, program: Program) -> None:
         os.write(self._writer, b"%d %d %d\n" % (pid, program.stop_signal, program.stage))
 
     def _start_watchdog(self) -> subprocess.Popen[bytes]:
@@ -152,10 +152,10 @@ class Supervisor:
         self._watchdog = self._start_watchdog()
         for child in self.children.values():
             if child.process.poll() is None:
-                self._enrol(child.process.pid, child.program)
+                self._register(child.process.pid, child.program)
 
 
-def _ending(status: int) -> str:
+def _describe_exit(status: int) -> str:
     return f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
 
 

@@ -12,7 +12,7 @@ def url(folder: DataFolder) -> str:
 
 
 def start(folder: DataFolder, supervisor: Supervisor) -> None:
-    account.hand_over(folder.valkey)
+    account.make_private(folder.valkey)
     settings = {
         "port": "0",
         "unixsocket": SOCKET,
@@ -33,4 +33,4 @@ def start(folder: DataFolder, supervisor: Supervisor) -> None:
             stage=Stage.STORAGE,
         )
     )
-    supervisor.wait_until("valkey", lambda: folder.answers(folder.valkey / SOCKET))
+    supervisor.wait_until("valkey", lambda: folder.is_listening(folder.valkey / SOCKET))

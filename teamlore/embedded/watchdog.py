@@ -1,7 +1,7 @@
 """Stops the launcher's processes when the launcher ends, however it ends.
 
 It runs as a script of its own and reads a pipe that only the launcher writes to. Each line is
-`PID SIGNAL STAGE`: a process, the signal that stops it cleanly, and its turn. The kernel closes
+`PID SIGNAL STAGE`: a process, the signal that stops it cleanly, and its stage. The kernel closes
 the pipe even after `kill -9`. Arguments are paths to delete afterwards.
 """
 

@@ -18,7 +18,7 @@ OWN_PACKAGES = (
     "federation",
     "dashboard",
 )
-# These speak of connections, files and code. Any other exception may quote its input.
+# Their messages are about connections, files and code. Any other may quote a user's input.
 QUOTABLE_EXCEPTIONS = {
     "ConnectionError",
     "DisallowedHost",
@@ -72,7 +72,7 @@ def _describe(_logger: object, _method: str, line: EventDict) -> EventDict:
     arguments = record.args if isinstance(record.args, tuple) else ()
     mentioned = [each for each in (record.msg, *arguments) if isinstance(each, BaseException)]
     for each in [*mentioned, *_chain(error)]:
-        line["event"] = _without(line["event"], each)
+        line["event"] = _redacted(line["event"], each)
     if record.name == "celery.app.trace" and (task := getattr(record, "data", None)):
         line["event"] = f"Task {task.get('name')} {task.get('description', 'ended')}"
     if hasattr(record, "request"):
@@ -95,7 +95,7 @@ def _is_quotable(error: BaseException) -> bool:
     return any(kind.__name__ in QUOTABLE_EXCEPTIONS for kind in type(error).__mro__)
 
 
-def _without(message: str, error: BaseException) -> str:
+def _redacted(message: str, error: BaseException) -> str:
     if _is_quotable(error):
         return message
     for quoted in filter(None, (repr(error), str(error))):

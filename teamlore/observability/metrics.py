@@ -36,7 +36,7 @@ OPEN_SOCKETS = prometheus.Gauge(
 
 
 class Installation(Collector):
-    """Figures of the whole installation, which every web process reports alike."""
+    """Figures of the whole installation, which are the same from every web process."""
 
     def collect(self) -> Iterator[Metric]:
         up = GaugeMetricFamily("teamlore_up", "Whether a service answers.", labels=["service"])

@@ -23,12 +23,12 @@ logger = logging.getLogger(__name__)
 HEADER = b"x-request-id"
 ACCEPTABLE_ID = re.compile(rb"[A-Za-z0-9_.-]{8,64}")
 METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
-UNLOGGED_WHEN_WELL = {"/healthz", "/readyz", "/metrics", "/static"}
+LOGGED_ONLY_ON_ERROR = {"/healthz", "/readyz", "/metrics", "/static"}
 SOCKET_STATUS = {"websocket.accept": 101, "websocket.close": 403}
 
 
-class Observed:
-    """ASGI middleware. It also answers `/metrics`, which so works when all threads are busy."""
+class ObservabilityMiddleware:
+    """It also serves `/metrics`, so that metrics work while all of Django's threads are busy."""
 
     def __init__(self, application: Application) -> None:
         self.application = application
@@ -93,7 +93,7 @@ def _record(scope: Message, route: str, status: int, seconds: float) -> None:
         method = scope["method"] if scope["method"] in METHODS else "OTHER"
         metrics.REQUEST_SECONDS.labels(method, route).observe(seconds)
     metrics.REQUESTS.labels(method, route, status).inc()
-    if status >= 400 or route not in UNLOGGED_WHEN_WELL:
+    if status >= 400 or route not in LOGGED_ONLY_ON_ERROR:
         fields = {
             "method": method,
             "route": route,

@@ -1,6 +1,6 @@
 """Names the task in a worker's log lines, and counts tasks in Valkey.
 
-There, because a worker has no port: any web process can then report for all workers.
+A worker has no port to scrape, so any web process reports these counts for all workers.
 """
 
 import logging
@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 COUNTS = "teamlore:tasks:counts"
 SECONDS = "teamlore:tasks:seconds"
-WORTH_A_LINE_SECONDS = 1.0
+SLOW_TASK_SECONDS = 1.0
 
 
 @signals.setup_logging.connect
@@ -43,7 +43,7 @@ def finish(task: Task, state: str | None, **_: Any) -> None:
     seconds = time.perf_counter() - task.request.started
     outcome = (state or "unknown").lower()
     # Idle sweeps would fill the log.
-    notable = outcome != "success" or seconds > WORTH_A_LINE_SECONDS
+    notable = outcome != "success" or seconds > SLOW_TASK_SECONDS
     level = logging.INFO if notable else logging.DEBUG
     logger.log(level, "task", extra={"fields": {"outcome": outcome, "ms": round(seconds * 1000)}})
     clear_contextvars()

@@ -31,20 +31,17 @@ class Manifest:
 
 def digest(dump: IO[bytes]) -> str:
     dump.seek(0)
-    hashed = hashlib.sha256()
-    while block := dump.read(1 << 20):
-        hashed.update(block)
-    return hashed.hexdigest()
+    return hashlib.file_digest(dump, "sha256").hexdigest()  # type: ignore[arg-type]
 
 
 def write(target: Path, manifest: Manifest, dump: IO[bytes]) -> None:
-    """`target` appears whole or not at all, readable by its owner only."""
-    described = io.BytesIO(json.dumps({"format": FORMAT, **asdict(manifest)}).encode())
+    """Write `target` atomically, readable by its owner only."""
+    manifest_file = io.BytesIO(json.dumps({"format": FORMAT, **asdict(manifest)}).encode())
     descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=".teamlore-backup-")
     try:
         with os.fdopen(descriptor, "wb") as draft:
             with tarfile.open(fileobj=draft, mode="w") as tar:
-                _add(tar, MANIFEST, described)
+                _add(tar, MANIFEST, manifest_file)
                 _add(tar, DUMP, dump)
             draft.flush()
             os.fsync(draft.fileno())
@@ -56,8 +53,8 @@ def write(target: Path, manifest: Manifest, dump: IO[bytes]) -> None:
 def verify(file: Path) -> Manifest:
     """Read the whole file, so that a damaged one is refused before anything is changed."""
     try:
-        with member(file, MANIFEST) as described:
-            fields = json.loads(described.read(MANIFEST_BYTES))
+        with member(file, MANIFEST) as manifest_file:
+            fields = json.loads(manifest_file.read(MANIFEST_BYTES))
         if fields["format"] > FORMAT:
             raise OperatorError(f"{file} was written by a newer Teamlore: upgrade Teamlore.")
         manifest = Manifest(

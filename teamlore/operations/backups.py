@@ -18,7 +18,7 @@ from memory.search import vector_index
 from teamlore.embedded import binaries
 from teamlore.embedded.errors import OperatorError
 from teamlore.embedded.folder import DataFolder
-from teamlore.operations import archive, connection, history
+from teamlore.operations import archive, connection, migration_history
 
 PORTABLE = ["--no-owner", "--no-privileges", "--no-comments"]
 # Sent as statements, since a pooler refuses settings that come with the connection.
@@ -32,11 +32,11 @@ END_OF_SETTINGS = b"SET row_security"
 
 
 def write(target: Path) -> None:
-    """The dump is one snapshot, so writes that go on meanwhile are in it whole or not at all."""
+    """The dump is one snapshot, so a concurrent write is either wholly in it or absent."""
     if target.exists() and not target.is_file():
         raise OperatorError(f"{target} is not a file: name the file to write.")
     with connection.direct() as database:
-        migrations = sorted(history.applied(database))
+        migrations = sorted(migration_history.applied(database))
     try:
         with tempfile.TemporaryFile(dir=target.parent) as dump:
             _dump(dump, "--format=custom")
@@ -52,15 +52,15 @@ def write(target: Path) -> None:
         raise OperatorError(f"Cannot write {target}: {error.strerror}.") from error
 
 
-def rehearse() -> None:
-    """Do what a backup does, but for reading the rows."""
+def dry_run() -> None:
+    """Run pg_dump as a backup would, but for the schema only."""
     with tempfile.TemporaryFile() as dump:
         _dump(dump, "--schema-only")
 
 
 def restore(file: Path, manifest: archive.Manifest, folder: DataFolder) -> None:
     """One transaction: after a failure the database is still empty."""
-    history.pending(manifest.migrations, holder=str(file))
+    migration_history.pending(manifest.migrations, holder=str(file))
     with connection.direct() as database:
         if database.execute("SELECT FROM pg_tables WHERE schemaname = current_schema()").rowcount:
             raise OperatorError(
@@ -81,7 +81,7 @@ def _dump(output: IO[bytes], option: str) -> None:
 
 
 def _load(file: Path, folder: DataFolder) -> None:
-    """Through psql, because pg_restore by itself cannot be given memory for the vector index."""
+    """Load through psql, because pg_restore alone cannot be given memory for the vector index."""
     with (
         archive.member(file, archive.DUMP) as packed,
         tempfile.TemporaryFile(dir=folder.path) as dump,
@@ -103,7 +103,7 @@ def _load(file: Path, folder: DataFolder) -> None:
 
 
 def _is_readable(dump: IO[bytes], pg_restore: str) -> bool:
-    """An earlier version's tool cannot read a later one's dump."""
+    """An older pg_restore cannot read the dump of a newer pg_dump."""
     dump.seek(0)
     listed = subprocess.run([pg_restore, "--list"], stdin=dump, capture_output=True, check=False)
     os.lseek(dump.fileno(), 0, os.SEEK_SET)
@@ -124,7 +124,7 @@ def _write_script(pg_restore: str, dump: IO[bytes], script: IO[bytes]) -> None:
 def _running(
     tool: str, arguments: list[str], *, connects: bool = True, **streams: Any
 ) -> Iterator[Any]:
-    """On leaving, waits for the tool and raises its complaint."""
+    """On leaving, waits for the tool and raises its error message."""
     parameters = connection.parameters()
     variables = dict(os.environ)
     if password := parameters.pop("password", None):
@@ -145,7 +145,7 @@ def _running(
 
 
 def _find(tool: str) -> str:
-    """For a server of another major version, the machine's own tool if it is of that version."""
+    """The bundled tool, unless the server has another major version and PATH has a match."""
     with connection.direct() as database:
         major = database.info.server_version // 10_000
     if major != binaries.POSTGRES_MAJOR and (own := shutil.which(tool)):

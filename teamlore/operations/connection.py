@@ -12,7 +12,7 @@ LIBPQ_KEYWORDS = {option.keyword.decode() for option in psycopg.pq.Conninfo.get_
 
 
 def parameters() -> dict[str, Any]:
-    """The connection's settings, in libpq's words."""
+    """The connection's settings, under libpq's parameter names."""
     given = connection.get_connection_params()
     known = {name: value for name, value in given.items() if name in LIBPQ_KEYWORDS}
     # Session settings meant for requests, such as a statement timeout, would cut a backup short.

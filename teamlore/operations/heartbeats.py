@@ -1,4 +1,4 @@
-"""Workers and the scheduler show in Valkey that their loops are turning."""
+"""Workers and the scheduler record a heartbeat in Valkey while their event loops run."""
 
 import os
 import socket
@@ -14,12 +14,12 @@ ROLES = ("worker", "beat")
 
 
 def send(role: str) -> None:
-    def note(client: redis.Redis) -> None:
+    def record(client: redis.Redis) -> None:
         now = _now(client)
         client.zadd(_key(role), {f"{socket.gethostname()}:{os.getpid()}": now})
         client.zremrangebyscore(_key(role), 0, now - DEAD_AFTER_SECONDS)
 
-    valkey.attempt(note)
+    valkey.attempt(record)
 
 
 def count_alive(client: redis.Redis, role: str) -> int:

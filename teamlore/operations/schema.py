@@ -16,7 +16,7 @@ from django.core.management import call_command
 from teamlore.embedded.errors import OperatorError
 from teamlore.embedded.folder import DataFolder
 from teamlore.operations import backups, connection
-from teamlore.operations.history import Migration, applied, pending
+from teamlore.operations.migration_history import Migration, applied, pending
 
 MIGRATION_LOCK = 0x7465616D6C6F7265  # "teamlore"
 TRY_LOCK = "SELECT pg_try_advisory_lock(%s)"
@@ -32,7 +32,7 @@ def require_current() -> None:
             raise OperatorError("The database is older than this Teamlore: restart the server.")
 
 
-def keep_to_this_version() -> None:
+def enforce_version() -> None:
     """For a process that does not migrate: refuse another version's database, now and later.
 
     Later, because Postgres may be away at first, and another machine may upgrade it.
@@ -40,10 +40,10 @@ def keep_to_this_version() -> None:
     with suppress(psycopg.OperationalError), connection.direct() as database:
         if pending(applied(database)):
             raise OperatorError("The database is older than this Teamlore: run `teamlore migrate`.")
-    threading.Thread(target=_stop_at_an_upgrade, name="schema", daemon=True).start()
+    threading.Thread(target=_stop_when_upgraded, name="schema", daemon=True).start()
 
 
-def _stop_at_an_upgrade() -> None:
+def _stop_when_upgraded() -> None:
     checked: set[Migration] = set()
     while True:
         time.sleep(WATCH_SECONDS)

@@ -10,8 +10,8 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from lorecore import limits
 from teamlore.asgi import application
-from teamlore.observability.requests import Observed
-from teamlore.operations import trimming
+from teamlore.observability.requests import ObservabilityMiddleware
+from teamlore.operations import malloc_trim
 
 # Longer than clients and load balancers keep an idle connection, so that they close it first.
 KEEP_ALIVE_SECONDS = 75
@@ -19,30 +19,30 @@ SHUTDOWN_SECONDS = 3
 
 
 class BoundedHeaders(HttpToolsProtocol):
-    """httptools keeps an address, headers and trailers of any length in memory."""
+    """Limits the URL, headers and trailers, which httptools would buffer at any length."""
 
-    _held = 0
+    _buffered = 0
 
     def data_received(self, data: bytes) -> None:
-        self._held += len(data)
+        self._buffered += len(data)
         super().data_received(data)
-        if self._held > limits.HEADER_BYTES and not self.transport.is_closing():
+        if self._buffered > limits.HEADER_BYTES and not self.transport.is_closing():
             self.send_400_response(
                 f"The address and headers are over {limits.HEADER_BYTES:,} bytes."
             )
 
     def on_headers_complete(self) -> None:
-        self._held = 0
+        self._buffered = 0
         super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
-        self._held = 0
+        self._buffered = 0
         super().on_body(body)
 
 
 def run(listener: socket.socket) -> None:
     config = uvicorn.Config(
-        Observed(application),
+        ObservabilityMiddleware(application),
         http=BoundedHeaders,
         lifespan="on",
         log_config=None,
@@ -55,9 +55,9 @@ def run(listener: socket.socket) -> None:
         # Compression costs memory for every socket, and events are tiny.
         ws_per_message_deflate=False,
     )
-    trimming.start()
+    malloc_trim.start()
     # This imports every view now, and not during the first request.
     get_resolver().url_patterns  # noqa: B018
-    # What the imports made is never garbage, and looking through it would stall requests.
+    # Objects made by imports never become garbage, and scanning them would stall requests.
     gc.freeze()
     uvicorn.Server(config).run(sockets=[listener])

@@ -10,13 +10,13 @@ from celery import bootsteps
 from lorecore import valkey
 from memory.background import BACKGROUND_TASKS
 from teamlore.celery import app
-from teamlore.operations import heartbeats, trimming
+from teamlore.operations import heartbeats, malloc_trim
 
 SPARE_THREADS = 3
 
 
 class Heartbeat(bootsteps.StartStopStep):
-    """Beats only while the worker is connected and taking tasks."""
+    """Sends heartbeats only while the worker is connected and taking tasks."""
 
     requires = ("celery.worker.consumer.tasks:Tasks",)
     timer: Any = None
@@ -41,11 +41,11 @@ def echo(key: str) -> None:
 
 def run() -> None:
     logging.captureWarnings(True)
-    trimming.start()
+    malloc_trim.start()
     app.steps["consumer"].add(Heartbeat)
     app.Worker(
         pool_cls="threads",
-        # A chore takes one thread at most, so a long job never holds up embedding.
+        # Each background task uses at most one thread, so a long job never delays embedding.
         concurrency=len(BACKGROUND_TASKS) + SPARE_THREADS,
         # At a limit, this pool pauses for seconds before it fetches more.
         prefetch_multiplier=0,

@@ -3,7 +3,6 @@
 import itertools
 
 import pytest
-import tiktoken
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -11,6 +10,7 @@ from markdown_it import MarkdownIt
 from memory.context import tokens
 from memory.context.candidates import SkipReason
 from memory.context.render import HEADINGS, STATE_HEADINGS
+from memory.inference import token_encoding
 from memory.text.served import without_served_context
 from tests.access.routes import undone
 from tests.cast import BILLING, settle
@@ -59,7 +59,7 @@ def headings_in(text):
 @pytest.mark.slow
 def test_any_store_and_budget(cast):
     ada = cast.ada
-    real = tiktoken.get_encoding(tokens.ENCODING)
+    real = token_encoding()
     known = {*HEADINGS.values(), *STATE_HEADINGS.values(), "Known gaps"}
 
     @settings(max_examples=25)

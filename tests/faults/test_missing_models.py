@@ -4,8 +4,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from memory import inference
+from memory.context import tokens
 from memory.inference import hub
-from tests.faults.writers import Writers, assert_each_exists_once
+from tests.faults.writers import SCOPE, Writers, assert_each_exists_once
 from tests.server import Server
 
 
@@ -43,6 +44,12 @@ def test_without_models_search_is_by_keyword_and_catches_up_when_they_arrive(
         assert answer["mode"] == "keyword"
         assert answer["results"]
         assert writers.failures == []
+        # Without the token vocabulary, a context is counted generously and stays in its budget.
+        context = team.http.post(
+            "/api/v1/context", json={"task": "lighthouse keeper", "scope": SCOPE, "budget": 400}
+        )
+        assert "lighthouse" in context.json()["text"]
+        assert tokens.reported(tokens.count(context.json()["text"])) <= 400
 
         embedder = hub.prepare(inference.default_embedder().model)
         (models / embedder.name).symlink_to(embedder)

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ TEXTS = st.text(st.characters(codec="utf-8")) | st.text("ab the▁ \n-.é数😀
 @pytest.fixture(scope="module")
 def both():
     file = hub.prepare(hub.NLI) / "tokenizer.json"
-    return UnigramTokenizer(file), Tokenizer.from_file(file).compile()
+    return UnigramTokenizer(json.loads(file.read_bytes())), Tokenizer.from_file(file).compile()
 
 
 def assert_same(both, item, **options):

@@ -104,7 +104,7 @@ def test_a_backup_is_made_and_restored_through_pgbouncer(use_new_database, tmp_p
     parameters, user = use_new_database(), account.service_user()
     with TemporaryDirectory(dir="/tmp") as folder:
         Path(folder, "pooler.ini").write_text(POOLER.format(folder=folder, **parameters))
-        account.hand_over(Path(folder))
+        account.make_private(Path(folder))
         # It refuses to run as root, and has to reach Postgres's socket.
         DataFolder.locate().path.chmod(0o711)
         pooler = subprocess.Popen(["pgbouncer", f"{folder}/pooler.ini"], user=user and user.pw_uid)

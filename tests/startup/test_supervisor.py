@@ -52,7 +52,9 @@ def test_a_killed_watchdog_is_replaced_and_knows_the_children():
         first = supervisor.process_ids()
         sleeper = psutil.Process(first["sleeper"])
         os.kill(first["watchdog"], signal.SIGKILL)
-        eventually(lambda: not list(supervisor.revive()) and supervisor.process_ids() != first)
+        eventually(
+            lambda: not list(supervisor.restart_dead()) and supervisor.process_ids() != first
+        )
     assert not is_alive(sleeper)
 
 
@@ -61,7 +63,7 @@ def test_a_child_that_keeps_dying_is_restarted_ever_more_slowly():
     with Supervisor() as supervisor:
         supervisor.start(Program(name="broken", command=["sh", "-c", "exit 3"]))
         for _ in range(3):
-            deaths = eventually(lambda: list(supervisor.revive()))
+            deaths = eventually(lambda: list(supervisor.restart_dead()))
             assert deaths == ["broken exited with status 3: starting it again."]
             pauses.append(supervisor.children["broken"].pause)
     assert pauses == [0.25, 0.5, 1.0]

@@ -1,4 +1,4 @@
-"""Asks the language model one question: checked, counted, and retried."""
+"""Sends one prompt to the language model, with the privacy check, the daily cap and retries."""
 
 import functools
 import json
@@ -12,35 +12,35 @@ import pydantic
 
 from memory.inference.llm import transport, usage
 from memory.inference.llm.errors import NoAnswer, Withheld
-from memory.inference.llm.material import Material, Record, as_text, entries_of, require_sendable
+from memory.inference.llm.records import Record, RecordGroups, as_text, entries_of, require_sendable
 from memory.inference.llm.settings import Endpoint, configured
-from memory.inference.llm.transport import Completion, Fault
+from memory.inference.llm.transport import Completion, RequestError
 from memory.inference.prompts import AnswerType, Prompt
 from memory.inference.prompts.judging import COMPARE
 from permissions.models import Scope
 
 ATTEMPTS = 3
 FIRST_PAUSE_SECONDS = 0.5
-# A longer Retry-After is not waited out: the endpoint rests for that long instead.
-LONGEST_PAUSE_SECONDS = 10
-REST_SECONDS = 60
-LONGEST_REST_SECONDS = 3600
+# A longer Retry-After is not waited out: it becomes the endpoint's cooldown.
+MAX_PAUSE_SECONDS = 10
+COOLDOWN_SECONDS = 60
+MAX_COOLDOWN_SECONDS = 3600
 NO_RECORDS = '{"others": [], "statement": []}'
 
 logger = logging.getLogger(__name__)
 
 
 def usable(scope: Scope) -> bool:
-    """Whether it is worth asking. `ask` makes the checks that count."""
+    """A cheap pre-check. `ask` makes the authoritative checks."""
     return configured() is not None and scope.outside_models
 
 
 def ask(
-    prompt: Prompt[AnswerType], *, scope: Scope, material: Material, within: float = math.inf
+    prompt: Prompt[AnswerType], *, scope: Scope, groups: RecordGroups, within: float = math.inf
 ) -> AnswerType:
-    """The model's answer, which is a draft. `within` bounds the seconds spent on all attempts."""
-    entries = entries_of(material, max_characters=_endpoint().max_characters, clip=prompt.clips)
-    records = [record for group in material.values() for record in group]
+    """The model's answer, which is untrusted. `within` bounds the seconds spent on all attempts."""
+    entries = entries_of(groups, max_characters=_endpoint().max_characters, clip=prompt.clips)
+    records = [record for group in groups.values() for record in group]
     return ask_about(prompt, entries, scope=scope, records=records, within=within)
 
 
@@ -52,7 +52,7 @@ def ask_about(
     records: Sequence[Record],
     within: float = math.inf,
 ) -> AnswerType:
-    """For a caller who lays out the document itself. `records` are all that it draws on."""
+    """Like `ask`, for a caller that builds `entries` itself. `records` are all their sources."""
     endpoint, document = _endpoint(), as_text(entries)
     deadline = time.monotonic() + within
     attempts, counted, dialect = 0, False, None
@@ -68,36 +68,38 @@ def ask_about(
                 endpoint, prompt, document, seconds=seconds, dialect=dialect
             )
             tokens = completion.tokens
-            answer = _read(prompt, completion)
-        except Fault as fault:
-            # A request that is refused for an option is not billed. The next takes its place.
-            counted, dialect = fault.instead is not None, fault.instead or dialect
+            answer = _parse(prompt, completion)
+        except RequestError as error:
+            # A request refused for an unsupported option is not billed, so its retry is free.
+            counted, dialect = error.next_dialect is not None, error.next_dialect or dialect
             if counted:
                 continue
-            usage.record_call(scope.organisation_id, tokens, failure=fault.cause)
+            usage.record_call(scope.organisation_id, tokens, failure=error.cause)
             attempts += 1
-            pause = max(fault.retry_after, FIRST_PAUSE_SECONDS * 2 ** (attempts - 1))
-            spent = not fault.passing or attempts == ATTEMPTS or pause > LONGEST_PAUSE_SECONDS
-            if spent or time.monotonic() + pause >= deadline:
-                raise _give_up(scope, prompt, fault, rest=spent and fault.general) from None
+            pause = max(error.retry_after, FIRST_PAUSE_SECONDS * 2 ** (attempts - 1))
+            exhausted = not error.retryable or attempts == ATTEMPTS or pause > MAX_PAUSE_SECONDS
+            if exhausted or time.monotonic() + pause >= deadline:
+                raise _give_up(
+                    scope, prompt, error, cool_down=exhausted and error.affects_all
+                ) from None
             time.sleep(pause)
         else:
             usage.record_call(scope.organisation_id, tokens)
             return answer
 
 
-def rehearse(endpoint: Endpoint) -> str | None:
-    """Put a question that holds nobody's text, for no organisation. Gives why it failed."""
+def probe(endpoint: Endpoint) -> str | None:
+    """Send a test prompt with no user's text, outside any cap. Returns the cause if it fails."""
     dialect = None
     while True:
         try:
             completion = transport.complete(
                 endpoint, COMPARE, NO_RECORDS, seconds=endpoint.timeout, dialect=dialect
             )
-            _read(COMPARE, completion)
-        except Fault as fault:
-            if (dialect := fault.instead) is None:
-                return fault.cause
+            _parse(COMPARE, completion)
+        except RequestError as error:
+            if (dialect := error.next_dialect) is None:
+                return error.cause
         else:
             return None
 
@@ -109,12 +111,14 @@ def _endpoint() -> Endpoint:
     return endpoint
 
 
-def _read(prompt: Prompt[AnswerType], completion: Completion) -> AnswerType:
+def _parse(prompt: Prompt[AnswerType], completion: Completion) -> AnswerType:
     choice = completion.choices[0]
     if choice.finish_reason == "length":
-        raise Fault("its answer ran past the token limit", passing=False, general=False)
+        raise RequestError(
+            "its answer ran past the token limit", retryable=False, affects_all=False
+        )
     if choice.finish_reason in ("content_filter", "refusal"):
-        raise Fault("it declined to answer", passing=False, general=False)
+        raise RequestError("it declined to answer", retryable=False, affects_all=False)
     # Where the schema is not enforced, models think aloud first or add a code fence.
     content = choice.message.content or ""
     if content.lstrip().startswith("<think>"):
@@ -123,7 +127,7 @@ def _read(prompt: Prompt[AnswerType], completion: Completion) -> AnswerType:
     try:
         return _validated(prompt.answer, content)
     except (pydantic.ValidationError, LookupError):
-        raise Fault("its answer was not the JSON asked for", general=False) from None
+        raise RequestError("its answer was not the JSON asked for", affects_all=False) from None
 
 
 def _validated(answer: type[AnswerType], content: str) -> AnswerType:
@@ -131,17 +135,17 @@ def _validated(answer: type[AnswerType], content: str) -> AnswerType:
     try:
         return answer.model_validate_json(content)
     except pydantic.ValidationError as error:
-        faults = error.errors()
-        if any(fault["type"] != "too_long" for fault in faults):
+        problems = error.errors()
+        if any(each["type"] != "too_long" for each in problems):
             raise
     parsed = json.loads(content)
-    for fault in faults:
-        del functools.reduce(operator.getitem, fault["loc"], parsed)[fault["ctx"]["max_length"] :]
+    for each in problems:
+        del functools.reduce(operator.getitem, each["loc"], parsed)[each["ctx"]["max_length"] :]
     return _validated(answer, json.dumps(parsed))
 
 
-def _give_up(scope: Scope, prompt: Prompt, fault: Fault, *, rest: bool) -> NoAnswer:
-    seconds = min(max(fault.retry_after, REST_SECONDS), LONGEST_REST_SECONDS)
-    usage.record_fallback(scope.organisation_id, rest_seconds=seconds if rest else 0)
-    logger.warning("The language model failed at %s: %s.", prompt.purpose, fault.cause)
-    return NoAnswer(f"The language model failed: {fault.cause}.")
+def _give_up(scope: Scope, prompt: Prompt, error: RequestError, *, cool_down: bool) -> NoAnswer:
+    seconds = min(max(error.retry_after, COOLDOWN_SECONDS), MAX_COOLDOWN_SECONDS)
+    usage.record_fallback(scope.organisation_id, cooldown_seconds=seconds if cool_down else 0)
+    logger.warning("The language model failed at %s: %s.", prompt.purpose, error.cause)
+    return NoAnswer(f"The language model failed: {error.cause}.")

@@ -1,4 +1,4 @@
-"""The ways to word one request. Services differ in the options and schemas that they take."""
+"""Variants of one request. Services differ in the options and schemas that they accept."""
 
 import json
 from collections.abc import Callable
@@ -17,8 +17,8 @@ PLAIN_KEYWORDS = {
     *("type", "description", "enum", "anyOf", "items"),
     *("properties", "required", "additionalProperties"),
 }
-# Gemini may say no more than the last.
-ABOUT_THE_FORMAT = ("response_format", "schema", "grammar", "contains an invalid argument")
+# Words in an error about the response format. Gemini's may hold only the last.
+FORMAT_ERROR_WORDS = ("response_format", "schema", "grammar", "contains an invalid argument")
 
 
 @dataclass(frozen=True)
@@ -43,15 +43,15 @@ class Dialect:
             request["response_format"] = formats[0]
         return request
 
-    def after(self, complaint: str, prompt: Prompt) -> "Dialect | None":
-        """The dialect that does without what a service complained of, if there is one."""
-        complaint = complaint.lower()
-        if self.temperature and "temperature" in complaint:
+    def after(self, error_text: str, prompt: Prompt) -> "Dialect | None":
+        """The dialect without the option that the service refused, if there is one."""
+        error_text = error_text.lower()
+        if self.temperature and "temperature" in error_text:
             return replace(self, temperature=False)
-        if self.token_limit == "max_tokens" and "max_tokens" in complaint:
+        if self.token_limit == "max_tokens" and "max_tokens" in error_text:
             return replace(self, token_limit="max_completion_tokens")
-        about_the_format = any(words in complaint for words in ABOUT_THE_FORMAT)
-        if about_the_format and self.refused_formats < len(_formats(prompt)):
+        is_about_format = any(words in error_text for words in FORMAT_ERROR_WORDS)
+        if is_about_format and self.refused_formats < len(_formats(prompt)):
             return replace(self, refused_formats=self.refused_formats + 1)
         return None
 
@@ -66,7 +66,7 @@ def _formats(prompt: Prompt) -> list[dict[str, Any]]:
 
 
 def instructions_for(prompt: Prompt) -> str:
-    """Some servers enforce a schema without showing it to the model, and some ignore it."""
+    """The system message and the schema, which some servers would not show the model otherwise."""
     schema = json.dumps(schema_of(prompt.answer), separators=(",", ":"))
     return f"{prompt.system_message}\n{schema}"
 
@@ -84,16 +84,16 @@ def schema_of(answer: type[pydantic.BaseModel]) -> Schema:
         kept = {name: schema[name] for name in schema if name not in ("title", "default", "$defs")}
         if "const" in kept:
             kept["enum"] = [kept.pop("const")]
-        return _with_parts(kept, inlined)
+        return _map_parts(kept, inlined)
 
     return inlined(root)
 
 
 def _plain(schema: Schema) -> Schema:
-    return _with_parts({name: schema[name] for name in schema if name in PLAIN_KEYWORDS}, _plain)
+    return _map_parts({name: schema[name] for name in schema if name in PLAIN_KEYWORDS}, _plain)
 
 
-def _with_parts(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
+def _map_parts(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
     changed = dict(schema)
     if "properties" in schema:
         changed["properties"] = {name: change(part) for name, part in schema["properties"].items()}

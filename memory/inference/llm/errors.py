@@ -1,4 +1,4 @@
-"""Why the language model gave no answer. The messages are for people, and quote no one."""
+"""Why the language model gave no answer. The messages are for people, and quote no user's text."""
 
 from datetime import datetime
 
@@ -6,7 +6,7 @@ from memory.inference.hub import ModelUnavailable
 
 
 class NoAnswer(ModelUnavailable):
-    """Take the local path."""
+    """The caller should fall back to the local models."""
 
 
 class Withheld(NoAnswer):

@@ -1,4 +1,4 @@
-"""One request to the endpoint. Faults are named in our words: a server's may quote its input."""
+"""One request to the endpoint. Its error messages are never passed on: they may quote the input."""
 
 import functools
 import math
@@ -19,22 +19,22 @@ if TYPE_CHECKING:
 
 MAX_REPLY_BYTES = 2_000_000
 GEMINI_BAD_KEY = re.compile("API key not valid|pass a valid API key|API key expired")
-HINTS = {
+STATUS_HINTS = {
     401: "so check TEAMLORE_LLM_KEY",
     404: "so check TEAMLORE_LLM_MODEL and the path of TEAMLORE_LLM_URL",
 }
 
 
 @dataclass(eq=False)
-class Fault(Exception):
+class RequestError(Exception):
     cause: str
-    # Whether the same request may do better next time.
-    passing: bool = True
-    # Whether other requests would meet it too.
-    general: bool = True
+    # Whether the same request may succeed next time.
+    retryable: bool = True
+    # Whether other requests would fail in the same way.
+    affects_all: bool = True
     retry_after: float = 0
     # The endpoint refused an option, and may take the request in this dialect.
-    instead: Dialect | None = None
+    next_dialect: Dialect | None = None
 
 
 class _Message(pydantic.BaseModel):
@@ -73,6 +73,7 @@ def complete(
     endpoint: Endpoint, prompt: Prompt, document: str, *, seconds: float, dialect: Dialect | None
 ) -> Completion:
     # Imported here because the SDK is large and most servers never use it.
+    import httpx2
     import openai
 
     session = _session(endpoint)
@@ -83,25 +84,25 @@ def complete(
     try:
         completions = session.client.chat.completions.with_streaming_response
         with completions.create(**request, timeout=seconds) as response:
-            # The SDK's timeout is for silence. A server that trickles bytes needs a deadline.
+            # The SDK's timeout is for each read. A server that trickles bytes needs a deadline.
             for chunk in response.iter_bytes():
                 body += chunk
                 if time.monotonic() > deadline or len(body) > MAX_REPLY_BYTES:
-                    raise Fault("its reply did not end")
-    except Fault:
-        raise
+                    raise RequestError("its reply did not end")
     except openai.APIStatusError as error:
         raise _refusal(error, prompt, dialect) from None
-    except Exception as error:
-        # Faults while the body is read come from the SDK's HTTP library, unwrapped.
-        late = "Timeout" in type(error).__name__
-        raise Fault("it did not answer in time" if late else "it could not be reached") from None
-    # Only now, since a complaint may name an option merely because it quotes the users' text.
+    # While the body is read, the SDK does not wrap the errors of its HTTP library.
+    except (openai.APITimeoutError, httpx2.TimeoutException):
+        raise RequestError("it did not answer in time") from None
+    # UnicodeError: a key that is not ASCII cannot be put in a header.
+    except (openai.OpenAIError, httpx2.HTTPError, OSError, UnicodeError):
+        raise RequestError("it could not be reached") from None
+    # Saved only on success: an error may name an option merely because it quotes a user's text.
     session.dialects[prompt.purpose] = dialect
     try:
         return Completion.model_validate_json(body)
     except pydantic.ValidationError:
-        raise Fault("its reply was not a chat completion") from None
+        raise RequestError("its reply was not a chat completion") from None
 
 
 @functools.lru_cache(maxsize=4)
@@ -109,16 +110,20 @@ def _session(endpoint: Endpoint) -> _Session:
     return _Session(openai_client.connect(endpoint.url, endpoint.key))
 
 
-def _refusal(error: "openai.APIStatusError", prompt: Prompt, dialect: Dialect) -> Fault:
+def _refusal(error: "openai.APIStatusError", prompt: Prompt, dialect: Dialect) -> RequestError:
     status = error.status_code
     cause = f"it answered {status}"
     if status in (408, 409, 429) or status >= 500:
-        return Fault(cause, retry_after=_seconds(error.response.headers.get("retry-after")))
+        return RequestError(cause, retry_after=_seconds(error.response.headers.get("retry-after")))
     if status not in (400, 413, 422):
-        return Fault(f"{cause}, {HINTS[status]}" if status in HINTS else cause, passing=False)
+        return RequestError(
+            f"{cause}, {STATUS_HINTS[status]}" if status in STATUS_HINTS else cause, retryable=False
+        )
     if GEMINI_BAD_KEY.search(error.message):
-        return Fault(f"{cause}, {HINTS[401]}", passing=False)
-    return Fault(cause, passing=False, general=False, instead=dialect.after(error.message, prompt))
+        return RequestError(f"{cause}, {STATUS_HINTS[401]}", retryable=False)
+    return RequestError(
+        cause, retryable=False, affects_all=False, next_dialect=dialect.after(error.message, prompt)
+    )
 
 
 def _seconds(header: str | None) -> float:

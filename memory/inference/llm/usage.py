@@ -1,4 +1,4 @@
-"""The daily cap and the account of what was used. Both live in Postgres, for all processes."""
+"""The daily cap and the usage counts. They are in Postgres, so that all processes share them."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +19,7 @@ COUNTS = ("calls", "calls_by_purpose", "failed_calls", "fallbacks", "input_token
 
 
 def reserve_call(organisation_id: UUID, endpoint: Endpoint, purpose: str) -> None:
-    """Count a call before it is sent, so that no number of workers can pass the cap."""
+    """Count a call before it is sent, so that concurrent workers cannot exceed the cap."""
 
     def reserve(usage: LanguageModelUsage) -> NoAnswer | None:
         if usage.calls >= endpoint.daily_calls:
@@ -48,20 +48,20 @@ def record_call(organisation_id: UUID, tokens: tuple[int, int], *, failure: str 
     _change_today(organisation_id, record)
 
 
-def record_fallback(organisation_id: UUID, *, rest_seconds: float) -> None:
-    """While the endpoint rests, other work goes on without it instead of each waiting for it."""
+def record_fallback(organisation_id: UUID, *, cooldown_seconds: float) -> None:
+    """During a cooldown, callers fall back at once instead of each waiting for the endpoint."""
 
     def record(usage: LanguageModelUsage) -> None:
         usage.fallbacks += 1
         usage.failing = True
-        if rest_seconds:
-            usage.resting_until = timezone.now() + timedelta(seconds=rest_seconds)
+        if cooldown_seconds:
+            usage.resting_until = timezone.now() + timedelta(seconds=cooldown_seconds)
 
     _change_today(organisation_id, record)
 
 
 def try_again(*, actor: Actor) -> None:
-    """End the rest that follows a failure, once its cause has been put right."""
+    """End the cooldown that follows a failure, once its cause is fixed."""
     actor.require_org_admin("retry the language model")
     LanguageModelUsage.objects.filter(organisation=actor.organisation).update(resting_until=None)
 

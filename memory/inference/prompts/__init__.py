@@ -1,6 +1,6 @@
 """Every instruction that the language model is given, each with the shape of its answer.
 
-Instructions are constants. What users wrote travels apart from them, as a JSON document.
+Instructions are constants. What users wrote is sent separately, as a JSON document.
 """
 
 from dataclasses import dataclass

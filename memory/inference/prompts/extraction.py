@@ -20,7 +20,7 @@ class Evidence(_Strict):
 
 
 class Note(_Strict):
-    # The evidence comes first, so that the rest is written in its light.
+    # The evidence comes first, so that the model writes the other fields from it.
     evidence: list[Evidence]
     kind: Literal[
         "constraint",

@@ -1,4 +1,4 @@
-"""How two statements stand to each other."""
+"""The prompt that compares two statements."""
 
 from typing import Literal
 

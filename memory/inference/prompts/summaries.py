@@ -1,4 +1,4 @@
-"""Prose that cites its sources."""
+"""The prompts for summaries, in which each sentence cites its sources."""
 
 from typing import Literal
 

@@ -8,7 +8,7 @@ import pydantic
 import pytest
 
 from memory.inference import llm
-from memory.inference.llm import material, usage
+from memory.inference.llm import records, usage
 from memory.inference.prompts import Prompt
 from tests.inference.llm import llama_server
 
@@ -39,7 +39,7 @@ def connected(endpoint, settings, monkeypatch):
 
 
 def test_the_server_holds_the_model_to_the_schema(scope, note, admin):
-    answer = llm.ask(TOPIC, scope=scope, material={"notes": [note("We chose Postgres.")]})
+    answer = llm.ask(TOPIC, scope=scope, groups={"notes": [note("We chose Postgres.")]})
     assert isinstance(answer, Topic)
     status = usage.status(admin)
     assert (status["state"], status["calls"]) == ("ready", 1)
@@ -67,10 +67,10 @@ def test_the_judging_and_summary_schemas_are_accepted(scope, note, settings):
 
 def test_text_beyond_the_context_and_a_wrong_key_are_named(scope, note, settings):
     with pytest.raises(llm.NoAnswer, match="400"):
-        llm.ask(TOPIC, scope=scope, material={"notes": [note("7" * llama_server.CONTEXT_TOKENS)]})
+        llm.ask(TOPIC, scope=scope, groups={"notes": [note("7" * llama_server.CONTEXT_TOKENS)]})
     settings.TEAMLORE_LLM_KEY = "another"
     with pytest.raises(llm.NoAnswer, match="401"):
-        llm.ask(TOPIC, scope=scope, material={"notes": [note("We chose Postgres.")]})
+        llm.ask(TOPIC, scope=scope, groups={"notes": [note("We chose Postgres.")]})
 
 
 def test_a_users_end_of_turn_marker_does_not_become_a_control_token(endpoint):
@@ -89,4 +89,4 @@ def test_a_users_end_of_turn_marker_does_not_become_a_control_token(endpoint):
     (end_of_turn,) = tokens("<|im_end|>")
     turns = {"new": [{"text": text}]}
     assert end_of_turn in tokens(json.dumps(text))
-    assert end_of_turn not in tokens(material.as_text(turns))
+    assert end_of_turn not in tokens(records.as_text(turns))

@@ -9,7 +9,7 @@ import pytest
 from memory.inference import llm, prompts
 from memory.inference.embedder import RemoteEmbedder
 from memory.inference.llm import usage
-from teamlore.operations import model_checkup
+from teamlore.operations import model_health
 from tests.inference.llm import services
 from tests.inference.llm.services import KEY
 
@@ -40,17 +40,17 @@ def service(request, settings):
 
 @pytest.mark.parametrize("service", [services.Claude, *EMBEDDING], indirect=True)
 def test_every_prompt_is_answered_for_one_call_of_the_cap(service, scope, note, admin):
-    material, asked = {"sources": [note("Invoices are PDFs.")]}, list(every_prompt())
+    groups, asked = {"sources": [note("Invoices are PDFs.")]}, list(every_prompt())
     assert len({prompt.purpose for prompt in asked}) >= 3
     for prompt in asked:
-        assert isinstance(llm.ask(prompt, scope=scope, material=material), prompt.answer)
+        assert isinstance(llm.ask(prompt, scope=scope, groups=groups), prompt.answer)
     status = usage.status(admin)
     assert (status["state"], status["calls"], status["failed_calls"]) == ("ready", len(asked), 0)
 
     # What was refused once is not sent again, and the schema is still enforced where it can be.
     service.requests.clear()
     for prompt in asked:
-        llm.ask(prompt, scope=scope, material=material)
+        llm.ask(prompt, scope=scope, groups=groups)
     enforced = "json_object" if isinstance(service, services.OldAzureDeployment) else "json_schema"
     formats = [request.body["response_format"]["type"] for request in service.requests]
     assert formats == [enforced] * len(asked)
@@ -82,9 +82,9 @@ def test_each_text_gets_its_own_vector(service, monkeypatch):
 @pytest.mark.parametrize("service", [services.Gemini], indirect=True)
 @pytest.mark.parametrize(("key", "verdict"), [(KEY, "ok"), ("wrong", "FAIL")])
 def test_doctor_tries_both_endpoints(service, settings, monkeypatch, key, verdict):
-    monkeypatch.setattr(model_checkup, "TEXT", "1")
+    monkeypatch.setattr(model_health, "TEXT", "1")
     monkeypatch.setattr("memory.inference.models_in_use", list)
     settings.TEAMLORE_EMBEDDER_URL = service.url
     settings.TEAMLORE_LLM_KEY = settings.TEAMLORE_EMBEDDER_KEY = key
-    found = {finding.part: finding.verdict for finding in model_checkup.examine()}
+    found = {result.part: result.status for result in model_health.run_checks()}
     assert (found["embedder"], found["llm"]) == (verdict, verdict)

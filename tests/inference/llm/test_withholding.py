@@ -3,7 +3,6 @@
 import pytest
 from django.utils import timezone
 
-from memory.capture.types import Turn
 from memory.inference import llm
 from memory.models import Citation, Conversation, Memory, Message
 from permissions import projects
@@ -48,7 +47,6 @@ def barred(admin, scope, note, message):
         note("Zorblat", scope=closed),
         message("Zorblat, elsewhere", closed),
         quoted,
-        Turn(id=str(quoted.id), role="user", text=quoted.content),
     ]
 
 

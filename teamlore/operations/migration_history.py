@@ -1,4 +1,4 @@
-"""Compares the migrations that a database has had with those that this version has."""
+"""Compares the migrations that a database has applied with this version's."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -20,7 +20,7 @@ def applied(database: psycopg.Connection[Any]) -> set[Migration]:
 
 
 def pending(done: Iterable[Migration], *, holder: str = "The database") -> set[Migration]:
-    """What is left to apply after `done`. Refuses another project's history, or a later one."""
+    """The migrations still to apply. Refuses another project's database, or a newer one."""
     loader = MigrationLoader(None)
     done = set(done)
     apps = {app for app, _ in done}

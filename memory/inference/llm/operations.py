@@ -1,4 +1,4 @@
-"""Judging and summarising. Whatever in an answer does not point at a given record is dropped."""
+"""Comparing and summarising. Parts of an answer that cite no given record are dropped."""
 
 import re
 from collections.abc import Sequence
@@ -7,19 +7,19 @@ from typing import Generic, TypeVar
 
 from memory.inference.llm.client import ask
 from memory.inference.llm.errors import NoAnswer
-from memory.inference.llm.material import Record, as_entry
+from memory.inference.llm.records import Record, as_entry
 from memory.inference.prompts import judging, summaries
 from memory.models import Memory
 from permissions.models import Scope
 
 Source = TypeVar("Source", bound=Record)
 
-LONGEST_SENTENCE = 600
+MAX_SENTENCE_LENGTH = 600
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """How a newer statement stands to an older one."""
+    """The relation of a newer statement to an older one."""
 
     relation: judging.Relation = "compatible"
     sure: bool = False
@@ -35,7 +35,7 @@ def compare(*, scope: Scope, memory: Memory, others: Sequence[Memory]) -> list[C
     """One comparison for each of `others`, in order. The model is told when each occurred."""
     if not others:
         return []
-    answer = ask(judging.COMPARE, scope=scope, material={"others": others, "statement": [memory]})
+    answer = ask(judging.COMPARE, scope=scope, groups={"others": others, "statement": [memory]})
     found = {each.number: Comparison(each.relation, each.sure) for each in answer.comparisons}
     return [found.get(number, Comparison()) for number in range(1, len(others) + 1)]
 
@@ -44,7 +44,7 @@ def summarize(
     *, scope: Scope, sources: Sequence[Source], form: summaries.Form = "summary"
 ) -> list[Sentence[Source]]:
     """Prose in which every sentence cites at least one of `sources`."""
-    answer = ask(summaries.PROMPTS[form], scope=scope, material={"sources": sources})
+    answer = ask(summaries.PROMPTS[form], scope=scope, groups={"sources": sources})
     by_number = dict(enumerate(sources, start=1))
     sentences = [
         Sentence(each.text, tuple(by_number[number] for number in sorted(set(each.sources))))
@@ -58,9 +58,11 @@ def summarize(
 
 
 def _is_supported(sentence: Sentence) -> bool:
-    """A number that its sources lack was made up, and an endless sentence is a model in a loop."""
+    """False for a number that is not in the sources, or a length that shows the model looping."""
     said = " ".join(part for source in sentence.sources for part in as_entry(source).values())
-    return 0 < len(sentence.text) <= LONGEST_SENTENCE and _numbers(sentence.text) <= _numbers(said)
+    return 0 < len(sentence.text) <= MAX_SENTENCE_LENGTH and _numbers(sentence.text) <= _numbers(
+        said
+    )
 
 
 def _numbers(text: str) -> set[str]:

@@ -1,42 +1,26 @@
-"""Turns records into what the model reads, and refuses those that may not leave the server."""
+"""Serialises records for the model, and refuses those that may not leave the server."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any, Protocol
+from typing import Any
 
 from memory.access.outbound import unsendable
 from memory.inference.llm.errors import Withheld
 from memory.models import Memory, Message
 from memory.text.served import without_served_context
 from permissions.models import Scope
-from permissions.names import as_ids
 
-SHORTEST_CLIP = 120
-
-
-class Speech(Protocol):
-    """A message, or a part of one, as plain values. `id` is the stored message's, if any."""
-
-    @property
-    def id(self) -> str: ...
-    @property
-    def role(self) -> str: ...
-    @property
-    def name(self) -> str: ...
-    @property
-    def text(self) -> str: ...
-    @property
-    def at(self) -> datetime | None: ...
+MIN_CLIP_LENGTH = 120
 
 
-Record = Memory | Message | Speech
-# Named lists of records. The model sees them numbered from 1, straight through the lists.
-Material = Mapping[str, Sequence[Record]]
+Record = Memory | Message
+# Named lists of records. The model sees them numbered from 1, continuously across the lists.
+RecordGroups = Mapping[str, Sequence[Record]]
 
 
 def may_send(scope: Scope, records: Iterable[Record]) -> list[Any]:
-    """Those of the records that may go to an outside model, judged by the database as it is now."""
+    """The records that may go to an outside model, by their current state in the database."""
     records = list(records)
     memories = [record for record in records if isinstance(record, Memory)]
     scope_ids = {scope.id} | {memory.scope_id for memory in memories}
@@ -47,14 +31,14 @@ def may_send(scope: Scope, records: Iterable[Record]) -> list[Any]:
     )
     if scope.id not in open_scope_ids:
         return []
-    barred = unsendable([key for record in records for key in as_ids(record.id)])
-    barred |= {
+    withheld = unsendable([record.id for record in records])
+    withheld |= {
         memory.id
         for memory in memories
         if (memory.restricted and "private" not in memory.provenance)
         or memory.scope_id not in open_scope_ids
     }
-    return [record for record in records if barred.isdisjoint(as_ids(record.id))]
+    return [record for record in records if record.id not in withheld]
 
 
 def require_sendable(scope: Scope, records: Sequence[Record]) -> None:
@@ -62,27 +46,27 @@ def require_sendable(scope: Scope, records: Sequence[Record]) -> None:
         raise Withheld("This text is restricted, or its scope keeps it from outside models.")
 
 
-def entries_of(material: Material, *, max_characters: int, clip: bool) -> dict[str, Any]:
-    groups: dict[str, list[dict[str, Any]]] = {}
+def entries_of(groups: RecordGroups, *, max_characters: int, clip: bool) -> dict[str, Any]:
+    by_group: dict[str, list[dict[str, Any]]] = {}
     entries: list[dict[str, Any]] = []
-    for name, records in material.items():
+    for name, records in groups.items():
         numbered = enumerate(records, start=len(entries) + 1)
-        groups[name] = [{"number": number, **as_entry(record)} for number, record in numbered]
-        entries += groups[name]
+        by_group[name] = [{"number": number, **as_entry(record)} for number, record in numbered]
+        entries += by_group[name]
     if clip:
-        longest = max(_fair_share(entries, max_characters), SHORTEST_CLIP)
+        longest = max(_clip_length(entries, max_characters), MIN_CLIP_LENGTH)
         for entry in entries:
             entry["text"] = entry["text"][:longest]
     if sum(len(entry["text"]) for entry in entries) > max_characters:
         raise Withheld("This text is longer than the language model is set to read.")
-    return groups
+    return by_group
 
 
 def as_text(entries: Mapping[str, object]) -> str:
     """One JSON document, so that nothing a user wrote can pass for a role or an instruction."""
     document = json.dumps(entries, ensure_ascii=False)
     # Servers turn markers such as <|im_end|> and [INST] into control tokens wherever they stand.
-    # Their JSON escapes mean the same to a reader, and nothing to a tokeniser.
+    # As JSON escapes they mean the same to the model, but are not control tokens.
     for marker, escaped in (("<", r"\u003c"), ("[/", r"\u005b/"), ("[INST", r"\u005bINST")):
         document = document.replace(marker, escaped)
     return document.encode(errors="replace").decode()
@@ -91,18 +75,18 @@ def as_text(entries: Mapping[str, object]) -> str:
 def as_entry(record: Record) -> dict[str, str]:
     if isinstance(record, Memory):
         text = f"{record.text} (Reason: {record.reason})" if record.reason else record.text
-        return {"kind": record.kind, "at": _moment(record.occurred_at), "text": text}
-    # A served block may hold restricted memories, and those of scopes that keep their text here.
-    text = without_served_context(record.content if isinstance(record, Message) else record.text)
-    details = {"role": record.role, "name": record.name, "at": _moment(record.at)}
+        return {"kind": record.kind, "at": _timestamp(record.occurred_at), "text": text}
+    # Context that Teamlore served may quote memories that must not be sent.
+    text = without_served_context(record.content)
+    details = {"role": record.role, "name": record.name, "at": _timestamp(record.at)}
     return {name: value for name, value in details.items() if value} | {"text": text}
 
 
-def _moment(at: datetime | None) -> str:
+def _timestamp(at: datetime | None) -> str:
     return at.strftime("%A %Y-%m-%d %H:%M") if at else ""
 
 
-def _fair_share(entries: Sequence[dict[str, Any]], budget: int) -> int:
+def _clip_length(entries: Sequence[dict[str, Any]], budget: int) -> int:
     """The length to cut the longest texts to, so that all fit and the short ones stay whole."""
     lengths = sorted(len(entry["text"]) for entry in entries)
     for position, length in enumerate(lengths):

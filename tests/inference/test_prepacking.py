@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 from memory import inference
-from memory.inference import hub, integrity, packing, runner
-from teamlore.operations import model_checkup
+from memory.inference import hub, integrity, prepacking, runner
+from teamlore.operations import model_health
 from tests.server import eventually
 
 TEXT = "The lighthouse keeper signed for the crate."
@@ -21,15 +21,15 @@ def folder(tmp_path):
 
 
 def test_a_model_that_cannot_be_packed_still_runs_and_packing_changes_no_result(folder):
-    in_the_way = folder / f"packed-{packing._machine()}.new"
+    in_the_way = folder / f"packed-{prepacking._machine()}.new"
     in_the_way.touch()
     [plain] = runner.Transformer(folder).run([TEXT])
-    assert packing.pack(folder) == folder
+    assert prepacking.prepack(folder) == folder
 
     in_the_way.unlink()
     [packed] = runner.Transformer(folder).run([TEXT])
 
-    assert packing.pack(folder) != folder
+    assert prepacking.prepack(folder) != folder
     assert np.array_equal(plain, packed)
 
 
@@ -38,7 +38,7 @@ def test_weights_are_mapped_from_a_file_that_processes_can_share(folder):
     model = runner.Transformer(folder)
     model.run([TEXT])
     mapped = {Path(mapping.path) for mapping in psutil.Process().memory_maps()}
-    assert packing.pack(folder) / "model.weights" in mapped
+    assert prepacking.prepack(folder) / "model.weights" in mapped
 
 
 @pytest.fixture
@@ -49,8 +49,8 @@ def own_cache(tmp_path, settings):
     settings.TEAMLORE_MODEL_CACHE = str(tmp_path)
     folder = hub.cached_folder(hub.MINILM)
     shutil.copytree(shared, folder, ignore=shutil.ignore_patterns("packed-*"))
-    integrity.seal(folder)
-    return folder, packing.pack(folder), expected
+    integrity.write_checksums(folder)
+    return folder, prepacking.prepack(folder), expected
 
 
 def truncate(file):
@@ -62,7 +62,7 @@ def test_a_truncated_packed_model_is_packed_again(own_cache, has_checksums):
     _, packed, expected = own_cache
     size = (packed / "model.weights").stat().st_size
     if not has_checksums:
-        (packed / integrity.NOTE).unlink()
+        (packed / integrity.CHECKSUMS_FILE).unlink()
     truncate(packed / "model.weights")
     assert np.array_equal(runner.load(hub.MINILM).run([TEXT])[0], expected)
     assert (packed / "model.weights").stat().st_size == size
@@ -70,12 +70,12 @@ def test_a_truncated_packed_model_is_packed_again(own_cache, has_checksums):
 
 def test_a_damaged_model_is_made_again_from_the_download_while_requests_go_on(own_cache):
     folder, _, expected = own_cache
-    (folder / integrity.NOTE).unlink()
+    (folder / integrity.CHECKSUMS_FILE).unlink()
     truncate(folder / "tokenizer.json")
     hub._next_attempt.clear()
     with pytest.raises(hub.ModelUnavailable):
         runner.load(hub.MINILM)
-    eventually(lambda: integrity.is_sealed(folder))
+    eventually(lambda: integrity.has_checksums(folder))
     assert np.array_equal(runner.load(hub.MINILM).run([TEXT])[0], expected)
 
 
@@ -84,6 +84,6 @@ def test_doctor_finds_and_mends_weights_that_are_wrong_but_load(own_cache, monke
     with (packed / "model.weights").open("r+b") as weights:
         weights.write(bytes(20_000_000))
     monkeypatch.setattr(inference, "models_in_use", lambda: [hub.MINILM])
-    [finding] = model_checkup.examine()
-    assert (finding.verdict, "was damaged" in finding.detail) == ("FAIL", True)
+    result = next(model_health.run_checks())
+    assert (result.status, "was damaged" in result.detail) == ("FAIL", True)
     assert np.array_equal(runner.load(hub.MINILM).run([TEXT])[0], expected)

@@ -1,16 +1,16 @@
-"""What `teamlore doctor` reports."""
+"""One line of the output of `teamlore doctor`."""
 
 from enum import StrEnum
 from typing import NamedTuple
 
 
-class Verdict(StrEnum):
+class Status(StrEnum):
     OK = "ok"
     WARN = "warn"
     FAIL = "FAIL"
 
 
-class Finding(NamedTuple):
-    verdict: Verdict
+class CheckResult(NamedTuple):
+    status: Status
     part: str
     detail: str

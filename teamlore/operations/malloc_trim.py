@@ -1,6 +1,6 @@
-"""Hands freed memory back to the system.
+"""Returns freed memory to the operating system.
 
-glibc would keep what loading a model, or one large request, once needed.
+glibc would otherwise keep the peak memory of loading a model, or of one large request.
 """
 
 import ctypes
@@ -20,4 +20,4 @@ def start() -> None:
             time.sleep(INTERVAL_SECONDS)
             trim(0)
 
-    threading.Thread(target=forever, name="trimming", daemon=True).start()
+    threading.Thread(target=forever, name="malloc-trim", daemon=True).start()

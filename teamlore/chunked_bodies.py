@@ -1,0 +1,26 @@
+"""WSGI middleware for chunked request bodies. Django reads a body with no length as empty."""
+
+import tempfile
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from lorecore import limits
+
+SPOOL_IN_MEMORY_BYTES = 1024 * 1024
+
+Application = Callable[..., Iterable[bytes]]
+
+
+def with_content_length(application: Application) -> Application:
+    def spooling(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+        if "HTTP_TRANSFER_ENCODING" in environ and not environ.get("CONTENT_LENGTH"):
+            spool = tempfile.SpooledTemporaryFile(SPOOL_IN_MEMORY_BYTES)  # noqa: SIM115
+            # One block past the limit is enough for the route to refuse the body.
+            while spool.tell() <= limits.BODY_BYTES:
+                if not spool.write(environ["wsgi.input"].read(SPOOL_IN_MEMORY_BYTES)):
+                    break
+            environ.update({"CONTENT_LENGTH": str(spool.tell()), "wsgi.input": spool})
+            spool.seek(0)
+        return application(environ, start_response)
+
+    return spooling
