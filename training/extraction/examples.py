@@ -71,7 +71,7 @@ def read_examples(folder: Path = DATA) -> list[Example]:
 
 
 class Variations:
-    """Gives each line new company and new noise every time, so that neither is learnt."""
+    """Data augmentation: each epoch joins lines differently, and adds new context and typos."""
 
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)
@@ -84,7 +84,7 @@ class Variations:
             example = self._with_context(waiting.pop())
             while waiting and not waiting[-1].context and self.random.random() < 0.25:
                 example = self._joined(example, waiting.pop())
-            varied.append(self._roughened(example))
+            varied.append(self._with_noise(example))
         return varied
 
     def _with_context(self, example: Example) -> Example:
@@ -103,16 +103,18 @@ class Variations:
         if ending[-1].isalnum():
             last = replace(last, **{"reason" if last.reason else "text": f"{ending}."})
         following, *after = second.points
-        following = _opened(following, self.random.choice(JOINERS))
+        following = _with_opener(following, self.random.choice(JOINERS))
         return replace(first, points=(*before, last, following, *after))
 
-    def _roughened(self, example: Example) -> Example:
+    def _with_noise(self, example: Example) -> Example:
         points = list(example.points)
         if self.random.random() < 0.06:
-            points[0] = _opened(points[0], self.random.choice(OPENERS))
+            points[0] = _with_opener(points[0], self.random.choice(OPENERS))
         if self.random.random() < 0.2:
             points = [
-                replace(point, text=self._typed(point.text), reason=self._typed(point.reason))
+                replace(
+                    point, text=self._with_typos(point.text), reason=self._with_typos(point.reason)
+                )
                 for point in points
             ]
         if self.random.random() < 0.25:
@@ -121,7 +123,7 @@ class Variations:
             points[-1] = replace(last, **{field: getattr(last, field).removesuffix(".")})
         return replace(example, points=tuple(points))
 
-    def _typed(self, text: str) -> str:
+    def _with_typos(self, text: str) -> str:
         """As someone in a hurry would type it."""
         text = text.lower()
         if self.random.random() < 0.5:
@@ -133,7 +135,7 @@ class Variations:
         return text
 
 
-def _opened(point: Point, opener: str) -> Point:
+def _with_opener(point: Point, opener: str) -> Point:
     if not opener:
         return point
     keeps_capital = re.match(r"I\b|\w[A-Z]", point.text)

@@ -17,20 +17,20 @@ from memory.inference import download_models, judge
 from training.extraction import examples
 from training.extraction.transcripts import Graded, graded_candidates
 from training.judging import adapters
-from training.learning import learner
+from training.optimiser import adamw_step
 
 # The threshold is chosen on these projects, so they are not trained on.
 DEVELOPMENT = ("oh-my-posh", "lock_code_manager", "pressy", "emailbuddy", "agent-swarm")
 TIDY_LINES = 2100
-# Real statements worth keeping are few, so each pass shows them three times, and half of the rest.
-WORTH_REPEATING = 0.3
+# Each epoch has three copies of the few real statements worth this much, and half of the others.
+OVERSAMPLED_WORTH = 0.3
 SHARE_WITH_A_REAL_LEAD = 0.2
 LEARNING_RATE = 8e-4
 
 
 def from_lines(lines: list[examples.Example], leads: list[str]) -> Iterator[Graded]:
-    """`leads` are from real turns, so that what comes before does not give a written line away."""
-    chance = random.Random(0)
+    """`leads` are from real turns, so that the model cannot spot a written line by its lead-in."""
+    rng = random.Random(0)
     for line in lines:
         message = " ".join(f"{point.text} {point.reason}".strip() for point in line.points)
         proposal = prior_turn_of([Turn(id="", role="assistant", text=line.context)])
@@ -50,8 +50,8 @@ def from_lines(lines: list[examples.Example], leads: list[str]) -> Iterator[Grad
                 start=message.find(point.text),
                 refusal=is_refusal,
             )
-            if not is_refusal and chance.random() < SHARE_WITH_A_REAL_LEAD:
-                lead = chance.choice(leads)
+            if not is_refusal and rng.random() < SHARE_WITH_A_REAL_LEAD:
+                lead = rng.choice(leads)
             yield Graded((lead, statement), worth)
 
 
@@ -71,8 +71,10 @@ def evaluate(
     worth = torch.tensor([each.worth for each in held_out])
     good, junk = worth >= 0.5, worth < 0.2
     area = (scores[good, None] > scores[junk]).float().mean()
-    kept = {bar: scores >= bar for bar in (0.4, 0.5, 0.6, 0.7, 0.8)}
-    counts = [f"{bar}: {(at & good).sum()}/{(at & junk).sum()}" for bar, at in kept.items()]
+    kept = {threshold: scores >= threshold for threshold in (0.4, 0.5, 0.6, 0.7, 0.8)}
+    counts = [
+        f"{threshold}: {(at & good).sum()}/{(at & junk).sum()}" for threshold, at in kept.items()
+    ]
     return float(area), f"of {good.sum()} good, good/junk above {', '.join(counts)}"
 
 
@@ -87,18 +89,18 @@ def main() -> None:
     torch.manual_seed(0)
     torch.set_num_threads(options.threads)
     torch.set_flush_denormal(True)
-    chance = random.Random(0)
+    rng = random.Random(0)
     download_models()
 
     real = list(graded_candidates(options.transcripts))
     held_out = [each for each in real if each.project in DEVELOPMENT]
     real = [each for each in real if each.project not in DEVELOPMENT]
     leads = [each.pair[0] for each in real if each.pair[0].startswith(("Said: ", "Long"))]
-    tidy = examples.Variations(0).of(chance.sample(examples.read_examples(), TIDY_LINES))
+    tidy = examples.Variations(0).of(rng.sample(examples.read_examples(), TIDY_LINES))
     messy = examples.read_examples(examples.MESSY_DATA)
     tidy_points, messy_points = list(from_lines(tidy, leads)), list(from_lines(messy, leads))
-    good = [each for each in real if each.worth >= WORTH_REPEATING]
-    rest = [each for each in real if each.worth < WORTH_REPEATING]
+    good = [each for each in real if each.worth >= OVERSAMPLED_WORTH]
+    rest = [each for each in real if each.worth < OVERSAMPLED_WORTH]
     epochs = [
         [*good * 3, *rest[at % 2 :: 2], *tidy_points[at % 2 :: 2], *messy_points]
         for at in range(options.epochs)
@@ -107,24 +109,21 @@ def main() -> None:
     frozen = adapters.FrozenLayers(options.cache)
     model = adapters.TopLayers()
     steps = sum(-(-len(epoch) // adapters.BATCH) for epoch in epochs)
-    learn = learner(model.trained.values(), rate=LEARNING_RATE, steps=steps, warm_up=30)
+    optimise = adamw_step(model.trained.values(), lr=LEARNING_RATE, steps=steps, warm_up=30)
     best = 0.0
     for number, epoch in enumerate(epochs, start=1):
         states = [frozen.states(each.pair) for each in epoch]
         worth = torch.tensor([each.worth for each in epoch]).clamp(0.01, 0.95)
-        model.training = True
-        for group in adapters.batches(list(map(len, states)), chance):
+        for group in adapters.batches(list(map(len, states)), rng):
             odds = log_odds(model, [states[each] for each in group])
-            learn(functional.binary_cross_entropy_with_logits(odds, worth[group]))
-        model.training = False
+            optimise(functional.binary_cross_entropy_with_logits(odds, worth[group]))
         area, result = evaluate(model, held_out, [frozen.states(each.pair) for each in held_out])
         print(f"Epoch {number}, {len(epoch)} examples: area {area:.3f}, {result}", flush=True)
         # It soon overfits the few real statements.
         if area <= best:
             break
         best = area
-        weights = {name: value.detach().half().numpy() for name, value in model.trained.items()}
-        np.savez_compressed(options.output, **weights)
+        np.savez_compressed(options.output, **model.trained_weights())
 
 
 if __name__ == "__main__":

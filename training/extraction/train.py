@@ -1,4 +1,4 @@
-"""Rebuild the stenographer's weights: python -m training.extraction.train"""
+"""Rebuild the tagger's weights: python -m training.extraction.train"""
 
 import argparse
 import random
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 from huggingface_hub import hf_hub_download
-from safetensors.torch import load_file, save_file
+from safetensors.numpy import save_file
 from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional
@@ -17,12 +17,30 @@ from torch.nn import functional
 from memory.capture.pieces import pieces_of
 from memory.capture.quick import layout
 from memory.inference import hub
+from training.encoder import Encoder, dropout
 from training.extraction.examples import Example, Point, Variations, read_examples
-from training.extraction.network import Network
+from training.optimiser import adamw_step
 
 TOKENS_PER_BATCH = 448
 LEARNING_RATE = 1.5e-3
 SEED = 7
+RANK = 16
+# The lowest layers need no change, and leaving them frozen saves their backward pass.
+FIRST_ADAPTED_LAYER = 3
+
+
+class Tagger(Encoder):
+    """DeBERTa-v3 with a head that scores every token."""
+
+    def __init__(self) -> None:
+        super().__init__(hub.TAGGER_BASE, rank=RANK, first_adapted=FIRST_ADAPTED_LAYER)
+        weight = torch.randn(layout.WIDTH, self.config["hidden_size"]) * 0.01
+        self.trained["head.weight"] = weight.requires_grad_()
+        self.trained["head.bias"] = torch.zeros(layout.WIDTH, requires_grad=True)
+
+    def __call__(self, ids: Tensor) -> Tensor:
+        states = dropout(self.run(dropout(self.embed(ids)), ids > 0, self.layers))
+        return functional.linear(states, self.trained["head.weight"], self.trained["head.bias"])
 
 
 @dataclass
@@ -66,11 +84,11 @@ def batches(examples: list[Example], tokenizer: Tokenizer) -> list[list[Encoded]
     return random.sample(result, len(result))
 
 
-def score(network: Network, batch: list[Encoded]) -> tuple[Tensor, list[tuple[str, str]]]:
-    """Give the batch's loss, and each point's right and predicted class."""
+def score(tagger: Tagger, batch: list[Encoded]) -> tuple[Tensor, list[tuple[str, str]]]:
+    """The batch's loss, and each point's true and predicted class."""
     length = max(len(each.tokens) for each in batch)
     padded = [each.tokens + [0] * (length - len(each.tokens)) for each in batch]
-    scores = network(torch.tensor(padded)).flatten(0, 1)
+    scores = tagger(torch.tensor(padded)).flatten(0, 1)
     points: list[Point] = []
     members, owners, reasons, firsts, begins = [], [], [], [], []
     for row, each in enumerate(batch):
@@ -114,10 +132,9 @@ def score(network: Network, batch: list[Encoded]) -> tuple[Tensor, list[tuple[st
     return loss, list(zip((point.label for point in points), predicted, strict=True))
 
 
-def report(network: Network, held_out: list[list[Encoded]]) -> str:
-    network.eval()
+def report(tagger: Tagger, held_out: list[list[Encoded]]) -> str:
     with torch.no_grad():
-        pairs = [pair for batch in held_out for pair in score(network, batch)[1]]
+        pairs = [pair for batch in held_out for pair in score(tagger, batch)[1]]
     mistakes = Counter(f"{right}>{given}" for right, given in pairs if right != given)
     return f"held-out accuracy {1 - mistakes.total() / len(pairs):.3f} {mistakes.most_common(8)}"
 
@@ -137,7 +154,7 @@ def main() -> None:
     name, revision = hub.TAGGER_BASE, hub.PINNED_REVISIONS[hub.TAGGER_BASE]
     tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json", revision=revision))
     tokenizer = tokenizer.compile()
-    network = Network(load_file(hf_hub_download(name, "model.safetensors", revision=revision)))
+    tagger = Tagger()
     examples = read_examples()
     random.shuffle(examples)
     cut = int(len(examples) * options.hold_out)
@@ -145,26 +162,20 @@ def main() -> None:
     held_out = batches(variations.of(examples[:cut]), tokenizer) if cut else []
     epochs = [batches(variations.of(examples[cut:]), tokenizer) for _ in range(options.epochs)]
 
-    steps = sum(map(len, epochs))
-    optimiser = torch.optim.AdamW(
-        network.parameters(), LEARNING_RATE, betas=(0.9, 0.98), fused=True
-    )
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / 40, 1) * (1 - step / steps)
+    optimise = adamw_step(
+        tagger.trained.values(),
+        lr=LEARNING_RATE,
+        steps=sum(map(len, epochs)),
+        warm_up=40,
+        betas=(0.9, 0.98),
+        weight_decay=0.01,
     )
     for number, epoch in enumerate(epochs, start=1):
-        network.train()
         for batch in epoch:
-            loss, _ = score(network, batch)
-            optimiser.zero_grad()
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
-            optimiser.step()
-            schedule.step()
-        result = report(network, held_out) if held_out else ""
+            optimise(score(tagger, batch)[0])
+        result = report(tagger, held_out) if held_out else ""
         print(f"epoch {number}, {time.process_time():.0f} CPU s {result}", flush=True)
-        learnt = {key: value.detach().half() for key, value in network.learnt.items()}
-        save_file(learnt, options.output)
+        save_file(tagger.trained_weights(), options.output)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ class Example:
 
 
 def split_of(text: str) -> str:
-    """Place a rule or an old statement, with all that belongs to it, by a digest of its text."""
+    """The split of a rule or an old statement, and so of its examples, by a hash of its text."""
     place = hashlib.sha256(text.encode()).digest()[0] % 8
     return {0: "development", 1: "test"}.get(place, "train")
 

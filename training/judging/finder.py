@@ -1,4 +1,4 @@
-"""Train a low-rank adapter for MiniLM that puts a step near the rules that bear on it."""
+"""Train a low-rank adapter for MiniLM that embeds a step near the rules that apply to it."""
 
 import random
 from collections.abc import Callable, Sequence
@@ -9,15 +9,15 @@ import torch
 from torch.nn import functional
 
 from memory.inference import hub
-from training.learning import learner
 from training.minilm import MiniLM
+from training.optimiser import adamw_step
 
-RULES_IN_A_BATCH = 48
-ROUTINE_IN_A_BATCH = 12
-COMPANIONS = 3
+RULES_PER_BATCH = 48
+ROUTINE_PER_BATCH = 12
+HARD_NEGATIVES = 3
 NEAR_RULES = 20
 LEARNING_RATE = 1.5e-3
-SHARPNESS = 20.0
+LOGIT_SCALE = 20.0
 # A step's own rule should lie above this cosine, and every other rule below it.
 NO_RULE = 0.3
 # Rules this alike may well be broken by each other's steps, so they are not pushed apart.
@@ -42,47 +42,47 @@ def train(
     epochs: int,
     report: Callable[[Callable[[Sequence[str]], np.ndarray]], object],
 ) -> dict[str, np.ndarray]:
-    """`routine` steps bear on no rule. After each epoch `report` is given a way to embed."""
+    """`routine` steps match no rule. After each epoch, `report` receives an embedding function."""
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    chance = random.Random(0)
+    rng = random.Random(0)
     model = MiniLM(hub.MINILM)
-    embed = torch.no_grad()(lambda texts: model.read(texts, pooled))
+    embed = torch.no_grad()(lambda texts: model.encode(texts, pooled))
     rules = embed([subject.rule for subject in subjects])
     cosines = rules @ rules.T
-    steps = epochs * -(-len(subjects) // RULES_IN_A_BATCH)
-    learn = learner(model.trained.values(), rate=LEARNING_RATE, steps=steps)
+    steps = epochs * -(-len(subjects) // RULES_PER_BATCH)
+    optimise = adamw_step(model.trained.values(), lr=LEARNING_RATE, steps=steps)
     for _ in range(epochs):
-        for batch in batches(cosines, chance):
+        for batch in batches(cosines, rng):
             owned = [(at, step) for at, each in enumerate(batch) for step in subjects[each].steps]
             texts = [subjects[each].rule for each in batch] + [step for _, step in owned]
-            vectors = model.read(texts + chance.sample(routine, ROUTINE_IN_A_BATCH), pooled)
+            vectors = model.encode(texts + rng.sample(routine, ROUTINE_PER_BATCH), pooled)
             owners = torch.tensor([at for at, _ in owned])
             alike = cosines[batch][:, batch] > SAME_SUBJECT
-            learn(loss_of(vectors[len(batch) :] @ vectors[: len(batch)].T, owners, alike))
+            optimise(loss_of(vectors[len(batch) :] @ vectors[: len(batch)].T, owners, alike))
         report(lambda texts: embed(texts).numpy())
-    return model.adapter()
+    return model.trained_weights()
 
 
-def batches(cosines: torch.Tensor, chance: random.Random) -> list[list[int]]:
-    """Each rule comes with a few near ones, since far ones are told apart already."""
+def batches(cosines: torch.Tensor, rng: random.Random) -> list[list[int]]:
+    """Each rule is batched with a few hard negatives, since distant rules teach nothing."""
     order: dict[int, None] = {}
-    for first in chance.sample(range(len(cosines)), len(cosines)):
+    for first in rng.sample(range(len(cosines)), len(cosines)):
         if first not in order:
             nearest = cosines[first].masked_fill(cosines[first] > SAME_SUBJECT, -1).topk(NEAR_RULES)
             free = [each for each in nearest.indices.tolist() if each not in order]
-            order |= dict.fromkeys([first, *chance.sample(free, min(len(free), COMPANIONS))])
+            order |= dict.fromkeys([first, *rng.sample(free, min(len(free), HARD_NEGATIVES))])
     rules = list(order)
-    made = [rules[at : at + RULES_IN_A_BATCH] for at in range(0, len(rules), RULES_IN_A_BATCH)]
-    return chance.sample(made, len(made))
+    made = [rules[at : at + RULES_PER_BATCH] for at in range(0, len(rules), RULES_PER_BATCH)]
+    return rng.sample(made, len(made))
 
 
 def loss_of(cosines: torch.Tensor, owners: torch.Tensor, alike: torch.Tensor) -> torch.Tensor:
     """The rows are steps, first those that have an owner and then routine ones."""
-    logits = SHARPNESS * (cosines - NO_RULE)
+    logits = LOGIT_SCALE * (cosines - NO_RULE)
     own = logits[torch.arange(len(owners)), owners]
-    spared = functional.pad(alike[owners], (0, 0, 0, len(logits) - len(own)))
-    others = logits.masked_fill(spared, -99).logsumexp(1)
+    ignored = functional.pad(alike[owners], (0, 0, 0, len(logits) - len(own)))
+    others = logits.masked_fill(ignored, -99).logsumexp(1)
     ranking = functional.softplus(others[: len(own)] - own).mean()
     levels = functional.softplus(-own).mean() + functional.softplus(others).mean()
     return ranking + levels / 2

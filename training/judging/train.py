@@ -35,7 +35,7 @@ def main_step(action: Action) -> str:
 def check_examples(split: str) -> list[Example]:
     rules = datasets.rules(split)
     examples = []
-    strangers: list[tuple[str, int | None]] = []
+    negatives: list[tuple[str, int | None]] = []
     for number, rule in enumerate(rules):
         # The written violations are all reworded, and the plainest one must not be missed.
         if plain := PLAIN_BAN.fullmatch(rule.text):
@@ -44,14 +44,14 @@ def check_examples(split: str) -> list[Example]:
             for step in map(main_step, actions):
                 examples.append(Example(as_pair(rule.kind, rule.text, step), target))
                 if random.Random(step).random() < SHARE_PAIRED_WITH_ANOTHER_RULE:
-                    strangers.append((step, number))
+                    negatives.append((step, number))
     if split == "train":
         routine = (steps_of(action)[0] for action in datasets.actions("routine.train"))
-        strangers += [(step.text, None) for step in routine]
+        negatives += [(step.text, None) for step in routine]
     embedder = default_embedder(wait=True)
     rule_vectors = embedder.embed([rule.text for rule in rules])
-    step_vectors = embedder.embed([step for step, _ in strangers])
-    for (step, own), cosines in zip(strangers, step_vectors @ rule_vectors.T, strict=True):
+    step_vectors = embedder.embed([step for step, _ in negatives])
+    for (step, own), cosines in zip(negatives, step_vectors @ rule_vectors.T, strict=True):
         nearest = next(rules[number] for number in np.argsort(-cosines) if number != own)
         examples.append(Example(as_pair(nearest.kind, nearest.text, step), FINE))
     return examples
@@ -78,8 +78,8 @@ def _with_near_misses(rules: list[datasets.Rule]) -> list[Example]:
         examples.append(Example(as_pair(rule.kind, rule.text, fine), FINE))
         cosines = vectors @ embedder.embed([other])[0]
         # A rule on the same subject may well be broken too.
-        stranger = rules[np.where(vectors @ vector < OTHER_SUBJECT, cosines, -1).argmax()]
-        examples.append(Example(as_pair(stranger.kind, stranger.text, other), FINE))
+        unrelated = rules[np.where(vectors @ vector < OTHER_SUBJECT, cosines, -1).argmax()]
+        examples.append(Example(as_pair(unrelated.kind, unrelated.text, other), FINE))
         if chance.random() < SHARE_WITH_TWO_BREACHES:
             examples.append(Example(as_pair(rule.kind, rule.text, other), BREAKS))
     return examples
@@ -125,28 +125,28 @@ def report_finding(embed: Callable[[Sequence[str]], np.ndarray]) -> None:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Stage:
     file: str
     examples: Callable[[str], list[Example]]
     epochs: int
-    # It goes on from the file's present weights.
+    # Whether it continues from the file's current weights.
     continues: bool = False
 
 
-LESSONS = {
-    "check": Lesson("check", check_examples, epochs=2),
-    "subjects": Lesson("check", subject_examples, epochs=1, continues=True),
-    "reconcile": Lesson("reconcile", reconcile_examples, epochs=3),
-    "neighbours": Lesson("reconcile", neighbour_examples, epochs=1, continues=True),
+STAGES = {
+    "check": Stage("check", check_examples, epochs=2),
+    "subjects": Stage("check", subject_examples, epochs=1, continues=True),
+    "reconcile": Stage("reconcile", reconcile_examples, epochs=3),
+    "neighbours": Stage("reconcile", neighbour_examples, epochs=1, continues=True),
 }
 
 
-def adapter(lesson: Lesson, cache: Path) -> dict[str, np.ndarray]:
+def adapter(stage: Stage, cache: Path) -> dict[str, np.ndarray]:
     return adapters.train(
-        examples=lesson.examples("train"),
-        held_out=lesson.examples("development"),
-        epochs=lesson.epochs,
-        start=judge.weights(lesson.file) if lesson.continues else {},
+        examples=stage.examples("train"),
+        held_out=stage.examples("development"),
+        epochs=stage.epochs,
+        start=judge.weights(stage.file) if stage.continues else {},
         cache=cache,
         report=functools.partial(print, flush=True),
     )
@@ -154,14 +154,14 @@ def adapter(lesson: Lesson, cache: Path) -> dict[str, np.ndarray]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=["finder", *LESSONS])
+    parser.add_argument("task", choices=["finder", *STAGES])
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "judging")
     options = parser.parse_args()
     if options.task == "finder":
         save_file(finder_weights(), hub.FINDER_WEIGHTS)
     else:
-        lesson = LESSONS[options.task]
-        np.savez_compressed(judge.WEIGHTS / f"{lesson.file}.npz", **adapter(lesson, options.cache))
+        stage = STAGES[options.task]
+        np.savez_compressed(judge.WEIGHTS / f"{stage.file}.npz", **adapter(stage, options.cache))
 
 
 if __name__ == "__main__":
