@@ -12,7 +12,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "teamlore.settings")
 django_application = get_wsgi_application()
 
 import teamlore.celery  # noqa: E402, F401
-from agents.mcp.server import Door  # noqa: E402
+from agents.mcp.server import McpApplication  # noqa: E402
 from agents.sockets import load_actors  # noqa: E402
 from memory.api.sockets import EventConsumer  # noqa: E402
 from memory.rules.service import warm_up  # noqa: E402
@@ -23,7 +23,7 @@ http: Any = WSGIMiddleware(
     with_content_length(django_application), workers=settings.TEAMLORE_WEB_THREADS
 )
 events = EventConsumer.as_asgi(load_actors=load_actors)
-mcp = Door()
+mcp = McpApplication()
 
 
 async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:

@@ -28,7 +28,7 @@ from memory.api.threads import TOOLS as TOOL_THREADS
 from memory.api.threads import in_thread
 
 
-class Door:
+class McpApplication:
     """An ASGI application. `manager.run()` must be open for as long as it serves."""
 
     def __init__(self) -> None:
