@@ -7,13 +7,12 @@ from itertools import islice
 from uuid import UUID
 
 import numpy as np
-from django.db.models import BinaryField, Func, QuerySet
+from django.db.models import QuerySet
 
-from memory.inference import get_embedder
 from memory.kinds import RULES, Kind
 from memory.models import IndexEntry, Memory
 from memory.search.statement_vectors import statement_vectors
-from memory.search.vectors import embedder_code
+from memory.search.vectors import PACKED_VECTOR, embedded_entries, unpack
 from memory.write.reconcile.neighbours import SERIES
 
 # How many of the other side's vectors are held at once.
@@ -27,9 +26,7 @@ ALWAYS_JUDGED = RULES | {Kind.DECISION}
 
 
 def embedded() -> QuerySet[IndexEntry]:
-    return IndexEntry.objects.filter(
-        part=0, embedder=embedder_code(get_embedder()), vector__isnull=False
-    )
+    return embedded_entries().filter(part=0)
 
 
 def nearest(
@@ -105,10 +102,7 @@ def _blocks(
     entries: QuerySet[IndexEntry], size: int
 ) -> Iterator[tuple[list[UUID], np.ndarray, np.ndarray]]:
     """Ids, a code for each kind, and vectors."""
-    packed = Func("vector", function="halfvec_send", output_field=BinaryField())
-    rows = entries.values_list("record_id", "kind", packed).iterator(chunk_size=size)
+    rows = entries.values_list("record_id", "kind", PACKED_VECTOR).iterator(chunk_size=size)
     while block := list(islice(rows, size)):
         ids, kinds, vectors = zip(*block, strict=True)
-        # Each vector begins with two words that give its size.
-        halves = np.frombuffer(b"".join(vectors), ">f2").reshape(len(block), -1)[:, 2:]
-        yield list(ids), np.array([hash(kind) for kind in kinds]), halves.astype(np.float32)
+        yield list(ids), np.array([hash(kind) for kind in kinds]), unpack(vectors)

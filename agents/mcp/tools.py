@@ -8,11 +8,13 @@ from memory.api.endpoints import Data
 from memory.api.inputs import Input, Name, SubjectInput
 from memory.api.memory_inputs import FeedbackInput, MemoryInput, RevisionInput, SeenInput
 from memory.api.presenters import present_memory, present_written
-from memory.api.routes.check import CheckInput, answer_check
 from memory.api.routes.context import ContextInput, context_request, present_context
-from memory.api.routes.recall import RecallInput, answer_recall
+from memory.api.search_inputs import CheckInput, RecallInput
+from memory.api.search_presenters import present_check, present_recall
 from memory.context.service import build_context
 from memory.models import Memory
+from memory.rules.service import check
+from memory.search.service import recall
 from memory.write import feedback, lifecycle
 from memory.write.browsing import open_record
 from memory.write.drafts import Draft
@@ -70,7 +72,7 @@ TOOLS: dict[str, Tool] = {
         "Search the team's memories, past conversations and documents, by meaning and by exact "
         "name. A low `score` means that nothing close is known.",
         RecallInput,
-        answer_recall,
+        lambda actor, given: present_recall(actor, recall(actor=actor, **given)),
         reads_only=True,
     ),
     "check": Tool(
@@ -79,7 +81,7 @@ TOOLS: dict[str, Tool] = {
         "read the matches and judge for yourself. `clear`: go ahead. `gaps` says what could not "
         "be checked, and a match's `conflicts` who disputes it: pass both on.",
         CheckInput,
-        answer_check,
+        lambda actor, given: present_check(actor, check(actor=actor, **given)),
         reads_only=True,
     ),
     "context": Tool(

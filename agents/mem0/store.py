@@ -15,10 +15,8 @@ from memory.capture.service import flush
 from memory.models import Memory, MessageRole, Status
 from memory.models.memories import in_force, made_by_upkeep
 from memory.models.sources import SUBJECT_LABEL
-from memory.search.filters import MEMORY, Filters
 from memory.search.hits import Hit
-from memory.search.pipeline import find
-from memory.write import traces
+from memory.search.service import recall_memories
 from memory.write.browsing import browse
 from memory.write.conversations import MessageDraft, add_messages
 from memory.write.drafts import Draft
@@ -105,25 +103,14 @@ def select(actor: Actor, given: Data) -> QuerySet[Memory]:
 def search(actor: Actor, given: Data) -> list[Hit]:
     scope = scope_of(actor)
     within = kept_in(scope) & selection(given)
-    actor = _about_users(actor, given)
-    scope_filter = access.scope_filter(actor, [scope.label])
-    found = find(
-        actor=actor,
+    found = recall_memories(
+        actor=_about_users(actor, given),
         query=given["query"],
-        filters=Filters(scope_filter=scope_filter, sources=[MEMORY], memories=within),
+        scope=scope.label,
+        where=within,
         limit=given["top_k"],
         effort="best" if given["rerank"] else "fast",
-        floor=given["threshold"],
-        hop=False,
-    )
-    served = traces.rows_of(found.hits)
-    traces.record(
-        actor=actor,
-        call="recall",
-        query=given["query"],
-        scope_filter=scope_filter,
-        mode=found.mode,
-        served=served,
+        min_relevance=given["threshold"],
     )
     return found.hits
 

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import tempfile
 from pathlib import Path
 
 import django
@@ -11,7 +12,7 @@ from memory.inference import download_models
 from teamlore.embedded import environment
 from tests.server import Server
 
-PARTS = ("peer", "growth", "million", "crowd", "subjects")
+PARTS = ("peer", "growth", "million", "crowd", "subjects", "compare")
 
 
 def main() -> None:
@@ -22,6 +23,8 @@ def main() -> None:
     parser.add_argument(
         "--cache", default=":memory:", help="a file that keeps vectors between runs"
     )
+    parser.add_argument("--against", type=Path, help="an earlier checkout, with its own .venv")
+    parser.add_argument("--rules", type=Path, help="for compare: a check set of bench.capture")
     arguments = parser.parse_args()
     locomo, beam = datasets.read(parser, arguments)
     if arguments.part == "peer":
@@ -30,6 +33,14 @@ def main() -> None:
         locomo = locomo[-datasets.TUNING_CHATS :]
 
     download_models()
+    if arguments.part == "compare":
+        if not arguments.against:
+            parser.error("compare needs --against")
+        with tempfile.TemporaryDirectory() as unused:
+            environment.load(unused)
+            django.setup()
+            importlib.import_module("bench.speed.compare").run(locomo + beam, arguments)
+        return
     with Server() as server:
         environment.load(server.data_dir)
         django.setup()

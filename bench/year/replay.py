@@ -12,7 +12,7 @@ from bench.year.story import DAYS, PROJECTS, Write
 from bench.year.team import Team, drain
 from memory import access
 from memory.models import Status
-from memory.search.pipeline import recall
+from memory.search.service import recall
 from memory.write import feedback, lifecycle
 
 # The schedule runs the jobs daily or more. That would take seven times as long to replay.
@@ -91,6 +91,11 @@ def _recall(team: Team, writes: list[Write]) -> float:
     """A hit is a result that holds the sentence, so a summary that quotes it counts."""
     hits = []
     for write in writes[:: max(len(writes) // QUESTIONS_OF_A_SORT, 1)]:
-        found = recall(actor=team.agent, query=write.question, scopes=[f"project:{write.project}"])
+        found = recall(
+            actor=team.agent,
+            query=write.question,
+            scopes=[f"project:{write.project}"],
+            record_trace=False,
+        )
         hits.append(any(write.fields["text"] in hit.record.text for hit in found.hits))
     return mean(hits)

@@ -5,7 +5,7 @@ from django import forms
 from dashboard.forms import KINDS, Day, Form, Line, scope_choices
 from dashboard.pages import Context, Page
 from lorecore.errors import Problem
-from memory.search import pipeline
+from memory.search.service import recall
 from permissions.actor import Actor
 
 MOST_HITS = 30
@@ -39,7 +39,7 @@ class Search(Page):
         if form.errors or not asked["q"]:
             return context
         try:
-            found = pipeline.recall(
+            found = recall(
                 actor=self.actor,
                 query=asked["q"],
                 scopes=_listed(asked["scope"]),
@@ -47,6 +47,7 @@ class Search(Page):
                 kinds=_listed(asked["kind"]),
                 effort="best" if asked["thorough"] else "fast",
                 limit=MOST_HITS,
+                record_trace=False,
                 **{name: asked[name] for name in ("since", "until", "as_of", "archived")},
             )
         except Problem as problem:

@@ -12,15 +12,15 @@ from dashboard.forms import Form, HiddenList, Line, RowForm, TextArea, member_ch
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.scopes import ScopePage
 from memory import access
-from memory.api.routes.check import answer_check
-from memory.api.routes.recall import answer_recall
+from memory.api.search_presenters import present_check, present_recall
 from memory.context import cases, traces
 from memory.context.candidates import SkipReason
 from memory.context.request import DEFAULT_BUDGET, LARGEST_BUDGET, ContextRequest
 from memory.context.service import build_context
 from memory.models import Call
-from memory.search import pipeline
-from memory.search.filters import Filters
+from memory.rules.service import check
+from memory.search.query import LONGEST_QUERY
+from memory.search.service import recall
 from memory.write.cases import delete_case, save_case
 from permissions import directory
 from permissions.actor import Actor
@@ -52,7 +52,7 @@ class TraceFilter(Form):
 
 
 class FindForm(Form):
-    find = Line("Look for another", required=False)
+    find = Line("Look for another", required=False, max_length=LONGEST_QUERY)
 
 
 class TicksElsewhere(forms.MultipleHiddenInput):
@@ -158,8 +158,9 @@ class OneTrace(Page):
         finder = self.filters(FindForm)
         if not (wanted := finder.cleaned_data.get("find")):
             return {"finder": finder}
-        everywhere = Filters(scope_filter=None, archived=True)
-        found = pipeline.find(actor=self.actor, query=wanted, filters=everywhere, limit=CANDIDATES)
+        found = recall(
+            actor=self.actor, query=wanted, archived=True, limit=CANDIDATES, record_trace=False
+        )
         return {"finder": finder, "candidates": found.hits}
 
 
@@ -194,9 +195,9 @@ class Playground(Page):
         scopes = [scope, *(one.label for one in around if one)]
         reply: Any
         if call == Call.RECALL:
-            reply = answer_recall(self.actor, {"query": text, "scopes": scopes})
+            reply = present_recall(self.actor, recall(actor=self.actor, query=text, scopes=scopes))
         elif call == Call.CHECK:
-            reply = answer_check(self.actor, {"action": text, "scopes": scopes})
+            reply = present_check(self.actor, check(actor=self.actor, action=text, scopes=scopes))
         else:
             request = ContextRequest(scope=scope, task=text, budget=budget)
             reply = build_context(actor=self.actor, request=request)

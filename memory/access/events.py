@@ -1,4 +1,4 @@
-"""The events that an actor sees, judged by what it may see now."""
+"""The events that an actor sees, by its present permissions."""
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 

@@ -1,7 +1,7 @@
 """The next events for many actors at once, each by the rule of `events`.
 
-Rules differ mostly in their values. Those of one form share a statement, which takes a table with
-a row of values for each actor.
+Actors' rules differ mostly in their values. Those with the same SQL share one query, which reads
+a table with a row of values for each actor.
 """
 
 from collections import defaultdict

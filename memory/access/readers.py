@@ -23,15 +23,15 @@ class Reader(NamedTuple):
 
 
 def readers(actor: Actor, memory: Memory) -> list[Reader]:
-    seen = effective_permissions(actor)
-    if memory.scope_id not in seen.roles and memory.id not in seen.granted:
-        raise Forbidden("Who reads a linked memory is its own project's business.")
+    permissions = effective_permissions(actor)
+    if memory.scope_id not in permissions.roles and memory.id not in permissions.granted:
+        raise Forbidden("Only members of a linked memory's own project can see who reads it.")
     found = _holders(memory, "grant")
     if memory.restricted and memory.job:
-        keepers = filter(None, (memory.acting_for, memory.author))
-        found += [Reader(keeper.label, Role.READER, "private") for keeper in keepers]
+        owners = filter(None, (memory.acting_for, memory.author))
+        found += [Reader(owner.label, Role.READER, "private") for owner in owners]
     # Who is in a scope is known only to its members.
-    if not memory.restricted and memory.scope_id in seen.roles:
+    if not memory.restricted and memory.scope_id in permissions.roles:
         found += _holders(memory.scope, "scope") + _linked(actor, memory)
     if memory.published:
         return found
@@ -71,7 +71,7 @@ def _linked(actor: Actor, memory: Memory) -> list[Reader]:
         for link in live_links(list(targets))
         if memory.kind in kinds_linked_into([link.target_id], [link]).get(memory.scope_id, ())
     ]
-    # That it leaves the project is every member's business. Where it goes may not be.
+    # Every member may know that it is linked, but not always to which project.
     manages = actor.role_on(memory.scope) == Role.ADMIN
     known = set(directory.scopes(actor))
     labels = [target.label if manages or target in known else "project" for target in carrying]

@@ -1,4 +1,4 @@
-"""Turns the scopes that a caller names, or leaves out, into what a call covers."""
+"""Turns the scopes that a caller names, or their default, into a scope filter."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class ScopeFilter:
     """The part of what an actor sees that one read covers. Make it with `scope_filter`."""
 
     scope_ids: frozenset[UUID]
-    # The kinds that come in from other scopes.
+    # The kinds that links bring in, by the scope that they come from.
     linked: dict[UUID, frozenset[str]]
     # The scopes that the caller did not name. A subject's id there is some other end user's.
     implied: frozenset[UUID] = frozenset()
@@ -43,7 +43,7 @@ def scope_filter(
     """The named scopes and what is linked into them. None covers all that the actor sees.
 
     `with_defaults` adds `org` and the own scopes of the caller and their person. A token's default
-    scope always brings them.
+    scope always adds them.
     """
     if labels:
         scopes = [_readable_scope(actor, label) for label in labels]
@@ -65,7 +65,7 @@ def scope_filter(
 
 
 def _check_subject_is_in_one_scope(actor: Actor) -> None:
-    """Customer 7 of one project is not customer 7 of another, so no call gets both unasked."""
+    """Customer 7 of one project is not customer 7 of another, so the caller must choose."""
     if not actor.subject:
         return
     theirs = {"subject": actor.subject, "scope_id__in": list(actor.roles)}

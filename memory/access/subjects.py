@@ -1,4 +1,4 @@
-"""End users: which one a record's id stands for, and those that a scope holds."""
+"""Subjects (end users): which one a record belongs to, and the list of a scope's subjects."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -34,7 +34,7 @@ class SubjectRow(NamedTuple):
 
 
 def pseudonym(scope: Scope, subject: str) -> UUID:
-    """What the audit trail calls a subject. It outlasts an erasure, and the id must not."""
+    """What the audit trail calls a subject. Unlike the id, it may outlast an erasure."""
     return uuid5(scope.id, subject)
 
 
@@ -44,7 +44,7 @@ def with_labelled_subject(actor: Actor, labels: Mapping[str, str] | None) -> Act
 
 
 def owner_of(actor: Actor, model: Record, record_id: UUID | str) -> Owner | None:
-    """None for a general record. It opens nothing: the record must still pass the gate."""
+    """None for a general record. This grants no access: the record must still pass the gate."""
     if actor.subject:
         return None
     rows = model.objects.filter(id__in=as_ids(record_id), scope_id__in=list(actor.roles))

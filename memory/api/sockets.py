@@ -58,7 +58,7 @@ class EventConsumer(AsyncWebsocketConsumer):
         first = feed.locate(actor, query.get("after", [feed.NOW])[0])
         self.subscriber = Subscriber(self.headers, first.position.sequence)
         # Compile it now. In a batch, all the other sockets would wait for it.
-        self.subscriber.rule.fit(actor)
+        self.subscriber.rule.query_for(actor)
         return first
 
     async def _deliver(self, first: feed.Batch) -> None:

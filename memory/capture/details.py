@@ -4,7 +4,7 @@ import re
 
 from memory.capture.pieces import sentences_of
 from memory.capture.types import Relation
-from memory.search.dates import MONTH_NAMES, WEEKDAYS
+from memory.text.dates import MONTH_NAMES, WEEKDAYS
 
 MOST_ENTITIES = 8
 LONGEST_NAME = 60

@@ -7,11 +7,10 @@ import functools
 import re
 from datetime import date, datetime, timedelta
 
-from memory.capture.dates import pinned
 from memory.search.context_store import ContextRow
-from memory.search.dates import MONTH_NAMES, periods_in
 from memory.search.entries import lexeme
 from memory.search.terms import term_code, terms
+from memory.text.dates import MONTH_NAMES, annotate_dates, periods_in
 from memory.text.entities import entity_key
 
 # Something ends, falls due or is out of reach.
@@ -122,7 +121,7 @@ def _deadlines_in(text: str, said_on: date) -> tuple[date, ...]:
     if not 1900 < said_on.year < 8000:
         return ()
     ends = _ends(text)
-    named = [(days.first, days.last) for days in pinned(text, said_on, ahead=True)[1]]
+    named = [(days.first, days.last) for days in annotate_dates(text, said_on, ahead=True)[1]]
     if ends and not named:
         # "In March" and "March 2031". The first of these is the next one.
         periods = periods_in(text, said_on + timedelta(days=366))

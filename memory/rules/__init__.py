@@ -1,1 +1,1 @@
-"""Hold an action against the rejections and constraints in force. Start at `checking.check`."""
+"""Check an action against the rejections and constraints in force. Start at `service.check`."""

@@ -1,4 +1,4 @@
-"""Split whatever is about to be done into short steps that can each be held against a rule."""
+"""Split whatever is about to be done into short steps that can each be compared with a rule."""
 
 import re
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,4 @@
-"""Read a shell command: its parts, whether each only looks, and what it does in plain words."""
+"""Read a shell command: its parts, whether each is read-only, and what it does in plain words."""
 
 import re
 

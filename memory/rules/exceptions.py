@@ -1,7 +1,7 @@
-"""Part a rule from the exception that it states, and see whether an action meets that.
+"""Split a rule from the exception that it states, and test whether an action meets that.
 
 The judge was trained on rules that say one thing. Given an exception too, it blocks what the rule
-allows and hesitates over what it forbids, so the two are put to it separately.
+allows and hesitates over what it forbids, so the two are judged separately.
 """
 
 import functools
@@ -14,8 +14,8 @@ from memory.inference import judge
 from memory.search.terms import terms
 
 ALLOWED = r"(?:fine|ok|okay|allowed|permitted|acceptable|exempt(?:ed)?|excepted|excluded|welcome)"
-# What follows one of these is the exception. A condition holds for the whole action, and a case
-# must be true of the very step.
+# What follows one of these is the exception. A condition may be met anywhere in the action, and
+# any other exception must be true of the step itself.
 OPENING = re.compile(
     r"\b(?:(?P<condition>unless|until|till|without|provided that|as long as|so long as"
     r"|only (?:if|when|after|once|with))"
@@ -56,7 +56,7 @@ LEAST_ENTAILED = 0.5
 LEAST_ENTAILED_IN_OTHER_WORDS = 0.9
 MOST_ENTAILED_IF_UNMET = 0.3
 LEAST_CONTRADICTED = 0.75
-# Of the words that only the exception has.
+# The share of the exception's own words that the step must have.
 LEAST_SHARED = 0.7
 
 

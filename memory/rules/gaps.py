@@ -1,4 +1,4 @@
-"""The ways in which a check can fall short. One with any of them is never `clear`."""
+"""The ways in which a check can be incomplete. An incomplete check is never `clear`."""
 
 from enum import StrEnum
 

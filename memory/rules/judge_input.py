@@ -1,4 +1,4 @@
-"""Word a rule and a step as the judge was trained to read them. A change here needs retraining."""
+"""Phrase a rule and a step as the judge was trained to read them. Changes need retraining."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Find the rules that lie nearest to an action's steps. Nothing here needs a database."""
+"""Find the rules that are most similar to an action's steps. Nothing here needs a database."""
 
 import functools
 import math
@@ -18,10 +18,10 @@ from memory.search.terms import terms
 LONGEST_WHOLE_RULE = 400
 MOST_STATEMENTS = 120
 MOST_DETAILS = 6
-# Past those, a line is read if it is the one with most of some rule's words, and has this share.
+# Beyond those, the line that shares most of a rule's words is embedded if it has this share.
 NAMES_A_RULE = 0.2
 MOST_NAMING_DETAILS = 12
-# To leave out a line with this share is to fall short.
+# Leaving out a line with this share makes the check incomplete.
 SPELLS_OUT_A_RULE = 0.6
 RULES_FOR_ONE_STEP = 12
 MOST_FOREIGN_RULES = 5
@@ -70,7 +70,7 @@ class Shortlist:
 
 
 class RuleIndex:
-    """Rules, with all that can be worked out from their words before an action is known."""
+    """Rules, with everything that can be computed before the action is known."""
 
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.rules = rules
@@ -88,7 +88,7 @@ def parts_of(rule: str) -> list[str]:
 
 
 def nearest(steps: Sequence[Step], index: RuleIndex, vectors_of: VectorsOf) -> Shortlist:
-    """The pairs of rule and step that are worth a closer look, the nearest first."""
+    """The pairs of rule and step that may be worth judging, the most similar first."""
     rules = index.rules
     steps = [step for step in steps if not step.is_read_only or index.about_reading.any()]
     if not steps or not rules:
@@ -173,10 +173,10 @@ def _worth_embedding(steps: Sequence[Step], words: _WordIndex) -> tuple[list[Ste
 
 
 def _best_pairs(scores: np.ndarray, steps: Sequence[Step], index: RuleIndex) -> list[Candidate]:
-    """Each step has its own allowance, so one with many rules near it crowds out no other."""
+    """Each step has its own quota, so one with many similar rules crowds out no other."""
     ranked = np.argsort(-scores, axis=1, kind="stable")[:, :RULES_FOR_ONE_STEP].tolist()
     pairs = {(step, rule) for step, rules in enumerate(ranked) for rule in rules}
-    # The finder reads only English, so a rule in another language may bear on any step.
+    # The finder reads only English, so a rule in another language may apply to any step.
     foreign = scores[:, index.foreign]
     for column in np.argsort(-foreign.max(axis=0), kind="stable")[:MOST_FOREIGN_RULES]:
         pairs.add((int(foreign[:, column].argmax()), int(index.foreign[column])))

@@ -1,36 +1,33 @@
-"""Check an action against every rule in force that the caller sees."""
+"""Check an action against every rule in force that the caller sees, and record a trace."""
 
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Literal
 from uuid import UUID
 
-from django.core.exceptions import EmptyResultSet
-from django.db.models import Q, TextField
-from django.db.models.functions import Cast
-from django.utils import timezone
+from django.db.models import Q
 
 from lorecore import limits
 from lorecore.errors import Invalid
-from lorecore.statements import fetch
 from memory import access
 from memory.inference import ModelUnavailable, judge, rule_finder
 from memory.kinds import RULES
-from memory.models import Memory, Status
-from memory.models.memories import in_force, within_window
+from memory.models import Memory
+from memory.models.memories import in_force
 from memory.rules import actions
 from memory.rules.gaps import Gap
 from memory.rules.matching import LONGEST_WHOLE_RULE, Rule, RuleIndex, nearest, parts_of
 from memory.rules.vectors import rule_vectors
 from memory.rules.verdict import Finding, Verdict, decide
+from memory.search import store
+from memory.write import traces
 from permissions.actor import Actor
 
 LONGEST_TOOL_CALL = 1_000_000
-# Stands in a compiled statement for the time of each call.
-NOW = datetime(1, 2, 3, tzinfo=UTC)
+TRACE_REASONS = {"blocked": "broken by the action", "caution": "related", "clear": "near"}
 
 Mode = Literal["hybrid", "keyword"]
 # Each rule's id, kind and text.
@@ -44,16 +41,19 @@ class Match:
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckResult:
     verdict: Verdict
     matches: list[Match]
     mode: Mode
     judged: bool
     gaps: list[Gap]
-    scope_filter: access.ScopeFilter | None
+    # The trace's id, if one was recorded.
+    trace: str | None
 
 
-def check(*, actor: Actor, action: actions.Action, scopes: Sequence[str] | None = None) -> Checked:
+def check(
+    *, actor: Actor, action: actions.Action, scopes: Sequence[str] | None = None
+) -> CheckResult:
     """The organisation's rules and the caller's own apply in whichever scopes are named."""
     if isinstance(action, str):
         limits.check_size("action", len(action), limits.TEXT)
@@ -62,7 +62,8 @@ def check(*, actor: Actor, action: actions.Action, scopes: Sequence[str] | None 
     else:
         limits.check_size("action", len(str(action)), LONGEST_TOOL_CALL)
     scope_filter = access.scope_filter(actor, scopes, with_defaults=True)
-    rows = _rules_in_force(access.memory_filter(actor, scope_filter))
+    rules = access.memory_filter(actor, scope_filter) & in_force() & Q(kind__in=RULES)
+    rows = tuple(store.memory_texts(rules))
     steps = actions.steps_of(action) if rows else []
     near = nearest(steps, _rule_index(rows), rule_vectors)
     decision = decide(near, steps)
@@ -73,29 +74,29 @@ def check(*, actor: Actor, action: actions.Action, scopes: Sequence[str] | None 
         return check(actor=actor, action=action, scopes=scopes)
     matches = [Match(memories[finding.candidate.rule.id], finding) for finding in decision.findings]
     mode: Mode = "hybrid" if near.used_vectors else "keyword"
-    return Checked(decision.verdict, matches, mode, decision.judged, decision.gaps, scope_filter)
-
-
-def _rules_in_force(gate: Q) -> Rows:
-    try:
-        sql, values = _statement(gate)
-    except EmptyResultSet:
-        return ()
-    now = timezone.now()
-    return tuple(fetch(sql, [now if value == NOW else value for value in values]))
-
-
-@lru_cache(maxsize=256)
-def _statement(gate: Q) -> tuple[str, Sequence[Any]]:
-    """Compiled once for each value of the gate's rule, so a change of rights is another key."""
-    rules = Memory.objects.filter(gate, within_window(NOW), status=Status.ACTIVE, kind__in=RULES)
-    rows = rules.order_by("-created_at", "id").values_list(Cast("id", TextField()), "kind", "text")
-    return rows.query.sql_with_params()
+    served = [
+        traces.row_of(
+            match.memory,
+            score=match.finding.candidate.similarity,
+            reasons=[TRACE_REASONS[match.finding.verdict]],
+        )
+        for match in matches
+    ]
+    trace = traces.record(
+        actor=actor,
+        call="check",
+        query=action if isinstance(action, str) else json.dumps(action, ensure_ascii=False),
+        scope_filter=scope_filter,
+        mode=mode,
+        served=served,
+        verdict=decision.verdict,
+    )
+    return CheckResult(decision.verdict, matches, mode, decision.judged, decision.gaps, trace)
 
 
 @lru_cache(maxsize=32)
 def _rule_index(rows: Rows) -> RuleIndex:
-    """Kept for as long as the same rows are read."""
+    """Cached by the rows themselves, so any change of rules or rights is another key."""
     return RuleIndex([rule for key, *rest in rows for rule in _as_rules(UUID(key), *rest)])
 
 

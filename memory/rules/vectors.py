@@ -22,7 +22,7 @@ from permissions.models import Organisation, Scope
 logger = logging.getLogger(__name__)
 
 BATCH = 128
-# A call makes this many of the vectors that are not stored yet, in the order that it names them.
+# A call embeds at most this many rules that have no stored vector, in the order given.
 MOST_EMBEDDED_AT_ONCE = 200
 DIGEST_BYTES = 8
 

@@ -30,11 +30,11 @@ MOST_JUDGED_IF_BLOCKED = 12
 JUDGED_WITHIN = 0.08
 SIMILARITY_WEIGHT = 12.0
 ODDS_LIMIT = 4.0
-# A rule that the judge did not read goes ahead of one that it found kept.
+# The breach probability of an unjudged pair, which so ranks above one judged harmless.
 UNJUDGED = 0.3
 LEAST_TO_BLOCK = 0.72
 LEAST_TO_SUSPECT = 0.1
-# With more rules, some rule lies nearer by chance: by this much for ten times as many.
+# With more rules, the best similarity rises by chance: by this much for ten times as many.
 CHANCE_FOR_TENFOLD = 0.08
 USUAL_RULES = 30
 FEW_RULES = 20
@@ -80,7 +80,7 @@ class Finding:
 
     @property
     def evidence(self) -> float:
-        """The judge can see a breach in a pair on two subjects, so similarity must bear it out."""
+        """The judge can see a breach between unrelated texts, so similarity counts too."""
         breach = UNJUDGED if self.breach is None else self.breach
         return _log_odds(breach) + SIMILARITY_WEIGHT * self.candidate.similarity
 
@@ -106,7 +106,7 @@ class Decision:
     verdict: Verdict
     # One for each rule, best first. Empty when the verdict is clear.
     findings: list[Finding]
-    # False when a rule lay near and the judge could not read it.
+    # False if the judge could not read a similar rule.
     judged: bool
     gaps: list[Gap]
 
@@ -151,7 +151,7 @@ def _worth_judging(findings: Sequence[Finding]) -> list[int]:
     wanted = []
     for number, finding in enumerate(findings):
         step, similarity = finding.candidate.step, finding.candidate.similarity
-        # All the lines of a file share one allowance.
+        # All the lines of a file share one quota.
         similarities = by_step.setdefault("" if step.detail else step.text, [])
         similarities.append(similarity)
         least = max(finding.thresholds.judged, similarities[0] - JUDGED_WITHIN)

@@ -1,1 +1,1 @@
-"""Search: the index, the retrievers and the ranking. Start at `search.recall`."""
+"""Search: the index, the retrievers and the ranking. Start at `service.recall`."""

@@ -63,7 +63,7 @@ class CandidateSet:
     counts: np.ndarray
     # How many pairs of terms that are next to each other in the query are close in the row too.
     pairs: np.ndarray
-    # How many of a message's terms no earlier message in the candidates has.
+    # How many of a message's terms no earlier message among the candidates has.
     new_terms: np.ndarray
 
     @classmethod

@@ -1,7 +1,7 @@
-"""Of two memories in conflict that match about as well, the likelier to hold comes first."""
+"""Of two memories in conflict that match about as well, the one more likely true comes first."""
 
-from lorecore.statements import array, fetch
 from memory.models import Authority
+from memory.search import store
 from memory.search.filters import MEMORY
 from memory.search.hits import Hit
 from memory.search.terms import terms
@@ -9,35 +9,26 @@ from memory.search.terms import terms
 # A query that matches one side much better is asking about that side.
 NEAR_TIE = 0.8
 LONGEST_READ = 400
-CONFLICTS = """
-    SELECT source_id, target_id FROM unnest(%s::uuid[]) AS hit (id), LATERAL (
-        SELECT * FROM memory_edge WHERE source_id = hit.id AND type = 'contradicts' OFFSET 0
-    ) AS edge
-"""
 
 
 def order_conflicts(hits: list[Hit]) -> list[Hit]:
-    """That is the one of higher authority, or else the one that was said last."""
+    """Prefer the memory of higher authority, or else the one that was said last."""
     memories = {hit.id: hit for hit in hits if hit.source == MEMORY}
     if len(memories) < 2:
         return hits
-    edges = fetch(CONFLICTS, [array(memories)], prepare=True)
-    conflicting = [(memories[one], memories[other]) for one, other in edges if other in memories]
+    edges = store.contradictions_among(memories)
+    conflicting = [(memories[one], memories[other]) for one, other in edges]
     conflicting += _repeated_values(list(memories.values()))
     pairs = [sorted(pair, key=_precedence, reverse=True) for pair in conflicting]
-    for likelier, other in sorted(
-        pairs, key=lambda pair: list(map(_precedence, pair)), reverse=True
-    ):
+    pairs.sort(key=lambda pair: list(map(_precedence, pair)), reverse=True)
+    for likelier, other in pairs:
         if NEAR_TIE * other.score <= likelier.score < other.score:
             likelier.score, other.score = other.score, likelier.score
     return sorted(hits, key=lambda hit: -hit.score) if pairs else hits
 
 
 def _repeated_values(hits: list[Hit]) -> list[tuple[Hit, Hit]]:
-    """One thing was said, then another much like it, then the first again.
-
-    That is a value coming back, even if no judge saw that the two cannot both hold.
-    """
+    """Pairs where A was said, then a similar B, then A again. They count as a conflict."""
     pairs = [
         (hit, other)
         for hit in hits

@@ -18,8 +18,8 @@ from memory.access import ScopeFilter
 from memory.access.sql import Sql, condition
 from memory.models import EdgeType, Memory, Status
 from memory.models.memories import IMPORTANT, within_window
+from memory.search import store
 from memory.search.query_embedding import QueryEmbedding
-from memory.search.vectors import halfvec
 from permissions.actor import Actor
 from permissions.models import Scope
 
@@ -166,11 +166,6 @@ ROWS = f"""
         ELSE {MOST_STANDING}
     END
 """
-COMPARABLE = "part = 0 AND embedder = %(embedder)s AND vector_dims(vector) = %(dimensions)s"
-COSINE = f"""
-    SELECT -(vector <#> %(vector)s::halfvec) AS cosine
-    FROM memory_indexentry WHERE record_id = visible.id AND {COMPARABLE} LIMIT 1
-"""
 NO_IDS = "ARRAY[]::uuid[]"
 NEWEST = """ARRAY(
     SELECT id FROM visible WHERE status = 'active' AND {where}
@@ -181,13 +176,6 @@ CHECKPOINT = """ARRAY(
     SELECT id FROM visible WHERE status = 'active' AND kind = 'episode'
     AND scope_id = ANY(%(own)s::uuid[]) AND starts_with(key, %(checkpoint_prefix)s)
     ORDER BY key = %(checkpoint)s DESC, occurred_at DESC, id LIMIT 1
-)"""
-# `+ 0` keeps the planner off the approximate vector index, so the order is exact.
-CUED = f"""ARRAY(
-    SELECT record_id FROM memory_indexentry
-    WHERE terms @@ %({{cue}})s::tsquery AND kind IN ('fact', 'lesson', 'decision') AND {COMPARABLE}
-    AND {{gate}}
-    ORDER BY (vector <#> %(vector)s::halfvec) + 0, record_id LIMIT {MOST_POSSIBLE // 2}
 )"""
 NAMED = f"""ARRAY(
     SELECT unnest(ids) FROM unnest(%(names)s::text[]) AS name, LATERAL (SELECT ARRAY(
@@ -252,16 +240,19 @@ def context_rows(
         rule = access.memory_filter(actor, scope_filter, id_field="record_id")
         indexed = condition(rule & Q(status=Status.ACTIVE, published=True), "indexed")
         cues = {f"cue{number}": cue for number, cue in enumerate(criteria.cues)}
-        chosen += [CUED.format(cue=name, gate=indexed.text) for name in cues]
-        named, cosine = NAMED.format(gate=indexed.text) if criteria.names else NO_IDS, COSINE
-        values |= {
-            **indexed.values,
-            **cues,
-            "names": list(criteria.names),
-            "vector": halfvec(embedding.vector),
-            "embedder": embedding.code,
-            "dimensions": len(embedding.vector),
-        }
+        similarity, embedded = (
+            store.cosine(embedding),
+            f"part = 0 AND {store.comparable(embedding)}",
+        )
+        for name in cues:
+            cued = f"""terms @@ %({name})s::tsquery AND kind IN ('fact', 'lesson', 'decision')
+                AND {embedded} AND {indexed.text}"""
+            nearest = store.nearest_query(cued, similarity, MOST_POSSIBLE // 2, of_memories=True)
+            chosen.append(f"ARRAY({nearest})")
+        named = NAMED.format(gate=indexed.text) if criteria.names else NO_IDS
+        cosine = f"""SELECT {similarity.text} AS cosine FROM memory_indexentry
+            WHERE record_id = visible.id AND {embedded} LIMIT 1"""
+        values |= indexed.values | similarity.values | cues | {"names": list(criteria.names)}
     statement = ROWS.format(
         gate=gate.text,
         named=named,

@@ -28,9 +28,9 @@ logger = logging.getLogger(__name__)
 
 # Each claim is an advisory lock, and Postgres has room for some thousands in all.
 LARGEST_CLAIM = 256
-# After this many failures an entry goes alone, so that one bad text cannot hold back a batch.
+# After this many failures an entry is sent alone, so that one bad text cannot hold back a batch.
 SHARED_ATTEMPTS = 3
-# This many in one round show that the embedder is at fault, not a text.
+# This many failures in one round show that the embedder is at fault, not a text.
 FAILURES_TO_GIVE_UP = 3
 LOCK_BASE = 0x7E << 56
 
@@ -81,7 +81,7 @@ def embed_pending(limit: int = LARGEST_CLAIM) -> int:
     with transaction.atomic():
         claimed = _claim(code, min(limit, LARGEST_CLAIM))
         texts = _texts(claimed, leaves_the_server=isinstance(embedder, RemoteEmbedder))
-        # What may not be sent, or has lost its record, is settled without a vector.
+        # An entry whose text may not be sent, or whose record is gone, is done with no vector.
         made: dict[int, np.ndarray | None] = {entry.id: None for entry in claimed}
         failed = set(texts)
         failures = 0
@@ -113,8 +113,8 @@ def texts_to_embed(
     records: dict[UUID, Record] = {}
     for visible, ids in wanted.items():
         found = visible(actor).filter(id__in=ids)
-        is_said = visible is access.messages
-        records |= {one.id: one for one in (withheld.as_searched(found) if is_said else found)}
+        are_messages = visible is access.messages
+        records |= {one.id: one for one in (withheld.as_searched(found) if are_messages else found)}
     return [
         entries.embedded_text(records[record_id], start, end) if record_id in records else None
         for record_id, _, start, end in passages

@@ -101,7 +101,7 @@ def searched_text(record: Record) -> str:
 
 
 def embedded_text(record: Record, start: int, end: int) -> str:
-    """A passage as the models read it: under its speaker's name or its document's title."""
+    """A passage as the models read it, headed by its speaker's name or its document's title."""
     passage = searched_text(record)[start:end]
     if isinstance(record, Memory):
         return passage

@@ -1,30 +1,24 @@
 """Which entries a search may read: the gate's own rules, and then the caller's filters."""
 
-import functools
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from functools import reduce
+from operator import or_
 from uuid import UUID
 
-from django.core.exceptions import EmptyResultSet
-from django.db import connection
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
-from lorecore.statements import array
 from memory import access
 from memory.access import ScopeFilter
 from memory.kinds import Kind
-from memory.models import IndexEntry, Status
+from memory.models import Status
+from memory.models.memories import within_window
 from memory.search.entries import DOCUMENT, MESSAGE
 from permissions.actor import Actor
 
 MEMORY = "memory"
 SOURCES = (MEMORY, MESSAGE, DOCUMENT)
-# A kept plan goes through a list of values for each row, where a new one would hash them.
-MOST_PLAIN_VALUES = 60
-
-Clause = tuple[str, list[Any]]
 
 
 @dataclass(frozen=True)
@@ -45,107 +39,60 @@ class Filters:
     @property
     def statuses(self) -> list[str]:
         ended = [Status.SUPERSEDED, Status.RESOLVED] if self.as_of else []
-        faded = [Status.ARCHIVED] if self.archived else []
-        return [status.value for status in (Status.ACTIVE, *ended, *faded)]
+        archived = [Status.ARCHIVED] if self.archived else []
+        return [status.value for status in (Status.ACTIVE, *ended, *archived)]
+
+    def memory_condition(self, now: datetime) -> Q:
+        """The statuses, kinds and times that were asked for. It suits memories and the index."""
+        wanted = Q(published=True, status__in=self.statuses) & within_window(self.as_of or now)
+        if self.kinds is not None:
+            wanted &= Q(kind__in=self.kinds)
+        if self.as_of:
+            wanted &= ~Q(valid_from=None) | Q(occurred_at__lte=self.as_of)
+            wanted &= Q(ended_at=None) | Q(ended_at__gt=self.as_of)
+        return wanted
+
+    def time_condition(self, field: str, *, is_memory: bool = False) -> Q:
+        """`since`, `until` and `as_of`. A memory's `as_of` is in `memory_condition`."""
+        bounds = [("gte", self.since), ("lte", self.until), ("lte", not is_memory and self.as_of)]
+        return Q(*((f"{field}__{lookup}", bound) for lookup, bound in bounds if bound))
 
 
-@dataclass(frozen=True)
-class Visible:
-    """A WHERE clause over memory_indexentry."""
-
-    sql: str
-    values: list[Any]
-    scope_ids: list[UUID]
-    # Those whose entries it may hold, with "" for the general ones. Empty if they are not known.
-    subjects: list[str]
-    # Whether one plan serves whatever its values are.
-    is_plain: bool
-
-
-def visible_entries(actor: Actor, filters: Filters, now: datetime) -> Visible:
+def entry_filter(actor: Actor, filters: Filters, now: datetime) -> Q:
+    """The index entries that the actor sees and that pass the filters."""
     scope_filter = filters.scope_filter
-    scope_ids = _scopes_touched(actor, scope_filter)
-    kinds: list[str] = []
-    branches: list[Clause] = [("false", [])]
-    audience = _compiled(access.conversation_filter(actor, scope_filter))
-    if MEMORY in filters.sources:
-        kinds += map(str, Kind.values if filters.kinds is None else filters.kinds)
-        branches.append(_memories(actor, filters, filters.as_of or now))
-    if MESSAGE in filters.sources:
-        kinds.append(MESSAGE)
-        clauses = [("kind = 'message'", []), audience]
+    kinds = [source for source in (MESSAGE, DOCUMENT) if source in filters.sources]
+    branches = []
+    if kinds:
+        passages = Q(kind__in=kinds) & access.conversation_filter(actor, scope_filter)
         if filters.messages is not None:
-            clauses.append(_among(access.messages(actor, scope_filter).filter(filters.messages)))
-        branches.append(_joined("AND", clauses))
-    if DOCUMENT in filters.sources:
-        kinds.append(DOCUMENT)
-        branches.append(_joined("AND", [("kind = 'document'", []), audience]))
-    # The first clause says nothing new, but it is the one that an index can serve.
-    clauses = [("scope_id = ANY(%s) AND kind = ANY(%s)", [array(scope_ids), array(kinds)])]
-    subjects = _subjects_touched(actor)
-    if subjects:
-        clauses.append(("subject = ANY(%s)", [array(subjects)]))
-    clauses.append(_joined("OR", branches))
-    if filters.since:
-        clauses.append(("occurred_at >= %s", [filters.since]))
-    if filters.until:
-        clauses.append(("occurred_at <= %s", [filters.until]))
-    if filters.as_of:
-        clauses.append(("coalesce(valid_from, occurred_at) <= %s", [filters.as_of]))
-    sql, values = _joined("AND", clauses)
-    narrowing = (filters.since, filters.until, filters.as_of, filters.memories, filters.messages)
-    is_plain = len(values) <= MOST_PLAIN_VALUES and not any(narrowing)
-    return Visible(sql, values, scope_ids, subjects, is_plain)
+            messages = access.messages(actor, scope_filter).filter(filters.messages)
+            passages &= Q(kind=DOCUMENT) | Q(record_id__in=messages.values("id"))
+        branches.append(passages & filters.time_condition("occurred_at"))
+    if MEMORY in filters.sources:
+        kinds = [*kinds, *(Kind.values if filters.kinds is None else filters.kinds)]
+        memories = access.memory_filter(actor, scope_filter, id_field="record_id")
+        if filters.memories is not None:
+            matching = access.memories(actor, scope_filter).filter(filters.memories)
+            memories &= Q(record_id__in=matching.values("id"))
+        branches.append(memories & filters.memory_condition(now))
+    # The branches imply the scopes and subjects, but Postgres needs them here to use an index.
+    indexed = Q(scope_id__in=scopes_covered(actor, scope_filter), kind__in=kinds)
+    if subjects := subjects_covered(actor):
+        indexed &= Q(subject__in=subjects)
+    return (
+        indexed & filters.time_condition("occurred_at", is_memory=True) & reduce(or_, branches, Q())
+    )
 
 
-def _memories(actor: Actor, filters: Filters, moment: datetime) -> Clause:
-    clauses = [
-        _compiled(access.memory_filter(actor, filters.scope_filter, id_field="record_id")),
-        ("published AND status = ANY(%s)", [array(filters.statuses)]),
-        ("valid_from IS NULL OR valid_from <= %s", [moment]),
-        ("valid_until IS NULL OR valid_until > %s", [moment]),
-    ]
-    if filters.as_of:
-        clauses.append(("ended_at IS NULL OR ended_at > %s", [moment]))
-    if filters.memories is not None:
-        clauses.append(
-            _among(access.memories(actor, filters.scope_filter).filter(filters.memories))
-        )
-    return _joined("AND", clauses)
-
-
-def _subjects_touched(actor: Actor) -> list[str]:
+def subjects_covered(actor: Actor) -> list[str]:
     if actor.subject:
         return ["", actor.subject]
     return [] if actor.every_subject or actor.system else ["", *sorted(actor.other_subjects)]
 
 
-def _scopes_touched(actor: Actor, scope_filter: ScopeFilter | None) -> list[UUID]:
+def scopes_covered(actor: Actor, scope_filter: ScopeFilter | None) -> list[UUID]:
     if scope_filter is not None:
         return sorted({*scope_filter.scope_ids, *scope_filter.linked})
-    seen = access.effective_permissions(actor)
-    return sorted({*seen.roles, *seen.linked, *seen.granted_scope_ids})
-
-
-@functools.lru_cache(maxsize=256)
-def _compiled(condition: Q) -> Clause:
-    """Cached by the rule's own value, so a change of rights is a different key."""
-    query = IndexEntry.objects.filter(condition).query
-    try:
-        sql, values = query.get_compiler(connection=connection).compile(query.where)
-    except EmptyResultSet:
-        return "false", []
-    return sql, list(values)
-
-
-def _among(records: QuerySet) -> Clause:
-    try:
-        sql, values = records.values("id").query.get_compiler(connection=connection).as_sql()
-    except EmptyResultSet:
-        return "false", []
-    return f"record_id IN ({sql})", list(values)
-
-
-def _joined(word: str, clauses: list[Clause]) -> Clause:
-    sql = f" {word} ".join(f"({text})" for text, _ in clauses)
-    return sql, [value for _, values in clauses for value in values]
+    permissions = access.effective_permissions(actor)
+    return sorted({*permissions.roles, *permissions.linked, *permissions.granted_scope_ids})

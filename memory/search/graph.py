@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from django.db import connection
 from django.db.models import QuerySet
 
 from memory import access
 from memory.access import ScopeFilter
 from memory.models import Memory
 from memory.models.memories import in_force
+from memory.search import store
 from memory.text.entities import entity_key, entity_names
 from permissions.actor import Actor
 
@@ -24,21 +24,10 @@ def entities(
     actor: Actor, scope_filter: ScopeFilter | None, *, after: str = "", limit: int
 ) -> list[Entity]:
     """In the order of their keys."""
-    named = _current(actor, scope_filter).exclude(entity_keys=[])
-    if not named.exists():
-        return []
-    inner, parameters = named.values("id", "entity_keys", "created_at").query.sql_with_params()
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"""
-            SELECT name, count(*), (array_agg(id ORDER BY created_at DESC))[1]
-            FROM ({inner}) AS visible, unnest(entity_keys) AS name
-            WHERE name > %s GROUP BY name ORDER BY name LIMIT %s
-            """,
-            [*parameters, after, limit],
-        )
-        rows = cursor.fetchall()
-    newest = named.only("entities", "relation").in_bulk([row[2] for row in rows])
+    rule = access.memory_filter(actor, scope_filter) & in_force()
+    rows = store.entity_counts(rule, after=after, limit=limit)
+    named = _current(actor, scope_filter).only("entities", "relation")
+    newest = named.in_bulk([row[2] for row in rows])
     return [
         Entity(key, spelling(key, newest[id]) if id in newest else key, count)
         for key, count, id in rows

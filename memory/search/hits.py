@@ -1,4 +1,4 @@
-"""A result, and the one way that its record is fetched: through the gate."""
+"""A search result, and loading its record through the gate."""
 
 from collections.abc import Sequence
 from copy import copy
@@ -8,12 +8,11 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
-from django.db.models.expressions import RawSQL
 
 from memory import access
 from memory.access import withheld
 from memory.models import Document
-from memory.models.memories import within_window
+from memory.search import store
 from memory.search.entries import DOCUMENT, MESSAGE, Record
 from memory.search.filters import MEMORY, Filters
 from memory.search.passages import LONGEST_PASSAGE
@@ -22,14 +21,6 @@ from permissions.models import Scope
 
 # A longer message is given as its best passage.
 LONGEST_WHOLE_MESSAGE = 16_000
-PASSAGES = """
-    ARRAY(
-        SELECT substr(memory_document.text, span.start + 1, span.stop - span.start)
-        FROM unnest(%s::uuid[], %s::int[], %s::int[])
-            WITH ORDINALITY AS span (id, start, stop, turn)
-        WHERE span.id = memory_document.id ORDER BY span.turn
-    )
-"""
 
 
 @dataclass
@@ -47,8 +38,8 @@ class Hit:
     score: float = 0.0
     # From 0 to 1, whatever else was found: how much this one has to do with the query.
     relevance: float = 0.0
-    # The two parts of that. Closeness is the cosine, rescaled so that 0 is unrelated text under
-    # any embedder, or None without a vector. Coverage is the share of the query's terms, by weights.
+    # Its two parts. Similarity is the cosine, rescaled so that unrelated text is 0 under any
+    # embedder, or None without a vector. Coverage is the share of the query's terms, by IDF.
     similarity: float | None = None
     coverage: float = 0.0
     # As in `ranking.Ranking`.
@@ -81,7 +72,7 @@ class Hit:
 
 
 def with_records(actor: Actor, filters: Filters, hits: Sequence[Hit]) -> list[Hit]:
-    """Keep the hits whose records the gate gives now, whatever the index said."""
+    """Keep the hits whose records the gate gives now, whatever the index content."""
     records: dict[UUID, Record] = {}
     if ids := {hit.id for hit in hits if hit.source == MEMORY}:
         memories = access.memories_by_id(actor, filters.scope_filter, ids)
@@ -104,40 +95,33 @@ def with_records(actor: Actor, filters: Filters, hits: Sequence[Hit]) -> list[Hi
 
 
 def _withhold(hit: Hit, spans: Sequence[withheld.Span]) -> bool:
-    """Mark what may not be served in its message. False if none of its passage is left."""
-    said = hit.record.content
-    if not any(map(str.isalnum, withheld.blanked(said, spans)[hit.start : hit.end])):
+    """Replace the hidden spans of its message with notices. False if no word of it is left."""
+    content = hit.record.content
+    if not any(map(str.isalnum, withheld.blanked(content, spans)[hit.start : hit.end])):
         return False
-    hit.start, hit.end = (len(withheld.marked(said, spans, edge)) for edge in (hit.start, hit.end))
+    hit.start, hit.end = (
+        len(withheld.marked(content, spans, edge)) for edge in (hit.start, hit.end)
+    )
     hit.record = copy(hit.record)
-    hit.record.content = withheld.marked(said, spans)
+    hit.record.content = withheld.marked(content, spans)
     hit.passage = hit.record.content[hit.start : hit.end]
     return True
 
 
 def most_recent(actor: Actor, filters: Filters, limit: int, now: datetime) -> list[Hit]:
-    """The last resort. It reads neither the index nor a model."""
+    """The newest records that pass the filters. It needs neither the index nor a model."""
     scope_filter = filters.scope_filter
     dated: list[tuple[datetime, Hit]] = []
 
     def add(source: str, records: QuerySet, time_field: str) -> None:
         if source not in filters.sources:
             return
-        bounds = [(f"{time_field}__gte", filters.since), (f"{time_field}__lte", filters.until)]
-        if source != MEMORY:
-            bounds.append((f"{time_field}__lte", filters.as_of))
-        within = [Q(**{lookup: bound}) for lookup, bound in bounds if bound]
-        latest = records.filter(*within).order_by(f"-{time_field}", "id")[:limit]
+        within = filters.time_condition(time_field, is_memory=source == MEMORY)
+        latest = records.filter(within).order_by(f"-{time_field}", "id")[:limit]
         for record_id, moment in latest.values_list("id", time_field):
             dated.append((moment, Hit(source, record_id, end=LONGEST_PASSAGE, reasons=["recent"])))
 
-    wanted = Q(published=True, status__in=filters.statuses) & within_window(filters.as_of or now)
-    if filters.as_of:
-        wanted &= Q(valid_from__isnull=False) | Q(occurred_at__lte=filters.as_of)
-        wanted &= Q(ended_at=None) | Q(ended_at__gt=filters.as_of)
-    if filters.kinds is not None:
-        wanted &= Q(kind__in=filters.kinds)
-    wanted &= filters.memories or Q()
+    wanted = filters.memory_condition(now) & (filters.memories or Q())
     add(MEMORY, access.memories(actor, scope_filter).filter(wanted), "occurred_at")
     add(MESSAGE, access.messages(actor, scope_filter).filter(filters.messages or Q()), "at")
     add(DOCUMENT, access.documents(actor, scope_filter), "created_at")
@@ -147,13 +131,9 @@ def most_recent(actor: Actor, filters: Filters, limit: int, now: datetime) -> li
 
 def _documents(actor: Actor, filters: Filters, hits: list[Hit]) -> dict[UUID, Document]:
     """Only the passages leave the database, since a document may be megabytes long."""
-    ids = [hit.id for hit in hits]
-    spans = RawSQL(PASSAGES, [ids, [hit.start for hit in hits], [hit.end for hit in hits]])
-    documents = (
-        access.documents(actor, filters.scope_filter).filter(id__in=ids).select_related("scope")
-    )
+    visible = access.documents(actor, filters.scope_filter).select_related("scope")
     found: dict[UUID, Document] = {}
-    for document in documents.defer("text").annotate(passages=spans):
+    for document in store.with_passages(visible, [(hit.id, hit.start, hit.end) for hit in hits]):
         found[document.id] = document
         own = [hit for hit in hits if hit.id == document.id]
         for hit, passage in zip(own, document.passages, strict=True):

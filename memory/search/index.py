@@ -1,4 +1,4 @@
-"""Keeps the search index in step. The write path calls these inside its own transaction.
+"""Keeps the search index up to date. The write path calls these inside its own transaction.
 
 Keywords are searchable when that commits. Vectors follow, from `embed_pending`.
 """

@@ -20,7 +20,7 @@ def passages(text: str, longest: int = LONGEST_PASSAGE) -> list[tuple[int, int]]
         remaining = len(text) - start
         if remaining <= room:
             return [*spans, (start, len(text))]
-        # Share out what is left evenly, so that the last passage is no scrap.
+        # Divide the rest evenly, so that the last passage is not tiny.
         even_share = remaining // math.ceil(remaining / room)
         end = _best_break(text, start + even_share // 2, start + min(room, even_share * 5 // 4))
         spans.append((start, end))

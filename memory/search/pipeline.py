@@ -1,48 +1,37 @@
-"""Recall: narrow to what the caller sees, retrieve, fuse, apply the floor, then boost.
-
-`recall` takes a request as the API names it. `find` is the same search for other parts to build on.
-"""
+"""One search: retrieve what the caller sees, fuse the signals, rerank, boost and expand."""
 
 import logging
 import math
-from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 from uuid import UUID
 
 import numpy as np
-from django.db import InterfaceError, OperationalError, connection, transaction
-from django.db.models import Q
 from django.utils import timezone
-from psycopg.errors import QueryCanceled
 
-from lorecore import limits
-from lorecore.errors import Invalid
 from memory import access
 from memory.inference import ModelUnavailable
-from memory.search import conflicts, expansion, ranking, retrievers
+from memory.search import conflicts, expansion, ranking, retrievers, store
 from memory.search.candidates import ROW, SourceCode
-from memory.search.filters import MEMORY, SOURCES, Filters, Visible, visible_entries
+from memory.search.filters import MEMORY, Filters
 from memory.search.hits import Hit, most_recent, with_records
-from memory.search.query import LONGEST_QUERY, Query, read_query, readable
+from memory.search.query import Query, read_query
 from memory.search.query_embedding import (
     QueryEmbedding,
     embed_waiting_passages,
     finish_embedding,
     may_embed_query,
-    start_embedding,
 )
 from memory.search.reranking import RERANK_DEPTH, rerank_hits
 from memory.search.signals import Evidence, compute_signals
+from memory.search.store import Visible
 from memory.search.terms import term_code, terms
 from permissions.actor import Actor
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_LIMIT = 10
 # Memories just past the limit are read too, since a boost may bring them within it.
 MOST_RUNNERS_UP = 20
 
@@ -52,55 +41,11 @@ Mode = Literal["hybrid", "semantic", "keyword", "recency"]
 @dataclass(frozen=True)
 class Found:
     hits: list[Hit]
-    # The first of the four that could be done.
+    # The search mode that ran.
     mode: Mode
     # None unless the mode is hybrid or semantic.
     embedding: QueryEmbedding | None
     scope_filter: access.ScopeFilter | None
-
-
-def recall(
-    *,
-    actor: Actor,
-    query: str,
-    scopes: Sequence[str] | None = None,
-    sources: Sequence[str] | None = None,
-    kinds: Sequence[str] | None = None,
-    labels: Mapping[str, str] | None = None,
-    limit: int = DEFAULT_LIMIT,
-    since: datetime | None = None,
-    until: datetime | None = None,
-    as_of: datetime | None = None,
-    archived: bool = False,
-    effort: str = "fast",
-    fusion: str = "score",
-) -> Found:
-    limits.check_size("query", len(query), LONGEST_QUERY)
-    if not query.strip():
-        raise Invalid("query: this may not be blank.")
-    if since and until and since > until:
-        raise Invalid("since: it is later than until.")
-    embedding = start_embedding(readable(query))
-    filters = Filters(
-        scope_filter=access.scope_filter(actor, scopes),
-        # Only memories have kinds and labels, so naming either asks for memories.
-        sources=sources or ([MEMORY] if kinds or labels else SOURCES),
-        memories=Q(labels__contains=labels) if labels else None,
-        kinds=kinds or None,
-        since=since,
-        until=until,
-        as_of=as_of,
-        archived=archived,
-    )
-    return find(
-        actor=actor,
-        query=query,
-        filters=filters,
-        limit=limit,
-        effort=effort,
-        fusion=fusion,
-        embedding=embedding,
-    )
 
 
 def find(
@@ -108,53 +53,51 @@ def find(
     actor: Actor,
     query: str,
     filters: Filters,
-    limit: int = DEFAULT_LIMIT,
+    limit: int = 10,
     effort: str = "fast",
     fusion: str = "score",
     floor: float = ranking.MIN_RELEVANCE,
     hop: bool = True,
     embedding: QueryEmbedding | Future[QueryEmbedding] | None = None,
 ) -> Found:
-    """Search, falling down the ladder as parts fail. Only a lost database raises.
+    """Search in the best mode that the embedder and the index allow now.
 
-    A query past the limit is read up to it. Pass an earlier result's `embedding` to search again for
-    the same query without embedding it twice.
+    A query past the limit is read up to it. `embedding` is from `start_embedding`, or from an
+    earlier search for the same query.
     """
     now = timezone.now()
-    read = read_query(query, (filters.as_of or now).date())
-    visible = visible_entries(actor, filters, now)
-    for mode, asked, meant in _ladder(actor, filters, read, embedding):
+    parsed = read_query(query, (filters.as_of or now).date())
+    visible = store.visible_entries(actor, filters, now)
+    depth = max(limit, RERANK_DEPTH) if effort == "best" else limit
+    for mode, asked, vector in _modes(actor, filters, parsed, embedding):
         try:
-            # A failed statement would otherwise spoil the caller's transaction.
-            with transaction.atomic() if connection.in_atomic_block else nullcontext():
-                depth = max(limit, RERANK_DEPTH) if effort == "best" else limit
-                hits = _candidates(actor, visible, asked, meant, depth, fusion, floor)
+            with store.reading_index():
+                hits = _candidates(actor, visible, asked, vector, depth, fusion, floor)
                 hits = with_records(actor, filters, hits)
                 if effort == "best":
-                    rerank_hits(actor, asked, meant, hits)
+                    rerank_hits(actor, asked, vector, hits)
                 hits = conflicts.order_conflicts(_scored(hits, asked, now))
                 if hop:
-                    hits = _with_hop(actor, filters, visible, asked, hits)
-            return Found(hits[:limit], mode, meant, filters.scope_filter)
-        except Exception as error:
-            if _database_is_lost(error):
-                raise
-            logger.warning("A %s search failed with %s.", mode, type(error).__name__)
+                    hits = _expanded(actor, filters, visible, asked, hits)
+            return Found(hits[:limit], mode, vector, filters.scope_filter)
+        except (store.IndexUnavailable, ModelUnavailable) as error:
+            logger.warning("A %s search failed: %s", mode, error)
     return Found(most_recent(actor, filters, limit, now), "recency", None, filters.scope_filter)
 
 
-def _ladder(
+def _modes(
     actor: Actor,
     filters: Filters,
     query: Query,
-    begun: QueryEmbedding | Future[QueryEmbedding] | None,
+    started: QueryEmbedding | Future[QueryEmbedding] | None,
 ) -> list[tuple[Mode, Query, QueryEmbedding | None]]:
+    """The modes to try, best first."""
     if not query.text:
         return []
     if not may_embed_query(actor, filters.scope_filter):
         return [("keyword", query, None)]
     try:
-        embedding = finish_embedding(query.text, begun)
+        embedding = finish_embedding(query.text, started)
     except ModelUnavailable:
         return [("keyword", query, None)]
     without_terms = replace(query, codes=query.codes[:0], is_identifier=query.is_identifier[:0])
@@ -163,11 +106,6 @@ def _ladder(
         ("semantic", without_terms, embedding),
         ("keyword", query, None),
     ]
-
-
-def _database_is_lost(error: Exception) -> bool:
-    is_timeout = isinstance(error.__cause__, QueryCanceled)
-    return isinstance(error, OperationalError | InterfaceError) and not is_timeout
 
 
 def _candidates(
@@ -191,9 +129,8 @@ def _candidates(
     places = ranked.order[:depth]
     if len(ranked.order) > depth:
         runners_up = ranked.order[depth : depth + MOST_RUNNERS_UP]
-        within_reach = (
-            ranked.fused[runners_up] > ranked.fused[places[-1]] - ranking.LARGEST_ADJUSTMENT
-        )
+        least = ranked.fused[places[-1]] - ranking.LARGEST_ADJUSTMENT
+        within_reach = ranked.fused[runners_up] > least
         is_memory = evidence.rows["source"][runners_up] == SourceCode.MEMORY
         places = np.concatenate([places, runners_up[within_reach & is_memory]])
     return _hits(evidence, ranked, places)
@@ -242,7 +179,7 @@ def _scored(hits: list[Hit], query: Query, now: datetime) -> list[Hit]:
     return sorted(hits, key=lambda hit: -hit.score)
 
 
-def _with_hop(
+def _expanded(
     actor: Actor, filters: Filters, visible: Visible, query: Query, hits: list[Hit]
 ) -> list[Hit]:
     known = {hit.id: hit for hit in hits}

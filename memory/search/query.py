@@ -1,4 +1,4 @@
-"""A query, read once: its terms, the names and dates in it, and what kind of answer it wants."""
+"""A parsed query: its terms, the names and dates in it, and what kind of answer it wants."""
 
 import re
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from datetime import date
 
 import numpy as np
 
-from memory.search.dates import Period, periods_in, without_dates
 from memory.search.terms import identifiers, term_code, terms
+from memory.text.dates import Period, periods_in, without_dates
 
 LONGEST_QUERY = 32_000
 MOST_TERMS = 128
@@ -40,7 +40,7 @@ class Query:
     codes: np.ndarray
     is_identifier: np.ndarray
     periods: list[Period]
-    # The codes of the terms that are left without its dates and its words for talking.
+    # The codes of the terms that are left without its dates and its framing words, such as "say".
     subject: np.ndarray
     asks_when: bool
     asks_name: bool

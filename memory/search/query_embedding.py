@@ -1,4 +1,4 @@
-"""The query's vector, and what its cosines are worth under the embedder in use."""
+"""Embeds a query, and measures its baseline cosine with unrelated text."""
 
 import statistics
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,7 +16,7 @@ from memory.search.terms import STOP_WORDS
 from memory.search.vectors import embedder_code
 from permissions.actor import Actor
 
-# A search embeds this many waiting passages itself, so a new write is found by meaning at once.
+# A search embeds this many waiting passages itself, so a new write is found by vector at once.
 MOST_WAITING = 16
 # A local model stops after about twice this many characters, and a question may follow a paste.
 READ_AT_EACH_END = 400
@@ -25,7 +25,7 @@ FILLER = STOP_WORDS | {
     *("say", "said", "tell", "told", "mention", "mentioned", "discuss", "discussed", "talked"),
     *("remember", "recall", "remind", "give", "please", "summary", "conversation", "conversations"),
 }
-# Unrelated texts score 0.05 under one model and 0.75 under another. These show which it is.
+# Unrelated texts score 0.05 under one model and 0.75 under another. These set the baseline.
 UNRELATED = (
     "The glacier retreated two hundred metres over the century.",
     "Tighten the rear axle nut before adjusting the chain.",
@@ -39,7 +39,7 @@ UNRELATED = (
 )
 
 _unrelated_vectors: dict[tuple[int, int], np.ndarray] = {}
-_threads = ThreadPoolExecutor(2, thread_name_prefix="meaning")
+_threads = ThreadPoolExecutor(2, thread_name_prefix="embed-query")
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,11 @@ class QueryEmbedding:
     # The embedder's code.
     code: int
     # The cosine with text on other subjects.
-    baseline: float
+    baseline: float = 0.0
 
 
 def may_embed_query(actor: Actor, scope_filter: ScopeFilter | None) -> bool:
-    """A query that is aimed at a scope stays on this server if that scope's text must."""
+    """False if an outside embedder would get a query for a scope that forbids outside models."""
     if scope_filter is None or isinstance(get_embedder(), LocalEmbedder):
         return True
     return all(scope.outside_models for scope in actor.scopes if scope.id in scope_filter.scope_ids)
@@ -72,23 +72,23 @@ def embed_query(text: str, embedder: Embedder | None = None) -> QueryEmbedding:
 
 
 def start_embedding(text: str) -> Future[QueryEmbedding] | None:
-    """Embeds while the caller's rights are read. An endpoint must wait for those rights."""
+    """Embed locally while permissions load. An outside embedder may be asked only after that."""
     return _threads.submit(embed_query, text) if isinstance(get_embedder(), LocalEmbedder) else None
 
 
 def finish_embedding(
-    text: str, begun: QueryEmbedding | Future[QueryEmbedding] | None
+    text: str, started: QueryEmbedding | Future[QueryEmbedding] | None
 ) -> QueryEmbedding:
     """Raises ModelUnavailable. Work that still waits for a thread is done here instead."""
-    if isinstance(begun, Future):
-        return embed_query(text) if begun.cancel() else begun.result()
-    return begun or embed_query(text)
+    if isinstance(started, Future):
+        return embed_query(text) if started.cancel() else started.result()
+    return started or embed_query(text)
 
 
 def embed_waiting_passages(
     actor: Actor, candidates: CandidateSet, corpus: CorpusStats, embedding: QueryEmbedding
 ) -> CorpusStats:
-    """Fill in the cosines that the candidates lacks, if they are few. Nothing is stored."""
+    """Fill in the cosines that the candidates lack, if they are few. Nothing is stored."""
     embedder = get_embedder()
     waiting = np.flatnonzero(np.isnan(candidates.rows["cosine"]))
     if not 0 < len(waiting) <= MOST_WAITING or not isinstance(embedder, LocalEmbedder):

@@ -1,4 +1,4 @@
-"""From evidence to an order: the floor, the two fusions, the reasons and the boosts. Pure."""
+"""From signals to an order: relevance, fusion, reasons and boosts. It does no I/O."""
 
 import math
 from dataclasses import dataclass
@@ -16,12 +16,12 @@ from memory.search.traits import Trait
 
 class Weight(NamedTuple):
     fast: float
-    # Once the cross-encoder has given its opinion too.
+    # With the cross-encoder's score added.
     best: float
 
 
-# Chats cannot show the first two. They would make the third negative, in favour of "opening", and
-# what a long message says near its end would be lost.
+# The tuning chats hold no identifiers or memories. Fitting would make "vector" negative, in favour
+# of "opening", and the end of a long message could then not be found.
 SET_BY_HAND = {
     "identifier": Weight(4.0, 4.0),
     "memory": Weight(1.5, 1.2),
@@ -54,32 +54,32 @@ WEIGHTS = SET_BY_HAND | {
     "many_parts": Weight(-0.94, -1.01),
 }
 RERANKER_WEIGHT = 0.99
-# A candidate with less relevance is no result, whatever else speaks for it.
+# A candidate with less relevance is dropped, whatever its other signals are.
 MIN_RELEVANCE = 0.2
-# A score falls to a third over this much fused.
+# A score falls to about a third when the fused score is lower by this much.
 SCORE_SPAN = 4.0
 RRF_K = 60
 # The most that each boost adds, as a share of the score.
 BOOSTS = {"entity": 0.05, "confidence": 0.03, "recent": 0.1, "used": 0.02, "frequent": 0.02}
 LARGEST_BOOST = 1 + sum(BOOSTS.values())
-# From here on a boost is given as a reason.
+# From these values on, a boost is given as a reason.
 NOTABLE = {"entity": 1.0, "confidence": 0.95, "recent": 0.97, "used": 0.5, "frequent": 0.5}
 USES_FOR_HALF_BOOST = 5
 DAYS_FOR_HALF_USE_BOOST = 14
 PASSAGE_HALF_LIFE_DAYS = 365
-SUMMARY_HANDICAP = 1.0
-# The most fused that boosts and handicaps can make up for.
-LARGEST_ADJUSTMENT = SCORE_SPAN * math.log(LARGEST_BOOST) + SUMMARY_HANDICAP
+SUMMARY_PENALTY = 1.0
+# The largest gap in fused score that boosts and penalties can close.
+LARGEST_ADJUSTMENT = SCORE_SPAN * math.log(LARGEST_BOOST) + SUMMARY_PENALTY
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """The candidates above the floor, best first, as places in the evidence's arrays."""
+    """The candidates above the floor, best first, as indexes into the evidence's arrays."""
 
     order: np.ndarray
-    # Comparable only within one call.
+    # The weighted sum of the signals. Comparable only within one call.
     fused: np.ndarray
-    # What the cross-encoder's opinion is added to.
+    # The same with the `best` weights. The cross-encoder's score is added to it.
     rerank_base: np.ndarray
     # From 0 to 1, and comparable between calls.
     relevance: np.ndarray
@@ -107,7 +107,7 @@ def relevance_of(evidence: Evidence) -> np.ndarray:
 
 
 def _by_score(evidence: Evidence) -> np.ndarray:
-    """A row for each effort."""
+    """The weighted sums: a row for `fast`, and one for `best`."""
     weights = np.array([WEIGHTS[name] for name in evidence.signals])
     signals = np.array(list(evidence.signals.values()), dtype=float)
     # Not a matrix product, which may round equal candidates differently.
@@ -156,13 +156,13 @@ def memory_boosts(memory: Memory, *, names_entity: bool, now: datetime) -> dict[
 
 
 def passage_boosts(occurred_at: datetime, now: datetime) -> dict[str, float]:
-    """What was said stays evidence, so it fades far less than a memory does."""
+    """Messages and documents stay valid as evidence, so age costs them less than a memory."""
     return {"recent": 0.7 + 0.3 * _recency(occurred_at, now, PASSAGE_HALF_LIFE_DAYS)}
 
 
 def penalty(memory: Memory) -> float:
-    """A digest quotes its sources, and follows them."""
-    return SUMMARY_HANDICAP if memory.kind in SUMMARY_KINDS else 0.0
+    """A summary repeats its sources, so it ranks below them."""
+    return SUMMARY_PENALTY if memory.kind in SUMMARY_KINDS else 0.0
 
 
 def _recency(moment: datetime, now: datetime, half_life: float) -> float:

@@ -1,4 +1,4 @@
-"""`effort: best`: a cross-encoder reads the query with each leading candidate."""
+"""`effort: best`: rerank the leading candidates with a cross-encoder."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -33,11 +33,11 @@ FEWEST_FOR_FEEDBACK = 10
 def rerank_hits(
     actor: Actor, query: Query, embedding: QueryEmbedding | None, hits: list[Hit]
 ) -> None:
-    """Weigh the leading hits again, with its opinion. Without the model they stay as they are."""
+    """Rescore the leading hits in place. Without the cross-encoder they stay as they are."""
     leading = hits[:RERANK_DEPTH]
     if not leading:
         return
-    texts = [_as_read(hit) for hit in leading]
+    texts = [_reranker_input(hit) for hit in leading]
     try:
         z_scores = cross_encoder_scores(query.text, texts, _lead_ins(actor, leading))
     except ModelUnavailable:
@@ -50,7 +50,7 @@ def rerank_hits(
     for hit, fused in zip(leading, scores.tolist(), strict=True):
         hit.fused = fused
         hit.reasons.append("reranked")
-    # Those that were not read stay behind those that were.
+    # The hits that were not reranked stay below those that were.
     shift = min(hit.fused for hit in leading) - weakest_before
     for hit in hits[RERANK_DEPTH:]:
         hit.fused += shift
@@ -72,7 +72,7 @@ def cross_encoder_scores(
 
 
 def feedback_scores(scores: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """How like the best_fused others each one is. An answer's parts resemble each other."""
+    """Pseudo-relevance feedback: each candidate's similarity to the best-scoring others."""
     known = np.linalg.norm(vectors, axis=1) > 0
     if known.sum() < FEWEST_FOR_FEEDBACK:
         return np.zeros(len(scores))
@@ -90,13 +90,13 @@ def lead_in(name: str, content: str) -> str:
     return f"{name}: {end}" if name else end
 
 
-def _as_read(hit: Hit) -> str:
+def _reranker_input(hit: Hit) -> str:
     if hit.source == DOCUMENT:
         return f"{hit.record.title}: {hit.passage}"
     passage = embedded_text(hit.record, hit.start, hit.end)
     if hit.source != MEMORY:
         return passage
-    # A reason makes no sense without its decision, nor a "why" without the reason.
+    # Give a decision and its reason together, whichever of the two matched.
     if hit.start > len(hit.record.text):
         return f"{hit.record.text[:LONGEST_REPLY]}\n{passage}"
     return f"{passage}\n{hit.record.reason}".strip()

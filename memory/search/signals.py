@@ -1,4 +1,4 @@
-"""The evidence for each candidate, one number a signal. Pure: arrays in, arrays out.
+"""Computes each candidate's ranking signals. It does no I/O: arrays in, arrays out.
 
 A candidate is a memory, a message, or one passage of a document.
 """
@@ -14,7 +14,7 @@ from memory.search.traits import Trait
 
 BM25_K1 = 1.2
 BM25_B = 0.6
-# A small store's statistics are steadied as if it held this many more unrelated passages.
+# A small store's statistics are smoothed as if it held this many more unrelated passages.
 PRIOR_ROWS = 20
 PRIOR_SIMILARITY = 0.1
 # Matching this many rare terms counts as matching the whole of a long query.
@@ -36,12 +36,12 @@ class Evidence:
     coverage: np.ndarray
     bm25: np.ndarray
     threads: "Threads"
-    # "What did Ada say on 8 May?" asks for nothing but a day.
+    # False for "What did Ada say on 8 May?", which names only a speaker and a day.
     has_subject: bool
 
 
 class Threads:
-    """Looks along conversations and documents."""
+    """Finds each candidate's neighbours in its conversation or document."""
 
     def __init__(self, rows: np.ndarray) -> None:
         begins = _changes(rows["thread_id"])
@@ -64,7 +64,7 @@ class Threads:
 def compute_signals(
     query: Query, candidates: CandidateSet, corpus: CorpusStats, baseline: float
 ) -> Evidence:
-    """`baseline` is the query's cosine with unrelated text. The candidates must not be empty."""
+    """`baseline` is the query's cosine with unrelated text. There must be a candidate."""
     passages = candidates.rows
     is_message = passages["source"] == SourceCode.MESSAGE
     speakers = passages["speaker"].astype(np.int64)
@@ -82,7 +82,7 @@ def compute_signals(
     keyword = _damped(_keyword_z_score(bm25, weights * topical, corpus))
     similarity = (passages["cosine"].astype(float) - baseline) / (1 - baseline)
     vector = _damped(_vector_z_score(similarity, (corpus.cosines - baseline) / (1 - baseline)))
-    # A passage that awaits its vector is neither helped nor harmed by that.
+    # A passage that awaits its vector takes its keyword score instead.
     vector = np.where(np.isnan(vector), keyword, vector)
     if not len(query.codes):
         keyword = vector
@@ -141,7 +141,7 @@ def bm25_scores(
 
 
 def _keyword_z_score(bm25: np.ndarray, weights: np.ndarray, corpus: CorpusStats) -> np.ndarray:
-    """A z-score. The mean and spread follow from the terms' frequencies, with no sample."""
+    """A z-score. The mean and variance follow from the terms' frequencies, with no sample."""
     chance = (corpus.frequencies / (corpus.size + PRIOR_ROWS)).clip(max=1)
     variance = (weights**2 * chance * (1 - chance)).sum()
     return (bm25 - (weights * chance).sum()) / np.sqrt(variance + 0.25)
@@ -171,7 +171,7 @@ def _neighbour_signals(
     weights: np.ndarray,
     corpus: CorpusStats,
 ) -> dict[str, np.ndarray]:
-    """An answer often leaves its subject to the question before it, or to the talk around it."""
+    """A reply often omits its subject, which the messages around it name."""
     match = 0.4 * own["keyword"] + 0.6 * own["vector"]
     good = match.clip(min=0)
     asks = (rows["traits"] & Trait.ASKS) > 0
@@ -179,7 +179,7 @@ def _neighbour_signals(
     with_previous = holds | threads.beside(holds, -1)
     nearby = with_previous | threads.beside(holds, -2)
     nearby |= threads.beside(holds, 1) | threads.beside(holds, 2)
-    # A memory stands alone, and must not lose to a message for that.
+    # A memory has no neighbours, so its own match counts in their place.
     stand_in = good * (rows["source"] == SourceCode.MEMORY)
     return {
         "question_before": threads.beside(good * asks, -1) + stand_in,

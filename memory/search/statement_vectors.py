@@ -1,6 +1,7 @@
 """Vectors of short statements under a local embedder, whichever one the index uses.
 
-Checking and reconciling have thresholds that were measured with theirs, and send no text out.
+The thresholds of checking and reconciling hold only for their own embedder, and their text must
+not leave the server.
 """
 
 import logging
@@ -10,9 +11,9 @@ from collections.abc import Callable, Mapping, Sequence
 from uuid import UUID
 
 import numpy as np
-from django.db import DatabaseError, transaction
 
 from memory.inference import Embedder, default_embedder, get_embedder
+from memory.search.store import IndexUnavailable, reading_index
 from memory.search.vectors import stored_vectors
 
 logger = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ def statement_vectors(
     stored: Store | None = None,
     most_to_embed: int | None = None,
 ) -> dict[str, np.ndarray]:
-    """By text: as kept in this process, else as stored, else new. Raises ModelUnavailable."""
+    """By text: from this process's cache, else stored, else new. Raises ModelUnavailable."""
     embedder = embedder or default_embedder()
     name = embedder.name
     with _cache_lock:
@@ -48,7 +49,7 @@ def statement_vectors(
     made = stored(missing) if stored else {}
     if texts := [text for text in missing if text not in made][:most_to_embed]:
         made.update(zip(texts, embedder.embed(texts), strict=True))
-    # As the index rounds them, so that an answer does not depend on where a vector came from.
+    # Round as the index does, so that an answer does not depend on where a vector came from.
     made = {text: vector.astype(np.float16) for text, vector in made.items()}
     with _cache_lock:
         _cache.update({(name, text): vector for text, vector in made.items()})
@@ -59,9 +60,9 @@ def statement_vectors(
 
 def _from_index(ids: Mapping[str, UUID | None]) -> dict[str, np.ndarray]:
     try:
-        with transaction.atomic():
+        with reading_index():
             stored = stored_vectors(filter(None, ids.values()))
-    except DatabaseError as error:
-        logger.warning("The index gave no vectors: %s.", type(error).__name__)
+    except IndexUnavailable as error:
+        logger.warning("The index gave no vectors: %s.", error)
         return {}
     return {text: stored[each] for text, each in ids.items() if each and each in stored}

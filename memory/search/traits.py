@@ -1,13 +1,12 @@
-"""What the manner of a message says about its worth as evidence. The wording cues are English."""
+"""A message's traits, such as who wrote it and whether it asks. The cues are English."""
 
 import re
 from enum import IntFlag
 
-from memory.search.dates import FULL_MONTH, WEEKDAYS
+from memory.text.dates import FULL_MONTH, WEEKDAY
 
 FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our)\b")
 SECOND_PERSON = re.compile(r"\b(?:you|your)\b")
-WEEKDAY = "|".join(WEEKDAYS)
 TIME_WORDS = re.compile(
     rf"\b(?:yesterday|today|tomorrow|tonight|ago|recently|{WEEKDAY}|(?:19|20)\d\d"
     rf"|{FULL_MONTH.replace('may', 'in may')}|(?:\d+|few|two|three) (?:days|weeks|months|years)"
@@ -16,7 +15,7 @@ TIME_WORDS = re.compile(
 )
 # A capital inside a sentence, or a quotation. After a comma it is mostly whoever is being greeted.
 NAME_OR_TITLE = re.compile(r'(?<!Hey)(?<!Hi)(?<!Thanks)(?<=[a-z]) [A-Z][a-z]|["“]')
-# A message's manner shows at its two ends, however long it is.
+# Only this many characters at each end of a long message are read.
 SAMPLE = 1000
 
 

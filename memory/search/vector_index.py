@@ -1,7 +1,7 @@
 """The approximate vector index, which exists only once the store is large.
 
 It is IVFFlat, not HNSW. pgvector before 0.8.4 has faults in HNSW's build and vacuum; an IVFFlat
-insert costs far less; and a new row changes no other row's place, so a hidden one steers no search.
+insert costs far less; and a new row changes no other row's place, so hidden rows affect no result.
 """
 
 import logging
@@ -98,7 +98,7 @@ def wanted(cursor: CursorWrapper, code: int) -> VectorIndex | None:
     existing = current(code)
     if existing and existing.lists * 2 > lists:
         return None
-    # The lists are drawn from the vectors there are, so wait until there are enough.
+    # The lists are trained on the existing vectors, so wait until there are enough.
     cursor.execute(
         "SELECT vector_dims(vector) FROM memory_indexentry "
         "WHERE embedder = %s AND vector IS NOT NULL ORDER BY id OFFSET %s LIMIT 1",

@@ -2,9 +2,10 @@ from datetime import date
 
 import pytest
 
-from memory.capture import dates, details
+from memory.capture import details
 from memory.capture.quick.proposals import prior_turn_of
 from memory.capture.types import Turn
+from memory.text import dates
 
 WEDNESDAY = date(2024, 1, 31)
 
@@ -31,18 +32,18 @@ WEDNESDAY = date(2024, 1, 31)
     ],
 )
 def test_a_relative_date_is_pinned(words, ahead, label):
-    assert dates.pinned(words, WEDNESDAY, ahead=ahead)[0] == f"{words} ({label})"
+    assert dates.annotate_dates(words, WEDNESDAY, ahead=ahead)[0] == f"{words} ({label})"
 
 
 @pytest.mark.parametrize(
     "words", ["We never deploy on Friday", "by the 30th", "on the 3rd floor", "today's build"]
 )
 def test_what_names_no_one_day_is_left_alone(words):
-    assert dates.pinned(words, WEDNESDAY, ahead=True) == (words, [])
+    assert dates.annotate_dates(words, WEDNESDAY, ahead=True) == (words, [])
 
 
 def test_a_day_without_a_year_is_the_next_one():
-    (days,) = dates.pinned("due 3 January", WEDNESDAY, ahead=True)[1]
+    (days,) = dates.annotate_dates("due 3 January", WEDNESDAY, ahead=True)[1]
     assert days.last == date(2025, 1, 3)
 
 
@@ -87,4 +88,4 @@ def test_a_proposal_can_be_refused_only_if_it_is_explicit_and_the_only_one(propo
     "text", ["The USA Today piece ran.", "We read Science This Week.", "Play “Yesterday” again."]
 )
 def test_no_date_is_put_inside_a_name(text):
-    assert dates.pinned(text, WEDNESDAY, ahead=False) == (text, [])
+    assert dates.annotate_dates(text, WEDNESDAY, ahead=False) == (text, [])

@@ -181,7 +181,7 @@ def test_search_gives_reasons_and_obeys_its_filters(cast):
     assert "paper" not in ada.read("/search?q=invoice&kind=decision")
     earlier = ada.read(f"/search?q=invoice&until={days_ago(10)[:10]}")
     assert ("paper" in earlier, "Postgres" in earlier) == (True, False)
-    assert "later than until" in ada.read("/search?q=invoice&since=2024-01-02&until=2024-01-01")
+    assert "after the end date" in ada.read("/search?q=invoice&since=2024-01-02&until=2024-01-01")
 
 
 def test_a_reviewer_vouches_only_for_the_words_that_they_saw(cast):

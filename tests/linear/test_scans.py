@@ -8,13 +8,12 @@ import pytest
 
 from dashboard import diffs, markup
 from lorecore import cleaning
-from memory.capture import dates as capture_dates
 from memory.capture import details, pieces, prose
 from memory.context import render, salience, tokens
 from memory.rules import actions, exceptions, judge_input
-from memory.search import dates, passages, query, terms, traits
+from memory.search import passages, query, terms, traits
 from memory.search.hints import prompt
-from memory.text import served
+from memory.text import dates, served
 from memory.upkeep.summarize import sentences
 from memory.write import redaction
 from memory.write.reconcile import attributes, cues
@@ -82,7 +81,7 @@ SCANS = {
     "pieces": lambda text: (pieces.pieces_of(text), pieces.sentences_of(text)),
     "entities": details.entities_in,
     "relation": lambda text: (details.relation_in(text), details.alternatives_in(text)),
-    "dates": lambda text: capture_dates.pinned(text, TODAY, ahead=True),
+    "dates": lambda text: dates.annotate_dates(text, TODAY, ahead=True),
     "prompt": prompt.read_prompt,
     "attributes": attributes.values_in,
     "terms": terms.terms,

@@ -1,7 +1,10 @@
 """Each forced failure still answers, and names its mode."""
 
 import pytest
+from django.db import ProgrammingError, connection
 
+from lorecore.statements import fetch
+from memory.search import ranking, service, store
 from tests.cast import settle
 from tests.search.helpers import TEAM_NOTES, break_column, recall, remember_all
 
@@ -45,3 +48,22 @@ def test_without_the_reranker_best_is_fast(ada, settings, tmp_path):
     result = recall(ada, "peanuts", effort="best")["results"][0]
     assert result["text"] == "Ann is allergic to peanuts"
     assert "reranked" not in result["reasons"]
+
+
+def test_after_a_timeout_it_is_recency(ada, monkeypatch):
+    slow = "SET LOCAL statement_timeout = 1; SELECT pg_sleep(1)"
+    monkeypatch.setattr(store, "all_or_sample", lambda *_, **__: connection.cursor().execute(slow))
+    assert first(ada, "peanuts") == ("recency", "The newest note of all")
+
+
+@pytest.mark.parametrize("query", ["SELECT typo FROM memory_indexentry", "TABLE typo", "SELEKT"])
+def test_a_mistake_in_a_query_is_an_error(cast, monkeypatch, query):
+    monkeypatch.setattr(store, "all_or_sample", lambda *_, **__: fetch(query))
+    with pytest.raises(ProgrammingError):
+        service.recall(actor=cast.ada.actor, query="peanuts")
+
+
+def test_a_mistake_in_ranking_is_an_error(ada, monkeypatch):
+    monkeypatch.delitem(ranking.WEIGHTS, "phrase")
+    with pytest.raises(KeyError):
+        service.recall(actor=ada.actor, query="peanuts")

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.search.dates import Period, periods_in
 from memory.search.passages import LONGEST_PASSAGE, passages
 from memory.search.query import MOST_TERMS, read_query
 from memory.search.terms import identifiers, term_code, terms
 from memory.text import normalising
+from memory.text.dates import Period, periods_in
 
 TODAY = date(2026, 3, 11)  # A Wednesday.
 

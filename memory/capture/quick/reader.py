@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, time, timedelta
 
-from memory.capture import dates, details
+from memory.capture import details
 from memory.capture.quick import durability, phrasing
 from memory.capture.quick.candidates import Candidate, candidates_in, is_unreadable
 from memory.capture.quick.retractions import retractions_in
@@ -13,6 +13,7 @@ from memory.capture.quick.threshold import NEVER, SURE_WORTH, is_at_work, thresh
 from memory.capture.types import PUBLISH_CONFIDENCE, ExtractedNote, Quote, Retraction, Turn
 from memory.inference import hub, runner
 from memory.kinds import RULES, Kind
+from memory.text import dates
 
 NAME = "local-tagger-2"
 EARLIER_TURNS = 4
@@ -168,8 +169,8 @@ def _dated(note: ExtractedNote, said_at: datetime) -> ExtractedNote:
     orders = note.kind in (*RULES, Kind.PREFERENCE)
     looks_back = _PAST.search(note.text) and not _FUTURE.search(note.text)
     ahead = orders or note.kind in (Kind.TASK, Kind.PLAN) or not (looks_back or note.closes)
-    text, named = dates.pinned(note.text, today, ahead=ahead)
-    reason, _ = dates.pinned(note.reason, today, ahead=not _PAST.search(note.reason))
+    text, named = dates.annotate_dates(note.text, today, ahead=ahead)
+    reason, _ = dates.annotate_dates(note.reason, today, ahead=not _PAST.search(note.reason))
     note = replace(note, text=text, reason=reason)
     coming = [days.last for days in named if days.last >= today]
     if note.kind == Kind.TASK and coming:

@@ -6,10 +6,10 @@ The thresholds are chosen on projects that the judge was not trained on.
 import re
 from collections.abc import Sequence
 
-from memory.capture import dates
 from memory.capture.quick import phrasing
 from memory.capture.quick.candidates import SOUNDS_DURABLE, Candidate
 from memory.capture.types import Turn
+from memory.text import dates
 
 USUAL = 0.42
 IF_IT_SAYS_ALWAYS = 0.3
@@ -87,6 +87,10 @@ def threshold(candidate: Candidate, turn: Turn, *, at_work: bool, subject: bool)
 def _in_a_quiet_exchange(candidate: Candidate) -> float:
     is_event = candidate.label in ("fact", "done") and candidate.text.startswith(("We ", "I "))
     may_be_dated = is_event or candidate.label in ("constraint", "rejection")
-    if may_be_dated and candidate.point.worth > CERTAIN_WORTH and dates.names_a_day(candidate.text):
+    if (
+        may_be_dated
+        and candidate.point.worth > CERTAIN_WORTH
+        and dates.has_relative_date(candidate.text)
+    ):
         return IF_DATED
     return IF_IT_SAYS_ALWAYS if SOUNDS_DURABLE.search(candidate.text) else USUAL

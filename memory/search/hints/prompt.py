@@ -1,4 +1,4 @@
-"""A prompt to a coding agent, read for what its writer says: pastes, links and chatter go."""
+"""Parses a prompt to a coding agent, and drops pasted text, links and filler words."""
 
 import re
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ PLAIN_WORD = re.compile(r"""[("'“‘`*]*[^\W\d_]+(?:['’/-][^\W\d_]+)*[)"'”
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 ASKS_FOR_FACT = re.compile(r"(which|what|where|when|who|why|how)\b(?! about\b)", re.IGNORECASE)
 
-# Said about any subject.
+# Words that say nothing about the subject.
 CHATTER = frozenset(
     terms(
         """
@@ -89,6 +89,6 @@ def _is_prose(line: str) -> bool:
 
 
 def _without_folders(word: str) -> str:
-    """Every path in a project begins alike, so only its last name tells."""
+    """Every path in a project begins alike, so only its last part is kept."""
     is_path = word.count("/") > 1 or word.startswith("@")
     return word.rstrip("/").rpartition("/")[2].lstrip("@") if is_path else word

@@ -1,7 +1,7 @@
-"""Whether one candidate bears on a prompt. Pure.
+"""Decides whether one candidate is relevant to a prompt. It does no I/O.
 
-The weights are a logistic regression, and the limits were chosen, on real prompts to coding agents
-with model-labelled candidates. docs/recall.md has the figures.
+The weights are a logistic regression, and the thresholds were chosen, on real prompts to coding
+agents with model-labelled candidates. docs/recall.md has the figures.
 """
 
 import math
@@ -20,7 +20,7 @@ WEIGHTS = {
 }
 MOST_SHARED = 3
 LEAST_PROBABILITY = 0.85
-# Notes on the prompt's topic are all about as close. One that bears on it stands out.
+# Notes on the prompt's topic are all about as close. A relevant one is well ahead.
 CLEAR_LEAD = 0.15
 # The cross-encoder's logit, with the prompt's nearest sentence as its query.
 LEAST_RELEVANCE = -2.0

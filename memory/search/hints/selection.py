@@ -1,4 +1,4 @@
-"""Which of some texts bear on a prompt, by the local models."""
+"""Selects the texts that are relevant to a prompt, with the local models."""
 
 import re
 from collections import Counter
@@ -37,7 +37,7 @@ class Candidate:
 
 
 def choose(prompt: Prompt, candidates: Sequence[Candidate]) -> list[int]:
-    """The places of those that bear on it, best first. Raises ModelUnavailable."""
+    """The indexes of the relevant candidates, best first. Raises ModelUnavailable."""
     if not prompt.sentences or not candidates:
         return []
     similarity = _similarity(prompt.sentences, [each.text for each in candidates])
@@ -80,7 +80,7 @@ def _is_confirmed(
 
 
 def _similarity(sentences: Sequence[str], texts: Sequence[str]) -> np.ndarray:
-    """A row for each sentence. The gate's limits hold for this embedder, whichever one searches."""
+    """A row for each sentence. The thresholds hold only for the default embedder."""
     embedder = default_embedder()
     vectors = embedder.embed(texts)
     embeddings = [embed_query(sentence, embedder) for sentence in sentences]

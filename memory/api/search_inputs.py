@@ -1,0 +1,71 @@
+"""The requests of recall and check, as REST and MCP both take them."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
+
+from lorecore import limits
+from memory.api.inputs import Choice, Input, Labels, Many, Moment, Name, SubjectId, Text, Until
+from memory.kinds import Kind
+from memory.search.filters import SOURCES
+from memory.search.service import DEFAULT_LIMIT
+
+MOST_SCOPES = 1000
+TOOL_CALL_SCHEMA = {
+    "type": "object",
+    "properties": {"tool": {"type": "string"}, "input": {}},
+    "required": ["tool"],
+    "additionalProperties": False,
+}
+ACTION_SCHEMA = {"anyOf": [{"type": "string"}, TOOL_CALL_SCHEMA]}
+
+
+class RecallInput(Input):
+    query = Text(help_text="A question, a topic, or an exact name such as a ticket or a path.")
+    scopes = Many(child=Name(), most=MOST_SCOPES, required=False)
+    subject = SubjectId()
+    sources = Many(child=Choice(choices=SOURCES), required=False)
+    kinds = Many(child=Choice(choices=Kind.values), required=False)
+    labels = Labels(required=False, help_text="Only memories that have all these labels.")
+    limit = serializers.IntegerField(min_value=1, max_value=limits.PAGE, default=DEFAULT_LIMIT)
+    since = Moment(required=False)
+    until = Until(required=False)
+    as_of = Until(required=False, help_text="Give what was true at this time.")
+    archived = serializers.BooleanField(default=False, help_text="Also search what has faded.")
+    effort = Choice(choices=["fast", "best"], default="fast")
+    fusion = Choice(choices=["score", "rank"], default="score")
+    hints = serializers.BooleanField(
+        default=False,
+        help_text="The query is a person's prompt. Give only what clearly bears on it: "
+        "three results at most, and most often none.",
+    )
+    conversation = Text(
+        required=False,
+        max_length=limits.CONVERSATION_KEY,
+        help_text="With `hints`, leave out what was captured from this conversation.",
+    )
+
+
+class ToolCall(Input):
+    tool = Name()
+    input = serializers.JSONField(required=False)
+
+
+@extend_schema_field(ACTION_SCHEMA)
+class ActionField(serializers.Field):
+    json_schema = ACTION_SCHEMA
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, str):
+            return data
+        if not isinstance(data, dict):
+            raise ValidationError("Expected a string, or an object with `tool` and `input`.")
+        return ToolCall().run_validation(data)
+
+
+class CheckInput(Input):
+    action = ActionField(help_text="A plan, a sentence, a shell command, or {tool, input}.")
+    scopes = Many(child=Name(), most=MOST_SCOPES, required=False)
+    subject = SubjectId()

@@ -1,0 +1,194 @@
+"""The replies of recall and check, as REST, MCP and the pages give them."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from memory import access
+from memory.api.presenters import MemoryShape, present_memories
+from memory.rules import service as rules
+from memory.rules.verdict import Verdict
+from memory.search import pipeline
+from memory.search.entries import MESSAGE
+from memory.search.filters import MEMORY
+from memory.search.hits import Hit
+from memory.search.service import RecallResult
+from permissions.actor import Actor
+
+
+class RankedShape(TypedDict):
+    score: float
+    relevance: float
+    reasons: list[str]
+
+
+class MemoryResultShape(MemoryShape, RankedShape):
+    source: Literal["memory"]
+
+
+class PassageShape(RankedShape):
+    id: str
+    url: str
+    scope: str
+    subject: str | None
+    text: str
+    # Where the passage that matched best lies in the whole, in characters.
+    start: int
+    end: int
+    position: int
+
+
+class MessageResultShape(PassageShape):
+    source: Literal["message"]
+    conversation: str
+    message_id: str | None
+    role: str
+    name: str | None
+    at: datetime
+    # The message is very long, so `text` is only that passage.
+    truncated: bool
+
+
+class DocumentResultShape(PassageShape):
+    source: Literal["document"]
+    title: str
+
+
+ResultShape = MemoryResultShape | MessageResultShape | DocumentResultShape
+
+
+class RecallShape(TypedDict):
+    results: list[ResultShape]
+    mode: pipeline.Mode
+    trace: str | None
+
+
+class ConflictShape(TypedDict):
+    id: str
+    url: str
+    kind: str
+    text: str
+    author: str
+    acting_for: str | None
+    occurred_at: datetime
+
+
+class MatchShape(MemoryShape):
+    # The part of the action that this rule applies to.
+    step: str
+    # The judge's probability that the step breaks the rule, if it was asked.
+    breach: float | None
+    # What contradicts the rule. The rule still holds until the conflict is settled.
+    conflicts: list[ConflictShape]
+
+
+class CheckShape(TypedDict):
+    verdict: Verdict
+    matches: list[MatchShape]
+    mode: rules.Mode
+    # False if the judge could not read a similar rule.
+    judged: bool
+    # What the check could not do, in words. With any, the verdict is not `clear`.
+    gaps: list[str]
+    trace: str | None
+
+
+def present_recall(actor: Actor, result: RecallResult) -> RecallShape:
+    return {
+        "results": _present_hits(actor, result.hits),
+        "mode": result.mode,
+        "trace": result.trace,
+    }
+
+
+def _present_hits(actor: Actor, hits: list[Hit]) -> list[ResultShape]:
+    memories = [hit.record for hit in hits if hit.source == MEMORY]
+    presented = iter(present_memories(actor, memories) if memories else [])
+    return [
+        {"source": "memory", **next(presented), **_ranked(hit)}
+        if hit.source == MEMORY
+        else _present_passage(hit)
+        for hit in hits
+    ]
+
+
+def _ranked(hit: Hit) -> RankedShape:
+    return {
+        "score": round(hit.score, 4),
+        "relevance": round(hit.relevance, 4),
+        "reasons": hit.reasons,
+    }
+
+
+def _present_passage(hit: Hit) -> MessageResultShape | DocumentResultShape:
+    record = hit.record
+    passage: PassageShape = {
+        "id": str(hit.id),
+        "url": record.url,
+        "scope": hit.scope.label,
+        "subject": (record.conversation if hit.source == MESSAGE else record).subject or None,
+        "text": hit.text,
+        "start": hit.start,
+        "end": hit.end,
+        "position": hit.position,
+        **_ranked(hit),
+    }
+    if hit.source != MESSAGE:
+        return {"source": "document", **passage, "title": record.title}
+    return {
+        "source": "message",
+        **passage,
+        "conversation": str(record.conversation_id),
+        "message_id": record.external_id or None,
+        "role": record.role,
+        "name": record.name or None,
+        "at": record.at,
+        "truncated": hit.truncated,
+    }
+
+
+def present_check(actor: Actor, checked: rules.CheckResult) -> CheckShape:
+    memories = [match.memory for match in checked.matches]
+    presented = present_memories(actor, memories) if memories else []
+    conflicts = _conflicts(actor, presented)
+    matches: list[MatchShape] = [
+        {
+            **memory,
+            "step": match.finding.candidate.step.text,
+            "breach": match.finding.breach and round(match.finding.breach, 3),
+            "conflicts": [
+                conflicts[each] for each in memory["conflicts_with"] if each in conflicts
+            ],
+        }
+        for memory, match in zip(presented, checked.matches, strict=True)
+    ]
+    return {
+        "verdict": checked.verdict,
+        "matches": matches,
+        "mode": checked.mode,
+        "judged": checked.judged,
+        "gaps": [gap.value for gap in checked.gaps],
+        "trace": checked.trace,
+    }
+
+
+def _conflicts(actor: Actor, matches: Sequence[MemoryShape]) -> dict[str, ConflictShape]:
+    ids = {other for rule in matches for other in rule["conflicts_with"]}
+    if not ids:
+        return {}
+    return {
+        str(other.id): {
+            "id": str(other.id),
+            "url": other.url,
+            "kind": other.kind,
+            "text": other.text,
+            "author": other.author_label,
+            "acting_for": other.acting_for_label,
+            "occurred_at": other.occurred_at,
+        }
+        for other in access.memories(actor)
+        .filter(id__in=ids)
+        .select_related("author", "acting_for")
+    }

@@ -1,0 +1,114 @@
+"""Recall, as REST, MCP, the Mem0 API and the pages call it: validate, search, record a trace."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from lorecore import limits
+from lorecore.errors import Invalid
+from memory import access
+from memory.search.entries import DOCUMENT
+from memory.search.filters import MEMORY, SOURCES, Filters
+from memory.search.hints.hits import HINT_CANDIDATES, hints_among
+from memory.search.hints.prompt import read_prompt
+from memory.search.hits import Hit
+from memory.search.pipeline import Found, Mode, find
+from memory.search.query import LONGEST_QUERY, readable
+from memory.search.query_embedding import start_embedding
+from memory.write import traces
+from permissions.actor import Actor
+
+DEFAULT_LIMIT = 10
+
+
+class RecallResult(NamedTuple):
+    hits: list[Hit]
+    mode: Mode
+    # The trace's id, if one was recorded.
+    trace: str | None
+
+
+def recall(
+    *,
+    actor: Actor,
+    query: str,
+    scopes: Sequence[str] | None = None,
+    sources: Sequence[str] | None = None,
+    kinds: Sequence[str] | None = None,
+    labels: Mapping[str, str] | None = None,
+    limit: int = DEFAULT_LIMIT,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    as_of: datetime | None = None,
+    archived: bool = False,
+    effort: str = "fast",
+    fusion: str = "score",
+    hints: bool = False,
+    conversation: str | None = None,
+    record_trace: bool = True,
+) -> RecallResult:
+    """The arguments are the fields in docs/recall.md. A person's browsing records no trace."""
+    if conversation is not None and not hints:
+        raise Invalid("conversation: it is only for a request with hints.")
+    limits.check_size("query", len(query), LONGEST_QUERY)
+    if not query.strip():
+        raise Invalid("query: this may not be blank.")
+    if since and until and since > until:
+        raise Invalid("since: the start date is after the end date.")
+    prompt = read_prompt(readable(query)) if hints else None
+    text = (prompt and prompt.text.strip()) or query
+    embedding = start_embedding(readable(text))
+    default_sources = [MEMORY, DOCUMENT] if hints else SOURCES
+    filters = Filters(
+        scope_filter=access.scope_filter(actor, scopes),
+        # Only memories have kinds and labels, so naming either asks for memories.
+        sources=sources or ([MEMORY] if kinds or labels else default_sources),
+        memories=Q(labels__contains=labels) if labels else None,
+        kinds=kinds or None,
+        since=since,
+        until=until,
+        as_of=as_of,
+        archived=archived,
+    )
+    found = find(
+        actor=actor,
+        query=text,
+        filters=filters,
+        limit=HINT_CANDIDATES if hints else limit,
+        effort=effort,
+        fusion=fusion,
+        embedding=embedding,
+    )
+    hits = hints_among(actor, prompt, found, conversation)[:limit] if prompt else found.hits
+    trace = _record_trace(actor, query, found, hits) if record_trace else None
+    return RecallResult(hits, found.mode, trace)
+
+
+def recall_memories(
+    *, actor: Actor, query: str, scope: str, where: Q, limit: int, effort: str, min_relevance: float
+) -> RecallResult:
+    """Only the memories that match `where`, with none added by graph expansion."""
+    filters = Filters(access.scope_filter(actor, [scope]), sources=[MEMORY], memories=where)
+    found = find(
+        actor=actor,
+        query=query,
+        filters=filters,
+        limit=limit,
+        effort=effort,
+        floor=min_relevance,
+        hop=False,
+    )
+    return RecallResult(found.hits, found.mode, _record_trace(actor, query, found, found.hits))
+
+
+def _record_trace(actor: Actor, query: str, found: Found, hits: list[Hit]) -> str | None:
+    return traces.record(
+        actor=actor,
+        call="recall",
+        query=query,
+        scope_filter=found.scope_filter,
+        mode=found.mode,
+        served=traces.rows_of(hits),
+    )
