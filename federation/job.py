@@ -126,7 +126,7 @@ def _without_vectors(memories: QuerySet[Memory]) -> QuerySet[Memory]:
 def _scan(run: Run, stage: Stage) -> Iterator[None]:
     scans = Scan.objects.filter(link=stage.link, memory=OuterRef("id"))
     due = stage.memories.filter(
-        ~Exists(scans.filter(mark=Left(OuterRef("digest"), MARK_LENGTH))),
+        ~Exists(scans.filter(mark=Left(OuterRef("content_hash"), MARK_LENGTH))),
         Exists(neighbours.embedded().filter(record_id=OuterRef("id"))),
     )
     for batch in run.batches(stage.name, due, BATCH):

@@ -10,16 +10,16 @@ from django.utils import timezone
 from memory.models import Memory
 from permissions.models import Link, Principal, Scope
 
-# Enough of a memory's digest to notice an edit, and too little to confirm a guess at its text.
+# Enough of a memory's hash to notice an edit, and too little to confirm a guess at its text.
 MARK_LENGTH = 6
 
 
 def mark_of(memory: Memory) -> str:
-    return memory.digest[:MARK_LENGTH]
+    return memory.content_hash[:MARK_LENGTH]
 
 
 def current_mark(prefix: str) -> Left:
-    return Left(F(f"{prefix}__digest"), MARK_LENGTH)
+    return Left(F(f"{prefix}__content_hash"), MARK_LENGTH)
 
 
 class Scan(models.Model):

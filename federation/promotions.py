@@ -178,7 +178,7 @@ def decline(*, actor: Actor, promotion_id: UUID | str) -> Promotion:
     elif promotion.copy:
         # The project takes its consent back. An archived copy could be restored and approved.
         carrier = Actor.for_job("federate", promotion.target)
-        blanking.blank(carrier, [promotion.copy], digest="")
+        blanking.blank(carrier, [promotion.copy], content_hash="")
     promotion.declined_at = timezone.now()
     promotion.save()
     _announce(actor, promotion, "declined")

@@ -1,6 +1,6 @@
-"""Background work that is waiting in Postgres.
+"""The background tasks. Their pending work is kept in Postgres.
 
-A write wakes a chore by name, and beat sweeps them all, so a lost wake-up only delays it.
+A write wakes a task by name, and Celery beat wakes them all, so a lost wake-up only delays it.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,7 @@ EMBEDDING_BATCH = 256
 
 @dataclass(frozen=True)
 class BackgroundTask:
-    # Does one bounded batch, safely beside other workers, and says how much it did.
+    # Does one bounded batch and returns its size. Several workers may run it at once.
     run: Callable[[], int]
     pending: Callable[[Organisation], int]
 

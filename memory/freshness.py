@@ -1,4 +1,4 @@
-"""How far a memory has faded. It is computed, never stored, so nothing can compound."""
+"""A memory's freshness. It is computed on demand, so running decay twice changes nothing."""
 
 import math
 from dataclasses import dataclass
@@ -9,12 +9,12 @@ from memory.kinds import POLICY, RULES
 from memory.models import Signal
 from permissions.models import Policy, Scope
 
-# Under the fast policy an ordinary fact that nobody uses lasts a year, to the day.
+# Multiplies half-lives. Under the fast policy, an unused ordinary fact lasts exactly a year.
 PACE: dict[str, float] = {Policy.FAST: 0.675, Policy.BALANCED: 1.0, Policy.STABLE: 3.0}
 HOT, WARM = 0.8, 0.4
 # Three half-lives. Below this the decay job archives a memory.
 FADED = 0.125
-# However much use or feedback there is, it changes a half-life by no more than these.
+# Bounds on the factors by which use and feedback multiply a half-life.
 MOST_FROM_USE = 3.0
 FEEDBACK_BOUNDS = (0.25, 2.0)
 STALE_DAYS = 365
@@ -39,13 +39,13 @@ class Ageing(Protocol):
 
 
 def half_life_days(memory: Ageing) -> float | None:
-    """None for what never fades."""
+    """None if the memory never fades."""
     base = POLICY[memory.kind].half_life_days
     if base is None or memory.pinned or memory.verbatim:
         return None
     from_importance = 4 ** (2 * memory.importance - 1)
     from_use = min(1 + math.log2(1 + memory.use_count) / 2, MOST_FROM_USE)
-    # A key's value is the present state of something, for as long as nothing replaces it.
+    # A keyed memory holds a current value, so it lasts twice as long.
     from_key = 2 if memory.key else 1
     pace = PACE[memory.scope.policy]
     return base * pace * from_importance * from_use * from_key * _from_feedback(memory)
@@ -68,7 +68,7 @@ def temperature(memory: Ageing, now: datetime) -> Temperature:
 
 
 def is_stale(memory: Ageing, now: datetime) -> bool:
-    """Whether it may no longer be true. A pin does not fade, but it does grow old."""
+    """Whether the memory may be out of date. A pinned one never fades, but can still go stale."""
     said = memory.signals
     if said.get(Signal.WRONG, 0) + said.get(Signal.STALE, 0) > said.get(Signal.USEFUL, 0):
         return True

@@ -48,6 +48,6 @@ POLICY: dict[str, KindPolicy] = {
 
 RULES: frozenset[str] = frozenset({Kind.CONSTRAINT, Kind.REJECTION})
 RESOLVABLE: frozenset[str] = RULES | {Kind.QUESTION, Kind.TASK, Kind.PLAN}
-# Made of other records, so they stay where those are.
+# Generated from other records. They are never linked or promoted to another scope.
 SUMMARY_KINDS: frozenset[str] = frozenset({Kind.EPISODE, Kind.SUMMARY})
 LINKABLE: frozenset[str] = frozenset(Kind.values) - SUMMARY_KINDS

@@ -16,7 +16,7 @@ from memory.wakeups import RUN_TASK
 from memory.write.traces import forget_old_traces
 from permissions.models import OneTimeLink
 
-# A long backlog goes back in the queue this often, so that it starves no other chore.
+# A task with a long backlog is requeued this often, so that it does not starve the others.
 TURN_SECONDS = 5
 
 _running: dict[str, threading.Lock] = defaultdict(threading.Lock)
@@ -28,7 +28,7 @@ def run_task(name: str) -> None:
     wakeups.picked_up(RUN_TASK, name)
     if name not in BACKGROUND_TASKS:
         return
-    # One thread of a worker to a chore. If one is at it, that one looks again when it is done.
+    # Only one thread in a worker runs a task. If it is busy, it runs again when it finishes.
     _asked_again.add(name)
     if not _running[name].acquire(blocking=False):
         return
@@ -46,7 +46,7 @@ def run_task(name: str) -> None:
 
 
 @shared_task(name="memory.sweep")
-def sweep() -> None:
+def wake_all() -> None:
     for name in BACKGROUND_TASKS:
         wakeups.wake_worker(RUN_TASK, name)
 

@@ -1,4 +1,4 @@
-"""Asks a worker to do a chore soon. The chores themselves are in `memory.background`."""
+"""Asks a worker to run a background task soon. The tasks are in `memory.background`."""
 
 from functools import partial
 

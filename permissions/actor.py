@@ -78,7 +78,7 @@ class Actor:
     def for_job(cls, name: str, *scopes: Scope, system: bool = False) -> "Actor":
         """A job sees what every reader of these scopes sees.
 
-        A custodian also sees their restricted memories, proposals, private conversations and
+        A system actor also sees their restricted memories, proposals, private conversations and
         subjects. That is for work that only ages, compares or removes records, and never shows
         them to anyone.
         """

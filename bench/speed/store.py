@@ -49,7 +49,7 @@ class Store:
                 subject=subjects[number] if subjects else "",
                 author=self.admin,
                 text=text,
-                digest=hashlib.sha256(text.encode()).hexdigest(),
+                content_hash=hashlib.sha256(text.encode()).hexdigest(),
                 authority=Authority.CONFIRMED,
                 importance=0.5,
                 confidence=1.0,

@@ -49,7 +49,7 @@ class Jobs(JobActions):
         return {
             "pending": background.pending(self.actor.organisation),
             "failed": newest.filter(state=JobState.FAILED)[:MOST_FAILURES],
-            "setbacks": capture.setbacks(self.actor, MOST_FAILURES),
+            "retries": capture.retries(self.actor, MOST_FAILURES),
             "shown": self.paged(newest, size=20),
             "model": model,
             "days": zip(days, charts.shares([day["calls"] for day in days]), strict=True),
@@ -63,7 +63,7 @@ class Jobs(JobActions):
     @action(RowForm)
     def read_again(self, id: str) -> Outcome:
         capture.flush(actor=self.actor, key_or_id=id)
-        held_up = capture.setbacks(self.actor, MOST_FAILURES)
+        held_up = capture.retries(self.actor, MOST_FAILURES)
         problems = (each.problem for each in held_up if str(each.conversation.id) == id)
         return next(problems, "The conversation has been read.")
 

@@ -29,13 +29,13 @@ def once(
     *, name: tuple[Any, ...], key: str, body: bytes, run: Callable[[], Response], reload: Reload
 ) -> Response:
     limits.check_size("Idempotency-Key", len(key), limits.CONVERSATION_KEY)
-    digest = hashlib.sha256(repr((*name, key)).encode())
-    body_digest = hashlib.sha256(body).hexdigest()
+    hashed = hashlib.sha256(repr((*name, key)).encode())
+    body_hash = hashlib.sha256(body).hexdigest()
     with transaction.atomic():
-        locks.lock(digest.digest())
+        locks.lock(hashed.digest())
         live = Receipt.objects.filter(created_at__gt=timezone.now() - KEPT_FOR)
-        if receipt := live.filter(digest=digest.hexdigest()).first():
-            if receipt.body_digest != body_digest:
+        if receipt := live.filter(key_hash=hashed.hexdigest()).first():
+            if receipt.body_hash != body_hash:
                 raise Conflict(
                     "This Idempotency-Key was used with another body.", code="idempotency_mismatch"
                 )
@@ -46,8 +46,8 @@ def once(
             )
         response = run()
         Receipt(
-            digest=digest.hexdigest(),
-            body_digest=body_digest,
+            key_hash=hashed.hexdigest(),
+            body_hash=body_hash,
             status=response.status_code,
             outline=_outline(response.data),
         ).save()

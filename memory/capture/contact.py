@@ -1,7 +1,7 @@
-"""An end user's address, phone number or email address, wherever they give it as their own.
+"""Finds an address, phone number or email address that an end user gives as their own.
 
-The quick reader keeps statements. These mostly come as a request or a bare answer, and if one were
-missed, the old value would stay in the profile.
+The quick reader keeps only statements, but these mostly come as a request or a bare answer. If one
+were missed, the old value would stay in the profile.
 """
 
 import re
@@ -11,6 +11,7 @@ from memory.capture.pieces import sentences_of
 from memory.capture.prose import asserted_blocks
 from memory.capture.types import ExtractedNote, Quote, Retraction, Turn
 from memory.kinds import Kind
+from memory.text.private import may_be_confided
 from memory.write.reconcile import attributes, pairs
 from memory.write.reconcile.cues import any_of
 
@@ -33,10 +34,6 @@ _IS_THEIRS = any_of(
     (?:['’]m|am|we['’]re|we are) (?:now )?at, no\W+it['’]?s,
     (?:call|ring|text|reach|contact|e-?mail|write to) (?:me|us)"""
 )
-_DECLINES = any_of(
-    r"""(?:do not|don['’]?t|never) (?:store|save|keep|record|remember|share|tell), in confidence,
-    confidential\w*, between (?:us|you and me), to yourself, (?:private|secret)(?=[.!:]|$)"""
-)
 
 
 def with_details(
@@ -54,7 +51,7 @@ def with_details(
 
 
 def _details_in(turn: Turn, before: Turn | None) -> Iterator[ExtractedNote]:
-    if _DECLINES.search(turn.text):
+    if may_be_confided(turn.text):
         return
     is_reply = before and before.role == "assistant"
     asked = _ASKS_FOR_ONE.search(before.text[-pairs.LONGEST :]) if before and is_reply else None
@@ -123,6 +120,6 @@ def _all_values(items: Sequence[ExtractedNote | Retraction]) -> set[attributes.V
 
 
 def _is_a_part(item: ExtractedNote | Retraction, whole: ExtractedNote) -> bool:
-    """Such as the street alone, which does not say whose it is."""
+    """Whether the item is only a fragment of the contact detail, such as the street alone."""
     is_a_value = isinstance(item, ExtractedNote) and attributes.holds_a_value(item.text)
     return is_a_value and item.quote.text.strip() in whole.quote.text

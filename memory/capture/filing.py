@@ -55,7 +55,7 @@ def _person_name(conversation: Conversation) -> str:
 class Outcome:
     added: list[Memory] = field(default_factory=list)
     ended: list[Memory] = field(default_factory=list)
-    # What the speaker disputed, and had no authority to end.
+    # Memories that the speaker disputed but had no authority to end.
     conflicts: list[Memory] = field(default_factory=list)
     # What was not done, and why not.
     dropped: list[tuple[str, str]] = field(default_factory=list)
@@ -144,12 +144,12 @@ class Filing:
         )
 
     def replace(self, old: Memory, new: Memory, quote: Quote) -> None:
-        """`new` says what now holds in place of `old`, on the word of the quoted speaker."""
+        """Replace `old` with `new`, or open a conflict if the speaker lacks the authority."""
         speaker_authority = self._checked_authority_to_end(old, quote)
         old = notes.replace_or_contest(
             actor=self.sender, new=new, old=old, speaker_authority=speaker_authority
         )
-        # The reader has said how the two stand. A lesser judge is not to say otherwise.
+        # The reader has already compared them, and the weaker local judge must not overrule it.
         mark_reconciled(actor=self.sender, memories=[new])
         if old.status == Status.SUPERSEDED:
             self._ended(old)
@@ -202,7 +202,7 @@ class Filing:
         return conversation.scope, not conversation.shared
 
     def _speaker(self, message: Message, note: ExtractedNote | None = None) -> str:
-        """A private life is put down to the token's person only if the words are surely theirs."""
+        """The speaker's name. A personal note names the token's person only with `own_words`."""
         may_be_anothers = note and note.personal and not self.conversation.own_words
         return (
             message.name or ("" if may_be_anothers else _person_name(self.conversation)) or "User"
@@ -234,7 +234,7 @@ def _in_utc(moment: datetime | None) -> datetime | None:
 
 
 def _confidence(note: ExtractedNote, speaker_authority: str) -> float:
-    """Scaled, not capped, so that a soft refusal stays below a firm one on anyone's word."""
+    """Scale by authority instead of capping, so that a soft refusal stays below a firm one."""
     ceilings = authority.DEFAULT_CONFIDENCE
     highest = ceilings[Authority.STATED]
     return round(min(note.confidence, highest) * ceilings[speaker_authority] / highest, 2)

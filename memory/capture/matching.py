@@ -1,7 +1,7 @@
-"""Which stored memory a statement finishes, answers, takes back, or gives as its cause.
+"""Matches a statement to the memory that it finishes, answers, retracts or gives as its cause.
 
 Shared words decide, and only a clear winner counts: leaving a finished task open costs less than
-closing one that is not.
+closing an unfinished one.
 """
 
 import re
@@ -51,7 +51,7 @@ _UNFINISHED = re.compile(r"\b(?:not|never|almost|nearly|half|partly|started)\b|n
 
 
 class Matcher:
-    """For one batch of notes, so that a later one may be tied to an earlier."""
+    """Lives for one batch of notes, so that a later note can match an earlier one."""
 
     def __init__(self, actor: Actor, scopes: Sequence[Scope], labels: dict[str, str]) -> None:
         self.known = (

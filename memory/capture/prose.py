@@ -32,7 +32,7 @@ _TEXT = (
     r"|draft|story|scene|dialogue|speech|blurb|copy|excerpt|transcript|announcement|this|these"
     r"|following|below)"
 )
-# What follows one of these is material to work on, or make-believe, and not the speaker's word.
+# What follows one of these is material to work on or fiction, not the speaker's statement.
 _HANDS_OVER = re.compile(
     r"\b(?:proof-?read|translat(?:e|ion of)|summari[sz]e|paraphrase|rephrase|reword|rewrite|polish"
     r"|shorten|critique|copy-?edit|spell-?check|tl;?dr"
@@ -84,7 +84,7 @@ def blocks_of(text: str, *, longest: int) -> list[str]:
 
 
 def asserted_blocks(text: str, *, longest: int = LONGEST_READ) -> Iterator[str]:
-    """Those of `blocks_of` that the speaker says in earnest and as their own view."""
+    """The blocks that the speaker means seriously, as their own view."""
     blocks = blocks_of(text, longest=longest)
     if blocks and _HANDS_BACK.search(blocks[-1][-200:]):
         return
@@ -99,7 +99,7 @@ def asserted_blocks(text: str, *, longest: int = LONGEST_READ) -> Iterator[str]:
 
 
 def _two_ends(text: str, each: int) -> str:
-    """The sentence that a cut goes through is left out: half of one may say the opposite."""
+    """The start and end of the text, in whole sentences: half a sentence may say the opposite."""
     head, tail = text[:each], text[-each:]
     head_end = max(map(head.rfind, _STOPS)) + 1
     tail_start = min((at for stop in _STOPS if (at := tail.find(stop)) >= 0), default=each) + 1
@@ -118,7 +118,7 @@ def without_tagged(text: str) -> list[str]:
     closings = {tag[0].lower() for tag in tags if tag[1] and tag[3]}
 
     def name_of(tag: re.Match[str]) -> str:
-        """Where the closing tag repeats an id, no other tag in the text can stand in for it."""
+        """A closing tag that repeats an id matches only the opening tag with that id."""
         whole = f"{tag[2]}{tag[3] or ''}".lower()
         return whole if f"</{whole}>" in closings else tag[2].lower()
 

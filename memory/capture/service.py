@@ -15,25 +15,25 @@ from memory.write.conversations import require_may_add
 from permissions.actor import Actor
 
 
-class Setback(NamedTuple):
+class Retry(NamedTuple):
     conversation: Conversation
     problem: str
     failures: int
     retry_at: datetime
 
 
-def setbacks(actor: Actor, most: int) -> list[Setback]:
-    """What holds up either reader, in the conversations that the caller sees."""
+def retries(actor: Actor, most: int) -> list[Retry]:
+    """The pending retries of both readers, in the conversations that the caller sees."""
     return [
-        Setback(row.conversation, row.problem, row.failures, row.retry_at)
-        for rows in (task.setbacks(actor), endpoint.failures(actor))
+        Retry(row.conversation, row.problem, row.failures, row.retry_at)
+        for rows in (task.retries(actor), endpoint.failures(actor))
         for row in rows.select_related("conversation")[:most]
         if row.retry_at
     ][:most]
 
 
 def flush(*, actor: Actor, key_or_id: UUID | str, careful: bool = True) -> list[Memory]:
-    """Read what is unread now. Gives all that the conversation has yielded and the caller sees."""
+    """Read the unread messages now. Returns the conversation's memories that the caller sees."""
     conversation = access.get_conversation(actor, key_or_id)
     task.read_through(conversation)
     if careful:
@@ -51,7 +51,7 @@ def flush(*, actor: Actor, key_or_id: UUID | str, careful: bool = True) -> list[
 def lease(*, actor: Actor, key_or_id: UUID | str, start: int | None) -> readings.Lease | None:
     conversation = access.get_conversation(actor, key_or_id)
     require_may_add(actor, conversation)
-    # The quick reader goes first, so that its notes are ruled on. The careful one can do without.
+    # Run the quick reader first, so that the careful one reviews its notes. It may fail.
     with suppress(Unavailable):
         task.read_through(conversation)
     return readings.lease(actor=actor, conversation=conversation, start=start)

@@ -1,6 +1,6 @@
-"""What a reader is given and what it returns. No database and no model: plain values only.
+"""The plain values that a reader is given and returns.
 
-A note is a suggestion. Filing chooses its scope and its authority.
+An extracted note is only a suggestion. Filing chooses its scope and its authority.
 """
 
 from dataclasses import dataclass
@@ -60,7 +60,7 @@ class ExtractedNote:
     personal: bool = False
     # It says "I", so filing puts the speaker's name before it.
     first_person: bool = False
-    # It puts right something said or done earlier.
+    # It corrects something said or done earlier.
     correction: bool = False
     # It reports a task done or a question answered.
     closes: bool = False
@@ -75,7 +75,7 @@ class Retraction:
     """The speaker takes back what they said, or says that a rule has ended."""
 
     quote: Quote
-    # The words that say what is meant. With none, it is what was said last.
+    # The words that identify the target. If empty, the target is what was said last.
     about: str
     # It may mean any rule of the scope, and not only a note on this conversation.
     lifts: bool = False

@@ -15,8 +15,8 @@ from memory.models.memories import (
 )
 from memory.models.readings import Reading
 from memory.models.receipts import Receipt
+from memory.models.retries import ExtractionRetry
 from memory.models.rules import RuleVectors
-from memory.models.setbacks import ExtractionSetback
 from memory.models.sources import Conversation, Document, Message, MessageRole
 from memory.models.traces import Call, Case, Expectation, Trace
 from memory.models.usage import LanguageModelUsage
@@ -31,7 +31,7 @@ __all__ = [
     "Edge",
     "EdgeType",
     "Expectation",
-    "ExtractionSetback",
+    "ExtractionRetry",
     "Feedback",
     "IndexEntry",
     "Job",

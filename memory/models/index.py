@@ -26,7 +26,7 @@ class IndexEntry(models.Model):
     parts = models.IntegerField(default=1)
     start = models.IntegerField()
     end = models.IntegerField()
-    # An even draw from the record's id: the entries under some lot are a fair, repeatable sample.
+    # A sample bucket from the record's id, so that a range of buckets is a fair, repeatable sample.
     lot = models.SmallIntegerField()
 
     scope_id = models.UUIDField()
@@ -58,7 +58,7 @@ class IndexEntry(models.Model):
     # The same codes, and those of its scope, speaker and entities, for finding it.
     terms = SearchVectorField()
 
-    # Of the text that is embedded: a new entry with an old one's digest takes its vector.
+    # A hash of the embedded text. A new entry with the same hash reuses the old entry's vector.
     digest = models.BigIntegerField()
     # The code of the embedder that made the vector. 0 until one has.
     embedder = models.BigIntegerField(default=0)

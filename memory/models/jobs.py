@@ -33,7 +33,7 @@ class Job(models.Model):
     # Where the work has got to, and its notes and counts. Ids and numbers, never text.
     cursor = models.JSONField(default=dict, encoder=DjangoJSONEncoder)
     report = models.JSONField(default=dict, encoder=DjangoJSONEncoder)
-    # Turns in a row that were begun and did not end well, whether they raised or were killed.
+    # Consecutive turns that failed or were killed.
     attempts = models.PositiveSmallIntegerField(default=0)
     error = models.CharField(max_length=300, blank=True)
     next_turn_at = models.DateTimeField(default=timezone.now)

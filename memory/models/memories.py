@@ -1,4 +1,4 @@
-"""A memory, its history, and what ties it to other records."""
+"""A memory, its history, and its links to other records."""
 
 import uuid
 from datetime import datetime
@@ -83,11 +83,11 @@ class Memory(Importable):
 
     # Derived at each write: the folded names of `entities` and of the relation's two ends.
     entity_keys = ArrayField(models.TextField(), default=list)
-    # Equal for exact duplicates. It outlives erasure, as the tombstone.
-    digest = models.CharField(max_length=64)
+    # Equal for exact duplicates. It survives erasure, as the tombstone.
+    content_hash = models.CharField(max_length=64, db_column="digest")
 
     authority = models.CharField(max_length=12, choices=Authority)
-    # The person whose word gives it that authority.
+    # The person who stated or confirmed it.
     vouched_by = models.ForeignKey(
         Principal, models.PROTECT, null=True, related_name="+", db_index=False
     )
@@ -95,7 +95,7 @@ class Memory(Importable):
     provenance = models.JSONField(default=dict)
 
     occurred_at = models.DateTimeField()
-    # When it was last said again, on a word no lower than its own.
+    # When it was last repeated, with at least its own authority.
     repeated_at = models.DateTimeField(null=True)
     valid_from = models.DateTimeField(null=True)
     valid_until = models.DateTimeField(null=True)
@@ -124,7 +124,7 @@ class Memory(Importable):
             ),
             models.Index(fields=["scope", "subject", "kind", "status"], name="memory_by_kind"),
             models.Index(fields=["scope", "subject", "occurred_at", "id"], name="memory_by_time"),
-            models.Index(fields=["scope", "digest"], name="memory_duplicates"),
+            models.Index(fields=["scope", "content_hash"], name="memory_duplicates"),
             models.Index(
                 fields=["scope", "subject", "key"], name="memory_slots", condition=~Q(key="")
             ),
@@ -151,7 +151,7 @@ class Memory(Importable):
 
     @property
     def said_at(self) -> datetime:
-        """Of two values, the one that was said last is the present one."""
+        """When it was last stated. Of two values, the one stated last is current."""
         return max(self.occurred_at, self.repeated_at or self.occurred_at)
 
 
@@ -172,12 +172,12 @@ def up_for_recheck() -> Q:
 
 
 def made_by_upkeep() -> Q:
-    """Episodes, recaps, summaries and profiles, which say again what their sources say."""
+    """Matches generated memories: episodes, recaps, summaries, profiles and checkpoints."""
     return Q(kind__in=SUMMARY_KINDS) | Q(provenance__has_key="form")
 
 
 def kept_private_by_capture(prefix: str = "") -> Q:
-    """Restricted only so as to be as private as its conversation, and untouched since."""
+    """Matches unchanged notes that capture restricted because their conversation is private."""
     is_untouched = Q(**{f"{prefix}version": 1}) | Q(**{f"{prefix}provenance__has_key": "withdrawn"})
     return Q(**{f"{prefix}provenance__has_key": "private"}) & is_untouched
 

@@ -1,4 +1,4 @@
-"""A stretch of a conversation that a careful reader has been given."""
+"""The lease on an excerpt of a conversation that a careful reader has been given."""
 
 import uuid
 
@@ -9,7 +9,7 @@ from memory.models.sources import Conversation
 
 
 class Reading(models.Model):
-    """It holds no text, and goes when it is answered."""
+    """It holds no text, and is deleted when it is answered."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     conversation = models.OneToOneField(Conversation, models.CASCADE, related_name="reading")
@@ -17,13 +17,13 @@ class Reading(models.Model):
     next_position = models.PositiveIntegerField()
     # The size that it was cut to, and a hash of the messages as they were shown.
     characters = models.PositiveIntegerField()
-    digest = models.CharField(max_length=64)
+    content_hash = models.CharField(max_length=64)
     # The id and version of each memory shown, under the name that the reader knows it by.
     memories = models.JSONField()
     rereading = models.BooleanField()
-    # An answer is taken after this too, unless the stretch has been leased again.
+    # A later answer is still accepted, unless the excerpt has been leased again.
     expires_at = models.DateTimeField()
-    # Where the server's own language model failed at it. `problem` never quotes a message.
+    # Retry state for the server's own language model. `problem` never quotes a message.
     failures = models.PositiveIntegerField(default=0)
     problem = models.TextField(blank=True)
     retry_at = models.DateTimeField(null=True)

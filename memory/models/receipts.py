@@ -6,9 +6,9 @@ from django.utils import timezone
 
 
 class Receipt(models.Model):
-    # Of the token, the route and the key.
-    digest = models.CharField(max_length=64, primary_key=True)
-    body_digest = models.CharField(max_length=64)
+    # A hash of the token, the route and the key.
+    key_hash = models.CharField(max_length=64, primary_key=True)
+    body_hash = models.CharField(max_length=64)
     status = models.PositiveSmallIntegerField()
     # The reply with only its ids, outcomes and counts.
     outline = models.JSONField(null=True, encoder=DjangoJSONEncoder)

@@ -11,7 +11,7 @@ class RuleVectors(models.Model):
     memory = models.OneToOneField(Memory, models.CASCADE, related_name="+")
     # The code of the rule finder that made the vectors. 0 until one has.
     finder = models.BigIntegerField(default=0)
-    # For each part of the rule, a digest of its text and its vector.
+    # For each part of the rule, a hash of its text and its vector.
     packed = models.BinaryField(default=b"")
 
     class Meta:

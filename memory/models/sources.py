@@ -17,7 +17,7 @@ ERASED_KEY = re.compile("erased-[0-9a-f]{32}")
 
 
 def erased_key(owner_id: uuid.UUID | None, key: str) -> str:
-    """What stands for a caller's key once it is erased, so that a repeat of it is still known."""
+    """The hash that replaces an erased key, so that a repeat of the key is still recognised."""
     return f"erased-{hashlib.sha256(f'{owner_id} {key}'.encode()).hexdigest()[:32]}"
 
 
@@ -60,7 +60,7 @@ class Conversation(Importable):
     messages_in_episodes = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
-    # Digests of its key and message ids stay, so that a repeated import brings nothing back.
+    # Hashes of its key and message ids stay, so that a repeated import brings nothing back.
     erased_at = models.DateTimeField(null=True)
 
     class Meta:
@@ -140,7 +140,7 @@ class Document(Importable):
     subject = subject_field()
     title = models.CharField(max_length=500)
     text = models.TextField()
-    digest = models.CharField(max_length=64)
+    content_hash = models.CharField(max_length=64, db_column="digest")
     created_at = models.DateTimeField(default=timezone.now)
     erased_at = models.DateTimeField(null=True)
 

@@ -18,11 +18,11 @@ class LanguageModelUsage(models.Model):
     calls = models.PositiveIntegerField(default=0)
     calls_by_purpose = models.JSONField(default=dict)
     failed_calls = models.PositiveIntegerField(default=0)
-    # Pieces of work that the endpoint gave no answer to.
+    # Requests for which the endpoint gave no answer, so that a fallback was used.
     fallbacks = models.PositiveIntegerField(default=0)
     input_tokens = models.PositiveBigIntegerField(default=0)
     output_tokens = models.PositiveBigIntegerField(default=0)
-    # Whether the latest piece of work was such a one.
+    # Whether the latest request ended in a fallback.
     failing = models.BooleanField(default=False)
     last_failure = models.CharField(max_length=200, blank=True)
     last_failure_at = models.DateTimeField(null=True)

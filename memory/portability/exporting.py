@@ -41,7 +41,7 @@ Record = TypeVar("Record", bound=Model)
 
 
 def begin(actor: Actor, scope: Scope) -> Iterator[bytes]:
-    """Log the export, and give its lines. An admin's holds every subject, unless it is of one."""
+    """Log the export and return its lines. An admin's has all subjects, unless one is named."""
     exported = pseudonym(scope, actor.subject) if actor.subject else scope.id
     events.audit(actor, "export.started", scope, exported)
     if actor.role_on(scope) == Role.ADMIN:
@@ -54,9 +54,9 @@ def _as_text(value: Any) -> str:
 
 
 def rows(actor: Actor, scope: Scope) -> Iterator[Row]:
-    """Whatever a row points to comes before it, but for a memory's successor.
+    """The export's rows. Each follows the rows that it refers to, except a memory's successor.
 
-    For an actor that is about a subject, it holds only that subject's records.
+    If the actor has a subject, only that subject's records are included.
     """
     wanted = Q(scope=scope, subject=actor.subject) if actor.subject else Q(scope=scope)
     conversations = access.conversations(actor).filter(wanted)
@@ -142,7 +142,7 @@ def _row(type: str, record: Any, fields: tuple[str, ...]) -> Row:
 
 
 def _authors(record: Any) -> Row:
-    """The first ones, however many imports it has been through."""
+    """The original authors, however many imports the record has been through."""
     own = {"author": record.author_label, "acting_for": record.acting_for_label}
     return record.first_author or own
 

@@ -1,6 +1,6 @@
-"""An export from before subjects: what it holds under Mem0's `user_id` becomes that subject's.
+"""Reads exports from before subjects existed: Mem0's `user_id` becomes the subject.
 
-A newer export says `"subject": null` on a general row that would otherwise be taken for one.
+A newer export writes `"subject": null` on a general row that could be mistaken for a user's.
 """
 
 import hashlib
@@ -30,7 +30,7 @@ def subject_of_memory(row: Row) -> str:
 
 
 def subjects_of_conversations(rows: Iterable[Row]) -> dict[UUID, str]:
-    """By the memories that cite each. Failing that, Mem0's door named the user as the speaker."""
+    """Each Mem0 conversation's subject: that of a memory that cites it, or else its speaker."""
     mem0: set[UUID] = set()
     conversation_of: dict[UUID, UUID] = {}
     subjects: dict[UUID, str] = {}

@@ -1,4 +1,4 @@
-"""Unicode normalisation whose time grows in step with the text."""
+"""Unicode normalisation in linear time."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""Takes out of a message what its speaker asked not to have stored."""
+"""Recognises requests for privacy, and removes the text that must not be stored."""
 
 import re
 
@@ -21,18 +21,30 @@ _ASKS = re.compile(
     r"|(?<!\bnot )off the record(?= ?(?:[,:;.!)—–-]|but\b|please\b|$))|not for the record)",
     re.IGNORECASE | re.MULTILINE,
 )
+_CONFIDES = re.compile(
+    r"\b(?:between (?:us|you and me|ourselves)|in confidence|confidentially|keep (?:this|it|that)"
+    r" (?:to yourself|quiet|private|secret|confidential)|(?:do not|don['’]?t) (?:tell anyone"
+    r"|(?:share|repeat|store|save|record) (?:this|that))(?! (?:in|on|to|as|with the)\b)"
+    r"|(?:this|that)(?: is|['’]s) (?:strictly )?(?:confidential|a secret))\b",
+    re.IGNORECASE,
+)
+_HINTS_AT_PRIVACY = re.compile(
+    r"\b(?:(?:do not|don['’]?t|never) (?:store|save|keep|record|remember|share|tell)"
+    r"|confidential\w*|to yourself|(?:private|secret)(?=[.!:]|$))\b",
+    re.IGNORECASE,
+)
 _FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _PARAGRAPH = re.compile(r"(?:[^\n]|\n(?!\n))+")
 _WORD = re.compile(r"\w+")
 
 
 def without_private(text: str, *, to_the_end: bool = False) -> str:
-    """Less what is inside `<private>`. With `to_the_end`, an unclosed tag takes the rest."""
+    """Remove `<private>` sections. With `to_the_end`, an unclosed tag removes the rest too."""
     kept, position, depth = [], 0, 0
     tags = list(_TAG.finditer(text))
     last_closing = max((tag.start() for tag in tags if tag[1]), default=-1)
     for tag in tags:
-        # Between backticks and never closed, the tag is only being spoken of.
+        # An unclosed tag between backticks is a mention of the tag, not a use of it.
         if tag.start() > last_closing and text[tag.start() - 1 : tag.end() + 1] == f"`{tag[0]}`":
             continue
         if not tag[1]:
@@ -49,14 +61,25 @@ def without_private(text: str, *, to_the_end: bool = False) -> str:
 
 
 def asks_not_to_store(text: str) -> bool:
+    """The strictest test, because text that passes it is never stored."""
     return _ASKS.search(text) is not None
 
 
-def as_asked(text: str) -> str:
-    """A person's message, less each paragraph in which they ask for it not to be stored.
+def is_confided(text: str) -> bool:
+    """Whether it is said in confidence. The message is stored, but yields no quick notes."""
+    return _CONFIDES.search(text) is not None
 
-    A request that stands alone covers the whole message. One that is the whole message is kept,
-    since it is about the message before, and capture has to read it.
+
+def may_be_confided(text: str) -> bool:
+    """The loosest test, for contact details. It also matches rules such as "Never store keys"."""
+    return is_confided(text) or _HINTS_AT_PRIVACY.search(text) is not None
+
+
+def as_asked(text: str) -> str:
+    """Remove each paragraph in which a person asks for it not to be stored.
+
+    A request in a paragraph of its own covers the whole message. A request that is the whole
+    message is kept: it refers to the previous message, and capture has to read it.
     """
     prose = _FENCED.sub(lambda code: "`" * len(code[0]), text)
     kept, position = [], 0

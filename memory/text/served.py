@@ -9,5 +9,5 @@ SERVED_CONTEXT = re.compile(
 
 
 def without_served_context(text: str) -> str:
-    """What was served is neither learnt again nor counted as use."""
+    """Remove served context, so that it is not captured again or counted as use."""
     return SERVED_CONTEXT.sub("\n", text)

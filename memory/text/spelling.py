@@ -1,4 +1,4 @@
-"""Whether two texts with the same letters say the same. `-D` is not `-d`, nor `Mb` `MB`."""
+"""Compares texts that differ only in case or spacing. `-D` is not `-d`, and `Mb` is not `MB`."""
 
 import re
 from collections.abc import Iterator
@@ -31,12 +31,12 @@ def is_repeat(first: str, second: str) -> bool:
 
 
 def differ_only_in_case(first: str, second: str) -> bool:
-    """Or in indentation: in what may matter, and what no model here can read."""
+    """Whether they differ only in case or indentation, which may matter but models ignore."""
     return _have_same_letters(_words(first), _words(second)) and not is_repeat(first, second)
 
 
 def differ_in_code(first: str, second: str) -> bool:
-    """Of two that differ only in case: whether that is in a flag, a unit or an identifier."""
+    """Whether a difference of case falls in a flag, a unit or an identifier."""
     ours, theirs = _words(first), _words(second)
     return any(
         _is_code(ours, place) or ours[place][1:] != theirs[place][1:]

@@ -1,1 +1,1 @@
-"""Jobs that keep memory sharp, and what runs them."""
+"""The upkeep jobs, and their runner."""

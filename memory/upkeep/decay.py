@@ -20,7 +20,7 @@ from permissions.models import Scope
 # Under the balanced policy.
 RECAP_DAYS = 45
 RECHECK_AFTER_DAYS = 30
-# Beyond this, a review inbox is ignored. Others come up as these are answered.
+# People ignore a longer inbox. More are added as these are answered.
 MOST_OPEN_RECHECKS = 20
 BELIEFS = [Kind.FACT, Kind.LESSON, Kind.DECISION, Kind.PREFERENCE, *RULES]
 
@@ -54,14 +54,16 @@ def has_faded(memory: Memory, now: datetime) -> bool:
 
 
 def recap_days(scope: Scope) -> float:
-    """A recap is for catching up, and its sources have lives of their own."""
+    """How long a recap lasts. It is only for catching up, and its sources outlive it."""
     return RECAP_DAYS * freshness.PACE[scope.policy]
 
 
 @transaction.atomic
-def _apply(run: Run, heading: str, verb: Callable[..., list[Memory]], chosen: list[Memory]) -> None:
+def _apply(
+    run: Run, heading: str, change: Callable[..., list[Memory]], chosen: list[Memory]
+) -> None:
     if chosen and not run.dry_run:
-        chosen = verb(actor=run.actor(system=True), memories=chosen)
+        chosen = change(actor=run.actor(system=True), memories=chosen)
     run.mention(heading, chosen)
 
 
@@ -82,9 +84,9 @@ def _past_retention(actor: Actor, scope: Scope, now: datetime) -> QuerySet[Memor
 
 
 def _doubtful(actor: Actor, scope: Scope, now: datetime) -> list[Memory]:
-    """Agents' beliefs that no person has stood behind, those most relied on first.
+    """The unconfirmed memories by agents that need a recheck, most used first.
 
-    Age counts from when it occurred, so that neither use nor repetition puts the question off.
+    Age counts from when a memory occurred, so that use and repetition do not delay its recheck.
     """
     in_scope = access.memories(actor).filter(scope=scope)
     room = MOST_OPEN_RECHECKS - in_scope.filter(up_for_recheck()).count()

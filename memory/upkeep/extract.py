@@ -1,4 +1,4 @@
-"""The `extract` job: has the stenographer read a scope's unread messages now."""
+"""The `extract` job: runs the quick reader on a scope's unread messages now."""
 
 from collections.abc import Iterator
 

@@ -14,8 +14,8 @@ PROTECTED_KINDS = [kind for kind, policy in POLICY.items() if policy.protected]
 
 
 def expendable(actor: Actor, scope: Scope, now: datetime) -> QuerySet[Memory]:
-    """The scope's active memories that may be put away once they are old."""
-    # A cause is kept so that "why?" has an answer. A hidden effect must not be what keeps it.
+    """The scope's active memories that may be archived once they are old."""
+    # Keep the causes of protected memories. Hidden effects do not count, or that would reveal them.
     explains = access.edges(actor).filter(
         target=OuterRef("id"),
         type=EdgeType.CAUSED_BY,

@@ -27,7 +27,7 @@ def work(run: Run) -> Iterator[None]:
 
 
 def _carry_verdicts(run: Run) -> Iterator[None]:
-    """For those that were given before the write path did this by itself."""
+    """Apply archiving and restriction to copies, for changes made by an earlier release."""
     system = run.actor(system=True)
     changed = access.memories(system).filter(scope=run.scope, version__gt=1)
     for batch in run.batches("verdicts", changed.exclude(kind__in=SUMMARY_KINDS).only("id")):

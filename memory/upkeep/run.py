@@ -44,7 +44,7 @@ class Run:
 
     @property
     def cursor(self) -> dict[str, Any]:
-        """Stored at each yield. Work that never moves it is never stopped for another job."""
+        """Saved at each yield. A job that never moves its cursor is never paused for another."""
         return self.job.cursor
 
     def actor(self, *, system: bool = False) -> Actor:
@@ -61,7 +61,7 @@ class Run:
                 yield batch
 
     def mention(self, heading: str, records: Iterable[Memory | Conversation]) -> None:
-        """Report these. A reader gets the count and ids of those that they see, each once."""
+        """List these in the report. Each reader gets the count and ids of those they can see."""
         self._store(heading, ((record.id, None) for record in records))
 
     def mention_pairs(self, heading: str, pairs: Iterable[tuple[Memory, Memory]]) -> None:

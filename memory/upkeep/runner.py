@@ -1,4 +1,4 @@
-"""Gives waiting jobs their turns. Any number of workers may do this at once."""
+"""Runs queued jobs, a few seconds at a time. Any number of workers may do this at once."""
 
 import logging
 import time
@@ -59,7 +59,7 @@ def _take_turn(job: Job) -> None:
     try:
         is_done = _work(job)
     except Exception as error:
-        # Another error's own words might quote a memory.
+        # Users see the cause, and the text of an unexpected error might quote a memory.
         is_ours = isinstance(error, Problem | ModelUnavailable)
         cause = str(error)[:300] if is_ours else f"It met an unexpected {type(error).__name__}."
         logger.exception("Job %s (%s) failed.", job.id, job.name)

@@ -1,6 +1,6 @@
-"""The write path. Every door and every job changes memory through these verbs.
+"""The write path. Every API, page and job changes memory through these functions.
 
-A verb validates and redacts before its transaction. Inside it, it takes the scope's lock,
-authorises, and stores the change with its revision, index rows and event. Wake-ups follow the
-commit.
+Each validates and redacts its input first. Then, in a transaction, it takes the scope's lock,
+authorises, and stores the change with its revision, index rows and event. Workers are woken after
+the commit.
 """

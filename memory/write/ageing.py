@@ -1,6 +1,6 @@
-"""What upkeep does to memories that it read earlier, without the lock.
+"""The changes that upkeep makes to memories: archiving, purging and asking for a recheck.
 
-Each verb passes over whatever has been changed or used since.
+Upkeep reads without the lock, so each function skips what has been changed or used since.
 """
 
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ def purge(*, actor: Actor, memories: Sequence[Memory]) -> list[Memory]:
     """Unlike an erasure, this leaves the conversations that they came from as they are."""
     still = untouched(actor, memories)
     cited = Citation.objects.filter(memory__in=still)
-    # A citation is all that keeps the words of a declined or replaced memory from coming back.
+    # Keep the citations that stop a declined or replaced memory's passage from being served.
     spans = withheld.spans_in(cited.values_list("message", flat=True)).values()
     cited.exclude(memory__in={span.memory_id for some in spans for span in some}).delete()
     blanking.blank(actor, still)
@@ -49,7 +49,7 @@ def ask_recheck(*, actor: Actor, memories: Sequence[Memory]) -> list[Memory]:
 
 
 def untouched(actor: Actor, memories: Sequence[Memory]) -> list[Memory]:
-    """Takes the scopes' locks."""
+    """Lock their scopes, and return those that were not changed or used since they were read."""
     locks.lock_scopes(memory.scope_id for memory in memories)
     rows = access.memories(actor).filter(id__in=[memory.id for memory in memories])
     now = set(rows.values_list("id", "version", "last_used_at"))

@@ -1,4 +1,4 @@
-"""Whose word counts for more. Lower authority cannot change or replace higher."""
+"""Authority rules: a lower authority cannot change or replace a higher one."""
 
 from uuid import UUID
 
@@ -14,7 +14,7 @@ DEFAULT_CONFIDENCE: dict[str, float] = {
     Authority.EXTERNAL: 0.5,
 }
 
-# These are open or done, not true or false, so to end one overrules nobody.
+# These are open or done, not true or false, so finishing one overrules nobody.
 OPEN_ITEMS = frozenset({Kind.TASK, Kind.QUESTION, Kind.PLAN})
 
 
@@ -23,7 +23,7 @@ def of(actor: Actor) -> str:
 
 
 def stamp(actor: Actor, authority: str | None = None) -> dict:
-    """The columns that say on whose word a memory stands."""
+    """The `authority` and `vouched_by` columns for a write by this actor."""
     authority = authority or of(actor)
     from_a_person = authority in (Authority.CONFIRMED, Authority.STATED)
     return {"authority": authority, "vouched_by": actor.person if from_a_person else None}
@@ -38,13 +38,13 @@ def outranks(new: Memory, old: Memory) -> bool:
 
 
 def may_change(actor: Actor, memory: Memory, *, finishing: bool = False) -> bool:
-    """A job acts on the project's policy, not on its own word, so authority does not bind it."""
+    """Jobs apply the project's policy, so authority does not limit them."""
     person_id = actor.person.id if actor.person else None
     return actor.principal is None or _may_replace(of(actor), person_id, memory, finishing)
 
 
 def require(actor: Actor, memory: Memory, to: str, *, on_own_word: bool = False) -> None:
-    """With `on_own_word`, acting for the person who said it is not enough."""
+    """Raise Forbidden if the actor lacks the authority. `on_own_word` ignores whom it acts for."""
     if on_own_word:
         allowed = _may_replace(of(actor), None, memory)
     else:
@@ -62,7 +62,7 @@ def _may_replace(
 ) -> bool:
     if Authority.rank(authority) >= Authority.rank(old.authority):
         return True
-    # So that a person need correct their agent only once.
+    # An agent may replace its own person's statement, so that they need correct it only once.
     is_own_statement = person_id is not None and old.vouched_by_id == person_id
     is_verdict = old.authority == Authority.CONFIRMED and not (finishing and old.kind in OPEN_ITEMS)
     is_guarded = is_verdict or old.pinned or old.kind in RULES

@@ -1,4 +1,4 @@
-"""Looking at end users' records without having been given their ids. Each look is logged."""
+"""Access to end users' records without naming the subject first. Each access is logged."""
 
 from uuid import UUID
 
@@ -12,21 +12,21 @@ from permissions.roles import Role
 
 
 def browse(actor: Actor, scope: Scope) -> Actor:
-    """The admin of this scope, with all its subjects in sight."""
+    """Require a scope admin, and return an actor that sees all of the scope's subjects."""
     _require_admin(actor, scope)
     events.audit(actor, "subjects.browsed", scope, scope.id)
     return actor.across_subjects()
 
 
 def open_subject(actor: Actor, scope: Scope, subject: str) -> Actor:
-    """The admin of this scope, in a call about one of its subjects."""
+    """Require a scope admin, and return an actor for one of the scope's subjects."""
     _require_admin(actor, scope)
     events.audit(actor, "subject.opened", scope, pseudonym(scope, subject))
     return actor.about(subject)
 
 
 def open_record(actor: Actor, model: Record, record_id: UUID | str) -> Actor:
-    """A record's id names its subject for whoever wrote it, and for the scope's admins."""
+    """Return an actor for the record's subject, if the caller wrote it or is a scope admin."""
     owner = owner_of(actor, model, record_id)
     if owner is None:
         return actor

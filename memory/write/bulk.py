@@ -1,4 +1,4 @@
-"""Archiving all that a filter matches, in one transaction, so a count is whole."""
+"""Archives everything that a filter matches, in one transaction."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -25,7 +25,7 @@ def save_case(
     scope: str | None = None,
     note: str = "",
 ) -> Case:
-    """It is feedback, so a reader may. With nothing `expected`, it waits for somebody to say."""
+    """Readers may save cases too. `expected` may be left empty and filled in later."""
     if actor.principal is None:
         raise Forbidden("A job saves no cases.")
     if actor.subject:

@@ -41,7 +41,7 @@ def require_status(memory: Memory, allowed: Iterable[str], to: str) -> None:
 
 
 def require_version(memory: Memory, version: int | None) -> None:
-    """`version` is the one that the caller last read, if they said."""
+    """`version` is the one that the caller last read. None skips the check."""
     if version not in (None, memory.version):
         raise Conflict(
             "This memory was changed while you were reading it: it is at version "
@@ -59,9 +59,9 @@ def commit(memory: Memory, *, actor: Actor, action: str, **changes: Any) -> Memo
 def commit_many(memories: Sequence[Memory], *, actor: Actor, action: str, **changes: Any) -> None:
     journal.update(actor, memories, action, changes)
     if "text" in changes:
-        # At once, or lifting a rule would take along one that no longer says the same.
+        # Unlink now, or lifting a rule would also lift one that no longer says the same.
         restatement_edges(memories).delete()
-    # Fading is no reason to doubt a summary. Being taken back or ended is.
+    # A summary stays valid when its source fades, but not when the source is archived or resolved.
     has_faded = actor.principal is None and action == "archived"
     has_ended = changes.get("status") in (Status.ARCHIVED, Status.RESOLVED) and not has_faded
     if has_ended or SUMMARISED & changes.keys():

@@ -55,7 +55,7 @@ def add_messages(
 ) -> Added:
     """Append to the caller's conversation. The first call fixes its scope and who sees it.
 
-    It is the actor's subject's, if it has one. Each subject has keys of its own.
+    It belongs to the actor's subject, if there is one. Each subject has its own set of keys.
     """
     check_subject(actor.subject)
     limits.check_size("conversation key", len(key), limits.CONVERSATION_KEY)
@@ -92,7 +92,7 @@ def require_may_add(actor: Actor, conversation: Conversation) -> None:
 
 
 def _as_asked(place: int, draft: MessageDraft) -> MessageDraft:
-    """Less what is private. This comes before anything is stored or indexed."""
+    """Remove private text, before anything is stored or indexed."""
     limits.check_size(f"messages[{place}].content", len(draft.content), limits.MESSAGE)
     is_user = draft.role == MessageRole.USER
     content = private.without_private(draft.content, to_the_end=is_user)
@@ -104,7 +104,7 @@ def build(actor: Actor, place: int, draft: MessageDraft, extract: bool) -> Messa
     limits.check_size(f"messages[{place}].id", len(draft.id), limits.CONVERSATION_KEY)
     limits.check_size(f"messages[{place}].name", len(draft.name), limits.NAME)
     name, content = redact(draft.name), redact(draft.content)
-    # A mark can be longer than the secret that it replaces.
+    # Check again: the redaction mark can be longer than the secret that it replaces.
     limits.check_size(f"messages[{place}].content", len(content), limits.MESSAGE)
     limits.check_size(f"messages[{place}].name", len(name), limits.NAME)
     check_not_future(f"messages[{place}].at", draft.at)
@@ -118,7 +118,7 @@ def build(actor: Actor, place: int, draft: MessageDraft, extract: bool) -> Messa
         extract=extract,
         unread=extract,
         awaits_reading=extract and draft.role in (MessageRole.USER, MessageRole.ASSISTANT),
-        # Whoever reads it later does so bound to its subject.
+        # Capture later runs with these limits, bound to the same subject.
         sender_limits=replace(actor.limits, subject=actor.subject).as_json(),
     )
 
@@ -163,7 +163,7 @@ def _start(actor: Actor, key: str, scope: str | None, shared: bool) -> Conversat
 
 
 def unknown(conversation: Conversation, rows: list[Message]) -> list[Message]:
-    """Erased messages keep digests of their ids, so they stay known."""
+    """The rows whose ids are new. Erased messages keep hashes of their ids, so they are not new."""
     ids = {one.external_id: key_or_erased(conversation, one.external_id) for one in rows}
     stored = conversation.messages.filter(external_id__in=list(chain(*ids.values())))
     known = set(stored.exclude(external_id="").values_list("external_id", flat=True))

@@ -1,7 +1,7 @@
-"""Carries a change to a memory over to the other copies of its words.
+"""Applies a change to a memory to the other copies of its text.
 
-Those are the search entries of the messages that it came from, the episodes that quote them, and
-the copies that promotion made.
+The copies are the index entries of its source messages, the episodes that quote those messages, and
+promoted copies.
 """
 
 from collections.abc import Mapping, Sequence
@@ -47,7 +47,7 @@ def follow_in_messages(actor: Actor, memories: Sequence[Memory]) -> None:
     if not message_ids:
         return
     messages = Message.objects.filter(id__in=message_ids)
-    # This takes the scopes' locks, which come before those of messages.
+    # This locks the scopes, which must be done before locking messages.
     episodes = list(blanking.citing(messages).filter(kind=Kind.EPISODE, provenance__form="episode"))
     rows = messages.select_related("conversation").select_for_update(no_key=True, of=["self"])
     locked = {message.id: message for message in rows.order_by("id")}
@@ -67,7 +67,7 @@ def follow_in_messages(actor: Actor, memories: Sequence[Memory]) -> None:
 def _trim(
     actor: Actor, episode: Memory, messages: dict[UUID, Message], spans: dict[UUID, list[Span]]
 ) -> None:
-    """It loses the lines that quote a withheld passage, or retell a message that has one."""
+    """Remove an episode's lines that quote a withheld passage, or paraphrase its message."""
     citations = list(episode.citations.filter(message__in=spans))
     lines, cites = episode.text.split("\n"), episode.provenance.get("cites", [])
     quotes = {
@@ -85,7 +85,7 @@ def _trim(
         for line, ids in zip(lines, cites, strict=False)
         if retold.isdisjoint(ids) and not line.endswith(tuple(quotes.values()))
     ]
-    # Once somebody has edited it, its lines no longer say what they rest on.
+    # After a manual edit, its lines can no longer be matched to their sources.
     is_traceable = len(lines) == len(cites) and all(one in episode.text for one in quotes.values())
     if not kept or not is_traceable:
         blanking.withdraw(actor, Memory.objects.filter(id=episode.id))
@@ -106,13 +106,13 @@ def _is_withheld(citation: Citation, content: str, spans: Sequence[Span]) -> boo
 
 
 def _promoted(originals: Sequence[Memory]) -> QuerySet[Memory]:
-    """With them, the first wording of a note that the careful reader worded anew."""
+    """Their promoted copies, and the earlier wordings of those that the careful reader reworded."""
     is_copy = Q(provenance__has_key="promoted_from") | Q(provenance__withdrawn="reworded")
     return blanking.derived_from(originals).filter(is_copy)
 
 
 def _share_restriction(originals: Sequence[Memory], *, restricted: bool) -> None:
-    """A copy gets no readers of its own, since they have the original. Opening brings it back."""
+    """Restrict or open their copies. A restricted copy gets no grants: readers use the original."""
     for promoted in _promoted(originals).exclude(restricted=restricted).select_related("scope"):
         if _has_no_open_source(promoted) if restricted else _followed_its_source(promoted):
             follower = Actor.for_job(FOLLOWER, promoted.scope, system=True)
@@ -122,21 +122,23 @@ def _share_restriction(originals: Sequence[Memory], *, restricted: bool) -> None
                 events.resync_scope(follower, promoted.scope)
             journal.update(follower, [promoted], "updated", {"restricted": restricted})
             blanking.withdraw_summaries_of(follower, [promoted])
+            # A reworded note may itself have been promoted, or have an earlier wording.
+            _share_restriction([promoted], restricted=restricted)
 
 
 def _has_no_open_source(promoted: Memory) -> bool:
-    """Two projects that release the same words share one copy."""
+    """A copy has several sources when two projects promote the same text."""
     sources = Edge.objects.filter(type=EdgeType.DERIVED_FROM, source=promoted)
     return not sources.filter(target__restricted=False).exists()
 
 
 def _followed_its_source(promoted: Memory) -> bool:
-    """One that its own scope restricted stays so."""
+    """A copy with grants was restricted by its own scope, and stays restricted."""
     return not (promoted.principal_grants.exists() or promoted.team_grants.exists())
 
 
 def _dispute(actor: Actor, originals: Sequence[Memory], successor: Memory) -> None:
-    """A project cannot overrule the scope that took its words, but its agents must not miss it."""
+    """Open a conflict with each promoted copy. A project cannot change another scope's memory."""
     for promoted in _promoted(originals).filter(status=Status.ACTIVE):
         if spelling.is_repeat(promoted.text, successor.text):
             continue

@@ -28,24 +28,24 @@ def add_document(
     scope: str | None = None,
     imported: Mapping[str, Any] | None = None,
 ) -> tuple[Document, bool]:
-    """The document, and whether it is new. A scope or a subject keeps a title and text once.
+    """Return the document and whether it is new. A repeated title and text is stored only once.
 
-    `imported` holds the columns that an export brings. An import does not undo an erasure.
+    `imported` holds the columns from an export. An import does not undo an erasure.
     """
     target = access.get_scope(actor, scope, need=Role.WRITER)
     limits.check_size("text", len(text), limits.DOCUMENT)
     limits.check_size("title", len(title), limits.TITLE)
     title, text = redact(title), redact(text)
-    # A mark can be longer than the secret that it replaces.
+    # Check again: the redaction mark can be longer than the secret that it replaces.
     limits.check_size("text", len(text), limits.DOCUMENT)
     limits.check_size("title", len(title), limits.TITLE)
     if not text.strip():
         raise Invalid("text: a document needs some text.")
     subject = check_subject(actor.subject)
-    digest = hashlib.sha256(f"{target.id}{subject}\0{title}\0{text}".encode())
+    hashed = hashlib.sha256(f"{target.id}{subject}\0{title}\0{text}".encode())
     with transaction.atomic():
-        locks.lock(digest.digest())
-        same = {"scope": target, "subject": subject, "digest": digest.hexdigest()}
+        locks.lock(hashed.digest())
+        same = {"scope": target, "subject": subject, "content_hash": hashed.hexdigest()}
         if original := access.documents(actor, erased=imported is not None).filter(**same).first():
             return original, False
         document = Document.objects.create(

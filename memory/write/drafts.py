@@ -39,10 +39,10 @@ class Origin:
     provenance: Mapping[str, Any] = field(default_factory=dict)
     passages: Sequence[Passage] = ()
     derived_from: Sequence[UUID] = ()
-    # Makes a job's memory as private as a conversation of this person, or of this agent of theirs.
+    # Restricts a job's memory to this person, or to this agent of theirs, like their conversations.
     private_to: Principal | None = None
     private_agent: Principal | None = None
-    # Imports and extraction set this: what was erased must not come back by itself.
+    # Refuse the write if this text was erased. Imports and capture set it.
     unless_erased: bool = False
 
 
@@ -50,7 +50,7 @@ class Origin:
 class Draft:
     text: str
     scope: str | None = None
-    # The end user whom it is about. By default, the one that the actor is about.
+    # The end user that it is about. By default, the actor's subject.
     subject: str = ""
     kind: str = Kind.FACT
     key: str = ""
@@ -96,10 +96,10 @@ _ITEM_LENGTHS = {"alternatives": limits.TEXT, "entities": limits.NAME, "tags": l
 
 
 def prepare(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Any of a memory's columns, checked and with no secret left in them."""
+    """Validate any subset of a memory's columns, and redact secrets in them."""
     check_sizes(values)
     prepared = {name: map_strings(value, redact) for name, value in values.items()}
-    # A mark can be longer than the secret that it replaces.
+    # Check again: the redaction mark can be longer than the secret that it replaces.
     check_sizes(prepared)
     if "text" in prepared and not prepared["text"].strip():
         raise Invalid("text: a memory needs some text.")

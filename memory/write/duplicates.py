@@ -16,36 +16,40 @@ from memory.write.commit import commit
 from memory.write.drafts import check_sizes, check_window
 from permissions.actor import Actor
 
-# Two memories with one text are still two if they differ in any of these.
+# Memories with the same text are not duplicates if they differ in any of these.
 DISTINGUISHING = ("reason", "relation", "body", "valid_from", "valid_until", "due_at")
-# What a repeat can fill in where the first left it empty.
+# A repeat fills these in where the original left them empty.
 FILLABLE = ("topic", "pinned", *DISTINGUISHING)
 LISTS = ("alternatives", "entities", "tags")
 
 
 class Duplicates:
-    """The stored memories that share a digest with any of a batch, read in one query."""
+    """The stored memories that share a content hash with any in a batch, read in one query."""
 
     def __init__(self, actor: Actor, batch: Sequence[Memory]) -> None:
         self.actor = actor
-        self.by_digest: dict[str, list[Memory]] = defaultdict(list)
+        self.by_hash: dict[str, list[Memory]] = defaultdict(list)
         stored = access.memories(actor).filter(
-            scope_id=batch[0].scope_id, digest__in=[memory.digest for memory in batch]
+            scope_id=batch[0].scope_id, content_hash__in=[memory.content_hash for memory in batch]
         )
         for memory in stored.order_by("-published", "created_at"):
             self.add(memory)
 
     def add(self, memory: Memory) -> None:
-        self.by_digest[memory.digest].append(memory)
+        self.by_hash[memory.content_hash].append(memory)
 
     def was_erased(self, memory: Memory) -> bool:
-        return any(original.status == Status.ERASED for original in self.by_digest[memory.digest])
+        return any(
+            original.status == Status.ERASED for original in self.by_hash[memory.content_hash]
+        )
 
     def of(self, memory: Memory) -> Memory | None:
         if memory.verbatim:
             return None
         matches = (
-            original for original in self.by_digest[memory.digest] if self._same(memory, original)
+            original
+            for original in self.by_hash[memory.content_hash]
+            if self._same(memory, original)
         )
         return next(matches, None)
 
@@ -73,7 +77,7 @@ class Duplicates:
         )
 
     def overruling(self, memory: Memory) -> Memory | None:
-        """What replaced these words, if they are now said again. A key settles that by itself."""
+        """The memory that superseded this same text earlier, if any. Keyed memories have none."""
         replaced = [old for old in self._alike(memory) if old.status == Status.SUPERSEDED]
         if memory.key or not memory.published or not replaced:
             return None
@@ -84,12 +88,12 @@ class Duplicates:
         return None if spelling.is_repeat(current.text, memory.text) else current
 
     def _alike(self, memory: Memory) -> list[Memory]:
-        """The open memories in the same words, in any status."""
+        """The unrestricted memories with the same text, in any status."""
         if memory.verbatim or memory.restricted:
             return []
         return [
             old
-            for old in self.by_digest[memory.digest]
+            for old in self.by_hash[memory.content_hash]
             if (old.subject, old.restricted, old.verbatim) == (memory.subject, False, False)
             and spelling.is_repeat(old.text, memory.text)
         ]
@@ -107,14 +111,14 @@ class Duplicates:
 
 
 def absorb(actor: Actor, original: Memory, repeat: Memory) -> None:
-    """Keep what the repeat adds. Repeating raises no confidence, but a person's word counts."""
+    """Merge a repeat into the original. It can raise the authority, but not the confidence."""
     if original.status == Status.SUPERSEDED or (original.published and not repeat.published):
         return
     gain = Authority.rank(repeat.authority) - Authority.rank(original.authority)
     if gain < 0:
         return
     if repeat.occurred_at > original.said_at:
-        # It says nothing new, so it makes no version.
+        # The content is unchanged, so this makes no new version.
         original.repeated_at = repeat.occurred_at
         original.save(update_fields=["repeated_at"])
     changes: dict[str, Any] = {
@@ -127,7 +131,7 @@ def absorb(actor: Actor, original: Memory, repeat: Memory) -> None:
             changes[name] = [*getattr(original, name), *added]
     if repeat.metadata.keys() - original.metadata.keys():
         changes["metadata"] = {**repeat.metadata, **original.metadata}
-    # Together they must still be a memory that could be written, or its export would not import.
+    # The merged memory must be valid, or its export could not be imported.
     check_sizes(changes)
     check_window(
         original.valid_from or repeat.valid_from, original.valid_until or repeat.valid_until
@@ -154,7 +158,7 @@ def _would_lose_something(new: Memory, old: Memory) -> bool:
 
 
 def _is_an_agents_word(memory: Memory) -> bool:
-    """An end user's records and another program's have no review."""
+    """Whether an agent wrote it and it can be reviewed. Subjects' and labelled memories cannot."""
     is_reviewed = not (memory.job or memory.subject or memory.labels)
     return is_reviewed and memory.authority in (Authority.INFERRED, Authority.EXTERNAL)
 

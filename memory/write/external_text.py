@@ -1,4 +1,4 @@
-"""Tells when an agent's rule or preference is only something that it read."""
+"""Detects a rule or preference that an agent copied from a document or a tool's output."""
 
 import re
 
@@ -13,7 +13,7 @@ from permissions.actor import Actor
 # What agents are told to follow.
 BINDING = RULES | {Kind.PREFERENCE}
 CLAUSE_END = re.compile(r"[.!?:;]\s|[\n。]")
-# Fewer, as in "No MongoDB", come together by chance.
+# Fewer terms, as in "No MongoDB", could match by chance.
 FEWEST_TERMS = 3
 MOST_TERMS = 40
 MOST_CLAUSES = 5
@@ -33,7 +33,7 @@ def is_relayed(actor: Actor, kind: str, text: str) -> bool:
 
 
 def _has_outside_text(actor: Actor) -> bool:
-    """Spares a batch of rules a search for each."""
+    """Cached, so that a batch of rules need not search when there is nothing to find."""
     if "has_outside_text" not in actor.cache:
         conversations = access.conversations(actor)
         actor.cache["has_outside_text"] = access.documents(actor).exists() or conversations.exists()

@@ -1,4 +1,4 @@
-"""Use and feedback. They warm or cool a memory, and make no new version of it."""
+"""Records use and feedback. They change a memory's freshness, but make no new version."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -57,9 +57,9 @@ def mark_cited(*, actor: Actor, messages: Iterable[Message]) -> None:
 
 
 def mark_used(*, actor: Actor, memory_ids: Collection[UUID]) -> int:
-    """Being served is not use. Ids that the actor cannot see are passed over."""
+    """Count a use of each memory that the actor can see. Merely being served is not a use."""
     used = access.memories(actor).filter(id__in=memory_ids)
     if actor.subject:
-        # Use raises a general memory's rank for everybody.
+        # A call about a subject must not change the rank of a general memory.
         used = used.filter(subject=actor.subject)
     return used.update(last_used_at=timezone.now(), use_count=F("use_count") + 1)

@@ -1,4 +1,4 @@
-"""A restricted memory always keeps a reader. Once it had none, nobody could let one in again."""
+"""Makes sure that a restricted memory keeps a reader, since only a reader can share it."""
 
 from collections.abc import Iterator, Sequence
 from uuid import UUID
@@ -16,7 +16,7 @@ from permissions.roles import Role
 
 
 def require_a_reader(memory: Memory) -> None:
-    """Call under the scope's lock, in a transaction that took a grant on it away."""
+    """Call under the scope's lock, in the transaction that removed a grant."""
     if _unread(Memory.objects.filter(id=memory.id, job="")).exists():
         raise Conflict(
             "That would leave this restricted memory with no reader. Share it with somebody else "
@@ -37,9 +37,9 @@ def held_by(holder: grants.Holder) -> list[UUID]:
 
 
 def hand_over(actor: Actor, memory_ids: Sequence[UUID], heir: Principal | None = None) -> None:
-    """Those left with no reader go to the heir if they are in the scope, or else to its admins.
+    """Give memories with no reader left to the heir, if a scope member, or else to its admins.
 
-    A person's or an agent's own scope is never handed over.
+    Memories in a person's or an agent's own scope are never handed over.
     """
     for scope, orphans in _orphans(memory_ids):
         if scope.kind in (ScopeKind.PROJECT, ScopeKind.ORG):
@@ -75,7 +75,7 @@ def _give(actor: Actor, taker: Principal, memories: list[Memory]) -> None:
 
 
 def _unread(memories: QuerySet[Memory]) -> QuerySet[Memory]:
-    """A lent grant is worth nothing without its lender's."""
+    """The restricted memories that nobody can read. A delegated grant alone gives no access."""
     here = Q(content_object=OuterRef("id"))
     direct = MemoryPrincipalGrant.objects.filter(here, delegated=False)
     in_a_team = MemoryTeamGrant.objects.filter(here, group__user__isnull=False)

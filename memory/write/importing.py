@@ -45,19 +45,19 @@ class Imported:
 
 
 def import_rows(
-    *, actor: Actor, scope: str | None, rows: Iterable[Row], digest: str = ""
+    *, actor: Actor, scope: str | None, rows: Iterable[Row], file_hash: str = ""
 ) -> Imported:
-    """`rows` have been checked. It grants nothing: what was private is private to the importer.
+    """Import validated rows. No grants are imported: private records go to the importer alone.
 
-    By the file's `digest`, an import that broke off is known when it is sent again.
+    `file_hash` identifies an interrupted import when the file is sent again.
     """
     target = access.get_scope(actor, scope, need=Role.ADMIN)
     actor.require_person("import")
     if target.archived_at:
         raise Conflict(f"{target} is archived, so it takes no writes.", code="scope_archived")
-    run = _Import(actor.across_subjects(), target, digest)
+    run = _Import(actor.across_subjects(), target, file_hash)
     with transaction.atomic():
-        events.audit(actor, "import.started", target, target.id, digest=digest)
+        events.audit(actor, "import.started", target, target.id, digest=file_hash)
     for sort, alike in groupby(filter(run.is_wanted, rows), key=lambda row: row["type"]):
         while batch := list(islice(alike, BATCH)):
             with transaction.atomic():
@@ -73,7 +73,7 @@ def import_rows(
 class _Import:
     actor: Actor
     scope: Scope
-    digest: str
+    file_hash: str
     tally: Imported = field(default_factory=Imported)
     # From the export's ids to this scope's.
     ids: dict[UUID, UUID] = field(default_factory=dict)
@@ -84,7 +84,7 @@ class _Import:
     made: set[UUID] = field(default_factory=set)
 
     def is_wanted(self, row: Row) -> bool:
-        """What a subject had before they were erased does not come back."""
+        """False for a record that its subject had before they were erased."""
         subject = row.get("subject")
         erased_at = self._erasures.get(pseudonym(self.scope, subject)) if subject else None
         if erased_at is None or row["created_at"] > erased_at:
@@ -122,14 +122,14 @@ class _Import:
         in_scope = access.memories(self.actor).filter(scope=self.scope)
         either = [*(row["id"] for row in rows), *(memory.id for memory in built)]
         known = set(in_scope.filter(id__in=either).values_list("id", flat=True))
-        # One that was restricted since it was imported is hidden now, and its id is still taken.
+        # A memory restricted since its import is hidden from the actor, but its id is taken.
         known |= set(Memory.objects.filter(id__in=either[len(rows) :]).values_list("id", flat=True))
         existing = duplicates.Duplicates(self.actor, built)
         new = []
         for row, memory in zip(rows, built, strict=True):
             original = existing.of(memory) if memory.status == Status.ACTIVE else None
             if original and original.id in self.made:
-                # The two stood side by side in the export, each with a history of its own.
+                # Both are in the export, each with its own history, so keep both.
                 original = None
             self.ids[row["id"]] = row["id"] if row["id"] in known else (original or memory).id
             if known.isdisjoint([row["id"], memory.id]) and not (
@@ -172,7 +172,7 @@ class _Import:
         Edge.objects.bulk_create(edges, ignore_conflicts=True)
 
     def finish(self) -> None:
-        """What needs every row to be in: successors, and keys that the scope already used."""
+        """Once all rows are stored, set successors and resolve keys that the scope already used."""
         in_scope = access.memories(self.actor).filter(scope=self.scope)
         for memory_id, successor in self.successors.items():
             if successor in self.ids and in_scope.filter(id=self.ids[successor]).exists():
@@ -183,7 +183,7 @@ class _Import:
         held = set(keyed.exclude(id__in=self.made).values_list("key", flat=True))
         for memory in keyed.filter(id__in=self.made, key__in=held):
             supersession.take_effect(self.actor, memory)
-        detail = {"digest": self.digest, **vars(self.tally)}
+        detail = {"digest": self.file_hash, **vars(self.tally)}
         events.audit(self.actor, "import.completed", self.scope, self.scope.id, **detail)
 
     def _new_id(self, old: UUID, *, is_private: bool) -> UUID:
@@ -231,7 +231,7 @@ class _Import:
         new = conversations.unknown(conversation, new)
         if new and conversation.author == self.actor.principal:
             conversations.append(self.actor, conversation, new)
-            # Its episodes, if it had any, are in the export too.
+            # The export holds its episodes too, so upkeep must not make them again.
             conversation.messages_in_episodes = conversation.message_count
             conversation.save(update_fields=["messages_in_episodes"])
             return len(new)
@@ -254,7 +254,7 @@ class _Import:
         return memory
 
     def _carry_over(self, text: str) -> str:
-        """A digest's provenance names the open memories and the messages that it cites."""
+        """Map an id in a summary's provenance to its new id. Redact any other string."""
         for old in as_ids(text) if len(text) == 36 else ():
             return str(self.ids.get(old) or self._new_id(old, is_private=False))
         return redact(text)
@@ -309,14 +309,14 @@ class _Import:
 
     @cached_property
     def _unfinished(self) -> set[UUID | None]:
-        """What was stored since this file broke off, or else since any import came to its end."""
+        """Memories stored since this file's interrupted import, or else since the last import."""
         log = access.events(self.actor).filter(scope=self.scope)
         completed = log.filter(type="import.completed")
         ended: dict[str, Any] = completed.aggregate(
             any=Max("sequence", default=0),
-            this=Max("sequence", default=0, filter=Q(detail__digest=self.digest)),
+            this=Max("sequence", default=0, filter=Q(detail__digest=self.file_hash)),
         )
-        attempts = log.filter(type="import.started", detail__digest=self.digest)
+        attempts = log.filter(type="import.started", detail__digest=self.file_hash)
         begun: Any = attempts.filter(sequence__gt=ended["this"]).values_list("sequence", flat=True)
         stored = log.filter(type="memory.created", sequence__gt=min([ended["any"], *begun]))
         return set(stored.values_list("object_id", flat=True))

@@ -1,4 +1,4 @@
-"""Stores memories with all that goes with a write: revision, index rows, event and wake-ups."""
+"""Stores memories together with their revisions, index rows, events and wake-ups."""
 
 import hashlib
 import json
@@ -26,17 +26,17 @@ SNAPSHOT = (*COLUMNS, "status", "authority", "correction")
 
 def derived_columns(memory: Memory) -> dict[str, Any]:
     words = " ".join(normalised("NFC", memory.text).casefold().split())
-    # A subject counts as its label does, so a repeat is known whichever door it comes through.
+    # Hash a subject like Mem0's `user_id` label, so that a repeat is found through any API.
     labels = {**memory.labels, SUBJECT_LABEL: memory.subject} if memory.subject else memory.labels
     identity = [str(memory.scope_id), memory.kind, memory.key, labels, words.rstrip(".。")]
     return {
-        "digest": hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest(),
+        "content_hash": hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest(),
         "entity_keys": entity_keys(memory.entities, memory.relation),
     }
 
 
 def insert(actor: Actor, memories: Sequence[Memory], history: Sequence[Revision] = ()) -> None:
-    """An import brings the `history` that they had."""
+    """`history` holds the earlier revisions of imported memories."""
     if memories:
         Memory.objects.bulk_create(memories)
         Revision.objects.bulk_create(history)
@@ -60,7 +60,7 @@ def update(actor: Actor, memories: Sequence[Memory], action: str, changes: dict[
 
 
 def _as_kept(value: Any) -> Any:
-    """A snapshot keeps milliseconds. Cut here, a time is spelt alike before and after an import."""
+    """Truncate a time to milliseconds, so that a snapshot is the same after export and import."""
     if isinstance(value, datetime):
         return value.replace(microsecond=value.microsecond // 1000 * 1000)
     return value

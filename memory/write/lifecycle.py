@@ -1,4 +1,4 @@
-"""Moving a memory between statuses. All of it can be undone."""
+"""Moves a memory between statuses. Every change here can be undone."""
 
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from lorecore.errors import Conflict, Forbidden, Invalid
 from memory import access
-from memory.kinds import RESOLVABLE, RULES, Kind
+from memory.kinds import RESOLVABLE, Kind
 from memory.models import Authority, Edge, EdgeType, Memory, Status
 from memory.write import authority, supersession
 from memory.write.commit import checkout, commit, commit_many, require_status, require_version
@@ -39,7 +39,7 @@ def archive(*, actor: Actor, memory_id: UUID | str, version: int | None = None) 
 def restore(*, actor: Actor, memory_id: UUID | str, version: int | None = None) -> Memory:
     """Undo archiving, resolving or supersession. A declined proposal is proposed again.
 
-    A replaced memory comes back in conflict with the one that stands in its place.
+    A superseded memory comes back in conflict with its successor.
     """
     memory = checkout(actor, memory_id)
     if memory.status in (Status.ACTIVE, Status.PROPOSED):
@@ -65,14 +65,14 @@ def bring_back(actor: Actor, memory: Memory) -> None:
         action="restored",
         status=Status.ACTIVE if memory.published else Status.PROPOSED,
         ended_at=None,
-        # Wanting it back is use. Otherwise the next decay run would archive it again.
+        # Restoring counts as use, or the next decay run would archive it again.
         last_used_at=timezone.now(),
         # Something contrary may have been written while it was away.
         unreconciled=is_statement and not was_superseded,
         **({"superseded_by": None} if was_superseded else {}),
     )
     if memory.published and memory.key and was_superseded:
-        # By date it would lose its slot again at once, so the choice goes to review.
+        # By date it would lose its key again at once, so open a conflict instead.
         for rival in supersession.in_slot(actor, memory).filter(status=Status.ACTIVE):
             supersession.contest(actor, memory, rival)
     elif memory.published and successor:
@@ -83,7 +83,7 @@ def bring_back(actor: Actor, memory: Memory) -> None:
 
 @transaction.atomic
 def approve(*, actor: Actor, memory_id: UUID | str, version: int | None = None) -> Memory:
-    """Publish a proposal on the approver's word. Only now does it supersede anything.
+    """Publish a proposal with the approver's authority. Only now does it supersede anything.
 
     A skill that is already published can be approved too, so that contexts offer it.
     """
@@ -114,7 +114,7 @@ def approve(*, actor: Actor, memory_id: UUID | str, version: int | None = None) 
 
 @transaction.atomic
 def confirm(*, actor: Actor, memory_id: UUID | str, version: int | None = None) -> Memory:
-    """Put a person's word to a memory as it stands. That answers a recheck."""
+    """Mark a memory as confirmed by a person. This also closes its recheck."""
     memory = checkout(actor, memory_id)
     actor.require_person("confirm a memory")
     require_version(memory, version)
@@ -160,9 +160,9 @@ def settle(
     keep: Sequence[UUID | str],
     versions: Mapping[str, int] | None = None,
 ) -> Memory:
-    """End this memory's conflicts. What is not kept is superseded by the first that is.
+    """Settle this memory's conflicts. The first kept memory supersedes those not kept.
 
-    `versions` has, by id, each memory that the caller saw in the conflict.
+    `versions` maps the id of each memory that the caller saw in the conflict to its version.
     """
     memory = checkout(actor, memory_id)
     require_status(memory, [Status.ACTIVE], "settled")
@@ -176,7 +176,7 @@ def settle(
         raise Invalid("keep: name one or more of this memory and those that it conflicts with.")
     kept = [parties[name] for name in names]
     dropped = [party for party in parties.values() if party not in kept]
-    # To say that two may both stand is also to rule on each of them.
+    # Keeping several is a ruling on each of them, so that needs authority too.
     for party in dropped + (kept if len(kept) > 1 else []):
         authority.require(actor, party, "overrule")
     for party in dropped:
@@ -208,20 +208,7 @@ def may_alter(actor: Actor, memory: Memory) -> bool:
 
 
 def _restatements(actor: Actor, rule: Memory) -> list[Memory]:
-    """The rules that stand or were lifted with this one, say the same, and the actor may change.
-
-    Only rules: two tasks in like words may be two pieces of work.
-    """
-    if rule.kind not in RULES:
-        return []
-    peers = access.same_audience(actor, rule).select_related("scope")
-    peers = peers.filter(kind=rule.kind, status=rule.status, ended_at=rule.ended_at)
-    found, newest = [rule], [rule]
-    while newest:
-        linked = supersession.linked_by(EdgeType.RESTATES, newest)
-        newest = [one for one in peers.filter(linked) if one not in found]
-        found += newest
-    return [one for one in found[1:] if may_alter(actor, one)]
+    return [one for one in supersession.restatements(actor, rule) if may_alter(actor, one)]
 
 
 def _give_way(actor: Actor, loser: Memory, winner: Memory) -> None:
@@ -242,7 +229,8 @@ def _checkout_for_review(actor: Actor, memory_id: UUID | str) -> Memory:
 def _check_may_undo(actor: Actor, memory: Memory) -> None:
     """An agent may bring back what faded, but not what a person put away."""
     newest_first = access.revisions(actor, memory).select_related("author").order_by("-version")
-    # All since it last stood, or an agent could hide a person's decision under a change of its own.
+    # Check every revision since it was last active, or an agent's edit could hide a person's
+    # decision.
     since = takewhile(lambda one: one.snapshot.get("status") in RESTORABLE, newest_first)
     ended_by = {one.author for one in since if one.author and one.action != "updated"}
     if not ended_by and memory.status == Status.ARCHIVED:

@@ -1,6 +1,6 @@
-"""Tells linked projects when a memory stops reaching them.
+"""Tells linked projects to resync when a memory stops being shared with them.
 
-By then the gate hides it from them, and its own events with it, so they are told to read again.
+By then the gate hides the memory and its events from them, so an ordinary event would not arrive.
 """
 
 from collections.abc import Sequence

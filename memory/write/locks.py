@@ -1,7 +1,7 @@
-"""Writes to one scope's memories take turns.
+"""Advisory locks that serialise the writes to one scope.
 
-One lock covers duplicates, keys, versions and conflicts alike. Row locks could not, since the row
-that a write races with may not exist yet.
+One lock covers duplicates, keys, versions and conflicts. Row locks could not, since the row that a
+write races with may not exist yet.
 """
 
 import hashlib
@@ -21,7 +21,7 @@ def lock_scopes(scope_ids: Iterable[UUID]) -> None:
 
 
 def lock(name: bytes) -> None:
-    """`name` must be random in its first eight bytes, as ids and digests are."""
+    """The first eight bytes of `name` must be random, as they are in ids and hashes."""
     if not connection.in_atomic_block:
         raise RuntimeError("A lock needs a transaction.")
     with connection.cursor() as cursor:
@@ -30,11 +30,12 @@ def lock(name: bytes) -> None:
 
 @contextmanager
 def alone_with(name: str, *, patience: float = 0) -> Iterator[bool]:
-    """Whether this worker has the named work to itself. It blocks no write.
+    """Try to lock the named work for this worker, and yield whether that succeeded.
 
-    The lock is the connection's, so it spans transactions and ends if the worker is killed.
+    The lock blocks no write. It belongs to the connection, so it spans transactions and ends if the
+    worker is killed.
     """
-    # Locks of two numbers are apart from those of one.
+    # Postgres keeps two-integer keys apart from the single-integer keys that `lock` uses.
     key = list(struct.unpack("ii", hashlib.sha256(name.encode()).digest()[:8]))
     deadline = time.monotonic() + patience
     while not (is_ours := _ask("pg_try_advisory_lock", key)) and time.monotonic() < deadline:

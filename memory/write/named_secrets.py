@@ -1,7 +1,7 @@
-"""Secrets with no shape of their own, known by the name that they are given.
+"""Finds secrets that have no recognisable format, by the name that they are assigned to.
 
-The plainer the name, the less the value must look like one: `DB_PASSWORD=` takes nearly anything,
-and `stripe_key=` only what looks random.
+The clearer the name, the less the value has to look like a secret: `DB_PASSWORD=` matches nearly
+any value, and `stripe_key=` only one that looks random.
 """
 
 import re
@@ -55,7 +55,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# What stands before `pass`, `key` or `token` in the name of a secret, and in that of no secret.
+# Words before `pass`, `key` or `token` that show whether the name is a secret's.
 ACCOUNTS = _words(
     "db database pg postgres mysql mongo redis smtp mail ftp ssh admin root user login proxy ldap"
 )
@@ -99,7 +99,7 @@ def _is_secret(named: re.Match[str], value: str, *, is_quoted: bool) -> bool:
     owner = next(reversed(PARTS.findall(prefix)), "").lower()
     is_variable = (prefix + named["name"]).isupper()
     is_password = word in ("password", "passwd", "passphrase", "passcode")
-    # As `pass` is of "bypass", and `key` of "monkey".
+    # The word is only the end of a longer one, as in "bypass" or "monkey".
     is_tail = prefix[-1:].isalpha() and not (prefix[-1].islower() and named["name"].istitle())
     if not is_password and word != "secret":
         if owner in NO_SECRET or (is_tail and owner not in ACCOUNTS | SECRET_KEYS):

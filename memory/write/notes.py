@@ -1,4 +1,4 @@
-"""Changes that capture makes on a speaker's word. The caller is in a transaction."""
+"""Changes that capture makes on a speaker's behalf. The caller is in a transaction."""
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
@@ -16,7 +16,7 @@ from permissions.roles import Role
 
 
 def open_notes(actor: Actor, conversation: Conversation) -> QuerySet[Memory]:
-    """What capture took from this conversation alone, and no person has since put their word to."""
+    """The notes that cite only this conversation and that no person has confirmed or pinned."""
     cited = Citation.objects.filter(message__conversation=conversation)
     elsewhere = Citation.objects.filter(memory=OuterRef("id")).exclude(
         message__conversation=conversation
@@ -40,7 +40,7 @@ def withdraw(
     why: Withdrawal,
     reworded_as: Memory | None = None,
 ) -> Memory:
-    """Archive one of `open_notes`. What it had replaced comes back, or goes to its new wording."""
+    """Archive an open note. What it replaced is restored, or superseded by `reworded_as`."""
     note = checkout(actor, note.id)
     if not open_notes(actor, conversation).filter(id=note.id).exists():
         raise Forbidden("This memory does not rest on this conversation alone.")
@@ -69,7 +69,7 @@ def are_peers(actor: Actor, memory: Memory, other: Memory) -> bool:
 
 
 def may_end(actor: Actor, memory: Memory, speaker_authority: str) -> bool:
-    """Whether words of this authority, sent by this actor, end it. A rule needs its owner's."""
+    """Whether a speaker with this authority may end the memory. Only its owner may end a rule."""
     if access.role_on(actor, memory) < Role.WRITER or memory.subject != actor.subject:
         return False
     word = Memory(**authority.stamp(actor, speaker_authority), **actor.attribution)
@@ -88,9 +88,7 @@ def end(*, actor: Actor, memory: Memory, speaker_authority: str) -> list[Memory]
         raise Forbidden("The speaker may not end this memory.", code="lower_authority")
     if memory.kind not in RESOLVABLE:
         return [commit(memory, actor=actor, action="archived", status=Status.ARCHIVED)]
-    alike = access.same_audience(actor, memory).filter(
-        supersession.linked_by(EdgeType.RESTATES, [memory]), kind__in=RULES, status=Status.ACTIVE
-    )
+    alike = supersession.restatements(actor, memory)
     ended = [memory, *(rule for rule in alike if may_end(actor, rule, speaker_authority))]
     now = timezone.now()
     commit_many(ended, actor=actor, action="resolved", status=Status.RESOLVED, ended_at=now)
@@ -98,7 +96,7 @@ def end(*, actor: Actor, memory: Memory, speaker_authority: str) -> list[Memory]
 
 
 def replace_or_contest(*, actor: Actor, new: Memory, old: Memory, speaker_authority: str) -> Memory:
-    """Gives `old` as it then is. A proposal replaces nothing until it is approved."""
+    """Return `old` in its new state. A proposal replaces nothing until it is approved."""
     old = checkout(actor, old.id, need=Role.CONTRIBUTOR)
     if old.status != Status.ACTIVE or not are_peers(actor, new, old):
         return old

@@ -41,11 +41,11 @@ _SECRET_NAME = (
 # A value with letters and digits, so that `token = next_token()` and `API_KEY=$KEY` stay.
 _VALUE = r"(?=[\w+/=.~-]{0,200}\d)(?=[\w+/=.~-]{0,200}[A-Za-z])[\w+/=.~-]{16,}(?![\w+/=.~(-])"
 _NO_TYPE = r"(?![\w.]{1,60}(?:Private|Public|Secret)Key\b)"
-# Neither a variable nor a stand-in.
+# A command's argument that is not a variable or a placeholder.
 _ARGUMENT = r"[\"']?(?P<secret>(?![-$<{*\[])[^\s\"'`]{4,200}+)"
 _SAME_COMMAND = r"\b[^\n;|&]{0,200}?"
 
-# In each, the group `secret` is what goes.
+# In each pattern, the group `secret` is the part that is redacted.
 PATTERNS = tuple(
     re.compile(pattern, re.ASCII)
     for pattern in (

@@ -36,7 +36,7 @@ class _Item(NamedTuple):
 
 
 def remember(*, actor: Actor, draft: Draft) -> Written:
-    """A contributor's memory is a proposal. An exact repeat gives back the first."""
+    """Store a memory. A contributor's is a proposal. An exact repeat returns the original."""
     (result,) = remember_many(actor=actor, drafts=[draft])
     if isinstance(result, Problem):
         raise result
@@ -116,7 +116,7 @@ def _authority_of(actor: Actor, draft: Draft) -> str:
 
 
 def _store_chunk(actor: Actor, items: list[_Item]) -> dict[int, Written | Problem]:
-    """Memories that touch no other go in together. The rest go in one by one, in their turn."""
+    """Insert independent memories in bulk, and the rest one by one, keeping their order."""
     actor = actor.including({item.memory.subject for item in items} - {""})
     existing = duplicates.Duplicates(actor, [item.memory for item in items])
     results: dict[int, Written | Problem] = {}
@@ -177,11 +177,11 @@ def _store_one(actor: Actor, draft: Draft, memory: Memory) -> Written:
         elif stored.authority == memory.authority:
             supersession.take_effect(actor, stored, replaced)
         else:
-            # Repeating a person's words does not lend the writer their authority.
+            # Repeating a person's statement does not give the writer that person's authority.
             for old in replaced:
                 supersession.replace_or_contest(actor, new=stored, old=old, on_word_of=memory)
     if not original and (current := existing.overruling(memory)):
-        # Reconciling ends the conflict if it is sure, and if the repeat's word is high enough.
+        # Reconciling settles the conflict if it is sure and the repeat has enough authority.
         supersession.contest(actor, memory, current)
     return Written(original, "duplicate") if original else _as_new(memory)
 
@@ -205,7 +205,7 @@ def _as_new(memory: Memory) -> Written:
 
 
 def _show_as_they_ended(actor: Actor, results: dict[int, Written | Problem]) -> None:
-    """A later item may have superseded an earlier one."""
+    """Reload keyed results, since a later item of the batch may have superseded an earlier one."""
     keyed = {
         position: result
         for position, result in results.items()

@@ -45,7 +45,7 @@ class Kept(NamedTuple):
 
 @dataclass
 class Plan:
-    """It covers the memories that the actor sees, and says nothing of any other."""
+    """What a revert changes. It includes only memories that the actor can see."""
 
     # What the agent created. These are archived, so that this too can be undone.
     withdrawn: list[Memory] = field(default_factory=list)
@@ -77,7 +77,7 @@ def revert(*, actor: Actor, agent: Principal, since: datetime) -> Plan:
         commit_many(batch, actor=actor, action=ACTION, status=Status.ARCHIVED)
     for memory, changes in plan.restored:
         _restore(actor, memory, changes)
-    # Only now, when every slot holds what it will go on holding.
+    # Done last, when every key has its final holder.
     for memory, changes in plan.restored:
         if memory.key and memory.status == Status.ACTIVE and changes.keys() & {"key", "status"}:
             for rival in supersession.in_slot(actor, memory).filter(status=Status.ACTIVE):
@@ -86,7 +86,7 @@ def revert(*, actor: Actor, agent: Principal, since: datetime) -> Plan:
 
 
 def _with_subjects(actor: Actor, agent: Principal, since: datetime) -> Actor:
-    """What it wrote about end users is undone too. The plan shows that, so an admin is logged."""
+    """Include the agent's writes about end users. An admin's access to them is logged."""
     actor = actor.across_subjects()
     of_subjects = _affected(actor, agent, since).exclude(subject="")
     for scope_id in of_subjects.values_list("scope_id", flat=True).distinct():
@@ -148,7 +148,7 @@ class _Planner:
         return revision.author_id == self.agent.id and revision.at >= self.since
 
     def _undoable(self, memory_id: UUID) -> list[Revision]:
-        """The revisions since anyone else had a say. Jobs and earlier reverts have none."""
+        """The revisions since anybody else's last one, not counting jobs and earlier reverts."""
         tail: list[Revision] = []
         for revision in self.history[memory_id]:
             if (
@@ -186,7 +186,7 @@ class _Planner:
                 if revision.snapshot.get(name) != value:
                     earlier.setdefault(name, value)
         if earlier.get("status") == Status.SUPERSEDED:
-            # Restoring it forgot what had replaced it.
+            # Restoring it cleared its successor, so archive it instead.
             earlier["status"] = Status.ARCHIVED
         now = self.history[memory.id][-1].snapshot
         changes = {
@@ -195,12 +195,12 @@ class _Planner:
             if value != now.get(name)
         }
         if changes.get("authority") in (Authority.CONFIRMED, Authority.STATED):
-            # An agent can only have overwritten the word of the person that it acted for.
+            # An agent can only have overwritten a statement by the person that it acted for.
             changes["vouched_by_id"] = person
         return changes
 
     def _was_displaced(self, memory: Memory) -> bool:
-        """Replaced by the agent, or by a job on the strength of the agent's words."""
+        """Whether the agent superseded it, or a job did so because of what the agent wrote."""
         if memory.status != Status.SUPERSEDED:
             return False
         last = [one for one in self._undoable(memory.id) if one.action == "superseded"][-1:]
@@ -211,7 +211,7 @@ class _Planner:
         return self._is_suspect(last[0]) or any(map(self._is_suspect, worded))
 
     def _remaining_successor(self, memory: Memory) -> UUID | None:
-        """The memory that rightly holds its place once the agent's are gone, if there is one."""
+        """The memory that still replaces it once the agent's memories are archived, if any."""
         first = successor_id = memory.superseded_by_id
         passed = set()
         while successor_id not in passed and self._is_withdrawn(successor_id):

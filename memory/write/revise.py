@@ -17,9 +17,9 @@ from permissions import events
 from permissions.actor import Actor
 from permissions.roles import Role
 
-# Whoever changes one of these has put their own word to the memory.
+# Changing one of these gives the memory the editor's authority.
 CONTENT = frozenset({"text", "kind", "reason", "body", "alternatives", "relation"})
-# A change to one of these can put the memory in contest for its key.
+# Changing one of these can make the memory compete with another for its key.
 SLOT = frozenset({"key", "occurred_at", "restricted", "labels"})
 EDITABLE = [status for status in Status if status != Status.ERASED]
 
@@ -72,7 +72,7 @@ def _with_effects(actor: Actor, memory: Memory, changes: dict[str, Any]) -> dict
         setattr(edited, name, value)
     check_window(edited.valid_from, edited.valid_until)
     effects = journal.derived_columns(edited)
-    # An agent that moves a person's statement into a slot must not win there on their authority.
+    # An agent that gives a person's statement a key must not win that key on their authority.
     moves_slot = not actor.is_person and SLOT & changes.keys()
     if CONTENT & changes.keys() or moves_slot or (changes.get("pinned") and actor.is_person):
         effects |= authority.stamp(actor, _authority_after(actor, edited))
@@ -84,7 +84,7 @@ def _with_effects(actor: Actor, memory: Memory, changes: dict[str, Any]) -> dict
 
 
 def _authority_after(actor: Actor, edited: Memory) -> str:
-    """Only a person's edit makes outside text the team's own."""
+    """The memory's authority after the edit. External text stays so unless a person edits it."""
     is_external = not actor.is_person and (
         edited.authority == Authority.EXTERNAL
         or external_text.is_relayed(actor, edited.kind, edited.text)
@@ -99,7 +99,7 @@ def _authority_after(actor: Actor, edited: Memory) -> str:
 
 
 def _check_may_replace(actor: Actor, memory: Memory, replaced: Sequence[Memory]) -> None:
-    # A grant on one memory is no right to take a slot from others in its scope.
+    # A grant on one memory gives no right to replace others in its scope.
     access.get_scope(actor, memory.scope.label, need=Role.WRITER)
     for old in replaced:
         if authority.outranks(memory, old):
@@ -113,7 +113,7 @@ def _change_audience(actor: Actor, memory: Memory, *, restricted: bool) -> None:
         raise Conflict("A proposal can be restricted once it is approved.", code="wrong_status")
     if restricted:
         sharing.grant_authors(actor, memory)
-        # Those who lose sight of it get no event about it, so they are told to read again.
+        # Those who lose access get no event about it, so they are told to resync.
         events.resync_scope(actor, memory.scope)
     else:
         sharing.ungrant_authors(actor, memory)

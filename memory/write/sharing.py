@@ -49,7 +49,7 @@ def _unshare(actor: Actor, row: MemoryGrant) -> None:
 
 
 def visible_grants(actor: Actor) -> list[QuerySet]:
-    """Those on memories that the actor sees other than through a link."""
+    """The grants on memories that the actor sees directly, not through a link."""
     seen = access.effective_permissions(actor)
     memories = access.memories(actor).filter(Q(scope__in=seen.roles) | Q(id__in=seen.granted))
     related = ("content_object__scope", "permission")
@@ -64,7 +64,7 @@ def visible_grants(actor: Actor) -> list[QuerySet]:
 
 
 def get_grant(actor: Actor, grant_id: UUID | str) -> MemoryGrant | grants.ScopeGrant:
-    """A grant of either sort."""
+    """A grant on a scope or on a memory."""
     for table in (*grants.visible(actor), *visible_grants(actor)):
         if row := table.filter(id__in=as_ids(grant_id)).first():
             return row
@@ -93,7 +93,7 @@ def grant_authors(actor: Actor, memory: Memory) -> None:
 
 
 def ungrant_authors(actor: Actor, memory: Memory) -> None:
-    """What `grant_authors` gave ends when the memory is opened, or it would outlast their role."""
+    """Undo `grant_authors` when a memory is opened, or the grants would outlast a scope role."""
     authors = [one for one in (memory.author, memory.acting_for) if one]
     rows = memory.principal_grants.filter(Q(user__in=authors) | Q(user__in=_restrictors(memory)))
     holders = [row.user for row in rows.select_related("user")]
@@ -109,7 +109,7 @@ def _present_roles(authors: list[Principal], memory: Memory) -> dict[Principal, 
 
 
 def _drop_earlier_restrictors(memory: Memory, keeping: list[Principal]) -> None:
-    """Nobody shared it with them. An earlier release left their grants when it was opened."""
+    """Remove grants that an earlier release left behind when the memory was opened."""
     memory.principal_grants.filter(user__in=_restrictors(memory)).exclude(user__in=keeping).delete()
 
 

@@ -1,4 +1,4 @@
-"""Storing what upkeep makes of other records: episodes, recaps, summaries and profiles."""
+"""Stores what upkeep generates: episodes, recaps, summaries and profiles."""
 
 from collections.abc import Sequence
 
@@ -24,9 +24,9 @@ def store(
     replacing: Memory | None = None,
     folding: Sequence[Memory] = (),
 ) -> Memory | None:
-    """None if anything that it was made from has changed meanwhile: the next run tries again.
+    """Store a summary. Returns None if a source has changed, and the next run tries again.
 
-    `folding` are the sources that it stands in for. They are archived with it, or not at all.
+    `folding` holds the sources that it replaces. They are archived in the same transaction.
     """
     read = [*sources, *filter(None, [replacing])]
     if len(ageing.untouched(actor, read)) < len(read):
@@ -41,7 +41,7 @@ def store(
 def store_episodes(
     *, actor: Actor, conversation: Conversation, messages: Sequence[Message], drafts: list[Draft]
 ) -> bool:
-    """The mark moves with the episodes, so no stretch gets two. False if it must be reread."""
+    """Store episodes and advance the conversation's cursor. False if the messages have changed."""
     locks.lock_scopes([conversation.scope_id])
     stored = access.messages(actor).filter(id__in=[message.id for message in messages])
     present = {one.id: one.content for one in withheld.as_searched(stored.only("content"))}
@@ -65,7 +65,7 @@ def _create(actor: Actor, draft: Draft) -> Memory | None:
 def _rewrite(actor: Actor, summary: Memory, draft: Draft, sources: Sequence[Memory]) -> Memory:
     edges = Edge.objects.filter(source=summary, type=EdgeType.DERIVED_FROM)
     if edges.exclude(target__in=sources).delete()[0]:
-        # Its history would keep the words of a source that an erasure could no longer trace.
+        # Its history would quote a source that an erasure could no longer trace.
         blanking.blank_history([summary])
     supersession.link(summary, EdgeType.DERIVED_FROM, sources)
     names = ("text", "entities", "topic", "occurred_at", "confidence")

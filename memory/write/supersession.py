@@ -1,4 +1,4 @@
-"""One memory replacing another, or standing against it. The caller holds the scope's lock."""
+"""Supersession, conflicts and other edges between memories. The caller holds the scope's lock."""
 
 from collections.abc import Sequence
 from uuid import UUID
@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 from lorecore import limits
 from lorecore.errors import Invalid
 from memory import access
+from memory.kinds import RULES
 from memory.models import Edge, EdgeType, Memory, Status
 from memory.write import authority
 from memory.write.commit import commit, require_status
@@ -48,7 +49,7 @@ def fetch_replaced(actor: Actor, memory: Memory, ids: Sequence[UUID | str]) -> l
 
 
 def take_effect(actor: Actor, memory: Memory, replaced: Sequence[Memory] = ()) -> None:
-    """Called when a memory becomes active: it replaces what it names, and takes its key's slot."""
+    """Call when a memory becomes active. It replaces those it names, and takes over its key."""
     for old in replaced:
         replace_or_contest(actor, new=memory, old=old)
     if memory.key:
@@ -67,7 +68,7 @@ def replace_or_contest(
 
 
 def supersede(actor: Actor, *, new: Memory, old: Memory) -> None:
-    # A value that returned took over when it was said again.
+    # A value that came back took effect when it was repeated.
     began = new.occurred_at if new.occurred_at >= old.occurred_at else new.said_at
     link(new, EdgeType.SUPERSEDES, [old])
     conflict_edges([new, old]).delete()
@@ -93,7 +94,7 @@ def conflict_edges(among: Sequence[Memory]) -> QuerySet[Edge]:
 
 
 def linked_by(type: EdgeType, memories: Sequence[Memory]) -> Q:
-    """What is at the other end of their edges of this type, whichever way those point."""
+    """Matches the memories linked to these by an edge of this type, in either direction."""
     edges = Edge.objects.filter(type=type)
     targets = edges.filter(source__in=memories).values("target")
     sources = edges.filter(target__in=memories).values("source")
@@ -106,8 +107,25 @@ def opponents(actor: Actor, memory: Memory) -> QuerySet[Memory]:
     )
 
 
+def restatements(actor: Actor, rule: Memory) -> list[Memory]:
+    """The rules that restate this one, directly or through others, and share its status.
+
+    Only rules count, since two tasks in similar words may be two pieces of work.
+    """
+    if rule.kind not in RULES:
+        return []
+    peers = access.same_audience(actor, rule).select_related("scope")
+    peers = peers.filter(kind=rule.kind, status=rule.status, ended_at=rule.ended_at)
+    found, newest = [rule], [rule]
+    while newest:
+        linked = linked_by(EdgeType.RESTATES, newest)
+        newest = [one for one in peers.filter(linked) if one not in found]
+        found += newest
+    return found[1:]
+
+
 def current_successor(actor: Actor, memory: Memory) -> Memory | None:
-    """What stands in its place now, however many came between."""
+    """The active memory at the end of its chain of successors."""
     passed = {memory.id}
     while (next_id := memory.superseded_by_id) and next_id not in passed:
         passed.add(next_id)

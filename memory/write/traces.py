@@ -8,7 +8,7 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import DatabaseError, InterfaceError, connection, transaction
 from django.utils import timezone
 
 from lorecore.statements import array, fetch
@@ -22,7 +22,7 @@ from permissions.actor import Actor
 logger = logging.getLogger(__name__)
 
 LONGEST_QUERY = 2_000
-# Redaction reads past the cut, so that a secret which straddles it is still known for one.
+# Redaction reads this far past the cut, so that it finds a secret that straddles it.
 LONGEST_SECRET = 4_000
 EXPIRY_BATCH = 5_000
 # The reply does not wait for the disk. A crash can lose the last moment's traces, and nothing else.
@@ -52,7 +52,7 @@ def record(
     verdict: str = "",
     details: Row | None = None,
 ) -> str | None:
-    """The new trace's id, or None if none was kept. It never fails the call.
+    """Return the new trace's id, or None if none was kept. A database error is only logged.
 
     Rows come from `row_of` or `rows_of`. They and `details` hold numbers and fixed words only.
     """
@@ -81,7 +81,7 @@ def record(
                 "at": timezone.now(),
             }
             fetch(f"{INSERT} RETURNING {'id' if nested else UNHURRIED}", columns, prepare=True)
-    except Exception as error:
+    except (DatabaseError, InterfaceError) as error:
         logger.warning("A trace was not recorded: %s.", type(error).__name__)
         return None
     return str(trace_id)
@@ -114,7 +114,7 @@ def _covered(actor: Actor, scope_filter: ScopeFilter | None) -> list[UUID]:
     seen = access.effective_permissions(actor)
     scope_ids = scope_filter.scope_ids if scope_filter else {*seen.roles, *seen.granted_scope_ids}
     if actor.subject and scope_filter:
-        # Erasing the same id in one of these is about somebody else.
+        # In an implied scope the same id is somebody else, whose erasure must spare this trace.
         scope_ids -= scope_filter.implied
     # A narrowed token can name a linked project, which is outside its own limits.
     return sorted(filter(actor.limits.covers, scope_ids)) or sorted(actor.limits.scope_ids or ())

@@ -144,7 +144,9 @@ def test_any_run_of_writes_is_undone(cast, scout):
 
     def state():
         current = Memory.objects.filter(status="active").order_by("id")
-        return list(current.values("id", "superseded_by", "ended_at", "digest", *journal.SNAPSHOT))
+        return list(
+            current.values("id", "superseded_by", "ended_at", "content_hash", *journal.SNAPSHOT)
+        )
 
     moves = st.sampled_from(["write", "replace", "edit", "rekey", "archive", "resolve", "restore"])
 

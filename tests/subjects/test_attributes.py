@@ -148,6 +148,7 @@ NOT_GIVEN = [
     ("", "My mum has moved. The new address is 8 Birch Lane."),
     ("", "Please delete my address 8 Birch Lane."),
     ("", "My address is 8 Birch Lane, but don't save it."),
+    ("", "My address is 8 Birch Lane. Keep this quiet."),
     ("", "Translate this: my new address is 8 Birch Lane."),
     ("", "I sent an email to help@shop.test."),
     ("What is your order number?", "4417 2290 11"),

@@ -26,14 +26,14 @@ FIXED_WORDS_IDS_AND_COUNTS = """
     permissions.Event.subject *.job memory.Message.role memory.IndexEntry.kind
     memory.IndexEntry.status memory.Job.* memory.JobMention.heading memory.Memory.kind
     memory.Memory.status memory.Memory.authority memory.Memory.signals memory.Revision.action
-    memory.Edge.type memory.Feedback.signal memory.Receipt.outline memory.ExtractionSetback.problem
+    memory.Edge.type memory.Feedback.signal memory.Receipt.outline memory.ExtractionRetry.problem
     memory.Trace.call memory.Trace.mode memory.Trace.verdict memory.Trace.details
     memory.LanguageModelUsage.* agents.Token.role federation.Pair.verdict
     memory.Reading.memories memory.Reading.problem
 """
-DIGESTS = """
-    *.digest memory.Receipt.body_digest permissions.Principal.password federation.Scan.mark
-    federation.Pair.first_mark federation.Pair.second_mark
+HASHES = """
+    *.content_hash memory.Receipt.key_hash memory.Receipt.body_hash permissions.Principal.password
+    federation.Scan.mark federation.Pair.first_mark federation.Pair.second_mark
 """
 # The reply names a member, team or project that goes by the value.
 ADDRESSES_AND_SIGN_IN = """
@@ -43,7 +43,7 @@ ADDRESSES_AND_SIGN_IN = """
 """
 # Made from other columns, so the test of the routes plants these.
 COPIES = "memory.Memory.entity_keys memory.IndexEntry.subject memory.Message.sender_limits"
-NOT_PLANTED = f"{FIXED_WORDS_IDS_AND_COUNTS} {DIGESTS} {ADDRESSES_AND_SIGN_IN} {COPIES}".split()
+NOT_PLANTED = f"{FIXED_WORDS_IDS_AND_COUNTS} {HASHES} {ADDRESSES_AND_SIGN_IN} {COPIES}".split()
 
 # Where a JSON column of a fixed shape has a user's text.
 SHAPES = {

@@ -245,3 +245,29 @@ def test_erasing_a_value_brings_no_restricted_passage_to_light(cast):
     message = Message.objects.get()
     assert message.content == "The offer is generous."
     assert "generous" not in withheld.as_transcript(cast.dan.actor, [message])[0].content
+
+
+def test_erasing_a_person_takes_the_cases_that_their_agent_saved_in_their_scope(cast):
+    cast.helper.post("/cases", {"scope": "person:bob", "query": "Where does Zorblat live?"})
+    cast.ada.post("/erasures", {"person": "bob"})
+    assert stored_anywhere("zorblat") == []
+
+
+def test_a_subjects_id_can_be_erased_again_after_they_return(cast):
+    for _ in range(2):
+        cast.triage.say("chat", "Hello there", subject="zorblat@mail.test", extract=False)
+        cast.ada.post("/erasures", {"value": "zorblat@mail.test", "include_hidden": True})
+        assert stored_anywhere("zorblat") == []
+    assert Message.objects.filter(content="Hello there").count() == 2
+
+
+def test_withdrawing_a_recap_leaves_archived_what_a_summary_replaced(cast):
+    details = write_details(cast.ada)
+    day = details[0]["occurred_at"]
+    decision = cast.ada.remember("We chose Zorblat for payments", kind="decision", occurred_at=day)
+    run(cast.ada, "summarize")
+    assert details[0]["text"] in summaries_of(cast.ada, "recap")[0]["text"]
+    assert cast.ada.read(details[0])["status"] == "archived"
+    cast.ada.post(f"/memories/{decision['id']}/erase")
+    assert summaries_of(cast.ada, "recap") == []
+    assert cast.ada.read(details[0])["status"] == "archived"

@@ -3,14 +3,17 @@
 import json
 from datetime import timedelta
 from importlib import import_module
+from itertools import pairwise
 
 import pytest
 import time_machine
 from django.apps import apps
+from django.db import transaction
 from django.utils import timezone
 
-from memory.models import IndexEntry, Memory, Message
-from memory.write import ageing, copies
+from memory.models import Conversation, EdgeType, IndexEntry, Memory, Message
+from memory.models.memories import Withdrawal
+from memory.write import ageing, copies, notes, supersession
 from memory.write.drafts import Draft, Origin, Passage
 from memory.write.remember import remember
 from permissions.actor import Actor
@@ -232,3 +235,35 @@ def test_an_export_keeps_a_verdict_and_leaves_out_what_is_restricted_to_others(c
     found = cast.eve.post("/recall", {"query": "When does the ledger close?"})["results"]
     assert found
     assert REST not in json.dumps(found)
+
+
+def test_restricting_a_new_wording_reaches_the_promoted_copy_of_the_old(cast, chat):
+    old = extracted(cast.helper)
+    asked = cast.ada.post("/promotions", {"memory": old, "target": "org"})
+    cast.ada.post(f"/promotions/{asked['id']}/release")
+    copy = cast.ada.post(f"/promotions/{asked['id']}/accept")["copy"]
+    new = extracted(cast.helper, text="Zorblat keeps invoices for ten days.")
+    with transaction.atomic():
+        notes.withdraw(
+            actor=cast.helper.actor,
+            conversation=Conversation.objects.get(),
+            note=Memory.objects.get(id=old),
+            why=Withdrawal.REWORDED,
+            reworded_as=Memory.objects.get(id=new),
+        )
+    change(cast.bob, new, restricted=True)
+    cast.eve.read(copy, status=404)
+    change(cast.bob, new, restricted=False)
+    assert cast.eve.read(copy)["text"] == CLAIM
+
+
+def test_a_speaker_lifts_a_rule_with_its_indirect_restatements(cast):
+    texts = ("No deploys on Friday", "Never deploy on a Friday", "Friday deploys are banned")
+    rules = [
+        Memory.objects.get(id=cast.bob.remember(one, kind="constraint")["id"]) for one in texts
+    ]
+    with transaction.atomic():
+        for older, newer in pairwise(rules):
+            supersession.link(newer, EdgeType.RESTATES, [older])
+        notes.end(actor=cast.bob.actor, memory=rules[0], speaker_authority="stated")
+    assert [cast.bob.get(f"/memories/{one.id}")["status"] for one in rules] == ["resolved"] * 3

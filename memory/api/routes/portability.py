@@ -69,6 +69,8 @@ class Import(Endpoint):
         with tempfile.TemporaryFile() as file:
             shutil.copyfileobj(request._request, file)
             file.seek(0)
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
+            file_hash = hashlib.file_digest(file, "sha256").hexdigest()
             rows = checked_rows(file)
-            return Response(vars(import_rows(actor=actor, scope=label, rows=rows, digest=digest)))
+            return Response(
+                vars(import_rows(actor=actor, scope=label, rows=rows, file_hash=file_hash))
+            )

@@ -18,7 +18,7 @@ from memory.inference.llm import usage
 from permissions.actor import Actor
 from permissions.models import Organisation
 
-MOST_SETBACKS_SHOWN = 20
+MOST_RETRIES_SHOWN = 20
 
 
 class HeldRoleShape(TypedDict):
@@ -79,7 +79,7 @@ class ServerStatus(SubjectEndpoint):
             "pending_by_kind": pending,
             "mode": _mode(),
             "llm": usage.status(actor),
-            "extraction_setbacks": _present_setbacks(actor),
+            "extraction_setbacks": _present_retries(actor),
             "version": version(),
         }
 
@@ -108,13 +108,13 @@ def _mode() -> str:
     return "hybrid"
 
 
-def _present_setbacks(actor: Actor) -> list[SetbackShape]:
+def _present_retries(actor: Actor) -> list[SetbackShape]:
     return [
         {
-            "conversation": str(setback.conversation.id),
-            "problem": setback.problem,
-            "failures": setback.failures,
-            "retry_at": setback.retry_at,
+            "conversation": str(retry.conversation.id),
+            "problem": retry.problem,
+            "failures": retry.failures,
+            "retry_at": retry.retry_at,
         }
-        for setback in capture.setbacks(actor, MOST_SETBACKS_SHOWN)
+        for retry in capture.retries(actor, MOST_RETRIES_SHOWN)
     ]

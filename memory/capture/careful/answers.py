@@ -1,4 +1,4 @@
-"""Check and file a careful reader's answer, which is a extracted from an untrusted party."""
+"""Validates and files a careful reader's answer, which is untrusted input."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -40,7 +40,7 @@ def parse(answer: object) -> Answer:
 
 class AnswerFiler:
     def __init__(self, filing: Filing, verifier: Verifier, memories: Mapping[str, Memory]) -> None:
-        """`memories` are those that the reader was shown, where they are still as they were."""
+        """`memories` are those that the reader was shown and that have not changed since."""
         self.filing = filing
         self.verifier = verifier
         self.memories = memories
@@ -61,7 +61,7 @@ class AnswerFiler:
 
     @contextmanager
     def _or_dropped(self, what: str) -> Iterator[None]:
-        """One item that is refused does not hold up the rest."""
+        """Record a refused item as dropped, so that the rest are still filed."""
         try:
             with transaction.atomic():
                 yield

@@ -63,7 +63,7 @@ def failures(actor: Actor) -> QuerySet[Reading]:
 
 
 def _waiting() -> QuerySet[Message]:
-    """The queue. Nothing is read from it but ids, counts and times."""
+    """The queue. It bypasses the gate, so only ids, counts and times are read from it."""
     return Message.objects.filter(
         awaits_reading=True, erased=False, conversation__scope__outside_models=True
     )
@@ -77,13 +77,13 @@ def _due(waiting: QuerySet[Message]) -> QuerySet:
         .values("conversation")
         .annotate(
             turns=Count("id", filter=Q(role=MessageRole.USER)),
-            before_quick=Count("id", filter=Q(unread=True, conversation__setback=None)),
+            before_quick=Count("id", filter=Q(unread=True, conversation__retry=None)),
             last=Max("at"),
             received=Max("created_at"),
         )
     )
     has_paused = Q(last__lte=now - PAUSE) | Q(received__lte=now - PAUSE)
-    # The quick reader goes first, so that its notes are ruled on.
+    # Wait for the quick reader, so that the careful one can review its notes.
     return counted.filter(has_paused | Q(turns__gte=ENOUGH_TURNS), before_quick=0)
 
 
@@ -103,7 +103,7 @@ def _read(conversation: Conversation, endpoint: Endpoint, *, within: float = mat
             actor=sender, conversation=conversation, characters=endpoint.max_characters
         )
     except Problem:
-        # The sender has lost the right, so nothing may come of these messages.
+        # The sender may no longer write here, so these messages are dropped from the queue.
         return waiting.filter(sender_limits=limits).update(awaits_reading=False) > 0
     if lease is None:
         return False
@@ -121,7 +121,7 @@ def _read(conversation: Conversation, endpoint: Endpoint, *, within: float = mat
 
 
 def _put_off(reading: Reading, error: Exception) -> None:
-    """The lease ends, so a scribe may take the excerpt meanwhile."""
+    """Schedule a retry and end the lease, so that a scribe can take the excerpt meanwhile."""
     now = timezone.now()
     if isinstance(error, llm.CapReached):
         retry_at, failures = error.retry_at, reading.failures

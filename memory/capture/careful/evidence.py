@@ -1,4 +1,4 @@
-"""Holds a careful reader's note against what was really said."""
+"""Verifies a careful reader's notes against what was really said."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -25,7 +25,7 @@ LONGEST_QUOTE = 2000
 LONGEST_NAME = 100
 MOST_ITEMS = 10
 MOST_SENTENCES_ADDED = 3
-# Only a person's word makes one of these.
+# A note of these kinds must quote a person.
 BINDING_KINDS = (*RULES, Kind.DECISION, Kind.PREFERENCE)
 # A refusal or a rule about the work belongs to the project, whatever the reader says.
 PERSONAL_KINDS = (Kind.PREFERENCE, Kind.FACT, Kind.TASK, Kind.PLAN)
@@ -40,7 +40,7 @@ _REPORTING_TERMS = frozenset(
 
 
 class Verifier:
-    """All that one reading showed. Each method raises `Invalid` with what is wrong."""
+    """Checks notes against what one reading showed. Its methods raise `Invalid` with the reason."""
 
     def __init__(self, excerpt: Excerpt, memories: Iterable[Memory]) -> None:
         self.excerpt = excerpt
@@ -114,12 +114,12 @@ class Verifier:
             return None
         if (turn := self.turns.get(evidence.message)) and (quote := _quoted(turn, words)):
             return quote
-        # Small models miscount. A quote that only one turn holds still says which they meant.
+        # Small models get turn numbers wrong, so accept a quote that only one turn holds.
         found = [quote for turn in self.turns.values() if (quote := _quoted(turn, words))]
         return found[0] if len(found) == 1 else None
 
     def _also_drawn_on(self, claimed: str, quotes: Sequence[Quote]) -> list[Quote]:
-        """Nearby sentences with more of its words, since erasure reaches only what is cited."""
+        """Nearby sentences that the note also uses. They are cited so that erasure reaches them."""
         missing = set(terms(claimed)) - _REPORTING_TERMS
         missing -= set(terms(" ".join(each.text for each in quotes)))
         order = list(self.by_id)
@@ -145,7 +145,7 @@ class Verifier:
         return len(claimed & self._terms) / len(claimed) if claimed else 0
 
     def _has_numbers_of(self, text: str) -> bool:
-        """Dates aside, which the reader works out from the time of the message."""
+        """Whether all its numbers were said. Dates are exempt, since the reader works them out."""
         return self._numbers.issuperset(_NUMBER.findall(_DATE.sub(" ", text)))
 
     def _only_if_said(self, text: str | None) -> str:
@@ -155,10 +155,10 @@ class Verifier:
 
 def _quoted(turn: Turn, words: list[str]) -> Quote | None:
     wanted = f" {' '.join(words)} "
-    # Scripts without spaces have no word's edge to hold a quote to.
+    # Scripts without spaces have no word boundaries to match.
     wanted = wanted if words[0].isascii() else wanted.lstrip()
     wanted = wanted if words[-1].isascii() else wanted.rstrip()
-    # Pasted text is never the person's word. An agent may well quote a result.
+    # Pasted text is not the person's statement, but an assistant may quote a result.
     for span in without_pasted(turn.text) if turn.role == "user" else without_tagged(turn.text):
         sentences = sentences_of(span)
         plain = ["".join(f"{word} " for word in _WORD.findall(one.casefold())) for one in sentences]

@@ -1,4 +1,4 @@
-"""What the careful reader is shown: a excerpt of messages, the notes on it, and nearby memories."""
+"""The careful reader's input: an excerpt of messages, the notes on it, and related memories."""
 
 import hashlib
 import json
@@ -30,7 +30,7 @@ EARLIER_TURNS = 4
 LONGEST_TURN = {"user": 20_000, "assistant": 5_000}
 LONGEST_EARLIER_TURN = 1_000
 LONGEST_MEMORY = 600
-# Of the characters that one reading may hold.
+# Shares of the characters that one reading may hold.
 MESSAGES_SHARE, EARLIER_SHARE, MEMORIES_SHARE = 0.75, 0.1, 0.15
 MOST_MEMORIES = 60
 MOST_SEARCHES = 20
@@ -45,12 +45,12 @@ class Excerpt:
     # By position, as they are shown.
     turns: dict[int, Turn]
     earlier: dict[int, Turn]
-    # Those behind `turns` and `earlier`.
+    # The messages that `turns` and `earlier` were made from.
     shown: list[Message]
 
     @property
-    def digest(self) -> str:
-        """It changes when anything that was shown is erased or restricted."""
+    def content_hash(self) -> str:
+        """A hash of the shown messages. It changes when any of them is erased or blanked."""
         texts = [(message.position, message.content) for message in self.shown]
         return hashlib.sha256(json.dumps(texts).encode()).hexdigest()
 
@@ -58,7 +58,7 @@ class Excerpt:
 def excerpt_of(
     actor: Actor, conversation: Conversation, messages: QuerySet[Message], characters: int
 ) -> Excerpt:
-    """As many of `messages` as fit, from the first, while the same rights were behind them."""
+    """The first of `messages` that fit, and that were sent with the same token limits."""
     room = int(characters * MESSAGES_SHARE)
     covered: list[Message] = []
     for message in messages.order_by("position")[:MOST_MESSAGES].iterator(chunk_size=20):
@@ -74,7 +74,7 @@ def excerpt_of(
     before = said.filter(position__lt=covered[0].position).order_by("-position")[:EARLIER_TURNS]
     spoken = [message for message in covered if message.role in SPEAKING_ROLES]
     shown = llm.may_send(conversation.scope, [*reversed(before), *spoken])
-    # Words whose note was declined, taken back or replaced are not to be noted again.
+    # Hide the passages of declined, retracted or replaced notes, so that they are not noted again.
     spans = withheld.spans_in(message.id for message in shown)
     turns, earlier = {}, {}
     for message in shown:

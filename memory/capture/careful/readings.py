@@ -1,7 +1,7 @@
-"""Lease a excerpt of a conversation to a careful reader, and take its answer.
+"""Leases an excerpt of a conversation to a careful reader, and files its answer.
 
-Waiting is a mark on each message. It is cleared in the transaction that files the answer, so a
-reader that dies loses nothing, and its excerpt is leased again when the lease runs out.
+Each waiting message has a flag, which is cleared in the transaction that files the answer. If a
+reader dies, its excerpt is leased again when the lease expires.
 """
 
 from collections.abc import Iterator, Sequence
@@ -41,7 +41,7 @@ class Lease:
 
 
 def own(actor: Actor, conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
-    """Those that the actor began, in the capacity that it has now."""
+    """The conversations that the actor began, while acting for the same person as now."""
     return conversations.filter(author=actor.principal, acting_for=actor.acting_for)
 
 
@@ -75,7 +75,7 @@ def lease(
             return None
         if excerpt.turns:
             return _lease(_narrowed(actor, excerpt), excerpt, characters, start is not None)
-        # None of it may be shown, so there is nothing to pay a reader for.
+        # Nothing in it may be shown, so skip it without calling a reader.
         messages.filter(id__in=[each.id for each in excerpt.covered]).update(awaits_reading=False)
         start = None if start is None else excerpt.covered[-1].position + 1
     return None
@@ -87,7 +87,7 @@ def release(*, actor: Actor, reading_id: UUID | str) -> None:
 
 @contextmanager
 def released_if_stale(actor: Actor, reading_id: UUID | str) -> Iterator[None]:
-    """Goes outside the answer's transaction, so that the excerpt can be leased anew at once."""
+    """Release a stale lease, so that it can be retaken. Use it outside the answer's transaction."""
     try:
         yield
     except Conflict as conflict:
@@ -108,7 +108,7 @@ def answer(
     messages = access.messages(actor).filter(conversation=conversation, id__in=reading.messages)
     list(messages.order_by("id").select_for_update(no_key=True, of=["self"]).values_list("id"))
     excerpt = excerpt_of(actor, conversation, messages, reading.characters)
-    if excerpt.digest != reading.digest:
+    if excerpt.content_hash != reading.content_hash:
         raise Conflict("These messages have changed. Ask for a new reading.", code="stale_reading")
     actor = _narrowed(actor, excerpt)
     memories = _as_shown(actor, reading)
@@ -151,7 +151,7 @@ def _lease(actor: Actor, excerpt: Excerpt, characters: int, rereading: bool) -> 
             messages=ids,
             next_position=excerpt.covered[-1].position + 1,
             characters=characters,
-            digest=excerpt.digest,
+            content_hash=excerpt.content_hash,
             memories={ref: [str(one.id), one.version] for ref, one in memories.items()},
             rereading=rereading,
             expires_at=timezone.now() + LEASE,
@@ -177,7 +177,7 @@ def _gone() -> NotFound:
 
 
 def _narrowed(actor: Actor, excerpt: Excerpt) -> Actor:
-    """An answer does no more than the caller's token could, nor the one that sent the messages."""
+    """Limit the actor to what both its own token and the messages' sender could do."""
     sent, held = Limits.from_json(excerpt.covered[0].sender_limits), actor.limits
     named = [each.scope_ids for each in (sent, held) if each.scope_ids is not None]
     limits = Limits(

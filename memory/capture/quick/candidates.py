@@ -1,7 +1,7 @@
-"""The statements in a user's turn that may be worth keeping, each worded to stand alone.
+"""Finds the statements in a user's turn that may be worth keeping, worded to stand alone.
 
-The tagger divides the turn and is generous. Here its points are put back together wherever one
-would mislead without the other. `standing` then decides which are kept.
+The tagger splits a turn into too many points, so those that would mislead alone are joined again
+here. `durability` then decides which are kept.
 """
 
 import re
@@ -41,7 +41,7 @@ _BANS_THESE = re.compile(
 _RULE_ABOUT_IT = re.compile(r"(?:it|they) (?:must|(?:should|may) (?:never|always|only))\b", re.I)
 _NAMES = re.compile(r"(?:The|Our|Your|`)[^?]+\.")
 _ITEM_MARK = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)]) +")
-# A sentence that opens so limits the one before it.
+# A sentence that begins like this qualifies the one before it.
 _LIMITS = re.compile(
     r"\W{0,3}(?:(?:but |and )?(?:unless|except|until|only (?:if|when|for|with|in|on|after)"
     r"|not (?:if|when|unless|until))|(?:the )?(?:only |one |sole )?exceptions?|otherwise"
@@ -52,7 +52,7 @@ _LIMITS = re.compile(
     r"|(?:is|are) (?:fine|ok|okay|allowed),? though)\b",
     re.IGNORECASE,
 )
-# A clause that opens so cannot stand without the rest of its sentence.
+# A clause that begins like this needs the rest of its sentence.
 _SUBORDINATE = re.compile(
     r"\W{0,3}(?:(?:and|also|so) )?(?:if|when|whenever|unless|except|until|but|only|not|or|since|as"
     r"|because|for|in|on|at|before|after|while|once|during|with|without|which|where|instead|rather"
@@ -83,7 +83,7 @@ _ORDERS = re.compile(
 class Candidate:
     text: str
     reason: str
-    # The tagger's reading of it.
+    # The tagger's output for it.
     point: Point
     # The spans of the turn that it is made of.
     quotes: tuple[str, ...]
@@ -190,7 +190,7 @@ def _in_prose(text: str, prior: PriorTurn | None) -> Iterator[Candidate]:
         if proposal.is_brief or _SAYS_NO.match(refusal.words):
             yield _refusal(refusal, proposal)
     for previous, point in zip([None, *points], points, strict=False):
-        # The tagger takes some of these for orders of the moment, so the judge reads them all.
+        # The tagger mistakes some of these for one-off orders, so they all go to the judge.
         is_cued = SOUNDS_DURABLE.search(point.words) or _FORBIDS.match(point.words)
         if (point.worth < LEAST_WORTH and not is_cued) or point.words.endswith(":"):
             continue

@@ -1,7 +1,7 @@
-"""Whether a statement will still hold next week, and is clear by itself.
+"""Judges whether a statement is durable: still true next week, and clear by itself.
 
-The tagger knows kinds, but takes a bug report or a passing order for a rule. This judge is a larger
-model, trained on real turns by `training.extraction.standing`, and reads what the tagger found.
+The tagger knows kinds, but mistakes a bug report or a one-off order for a rule. This larger model
+checks what the tagger found. `training.extraction.standing` trains it on real turns.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""Small tests and repairs of a speaker's own words."""
+"""Small tests on a speaker's phrasing, and tidying it into a sentence."""
 
 import re
 

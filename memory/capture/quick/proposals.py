@@ -61,7 +61,7 @@ _ITEM_MARK = re.compile(r"[-*•] |(?:[Oo]ption )?\(?[1-5A-E][).:]")
 
 @dataclass(frozen=True)
 class PriorTurn:
-    """The words that a reply answers."""
+    """The part of an earlier turn that a reply answers."""
 
     turn_id: str
     sentences: tuple[str, ...]

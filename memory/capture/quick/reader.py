@@ -14,6 +14,7 @@ from memory.capture.types import PUBLISH_CONFIDENCE, ExtractedNote, Quote, Retra
 from memory.inference import hub, runner
 from memory.kinds import RULES, Kind
 from memory.text import dates
+from memory.text.private import is_confided
 
 NAME = "local-tagger-2"
 EARLIER_TURNS = 4
@@ -21,7 +22,7 @@ SOFT_CONFIDENCE = PUBLISH_CONFIDENCE + 0.05
 FIRM_CONFIDENCE = 0.9
 # Filing keeps a report with this confidence only if it finishes an open item.
 REPORT_CONFIDENCE = PUBLISH_CONFIDENCE - 0.1
-# Hiding a project's rule as someone's own is the worse mistake, so rules need more.
+# Filing a project's rule as personal is the worse mistake, so rules have a higher threshold.
 PERSONAL_ABOVE = {"rejection": 0.85, "constraint": 0.85, "decision": 0.7}
 FOR_NOW = timedelta(days=14)
 
@@ -42,16 +43,10 @@ _GUESSES = re.compile(
     r"|(?:not|pretty|fairly) (?:sure|certain)|if I (?:remember|recall)|seems?|rumou?r)\b",
     re.IGNORECASE,
 )
-_CONFIDES = re.compile(
-    r"\b(?:between (?:us|you and me|ourselves)|in confidence|confidentially|keep (?:this|it|that)"
-    r" (?:to yourself|quiet|private|secret|confidential)|(?:do not|don['’]?t) (?:tell anyone"
-    r"|(?:share|repeat|store|save|record) (?:this|that))(?! (?:in|on|to|as|with the)\b)"
-    r"|(?:this|that)(?: is|['’]s) (?:strictly )?(?:confidential|a secret))\b",
-    re.IGNORECASE,
-)
 _NORMATIVE = re.compile(
     r"\b(?:never|always|must|should|only|no|not|avoid|stop|make sure|ensure|ha(?:s|ve) to"
-    r"|needs? to)\b|n['’]?t\b|^(?:please )?(?:use|keep|run|write|put|ask)\b",
+    r"|needs? to|(?:do|does|did|ca|wo|sha|is|are|should|must|could|would|need)nt)\b"
+    r"|n['’]t\b|^(?:please )?(?:use|keep|run|write|put|ask)\b",
     re.IGNORECASE,
 )
 _NO_NEED = re.compile(r"\b(?:no need|(?:do not|don['’]?t) (?:need|have) to|needn['’]t)\b", re.I)
@@ -72,7 +67,7 @@ class Result:
 
 
 def load_models() -> None:
-    """Wait for them to download, which `read` does not. Raises ModelUnavailable."""
+    """Load the models, waiting for any download. `read` does not wait. Raises ModelUnavailable."""
     for model in (hub.tagger(), hub.judge()):
         runner.load(model, wait=True)
 
@@ -92,7 +87,7 @@ def _from_user(
     turn: Turn, before: Sequence[Turn], subject: bool
 ) -> list[ExtractedNote | Retraction]:
     retractions = list(retractions_in(turn))
-    candidates = [] if _CONFIDES.search(turn.text) else candidates_in(turn, before)
+    candidates = [] if is_confided(turn.text) else candidates_in(turn, before)
     candidates = [each for each in candidates if _may_keep(each, retractions)]
     at_work = is_at_work(turn, before)
     thresholds = [threshold(each, turn, at_work=at_work, subject=subject) for each in candidates]
@@ -106,6 +101,10 @@ def _from_user(
     ]
     found: list[ExtractedNote | Retraction] = [*filter(None, notes), *retractions]
     return sorted(found, key=lambda each: turn.text.find(each.quote.text))
+
+
+def is_worded_as_rule(text: str) -> bool:
+    return _NORMATIVE.search(text.replace("_", " ")) is not None
 
 
 def _may_keep(candidate: Candidate, retractions: Sequence[Retraction]) -> bool:
@@ -122,8 +121,8 @@ def _note(
 ) -> ExtractedNote | None:
     point, text, label = candidate.point, candidate.text, candidate.label
     kind = Kind.FACT if label == "done" else label
-    # A rule can block an action, so at work it has to be worded as one.
-    if at_work and kind in RULES and not _NORMATIVE.search(text.replace("_", " ")):
+    # A rule can block an action, so during work it must be worded as a rule.
+    if at_work and kind in RULES and not is_worded_as_rule(text):
         kind = max((Kind.FACT, Kind.DECISION), key=point.classes.__getitem__)
     if kind == Kind.TASK and _NO_NEED.search(text):
         return None

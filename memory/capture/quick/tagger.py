@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from memory.inference import hub, judge, runner
 
 # Room for a message's own tokens in one run of the model.
 WINDOW_TOKENS = layout.MAX_TOKENS - layout.MAX_CONTEXT_TOKENS - 3
-# A piece with no break in it is judged by its start.
+# Only this many characters of a piece are read.
 LONGEST_PIECE = 600
 MOST_CUT_UP = 0.34
 
@@ -46,10 +47,11 @@ class Point:
         return max(layout.CLASSES[1:], key=self.classes.__getitem__)
 
 
+@lru_cache(maxsize=8)  # A short turn is tested twice: as a whole, and as its only block.
 def is_english(text: str) -> bool:
-    """The models answer as confidently in a language that they do not know.
+    """Whether the text is English. The models answer just as confidently in other languages.
 
-    Their vocabulary holds nearly every English word whole, and cuts up those of other languages.
+    Their vocabulary has nearly every English word whole, and splits those of other languages.
     """
     words = _PLAIN_WORD.findall(text[:LONGEST_PIECE])
     model = runner.load(hub.tagger())

@@ -1,6 +1,6 @@
-"""Have the quick reader read each conversation's new messages, once.
+"""The background task that runs the quick reader once on each new message.
 
-A batch's memories and the marks on its messages are one transaction, so a worker that is killed
+A batch's memories are stored and its messages marked as read in one transaction, so a killed worker
 leaves both or neither. The models run before it, under a lock that ends with the connection.
 """
 
@@ -22,7 +22,7 @@ from memory.capture.quick import reader
 from memory.capture.quick.filing import file_all
 from memory.capture.types import SPEAKING_ROLES
 from memory.inference import ModelUnavailable
-from memory.models import Conversation, ExtractionSetback, Message, MessageRole
+from memory.models import Conversation, ExtractionRetry, Message, MessageRole
 from memory.write import locks
 from permissions.actor import Actor, Limits
 from permissions.models import Organisation, Scope
@@ -34,7 +34,7 @@ BATCH = 30
 MOST_CONVERSATIONS_TRIED = 100
 FIRST_RETRY = timedelta(seconds=10)
 LONGEST_RETRY = timedelta(hours=1)
-# From then on a conversation counts as failed instead of pending. It is still retried.
+# After this many failures a conversation counts as failed, not pending. It is still retried.
 FAILED_AFTER = 3
 # How long a flush waits for a worker that is on the same conversation, before it goes ahead.
 FLUSH_PATIENCE_SECONDS = 20
@@ -43,7 +43,7 @@ PROVENANCE = {"reader": "quick", "extractor": reader.NAME}
 
 def read_pending() -> int:
     """Read a batch from each of a few conversations, and say how many messages that was."""
-    due = _unread().exclude(conversation__setback__retry_at__gt=timezone.now())
+    due = _unread().exclude(conversation__retry__retry_at__gt=timezone.now())
     # The shortest backlog first, so that an import does not hold up a live conversation.
     waiting = due.values("conversation").annotate(backlog=Count("id")).order_by("backlog")
     read = 0
@@ -57,9 +57,9 @@ def read_pending() -> int:
 
 
 def read_through(conversation: Conversation) -> None:
-    """Up to the message that was last when it was asked, however fast more arrive."""
+    """Read up to the conversation's current last message, even if more keep arriving."""
     left = _unread().filter(conversation=conversation, position__lt=conversation.message_count)
-    # This spares two readers the same model work. Storing is safe without it.
+    # The lock only avoids duplicate model work. Storing is safe without it.
     with locks.alone_with(f"extract {conversation.id}", patience=FLUSH_PATIENCE_SECONDS):
         while left.exists():
             _read_or_record(conversation.id)
@@ -83,18 +83,18 @@ def read_scope(scope: Scope) -> None:
 
 
 def pending_count(organisation: Organisation) -> int:
-    failed = Q(conversation__setback__failures__gte=FAILED_AFTER)
+    failed = Q(conversation__retry__failures__gte=FAILED_AFTER)
     return _unread().filter(conversation__scope__organisation=organisation).exclude(failed).count()
 
 
-def setbacks(actor: Actor) -> QuerySet[ExtractionSetback]:
-    """What holds up the conversations that the caller sees."""
+def retries(actor: Actor) -> QuerySet[ExtractionRetry]:
+    """The retry states of the conversations that the caller sees and that have unread messages."""
     held_up = access.conversations(actor).filter(id__in=_unread().values("conversation"))
-    return ExtractionSetback.objects.filter(conversation__in=held_up).order_by("retry_at")
+    return ExtractionRetry.objects.filter(conversation__in=held_up).order_by("retry_at")
 
 
 def conversation_for_work(conversation_id: UUID) -> Conversation | None:
-    """Only to find its sender, as whom the messages are then read. None if it has been erased."""
+    """Load a conversation without the gate, only to find its sender. None if it was deleted."""
     related = Conversation.objects.select_related("scope", "author__organisation", "acting_for")
     return related.filter(id=conversation_id).first()
 
@@ -107,16 +107,16 @@ def sender_of(conversation: Conversation, limits: dict) -> Actor:
 
 
 def _unread() -> QuerySet[Message]:
-    """The queue. Nothing is read from it but ids and counts."""
+    """The queue. It bypasses the gate, so only ids and counts are read from it."""
     return Message.objects.filter(unread=True, erased=False)
 
 
 def _read_or_record(conversation_id: UUID) -> int:
-    """Raises Unavailable once the failure is on record."""
+    """Read one batch. On failure, schedule a retry and raise Unavailable."""
     try:
         return _read_batch(conversation_id)
     except Exception as error:
-        # Another error's own words might quote a message.
+        # The text of an unexpected error might quote a message, so it is not shown or logged.
         cause = str(error) if isinstance(error, ModelUnavailable) else f"{type(error).__name__}."
         where = "".join(traceback.format_tb(error.__traceback__))
         logger.error("Extraction failed in conversation %s: %s\n%s", conversation_id, cause, where)
@@ -128,10 +128,10 @@ def _read_or_record(conversation_id: UUID) -> int:
 def _record_failure(conversation_id: UUID, problem: str) -> None:
     if conversation_for_work(conversation_id) is None:
         return
-    last = ExtractionSetback.objects.filter(conversation_id=conversation_id).first()
+    last = ExtractionRetry.objects.filter(conversation_id=conversation_id).first()
     failures = last.failures if last else 0
     retry_at = timezone.now() + min(FIRST_RETRY * 3 ** min(failures, 10), LONGEST_RETRY)
-    ExtractionSetback.objects.update_or_create(
+    ExtractionRetry.objects.update_or_create(
         conversation_id=conversation_id,
         defaults={"failures": failures + 1, "problem": problem, "retry_at": retry_at},
     )
@@ -167,7 +167,7 @@ def _read_batch(conversation_id: UUID) -> int:
             file_all(
                 filing.Filing(sender, conversation, [*earlier, *new], PROVENANCE), result.found
             )
-        ExtractionSetback.objects.filter(conversation=conversation).delete()
+        ExtractionRetry.objects.filter(conversation=conversation).delete()
     return len(ids)
 
 
@@ -178,7 +178,7 @@ def _may_write(sender: Actor, conversation: Conversation) -> bool:
 def _messages(
     sender: Actor, conversation: Conversation, ids: list[UUID]
 ) -> tuple[list[Message], list[Message]]:
-    """The turns before the batch and those in it. None, if the sender has lost the right."""
+    """The turns before the batch, and those in it. Empty if the sender may no longer write."""
     if not _may_write(sender, conversation):
         return [], []
     spoken = access.messages(sender).filter(conversation=conversation, role__in=SPEAKING_ROLES)

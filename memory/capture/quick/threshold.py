@@ -13,13 +13,13 @@ from memory.text import dates
 
 USUAL = 0.42
 IF_IT_SAYS_ALWAYS = 0.3
-# The judge takes a dated event or ban for passing. Its date is kept, so it cannot mislead.
+# The judge treats a dated event or ban as temporary. It is stored with its date, so it is safe.
 IF_DATED = 0.05
 # In the middle of a piece of work, most of what sounds like a rule is about that work alone.
 AT_WORK = 0.82
 AT_WORK_IF_IT_SAYS_ALWAYS = 0.62
 IF_ASKED_TO_REMEMBER = 0.2
-# What an end user says of themselves is the point, and reaches nobody else.
+# What end users say about themselves is wanted, and is seen by nobody else.
 ABOUT_A_SUBJECT = 0.1
 NEVER = 2.0
 SURE_WORTH = 0.75
@@ -58,7 +58,7 @@ _LEANS_BEFORE_A_LIST = re.compile(r"(?:it|they) [^:.]{1,80}: ", re.IGNORECASE)
 
 
 def is_at_work(turn: Turn, before: Sequence[Turn]) -> bool:
-    """Long turns are the mark of an agent at work, or of a brief for one."""
+    """Whether this is the middle of an agent's work, which long turns indicate."""
     return any(len(each.text) > WORKING_TURN for each in (turn, *before))
 
 

@@ -1,4 +1,4 @@
-"""The `summarize` job. A digest is made from its sources, never from an earlier digest."""
+"""The `summarize` job. A summary is always made from its sources, never from its earlier text."""
 
 from collections.abc import Iterator
 

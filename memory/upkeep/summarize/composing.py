@@ -1,4 +1,4 @@
-"""A summary's text: a language model's prose where there is one, or else the sources' own words."""
+"""A summary's text: a language model's prose if there is one, or else its sources' sentences."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ MOST_ENTITIES = 12
 
 @dataclass(frozen=True)
 class SummaryText:
-    # Each with the records that it rests on.
+    # Each sentence, with the records that it is based on.
     sentences: Sequence[tuple[str, Sequence[Any]]]
     summarizer: str = LOCAL
 
@@ -43,7 +43,7 @@ def quoting(memories: Sequence[Memory]) -> SummaryText:
 def in_prose(
     run: Run, form: Form, sources: Sequence[Memory] | Sequence[Message]
 ) -> SummaryText | None:
-    """None with no model, or when it gives no answer, which the report then says."""
+    """None if there is no model, or if it gives no answer, which the job's report then says."""
     endpoint = llm.configured()
     if endpoint is None or run.dry_run or not llm.usable(run.scope):
         return None
@@ -58,7 +58,7 @@ def in_prose(
 def draft_of(
     run: Run, text: str, sources: Sequence[Memory], origin: dict[str, Any], **fields: Any
 ) -> Draft:
-    """It is as sure as its least sure source, and no better than external if any source is."""
+    """A summary's draft, with its sources' lowest confidence. It is external if any source is."""
     is_external = any(source.authority == Authority.EXTERNAL for source in sources)
     entities = Counter(name for source in sources for name in source.entities)
     topics = {source.topic for source in sources}
@@ -80,5 +80,5 @@ def draft_of(
 
 
 def is_ours_to_rewrite(summary: Memory) -> bool:
-    """Once a person has edited, pinned or put one away, it is theirs."""
+    """False once a person has edited, pinned or archived it."""
     return summary.status == Status.ACTIVE and summary.authority != Authority.CONFIRMED

@@ -35,14 +35,14 @@ def work(run: Run) -> Iterator[None]:
 
 
 def _candidates(run: Run, now: datetime) -> QuerySet[Memory]:
-    """Plain facts. A key, a relation, a cause, a conflict or any use shows that one is more."""
+    """Old, unused facts. One with a key, a relation, a cause or a conflict is left alone."""
     edges = access.edges(run.actor()).filter(source__scope=run.scope, target__scope=run.scope)
-    tied = edges.filter(Q(source=OuterRef("id")) | Q(target=OuterRef("id"))).filter(
+    linked = edges.filter(Q(source=OuterRef("id")) | Q(target=OuterRef("id"))).filter(
         Q(type__in=[EdgeType.CAUSED_BY, EdgeType.CONTRADICTS])
         | Q(type=EdgeType.DERIVED_FROM, source__provenance__form="summary")
     )
     return expendable(run.actor(), run.scope, now).filter(
-        ~Exists(tied),
+        ~Exists(linked),
         kind=Kind.FACT,
         key="",
         labels={},
@@ -70,7 +70,7 @@ def _in_time_order(run: Run, rows: QuerySet[Memory]) -> Iterator[list[Memory]]:
 
 
 def _fold_into_existing(run: Run, details: list[Memory]) -> list[Memory]:
-    """Gives back those that joined none. This run's summaries are left out, as in a preview."""
+    """Return the details that joined no summary. This run's are skipped, to match a dry run."""
     existing = list(
         access.memories(run.actor())
         .filter(
@@ -112,7 +112,7 @@ def _fold_into_new(run: Run, details: list[Memory]) -> None:
 def _fold(
     run: Run, new: list[Memory], earlier: Sequence[Memory] = (), summary: Memory | None = None
 ) -> list[Memory]:
-    """A detail that names somebody or something that the summary would not stays as it is."""
+    """Summarise and archive the details, except any with a name that the summary would lose."""
     everything = sorted([*earlier, *new], key=lambda memory: (memory.occurred_at, memory.id))
     most = min(max(len(everything) // 2, 2), MOST_SENTENCES)
     chosen = [

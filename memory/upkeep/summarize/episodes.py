@@ -1,4 +1,4 @@
-"""Cuts conversations into segments on one topic, and keeps an episode for each."""
+"""Splits conversations into segments on one topic, and stores an episode for each."""
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
@@ -87,7 +87,7 @@ def _spoken(message: Message) -> Spoken:
 
 
 def segments_of(turns: Sequence[Spoken]) -> list[list[Spoken]]:
-    """A person starts a topic: after a long pause, or where the two sides are least alike."""
+    """Split at a long pause, or at the user turn where the text before and after differs most."""
     if not turns:
         return []
     texts = [" ".join(turn.texts) for turn in turns]
@@ -127,7 +127,7 @@ def _episode(run: Run, conversation: Conversation, segment: list[Spoken]) -> Dra
     words = composing.in_prose(run, "episode", messages)
     if words is None:
         words, quoted = _in_own_words(segment)
-    # A passage of no length ties it to a message that it rests on and does not quote.
+    # An empty passage cites a message that the episode is based on but does not quote.
     passages = [Passage(one.id, *span) for one in messages for span in quoted.get(one, [(0, 0)])]
     is_private = not conversation.shared
     return Draft(
@@ -147,7 +147,7 @@ def _episode(run: Run, conversation: Conversation, segment: list[Spoken]) -> Dra
 
 
 def _in_own_words(segment: list[Spoken]) -> tuple[composing.SummaryText, dict]:
-    """People's sentences. An assistant's, out of context, would pass a proposal off as a fact."""
+    """Quote the users. An assistant's sentence, out of context, would make a proposal look true."""
     turns = [turn for turn in segment if turn.message.role == MessageRole.USER] or segment
     pieces = [
         (turn.message, span, text)

@@ -40,7 +40,7 @@ def work(run: Run) -> Iterator[None]:
 
 
 def _choices(run: Run) -> QuerySet:
-    """A person's own, or their agent's for them. What an agent chooses alone is nobody's habit."""
+    """Choices made by a person or by an agent acting for them, not by an agent on its own."""
     # In a project most facts are about the work. In a person's own scope they are about them.
     kinds = [Kind.DECISION, Kind.PREFERENCE, *([Kind.FACT] if run.scope.principal_id else [])]
     current = access.memories(run.actor()).filter(in_force(), ~made_by_upkeep(), scope=run.scope)

@@ -49,7 +49,7 @@ def _recaps(run: Run) -> QuerySet[Memory]:
 
 
 def _changed_days(run: Run) -> list[date]:
-    """Those whose recap is missing or behind."""
+    """The days whose recap is missing or out of date."""
     days = (
         _sources(run)
         .values_list(TruncDate("occurred_at", tzinfo=UTC))
@@ -71,7 +71,7 @@ def _recap(run: Run, day: date) -> None:
     }
     of_the_day = _sources(run).filter(**span)
     order = ("-pinned", "-importance", "-occurred_at", "id")
-    # Episodes stand in only for a day whose conversations yielded too little else.
+    # Use episodes only for a day with too few other memories.
     read = list(of_the_day.exclude(kind=Kind.EPISODE).order_by(*order)[:MOST_READ])
     if len(read) < FEWEST_SOURCES:
         read = list(of_the_day.order_by(*order)[:MOST_READ])

@@ -11,7 +11,7 @@ LONGEST_SENTENCE = 400
 NOT_SPEECH = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)
 SENTENCE = re.compile(r"\S[^\n]*?(?:[.!?](?=\s|$)|[。！？]|$)", re.MULTILINE)
 CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z][^\W\d_]+\b")
-# Its capital proves nothing there, so any opening word may be a name, unless it looks like a verb.
+# Any capitalised first word of a sentence may be a name, unless it looks like a verb.
 OPENING = re.compile(r"(?:^|(?<=[.!?:] ))(?![^\W\d_]{3,}(?:ed|ing)\b)[^\W\d_]+", re.MULTILINE)
 
 
@@ -24,7 +24,7 @@ def spans_of(text: str) -> list[tuple[int, int]]:
 
 
 def words_of(text: str) -> set[str]:
-    """Its terms without numbers, in which a hundred reports of one kind differ and say no more."""
+    """Its terms, without numbers, so that routine reports that differ only in numbers are equal."""
     return {term for term in terms(text) if not any(map(str.isdigit, term))}
 
 
@@ -38,9 +38,9 @@ def possible_names_in(text: str) -> set[str]:
 
 
 def choose(texts: Sequence[str], most: int) -> list[int]:
-    """The places of up to `most` texts, in order. Each in turn adds the most that is not yet said.
+    """Greedily choose up to `most` texts that cover the most words. Returns their sorted indexes.
 
-    A word counts for more the more texts use it, and a name for more still. The later wins a tie.
+    A word weighs more the more texts use it, and a name more still. The later text wins a tie.
     """
     words = [words_of(text) for text in texts]
     uses = Counter(word for found in words for word in found)

@@ -1,4 +1,4 @@
-"""Takes a memory's words out of its row, its history and the index."""
+"""Removes a memory's content from its row, its history, the index and its summaries."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -18,7 +18,7 @@ Span = tuple[int, int]
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
-    """In order, and with no overlap."""
+    """Sort the spans and join those that overlap."""
     joined: list[Span] = []
     for start, end in sorted(spans):
         if joined and start < joined[-1][1]:
@@ -51,14 +51,17 @@ def blank(actor: Actor, memories: Sequence[Memory], **also: Any) -> None:
     journal.update(actor, memories, "erased", changes | also)
 
 
+def system_actor(scopes: Sequence[Scope]) -> Actor:
+    return Actor.for_job("erase", *scopes, system=True)
+
+
 def lock_memories(selection: Q, scope_ids: QuerySet) -> QuerySet[Memory]:
-    """Unerased memories wherever they are and whoever sees them, with their scopes locked."""
+    """Lock the scopes and return their matching unerased memories, whoever may read them."""
     scopes = list(Scope.objects.filter(id__in=scope_ids))
     if not scopes:
         return Memory.objects.none()
     locks.lock_scopes(scope.id for scope in scopes)
-    system = Actor.for_job("erase", *scopes, system=True)
-    return access.memories(system).filter(selection).exclude(status=Status.ERASED)
+    return access.memories(system_actor(scopes)).filter(selection).exclude(status=Status.ERASED)
 
 
 def derived_from(sources: Sequence[Memory]) -> QuerySet[Memory]:
@@ -76,15 +79,16 @@ def withdraw_summaries_of(actor: Actor, sources: Sequence[Memory]) -> None:
 
 
 def withdraw(actor: Actor, made: QuerySet[Memory], *, sparing: Sequence[Memory] = ()) -> None:
-    """Archiving would leave a digest readable, so it is blanked, with no tombstone.
+    """Blank the generated memories among these, since archiving would leave them readable.
 
-    The details that it stood in for come back, and the next run summarises them anew.
+    No tombstone is kept. The details that they replaced are restored, and the next run summarises
+    them again.
     """
     summaries = list(made.filter(made_by_upkeep()))
     if not summaries:
         return
     unfold(actor, summaries, sparing=sparing)
-    blank(actor, summaries, digest="")
+    blank(actor, summaries, content_hash="")
     Edge.objects.filter(type=EdgeType.DERIVED_FROM, source__in=summaries).delete()
     Citation.objects.filter(memory__in=summaries).delete()
     withdraw_summaries_of(actor, summaries)
@@ -93,13 +97,16 @@ def withdraw(actor: Actor, made: QuerySet[Memory], *, sparing: Sequence[Memory] 
 def unfold(
     actor: Actor, summaries: QuerySet | Sequence[Memory], *, sparing: Sequence[Memory] = ()
 ) -> None:
-    """Bring back the details that these stood in for, if nobody has touched them since."""
-    edges = Edge.objects.filter(type=EdgeType.DERIVED_FROM, source__in=summaries)
+    """Restore the details that these summaries replaced, unless they have changed since."""
+    derived = Edge.objects.filter(type=EdgeType.DERIVED_FROM)
+    edges = derived.filter(source__in=summaries)
+    # A recap may quote a detail that another summary replaced. That detail stays archived.
+    others = derived.filter(source__provenance__form="summary").exclude(source__in=summaries)
     folded = Revision.objects.filter(
         memory__in=edges.values("target"),
         version=F("memory__version"),
         action="archived",
         job="summarize",
-    ).exclude(memory__in=sparing)
+    ).exclude(Q(memory__in=sparing) | Q(memory__in=others.values("target")))
     details = lock_memories(Q(id__in=folded.values("memory")), folded.values("memory__scope"))
     journal.update(actor, list(details), "restored", {"status": Status.ACTIVE})

@@ -1,4 +1,4 @@
-"""Erasing what a filter matches. A whole scope, or a label, takes its conversations too."""
+"""Erases what a filter matches. A filter of only scopes or labels erases conversations too."""
 
 from dataclasses import replace
 
@@ -11,13 +11,14 @@ from memory.access import MemoryFilter
 from memory.models import Case, Conversation, Status
 from memory.write import bulk, locks
 from memory.write.erasure import erase
-from memory.write.erasure.plan import Erased, Plan, erase_memories, ids_of, system_actor
+from memory.write.erasure.blanking import system_actor
+from memory.write.erasure.plan import Erased, Plan, erase_memories, ids_of
 from permissions.actor import Actor
 from permissions.models import Scope, ScopeKind
 from permissions.names import split_scope
 from permissions.roles import Role
 
-# What the gate needs to tell a role.
+# The columns that the gate needs to work out a role.
 ROLE_COLUMNS = ("scope_id", "kind", "status", "restricted", "subject", "version")
 
 
@@ -30,10 +31,10 @@ def erase_matching(
     dry_run: bool = False,
     previewed: str | None = None,
 ) -> Erased:
-    """Memories go in every status, unless the filter names some."""
+    """Erase matching memories of every status, unless the filter names some."""
     actor = actor.across_subjects()
     if private := _unreadable_own_scope(actor, by):
-        # To name it is to choose what cannot be seen.
+        # Naming a scope that the caller cannot read implies `include_hidden`.
         plan = Plan(actor, "scope", [private], by, include_hidden=True)
         return plan.carry_out(
             lambda: _erase_sources_too(plan, [private], {}), dry_run=dry_run, previewed=previewed
@@ -75,7 +76,7 @@ def _administered(actor: Actor, named: list[Scope]) -> list[Scope]:
 def _conversations(
     viewer: Actor, scopes: list[Scope], labels: dict[str, str]
 ) -> QuerySet[Conversation]:
-    """An end user's are the scope's to erase, whichever member's program holds them."""
+    """Those that the viewer sees, and all end users' conversations, whoever sent them."""
     of_end_users = ~Q(subject="") | ~Q(stamp={})
     reached = of_end_users | Q(id__in=access.conversations(viewer))
     found = access.conversations(system_actor(scopes)).filter(reached)
@@ -107,7 +108,7 @@ def _erase_sources_too(plan: Plan, scopes: list[Scope], labels: dict[str, str]) 
 
 
 def _unreadable_own_scope(actor: Actor, by: MemoryFilter) -> Scope | None:
-    """An organisation's admin can erase somebody's own scope, but only whole: a filter probes."""
+    """Somebody's own scope, if an org admin names it alone. A filter would reveal its contents."""
     if len(by.scope) != 1 or by != MemoryFilter(scope=by.scope) or not actor.is_org_admin:
         return None
     kind, slug = split_scope(by.scope[0])

@@ -1,4 +1,4 @@
-"""Erasing a member. To name one is to choose what only they can see."""
+"""Erases a member's records, including those that the caller cannot see."""
 
 from allauth.account.models import EmailAddress
 from allauth.socialaccount.models import SocialAccount
@@ -9,7 +9,8 @@ from memory import access
 from memory.models import Case, Trace
 from memory.write import locks
 from memory.write.erasure import erase
-from memory.write.erasure.plan import Erased, Plan, erase_memories, ids_of, system_actor
+from memory.write.erasure.blanking import system_actor
+from memory.write.erasure.plan import Erased, Plan, erase_memories, ids_of
 from permissions import directory
 from permissions.actor import Actor
 from permissions.models import Principal, Scope
@@ -20,7 +21,7 @@ from permissions.projects import require_unlimited_person
 def erase_person(
     *, actor: Actor, username: str, dry_run: bool = False, previewed: str | None = None
 ) -> Erased:
-    """Their own scope, and all that they said or wrote anywhere, or that an agent did for them."""
+    """Erase their own scope, and everything that they or an agent acting for them wrote."""
     require_unlimited_person(actor, "erase a person")
     members = Principal.objects.filter(organisation=actor.organisation, kind=Principal.Kind.PERSON)
     person = directory.one(members.filter(slug=username.removeprefix("person:")), "such person")
@@ -30,6 +31,7 @@ def erase_person(
     system = system_actor(scopes)
     theirs = Q(scope__keeper=person) | Q(author=person) | Q(acting_for=person)
     spoken = theirs | Q(person=person)
+    their_cases = Q(scope__keeper=person) | Q(author=person)
     conversations = access.conversations(system, erased=True).filter(spoken)
     if not dry_run:
         locks.lock_scopes(scope.id for scope in scopes)
@@ -39,11 +41,11 @@ def erase_person(
     plan.add_passages()
     plan.add_conversations(access.conversations(actor).filter(spoken))
     plan.documents = ids_of(access.documents(actor).filter(theirs))
-    plan.others = set(map(str, ids_of(access.cases(actor).filter(author=person))))
+    plan.others = set(map(str, ids_of(access.cases(actor).filter(their_cases))))
 
     def work() -> None:
         Trace.objects.filter(person=person).delete()
-        Case.objects.filter(author=person).delete()
+        Case.objects.filter(their_cases).delete()
         erase_memories(actor, ids_of(access.memories(system).filter(theirs)))
         erase.blank_conversations(actor, conversations)
         erase.blank_documents(actor, access.documents(system).filter(theirs))

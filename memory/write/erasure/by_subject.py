@@ -39,11 +39,11 @@ class Receipt(NamedTuple):
 def erase_subject(
     *, actor: Actor, scope: str | None, subject: str, dry_run: bool = False
 ) -> Receipt:
-    """All of theirs in this scope, whoever wrote it and whoever may read it."""
+    """Delete all of the subject's records in this scope, whoever wrote them or may read them."""
     target = access.get_scope(actor, scope, need=Role.ADMIN)
     if not check_subject(subject):
         raise Invalid("subject: this may not be blank.")
-    system = Actor.for_job("erase", target, system=True)
+    system = blanking.system_actor([target])
     if not dry_run:
         locks.lock_scopes([target.id])
     memories = access.memories(system).filter(scope=target, subject=subject)
@@ -51,7 +51,7 @@ def erase_subject(
     documents = access.documents(system, erased=True).filter(subject=subject)
     traces = Trace.objects.filter(subject=subject, scope_ids__contains=[target.id])
     if not dry_run:
-        # No message is added meanwhile. One lock each could fill Postgres's table of locks.
+        # Block new messages. Row locks are used, since advisory locks could fill the lock table.
         list(conversations.select_for_update().values_list("id"))
     counts: dict[str, Any] = {
         "memories": memories.exclude(status=Status.ERASED).count(),
@@ -77,7 +77,7 @@ def erase_subject(
 
 
 def _end_tokens(actor: Actor, scope: Scope, subject: str) -> None:
-    """Those for this scope. Every bound token reaches `org`, where the id is somebody else's."""
+    """Revoke the subject's tokens for this scope. In `org`, the same id may be somebody else."""
     serves = Q(default_scope=scope)
     if scope.kind != ScopeKind.ORG:
         serves |= Q(scope_ids__contains=[scope.id])

@@ -1,4 +1,4 @@
-"""Erasing one value. Memories that hold it are erased, and everywhere else it is blanked out."""
+"""Erases one value. Memories that hold it are erased, and elsewhere it is blanked out."""
 
 from collections.abc import Sequence
 
@@ -36,7 +36,7 @@ def erase_value(
     if not dry_run:
         locks.lock_scopes(scope.id for scope in searched)
     is_everywhere = not scopes and actor.is_org_admin and actor.limits.scope_ids is None
-    # A preview counts nothing hidden, so it does not look there.
+    # A preview never counts hidden records, so it does not search them.
     search = places.ValueSearch(
         actor, searched, literal, is_everywhere, include_hidden and not dry_run
     )

@@ -1,4 +1,4 @@
-"""Finds the checkpoints that an erasure takes along, wherever their savers keep them."""
+"""Finds the checkpoints that an erasure must include. They are kept in their savers' own scopes."""
 
 import re
 from collections.abc import Collection
@@ -21,12 +21,12 @@ def saved_with(organisation: Organisation, conversation_ids: Collection[UUID]) -
 
 
 def saved_in(scope: Scope) -> QuerySet[Memory]:
-    """During work in this scope."""
+    """The checkpoints that were saved during work in this scope."""
     return _checkpoints(scope.organisation_id).filter(key__startswith=f"checkpoint/{scope.label}/")
 
 
 def parts_of(text: str) -> list[str]:
-    """Its task, topic and notes. The first line, and the name of each part, are Teamlore's."""
+    """A checkpoint's task, topic and notes, without the heading and labels that Teamlore adds."""
     _, *parts = PART.split(text)
     return parts
 

@@ -1,4 +1,4 @@
-"""Erasure. It cannot be undone, and leaves only a tombstone with no content."""
+"""Erases memories, conversations and documents, leaving a tombstone with no content."""
 
 import re
 from bisect import bisect_left
@@ -39,16 +39,16 @@ def erase(*, actor: Actor, memory_id: UUID | str, version: int | None = None) ->
 def erase_checked_out(
     actor: Actor, memories: Sequence[Memory], *, sparing: Collection[int] = ()
 ) -> None:
-    """These, all that was derived from them, and the passages that they were taken from.
+    """Erase these memories, everything derived from them, and the passages that they cite.
 
-    `sparing` holds the ids of citations whose passages stay.
+    The caller has authorised and locked them. `sparing` holds the ids of citations to leave alone.
     """
     while memories:
         saved_queries.forget_memories(actor, memories)
         blanking.blank(actor, memories)
         blank_passages(actor, memories, sparing)
         blanking.withdraw_summaries_of(actor, memories)
-        # A summary that was erased along with a source is no longer there to be withdrawn.
+        # A summary erased together with its source was not withdrawn above, so restore its details.
         among = Edge.objects.filter(
             type=EdgeType.DERIVED_FROM, source__in=memories, target__in=memories
         )
@@ -60,9 +60,9 @@ def erase_checked_out(
 def erase_conversation(
     *, actor: Actor, key_or_id: UUID | str, message_count: int | None = None
 ) -> Conversation:
-    """Its words, episodes and checkpoints go. What was extracted is the scope's, and stays.
+    """Erase its messages, episodes and checkpoints. Memories extracted from it stay.
 
-    `message_count` is the one that the caller last read, if they said.
+    `message_count` is the one that the caller last read. None skips the check.
     """
     conversation = access.get_conversation(actor, key_or_id)
     is_own = actor.principal in (conversation.author, conversation.person)
@@ -70,7 +70,7 @@ def erase_conversation(
     if role < Role.ADMIN and not (is_own and actor.limits.role >= Role.CONTRIBUTOR):
         raise Forbidden("Only its author, its person or an admin may erase a conversation.")
     blank_conversation(actor, conversation)
-    # Only now is it locked. The refusal undoes the work.
+    # Checked last, because only now is it locked. Raising rolls the erasure back.
     if message_count not in (None, conversation.message_count):
         raise Conflict(
             "This conversation has grown since you read it, so nothing was erased.",
@@ -98,7 +98,7 @@ def blank_conversations(actor: Actor, conversations: QuerySet[Conversation]) -> 
     """The caller has authorised this."""
     ids = list(conversations.values_list("id", flat=True))
     homes = checkpoints.saved_with(actor.organisation, ids).values_list("scope", flat=True)
-    # The scopes' locks come first everywhere, and keep an episode from being made meanwhile.
+    # Scopes are always locked first. This also stops an episode being made meanwhile.
     locks.lock_scopes({*conversations.values_list("scope", flat=True), *homes})
     for start in range(0, len(ids), BATCH):
         batch = Conversation.objects.filter(id__in=ids[start : start + BATCH])
@@ -107,7 +107,7 @@ def blank_conversations(actor: Actor, conversations: QuerySet[Conversation]) -> 
 
 
 def lock_conversations(conversations: QuerySet[Conversation]) -> None:
-    """No message is added meanwhile. An advisory lock for each could fill Postgres's table."""
+    """Block new messages. It uses row locks, since advisory locks could fill the lock table."""
     rows = conversations.order_by("id").select_for_update(no_key=True, of=["self"])
     list(rows.values_list("id"))
 
@@ -123,18 +123,18 @@ def _blank_batch(actor: Actor, conversations: list[Conversation]) -> None:
     blanking.withdraw(actor, saved)
     index.remove(messages=list(messages.values_list("id", flat=True)))
     Citation.objects.filter(message__in=messages).delete()
-    messages.update(content="", name="", erased=True, unread=False)
+    messages.update(content="", name="", erased=True, unread=False, awaits_reading=False)
     keys.forget_message_ids(messages)
     for conversation in conversations:
         keys.forget_key(conversation)
     Conversation.objects.filter(id__in=ids).update(stamp={}, erased_at=timezone.now())
-    standing = [conversation for conversation in conversations if not conversation.erased_at]
-    events.record(actor, "conversation.erased", Subject.CONVERSATION, standing)
+    newly_erased = [conversation for conversation in conversations if not conversation.erased_at]
+    events.record(actor, "conversation.erased", Subject.CONVERSATION, newly_erased)
 
 
 def blank_documents(actor: Actor, documents: QuerySet[Document]) -> None:
     """The caller has authorised this."""
-    # Otherwise an erasure by value that has read the text would store the rest of it again.
+    # Without the lock, a concurrent erasure by value could write the rest of the text back.
     locks.lock_scopes(documents.values_list("scope", flat=True))
     rows = Document.objects.filter(id__in=list(documents.values_list("id", flat=True)))
     saved_queries.forget_documents(actor, rows)
@@ -145,7 +145,7 @@ def blank_documents(actor: Actor, documents: QuerySet[Document]) -> None:
 
 
 def blank_spans(message: Message, spans: Iterable[Span]) -> None:
-    """Citations of the text that follows move with it. `store_blanked` ends the work."""
+    """Blank the spans and shift later citations. Call `store_blanked` afterwards to save."""
     spans = blanking.merged(spans)
     if not spans:
         return
@@ -158,7 +158,7 @@ def blank_spans(message: Message, spans: Iterable[Span]) -> None:
         return place if last < 0 else max(place, spans[last][1]) + shifts[last]
 
     cited = list(message.citations.all())
-    # Stored anew, since two that stood apart may now stand alike.
+    # Recreate them, since two citations may now be equal and break the unique constraint.
     message.citations.all().delete()
     for citation in cited:
         citation.start, citation.end = moved(citation.start), moved(citation.end)
@@ -178,13 +178,13 @@ def locked(messages: QuerySet[Message]) -> QuerySet[Message]:
 
 
 def blank_passages(actor: Actor, memories: Sequence[Memory], sparing: Collection[int] = ()) -> None:
-    """Otherwise the words would still be found, and extraction would bring the memory back."""
+    """Blank the cited passages, or search would find them and capture would extract them again."""
     cited = Citation.objects.filter(memory__in=memories).exclude(id__in=sparing)
     for message in locked(Message.objects.filter(id__in=cited.values("message"))):
         own = cited.filter(message=message)
         spans = list(own.values_list("start", "end"))
         own.delete()
-        # A citation names only the first place where its words stand.
+        # A citation points only to the first occurrence, so blank the others too.
         for words in {message.content[start:end] for start, end in spans}:
             if len(words) >= SHORTEST_REPEAT:
                 spans += [found.span() for found in re.finditer(re.escape(words), message.content)]

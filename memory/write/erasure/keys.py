@@ -1,4 +1,4 @@
-"""Replaces the caller's names for an erased conversation and its messages with their digests."""
+"""Replaces an erased conversation's key and message ids with their hashes."""
 
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
@@ -19,7 +19,7 @@ def forget_key(conversation: Conversation) -> None:
 
 
 def restore_key(conversation: Conversation, key: str) -> None:
-    """Its author goes on with an erased conversation, and so gives the key anew."""
+    """Put the key back when the author adds messages to an erased conversation."""
     is_its_key = conversation.key == erased_key(conversation.author_id, key)
     if is_its_key and not _is_taken(conversation, key):
         _rename(conversation, key)
@@ -28,6 +28,14 @@ def restore_key(conversation: Conversation, key: str) -> None:
 def forget_message_ids(messages: QuerySet[Message]) -> None:
     named = messages.exclude(external_id="").exclude(external_id__regex=f"^{ERASED_KEY.pattern}$")
     named.update(external_id=RawSQL(ERASED_MESSAGE_ID, []))
+
+
+def free_keys(conversations: QuerySet[Conversation], subject: str, new_subject: str) -> None:
+    """Rekey those of a subject's conversations whose key is already used under their new id."""
+    for conversation in conversations.filter(subject=subject):
+        conversation.subject = new_subject
+        if _is_taken(conversation, conversation.key):
+            _rename(conversation, str(conversation.id))
 
 
 def _is_taken(conversation: Conversation, key: str) -> bool:

@@ -1,4 +1,4 @@
-"""What an erasure takes, of all that the eraser can see: its preview, and then its receipt."""
+"""The plan of a bulk erasure: it gives the preview, and then the receipt."""
 
 import hashlib
 from collections.abc import Callable, Collection, Sequence
@@ -23,7 +23,7 @@ COUNTS = ("memories", "derived", "messages", "documents", "others")
 
 @dataclass(frozen=True)
 class Erased:
-    """What went, or would go, of all that the eraser can see."""
+    """What was or would be erased, counting only records that the caller can see."""
 
     memories: int = 0
     # Summaries, checkpoints and promoted copies that go with what they were made from.
@@ -35,7 +35,7 @@ class Erased:
     others: int = 0
     # Matches of a filter that the eraser sees and may not erase.
     skipped: int = 0
-    # Members, teams and projects that go by the value, and keep it.
+    # Members, teams and projects whose slug or account holds the value, and is not changed.
     kept: Sequence[str] = ()
     # Whether it also reaches what the eraser cannot see.
     include_hidden: bool = False
@@ -50,12 +50,12 @@ class Erased:
 @dataclass
 class Plan:
     actor: Actor
-    # What the receipt says that it went by, and the scopes that get one.
+    # The kind of erasure, as the receipt names it, and the scopes that get a receipt.
     by: str
     scopes: Sequence[Scope]
     request: object
     include_hidden: bool
-    # The version of each.
+    # Maps each memory's id to its version.
     memories: dict[UUID, int] = field(default_factory=dict)
     derived: set[UUID] = field(default_factory=set)
     messages: set[UUID] = field(default_factory=set)
@@ -80,7 +80,7 @@ class Plan:
     def carry_out(
         self, work: Callable[[], None], *, dry_run: bool, previewed: str | None
     ) -> Erased:
-        """Unless it is a dry run, the caller holds the locks that keep the plan true."""
+        """Run `work`, except in a dry run. The caller holds the locks that keep the plan valid."""
         self._add_derived()
         erased = Erased(
             memories=len(self.memories),
@@ -122,7 +122,7 @@ class Plan:
         return hashlib.sha256(repr(whole).encode()).hexdigest()[:24]
 
     def _receipt(self, erased: Erased) -> UUID:
-        """It says who erased how much and when, and never what."""
+        """Log who erased how much and when, but never what."""
         receipt = uuid4()
         detail = {name: getattr(erased, name) for name in (*COUNTS, "include_hidden")}
         for scope in self.scopes or [people.org_scope(self.actor.organisation)]:
@@ -134,12 +134,8 @@ def ids_of(rows: QuerySet) -> set[UUID]:
     return set(rows.values_list("id", flat=True))
 
 
-def system_actor(scopes: Sequence[Scope]) -> Actor:
-    return Actor.for_job("erase", *scopes, system=True)
-
-
 def erase_memories(actor: Actor, ids: Collection[UUID], sparing: Collection[int] = ()) -> None:
-    """A batch is read in its turn, since an earlier one may have taken some of it along."""
+    """Each batch is read just before it is erased, since an earlier one may have erased part."""
     ordered = list(ids)
     for start in range(0, len(ordered), BATCH):
         batch = Memory.objects.filter(id__in=ordered[start : start + BATCH])

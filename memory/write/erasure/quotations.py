@@ -10,7 +10,7 @@ from memory.write.traces import LONGEST_QUERY
 
 WORD = re.compile(rf"[{CJK}]|{LETTER}+")
 SENTENCE_END = re.compile(r"(?<=[.!?])\s|[\n。！？]")
-# In words and in bytes. Anybody might say something shorter, and mean something else by it.
+# Minimum sizes, in words and bytes. Anything shorter could match by chance.
 SHORTEST_TEXT = (3, 12)
 SHORTEST_SENTENCE = (5, 24)
 OPENING = SHORTEST_TEXT[0]
@@ -18,7 +18,7 @@ FEWEST_DIGITS = 5
 
 
 class Quotations:
-    """Case, spacing and punctuation make no difference."""
+    """Matches queries against texts, ignoring case, spacing and punctuation."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         self.whole_texts: set[tuple[str, ...]] = set()
@@ -30,7 +30,7 @@ class Quotations:
             self._learn(text[:LONGEST_QUERY])
 
     def spans(self, query: str) -> list[Span]:
-        """Where it holds one of the texts, or a long sentence of one."""
+        """The spans of the query that quote a whole text, or a long sentence of one."""
         found = list(WORD.finditer(query))
         words = tuple(_plain(word[0]) for word in found)
         spans, at = [], 0
@@ -51,7 +51,7 @@ class Quotations:
         return _words(query) in self.whole_texts
 
     def shared_names(self, query: str) -> Iterator[re.Match[str]]:
-        """The words of the texts that they, or the query, write as a name or an identifier."""
+        """The query's words that also occur in the texts, and look like a name or an identifier."""
         named = set(_names(query))
         for word in WORD.finditer(query):
             plain = _plain(word[0])

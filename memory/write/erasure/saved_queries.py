@@ -1,7 +1,7 @@
-"""Takes an erased record's words out of the traces, cases and checkpoints that hold them.
+"""Removes an erased record's text from the traces, cases and checkpoints that quote it.
 
-A prompt is searched for before anything is learnt from it, so the trace that holds a record's
-words need not list the record. The rest of a query stays, as does one that only resembles them.
+A prompt is searched for before it is captured, so a trace can quote a record without listing it.
+The rest of a query stays, and so does a query that only resembles the record.
 """
 
 from collections import defaultdict
@@ -38,7 +38,7 @@ LISTS_ANY = """EXISTS (
 )"""
 SPOKEN = (MessageRole.USER, MessageRole.ASSISTANT)
 
-# From a text, those who asked it, and whether it found one of the records, to what must go of it.
+# Takes a query, who asked it and whether it found an erased record. Returns the spans to blank.
 Finder = Callable[[str, Collection[UUID | None], bool], list[Span]]
 
 
@@ -48,9 +48,9 @@ class Erasing:
     def __init__(self, scope: Scope, subject: str) -> None:
         self.scope, self.subject = scope, subject
         self.ids: set[UUID] = set()
-        # Those that not all of the scope's readers saw.
+        # The records that some of the scope's readers could not see.
         self.private_ids: set[UUID] = set()
-        # By the one person who saw them. Under None are those that all the scope's readers saw.
+        # Keyed by the only person who could see them, or None if all the scope's readers could.
         self.texts: dict[UUID | None, list[str]] = defaultdict(list)
         self.speaker_ids: set[UUID | None] = set()
 
@@ -64,7 +64,7 @@ class Erasing:
 
 
 def forget_memories(actor: Actor, memories: Sequence[Memory]) -> None:
-    """Call it while they still have their words, and their passages."""
+    """Call this before their text and passages are blanked."""
     passages = defaultdict(list)
     cited = Citation.objects.filter(memory__in=memories, end__gt=F("start"))
     words = Substr("message__content", F("start") + 1, F("end") - F("start"))
@@ -112,7 +112,7 @@ def _groups(records: Sequence[Memory | Conversation | Document]) -> dict[tuple[U
 
 
 def _forget(actor: Actor, erasing: Erasing) -> None:
-    # Often no query is near, and then the texts need not be read.
+    # Built lazily, since often there is no query to compare.
     seen_by = cache(lambda viewer_id: Quotations(erasing.texts[viewer_id]))
     every_text = cache(lambda: Quotations(text for some in erasing.texts.values() for text in some))
     is_still_known = cache(lambda name: _is_still_known(erasing, name))
@@ -154,7 +154,7 @@ def _blank_traces(erasing: Erasing, spans: Finder) -> None:
 
 def _blank_cases(erasing: Erasing, spans: Finder) -> None:
     expecting = Expectation.objects.filter(record_id__in=erasing.ids)
-    # Such a case is hidden from whoever could not see the record, and must not come to light.
+    # Such a case is hidden from those who cannot see the record. Keeping it would reveal it.
     unseen = Q(record_id__in=erasing.private_ids) | ~Q(case__scope=erasing.scope)
     Case.objects.filter(id__in=expecting.filter(unseen).values("case")).delete()
     if erasing.subject:
@@ -173,7 +173,7 @@ def _blank_cases(erasing: Erasing, spans: Finder) -> None:
 
 
 def _withdraw_checkpoints(actor: Actor, erasing: Erasing, spans: Finder) -> None:
-    """One that was saved with no conversation may still have a prompt of it as its task."""
+    """A checkpoint saved without a conversation may still quote one of its prompts as the task."""
     saved = checkpoints.saved_in(erasing.scope).exclude(id__in=erasing.ids)
     if erasing.subject:
         saved = saved.filter(subject=erasing.subject)

@@ -1,7 +1,7 @@
-"""What a statement says of the things that an end user has one of, such as an address.
+"""Finds an end user's single-valued attributes, such as their address, in a statement.
 
 "Send it to 5 Elm Road from now on" shares no word with "I live at 12 Oak Street", so a model sees
-no contradiction. Here a value is known by its shape, and the words round it say whose it is.
+no contradiction. Here a value is found by its format, and the words around it say whose it is.
 """
 
 import re
@@ -66,7 +66,7 @@ SAYS_ADDRESS = any_of(
     mov(?:e|ed|ing), relocated, based, send, ship, deliver\w*, post, mail, forward, find (?:me|us),
     reach (?:me|us), go to, come to, update, change"""
 )
-# With no word for a home, only these put the subject there: "I'm at 5 Elm Road these days".
+# Without a word for a home, only these make it the subject's: "I'm at 5 Elm Road these days".
 BEFORE_AN_ADDRESS = re.compile(
     r"(?i)(?:(?:['’]m|\bam|['’]re|\bare)(?: now)? at|\bit(?:['’]s| is)(?: now)?|\buse) \d"
 )
@@ -108,7 +108,7 @@ BEFORE_AN_OLD_VALUE = re.compile(
     r"[^,;:—]{0,40}) $",
     re.IGNORECASE,
 )
-# Those which say that a parcel went there, or that the subject lives near it.
+# Words before an address which say that a parcel went there, or that the subject lives nearby.
 BEFORE_ANOTHER_PLACE = re.compile(
     r"\b(?:opposite|near|behind|next (?:door )?to|(?:went|gone) to|(?:arrived|ended up) at"
     r"|(?:you|they)(?:['’]ve| have)? (?:sent|delivered|shipped|left)(?: \w{1,20}){1,3}"
@@ -160,7 +160,7 @@ class Value:
 
 @dataclass(frozen=True)
 class _Whole:
-    """What a statement says in any of its clauses. It is read once, not again for each."""
+    """Cues from the whole statement, found once and shared by its clauses."""
 
     is_for_a_while: bool
     says_address: bool
@@ -204,12 +204,12 @@ def values_in(text: str) -> list[tuple[str, list[Value]]]:
 
 
 def _without_values(text: str) -> str:
-    """Second Street is no second address."""
+    """Remove addresses, so that "Second Street" is not read as the cue "second"."""
     return EMAIL.sub(" ", STREET.sub(" ", text))
 
 
 def holds_a_value(text: str) -> bool:
-    """Anybody's, and for any purpose."""
+    """Whether it holds a street address, email address or phone number, whoever it belongs to."""
     return any(shape.search(text) for shape in (STREET, EMAIL, PHONE))
 
 
@@ -257,7 +257,7 @@ def _key(sort: str, value: str) -> frozenset[str]:
 
 
 def _names_a_place(match: re.Match[str]) -> bool:
-    """People also move to Android, and to the Gold plan."""
+    """Whether the name is a place. People also "move to" Android, or to the Gold plan."""
     name = match["value"]
     if name[0].isupper() and re.match(r"(?i)liv|resid", match[0]):
         return True

@@ -1,4 +1,4 @@
-"""Plain tests on the wording of two statements, for the mistakes that a model is known to make."""
+"""Rule-based tests on two statements, which catch the model's known mistakes."""
 
 import re
 
@@ -30,7 +30,7 @@ PAST = any_of(
 )
 PRESENT = any_of("is, are, am, be, has, have, will, must, should, can, (?<=['’])(?:m|re|ve)")
 NEGATION = any_of(r"no, not, never, only, sole\w*, \w+n['’]t")
-# One subject can stand in these relations to many things.
+# One subject can have these relations to many things.
 MANY_VALUED = any_of(
     """depends? on, rel(?:y|ies) on, calls, talks to, integrates? with, supports, speaks?, likes,
     knows, sells?, ships? to, is a member of"""
@@ -53,7 +53,7 @@ NUMBERED = re.compile(
     r"[ ._-]{0,2}(\d+(?:[-./]\d+)*)\b(?! ?(?:%|[kmgt]i?b\b|\w+s\b(?:[.,]|$)))",
     re.IGNORECASE,
 )
-# What stands before or after a number that is an amount, a time or a version.
+# The text before or after a number that marks it as an amount, a time or a version.
 BEFORE_A_VALUE = re.compile(
     r"(?:(?i:\b(?:is|are|be|to|at|of|on|by|for|in|from|has|have|about|every|after|within|than|until"
     r"|over|under|now|port|version|week|room|floor)|[a-z]{3}s) |\w [A-Z][\w.]* |[$€£v=]|: )$"
@@ -85,7 +85,7 @@ def can_both_hold(older: str, newer: str) -> bool:
 
 
 def could_replace(older: str, newer: str) -> bool:
-    """Whether the wording leaves room to be sure that all of the older statement has ended."""
+    """Whether the wording allows the newer statement to replace the whole of the older one."""
     if len(older) > LONGEST_TO_RETIRE or SENTENCE_BREAK.search(older):
         return False
     if ADDITION.search(newer) or DOUBT.search(newer) or "?" in newer:

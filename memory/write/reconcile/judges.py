@@ -36,7 +36,7 @@ def _ask_llm(memory: Memory, others: Sequence[Memory]) -> dict[UUID, llm.Compari
 
 
 def _vetted(answer: llm.Comparison, older: str, newer: str) -> pairs.Relation:
-    """A language model may be weak, or misled by the text, so alone it retires nothing."""
+    """Check a language model's answer. It supersedes a memory only if the local judge agrees."""
     if answer.relation == "restates":
         return "restates" if answer.sure and cues.details_agree(older, newer) else "compatible"
     if answer.relation != "replaces":

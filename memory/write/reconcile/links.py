@@ -1,4 +1,4 @@
-"""Store what a comparison found, and take back a link between a memory and its restatement."""
+"""Stores the results of comparisons, and unlinks restatements."""
 
 from collections.abc import Sequence
 from uuid import UUID
@@ -17,7 +17,7 @@ from permissions.models import Subject
 
 @transaction.atomic
 def store(*, actor: Actor, memory: Memory, found: Sequence[tuple[Memory, pairs.Relation]]) -> None:
-    """Judging took time and no lock, so only what is still at the judged version is touched."""
+    """Judging ran without the lock, so this skips any memory whose version has changed since."""
     locks.lock_scopes([memory.scope_id])
     if not access.memories(actor).filter(id=memory.id, version=memory.version).exists():
         return
@@ -45,7 +45,7 @@ def store(*, actor: Actor, memory: Memory, found: Sequence[tuple[Memory, pairs.R
 
 @transaction.atomic
 def mark_reconciled(*, actor: Actor, memories: Sequence[Memory]) -> None:
-    """One that was changed since it was read stays waiting."""
+    """A memory that has changed since it was read stays pending."""
     locks.lock_scopes(memory.scope_id for memory in memories)
     for version in {memory.version for memory in memories}:
         ids = [memory.id for memory in memories if memory.version == version]
@@ -56,7 +56,7 @@ def mark_reconciled(*, actor: Actor, memories: Sequence[Memory]) -> None:
 
 @transaction.atomic
 def unlink(*, actor: Actor, memory_id: UUID | str) -> Memory:
-    """Say that a memory is no restatement of those that it was linked to."""
+    """Remove the links that mark a memory as a restatement of others."""
     memory = checkout(actor, memory_id)
     authority.require(actor, memory, "unlink")
     visible = access.memories(actor).values("id")

@@ -62,7 +62,7 @@ def peers(actor: Actor, memory: Memory) -> QuerySet[Memory]:
 
 
 def of_one(actor: Actor, memory: Memory) -> Neighbours:
-    """Only reconciled peers count: each of the rest meets this memory on its own turn."""
+    """Find neighbours among reconciled memories. The others meet this one when their turn comes."""
     settled = peers(actor, memory).filter(unreconciled=False)
     vector = stored_vectors([memory.id]).get(memory.id)
     if vector is None:

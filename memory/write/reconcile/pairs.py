@@ -1,4 +1,4 @@
-"""How a newer statement stands to an older one. The model proposes, and plain tests may refuse.
+"""Compares a newer statement with an older one. Rule-based tests can veto the model.
 
 The thresholds were chosen on the development split of `training/judging`.
 """
@@ -15,7 +15,7 @@ Relation = Literal["restates", "replaces", "contradicts", "compatible"]
 NEAR = 0.3
 # A longer text says several things, and one of them changing does not end the others.
 LONGEST = 400
-# The probabilities of a contradiction from which it is likely, and sure.
+# Thresholds on the probability of a contradiction: (likely, sure).
 WHEN_ANNOUNCED = (0.5, 0.9)
 WHEN_WORDED_ALIKE = (0.5, 0.95)
 OTHERWISE = (0.94, 0.99)
@@ -50,7 +50,7 @@ def compare(older: str, newer: str) -> Comparison:
 
 
 def _thresholds(older: str, newer: str) -> tuple[float, float]:
-    """Most neighbours share only a subject, which the judge may take for a clash."""
+    """The thresholds are high by default, since the judge can take a shared topic for a clash."""
     if cues.announces_change(newer):
         return WHEN_ANNOUNCED
     return WHEN_WORDED_ALIKE if cues.are_worded_alike(older, newer) else OTHERWISE

@@ -1,4 +1,4 @@
-"""What may come of a comparison, given all that is known of the two memories beside their text."""
+"""Decides a comparison's outcome from the two memories' kinds, keys, dates and authors."""
 
 import re
 from uuid import UUID
@@ -19,7 +19,7 @@ def may_compare(first: Memory, second: Memory) -> bool:
     if max(len(first.text), len(second.text)) > pairs.LONGEST:
         return False
     if first.key and second.key:
-        # Two keys are two slots, and one key was dealt with when it was written.
+        # Different keys never conflict, and equal keys were resolved at the time of writing.
         return False
     if first.kind != second.kind and OPEN_ITEMS & {first.kind, second.kind}:
         return False
@@ -36,10 +36,10 @@ def in_order(first: Memory, second: Memory) -> tuple[Memory, Memory]:
 
 
 def outcome(relation: pairs.Relation, *, memory: Memory, other: Memory) -> pairs.Relation:
-    """`memory` is the one whose turn it is."""
+    """`memory` is the one being reconciled, and `other` is its neighbour."""
     older, newer = in_order(other, memory)
     if spelling.differ_only_in_case(older.text, newer.text):
-        # The judge reads no case. Two bans or two tasks can both stand.
+        # The judge ignores case. Two bans or two tasks can both hold.
         can_clash = older.kind not in RULES | OPEN_ITEMS
         is_clash = can_clash and spelling.differ_in_code(older.text, newer.text)
         return "contradicts" if is_clash else "compatible"
@@ -48,7 +48,7 @@ def outcome(relation: pairs.Relation, *, memory: Memory, other: Memory) -> pairs
     if older.kind in OPEN_ITEMS or _were_said_together(older, newer):
         return "compatible"
     if (older.kind in RULES) != (newer.kind in RULES):
-        # A ban sounds contrary to whatever shares its subject, and what is banned may still be so.
+        # The judge takes a ban to contradict anything on its topic, though both can be true.
         return "contradicts" if relation == "replaces" else "compatible"
     # Somebody has just edited or approved it, so its date does not show that it is out of date.
     was_just_touched = older == memory and memory.version > 1

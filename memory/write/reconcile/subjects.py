@@ -36,7 +36,7 @@ def replace_old_values(actor: Actor, memory: Memory) -> None:
 
 
 def left_to_the_judge(memory: Memory, others: Sequence[Memory]) -> list[Memory]:
-    """It would take a sister's address, or one for bills, to contradict the subject's own."""
+    """Skip pairs of contact details: the judge cannot tell a sister's address from one's own."""
     if not (memory.subject and attributes.holds_a_value(memory.text)):
         return list(others)
     return [other for other in others if not attributes.holds_a_value(other.text)]
@@ -81,7 +81,7 @@ def _replace(actor: Actor, older: Memory, newer: Memory, rest: str) -> None:
 
 
 def _rest_of(older: Memory, text: str) -> Draft:
-    """A move must not take an allergy along that was mentioned in the same breath."""
+    """A draft of the clauses that still hold, such as an allergy mentioned with the old address."""
     cited = older.citations.values_list("message_id", "start", "end")
     kept = ("kind", "labels", "metadata", "tags", "occurred_at", "valid_until", "importance")
     return Draft(

@@ -1,4 +1,4 @@
-"""The chore: take turns over the scopes that hold memories not yet compared."""
+"""The background task that compares new memories with their neighbours, one scope at a time."""
 
 import logging
 import random
@@ -27,10 +27,10 @@ def pending_count(organisation: Organisation) -> int:
 
 
 def reconcile_pending() -> int:
-    """Do a few seconds' work and give how many memories it settled. Workers may race."""
+    """Work for a few seconds and return how many memories were reconciled."""
     waiting = Memory.objects.filter(unreconciled=True).values("scope_id")
     scopes = list(Scope.objects.filter(id__in=waiting).select_related("organisation"))
-    # In a new order each time, so that no import and no failure holds up another scope.
+    # Shuffle, so that a large import or a failure in one scope does not hold up the others.
     random.shuffle(scopes)
     deadline = time.monotonic() + TURN_SECONDS
     done = 0
@@ -60,6 +60,7 @@ def _take_turn(scope: Scope, deadline: float) -> int:
             logger.warning("Reconciling will be tried again later. %s", error)
             break
         except Exception as error:
+            # One memory must not block the scope's queue. It stays pending, and is tried again.
             logger.error("Memory %s was not reconciled: %s.", memory.id, type(error).__name__)
     return done
 
@@ -77,7 +78,7 @@ def _ready(actor: Actor, scope: Scope) -> list[Memory]:
 
 
 def _reconcile(actor: Actor, memory: Memory, batch: list[Memory]) -> int:
-    """Settle `memory`, and with it the rest of its import, if it is part of one."""
+    """Reconcile `memory`, and the rest of its import if it is part of one. Returns how many."""
     subjects.replace_old_values(actor, memory)
     if memory.restricted or memory.subject or not neighbours.is_imported(actor, memory):
         _judge(actor, neighbours.of_one(actor, memory), use_llm=True)

@@ -13,7 +13,8 @@ SHORTEST = 4
 SHORTEST_UNSPACED = 2
 # A shorter value that seems to be cut by a line break may well be parts of two words.
 SHORTEST_WRAPPED = 8
-# Nothing this long is part of other words by chance. Not asking also keeps the search linear.
+# A value this long skips the whole-word test: it cannot match by chance, and the search stays
+# linear.
 UNMISTAKABLE = 200
 PROBED_CHARACTERS = 12
 
@@ -23,7 +24,7 @@ UNSPACED = re.compile(
     "\uf900-\ufaff\uff66-\uff9f\U00020000-\U000323af]"
 )
 KATAKANA = re.compile("[\u30a1-\u30fa\u30fc\uff66-\uff9f]{2}")
-# With the marks that quote a line or stress a word.
+# White space, including Markdown's marks for quotation and emphasis.
 GAP = re.compile(r"[\s*][\s*>]+|[^\S ]")
 SPACE = re.compile(" ")
 SPACED = re.compile(r"\s")
@@ -31,7 +32,7 @@ WRAP = re.compile(r"(?<![ \t])[ \t]*+\r?\n[ \t>]*+")
 HYPHENATION = re.compile(r"-\r?\n[ \t>]*+")
 EMAIL = re.compile(r"(?<![^\s@])[^\s@]+@[^\s@]+")
 MORE_DOMAIN = re.compile(r"\.[a-z]{2}\b", re.IGNORECASE)
-# Whatever else Postgres must pass on unread: escapes, and all but ASCII and its look-alikes.
+# Text that Postgres cannot rule out, so Python must check it: escapes and most non-ASCII.
 OPAQUE = r"[^\u0001-\u007f\u2010-\u201f\u2026]|\\[nrtu]|%[0-9a-fA-F]{2}|&#?[0-9A-Za-z]{2,8};"
 
 
@@ -63,7 +64,7 @@ class Literal:
         return merged(self._found(text))
 
     def is_in(self, value: Any) -> bool:
-        """In a text, or in any key, string or number of a JSON value."""
+        """Whether the value is in a text, or in any key, string or number of a JSON value."""
         if isinstance(value, dict):
             return self.is_in([*value, *value.values()])
         if isinstance(value, list):
@@ -71,7 +72,7 @@ class Literal:
         return any(self._found(_as_text(value)))
 
     def blanked(self, value: Any, longest: int | None = None) -> Any:
-        """The mark can be longer than the value, so a string is cut to `longest`."""
+        """Replace the value with the mark. That can lengthen a string, so cut it to `longest`."""
         if isinstance(value, dict):
             return {self.blanked(key): self.blanked(item, longest) for key, item in value.items()}
         if isinstance(value, list):
@@ -140,7 +141,7 @@ def _is_mark(text: str, start: int, end: int) -> bool:
 
 
 def _continues(character: str) -> bool:
-    """An accent, or the last consonant of a Hangul syllable, makes another letter of a letter."""
+    """Whether it modifies the letter before it, as an accent or a final Hangul consonant does."""
     return bool(character) and (
         unicodedata.category(character)[0] == "M" or "\u11a8" <= character <= "\u11ff"
     )

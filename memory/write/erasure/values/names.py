@@ -1,6 +1,6 @@
-"""The names of projects, teams, tokens, agents and former members, as places where a value may be.
+"""Erases a value from the names of projects, teams, tokens, agents and former members.
 
-What somebody signs in by, and the address of anything, is never changed. The eraser is told of it.
+Slugs and current members' accounts are never changed. They are reported in `kept`.
 """
 
 from typing import Any
@@ -28,7 +28,7 @@ class Names(Place):
 
 
 class Addresses(Names):
-    """Half an address is no address."""
+    """An email address that holds the value is cleared whole."""
 
     def blank(self, search: ValueSearch, row: Any) -> None:
         row.email = ""

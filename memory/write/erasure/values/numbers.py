@@ -7,7 +7,7 @@ from typing import NamedTuple
 FEWEST_DIGITS = 7
 MOST_DIGITS = 34
 WRITTEN = re.compile(r"\(?\+?[0-9 ()./-]+")
-# Regrouped, these are other values: an IP address, a decimal and a date.
+# IP addresses, decimals and dates, whose meaning depends on how the digits are grouped.
 NOT_A_NUMBER = re.compile(
     r"\d{1,3}(?:\.\d{1,3}){3}|\d+\.\d+|(?:19|20)\d\d-\d\d?-\d\d?|\d\d?([./-])\d\d?\1(?:19|20)\d\d"
 )
@@ -48,5 +48,5 @@ def parse(value: str) -> Number | None:
 
 
 def _whole(pattern: str) -> re.Pattern[str]:
-    # The bracket of an area code goes with it.
+    # Include the opening bracket of an area code.
     return re.compile(rf"(?<![0-9])(?:\((?=[0-9+]{{1,5}}\)))?{pattern}(?![0-9])")

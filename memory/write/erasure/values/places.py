@@ -1,6 +1,6 @@
-"""Each place where users' text is stored: how a value is found there, and how it is taken out.
+"""Each place where users' text is stored, and how a value is found and removed there.
 
-A new column of such text belongs in one. `tests/upkeep/test_erasure_is_exact.py` fails until it is.
+A new column of users' text must be added here. A test of every text column fails until it is.
 """
 
 from collections.abc import Iterator
@@ -19,12 +19,13 @@ from memory.access import withheld
 from memory.models import Case, Citation, Conversation, Memory, Message, Revision, Trace
 from memory.search import index
 from memory.write.erasure import erase, keys
-from memory.write.erasure.plan import BATCH, Plan, erase_memories, ids_of, system_actor
+from memory.write.erasure.blanking import system_actor
+from memory.write.erasure.plan import BATCH, Plan, erase_memories, ids_of
 from memory.write.erasure.values.literal import Literal
 from permissions.actor import Actor
 from permissions.models import Scope
 
-# A memory's own words, with the length that each string in them may have.
+# A memory's text columns, with the maximum length of each string in them.
 WORDS = {
     **dict.fromkeys(("text", "reason", "body", "alternatives"), limits.TEXT),
     **dict.fromkeys(("key", "topic", "entities", "tags", "relation", "labels"), limits.NAME),
@@ -39,13 +40,13 @@ class ValueSearch:
     actor: Actor
     scopes: list[Scope]
     literal: Literal
-    # The whole organisation, and so also what belongs to no scope.
+    # It covers the whole organisation, including records that belong to no scope.
     is_everywhere: bool
     include_hidden: bool
 
     @cached_property
     def viewer(self) -> Actor:
-        """Whose sight it goes by."""
+        """The actor whose access decides which rows are searched."""
         return system_actor(self.scopes) if self.include_hidden else self.actor
 
     def holds(self, name: str, value: Any) -> bool:
@@ -63,11 +64,11 @@ class Place:
     batch = BATCH
 
     def rows(self, search: ValueSearch, viewer: Actor) -> QuerySet:
-        """Those within the search that `viewer` sees."""
+        """The rows in the searched scopes that `viewer` can see."""
         raise NotImplementedError
 
     def find(self, search: ValueSearch, plan: Plan) -> list:
-        """The ids of the rows that hold the value. Those that the eraser sees go in the plan."""
+        """Return the ids of the rows that hold the value. Add those the caller sees to the plan."""
         rows = self.rows(search, search.viewer)
         as_text = {f"{name}_text": Cast(name, TextField()) for name in self.fields}
         probes = (Q(**{f"{name}__regex": search.literal.probe}) for name in as_text)
@@ -115,26 +116,26 @@ class Memories(Place):
         plan.add_memories(seen.order_by("-created_at"))
 
     def erase(self, search: ValueSearch, ids: list) -> None:
-        """A passage that one came from goes too, if it holds the value and is within reach."""
+        """Also blank a cited passage, if it holds the value and its message is being searched."""
         cited = Citation.objects.filter(memory__in=ids)
-        # An episode quotes whole stretches, of which only the value was asked for.
+        # An episode cites long passages, from which only the value itself is removed.
         reached = cited.filter(message__in=Messages().rows(search, search.viewer)).exclude(
             memory__provenance__contains={"form": "episode"}
         )
         passages = reached.values_list("id", "message__content", "start", "end").iterator(20)
         going = [key for key, text, start, end in passages if search.holds("", text[start:end])]
         staying = cited.exclude(id__in=going)
-        # A citation is all that keeps a restricted or declined passage from being served.
+        # Keep the citations that stop a restricted or declined passage from being served.
         spans = withheld.spans_in(staying.values_list("message", flat=True)).values()
         staying.exclude(memory__in={span.memory_id for some in spans for span in some}).delete()
         erase_memories(search.actor, ids, sparing=list(staying.values_list("id", flat=True)))
 
 
 class Provenance(Place):
-    """What an export said of where a memory came from."""
+    """The original author and provenance of imported memories."""
 
     fields = ("first_author", "provenance")
-    # Upkeep goes by these.
+    # Upkeep depends on these keys, so they are left alone.
     spared = ("form", "day", "cites")
 
     def rows(self, search: ValueSearch, viewer: Actor) -> QuerySet:
@@ -153,7 +154,7 @@ class Provenance(Place):
 
 
 class History(Place):
-    """Of memories that held it once and were edited since."""
+    """Earlier revisions of memories that have been edited since."""
 
     fields = ("snapshot", "first_author")
 
@@ -180,7 +181,7 @@ class History(Place):
             row.snapshot[name] = search.blanked(name, row.snapshot[name], longest)
 
     def _shown(self, search: ValueSearch, ids: list) -> QuerySet:
-        """An open memory may have versions from when it was restricted."""
+        """The revisions that the caller sees. Some may date from when the memory was restricted."""
         memories = Memories().rows(search, search.actor).filter(revisions__in=ids).distinct()
         shown = access.revisions_of(search.actor, list(memories.only("scope", "restricted")))
         return shown.filter(id__in=ids)
@@ -217,7 +218,7 @@ class Conversations(Place):
     def blank(self, search: ValueSearch, row: Conversation) -> None:
         if search.holds("key", row.key):
             keys.forget_key(row)
-        # The stenographer reads its `valid_until` as a time.
+        # Capture parses `valid_until` as a time, so it is left alone.
         stamped = {name: row.stamp[name] for name in row.stamp.keys() - {"valid_until"}}
         row.stamp |= search.blanked("stamp", stamped, None)
         row.first_author = search.blanked("first_author", row.first_author, limits.NAME)
@@ -273,7 +274,7 @@ class Cases(Place):
 
 
 def tokens() -> QuerySet:
-    """By name, since their app is above this one."""
+    """Look the model up by name, since `memory` may not import `agents`."""
     return apps.get_model("agents.Token").objects.all()
 
 

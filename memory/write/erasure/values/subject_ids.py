@@ -1,6 +1,6 @@
-"""An end user's id that holds the value gives way to its digest.
+"""Replaces a subject's id that holds the value with its hash.
 
-Their records stay together under it, and apart from everybody else's.
+Their records stay together under the new id, and apart from everybody else's.
 """
 
 from django.db.models import F, Func, JSONField, QuerySet, Value
@@ -10,8 +10,10 @@ from memory.access.subjects import pseudonym
 from memory.models import Conversation, Document, Memory, Message, Trace
 from memory.models.sources import erased_key
 from memory.search import index
+from memory.write.erasure import keys
+from memory.write.erasure.blanking import system_actor
 from memory.write.erasure.by_subject import ERASED
-from memory.write.erasure.plan import Plan, system_actor
+from memory.write.erasure.plan import Plan
 from memory.write.erasure.values.places import Place, ValueSearch, tokens
 from permissions import events
 from permissions.actor import Actor
@@ -28,6 +30,7 @@ class SubjectIds(Place):
         for subject in ids:
             self._keep_imports_out(search, subject)
             new = erased_key(search.actor.organisation.id, subject)
+            keys.free_keys(Conversation.objects.filter(scope__in=search.scopes), subject, new)
             for rows in (*_records(search, system), _traces(search), _tokens(search)):
                 rows.filter(subject=subject).update(subject=new)
             theirs = {"scope__in": search.scopes, "subject": new}
@@ -42,7 +45,7 @@ class SubjectIds(Place):
             index.renew(messages)
 
     def _keep_imports_out(self, search: ValueSearch, subject: str) -> None:
-        """Tombstones are looked up by subject, so an old export would no longer meet them."""
+        """Log the old id as erased, or importing an old export would bring it back."""
         tables = _records(search, system_actor(search.scopes))
         homes = {
             key for rows in tables for (key,) in rows.filter(subject=subject).values_list("scope")
@@ -83,7 +86,7 @@ def _traces(search: ValueSearch) -> QuerySet[Trace]:
 
 
 def _tokens(search: ValueSearch) -> QuerySet:
-    """One that reaches other scopes too must go on serving the subject of that id there."""
+    """Leave out tokens that reach other scopes too, where the subject keeps the old id."""
     bound = tokens().filter(principal__organisation=search.actor.organisation)
     ids = [scope.id for scope in search.scopes]
     return bound if search.is_everywhere else bound.filter(scope_ids__contained_by=ids)

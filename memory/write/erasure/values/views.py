@@ -1,4 +1,4 @@
-"""Other readings of a text, each of which knows where its characters stand in the original."""
+"""Transformed views of a text, each of which maps its positions back to the original."""
 
 import html
 import re
@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from memory.write.erasure.blanking import Span
 
-# The start and end of a piece of the text before, and the length of what stands for it now.
+# The start and end of a replaced piece of the source text, and the length of its replacement.
 Change = tuple[int, int, int]
 
 INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
@@ -44,11 +44,11 @@ class View:
         return self if text == self.text else View(text, self, changes)
 
     def unescaped(self) -> "View":
-        """As JSON, HTML or a URL means it."""
+        """Decode JSON, HTML and URL escapes."""
         return self.rewritten(ESCAPE, _unescape)
 
     def folded(self) -> "View":
-        """With one case, width and form of accents, and one kind of digit, quote and dash."""
+        """Normalise case, width, accents, digits, quotes and dashes."""
         if self.text.isascii():
             return View(self.text.lower(), self)
 
@@ -59,7 +59,7 @@ class View:
         return View(self.text.translate(_FOLDS), self, changes)
 
     def span_in(self, origin: "View", start: int, end: int) -> Span:
-        """Where this part stands in a view that this one was made from."""
+        """Map a span back to a view that this one was made from."""
         if self is origin or self._of is None:
             return start, end
         old_starts, old_ends, starts, ends = self._places
