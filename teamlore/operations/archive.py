@@ -31,7 +31,7 @@ class Manifest:
 
 def digest(dump: IO[bytes]) -> str:
     dump.seek(0)
-    return hashlib.file_digest(dump, "sha256").hexdigest()  # type: ignore[arg-type]
+    return hashlib.file_digest(dump, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 def write(target: Path, manifest: Manifest, dump: IO[bytes]) -> None:
