@@ -135,6 +135,7 @@ def test_it_reaches_no_further_than_the_callers_rights(cast):
     assert cast.eve.read(hidden)["status"] == cast.ada.read(readable)["status"] == "active"
 
 
+@pytest.mark.slow
 def test_any_run_of_writes_is_undone(cast, scout):
     triage = cast.triage
     originals = [

@@ -9,6 +9,8 @@ from memory.inference import hub
 from tests.faults.writers import SCOPE, Writers, assert_each_exists_once
 from tests.server import Server
 
+pytestmark = pytest.mark.slow
+
 
 class Refusal(BaseHTTPRequestHandler):
     def do_HEAD(self):
