@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from memory.capture.pieces import sentences_of
 from memory.capture.prose import asserted_blocks
-from memory.capture.types import ExtractedNote, Quote, Retraction, Turn
+from memory.capture.types import ExtractedNote, Found, Quote, Turn
 from memory.kinds import Kind
 from memory.text.private import may_be_confided
 from memory.write.reconcile import attributes, pairs
@@ -37,10 +37,10 @@ _IS_THEIRS = any_of(
 
 
 def with_details(
-    found: Sequence[ExtractedNote | Retraction], new: Sequence[Turn], earlier: Sequence[Turn]
-) -> list[ExtractedNote | Retraction]:
+    found: Sequence[Found], new: Sequence[Turn], earlier: Sequence[Turn]
+) -> list[Found]:
     """What the quick reader found, and the details that it missed. Raises ModelUnavailable."""
-    result: list[ExtractedNote | Retraction] = []
+    result: list[Found] = []
     for before, turn in zip([earlier[-1] if earlier else None, *new], new, strict=False):
         items = [item for item in found if item.quote.turn_id == turn.id]
         for note in _details_in(turn, before) if turn.role == "user" else ():
@@ -113,13 +113,13 @@ def _values(text: str) -> set[attributes.Value]:
     return {value for value in stated if not value.has_ended}
 
 
-def _all_values(items: Sequence[ExtractedNote | Retraction]) -> set[attributes.Value]:
+def _all_values(items: Sequence[Found]) -> set[attributes.Value]:
     return {
         value for item in items if isinstance(item, ExtractedNote) for value in _values(item.text)
     }
 
 
-def _is_a_part(item: ExtractedNote | Retraction, whole: ExtractedNote) -> bool:
+def _is_a_part(item: Found, whole: ExtractedNote) -> bool:
     """Whether the item is only a fragment of the contact detail, such as the street alone."""
     is_a_value = isinstance(item, ExtractedNote) and attributes.holds_a_value(item.text)
     return is_a_value and item.quote.text.strip() in whole.quote.text

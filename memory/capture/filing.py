@@ -91,7 +91,7 @@ class Filing:
         is_doubtful = note.confidence < PUBLISH_CONFIDENCE
         # Another program's users have no review inbox.
         if is_doubtful and (stamp or self.conversation.subject or restricted):
-            raise Conflict("It is doubtful, and nobody would review it.")
+            raise Conflict("The note is uncertain, and this conversation's notes are not reviewed.")
         occurred_at = _in_utc(note.occurred_at) or message.at
         valid_until = parse_datetime(stamp.get("valid_until", "")) or _in_utc(note.valid_until)
         speaker = f"{self._speaker(message, note)}: " if note.first_person else ""
@@ -223,9 +223,9 @@ class Filing:
     def _checked_authority_to_end(self, memory: Memory, quote: Quote) -> str:
         message = self.messages[quote.turn_id]
         if message.at < memory.occurred_at:
-            raise Conflict("The memory is newer than the words that would end it.")
+            raise Conflict("The memory is newer than the message that would end it.")
         if memory.kind in RULES and message.role != MessageRole.USER:
-            raise Forbidden("Only a person's words end a rule.")
+            raise Forbidden("Only a person's statement can end a rule.")
         return self._authority_to_end(message)
 
 

@@ -81,3 +81,6 @@ class Retraction:
     lifts: bool = False
     # It may reach further back than the speaker's last turn.
     reaches_back: bool = False
+
+
+Found = ExtractedNote | Retraction

@@ -2,15 +2,23 @@
 
 from collections.abc import Iterator
 
+from lorecore.errors import Unavailable
 from memory import access
-from memory.capture.quick.task import read_scope
+from memory.capture.quick.task import read_through
 from memory.upkeep.run import Run
 
 
 def work(run: Run) -> Iterator[None]:
     system = run.actor(system=True)
     unread = access.messages(system).filter(unread=True).values("conversation")
-    run.mention("conversations", access.conversations(system).filter(id__in=unread).only("id"))
-    if not run.dry_run:
-        read_scope(run.scope)
+    conversations = list(access.conversations(system).filter(id__in=unread))
+    run.mention("conversations", conversations)
+    failure = None
+    for conversation in [] if run.dry_run else conversations:
+        try:
+            read_through(conversation)
+        except Unavailable as error:
+            failure = error
+    if failure:
+        raise failure
     yield

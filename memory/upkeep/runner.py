@@ -50,7 +50,7 @@ def pending_count(organisation: Organisation) -> int:
 
 def _take_turn(job: Job) -> None:
     if job.attempts >= MOST_ATTEMPTS:
-        _fail(job, "Its worker was stopped each time that it ran.")
+        _fail(job, "The job's worker was stopped on every attempt.")
         return
     if not job.cursor:
         job.report = {}
@@ -61,7 +61,7 @@ def _take_turn(job: Job) -> None:
     except Exception as error:
         # Users see the cause, and the text of an unexpected error might quote a memory.
         is_ours = isinstance(error, Problem | ModelUnavailable)
-        cause = str(error)[:300] if is_ours else f"It met an unexpected {type(error).__name__}."
+        cause = str(error)[:300] if is_ours else f"Unexpected error: {type(error).__name__}."
         logger.exception("Job %s (%s) failed.", job.id, job.name)
         # The cursor goes back to the last batch that was done.
         job.refresh_from_db()

@@ -27,7 +27,7 @@ def save_case(
 ) -> Case:
     """Readers may save cases too. `expected` may be left empty and filled in later."""
     if actor.principal is None:
-        raise Forbidden("A job saves no cases.")
+        raise Forbidden("A job cannot save a case.")
     if actor.subject:
         raise Forbidden("A case is for the whole scope, so an end user's call cannot become one.")
     if not query.strip():

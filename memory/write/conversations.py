@@ -67,7 +67,7 @@ def add_messages(
         try:
             conversation.refresh_from_db(fields=["message_count", "erased_at"])
         except Conversation.DoesNotExist:
-            raise Conflict("Its subject was erased just now.", code="erased") from None
+            raise Conflict("The subject has just been erased.", code="erased") from None
         if own_words and not conversation.own_words:
             conversation.own_words = True
             conversation.save(update_fields=["own_words"])
@@ -85,7 +85,7 @@ def add_messages(
 
 def require_may_add(actor: Actor, conversation: Conversation) -> None:
     if (conversation.author, conversation.acting_for) != (actor.principal, actor.acting_for):
-        raise Forbidden("Only a conversation's author adds to it, or has it read.")
+        raise Forbidden("Only a conversation's author may add to it or request a reading.")
     need = Role.WRITER if conversation.shared else Role.CONTRIBUTOR
     access.get_scope(actor, conversation.scope.label, need=need)
     access.require_own_subject(actor, conversation)
@@ -130,10 +130,10 @@ def _open(actor: Actor, key: str, scope: str | None, shared: bool | None) -> Con
         conversation = _start(actor, key, scope, bool(shared))
     if conversation.subject != actor.subject:
         if str(conversation.id) == key:
-            raise Conflict("subject: this conversation began with none.", code="subject_fixed")
+            raise Conflict("subject: this conversation has none.", code="subject_fixed")
         conversation = _start(actor, key, scope, bool(shared))
     if conversation.author != actor.principal:
-        raise Forbidden("Only a conversation's author adds to it.")
+        raise Forbidden("Only a conversation's author may add to it.")
     if conversation.acting_for != actor.acting_for:
         # The agent used this key in its other capacity: for its person, or on its own account.
         own_key = conversation.key if str(conversation.id) == key else key
@@ -149,7 +149,7 @@ def _open(actor: Actor, key: str, scope: str | None, shared: bool | None) -> Con
 
 def _start(actor: Actor, key: str, scope: str | None, shared: bool) -> Conversation:
     if actor.principal is None:
-        raise Forbidden("A job holds no conversations.")
+        raise Forbidden("A job cannot start a conversation.")
     target = access.get_scope(actor, scope, need=Role.WRITER if shared else Role.CONTRIBUTOR)
     conversation, _ = Conversation.objects.get_or_create(
         author=actor.principal,

@@ -249,9 +249,7 @@ class _Import:
             **values,
             **self._attribution(row),
         )
-        for name, value in journal.derived_columns(memory).items():
-            setattr(memory, name, value)
-        return memory
+        return journal.assign(memory, journal.derived_columns(memory))
 
     def _carry_over(self, text: str) -> str:
         """Map an id in a summary's provenance to its new id. Redact any other string."""

@@ -35,6 +35,12 @@ def derived_columns(memory: Memory) -> dict[str, Any]:
     }
 
 
+def assign(memory: Memory, values: dict[str, Any]) -> Memory:
+    for name, value in values.items():
+        setattr(memory, name, value)
+    return memory
+
+
 def insert(actor: Actor, memories: Sequence[Memory], history: Sequence[Revision] = ()) -> None:
     """`history` holds the earlier revisions of imported memories."""
     if memories:
@@ -54,8 +60,7 @@ def update(actor: Actor, memories: Sequence[Memory], action: str, changes: dict[
     rows.update(version=F("version") + 1, **changes)
     for memory in memories:
         memory.version += 1
-        for name, value in changes.items():
-            setattr(memory, name, value)
+        assign(memory, changes)
     _record(actor, memories, action)
 
 

@@ -43,7 +43,7 @@ def withdraw(
     """Archive an open note. What it replaced is restored, or superseded by `reworded_as`."""
     note = checkout(actor, note.id)
     if not open_notes(actor, conversation).filter(id=note.id).exists():
-        raise Forbidden("This memory does not rest on this conversation alone.")
+        raise Forbidden("A reader may withdraw only this conversation's own unconfirmed notes.")
     replaced = list(access.memories(actor).filter(superseded_by=note, status=Status.SUPERSEDED))
     provenance = note.provenance | {"withdrawn": why.value}
     commit(note, actor=actor, action="archived", status=Status.ARCHIVED, provenance=provenance)

@@ -102,9 +102,7 @@ def _build(actor: Actor, draft: Draft) -> Memory:
     if draft.origin.private_to:
         memory.restricted = True
         memory.acting_for, memory.author = draft.origin.private_to, draft.origin.private_agent
-    for name, value in journal.derived_columns(memory).items():
-        setattr(memory, name, value)
-    return memory
+    return journal.assign(memory, journal.derived_columns(memory))
 
 
 def _authority_of(actor: Actor, draft: Draft) -> str:

@@ -235,10 +235,7 @@ class _Planner:
 
 
 def _restore(actor: Actor, memory: Memory, changes: dict[str, Any]) -> None:
-    earlier = copy(memory)
-    for name, value in changes.items():
-        setattr(earlier, name, value)
-    effects = journal.derived_columns(earlier)
+    effects = journal.derived_columns(journal.assign(copy(memory), changes))
     if changes.get("status") == Status.ACTIVE:
         # As with any restore, this counts as use, or the next decay run might archive it again.
         effects |= {"ended_at": None, "last_used_at": timezone.now(), "unreconciled": False}

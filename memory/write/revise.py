@@ -63,13 +63,11 @@ def revise(
 def _check_unchanged(memory: Memory, version: int, scope: str | None) -> None:
     require_version(memory, version)
     if scope not in (None, memory.scope.label):
-        raise Invalid("scope: a memory stays in its scope. Write it anew in the other one.")
+        raise Invalid("scope: a memory stays in its scope. Write a new one in the other scope.")
 
 
 def _with_effects(actor: Actor, memory: Memory, changes: dict[str, Any]) -> dict[str, Any]:
-    edited = copy(memory)
-    for name, value in changes.items():
-        setattr(edited, name, value)
+    edited = journal.assign(copy(memory), changes)
     check_window(edited.valid_from, edited.valid_until)
     effects = journal.derived_columns(edited)
     # An agent that gives a person's statement a key must not win that key on their authority.

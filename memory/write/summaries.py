@@ -70,9 +70,7 @@ def _rewrite(actor: Actor, summary: Memory, draft: Draft, sources: Sequence[Memo
     supersession.link(summary, EdgeType.DERIVED_FROM, sources)
     names = ("text", "entities", "topic", "occurred_at", "confidence")
     changes = prepare({name: getattr(draft, name) for name in names})
-    for name, value in changes.items():
-        setattr(summary, name, value)
-    changes |= journal.derived_columns(summary)
+    changes |= journal.derived_columns(journal.assign(summary, changes))
     changes |= authority.stamp(actor, draft.origin.authority)
     provenance = dict(draft.origin.provenance)
     return commit(summary, actor=actor, action="updated", provenance=provenance, **changes)

@@ -20,7 +20,7 @@ from permissions.roles import Role
 
 def link(source: Memory, type: EdgeType, targets: Sequence[Memory]) -> None:
     if any(target.subject != source.subject for target in targets):
-        raise Invalid(f"{type}: a memory is linked only to others of the same subject.")
+        raise Invalid(f"{type}: a memory can be linked only to others of the same subject.")
     edges = [Edge(source=source, type=type, target=one) for one in targets if one != source]
     Edge.objects.bulk_create(edges, ignore_conflicts=True)
 

@@ -13,6 +13,7 @@ from memory.capture.quick import reader, task
 from memory.models import Memory, Message
 from tests.cast import settle
 from tests.server import eventually
+from tests.upkeep.helpers import run
 
 DECISIONS = ("We chose MariaDB 11.", "We went with Caddy for the proxy.")
 
@@ -63,7 +64,7 @@ def test_a_crash_between_two_memories_stores_neither_then_each_once(
         settle()
     assert cast.bob.texts() == ["We picked Fastly for the CDN."]
     assert "Caddy" not in caplog.text + str(cast.bob.get("/status"))
-    task.read_scope(cast.billing)
+    run(cast.ada, "extract")
     assert len(cast.bob.texts()) == 3
 
 

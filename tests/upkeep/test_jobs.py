@@ -121,7 +121,7 @@ def test_a_failing_scope_holds_up_no_other_and_can_be_retried(cast, sweeper):
     assert read(cast.eve, other)["state"] == "done"
     failed = read(cast.ada, failing)
     assert (failed["state"], failed["report"]["archived"]) == ("failed", 2)
-    assert failed["error"] == "It met an unexpected ValueError."
+    assert failed["error"] == "Unexpected error: ValueError."
     assert cast.ada.get("/jobs?state=failed")["results"] == [failed]
     assert cast.ada.get("/status")["pending_by_kind"]["jobs"] == 0
 

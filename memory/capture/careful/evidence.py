@@ -64,7 +64,7 @@ class Verifier:
         turn = self.by_id[quotes[0].turn_id]
         support = self._support(note.text)
         if support < SUPPORT_TO_KEEP:
-            raise Invalid("The conversation does not hold its words.")
+            raise Invalid("Too few of the note's words are in the conversation.")
         on_a_persons_word = any(self.by_id[each.turn_id].role == "user" for each in quotes)
         sure = note.sure and support >= SUPPORT_TO_PUBLISH and self._has_numbers_of(note.text)
         sure = sure and (on_a_persons_word or note.kind == Kind.LESSON)
@@ -90,14 +90,14 @@ class Verifier:
     def quote_in_excerpt(self, evidence: Evidence | None) -> Quote:
         quote = self._find(evidence) if evidence else None
         if quote is None or not self._is_new(quote):
-            raise Invalid("It quotes nothing that a speaker said in this excerpt.")
+            raise Invalid("The evidence quotes nothing that a speaker said in this excerpt.")
         return quote
 
     def _settling_first(self, note: Note) -> list[Quote]:
         quotes = list(dict.fromkeys(filter(None, map(self._find, note.evidence[:MOST_ITEMS]))))
         new = list(filter(self._is_new, quotes))
         if not new:
-            raise Invalid("It quotes nothing that a speaker said in this excerpt.")
+            raise Invalid("The evidence quotes nothing that a speaker said in this excerpt.")
         if note.kind in BINDING_KINDS:
             new = [each for each in new if self.by_id[each.turn_id].role == "user"]
         if not new:

@@ -173,7 +173,7 @@ def _get(actor: Actor, reading_id: UUID | str) -> tuple[Actor, Reading]:
 
 
 def _gone() -> NotFound:
-    return NotFound("There is no such reading. It may have been answered, or leased anew.")
+    return NotFound("There is no such reading. It may have been answered, or leased again.")
 
 
 def _narrowed(actor: Actor, excerpt: Excerpt) -> Actor:

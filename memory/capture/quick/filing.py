@@ -11,7 +11,7 @@ from lorecore.errors import Problem
 from memory import access
 from memory.capture.filing import Filing
 from memory.capture.matching import subject_of_retraction
-from memory.capture.types import PUBLISH_CONFIDENCE, ExtractedNote, Retraction
+from memory.capture.types import PUBLISH_CONFIDENCE, ExtractedNote, Found, Retraction
 from memory.kinds import RULES
 from memory.models import Memory, MessageRole
 from memory.models.memories import Withdrawal
@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 MOST_NOTES = 200
 
 
-def file_all(filing: Filing, found: Sequence[ExtractedNote | Retraction]) -> None:
+def file_all(filing: Filing, found: Sequence[Found]) -> None:
     for item in found:
         try:
             with transaction.atomic():

@@ -10,7 +10,7 @@ from memory.capture.quick import durability, phrasing
 from memory.capture.quick.candidates import Candidate, candidates_in, is_unreadable
 from memory.capture.quick.retractions import retractions_in
 from memory.capture.quick.threshold import NEVER, SURE_WORTH, is_at_work, threshold
-from memory.capture.types import PUBLISH_CONFIDENCE, ExtractedNote, Quote, Retraction, Turn
+from memory.capture.types import PUBLISH_CONFIDENCE, ExtractedNote, Found, Quote, Retraction, Turn
 from memory.inference import hub, runner
 from memory.kinds import RULES, Kind
 from memory.text import dates
@@ -61,7 +61,7 @@ _LASTS = re.compile(
 @dataclass
 class Result:
     # In the order in which they were said.
-    found: list[ExtractedNote | Retraction] = field(default_factory=list)
+    found: list[Found] = field(default_factory=list)
     # The turns in a language that the models do not know.
     unreadable: list[str] = field(default_factory=list)
 
@@ -83,9 +83,7 @@ def read(new: Sequence[Turn], earlier: Sequence[Turn] = (), *, subject: bool = F
     return result
 
 
-def _from_user(
-    turn: Turn, before: Sequence[Turn], subject: bool
-) -> list[ExtractedNote | Retraction]:
+def _from_user(turn: Turn, before: Sequence[Turn], subject: bool) -> list[Found]:
     retractions = list(retractions_in(turn))
     candidates = [] if is_confided(turn.text) else candidates_in(turn, before)
     candidates = [each for each in candidates if _may_keep(each, retractions)]
@@ -99,7 +97,7 @@ def _from_user(
         _note(each, turn, is_durable=score >= least, at_work=at_work)
         for (each, least), score in zip(judged, scores, strict=True)
     ]
-    found: list[ExtractedNote | Retraction] = [*filter(None, notes), *retractions]
+    found: list[Found] = [*filter(None, notes), *retractions]
     return sorted(found, key=lambda each: turn.text.find(each.quote.text))
 
 

@@ -25,7 +25,7 @@ from memory.inference import ModelUnavailable
 from memory.models import Conversation, ExtractionRetry, Message, MessageRole
 from memory.write import locks
 from permissions.actor import Actor, Limits
-from permissions.models import Organisation, Scope
+from permissions.models import Organisation
 from permissions.roles import Role
 
 logger = logging.getLogger(__name__)
@@ -66,20 +66,6 @@ def read_through(conversation: Conversation) -> None:
     # A worker that was woken meanwhile found the conversation taken, and left it.
     if _unread().filter(conversation=conversation).exists():
         wakeups.after_commit("extract")
-
-
-def read_scope(scope: Scope) -> None:
-    """The `extract` job: read a scope's conversations now, those that failed included."""
-    system = Actor.for_job("extract", scope, system=True)
-    unread = access.messages(system).filter(unread=True).values("conversation")
-    failure = None
-    for conversation in access.conversations(system).filter(id__in=unread):
-        try:
-            read_through(conversation)
-        except Unavailable as error:
-            failure = error
-    if failure:
-        raise failure
 
 
 def pending_count(organisation: Organisation) -> int:

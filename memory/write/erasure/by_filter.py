@@ -42,7 +42,7 @@ def erase_matching(
     bulk.check(actor, by, Role.ADMIN)
     takes_sources = replace(by, scope=[], labels={}).is_empty
     if include_hidden and not takes_sources:
-        raise Invalid("include_hidden: this goes with a value, a whole scope or labels.")
+        raise Invalid("include_hidden: use this only with a value, a whole scope or labels.")
     named = [access.get_scope(actor, label) for label in by.scope]
     scopes = _administered(actor, named) if takes_sources else []
     matches = bulk.matching(actor, by).exclude(status=Status.ERASED)

@@ -69,7 +69,8 @@ def erase_conversation(
     role = actor.role_on(conversation.scope)
     if role < Role.ADMIN and not (is_own and actor.limits.role >= Role.CONTRIBUTOR):
         raise Forbidden("Only its author, its person or an admin may erase a conversation.")
-    blank_conversation(actor, conversation)
+    blank_conversations(actor, Conversation.objects.filter(id=conversation.id))
+    conversation.refresh_from_db(fields=["key", "stamp", "erased_at", "message_count"])
     # Checked last, because only now is it locked. Raising rolls the erasure back.
     if message_count not in (None, conversation.message_count):
         raise Conflict(
@@ -86,12 +87,6 @@ def erase_document(*, actor: Actor, document_id: UUID | str) -> None:
     if actor.role_on(document.scope) < (Role.WRITER if is_own else Role.ADMIN):
         raise Forbidden("Only its author or an admin may erase a document.")
     blank_documents(actor, Document.objects.filter(id=document.id))
-
-
-def blank_conversation(actor: Actor, conversation: Conversation) -> None:
-    """The caller has authorised this."""
-    blank_conversations(actor, Conversation.objects.filter(id=conversation.id))
-    conversation.refresh_from_db(fields=["key", "stamp", "erased_at", "message_count"])
 
 
 def blank_conversations(actor: Actor, conversations: QuerySet[Conversation]) -> None:
