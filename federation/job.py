@@ -29,14 +29,14 @@ from permissions.models import Link, Scope, ScopeKind
 # Neighbours are found for a batch at once. Its pairs are judged and stored a few at a time.
 BATCH = 1_000
 PAIRS_AT_ONCE = 25
-# Least cosines, under the default embedder.
+# The least cosine similarity at which a pair is judged, for the default embedder.
 NEAR_ACROSS_A_LINK = 0.5
 NEAR_TO_RECUR = 0.7
 MOST_ACROSS_A_LINK = 2
 EMBEDDING_SECONDS = 15
 HEADINGS: dict[str, str] = {Verdict.CONFLICT: "conflicts", Verdict.DUPLICATE: "duplicates"}
 
-Couple = tuple[Memory, Memory]
+MemoryPair = tuple[Memory, Memory]
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def work(run: Run) -> Iterator[None]:
 
 
 def _across(link: Link) -> list[Stage]:
-    """Both sides as the target sees them, so only what crosses is compared."""
+    """Both sides as the target sees them, so only what the link shares is compared."""
     seen = access.memories(Actor.for_job("federate", link.target))
     current = seen.filter(in_force(), verbatim=False, labels={})
     local, linked = current.filter(scope=link.target_id), current.filter(scope=link.source_id)
@@ -97,7 +97,7 @@ def _recurrence(run: Run) -> Stage:
     def near_elsewhere(batch: Sequence[Memory]) -> dict[UUID, list[Memory]]:
         shared = run.scope.organisation.scopes.filter(kind__in=[ScopeKind.PROJECT, ScopeKind.ORG])
         found: dict[UUID, list[Memory]] = {memory.id: [] for memory in batch}
-        # Scope by scope, so that a project which a reader cannot see crowds out none that they can.
+        # Scope by scope, so that matches in hidden projects never displace visible ones.
         for scope in shared.filter(archived_at=None).exclude(id=run.scope.id):
             near = neighbours.nearest(
                 batch, open_memories(scope), least=NEAR_TO_RECUR, most=1, same_kind=True
@@ -133,34 +133,34 @@ def _scan(run: Run, stage: Stage) -> Iterator[None]:
         after_batch = run.cursor[stage.name]
         near = stage.neighbours_of(batch)
         memories: list[Memory] = []
-        couples: list[Couple] = []
+        candidates: list[MemoryPair] = []
         for memory in batch:
             memories.append(memory)
-            couples += [(memory, other) for other in near.get(memory.id, ())]
-            if len(couples) >= PAIRS_AT_ONCE or memory is batch[-1]:
-                _compare(run, stage.link, memories, couples)
+            candidates += [(memory, other) for other in near.get(memory.id, ())]
+            if len(candidates) >= PAIRS_AT_ONCE or memory is batch[-1]:
+                _compare(run, stage.link, memories, candidates)
                 run.cursor[stage.name] = after_batch if memory is batch[-1] else str(memory.id)
-                memories, couples = [], []
+                memories, candidates = [], []
                 yield
 
 
-def _compare(run: Run, link: Link | None, memories: list[Memory], couples: list[Couple]) -> None:
-    pairs = judging.judge(couples)
+def _compare(run: Run, link: Link | None, memories: list[Memory], candidates: list[MemoryPair]) -> None:
+    pairs = judging.judge(candidates)
     with transaction.atomic():
         if not run.dry_run:
             # The jobs of two scopes can meet the same pairs, in another order.
             locks.lock(run.scope.organisation_id.bytes)
             _store(link, memories, pairs)
-        judged = list(zip(couples, pairs, strict=True))
+        judged = list(zip(candidates, pairs, strict=True))
         if link is None:
-            alike = [couple for couple, pair in judged if pair.verdict == Verdict.DUPLICATE]
+            alike = [candidate for candidate, pair in judged if pair.verdict == Verdict.DUPLICATE]
             run.mention_pairs("recurring", alike)
             return
         new = [
             Finding(
-                *(couple if couple[0].scope_id == link.target_id else couple[::-1]), pair.verdict
+                *(candidate if candidate[0].scope_id == link.target_id else candidate[::-1]), pair.verdict
             )
-            for couple, pair in judged
+            for candidate, pair in judged
             if pair.verdict != Verdict.NEITHER and not pair.drawn
         ]
         for finding in findings.record(link, new) if new and not run.dry_run else new:
@@ -169,7 +169,7 @@ def _compare(run: Run, link: Link | None, memories: list[Memory], couples: list[
 
 def _store(link: Link | None, memories: list[Memory], pairs: list[Pair]) -> None:
     if new := [pair for pair in pairs if pair.pk is None]:
-        # An edit since the run began would leave an old verdict in a new one's place.
+        # After an edit during the run, the old verdict would block the new one's insert.
         findings.delete_outdated_pairs(Q(first__in=[pair.first_id for pair in new]))
         Pair.objects.bulk_create(new, ignore_conflicts=True)
     Scan.objects.filter(link=link, memory__in=memories).delete()

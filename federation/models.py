@@ -1,4 +1,4 @@
-"""What the federate job has compared, and promotions. None of it holds a memory's words."""
+"""What the federate job has compared, and promotions. No row holds a memory's text."""
 
 import uuid
 
@@ -23,7 +23,7 @@ def current_mark(prefix: str) -> Left:
 
 
 class Scan(models.Model):
-    """This memory, as it was then, has been compared across a link, or with all other projects."""
+    """Records that this text of a memory was compared across a link, or with all projects."""
 
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="+", db_index=False)
     link = models.ForeignKey(Link, models.CASCADE, null=True, related_name="+")
@@ -51,7 +51,7 @@ class Pair(models.Model):
     first_mark = models.CharField(max_length=MARK_LENGTH)
     second_mark = models.CharField(max_length=MARK_LENGTH)
     verdict = models.CharField(max_length=12, choices=Verdict)
-    # An edge was drawn for it. It stays set when people settle the conflict, so none is redrawn.
+    # An edge was added for it. It stays set after people settle the conflict, so it is not reopened.
     drawn = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -34,7 +34,7 @@ PROMOTABLE = (
     Kind.PREFERENCE,
     Kind.SKILL,
 )
-# Not the key, which would let the copy replace whatever the target keeps in that slot.
+# Not the key, which would let the copy replace the target's own memory with that key.
 COPIED = (
     *("text", "kind", "reason", "alternatives", "body", "entities", "relation", "topic", "tags"),
     *("occurred_at", "valid_from", "valid_until", "importance", "confidence"),
@@ -42,8 +42,8 @@ COPIED = (
 
 
 def promotable() -> Q:
-    is_the_teams = Q(restricted=False, verbatim=False, labels={}, subject="")
-    return in_force() & is_the_teams & Q(kind__in=PROMOTABLE)
+    is_general = Q(restricted=False, verbatim=False, labels={}, subject="")
+    return in_force() & is_general & Q(kind__in=PROMOTABLE)
 
 
 def speaker_id(memory: Memory) -> UUID | None:
@@ -81,7 +81,7 @@ def get(actor: Actor, promotion_id: UUID | str) -> Promotion:
 
 @transaction.atomic
 def request(*, actor: Actor, memory_id: UUID | str, target: str) -> Promotion:
-    """Nothing is copied yet. Asking again gives back the request that is waiting."""
+    """Nothing is copied yet. Asking again returns the request that is waiting."""
     person = actor.require_person("ask for a promotion")
     memory = access.get_memory(actor, memory_id, need=Role.WRITER)
     if target not in ("org", person.label):
@@ -93,7 +93,7 @@ def request(*, actor: Actor, memory_id: UUID | str, target: str) -> Promotion:
     if waiting := visible(actor).filter(undecided(), memory=memory, target=scope).first():
         return waiting
     promotion = Promotion.objects.create(memory=memory, target=scope, requested_by=person)
-    _announce(actor, promotion, "requested")
+    _record_event(actor, promotion, "requested")
     return promotion
 
 
@@ -121,12 +121,12 @@ def release(*, actor: Actor, promotion_id: UUID | str, version: int | None = Non
         origin=Origin(propose=True, provenance=provenance, derived_from=[memory.id]),
         **{name: getattr(memory, name) for name in COPIED},
     )
-    # Neither side need have a role on the other, so the job carries it across.
-    carrier = Actor.for_job("federate", memory.scope, promotion.target)
-    promotion.copy = remember(actor=carrier, draft=draft).memory
+    # Neither side need have a role on the other, so a job actor writes the copy.
+    job = Actor.for_job("federate", memory.scope, promotion.target)
+    promotion.copy = remember(actor=job, draft=draft).memory
     promotion.released_by = person
     promotion.save()
-    _announce(actor, promotion, "released")
+    _record_event(actor, promotion, "released")
     return promotion
 
 
@@ -160,7 +160,7 @@ def promote(*, actor: Actor, memory_id: UUID | str, target: str, version: int | 
 
 @transaction.atomic
 def decline(*, actor: Actor, promotion_id: UUID | str) -> Promotion:
-    """Either side, or whoever asked, may say no until it is promoted."""
+    """Either side, or whoever asked, may decline until it is promoted."""
     promotion, person = _checkout(actor, promotion_id, "decline")
     asked = person == promotion.requested_by and actor.limits.role >= Role.WRITER
     reviews = promotion.copy is not None and actor.role_on(promotion.target) >= Role.WRITER
@@ -177,11 +177,11 @@ def decline(*, actor: Actor, promotion_id: UUID | str) -> Promotion:
         promotion.copy = None
     elif promotion.copy:
         # The project takes its consent back. An archived copy could be restored and approved.
-        carrier = Actor.for_job("federate", promotion.target)
-        blanking.blank(carrier, [promotion.copy], content_hash="")
+        job = Actor.for_job("federate", promotion.target)
+        blanking.blank(job, [promotion.copy], content_hash="")
     promotion.declined_at = timezone.now()
     promotion.save()
-    _announce(actor, promotion, "declined")
+    _record_event(actor, promotion, "declined")
     return promotion
 
 
@@ -194,7 +194,7 @@ def may_release(actor: Actor, promotion: Promotion) -> bool:
 
 
 def _shares_its_copy(promotion: Promotion) -> bool:
-    """Two projects that release the same words make one proposal, which the other still backs."""
+    """Whether another project released the same text, so that the one copy must stay."""
     backing = Promotion.objects.filter(copy=promotion.copy, declined_at=None)
     return backing.exclude(memory__scope=promotion.memory.scope_id).exists()
 
@@ -221,7 +221,7 @@ def _require_not_declined(promotion: Promotion) -> None:
         raise Conflict("This promotion was declined. Ask for it again.", code="wrong_status")
 
 
-def _announce(actor: Actor, promotion: Promotion, action: str) -> None:
-    """The target hears of it through its copy's own events."""
+def _record_event(actor: Actor, promotion: Promotion, action: str) -> None:
+    """Only in the source project. The target gets the copy's own events."""
     scope, target = promotion.memory.scope, promotion.target.label
     events.audit(actor, f"promotion.{action}", scope, promotion.id, target=target)

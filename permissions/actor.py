@@ -57,7 +57,7 @@ class Actor:
     system: bool = False
     # The end user whom the call is about. It reads theirs and the general records.
     subject: str = ""
-    # More end users whose records a filter names, and whether it asks for all that it may browse.
+    # Further subjects that a filter names, and whether the call covers all that it may browse.
     other_subjects: frozenset[str] = frozenset()
     every_subject: bool = False
 
@@ -85,7 +85,7 @@ class Actor:
         return cls(scopes[0].organisation, job=name, job_scopes=scopes, system=system)
 
     def about(self, subject: str | None) -> "Actor":
-        """The same caller, in a call about this end user. With none, it is as it was."""
+        """The same caller, limited to this subject and the general records. None changes nothing."""
         if not subject or subject == self.subject:
             return self
         if self.subject:
@@ -93,20 +93,20 @@ class Actor:
         return self._with(subject=subject, other_subjects=frozenset(), every_subject=False)
 
     def including(self, subjects: Collection[str]) -> "Actor":
-        """It also sees these end users' records, unless it is about one already."""
+        """The same caller, also seeing these subjects' records, unless it is limited to one."""
         if self.subject or not subjects:
             return self
         return self._with(other_subjects=self.other_subjects.union(subjects))
 
     def across_subjects(self) -> "Actor":
-        """It also sees all end users' records where it is an admin, and elsewhere those it wrote.
+        """The same caller, seeing all subjects' records as an admin, and otherwise those it wrote.
 
-        This is for erasing and undoing. To show the records, use `write.subjects.browse`.
+        This is for erasing and undoing. To show the records, use `write.browsing.browse`.
         """
         return self if self.subject else self._with(every_subject=True)
 
     def _with(self, **changes: Any) -> "Actor":
-        """The rights are the same, so they are not read again."""
+        """A copy that shares the rights that were already read."""
         made = copy(self)
         vars(made).update(changes, cache=self.cache, assignments=self.assignments)
         return made
@@ -198,7 +198,7 @@ class Actor:
         return replace(self)
 
     def _shared_with(self, person: Principal, held: dict[UUID, Role]) -> dict[UUID, Role]:
-        """What both may do, and the own scope of each."""
+        """The lower of the agent's and the person's roles, plus the person's own scope."""
         theirs = self.assignments.roles[person.id]
         shared = {key: min(role, theirs[key]) for key, role in held.items() if key in theirs}
         for scope_id in theirs if held else ():

@@ -73,7 +73,7 @@ def _outline(reply: Any) -> Any:
 
 
 def _fill(outline: Any, reload: Reload) -> Any:
-    """Each object is read again through the gate, as it is now."""
+    """Rebuild the reply. Each object is read again through the gate, as it is now."""
     if isinstance(outline, list):
         return [_fill_item(item, reload) for item in outline]
     if not isinstance(outline, dict):

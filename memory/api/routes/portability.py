@@ -33,7 +33,7 @@ class ScopeQuery(Input):
 
 
 class ImportedShape(TypedDict):
-    """Of memories, messages and documents."""
+    """The counts cover memories, messages and documents."""
 
     added: int
     skipped: int
@@ -41,7 +41,7 @@ class ImportedShape(TypedDict):
 
 class Export(SubjectEndpoint):
     @extend_schema(
-        summary="Export what you see of a scope, or of one subject",
+        summary="Export the records that you can see in a scope, or those of one subject",
         parameters=[ScopeQuery],
         responses={(200, JSON_LINES): OpenApiTypes.BINARY, **PROBLEMS},
     )
@@ -65,9 +65,9 @@ class Import(Endpoint):
         label = checked_query(request, ScopeQuery).get("scope")
         access.get_scope(actor, label, need=Role.ADMIN)
         is_chunked = "Transfer-Encoding" in request.headers
-        check_length(request._request, limits.BODY_BYTES if is_chunked else limits.EXPORT_BYTES)
+        check_length(request, limits.BODY_BYTES if is_chunked else limits.EXPORT_BYTES)
         with tempfile.TemporaryFile() as file:
-            shutil.copyfileobj(request._request, file)
+            shutil.copyfileobj(request, file)
             file.seek(0)
             file_hash = hashlib.file_digest(file, "sha256").hexdigest()
             rows = checked_rows(file)
