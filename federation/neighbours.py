@@ -58,7 +58,7 @@ def _best_first(scored: tuple[float, Memory]) -> float:
 
 
 def _floor(memory: Memory, scored: Sequence[tuple[float, Memory]]) -> float:
-    """Among many look-alikes, such as the rows of a table, only the very same text is a match."""
+    """The least similarity that counts. In a series, such as table rows, the text must be equal."""
     best = scored[0][0] if scored else 1
     pattern = DIGITS.sub("0", memory.text)
     look_alikes = sum(

@@ -1,4 +1,4 @@
-"""Mem0's verbs. `user_id` is a subject. The other ids are labels, and open nothing."""
+"""Mem0's operations. `user_id` is a subject. The other ids are labels, and give no access."""
 
 from typing import Any
 from uuid import uuid4
@@ -72,7 +72,7 @@ def browsing(actor: Actor) -> Actor:
 
 
 def about_memory(actor: Actor, memory_id: str) -> Actor:
-    """The client sends a memory's id alone, so here that names its user."""
+    """The client sends a memory's id alone, so the subject is looked up from it."""
     owner = owner_of(actor, Memory, memory_id)
     return actor.about(owner.subject if owner else None)
 
@@ -85,7 +85,7 @@ def _about_users(actor: Actor, given: Data) -> Actor:
 
 
 def stored(actor: Actor) -> QuerySet[Memory]:
-    """In any status."""
+    """The Mem0 memories that the actor sees, in any status."""
     return access.memories(actor).filter(kept_in(scope_of(actor)))
 
 
@@ -124,7 +124,7 @@ def update(actor: Actor, memory_id: str, given: Data) -> Memory:
 
 
 def kept_in(scope: Scope) -> Q:
-    """Neither Teamlore's own digests nor what a link brings in are Mem0's memories."""
+    """The memories that Mem0's client works on: the scope's own, without upkeep's summaries."""
     return Q(scope=scope) & ~made_by_upkeep()
 
 
@@ -150,7 +150,7 @@ def _store_as_given(actor: Actor, given: Data, stamp: Data) -> list[Written]:
 
 
 def _labels(given: Data) -> dict[str, str]:
-    """The client's typed options can only send them inside `filters`."""
+    """The client's typed options can only send the ids inside `filters`."""
     inner = given.get("filters") or {}
     if not isinstance(inner, dict) or not all(
         name in LABELS and isinstance(value, str) for name, value in inner.items()
@@ -165,13 +165,13 @@ def _labels(given: Data) -> dict[str, str]:
 
 
 def filters_in(given: Data) -> list[Any]:
-    beside = {name: given[name] for name in (*LABELS, "categories", "metadata") if given.get(name)}
-    return [given.get("filters", {}), beside]
+    top_level = {name: given[name] for name in (*LABELS, "categories", "metadata") if given.get(name)}
+    return [given.get("filters", {}), top_level]
 
 
 def selection(given: Data) -> Q:
-    inner, beside = map(filters.condition, filters_in(given))
-    chosen = inner & beside
+    inner, top_level = map(filters.condition, filters_in(given))
+    chosen = inner & top_level
     if "start_date" in given:
         chosen &= Q(created_at__gte=given["start_date"])
     if "end_date" in given:

@@ -1,4 +1,4 @@
-"""Why did it think that? What calls were served, the misses among them, and a place to try more."""
+"""Traces of past calls, evaluation cases, and the playground."""
 
 from collections import defaultdict
 from typing import Any
@@ -55,8 +55,8 @@ class FindForm(Form):
     find = Line("Look for another", required=False, max_length=LONGEST_QUERY)
 
 
-class TicksElsewhere(forms.MultipleHiddenInput):
-    """The page draws a tick beside each record, so the form itself carries none."""
+class ExternalCheckboxes(forms.MultipleHiddenInput):
+    """Renders nothing, since the page puts a checkbox beside each record."""
 
     def format_value(self, value: Any) -> list:  # type: ignore[override]
         return []
@@ -66,7 +66,7 @@ class MissForm(Form):
     query = TextArea("The question to test")
     scope = forms.ChoiceField(label="Save it in")
     note = Line("Note", required=False)
-    expected = HiddenList(required=False, widget=TicksElsewhere)
+    expected = HiddenList(required=False, widget=ExternalCheckboxes)
 
     def prepare_for(self, actor: Actor) -> None:
         self.set_choices("scope", scope_choices(actor.scopes))

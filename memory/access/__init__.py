@@ -20,6 +20,7 @@ from memory.access.records import (
     revisions,
     revisions_of,
     same_audience,
+    skill_versions,
 )
 from memory.access.relations import citations, edges
 from memory.access.rights import EffectivePermissions, effective_permissions, role_on
@@ -65,6 +66,7 @@ __all__ = [
     "role_on",
     "same_audience",
     "scope_filter",
+    "skill_versions",
     "traces",
     "with_labelled_subject",
 ]

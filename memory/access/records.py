@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, TextField, Value
+from django.db.models.fields.json import KT
+from django.db.models.functions import MD5, Coalesce, NullIf
 
 from lorecore.errors import Forbidden, NotFound
 from memory.access.rights import effective_permissions, role_on
@@ -208,6 +210,17 @@ def revisions_of(actor: Actor, memories: Sequence[Memory]) -> QuerySet[Revision]
         # An author's grant ends when the memory is opened, but they still see what they wrote.
         visible |= Q(memory__in=local) & (Q(author=actor.principal) | Q(acting_for=actor.principal))
     return Revision.objects.filter(visible)
+
+
+def skill_versions(actor: Actor, skill_ids: Iterable[str]) -> QuerySet:
+    """Each version's id, number, action and a hash of its steps, for the visible skills.
+
+    It covers history that `revisions` hides, as across a link, so it returns no text.
+    """
+    body = NullIf(KT("snapshot__body"), Value("", TextField()), output_field=TextField())
+    steps = MD5(Coalesce(body, KT("snapshot__text"), output_field=TextField()))
+    versions = Revision.objects.filter(memory__in=memories(actor).filter(id__in=skill_ids))
+    return versions.order_by("version").values_list("memory", "version", "action", steps)
 
 
 def same_audience(actor: Actor, memory: Memory) -> QuerySet[Memory]:

@@ -33,7 +33,7 @@ class Attributed(models.Model):
 
 
 class Subject(models.TextChoices):
-    """What an event is about, which decides who sees it."""
+    """Who sees an event. For the first three, it is whoever sees the record that it is about."""
 
     MEMORY = "memory"
     CONVERSATION = "conversation"
@@ -53,7 +53,7 @@ class Event(Attributed):
     # Set at commit by a deferred trigger, so that numbers become visible in order.
     sequence = models.BigIntegerField(null=True)
     type = models.CharField(max_length=40)
-    subject = models.CharField(max_length=12, choices=Subject)
+    audience = models.CharField(max_length=12, choices=Subject)
     scope = models.ForeignKey(Scope, models.CASCADE, null=True, related_name="+", db_index=False)
     object_id = models.UUIDField(null=True)
     recipient = models.ForeignKey(
