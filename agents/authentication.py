@@ -61,7 +61,7 @@ def find_tokens(
 
 def _hash_in(header: str, schemes: tuple[str, ...]) -> str:
     scheme, _, secret = header.strip().partition(" ")
-    return secrets.digest(secret.strip()) if scheme.lower() in schemes and secret else ""
+    return secrets.hash_of(secret.strip()) if scheme.lower() in schemes and secret else ""
 
 
 def _if_live(token: Token | None, now: datetime) -> Token | Unauthenticated:

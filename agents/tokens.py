@@ -65,7 +65,7 @@ def issue(
     secret = secrets.generate(PREFIX)
     with transaction.atomic():
         token = Token.objects.create(
-            secret_hash=secrets.digest(secret),
+            secret_hash=secrets.hash_of(secret),
             name=name,
             principal=holder,
             person=person,
@@ -85,7 +85,7 @@ def rotate(*, actor: Actor, token_id: UUID | str) -> Issued:
     """A new secret with the same rights. The old one stops working at once."""
     token = _get_own(actor, token_id, "rotate")
     secret = secrets.generate(PREFIX)
-    token.secret_hash = secrets.digest(secret)
+    token.secret_hash = secrets.hash_of(secret)
     with transaction.atomic():
         token.save(update_fields=["secret_hash"])
         _audit(actor, "token.rotated", token)

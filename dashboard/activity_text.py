@@ -8,7 +8,7 @@ from django.db.models.functions import Left
 
 from memory import access
 from permissions.actor import Actor
-from permissions.models import Event, Subject
+from permissions.models import Audience, Event
 from permissions.names import as_ids
 
 EXCERPT = 240
@@ -80,7 +80,7 @@ def feed_page(actor: Actor, events: QuerySet[Event], *, before: str = "", size: 
 
 
 def describe(actor: Actor, events: Sequence[Event]) -> list[Activity]:
-    ids = [event.object_id for event in events if event.subject == Subject.MEMORY]
+    ids = [event.object_id for event in events if event.audience == Audience.MEMORY]
     rows = access.memories(actor).only("kind", "status").annotate(excerpt=Left("text", EXCERPT))
     memories = {memory.id: memory for memory in rows.filter(id__in=ids)}
     return [

@@ -144,7 +144,9 @@ def _scan(run: Run, stage: Stage) -> Iterator[None]:
                 yield
 
 
-def _compare(run: Run, link: Link | None, memories: list[Memory], candidates: list[MemoryPair]) -> None:
+def _compare(
+    run: Run, link: Link | None, memories: list[Memory], candidates: list[MemoryPair]
+) -> None:
     pairs = judging.judge(candidates)
     with transaction.atomic():
         if not run.dry_run:
@@ -158,7 +160,8 @@ def _compare(run: Run, link: Link | None, memories: list[Memory], candidates: li
             return
         new = [
             Finding(
-                *(candidate if candidate[0].scope_id == link.target_id else candidate[::-1]), pair.verdict
+                *(candidate if candidate[0].scope_id == link.target_id else candidate[::-1]),
+                pair.verdict,
             )
             for candidate, pair in judged
             if pair.verdict != Verdict.NEITHER and not pair.drawn

@@ -51,7 +51,7 @@ class Pair(models.Model):
     first_mark = models.CharField(max_length=MARK_LENGTH)
     second_mark = models.CharField(max_length=MARK_LENGTH)
     verdict = models.CharField(max_length=12, choices=Verdict)
-    # An edge was added for it. It stays set after people settle the conflict, so it is not reopened.
+    # An edge was added for it. It stays set once people settle the conflict, which stays settled.
     drawn = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -8,6 +8,6 @@ def generate(prefix: str = "") -> str:
     return prefix + secrets.token_urlsafe(32)
 
 
-def digest(secret: str) -> str:
+def hash_of(secret: str) -> str:
     """A fast hash is enough for 256 random bits."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

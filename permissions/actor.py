@@ -85,7 +85,7 @@ class Actor:
         return cls(scopes[0].organisation, job=name, job_scopes=scopes, system=system)
 
     def about(self, subject: str | None) -> "Actor":
-        """The same caller, limited to this subject and the general records. None changes nothing."""
+        """The same caller, limited to this subject and general records. None changes nothing."""
         if not subject or subject == self.subject:
             return self
         if self.subject:

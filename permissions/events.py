@@ -9,13 +9,13 @@ from django.db import transaction
 
 from lorecore import wakeups
 from permissions.actor import Actor
-from permissions.models import Event, Principal, Scope, Subject
+from permissions.models import Audience, Event, Principal, Scope
 from permissions.names import as_ids
 
 
-def record(actor: Actor, type: str, subject: Subject, rows: Sequence[Any], **detail: Any) -> None:
+def record(actor: Actor, type: str, audience: Audience, rows: Sequence[Any], **detail: Any) -> None:
     """One event for each memory, conversation or document."""
-    common = {"type": type, "subject": subject, "detail": detail}
+    common = {"type": type, "audience": audience, "detail": detail}
     _store(actor, [Event(scope_id=row.scope_id, object_id=row.id, **common) for row in rows])
 
 
@@ -31,7 +31,7 @@ def audit(
     """A change of members, rights or policy, for those who manage the scope."""
     event = Event(
         type=type,
-        subject=Subject.ADMIN,
+        audience=Audience.ADMIN,
         scope=scope,
         object_id=object_id,
         recipient=recipient,
@@ -44,13 +44,13 @@ def resync(actor: Actor, principals: Iterable[Principal]) -> None:
     """Tell these principals that their rights changed."""
     _store(
         actor,
-        [Event(type="resync", subject=Subject.RECIPIENT, recipient=one) for one in principals],
+        [Event(type="resync", audience=Audience.RECIPIENT, recipient=one) for one in principals],
     )
 
 
 def resync_scope(actor: Actor, scope: Scope) -> None:
     """Tell a scope's readers that what they see in it changed in a way no other event shows."""
-    _store(actor, [Event(type="resync", subject=Subject.SCOPE, scope=scope)])
+    _store(actor, [Event(type="resync", audience=Audience.SCOPE, scope=scope)])
 
 
 def latest_about(member: Principal, type: str) -> Event | None:

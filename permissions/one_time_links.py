@@ -22,7 +22,7 @@ LIFETIMES: dict[str, timedelta] = {
 def issue(purpose: Purpose, principal: Principal | None = None) -> str:
     secret = secrets.generate()
     OneTimeLink.objects.create(
-        secret_hash=secrets.digest(secret),
+        secret_hash=secrets.hash_of(secret),
         purpose=purpose,
         principal=principal,
         expires_at=timezone.now() + LIFETIMES[purpose],
@@ -32,7 +32,7 @@ def issue(purpose: Purpose, principal: Principal | None = None) -> str:
 
 def peek(secret: str) -> OneTimeLink:
     """The link, if it still works. This does not use it up."""
-    link = _live().filter(secret_hash=secrets.digest(secret)).select_related("principal").first()
+    link = _live().filter(secret_hash=secrets.hash_of(secret)).select_related("principal").first()
     if link is None or not _still_applies(link):
         raise _gone()
     return link

@@ -14,7 +14,7 @@ from permissions.projects import require_unlimited_person
 from permissions.roles import HIGHEST_AGENT_ROLE, Role
 
 
-def found_organisation(*, slug: str, username: str, email: str, name: str = "") -> Principal:
+def create_organisation(*, slug: str, username: str, email: str, name: str = "") -> Principal:
     """Make an organisation and return its first admin. Only the server's operator reaches this."""
     with transaction.atomic():
         organisation, created = Organisation.objects.get_or_create(

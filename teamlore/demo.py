@@ -53,7 +53,7 @@ FACTS = [
 
 
 def load() -> None:
-    founder = people.found_organisation(
+    founder = people.create_organisation(
         **Organisation.DEMO, username=ADMIN, email="hatter@wonderland.example"
     )
     hatter = Actor.of(founder)

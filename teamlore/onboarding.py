@@ -19,7 +19,7 @@ def first_run_url() -> str | None:
 
 @transaction.atomic
 def setup(*, org: str, username: str, email: str) -> dict[str, str]:
-    admin = people.found_organisation(slug=org, username=username, email=email)
+    admin = people.create_organisation(slug=org, username=username, email=email)
     return {"org": org, "username": username, **_issue_credentials(admin)}
 
 

@@ -114,7 +114,9 @@ class Cast:
     """Ada and billing are made at once. The others are made when a test first names them."""
 
     def __init__(self):
-        self.founder = people.found_organisation(slug="acme", username="ada", email="ada@acme.test")
+        self.founder = people.create_organisation(
+            slug="acme", username="ada", email="ada@acme.test"
+        )
         self.organisation = self.founder.organisation
         self.billing = projects.create(actor=Actor.of(self.founder), slug="billing")
         self.ada = _personal(self.founder)
@@ -160,7 +162,7 @@ class Cast:
 
     @cached_property
     def zed(self):
-        zed = people.found_organisation(slug="rival", username="zed", email="zed@rival.test")
+        zed = people.create_organisation(slug="rival", username="zed", email="zed@rival.test")
         projects.create(actor=Actor.of(zed), slug="billing")
         return _personal(zed)
 

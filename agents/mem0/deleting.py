@@ -32,29 +32,29 @@ def delete(actor: Actor, memory_id: str) -> None:
 def delete_all(actor: Actor, given: Data) -> int:
     if not (selection := store.selection(given)):
         raise Invalid("Name a user_id, agent_id, app_id or run_id, or give filters.")
-    return _delete_matching(actor, selection, filters.asked_in(store.filters_in(given)))
+    return _delete_matching(actor, selection, filters.inspect(store.filters_in(given)))
 
 
 @transaction.atomic
-def _delete_matching(actor: Actor, selection: Q, asked: filters.Asked) -> int:
+def _delete_matching(actor: Actor, selection: Q, selected: filters.Selected) -> int:
     """Returns the number of active memories that were archived."""
     scope = store.scope_of(actor)
     if actor.subject:
-        if asked.users - {actor.subject}:
+        if selected.users - {actor.subject}:
             raise Forbidden("This token is for another subject.", code="other_subject")
         selection &= Q(subject=actor.subject)
     # Deleting reveals nothing, and must cover a run's memories for every user.
-    actor = actor.across_subjects().including(asked.users)
+    actor = actor.across_subjects().including(selected.users)
     by = MemoryFilter(
         scope=[scope.label],
         # An earlier value would otherwise still be found, as of its time.
         status=[Status.ACTIVE, Status.PROPOSED, Status.SUPERSEDED, Status.RESOLVED],
-        also=store.kept_in(scope) & selection,
+        also=store.mem0_memories(scope) & selection,
     )
     current = store.stored(actor).filter(selection, status=Status.ACTIVE).count()
     if skipped := bulk.archive_matching(actor=actor, by=by).skipped:
         raise Forbidden(f"This token may not delete {skipped} of these, so it deleted none.")
-    if asked.keys <= {*filters.LABELS, "metadata"}:
+    if selected.keys <= {*filters.LABELS, "metadata"}:
         erase.blank_conversations(actor, _conversations(actor, scope, selection))
     _erase_passages(actor, store.stored(actor).filter(selection, status=Status.ARCHIVED))
     return current
@@ -66,8 +66,8 @@ def delete_entity(actor: Actor, type: str, name: str) -> Data:
         raise Invalid("Choose the type user, agent, app or run.")
     scope = store.scope_of(actor)
     with transaction.atomic():
-        asked = filters.Asked({name} if type == "user" else set(), False, {label})
-        count = _delete_matching(actor, filters.having(label, name), asked)
+        selected = filters.Selected({name} if type == "user" else set(), False, {label})
+        count = _delete_matching(actor, filters.having(label, name), selected)
         if type == "user" and actor.role_on(scope) == Role.ADMIN:
             receipt = erase_subject(actor=actor, scope=scope.label, subject=name)
             return {"message": "User erased.", "count": count, "receipt": str(receipt.id)}

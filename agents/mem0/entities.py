@@ -23,7 +23,7 @@ class Entity(NamedTuple):
 
 
 def entities(actor: Actor) -> list[Entity]:
-    scope, actor = store.scope_of(actor), store.browsing(actor)
+    scope, actor = store.scope_of(actor), store.with_all_users(actor)
     memories = store.stored(actor).filter(status=Status.ACTIVE)
     conversations = access.conversations(actor).filter(scope=scope)
     found: dict[tuple[str, str], Entity] = {}

@@ -25,7 +25,7 @@ MOST_CONDITIONS = 200
 NOTHING = Q(pk__isnull=True)
 
 
-class Asked(NamedTuple):
+class Selected(NamedTuple):
     # The users that it names, and whether it also asks for users that it does not name.
     users: set[str]
     any_user: bool
@@ -33,21 +33,21 @@ class Asked(NamedTuple):
     keys: set[str]
 
 
-def asked_in(filters: Any, *, negated: bool = False) -> Asked:
+def inspect(filters: Any, *, negated: bool = False) -> Selected:
     """What the filters ask for. Call it only on filters that `condition` has accepted."""
-    parts: list[Asked] = []
+    parts: list[Selected] = []
     if isinstance(filters, list):
-        parts = [asked_in(part, negated=negated) for part in filters]
+        parts = [inspect(part, negated=negated) for part in filters]
     for name, value in filters.items() if isinstance(filters, dict) else ():
         if name in ("AND", "OR", "NOT"):
-            parts.append(asked_in(value, negated=negated != (name == "NOT")))
+            parts.append(inspect(value, negated=negated != (name == "NOT")))
             continue
-        parts.append(Asked(set(), False, {name}))
+        parts.append(Selected(set(), False, {name}))
         for operator, wanted in _operations(value) if name == SUBJECT_LABEL else ():
             ids = set(map(str, wanted if isinstance(wanted, list) else [wanted]))
             if negated == (operator in ("ne", "nin")):
-                parts.append(Asked(ids - {"*"}, "*" in ids, set()))
-    return Asked(
+                parts.append(Selected(ids - {"*"}, "*" in ids, set()))
+    return Selected(
         {user for part in parts for user in part.users},
         any(part.any_user for part in parts),
         {key for part in parts for key in part.keys},

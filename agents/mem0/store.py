@@ -65,7 +65,7 @@ def add(actor: Actor, given: Data) -> list[Written]:
     ]
 
 
-def browsing(actor: Actor) -> Actor:
+def with_all_users(actor: Actor) -> Actor:
     """An admin sees every user, which is logged. Anyone else sees those that they wrote."""
     scope = scope_of(actor)
     return browse(actor, scope) if actor.role_on(scope) == Role.ADMIN else actor.across_subjects()
@@ -78,15 +78,15 @@ def about_memory(actor: Actor, memory_id: str) -> Actor:
 
 
 def _about_users(actor: Actor, given: Data) -> Actor:
-    users, any_user, _ = filters.asked_in(filters_in(given))
+    users, any_user, _ = filters.inspect(filters_in(given))
     if any_user:
-        return browsing(actor).including(users)
+        return with_all_users(actor).including(users)
     return actor.about(*users) if len(users) == 1 else actor.including(users)
 
 
 def stored(actor: Actor) -> QuerySet[Memory]:
     """The Mem0 memories that the actor sees, in any status."""
-    return access.memories(actor).filter(kept_in(scope_of(actor)))
+    return access.memories(actor).filter(mem0_memories(scope_of(actor)))
 
 
 def get(actor: Actor, memory_id: str) -> Memory:
@@ -102,7 +102,7 @@ def select(actor: Actor, given: Data) -> QuerySet[Memory]:
 
 def search(actor: Actor, given: Data) -> list[Hit]:
     scope = scope_of(actor)
-    within = kept_in(scope) & selection(given)
+    within = mem0_memories(scope) & selection(given)
     found = recall_memories(
         actor=_about_users(actor, given),
         query=given["query"],
@@ -123,7 +123,7 @@ def update(actor: Actor, memory_id: str, given: Data) -> Memory:
     return revise(actor=actor, memory_id=memory.id, version=memory.version, **changes)
 
 
-def kept_in(scope: Scope) -> Q:
+def mem0_memories(scope: Scope) -> Q:
     """The memories that Mem0's client works on: the scope's own, without upkeep's summaries."""
     return Q(scope=scope) & ~made_by_upkeep()
 
@@ -165,7 +165,9 @@ def _labels(given: Data) -> dict[str, str]:
 
 
 def filters_in(given: Data) -> list[Any]:
-    top_level = {name: given[name] for name in (*LABELS, "categories", "metadata") if given.get(name)}
+    top_level = {
+        name: given[name] for name in (*LABELS, "categories", "metadata") if given.get(name)
+    }
     return [given.get("filters", {}), top_level]
 
 

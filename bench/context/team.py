@@ -9,7 +9,7 @@ from tests.cast import Caller
 
 class Team(Caller):
     def __init__(self, slug: str) -> None:
-        ada = people.found_organisation(slug=slug, username="ada", email=f"ada@{slug}.example")
+        ada = people.create_organisation(slug=slug, username="ada", email=f"ada@{slug}.example")
         super().__init__(tokens.issue(actor=Actor.of(ada)).secret)
 
     def project(self, slug: str) -> str:

@@ -95,7 +95,7 @@ def _statement(chance: random.Random) -> str:
 
 
 def _linked_projects(slug: str) -> Actor:
-    admin = Actor.of(people.found_organisation(slug=slug, username="ada", email="ada@acme.test"))
+    admin = Actor.of(people.create_organisation(slug=slug, username="ada", email="ada@acme.test"))
     for scope in (SOURCE, TARGET):
         projects.create(actor=admin, slug=scope.partition(":")[2])
     links.accept(actor=admin, link_id=links.offer(actor=admin, source=SOURCE, target=TARGET).id)

@@ -22,7 +22,7 @@ from permissions.roles import Role
 class Team:
     def __init__(self, slug: str, began: datetime) -> None:
         self.began = began
-        founder = people.found_organisation(slug=slug, username="ada", email="ada@example.com")
+        founder = people.create_organisation(slug=slug, username="ada", email="ada@example.com")
         self.admin = Actor.of(founder)
         self.agent = Actor.of(identities.create(actor=self.admin, slug="scribe"))
         for policy in PROJECTS:

@@ -14,7 +14,7 @@ from dashboard.pages import PAGE_SIZE, Context, Page
 from memory.text.normalising import normalised
 from permissions import directory
 from permissions.actor import Actor
-from permissions.models import Event, Subject
+from permissions.models import Audience, Event
 from permissions.names import split_principal, split_scope
 
 COLUMNS = ("at", "type", "actor", "acting_for", "scope", "object", "detail")
@@ -56,9 +56,11 @@ class AuditForm(FeedForm):
         chosen = self.cleaned_data
         if not chosen.get("what"):
             shares = Q(type__in=["memory.shared", "memory.unshared"])
-            events = events.filter(Q(subject=Subject.ADMIN) | shares | Q(type__endswith=".erased"))
+            events = events.filter(
+                Q(audience=Audience.ADMIN) | shares | Q(type__endswith=".erased")
+            )
         elif chosen["what"] == "memory":
-            events = events.filter(subject=Subject.MEMORY)
+            events = events.filter(audience=Audience.MEMORY)
         bounds = {"at__gte": chosen.get("since"), "at__lte": chosen.get("until")}
         return super().apply(events.filter(**{name: at for name, at in bounds.items() if at}))
 

@@ -102,7 +102,7 @@ def form_expired(request: HttpRequest, reason: str = "") -> HttpResponse:
 @transaction.atomic
 def _accept(secret: str, typed: dict[str, str]) -> Principal:
     """One transaction, so that a refused password leaves the link usable."""
-    person = one_time_links.redeem(secret).principal or people.found_organisation(
+    person = one_time_links.redeem(secret).principal or people.create_organisation(
         slug=slug_from(typed["organisation"]),
         name=typed["organisation"],
         username=typed["username"].lower(),

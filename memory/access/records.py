@@ -1,6 +1,6 @@
 """The memories, conversations and documents that an actor sees."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, TextField, Value
@@ -212,7 +212,7 @@ def revisions_of(actor: Actor, memories: Sequence[Memory]) -> QuerySet[Revision]
     return Revision.objects.filter(visible)
 
 
-def skill_versions(actor: Actor, skill_ids: Iterable[str]) -> QuerySet:
+def skill_versions(actor: Actor, skill_ids: Collection[str]) -> QuerySet:
     """Each version's id, number, action and a hash of its steps, for the visible skills.
 
     It covers history that `revisions` hides, as across a link, so it returns no text.

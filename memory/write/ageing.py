@@ -16,7 +16,7 @@ from memory.write.commit import commit_many
 from memory.write.erasure import blanking
 from permissions import events
 from permissions.actor import Actor
-from permissions.models import Subject
+from permissions.models import Audience
 
 
 @transaction.atomic
@@ -44,7 +44,7 @@ def ask_recheck(*, actor: Actor, memories: Sequence[Memory]) -> list[Memory]:
     still = untouched(actor, memories)
     rows = access.memories(actor).filter(id__in=[memory.id for memory in still])
     rows.update(recheck_at=timezone.now())
-    events.record(actor, "memory.recheck", Subject.MEMORY, still)
+    events.record(actor, "memory.recheck", Audience.MEMORY, still)
     return still
 
 

@@ -23,7 +23,7 @@ from memory.write.erasure import keys
 from memory.write.redaction import redact
 from permissions import events
 from permissions.actor import Actor
-from permissions.models import Subject
+from permissions.models import Audience
 from permissions.roles import Role
 
 
@@ -185,7 +185,7 @@ def append(actor: Actor, conversation: Conversation, messages: list[Message]) ->
     conversation.erased_at = None
     conversation.save(update_fields=["message_count", "updated_at", "erased_at"])
     index.add_messages(conversation, messages)
-    events.record(actor, "conversation.updated", Subject.CONVERSATION, [conversation])
+    events.record(actor, "conversation.updated", Audience.CONVERSATION, [conversation])
     wakeups.after_commit("embed")
     if messages[0].unread:
         wakeups.after_commit("extract")

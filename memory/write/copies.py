@@ -21,7 +21,7 @@ from memory.write import journal
 from memory.write.erasure import blanking
 from permissions import events
 from permissions.actor import Actor
-from permissions.models import Subject
+from permissions.models import Audience
 
 # The job in whose name a promoted copy is restricted and opened along with its original.
 FOLLOWER = "promotion"
@@ -143,4 +143,4 @@ def _dispute(actor: Actor, originals: Sequence[Memory], successor: Memory) -> No
         if spelling.is_repeat(promoted.text, successor.text):
             continue
         Edge.objects.get_or_create(source=successor, type=EdgeType.CONTRADICTS, target=promoted)
-        events.record(actor, "memory.conflicted", Subject.MEMORY, [promoted])
+        events.record(actor, "memory.conflicted", Audience.MEMORY, [promoted])

@@ -16,7 +16,7 @@ from memory.write.drafts import check_subject
 from memory.write.redaction import redact
 from permissions import events
 from permissions.actor import Actor
-from permissions.models import Subject
+from permissions.models import Audience
 from permissions.roles import Role
 
 
@@ -52,6 +52,6 @@ def add_document(
             title=title, text=text, **same, **actor.attribution, **imported or {}
         )
         index.add_document(document)
-        events.record(actor, "document.created", Subject.DOCUMENT, [document])
+        events.record(actor, "document.created", Audience.DOCUMENT, [document])
         wakeups.after_commit("embed")
     return document, True

@@ -18,7 +18,7 @@ from memory.write.commit import require_status
 from memory.write.revise import EDITABLE
 from permissions import events
 from permissions.actor import Actor
-from permissions.models import Subject
+from permissions.models import Audience
 
 OUTCOMES = (Signal.SUCCEEDED, Signal.FAILED)
 COUNTS_AS_USE = (Signal.USEFUL, Signal.SUCCEEDED)
@@ -44,7 +44,7 @@ def give(*, actor: Actor, memory_id: UUID | str, signal: str) -> Memory:
     if signal in COUNTS_AS_USE:
         mark_used(actor=actor, memory_ids=[memory.id])
         memory.refresh_from_db(fields=["last_used_at", "use_count"])
-    events.record(actor, "memory.feedback", Subject.MEMORY, [memory], signal=signal)
+    events.record(actor, "memory.feedback", Audience.MEMORY, [memory], signal=signal)
     return memory
 
 

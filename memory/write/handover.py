@@ -11,7 +11,7 @@ from memory.models import Memory, MemoryPrincipalGrant, MemoryTeamGrant, Status
 from memory.write import locks
 from permissions import assignments, events, grants, people
 from permissions.actor import Actor
-from permissions.models import Principal, Scope, ScopeKind, Subject, Team
+from permissions.models import Audience, Principal, Scope, ScopeKind, Team
 from permissions.roles import Role
 
 
@@ -68,7 +68,7 @@ def _give(actor: Actor, taker: Principal, memories: list[Memory]) -> None:
     for memory in memories:
         grants.assign(taker, role, memory)
     events.record(
-        actor, "memory.shared", Subject.MEMORY, memories, principal=taker.label, role=role.label
+        actor, "memory.shared", Audience.MEMORY, memories, principal=taker.label, role=role.label
     )
     events.resync(actor, [taker])
     actor.refresh()

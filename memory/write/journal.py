@@ -19,7 +19,7 @@ from memory.write import linked_projects
 from memory.write.drafts import COLUMNS
 from permissions import events
 from permissions.actor import Actor
-from permissions.models import Subject
+from permissions.models import Audience
 
 SNAPSHOT = (*COLUMNS, "status", "authority", "correction")
 
@@ -92,4 +92,4 @@ def _record(actor: Actor, memories: Sequence[Memory], action: str) -> None:
         wakeups.after_commit("embed")
     if any(memory.unreconciled for memory in memories):
         wakeups.after_commit("reconcile")
-    events.record(actor, f"memory.{action}", Subject.MEMORY, memories)
+    events.record(actor, f"memory.{action}", Audience.MEMORY, memories)

@@ -15,7 +15,7 @@ from memory.write import authority, supersession
 from memory.write.commit import checkout, commit, commit_many, require_status, require_version
 from permissions import events
 from permissions.actor import Actor
-from permissions.models import Subject
+from permissions.models import Audience
 from permissions.roles import Role
 from permissions.versions import stale
 
@@ -183,7 +183,7 @@ def settle(
         access.require_role(actor, party, Role.WRITER)
         _give_way(actor, party, kept[0])
     supersession.conflict_edges(list(parties.values())).delete()
-    events.record(actor, "memory.settled", Subject.MEMORY, kept)
+    events.record(actor, "memory.settled", Audience.MEMORY, kept)
     return memory
 
 

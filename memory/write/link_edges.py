@@ -11,7 +11,7 @@ from memory.models import Edge, EdgeType, Memory
 from memory.write import locks, supersession
 from permissions import events
 from permissions.actor import Actor
-from permissions.models import Link, Subject
+from permissions.models import Audience, Link
 
 EDGE_TYPES = {"conflict": EdgeType.CONTRADICTS, "duplicate": EdgeType.RESTATES}
 
@@ -36,7 +36,7 @@ def add(*, actor: Actor, link: Link, findings: Sequence[Finding]) -> None:
     # The event is on the link: one on either memory would reveal the other to its readers.
     for verdict in sorted({finding.verdict for finding in findings}):
         about = _LinkInTarget(link.id, link.target_id)
-        events.record(actor, f"link.{verdict}_found", Subject.SCOPE, [about])
+        events.record(actor, f"link.{verdict}_found", Audience.SCOPE, [about])
 
 
 def remove(*, pairs: QuerySet) -> None:

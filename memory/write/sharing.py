@@ -12,7 +12,7 @@ from memory.models import Memory, MemoryPrincipalGrant, MemoryTeamGrant, Revisio
 from memory.write import handover, locks
 from permissions import assignments, directory, events, grants
 from permissions.actor import Actor
-from permissions.models import Principal, Subject
+from permissions.models import Audience, Principal
 from permissions.names import as_ids
 from permissions.roles import Role
 
@@ -121,6 +121,6 @@ def _restrictors(memory: Memory) -> set[UUID]:
 
 
 def _announce(actor: Actor, type: str, memory: Memory, holder: grants.Holder, role: str) -> None:
-    events.record(actor, type, Subject.MEMORY, [memory], principal=holder.label, role=role)
+    events.record(actor, type, Audience.MEMORY, [memory], principal=holder.label, role=role)
     events.resync(actor, grants.members_of(holder))
     actor.refresh()

@@ -14,7 +14,7 @@ from memory.write import authority
 from memory.write.commit import commit, require_status
 from permissions import events
 from permissions.actor import Actor
-from permissions.models import Subject
+from permissions.models import Audience
 from permissions.roles import Role
 
 
@@ -86,7 +86,7 @@ def contest(actor: Actor, new: Memory, old: Memory) -> None:
     """Both stay active, each in the other's `conflicts_with`, until somebody settles it."""
     if not conflict_edges([new, old]).exists():
         link(new, EdgeType.CONTRADICTS, [old])
-        events.record(actor, "memory.conflicted", Subject.MEMORY, [new, old])
+        events.record(actor, "memory.conflicted", Audience.MEMORY, [new, old])
 
 
 def conflict_edges(among: Sequence[Memory]) -> QuerySet[Edge]:

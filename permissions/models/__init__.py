@@ -1,4 +1,4 @@
-from permissions.models.events import Attributed, Event, EventCounter, Subject
+from permissions.models.events import Attributed, Audience, Event, EventCounter
 from permissions.models.members import OneTimeLink, Organisation, Principal, Team
 from permissions.models.scopes import (
     Grant,
@@ -12,6 +12,7 @@ from permissions.models.scopes import (
 
 __all__ = [
     "Attributed",
+    "Audience",
     "Event",
     "EventCounter",
     "Grant",
@@ -24,6 +25,5 @@ __all__ = [
     "ScopeKind",
     "ScopePrincipalGrant",
     "ScopeTeamGrant",
-    "Subject",
     "Team",
 ]

@@ -32,7 +32,7 @@ class Attributed(models.Model):
         return self.acting_for.label if self.acting_for else None
 
 
-class Subject(models.TextChoices):
+class Audience(models.TextChoices):
     """Who sees an event. For the first three, it is whoever sees the record that it is about."""
 
     MEMORY = "memory"
@@ -53,7 +53,7 @@ class Event(Attributed):
     # Set at commit by a deferred trigger, so that numbers become visible in order.
     sequence = models.BigIntegerField(null=True)
     type = models.CharField(max_length=40)
-    audience = models.CharField(max_length=12, choices=Subject)
+    audience = models.CharField(max_length=12, choices=Audience)
     scope = models.ForeignKey(Scope, models.CASCADE, null=True, related_name="+", db_index=False)
     object_id = models.UUIDField(null=True)
     recipient = models.ForeignKey(

@@ -23,7 +23,7 @@ FIXED_WORDS_IDS_AND_COUNTS = """
     auth.Permission.* auth.Group.name contenttypes.ContentType.* guardian.UserObjectPermission.*
     guardian.GroupObjectPermission.* permissions.Principal.kind permissions.OneTimeLink.purpose
     permissions.Scope.kind permissions.Scope.policy permissions.Link.kinds permissions.Event.type
-    permissions.Event.subject *.job memory.Message.role memory.IndexEntry.kind
+    permissions.Event.audience *.job memory.Message.role memory.IndexEntry.kind
     memory.IndexEntry.status memory.Job.* memory.JobMention.heading memory.Memory.kind
     memory.Memory.status memory.Memory.authority memory.Memory.signals memory.Revision.action
     memory.Edge.type memory.Feedback.signal memory.Receipt.outline memory.ExtractionRetry.problem

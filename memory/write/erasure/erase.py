@@ -21,7 +21,7 @@ from memory.write.erasure import blanking, checkpoints, keys, saved_queries
 from memory.write.erasure.blanking import MARK, Span
 from permissions import events
 from permissions.actor import Actor
-from permissions.models import Subject
+from permissions.models import Audience
 from permissions.roles import Role
 
 BATCH = 500
@@ -124,7 +124,7 @@ def _blank_batch(actor: Actor, conversations: list[Conversation]) -> None:
         keys.forget_key(conversation)
     Conversation.objects.filter(id__in=ids).update(stamp={}, erased_at=timezone.now())
     newly_erased = [conversation for conversation in conversations if not conversation.erased_at]
-    events.record(actor, "conversation.erased", Subject.CONVERSATION, newly_erased)
+    events.record(actor, "conversation.erased", Audience.CONVERSATION, newly_erased)
 
 
 def blank_documents(actor: Actor, documents: QuerySet[Document]) -> None:
@@ -136,7 +136,7 @@ def blank_documents(actor: Actor, documents: QuerySet[Document]) -> None:
     erased = list(rows.only("scope"))
     index.remove(documents=erased)
     rows.update(title="", text="", erased_at=timezone.now())
-    events.record(actor, "document.erased", Subject.DOCUMENT, erased)
+    events.record(actor, "document.erased", Audience.DOCUMENT, erased)
 
 
 def blank_spans(message: Message, spans: Iterable[Span]) -> None:

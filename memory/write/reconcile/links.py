@@ -12,7 +12,7 @@ from memory.write.commit import checkout, restatement_edges
 from memory.write.reconcile import neighbours, pairs, policy
 from permissions import events
 from permissions.actor import Actor
-from permissions.models import Subject
+from permissions.models import Audience
 
 
 @transaction.atomic
@@ -36,7 +36,7 @@ def store(*, actor: Actor, memory: Memory, found: Sequence[tuple[Memory, pairs.R
         older, newer = policy.in_order(other, memory)
         if outcome == "restates":
             supersession.link(newer, EdgeType.RESTATES, [older])
-            events.record(actor, "memory.linked", Subject.MEMORY, [newer])
+            events.record(actor, "memory.linked", Audience.MEMORY, [newer])
         elif outcome == "replaces" and not ends_several:
             supersession.replace_or_contest(actor, new=newer, old=older)
         else:
@@ -62,5 +62,5 @@ def unlink(*, actor: Actor, memory_id: UUID | str) -> Memory:
     visible = access.memories(actor).values("id")
     removed, _ = restatement_edges([memory]).filter(source__in=visible, target__in=visible).delete()
     if removed:
-        events.record(actor, "memory.unlinked", Subject.MEMORY, [memory])
+        events.record(actor, "memory.unlinked", Audience.MEMORY, [memory])
     return memory

@@ -11,7 +11,7 @@ from permissions.actor import Actor
 @pytest.fixture
 def admin(db):
     slug = f"org-{uuid.uuid4().hex[:8]}"
-    return Actor.of(people.found_organisation(slug=slug, username="ada", email="ada@acme.example"))
+    return Actor.of(people.create_organisation(slug=slug, username="ada", email="ada@acme.example"))
 
 
 @pytest.fixture

@@ -95,7 +95,7 @@ def test_the_cap_starts_again_at_midnight(summarize, admin, settings):
 def test_each_organisation_has_a_cap_of_its_own(summarize, note, settings):
     settings.TEAMLORE_LLM_DAILY_CALLS = 1
     summarize()
-    other = Actor.of(people.found_organisation(slug="other", username="bo", email="b@o.example"))
+    other = Actor.of(people.create_organisation(slug="other", username="bo", email="b@o.example"))
     assert usage.status(other)["calls"] == 0
     scope = projects.create(actor=other, slug="billing")
     assert llm.summarize(scope=scope, sources=[note("Receipts are HTML.", scope=scope)])
