@@ -17,6 +17,7 @@ from functools import cached_property
 
 from django.db import connection
 from django.test import Client
+from django.test.client import ClientHandler
 
 from agents import identities, tokens
 from agents.authentication import actor_of, find_token
@@ -27,6 +28,8 @@ from permissions.roles import Role
 
 BILLING = "project:billing"
 SEARCH = "project:search"
+# One for all callers, since making one lists every static file.
+HANDLER = ClientHandler(enforce_csrf_checks=False)
 
 
 class Caller:
@@ -35,6 +38,7 @@ class Caller:
     def __init__(self, token):
         self.token = token
         self.client = Client(headers={"Authorization": f"Bearer {token}", "Host": "localhost"})
+        self.client.handler = HANDLER
 
     @property
     def actor(self):

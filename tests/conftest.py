@@ -5,6 +5,7 @@ from hypothesis import settings as hypothesis_settings
 from memory.inference import download_models
 from tests.cast import Cast
 from tests.given_notes import given_notes  # noqa: F401 (a fixture for every test)
+from tests.model_outputs import cached_model_outputs  # noqa: F401
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
