@@ -20,6 +20,7 @@ def found():
     return uses()
 
 
+@pytest.mark.slow
 def test_every_pattern_is_linear(found):
     slow = [f"{use.place} on {text}" for use in found if (text := first_slow_text(use))]
     assert not slow, "\n".join(slow)

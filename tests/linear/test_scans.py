@@ -125,6 +125,7 @@ SCANS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SCANS)
 def test_a_scan_is_linear(name):
     slow = [run for run, text_of in TEXTS.items() if not is_linear(SCANS[name], text_of, SIZE)]
