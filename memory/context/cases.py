@@ -39,7 +39,7 @@ def rerun(
         missing = sorted(expected - {hit.id for hit in found.hits})
         request = ContextRequest(scope=target.label, task=case.query, budget=budget)
         context = build_context(
-            actor=actor, request=request, traced=False, embedding=found.embedding
+            actor=actor, request=request, record_trace=False, embedding=found.embedding
         )
         held = expected & {UUID(item.candidate.id) for item in context.admitted}
         recall, in_context = 1 - len(missing) / len(expected), len(held) / len(expected)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from memory.context.candidates import ContextCandidate, Lane, SkipReason
 from memory.context.render import unread_notice
-from memory.context.request import FULL_LOG, ContextCall, preset_of
+from memory.context.request import FULL_LOG, PRESETS, ContextCall
 from memory.context.select import Selection
 
 SEARCH_GAPS = {
@@ -43,7 +43,7 @@ def known_gaps(
     yield from _message_gaps(call, shown=sum(one.lane == Lane.RECENT for one in admitted))
     if unread := selection.unread_of_conversation:
         yield f"Messages that have not been read for memories yet: {unread}."
-    if preset_of(call.tier).recap and all(one.lane != Lane.RECAP for one in (*admitted, *left_out)):
+    if PRESETS[call.tier].recap and all(one.lane != Lane.RECAP for one in (*admitted, *left_out)):
         yield "No daily recap has been written."
     counts = Counter(one.lane for one in left_out if one.skip in (None, SkipReason.BUDGET))
     if lanes := [f"{lane} {counts[lane]}" for lane in Lane if counts[lane] and lane != Lane.RECENT]:

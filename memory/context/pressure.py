@@ -1,21 +1,21 @@
 """Advice as the caller's window fills, and the checkpoint that is saved when it is nearly full."""
 
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import NamedTuple
 
 from lorecore.errors import Problem
 from memory import access
 from memory.capture import service as capture
-from memory.context.request import ContextRequest, WindowUsage
+from memory.context.pack import fair_share
+from memory.context.request import ContextCall, WindowUsage
 from memory.kinds import Kind
-from memory.models import Conversation, Memory
+from memory.models import Memory
 from memory.models.memories import in_force
 from memory.write.drafts import Draft, Origin
 from memory.write.redaction import redact
 from memory.write.remember import remember
 from permissions.actor import Actor
-from permissions.models import Scope
 from permissions.roles import Role
 
 CHECKPOINT_LIFE = timedelta(days=7)
@@ -64,36 +64,21 @@ def pressure_of(window: WindowUsage) -> Pressure:
     return [one for one in LEVELS if 100 * window.used >= one.from_percent * window.size][-1]
 
 
-def checkpoint_key(scope: Scope, conversation: Conversation | None) -> str:
+def checkpoint_key(call: ContextCall) -> str:
     """With no conversation, this is the prefix of the keys of all the scope's checkpoints.
 
     Erasing a conversation finds its checkpoints by the id at the end.
     """
-    return f"checkpoint/{scope.label}/{conversation.id if conversation else ''}"
+    return f"checkpoint/{call.scope.label}/{call.conversation.id if call.conversation else ''}"
 
 
-def _length_cap(lengths: list[int]) -> int:
-    """The most that one part may keep. Short parts stay whole, and long ones share the rest."""
-    room = LONGEST_CHECKPOINT
-    for done, length in enumerate(sorted(lengths)):
-        if length > (share := room // (len(lengths) - done)):
-            return share
-        room -= length
-    return LONGEST_CHECKPOINT
-
-
-def save_checkpoint(
-    actor: Actor,
-    request: ContextRequest,
-    scope: Scope,
-    conversation: Conversation | None,
-    now: datetime,
-) -> Memory | None:
+def save_checkpoint(call: ContextCall) -> Memory | None:
     """Capture the unread messages, and store the task and the caller's lanes in an own scope.
 
     None if the token may write to no own scope, since the project's readers must not see it.
     None for a subject too, whose words must stay in the subject's scope.
     """
+    actor, request, conversation = call.actor, call.request, call.conversation
     if conversation:
         # If this fails the worker tries again, and the gaps say how many messages are unread.
         with suppress(Problem):
@@ -102,24 +87,24 @@ def save_checkpoint(
     home = next((home for home in homes if actor.role_on(home) >= Role.WRITER), None)
     if home is None or actor.subject:
         return None
-    parts = [f"The window was nearly full during work in {scope.label}."]
+    parts = [f"The window was nearly full during work in {call.scope.label}."]
     if conversation:
         parts.append(f"Conversation: {conversation.id}")
     labelled = [("Topic", request.topic), ("Task", request.task)]
     labelled = [(name, text) for name, text in (*labelled, *request.lanes) if text.strip()]
-    longest = _length_cap([len(text) for _, text in labelled])
+    longest = fair_share([len(text) for _, text in labelled], LONGEST_CHECKPOINT)
     for name, text in labelled:
         parts.append(f"{name}: {text[:longest]}{CUT_MARK if len(text) > longest else ''}")
-    key, text = checkpoint_key(scope, conversation), redact("\n".join(parts))
+    key, text = checkpoint_key(call), redact("\n".join(parts))
     same = access.memories(actor).filter(in_force(), scope=home, key=key, text=text)
-    if saved := same.filter(created_at__gt=now - SAVED_AGAIN_AFTER).first():
+    if saved := same.filter(created_at__gt=call.now - SAVED_AGAIN_AFTER).first():
         return saved
     draft = Draft(
         scope=home.label,
         kind=Kind.EPISODE,
         key=key,
         text=text,
-        valid_until=now + CHECKPOINT_LIFE,
+        valid_until=call.now + CHECKPOINT_LIFE,
         verbatim=True,
         origin=Origin(authority="inferred", provenance={"form": "checkpoint"}),
     )

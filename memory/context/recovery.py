@@ -1,7 +1,8 @@
 """Resuming a conversation: its messages, and the guard against reloading it in a loop."""
 
-from collections.abc import Sequence
-from datetime import datetime, timedelta
+from collections import Counter
+from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from django.db.models import BooleanField, ExpressionWrapper, Q
@@ -11,7 +12,7 @@ from lorecore.errors import NotFound
 from memory import access
 from memory.access import withheld
 from memory.context import tokens
-from memory.context.request import TIERS, ContextCall, ContextRequest, preset_of
+from memory.context.request import FULL_LOG, PRESETS, ContextCall, ContextRequest
 from memory.models import Call, Conversation, Message
 from permissions.actor import Actor
 from permissions.models import Scope
@@ -40,48 +41,36 @@ def conversation_for(actor: Actor, request: ContextRequest, scope: Scope) -> Con
     return latest.select_related("scope").order_by(is_own.desc(), "-updated_at", "id").first()
 
 
-def guard(
-    actor: Actor,
-    request: ContextRequest,
-    scope: Scope,
-    conversation: Conversation | None,
-    now: datetime,
-) -> tuple[int | None, int, str]:
-    """The tier to serve, its allowance in tokens, and why the tier was lowered, if it was."""
-    tier, cause = request.tier, ""
-    if not tier:
-        return tier, request.allowance(tier), cause
-    earlier = _earlier_recoveries(actor, scope, conversation, now)
-    ceiling = _ceiling(request, earlier, conversation)
-    if ceiling < tier:
-        tier, cause = ceiling, "loop"
-    allowance = request.allowance(tier)
-    if request.window:
-        free = int(request.window.size * FULLEST_AFTER_RELOAD) - request.window.used
-        if free < min(allowance, TIERS[0].budget):
-            return 0, request.allowance(0), cause or "window"
-        allowance = min(allowance, free)
-    return tier, allowance, cause
+def guarded(call: ContextCall) -> ContextCall:
+    """Lower the tier if the caller is reloading in a loop, or its window has no room for it."""
+    request = call.request
+    if not request.tier:
+        return call
+    if (tier := _highest_tier(call)) < request.tier:
+        call = replace(call, tier=tier, allowance=request.allowance(tier), lowered_by="loop")
+    if request.window is None:
+        return call
+    free = int(request.window.size * FULLEST_AFTER_RELOAD) - request.window.used
+    if free >= min(call.allowance, PRESETS[0].budget):
+        return replace(call, allowance=min(call.allowance, free))
+    cause = call.lowered_by or "window"
+    return replace(call, tier=0, allowance=request.allowance(0), lowered_by=cause)
 
 
 def trace_details(call: ContextCall) -> dict[str, Any]:
     """What a recovery's trace stores, so that the guard can recognise a repeat."""
-    request, scope, conversation = call.request, call.scope, call.conversation
     return {
-        "thread": str(conversation.id if conversation else scope.id),
-        "thread_length": conversation.message_count if conversation else 0,
-        "asked": [request.tier, request.budget],
+        "thread": str((call.conversation or call.scope).id),
+        "thread_length": call.conversation.message_count if call.conversation else 0,
+        "asked": [call.request.tier, call.request.budget],
     }
 
 
 def newest_messages(call: ContextCall) -> list[Message]:
     """Newest first. Each is read only as far as could be shown."""
     conversation, room = call.conversation, call.room
-    if conversation is None:
-        return []
-    most = min(
-        preset_of(call.tier).messages, room // SMALLEST_MESSAGE_TOKENS, conversation.message_count
-    )
+    total = conversation.message_count if conversation else 0
+    most = min(PRESETS[call.tier].messages, room // SMALLEST_MESSAGE_TOKENS, total)
     if not most:
         return []
     longest = min(room * tokens.MOST_CHARACTERS_A_TOKEN + 1, MOST_CHARACTERS // most)
@@ -100,39 +89,27 @@ def newest_messages(call: ContextCall) -> list[Message]:
     return messages
 
 
-def unread_count(actor: Actor, conversation: Conversation) -> int:
-    return access.messages(actor).filter(conversation=conversation, unread=True).count()
+def unread_count(call: ContextCall) -> int:
+    if call.conversation is None:
+        return 0
+    return access.messages(call.actor).filter(conversation=call.conversation, unread=True).count()
 
 
-def _earlier_recoveries(
-    actor: Actor, scope: Scope, conversation: Conversation | None, now: datetime
-) -> list[dict]:
-    """The trace details of this caller's recent recoveries of the same conversation."""
-    recent = access.traces(actor).filter(
-        author=actor.principal,
+def _highest_tier(call: ContextCall) -> int:
+    """Judged by this caller's recent recoveries of the same conversation."""
+    this = trace_details(call)
+    recent = access.traces(call.actor).filter(
+        author=call.actor.principal,
         call=Call.CONTEXT,
-        created_at__gt=now - GUARD_PERIOD,
-        details__thread=str(conversation.id if conversation else scope.id),
+        created_at__gt=call.now - GUARD_PERIOD,
+        details__thread=this["thread"],
     )
-    return list(recent.order_by("-created_at").values_list("details", flat=True)[:200])
-
-
-def _ceiling(
-    request: ContextRequest, earlier: Sequence[dict], conversation: Conversation | None
-) -> int:
-    """The highest tier allowed now.
-
-    A caller may try higher tiers on an unchanged conversation. Recoveries with new messages between
-    them mean repeated compaction, so then the tier may not rise.
-    """
-    ceiling = len(TIERS)
-    reloads = [tuple(details["asked"]) for details in earlier if details["asked"][0]]
-    if any(reloads.count(asked) > MOST_RELOADS for asked in reloads):
+    earlier = list(recent.order_by("-created_at").values_list("details", flat=True)[:200])
+    reloads = Counter(tuple(one["asked"]) for one in (*earlier, this) if one["asked"][0])
+    if max(reloads.values()) > MOST_RELOADS:
         return 0
-    if reloads.count((request.tier, request.budget)) >= MOST_RELOADS:
-        return 0
-    length = conversation.message_count if conversation else 0
-    rounds = [details for details in earlier if details["thread_length"] < length]
-    if len({details["thread_length"] for details in rounds}) > 1:
-        ceiling = max(details["tier"] for details in rounds)
-    return ceiling
+    # A caller may try higher tiers on an unchanged conversation. Recoveries with new messages
+    # between them mean repeated compaction, so then the tier may not rise.
+    rounds = [one for one in earlier if one["thread_length"] < this["thread_length"]]
+    is_repeated = len({one["thread_length"] for one in rounds}) > 1
+    return max(one["tier"] for one in rounds) if is_repeated else FULL_LOG

@@ -187,10 +187,8 @@ class Renderer:
 
     def _remarks(self, candidate: ContextCandidate) -> Iterable[str]:
         memory, scope = candidate.memory, candidate.memory.scope
-        if memory.kind == Kind.REJECTION or (
-            memory.kind != Kind.FACT
-            and candidate.lane in (Lane.PINS, Lane.IMPORTANT, Lane.RECALLED)
-        ):
+        has_mixed_kinds = candidate.lane in (Lane.PINS, Lane.IMPORTANT, Lane.RECALLED)
+        if memory.kind == Kind.REJECTION or (has_mixed_kinds and memory.kind != Kind.FACT):
             yield memory.kind
         if memory.subject and candidate.lane != Lane.PROFILE:
             yield "this end user's"

@@ -27,14 +27,15 @@ class Preset(NamedTuple):
     recap: bool
 
 
-TIERS = (
-    Preset(1_000, messages=0, recap=False),
-    Preset(10_000, messages=50, recap=False),
-    Preset(15_000, messages=50, recap=True),
-    Preset(100_000, messages=20_000, recap=True),
-)
-FULL_LOG = len(TIERS) - 1
-ORDINARY = Preset(DEFAULT_BUDGET, messages=200, recap=False)
+# By recovery tier. A call that names no tier has the first.
+PRESETS = {
+    None: Preset(DEFAULT_BUDGET, messages=200, recap=False),
+    0: Preset(1_000, messages=0, recap=False),
+    1: Preset(10_000, messages=50, recap=False),
+    2: Preset(15_000, messages=50, recap=True),
+    3: Preset(100_000, messages=20_000, recap=True),
+}
+FULL_LOG = 3
 
 
 class WindowUsage(NamedTuple):
@@ -62,7 +63,7 @@ class ContextRequest:
     lanes: Sequence[CallerLane] = ()
 
     def __post_init__(self) -> None:
-        if self.tier is not None and not 0 <= self.tier <= FULL_LOG:
+        if self.tier not in PRESETS:
             raise Invalid(f"tier: choose one from 0 to {FULL_LOG}.")
         if len(self.task) > LONGEST_QUERY:
             length = len(self.task)
@@ -83,32 +84,27 @@ class ContextRequest:
 
     def allowance(self, tier: int | None) -> int:
         """The most tokens that the text may have. Only the full log goes past its tier's size."""
-        preset = preset_of(tier)
-        free = (preset_of(self.tier).budget if self.budget is None else self.budget) - self.reserve
-        return free if tier in (None, FULL_LOG) else min(free, preset.budget)
+        free = (PRESETS[self.tier].budget if self.budget is None else self.budget) - self.reserve
+        return free if tier in (None, FULL_LOG) else min(free, PRESETS[tier].budget)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class ContextCall:
-    """A request once its names are looked up and the reload guard has run. Every stage reads it."""
+    """A request with its names looked up. Every stage reads it."""
 
     actor: Actor
     request: ContextRequest
     scope: Scope
     scope_filter: ScopeFilter
     conversation: Conversation | None
+    now: datetime
     # The tier that is served, and the most tokens that the text may have.
     tier: int | None
     allowance: int
-    # Why the tier is lower than the one that was asked for: "loop", "window" or "".
-    lowered_by: str
-    now: datetime
+    # Why the reload guard lowered the tier: "loop", "window" or "".
+    lowered_by: str = ""
 
     @property
     def room(self) -> int:
         """The allowance in the tokeniser's own tokens."""
         return tokens.room_in(self.allowance)
-
-
-def preset_of(tier: int | None) -> Preset:
-    return ORDINARY if tier is None else TIERS[tier]

@@ -8,13 +8,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from memory.context import salience
 from memory.context.candidates import LANE_ORDER, ContextCandidate, Lane, SkipReason, best_first
 from memory.context.diversity import diversified
-from memory.context.request import ContextCall, preset_of
+from memory.context.request import PRESETS, ContextCall
 from memory.context.select import (
     LATEST_KINDS,
     LATEST_PER_KIND,
@@ -52,6 +52,7 @@ CAUSE_SHARE = 0.9
 SHARED_ENTITY_SHARE = 0.7
 MOST_PASSAGES = 4
 LANES_OF_EVERY_TOPIC = (Lane.PROFILE, Lane.RULES, Lane.PINS)
+SKILL_SKIPS = {"failing": SkipReason.FAILING, "unverified": SkipReason.UNVERIFIED}
 PROFILE_KINDS = (Kind.FACT, Kind.PREFERENCE, Kind.DECISION)
 
 
@@ -96,15 +97,15 @@ class _Rating(NamedTuple):
     similarity: float
     reasons: tuple[str, ...]
 
-    def boosted(self, reason: str, degree: float = 1.0) -> Self:
+    def boosted(self, reason: str, degree: float = 1.0) -> "_Rating":
         if degree <= 0:
             return self
         score = self.score + BOOSTS[reason] * degree
-        return self._replace(score=score, reasons=_leading_with(reason, self.reasons))
+        return _Rating(score, self.similarity, _leading_with(reason, self.reasons))
 
-    def at_least(self, relevance: float, reason: str) -> Self:
+    def at_least(self, relevance: float, reason: str) -> "_Rating":
         score, similarity = max(self.score, relevance), max(self.similarity, relevance)
-        return self._make((score, similarity, (reason, *self.reasons)))
+        return _Rating(score, similarity, (reason, *self.reasons))
 
 
 class _Scorer:
@@ -214,20 +215,18 @@ class _Scorer:
             # An allergy must not be what a small budget leaves out.
             rating = rating.boosted("caution", salience.is_caution(memory))
             rating = rating._replace(score=rating.score + memory.pinned)
-        is_above_tier = lane == Lane.RECAP and not preset_of(self.call.tier).recap
+        is_above_tier = lane == Lane.RECAP and not PRESETS[self.call.tier].recap
         return self._candidate(memory, lane, rating, SkipReason.TIER if is_above_tier else None)
 
     def _skill(self, memory: ContextRow, rating: _Rating) -> ContextCandidate:
         record = self.selection.track_records.get(memory.id, TrackRecord())
-        skip = {"failing": SkipReason.FAILING, "unverified": SkipReason.UNVERIFIED}.get(
-            record.standing
-        )
+        skip = SKILL_SKIPS.get(record.standing)
         if self.call.request.query and rating.similarity < LEAST_RELEVANCE and not memory.pinned:
             skip = SkipReason.WEAK
         score = (rating.similarity + 0.01) * record.reliability
         reasons = ("approved" if record.approved else "verified", *rating.reasons)
         rating = _Rating(score, rating.similarity, reasons)
-        return self._candidate(memory, Lane.SKILLS, rating, skip, record)
+        return self._candidate(memory, Lane.SKILLS, rating, skip)
 
     def _related(self, memory: ContextRow, rating: _Rating) -> ContextCandidate | None:
         # An episode or a summary only quotes other records, which get these boosts themselves.
@@ -258,12 +257,7 @@ class _Scorer:
         return bool(found - {"entity"} if memory.id in self.seed_ids else found)
 
     def _candidate(
-        self,
-        memory: ContextRow,
-        lane: Lane,
-        rating: _Rating,
-        skip: SkipReason | None,
-        track_record: TrackRecord | None = None,
+        self, memory: ContextRow, lane: Lane, rating: _Rating, skip: SkipReason | None
     ) -> ContextCandidate:
         is_off_topic = self.topic and memory.topic.lower() not in ("", self.topic)
         cause = self.causes.get(memory.id)
@@ -276,7 +270,9 @@ class _Scorer:
             *rating,
             SkipReason.OTHER_TOPIC if is_off_topic and lane not in LANES_OF_EVERY_TOPIC else skip,
             led_to=str(cause.effect_id) if cause else "",
-            track_record=track_record,
+            track_record=self.selection.track_records.get(memory.id)
+            if lane == Lane.SKILLS
+            else None,
         )
 
     def _passage(self, hit: Hit, lane: Lane, record: Any, start: int) -> ContextCandidate:

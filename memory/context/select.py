@@ -15,7 +15,7 @@ from django.db import DatabaseError, connection, transaction
 from django.db.models import Q
 
 from memory.context import pressure, profile, recovery, salience, tokens
-from memory.context.request import ContextCall, preset_of
+from memory.context.request import PRESETS, ContextCall
 from memory.context.skills import TrackRecord, track_records
 from memory.kinds import RULES, Kind
 from memory.models import Message
@@ -75,7 +75,7 @@ class Selection:
 
 
 def select(call: ContextCall, embedding: QueryEmbedding | None = None) -> Selection:
-    actor, query, conversation = call.actor, call.request.query, call.conversation
+    actor, query = call.actor, call.request.query
     found = _search(call, embedding)
     # A search that fell back to the newest records has no matches, and they would pad the text.
     hits = [] if found.mode == "recency" else found.hits
@@ -96,7 +96,8 @@ def select(call: ContextCall, embedding: QueryEmbedding | None = None) -> Select
         cues=salience.cue_tsqueries(call.now.date()),
         newest=_newest(call, has_searched=found.mode != "recency"),
         topic=call.request.topic.strip(),
-        checkpoint_key=_checkpoint_key(call),
+        # A checkpoint is served at a start or a recovery, and not with each new task.
+        checkpoint_key="" if query and call.tier is None else pressure.checkpoint_key(call),
         most_rules=MOST_RULES,
         longest_text=call.room * tokens.MOST_CHARACTERS_A_TOKEN + 1,
         embedding=found.embedding,
@@ -120,7 +121,7 @@ def select(call: ContextCall, embedding: QueryEmbedding | None = None) -> Select
         unselected_rules=max([0, *(rule.group_size - len(rules) for rule in rules)]),
         recent_messages=recovery.newest_messages(call),
         unread_messages=() if call.tier == 0 else unread,
-        unread_of_conversation=recovery.unread_count(actor, conversation) if conversation else 0,
+        unread_of_conversation=recovery.unread_count(call),
         unread_of_subject=unread_of_subject,
     )
 
@@ -166,15 +167,9 @@ def _newest(call: ContextCall, *, has_searched: bool) -> list[tuple[Q, int]]:
         wanted += [(Q(kind=kind, unlabelled=True), LATEST_PER_KIND) for kind in LATEST_KINDS]
     if subject := call.actor.subject:
         wanted.append((Q(subject=subject, kind__in=[Kind.FACT, Kind.DECISION]), MOST_IN_A_PROFILE))
-    if preset_of(call.tier).recap:
+    if PRESETS[call.tier].recap:
         wanted.append((Q(kind=Kind.SUMMARY, form="recap", scope_id=call.scope.id), RECAPS))
     return wanted
-
-
-def _checkpoint_key(call: ContextCall) -> str:
-    """A checkpoint is served at a start or a recovery, and not with each new task."""
-    is_new_task = call.request.query and call.request.tier is None
-    return "" if is_new_task else pressure.checkpoint_key(call.scope, call.conversation)
 
 
 def _memories(call: ContextCall, criteria: context_store.ContextCriteria) -> list[ContextRow]:

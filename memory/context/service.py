@@ -43,7 +43,7 @@ def build_context(
     *,
     actor: Actor,
     request: ContextRequest,
-    traced: bool = True,
+    record_trace: bool = True,
     embedding: QueryEmbedding | None = None,
 ) -> BuiltContext:
     """Pass the task's `embedding` if an earlier search has made it."""
@@ -51,30 +51,19 @@ def build_context(
     scope_filter = access.scope_filter(actor, [scope.label], with_defaults=True)
     assert scope_filter is not None
     conversation = recovery.conversation_for(actor, request, scope)
+    now, tier, allowance = timezone.now(), request.tier, request.allowance(request.tier)
+    call = ContextCall(actor, request, scope, scope_filter, conversation, now, tier, allowance)
     level = pressure.pressure_of(request.window) if request.window else None
-    checkpoint = None
-    if level == pressure.CRITICAL:
-        checkpoint = pressure.save_checkpoint(actor, request, scope, conversation, timezone.now())
-    now = timezone.now()
-    tier, allowance, lowered_by = recovery.guard(actor, request, scope, conversation, now)
-    call = ContextCall(
-        actor=actor,
-        request=request,
-        scope=scope,
-        scope_filter=scope_filter,
-        conversation=conversation,
-        tier=tier,
-        allowance=allowance,
-        lowered_by=lowered_by,
-        now=now,
-    )
+    checkpoint = pressure.save_checkpoint(call) if level == pressure.CRITICAL else None
+    # What saving a checkpoint has just written must already be in force.
+    call = recovery.guarded(replace(call, now=timezone.now()))
     context = _compose(call, select(call, embedding))
     if level:
         advice = pressure.advice_for(actor, level, checkpoint)
         context = replace(context, pressure=level.name, advice=advice, checkpoint=checkpoint)
-    elif lowered_by:
+    elif call.lowered_by:
         context = replace(context, advice=context.gaps[0])
-    return replace(context, trace=_record_trace(call, context)) if traced else context
+    return replace(context, trace=_record_trace(call, context)) if record_trace else context
 
 
 def _compose(call: ContextCall, selection: Selection) -> BuiltContext:

@@ -162,9 +162,7 @@ def _present_item(item: ListItem, now: datetime) -> AdmittedShape:
         "scope": candidate.scope.label if candidate.scope else None,
         "url": _url(candidate),
         "version": memory.version if memory else None,
-        "message_id": candidate.record.external_id or None
-        if candidate.source == "message"
-        else None,
+        "message_id": getattr(candidate.record, "external_id", None) or None,
         "freshness": round(freshness(memory, now), 2) if memory else None,
         "temperature": temperature(memory, now) if memory else None,
         "confidence": memory.confidence if memory else None,

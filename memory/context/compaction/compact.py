@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from lorecore import limits
@@ -11,14 +12,17 @@ from memory.capture.types import Turn
 from memory.context import tokens
 from memory.context.compaction import trimming
 from memory.context.compaction.excerpts import SUMMARY_OPENING, Excerpt, Excerpter, Priority
-from memory.context.compaction.messages import ChatMessage, Json, exchanges
+from memory.context.compaction.messages import ChatMessage, Exchange, Json, exchanges
 from memory.context.compaction.summary import ExtractiveSummary
+from memory.context.pack import fair_share
 from memory.text.served import SERVED_CONTEXT
 
 MOST_MESSAGES = 20_000
 # This share of the room is set aside for the summary's optional excerpts.
 OPTIONAL_SHARE = 0.15
 SHORTEST_TEXT = 24
+
+Edit = Callable[[ChatMessage], None]
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ def compact(*, messages: Sequence[Any], budget: int) -> Compacted:
     limits.check_size("messages", len(messages), MOST_MESSAGES, "items")
     work = _Compaction([ChatMessage(raw, index) for index, raw in enumerate(messages)], budget)
     work.run()
-    result = [message.raw for exchange in work.exchanges for message in exchange]
+    result = [message.raw for message in chain(*work.exchanges)]
     return Compacted(result, tokens.reported(work.size), work.steps)
 
 
@@ -62,12 +66,7 @@ class _Compaction:
         self._turn_indexes = {message: index for index, message in enumerate(with_words)}
 
     def run(self) -> None:
-        older = [
-            message
-            for exchange in self.exchanges[:-1]
-            for message in exchange
-            if message.role != "system"
-        ]
+        older = [one for one in chain(*self.exchanges[:-1]) if one.role != "system"]
         if self.size > self.room:
             self._drop_old_context(older)
         self._trim("drop_artifacts", trimming.drop_artifacts, older)
@@ -88,17 +87,16 @@ class _Compaction:
             edit = partial(trimming.drop_old_context, newest=newest)
             self._trim("drop_old_context", edit, [one for one in older if one is not holder])
 
-    def _trim(
-        self, name: str, edit: Callable[[ChatMessage], None], messages: list[ChatMessage]
-    ) -> None:
+    def _trim(self, name: str, edit: Edit, messages: list[ChatMessage]) -> None:
         before, changed = self.size, 0
         for message in messages:
             if self.size <= self.room:
                 break
             changed += self._edit(message, edit)
-        self._record(name, changed, before)
+        if changed:
+            self._record(name, changed, before)
 
-    def _edit(self, message: ChatMessage, edit: Callable[[ChatMessage], None]) -> bool:
+    def _edit(self, message: ChatMessage, edit: Edit) -> bool:
         edit(message)
         return self._measure(message)
 
@@ -119,9 +117,8 @@ class _Compaction:
         # An exchange that is too long by itself must not push out all the others.
         if _size(tail[-1]) + summary.size(Priority.REQUIRED) > free:
             older = sum(map(_size, tail[:-1]))
-            self._shorten(
-                tail[-1], max(free // 2, free - older - int(free * OPTIONAL_SHARE)), summary
-            )
+            most = max(free // 2, free - older - int(free * OPTIONAL_SHARE))
+            self._shorten(tail[-1], most, summary)
             if self.size <= self.room and summary.is_empty:
                 return
         dropped = self._drop_oldest(tail, free, summary)
@@ -135,20 +132,13 @@ class _Compaction:
             raise self._too_small(kept + summary.size(Priority.REQUIRED))
         text, lost = summary.write(self.room - kept)
         stand_in = ChatMessage({"role": "user", "content": text})
-        remaining = set(map(id, tail))
-        first = next(
-            index for index, exchange in enumerate(self.exchanges) if id(exchange) in remaining
-        )
+        first = self.exchanges.index(tail[0])
         head = [exchange for exchange in self.exchanges[:first] if _is_system(exchange)]
         self.exchanges = [*head, [stand_in], *self.exchanges[first:]]
         before, self.size = self.size, kept + stand_in.size
-        self.steps.append(
-            CompactionStep("summarize", dropped, self._saved(before), self._note(lost))
-        )
+        self._record("summarize", dropped, before, self._note(lost))
 
-    def _drop_oldest(
-        self, tail: list[list[ChatMessage]], free: int, summary: ExtractiveSummary
-    ) -> int:
+    def _drop_oldest(self, tail: list[Exchange], free: int, summary: ExtractiveSummary) -> int:
         """Move the oldest exchanges of `tail` into the summary until both fit."""
         size, first = sum(map(_size, tail)), 0
         while first < len(tail) - 1:
@@ -164,21 +154,23 @@ class _Compaction:
         del tail[:first]
         return dropped
 
-    def _shorten(self, exchange: list[ChatMessage], most: int, summary: ExtractiveSummary) -> None:
+    def _shorten(self, exchange: Exchange, most: int, summary: ExtractiveSummary) -> None:
         before, changed = self.size, set()
         for edit in (trimming.drop_attachments, trimming.shorten_tool_inputs):
             changed |= {one for one in exchange if _size(exchange) > most and self._edit(one, edit)}
         slots = [(one, slot) for one in exchange for slot in [*one.tool_outputs(), *one.spoken()]]
         sizes = [tokens.count(slot.text) for _, slot in slots]
         # Cutting can cost a token or two at each joint.
-        cap = _size_cap(sizes, most - (_size(exchange) - sum(sizes)) - 4 * len(slots))
+        room = most - (_size(exchange) - sum(sizes)) - 4 * len(slots)
+        cap = max(fair_share(sizes, room), SHORTEST_TEXT)
         for (message, slot), size in zip(slots, sizes, strict=True):
             if size > cap and _size(exchange) > most:
                 trimming.shorten(slot, cap)
                 self._measure(message)
                 summary.add(excerpt for excerpt in self._excerpts(message) if excerpt.priority)
                 changed.add(message)
-        self._record("shorten_last", len(changed), before)
+        if changed:
+            self._record("shorten_last", len(changed), before)
 
     def _excerpts(self, message: ChatMessage) -> list[Excerpt]:
         index = self._turn_indexes.get(message)
@@ -186,12 +178,9 @@ class _Compaction:
             return []
         return self._excerpter.excerpts(self._turns[index], self._turns[max(index - 3, 0) : index])
 
-    def _record(self, name: str, changed: int, before: int) -> None:
-        if changed:
-            self.steps.append(CompactionStep(name, changed, self._saved(before)))
-
-    def _saved(self, before: int) -> int:
-        return tokens.reported(before) - tokens.reported(self.size)
+    def _record(self, name: str, changed: int, before: int, note: str = "") -> None:
+        saved = tokens.reported(before) - tokens.reported(self.size)
+        self.steps.append(CompactionStep(name, changed, saved, note))
 
     def _note(self, lost: int) -> str:
         notes = [] if self._excerpter.used_model else ["Some rules were found by cue words alone."]
@@ -217,14 +206,3 @@ def _is_system(exchange: Sequence[ChatMessage]) -> bool:
 
 def _turn(message: ChatMessage) -> Turn:
     return Turn(id="", role=message.role, text="\n".join(slot.text for slot in message.spoken()))
-
-
-def _size_cap(sizes: Sequence[int], room: int) -> int:
-    """The largest cap under which these add up to no more than the room."""
-    ordered = sorted(sizes)
-    for index, size in enumerate(ordered):
-        share = room // (len(ordered) - index)
-        if size > share:
-            return max(share, SHORTEST_TEXT)
-        room -= size
-    return max(sizes, default=0)

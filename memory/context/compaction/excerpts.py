@@ -26,6 +26,7 @@ LONGEST_OPTIONAL = 240
 # Of a very long sentence, this many characters are kept on each side of its cue words.
 AROUND_A_CUE = 300
 SHORT_PART = 8
+# Thresholds on the tagger's probability that a sentence is a rule.
 SURE_ABOVE = 0.5
 LIKELY_ABOVE = 0.15
 DENIED_BELOW = 0.02
@@ -88,13 +89,9 @@ class Excerpter:
             blocks = SERVED_CONTEXT.findall(turn.text)
             carried = [excerpt for block in blocks for excerpt in _carried(block)]
             return carried + list(self._from_user(text, before))
-        sentences = sentences_of(text[:LONGEST_READ])
-        orders = (_around_cue(one) for one in sentences_of(text) if ORDERS.search(one))
-        found = [_excerpt("assistant", sentence, Priority.OPTIONAL, 0.6) for sentence in orders]
-        return found + [
-            _excerpt("assistant", one[:LONGEST_OPTIONAL], Priority.OPTIONAL, 0.2)
-            for one in sentences[:1]
-        ]
+        found = [(_around_cue(one), 0.6) for one in sentences_of(text) if ORDERS.search(one)]
+        found += [(one[:LONGEST_OPTIONAL], 0.2) for one in sentences_of(text[:LONGEST_READ])[:1]]
+        return [_excerpt("assistant", words, Priority.OPTIONAL, score) for words, score in found]
 
     def _from_user(self, text: str, before: Sequence[Turn]) -> Iterator[Excerpt]:
         prior = prior_turn_of(before) if before and before[-1].role == "assistant" else None
@@ -119,9 +116,8 @@ class Excerpter:
                 yield _excerpt(_speaker(answered), _around_cue(sentence), priority, score)
             elif index == 0 and prior and prior.is_proposal:
                 # It may be a refusal that neither the tagger nor the cue words recognise.
-                yield _excerpt(
-                    _speaker(prior), sentence[:LONGEST_OPTIONAL], priority, max(score, 0.8)
-                )
+                score = max(score, 0.8)
+                yield _excerpt(_speaker(prior), sentence[:LONGEST_OPTIONAL], priority, score)
             elif index == 0 or score > SURE_ABOVE:
                 score = 1.0 if is_first_request and index == 0 else max(score, 0.3)
                 yield _excerpt("user", sentence[:LONGEST_OPTIONAL], priority, score)
@@ -170,10 +166,8 @@ def _classify(sentence: str, points: Sequence[Point], *, is_prose: bool) -> tupl
     if as_rule > (LIKELY_ABOVE if opens_with_order else SURE_ABOVE):
         return Priority.REQUIRED, as_rule
     has_cue = is_order or _HEDGES.search(sentence)
-    is_likely = as_standing > LIKELY_ABOVE or (
-        has_cue and (as_standing > DENIED_BELOW or score > 0.5)
-    )
-    if is_likely or opens_with_order:
+    is_cued = has_cue and (as_standing > DENIED_BELOW or score > 0.5)
+    if as_standing > LIKELY_ABOVE or is_cued or opens_with_order:
         return Priority.LIKELY, as_standing
     return Priority.OPTIONAL, 0.9 if is_order else 0.9 * score
 

@@ -141,6 +141,10 @@ class ChatMessage:
             raise Invalid(f"{self._where}{path}: {problem}.")
 
 
+# Messages that stay or go together: a tool call, and everything up to its result.
+Exchange = list[ChatMessage]
+
+
 def size_of(value: Any) -> int:
     if isinstance(value, str):
         return tokens.count(value)
@@ -157,8 +161,7 @@ def size_of(value: Any) -> int:
     )
 
 
-def exchanges(messages: Sequence[ChatMessage]) -> list[list[ChatMessage]]:
-    """Groups that stay or go together: a tool call, and everything up to its result."""
+def exchanges(messages: Sequence[ChatMessage]) -> list[Exchange]:
     ends = list(range(len(messages)))
     called_at: dict[str, int] = {}
     for index, message in enumerate(messages):
@@ -169,7 +172,7 @@ def exchanges(messages: Sequence[ChatMessage]) -> list[list[ChatMessage]]:
         called_at |= dict.fromkeys(message.calls, index)
         if message.raw.get("type") == "reasoning":
             ends[index] = index + 1
-    groups: list[list[ChatMessage]] = []
+    groups: list[Exchange] = []
     group_end = -1
     for index, message in enumerate(messages):
         if index > group_end:
