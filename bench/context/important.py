@@ -23,7 +23,7 @@ class Outcome:
     sort: str
     task: str
     in_context: bool
-    # Among as many plain search results as the context has cards.
+    # Among as many plain search results as the context has items.
     in_recall: bool
 
 

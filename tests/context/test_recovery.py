@@ -3,10 +3,13 @@ from datetime import timedelta
 
 import pytest
 import time_machine
-from django.db import connection
+from django.db import ProgrammingError, connection
 from django.utils import timezone
 
 from lorecore import valkey
+from memory.context import salience
+from memory.context.request import ContextRequest
+from memory.context.service import build_context
 from memory.write.drafts import Draft, Origin
 from memory.write.remember import remember
 from permissions.actor import Actor
@@ -195,6 +198,12 @@ def test_it_answers_without_the_index(cast, stocked):
     with connection.cursor() as cursor:
         cursor.execute("ALTER TABLE memory_indexentry RENAME TO gone")
     assert answers_in(cast) == "recency"
+
+
+def test_a_mistake_in_a_query_of_the_index_is_an_error(cast, stocked, monkeypatch):
+    monkeypatch.setattr(salience, "cue_tsqueries", lambda today: ["not a & & tsquery"])
+    with pytest.raises(ProgrammingError):
+        build_context(actor=cast.ada.actor, request=ContextRequest(scope=BILLING, task="orders"))
 
 
 def test_it_answers_without_valkey(cast, stocked, settings, tmp_path, monkeypatch, request):

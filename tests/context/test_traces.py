@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from memory import tasks
 from memory.context import cases
+from memory.inference.embedder import LocalEmbedder
 from memory.models import Message, Trace
 from tests.cast import BILLING
 from tests.context.helpers import context, embed
@@ -190,6 +191,18 @@ def test_a_saved_miss_is_rerun(cast, miss):
     assert (found.recall, found.in_context, found.missing) == (1, 1, [])
     assert (missed.recall, missed.in_context, len(missed.missing)) == (0, 0, 1)
     assert listed(cast.dan) == []
+
+
+def test_a_rerun_embeds_each_query_once(cast, miss, monkeypatch):
+    embed_query, embedded = LocalEmbedder.embed_query, []
+
+    def counting(self, text, **options):
+        embedded.append(text)
+        return embed_query(self, text, **options)
+
+    monkeypatch.setattr(LocalEmbedder, "embed_query", counting)
+    cases.rerun(actor=cast.dan.actor, scope=BILLING)
+    assert embedded == [miss["query"]]
 
 
 def test_a_case_is_hidden_with_what_it_expects(cast, miss):
