@@ -8,9 +8,9 @@ from memory.api.endpoints import Data
 from memory.api.inputs import Input, Name, SubjectInput
 from memory.api.memory_inputs import FeedbackInput, MemoryInput, RevisionInput, SeenInput
 from memory.api.presenters import present_memory, present_written
-from memory.api.routes.context import ContextInput, context_request, present_context
-from memory.api.search_inputs import CheckInput, RecallInput
-from memory.api.search_presenters import present_check, present_recall
+from memory.api.search_inputs import CheckInput, ContextInput, RecallInput
+from memory.api.search_presenters import present_check, present_context, present_recall
+from memory.context.request import ContextRequest
 from memory.context.service import build_context
 from memory.models import Memory
 from memory.rules.service import check
@@ -90,7 +90,7 @@ TOOLS: dict[str, Tool] = {
         "context, ask for `tier` 0 or 1.",
         ContextInput,
         lambda actor, given: present_context(
-            build_context(actor=actor, request=context_request(given))
+            build_context(actor=actor, request=ContextRequest(**given))
         ),
         reads_only=True,
     ),

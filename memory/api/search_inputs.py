@@ -1,4 +1,4 @@
-"""The requests of recall and check, as REST and MCP both take them."""
+"""The requests of recall, check and context, as REST and MCP both take them."""
 
 from typing import Any
 
@@ -8,6 +8,13 @@ from rest_framework.exceptions import ValidationError
 
 from lorecore import limits
 from memory.api.inputs import Choice, Input, Labels, Many, Moment, Name, SubjectId, Text, Until
+from memory.context.request import (
+    FULL_LOG,
+    LARGEST_BUDGET,
+    MOST_CALLER_LANES,
+    CallerLane,
+    WindowUsage,
+)
 from memory.kinds import Kind
 from memory.search.filters import SOURCES
 from memory.search.service import DEFAULT_LIMIT
@@ -69,3 +76,56 @@ class CheckInput(Input):
     action = ActionField(help_text="A plan, a sentence, a shell command, or {tool, input}.")
     scopes = Many(child=Name(), most=MOST_SCOPES, required=False)
     subject = SubjectId()
+
+
+class WindowInput(Input):
+    used = serializers.IntegerField(min_value=0)
+    size = serializers.IntegerField(min_value=1, max_value=10**12)
+
+    def validate(self, attrs: dict[str, Any]) -> Any:
+        return WindowUsage(**attrs)
+
+
+class LaneInput(Input):
+    name = Name()
+    text = Text(allow_blank=True)
+
+    def validate(self, attrs: dict[str, Any]) -> Any:
+        return CallerLane(**attrs)
+
+
+class ContextInput(Input):
+    scope = Name(required=False)
+    subject = SubjectId()
+    task = Text(required=False, allow_blank=True, help_text="What you are about to do.")
+    budget = serializers.IntegerField(
+        required=False,
+        max_value=LARGEST_BUDGET,
+        help_text="The most tokens. By default 2,000, or the tier's own size.",
+    )
+    reserve = serializers.IntegerField(
+        required=False, min_value=0, help_text="Tokens of the budget to leave free."
+    )
+    tier = serializers.IntegerField(
+        required=False,
+        min_value=0,
+        max_value=FULL_LOG,
+        help_text="To recover lost context. 0: state. 1: also recent messages. "
+        "2: also the daily recap. 3: the full log.",
+    )
+    topic = Name(
+        required=False, allow_blank=True, help_text="Load this topic, and leave out the others."
+    )
+    conversation = Text(
+        required=False,
+        allow_blank=True,
+        max_length=limits.CONVERSATION_KEY,
+        help_text="The key or id of the conversation to take up.",
+    )
+    window = WindowInput(required=False, help_text="How full your context window is, in tokens.")
+    lanes = Many(
+        child=LaneInput(),
+        most=MOST_CALLER_LANES,
+        required=False,
+        help_text="Your own material, to be budgeted with the rest.",
+    )

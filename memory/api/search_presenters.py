@@ -1,13 +1,19 @@
-"""The replies of recall and check, as REST, MCP and the pages give them."""
+"""The replies of recall, check and context, as REST, MCP and the pages give them."""
 
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
+from django.utils import timezone
 from typing_extensions import TypedDict
 
 from memory import access
 from memory.api.presenters import MemoryShape, present_memories
+from memory.context import tokens
+from memory.context.candidates import ContextCandidate, ListItem
+from memory.context.service import BuiltContext
+from memory.freshness import freshness, is_stale, temperature
+from memory.models.memories import memory_url
 from memory.rules import service as rules
 from memory.rules.verdict import Verdict
 from memory.search import pipeline
@@ -15,6 +21,7 @@ from memory.search.entries import MESSAGE
 from memory.search.filters import MEMORY
 from memory.search.hits import Hit
 from memory.search.service import RecallResult
+from memory.text.entities import entity_key, entity_names
 from permissions.actor import Actor
 
 
@@ -192,3 +199,97 @@ def _conflicts(actor: Actor, matches: Sequence[MemoryShape]) -> dict[str, Confli
         .filter(id__in=ids)
         .select_related("author", "acting_for")
     }
+
+
+class AdmittedShape(TypedDict):
+    id: str
+    lane: str
+    source: str
+    kind: str
+    scope: str | None
+    url: str | None
+    version: int | None
+    # The sender's own id for a message.
+    message_id: str | None
+    # These are a memory's. The others have null, and are never stale.
+    freshness: float | None
+    temperature: str | None
+    confidence: float | None
+    stale: bool
+    truncated: bool
+    tokens: int
+    reasons: list[str]
+
+
+class SkippedShape(TypedDict):
+    id: str
+    lane: str
+    reason: str
+
+
+class ContextShape(TypedDict):
+    text: str
+    tokens: int
+    admitted: list[AdmittedShape]
+    skipped: list[SkippedShape]
+    entities: list[str]
+    gaps: list[str]
+    mode: str
+    tier: int | None
+    pressure: str | None
+    advice: str | None
+    checkpoint: str | None
+    trace: str | None
+
+
+def present_context(context: BuiltContext) -> ContextShape:
+    now = timezone.now()
+    rows = [item.candidate.memory for item in context.admitted if item.candidate.source == "memory"]
+    names = (name for row in rows for name in entity_names(row.entities, row.relation))
+    return {
+        "text": context.text,
+        "tokens": context.tokens,
+        "admitted": [_present_item(item, now) for item in context.admitted],
+        "skipped": [
+            {"id": one.id, "lane": one.lane_name, "reason": str(one.skip)}
+            for one in context.skipped
+        ],
+        "entities": list({entity_key(name): name for name in names}.values()),
+        "gaps": context.gaps,
+        "mode": context.mode,
+        "tier": context.tier,
+        "pressure": context.pressure,
+        "advice": context.advice,
+        "checkpoint": str(context.checkpoint.id) if context.checkpoint else None,
+        "trace": context.trace,
+    }
+
+
+def _present_item(item: ListItem, now: datetime) -> AdmittedShape:
+    candidate = item.candidate
+    memory = candidate.memory if candidate.source == "memory" else None
+    return {
+        "id": candidate.id,
+        "lane": candidate.lane_name,
+        "source": candidate.source,
+        "kind": candidate.kind,
+        "scope": candidate.scope.label if candidate.scope else None,
+        "url": _url(candidate),
+        "version": memory.version if memory else None,
+        "message_id": getattr(candidate.record, "external_id", None) or None,
+        "freshness": round(freshness(memory, now), 2) if memory else None,
+        "temperature": temperature(memory, now) if memory else None,
+        "confidence": memory.confidence if memory else None,
+        "stale": is_stale(memory, now) if memory else False,
+        "truncated": item.truncated,
+        "tokens": tokens.reported(item.tokens),
+        "reasons": list(candidate.reasons),
+    }
+
+
+def _url(candidate: ContextCandidate) -> str | None:
+    if candidate.source == "memory":
+        return memory_url(candidate.id)
+    if candidate.source == "document":
+        return candidate.record[0].record.url
+    return candidate.record.url if candidate.source == "message" else None

@@ -62,7 +62,7 @@ def score(call: ContextCall, selection: Selection) -> list[ContextCandidate]:
     memories = sorted(filter(None, map(scorer.memory, selection.memories)), key=best_first)
     memories = sorted(scorer.with_important_limited(memories), key=best_first)
     return [
-        *_with_duplicates_skipped(_with_disputes_marked(memories, selection), selection),
+        *_with_edges_applied(memories, selection),
         *_with_conversation(list(scorer.passages()), call, selection),
         *_caller_lanes(call),
     ]
@@ -304,25 +304,19 @@ class _Scorer:
         return {memory_id for _, memory_id in sorted(dated)[:most]}
 
 
-def _with_disputes_marked(
+def _with_edges_applied(
     memories: list[ContextCandidate], selection: Selection
 ) -> list[ContextCandidate]:
-    ids = {one.id for one in memories}
-    pairs = [pair for pair in selection.edges[EdgeType.CONTRADICTS] if ids.issuperset(pair)]
-    disputed = set().union(*pairs)
-    return [replace(one, disputed=True) if one.id in disputed else one for one in memories]
-
-
-def _with_duplicates_skipped(
-    memories: list[ContextCandidate], selection: Selection
-) -> list[ContextCandidate]:
-    """Of the memories that say the same, keep the one in the earliest lane. Rules all stay."""
+    """Mark the disputed. Of those that say the same, skip all but the earliest lane's."""
     rows = {one.id: one.memory for one in memories}
-    originals = {
-        source: rows[target]
-        for source, target in selection.edges[EdgeType.RESTATES]
-        if target in rows and rows[target].kind not in RULES
-    }
+    disputed: set[str] = set()
+    originals = {}
+    for source, type, target in selection.edges:
+        if type == EdgeType.CONTRADICTS and source in rows and target in rows:
+            disputed |= {source, target}
+        elif type == EdgeType.RESTATES and target in rows and rows[target].kind not in RULES:
+            originals[source] = rows[target]
+    memories = [replace(one, disputed=True) if one.id in disputed else one for one in memories]
     seen, duplicates = set(), {}
     for one in sorted(memories, key=lambda one: LANE_ORDER[one.lane]):
         if not one.skip and one.lane != Lane.RULES:

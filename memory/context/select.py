@@ -18,9 +18,9 @@ from memory.context import pressure, profile, recovery, salience, tokens
 from memory.context.request import PRESETS, ContextCall
 from memory.context.skills import TrackRecord, track_records
 from memory.kinds import RULES, Kind
-from memory.models import Message
-from memory.search import context_store, pipeline
-from memory.search.context_store import Cause, ContextRow
+from memory.models import EdgeType, Message, Status
+from memory.search import pipeline
+from memory.search.context_store import Cause, ContextCriteria, ContextRow, causes_of, context_rows
 from memory.search.filters import MEMORY, SOURCES, Filters
 from memory.search.hits import Hit
 from memory.search.query import ASKS_WHY
@@ -62,8 +62,8 @@ class Selection:
     # The runs of the task's words that could be an entity's key.
     task_names: Sequence[str]
     memories: Sequence[ContextRow]
-    # The ids of the source and the target of each edge among `memories`, by its type.
-    edges: Mapping[str, Sequence[tuple[str, str]]]
+    # The source's id, the type and the target's id of each edge among `memories`.
+    edges: Sequence[tuple[str, str, str]]
     track_records: Mapping[str, TrackRecord]
     # How many rules there are beyond MOST_RULES.
     unselected_rules: int
@@ -83,12 +83,10 @@ def select(call: ContextCall, embedding: QueryEmbedding | None = None) -> Select
     seeds = [hit for hit in matches[:SEEDS] if hit.relevance >= LEAST_SEED_RELEVANCE]
     asks_why = bool(ASKS_WHY.search(query.lower()))
     depth = LONGEST_CAUSE_CHAIN if asks_why else 1
-    causes = context_store.causes(
-        actor, call.scope_filter, [seed.id for seed in seeds], depth, call.now
-    )
+    causes = causes_of(actor, call.scope_filter, [seed.id for seed in seeds], depth, call.now)
     task_names = salience.names_in(query)
     entities, names = _seed_entities(seeds), _seed_names(seeds, query)
-    criteria = context_store.ContextCriteria(
+    criteria = ContextCriteria(
         matches=[hit.record for hit in matches],
         cause_ids=[cause.id for cause in causes],
         entity_keys=[*task_names, *entities],
@@ -105,6 +103,8 @@ def select(call: ContextCall, embedding: QueryEmbedding | None = None) -> Select
     memories = _memories(call, criteria)
     rules = [memory for memory in memories if memory.kind in RULES]
     skill_ids = [memory.id for memory in memories if memory.kind == Kind.SKILL]
+    active_ids = [memory.id for memory in memories if memory.status == Status.ACTIVE]
+    edges = edges_among(active_ids, EdgeType.CONTRADICTS, EdgeType.RESTATES)
     unread, unread_of_subject = profile.newest_unread(actor, call.scope)
     return Selection(
         mode=found.mode,
@@ -116,7 +116,7 @@ def select(call: ContextCall, embedding: QueryEmbedding | None = None) -> Select
         asks_why=asks_why,
         task_names=task_names,
         memories=memories,
-        edges=context_store.edges_among(actor, call.scope_filter, memories, call.now),
+        edges=[(str(source), type, str(target)) for source, type, target in edges],
         track_records=track_records(actor, skill_ids) if skill_ids else {},
         unselected_rules=max([0, *(rule.group_size - len(rules) for rule in rules)]),
         recent_messages=recovery.newest_messages(call),
@@ -172,13 +172,12 @@ def _newest(call: ContextCall, *, has_searched: bool) -> list[tuple[Q, int]]:
     return wanted
 
 
-def _memories(call: ContextCall, criteria: context_store.ContextCriteria) -> list[ContextRow]:
+def _memories(call: ContextCall, criteria: ContextCriteria) -> list[ContextRow]:
     """If the index fails, read again without it, so that the rules are still served."""
     if criteria.embedding:
         try:
             with transaction.atomic() if connection.in_atomic_block else nullcontext():
-                return context_store.context_rows(call.actor, call.scope_filter, criteria, call.now)
+                return context_rows(call.actor, call.scope_filter, criteria, call.now)
         except DatabaseError as error:
             logger.warning("A context could not read the index: %s.", type(error).__name__)
-    criteria = replace(criteria, embedding=None)
-    return context_store.context_rows(call.actor, call.scope_filter, criteria, call.now)
+    return context_rows(call.actor, call.scope_filter, replace(criteria, embedding=None), call.now)

@@ -1,6 +1,6 @@
 """Of two memories in conflict that match about as well, the one more likely true comes first."""
 
-from memory.models import Authority
+from memory.models import Authority, EdgeType
 from memory.search import store
 from memory.search.filters import MEMORY
 from memory.search.hits import Hit
@@ -16,8 +16,8 @@ def order_conflicts(hits: list[Hit]) -> list[Hit]:
     memories = {hit.id: hit for hit in hits if hit.source == MEMORY}
     if len(memories) < 2:
         return hits
-    edges = store.contradictions_among(memories)
-    conflicting = [(memories[one], memories[other]) for one, other in edges]
+    edges = store.edges_among(memories, EdgeType.CONTRADICTS)
+    conflicting = [(memories[one], memories[other]) for one, _, other in edges]
     conflicting += _repeated_values(list(memories.values()))
     pairs = [sorted(pair, key=_precedence, reverse=True) for pair in conflicting]
     pairs.sort(key=lambda pair: list(map(_precedence, pair)), reverse=True)

@@ -16,7 +16,7 @@ from lorecore.statements import array, fetch
 from memory import access
 from memory.access import ScopeFilter
 from memory.access.sql import Sql, condition
-from memory.models import EdgeType, Memory, Status
+from memory.models import Memory, Status
 from memory.models.memories import IMPORTANT, within_window
 from memory.search import store
 from memory.search.query_embedding import QueryEmbedding
@@ -201,14 +201,6 @@ CAUSES = f"""
         SELECT DISTINCT ON (id) * FROM chain WHERE depth > 0 ORDER BY id, depth, effect_id, seed_id
     ) AS nearest ORDER BY depth, id LIMIT {MOST_CAUSES}
 """
-# As in `access.edges`, both ends must be visible.
-EDGES = f"""
-    WITH {VISIBLE}
-    SELECT type, source_id::text, target_id::text FROM memory_edge
-    WHERE source_id = ANY(%(ids)s::uuid[]) AND type IN ('contradicts', 'restates')
-    AND (SELECT count(*) FROM visible WHERE visible.id IN (source_id, target_id)) = 2
-    ORDER BY id
-"""
 
 
 def context_rows(
@@ -240,10 +232,8 @@ def context_rows(
         rule = access.memory_filter(actor, scope_filter, id_field="record_id")
         indexed = condition(rule & Q(status=Status.ACTIVE, published=True), "indexed")
         cues = {f"cue{number}": cue for number, cue in enumerate(criteria.cues)}
-        similarity, embedded = (
-            store.cosine(embedding),
-            f"part = 0 AND {store.comparable(embedding)}",
-        )
+        similarity = store.cosine(embedding)
+        embedded = f"part = 0 AND {store.comparable(embedding)}"
         for name in cues:
             cued = f"""terms @@ %({name})s::tsquery AND kind IN ('fact', 'lesson', 'decision')
                 AND {embedded} AND {indexed.text}"""
@@ -270,7 +260,7 @@ def context_rows(
     return rows
 
 
-def causes(
+def causes_of(
     actor: Actor, scope_filter: ScopeFilter, seed_ids: Sequence[UUID], depth: int, now: datetime
 ) -> list[Cause]:
     """Follow `caused_by` from seeds that have passed the gate. A chain ends at a hidden cause."""
@@ -281,25 +271,9 @@ def causes(
     return [Cause(*row) for row in fetch(CAUSES.format(gate=gate.text), values)]
 
 
-def edges_among(
-    actor: Actor, scope_filter: ScopeFilter, rows: Sequence[ContextRow], now: datetime
-) -> dict[str, list[tuple[str, str]]]:
-    """The ids of the active rows that contradict or restate each other, by the edge's type."""
-    ids = {row.id for row in rows if row.status == Status.ACTIVE}
-    gate = _visible(actor, scope_filter, now)
-    found = fetch(EDGES.format(gate=gate.text), gate.values | {"ids": array(ids)})
-    return {
-        wanted: [
-            (source, target) for type, source, target in found if type == wanted and target in ids
-        ]
-        for wanted in (EdgeType.CONTRADICTS, EdgeType.RESTATES)
-    }
-
-
 def _visible(actor: Actor, scope_filter: ScopeFilter, now: datetime) -> Sql:
-    return condition(
-        Q(access.memory_filter(actor, scope_filter), within_window(now), published=True)
-    )
+    rule = access.memory_filter(actor, scope_filter)
+    return condition(Q(rule, within_window(now), published=True))
 
 
 def _columns(memory: Memory, longest: int) -> tuple[Any, ...]:

@@ -295,16 +295,16 @@ def causes_and_effects(visible: Visible, ids: list[UUID], limit: int) -> list[tu
     return fetch(query, visible.where.values | {"ids": ids})
 
 
-def contradictions_among(ids: Iterable[UUID]) -> list[tuple]:
-    """Pairs of these memories, which have passed the gate."""
-    query = f"""
-        SELECT source_id, target_id FROM unnest(%(ids)s::uuid[]) AS hit (id), LATERAL (
+def edges_among(ids: Iterable[UUID | str], *types: EdgeType) -> list[tuple]:
+    """The source, type and target of each edge between these memories, which passed the gate."""
+    query = """
+        SELECT source_id, type, target_id FROM unnest(%(ids)s::uuid[]) AS hit (id), LATERAL (
             SELECT * FROM memory_edge
-            WHERE source_id = hit.id AND type = '{EdgeType.CONTRADICTS}' OFFSET 0
+            WHERE source_id = hit.id AND type = ANY(%(types)s::text[]) OFFSET 0
         ) AS edge
-        WHERE target_id = ANY(%(ids)s::uuid[])
+        WHERE target_id = ANY(%(ids)s::uuid[]) ORDER BY edge.id
     """
-    return fetch(query, {"ids": array(ids)}, prepare=True)
+    return fetch(query, {"ids": array(ids), "types": array(types)}, prepare=True)
 
 
 def with_passages(documents: QuerySet[Document], spans: Sequence[tuple]) -> QuerySet:
