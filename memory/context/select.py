@@ -7,11 +7,9 @@ seed leads to by a cause, an entity or a name.
 
 import logging
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from django.db import DatabaseError, connection, transaction
 from django.db.models import Q
 
 from memory.context import pressure, profile, recovery, salience, tokens
@@ -19,7 +17,7 @@ from memory.context.request import PRESETS, ContextCall
 from memory.context.skills import TrackRecord, track_records
 from memory.kinds import RULES, Kind
 from memory.models import EdgeType, Message, Status
-from memory.search import pipeline
+from memory.search import pipeline, store
 from memory.search.context_store import Cause, ContextCriteria, ContextRow, causes_of, context_rows
 from memory.search.filters import MEMORY, SOURCES, Filters
 from memory.search.hits import Hit
@@ -104,7 +102,7 @@ def select(call: ContextCall, embedding: QueryEmbedding | None = None) -> Select
     rules = [memory for memory in memories if memory.kind in RULES]
     skill_ids = [memory.id for memory in memories if memory.kind == Kind.SKILL]
     active_ids = [memory.id for memory in memories if memory.status == Status.ACTIVE]
-    edges = edges_among(active_ids, EdgeType.CONTRADICTS, EdgeType.RESTATES)
+    edges = store.edges_among(active_ids, EdgeType.CONTRADICTS, EdgeType.RESTATES)
     unread, unread_of_subject = profile.newest_unread(actor, call.scope)
     return Selection(
         mode=found.mode,
@@ -176,8 +174,8 @@ def _memories(call: ContextCall, criteria: ContextCriteria) -> list[ContextRow]:
     """If the index fails, read again without it, so that the rules are still served."""
     if criteria.embedding:
         try:
-            with transaction.atomic() if connection.in_atomic_block else nullcontext():
+            with store.reading_index():
                 return context_rows(call.actor, call.scope_filter, criteria, call.now)
-        except DatabaseError as error:
-            logger.warning("A context could not read the index: %s.", type(error).__name__)
+        except store.IndexUnavailable as error:
+            logger.warning("A context could not read the index: %s.", error)
     return context_rows(call.actor, call.scope_filter, replace(criteria, embedding=None), call.now)
