@@ -1,4 +1,4 @@
-"""The MCP tools. Each takes what its route takes, and calls the same verb."""
+"""The MCP tools. Each takes what its route takes, and calls the same service."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -52,10 +52,10 @@ class FeedbackArguments(OneMemory, FeedbackInput):
     pass
 
 
-def _on_memory(verb: Callable[..., Any]) -> Callable[[Actor, Data], Any]:
+def _on_memory(write: Callable[..., Any]) -> Callable[[Actor, Data], Any]:
     def run(actor: Actor, arguments: Data) -> Any:
         actor = open_record(actor, Memory, arguments["id"])
-        return present_memory(actor, verb(actor=actor, memory_id=arguments.pop("id"), **arguments))
+        return present_memory(actor, write(actor=actor, memory_id=arguments.pop("id"), **arguments))
 
     return run
 

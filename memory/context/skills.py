@@ -5,12 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db.models import QuerySet, TextField, Value
-from django.db.models.fields.json import KT
-from django.db.models.functions import MD5, Coalesce, NullIf
-
 from memory import access
-from memory.models import Feedback, Revision, Signal
+from memory.models import Feedback, Signal
 from permissions.actor import Actor
 
 # A skill is withdrawn after this many failures in a row, or this many in its last ten runs.
@@ -40,11 +36,10 @@ class TrackRecord:
 
 def track_records(actor: Actor, skill_ids: Collection[str]) -> dict[str, TrackRecord]:
     """New steps start a new record. So does a person's approval, which is a second chance."""
-    skills = access.memories(actor).filter(id__in=skill_ids)
     steps: dict[UUID, str] = {}
     approved: dict[UUID, bool] = {}
     first_version: dict[UUID, int] = {}
-    for skill_id, version, action, steps_hash in _versions(skills):
+    for skill_id, version, action, steps_hash in access.skill_versions(actor, skill_ids):
         if action == "approved" or steps.get(skill_id) != steps_hash:
             approved[skill_id], first_version[skill_id] = action == "approved", version
         steps[skill_id] = steps_hash
@@ -57,11 +52,3 @@ def track_records(actor: Actor, skill_ids: Collection[str]) -> dict[str, TrackRe
             outcomes[skill_id].append(signal == Signal.SUCCEEDED)
     records = {str(key): TrackRecord(approved[key], tuple(outcomes[key])) for key in steps}
     return defaultdict(TrackRecord, records)
-
-
-def _versions(skills: QuerySet) -> QuerySet:
-    """With no body, a skill's text is its steps. Only hashes of the history are read."""
-    body = NullIf(KT("snapshot__body"), Value("", TextField()), output_field=TextField())
-    steps = MD5(Coalesce(body, KT("snapshot__text"), output_field=TextField()))
-    versions = Revision.objects.filter(memory__in=skills).order_by("version")
-    return versions.values_list("memory", "version", "action", steps)
