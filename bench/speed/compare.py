@@ -22,6 +22,7 @@ from training.judging import datasets
 MEMORIES = 600
 RULES = 300
 REQUESTS = 100
+RERANKED = 50
 WARM_UP = 3
 # These depend on the server's address or on the moment of the request.
 VOLATILE = {"trace", "url", "score", "last_used_at"}
@@ -75,17 +76,18 @@ def workloads(chats: list[Chat], actions: list) -> Iterator[tuple[str, str, list
         for each in chat.questions
     ]
     first = corpus.questions(chats[:1], REQUESTS)
-    yield "recall of messages", "recall", of_messages
-    yield (
-        "recall of messages, best",
-        "recall",
-        [body | {"effort": "best"} for body in of_messages[: REQUESTS // 2]],
-    )
-    yield "recall of memories", "recall", [{"query": text, **team} for text in first]
-    yield "recall of everything", "recall", [{"query": text} for text in corpus.questions(chats)]
     actions = [*actions, *datasets.actions("routine.test")[:REQUESTS]]
-    yield "check", "check", [{"action": action, **team} for action in actions]
+    reranked = [body | {"effort": "best"} for body in of_messages[:RERANKED]]
+    yield "recall of memories", "recall", [{"query": text, **team} for text in first]
+    yield (
+        "recall of everything",
+        "recall",
+        [{"query": q} for q in corpus.questions(chats, REQUESTS)],
+    )
     yield "context", "context", [{"task": text, "scope": "project:team"} for text in first]
+    yield "recall of messages", "recall", of_messages
+    yield "check", "check", [{"action": action, **team} for action in actions]
+    yield "recall of messages, best", "recall", reranked
 
 
 def compare(clients: list[httpx.Client], name: str, route: str, bodies: list[dict]) -> int:
