@@ -53,13 +53,13 @@ def cases_of(chat: Chat, cache: Cache) -> Iterator[Case]:
         for entry in message_entries(conversation, message):
             text = embedded_text(message, entry["start"], entry["end"])
             vectors.append(cache.get(f"{name}|{text}", lambda text=text: embedder.embed([text])))
-            term_ids.append(entry["bag"])
+            term_ids.append(entry["term_ids"])
             entry |= {
                 "record_id": message.id.bytes,
                 "thread_id": conversation.id.bytes,
                 "occurred_at": message.at.timestamp(),
                 "source": SourceCode.MESSAGE,
-                "length": len(entry["bag"]) // 4,
+                "length": len(entry["term_ids"]) // 4,
             }
             rows.append(tuple(entry.get(column, 0) for column in ROW.names))
     table, matrix = np.array(rows, dtype=ROW), np.array(vectors)

@@ -33,7 +33,9 @@ def run(chats: list[Chat], arguments: argparse.Namespace) -> None:
     labelled = json.loads(arguments.rules.read_bytes()) if arguments.rules else {}
     command = (str(other / ".venv/bin/python"), "-m", "teamlore")
     with Server(command=command, cwd=other) as theirs, closing(Server()) as ours:
-        team = theirs.organisation()
+        admin = ("--org", "acme", "--username", "ada", "--email", "ada@acme.example")
+        token = json.loads(theirs.run("setup", *admin, "--json").stdout)["token"]
+        team = Organisation(theirs.url, "acme", "ada", token, login_url="")
         load(team, chats, labelled.get("rules", []))
         theirs.stop()
         shutil.copytree(theirs.data_dir, ours.data_dir, dirs_exist_ok=True)

@@ -27,7 +27,7 @@ class IndexEntry(models.Model):
     start = models.IntegerField()
     end = models.IntegerField()
     # A sample bucket from the record's id, so that a range of buckets is a fair, repeatable sample.
-    lot = models.SmallIntegerField()
+    sample_bucket = models.SmallIntegerField()
 
     scope_id = models.UUIDField()
     subject = subject_field()
@@ -54,7 +54,7 @@ class IndexEntry(models.Model):
     traits = models.SmallIntegerField(default=0)
 
     # The 32-bit code of each term, repeats included, for BM25.
-    bag = models.BinaryField()
+    term_ids = models.BinaryField()
     # The same codes, and those of its scope, speaker and entities, for finding it.
     terms = SearchVectorField()
 
@@ -70,7 +70,9 @@ class IndexEntry(models.Model):
         default_permissions = ()
         indexes = [
             models.Index(fields=["record_id"], name="entry_by_record"),
-            models.Index(fields=["scope_id", "subject", "kind", "lot"], name="entry_by_scope"),
+            models.Index(
+                fields=["scope_id", "subject", "kind", "sample_bucket"], name="entry_by_scope"
+            ),
             models.Index(fields=["scope_id", "subject", "occurred_at"], name="entry_by_time"),
             models.Index(
                 fields=["thread_id", "position", "part"],

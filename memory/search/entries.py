@@ -139,8 +139,8 @@ def _passage(
         "record_id": record.id,
         "start": start,
         "end": end,
-        "lot": zlib.crc32(b"%d" % start, zlib.crc32(record.id.bytes)) % SAMPLE_BUCKETS,
-        "bag": struct.pack(f"<{len(codes)}I", *codes),
+        "sample_bucket": zlib.crc32(b"%d" % start, zlib.crc32(record.id.bytes)) % SAMPLE_BUCKETS,
+        "term_ids": struct.pack(f"<{len(codes)}I", *codes),
         "terms": {*codes, *extra_terms},
         "digest": int.from_bytes(hashlib.sha256(text).digest()[:8], signed=True),
     }

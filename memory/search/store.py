@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import reduce
 from operator import or_
-from typing import Any
 from uuid import UUID
 
 import numpy as np
@@ -23,7 +22,7 @@ from psycopg import errors
 from lorecore.statements import array, fetch
 from memory import access
 from memory.access.sql import Sql, condition
-from memory.models import Document, EdgeType, IndexEntry
+from memory.models import Document, EdgeType, IndexEntry, Memory
 from memory.search.candidates import ROW
 from memory.search.entries import SAMPLE_BUCKETS
 from memory.search.filters import Filters, entry_filter, scopes_covered, subjects_covered
@@ -108,11 +107,11 @@ def all_or_sample(
     query = f"""
         WITH estimate AS MATERIALIZED (
             SELECT count(*) * {estimate_from_one_in} AS size FROM memory_indexentry
-            WHERE {where.text} AND lot >= 0
-            AND lot < {SAMPLE_BUCKETS // estimate_from_one_in}
+            WHERE {where.text} AND sample_bucket >= 0
+            AND sample_bucket < {SAMPLE_BUCKETS // estimate_from_one_in}
         )
         SELECT (SELECT size FROM estimate), {packed.text} FROM memory_indexentry
-        WHERE {where.text} AND lot >= 0 AND lot <= (
+        WHERE {where.text} AND sample_bucket >= 0 AND sample_bucket <= (
             SELECT CASE WHEN size <= {all_up_to} THEN {SAMPLE_BUCKETS}
                 ELSE {SAMPLE_BUCKETS * sample_size} / (size + 1) END
             FROM estimate
@@ -145,7 +144,7 @@ def with_neighbours(
 def _packed(embedding: QueryEmbedding | None, with_terms: bool) -> Sql:
     """Two byte strings for all the rows, since numpy reads those far quicker than tuples."""
     similarity = cosine(embedding)
-    term_ids = "bag" if with_terms else "''::bytea"
+    term_ids = "term_ids" if with_terms else "''::bytea"
     text = f"""
         string_agg(
             int8send(id) || uuid_send(record_id) || uuid_send(thread_id) || int4send(position)
@@ -171,8 +170,8 @@ def keyword_matches(visible: Visible, tsquery: str, lexemes: Sequence[str]) -> n
     )
     query = f"""
         SELECT string_agg(
-            int8send(id) || int8send(digest # lot) || int4send(length(bag) / 4)
-            || int4send({bits}), ''
+            int8send(id) || int8send(digest # sample_bucket)
+            || int4send(length(term_ids) / 4) || int4send({bits}), ''
         )
         FROM memory_indexentry WHERE {visible.where.text} AND terms @@ %(tsquery)s::tsquery
     """
@@ -197,7 +196,8 @@ def cosine(embedding: QueryEmbedding | None) -> Sql:
 
 def nearest_query(where: str, similarity: Sql, limit: int, *, of_memories: bool = False) -> str:
     """The exact nearest-neighbour search. It selects the ids of entries, or of their memories."""
-    key, ties = ("record_id", "record_id") if of_memories else ("id", "occurred_at DESC, lot")
+    key = "record_id" if of_memories else "id"
+    ties = "record_id" if of_memories else "occurred_at DESC, sample_bucket"
     # NaN sorts above every number, so negating the cosine puts entries with no vector last.
     return f"""
         SELECT {key} FROM memory_indexentry WHERE {where}
@@ -205,11 +205,22 @@ def nearest_query(where: str, similarity: Sql, limit: int, *, of_memories: bool 
     """
 
 
-def nearest(
-    where: Sql, embedding: QueryEmbedding | None, limit: int, *, of_memories: bool = False
-) -> list[Any]:
+def nearest(where: Sql, embedding: QueryEmbedding | None, limit: int) -> list[int]:
     similarity = cosine(embedding)
-    query = nearest_query(where.text, similarity, limit, of_memories=of_memories)
+    query = nearest_query(where.text, similarity, limit)
+    return [key for (key,) in fetch(query, where.values | similarity.values)]
+
+
+def nearest_memories(
+    memories: QuerySet[Memory], scope_id: UUID, embedding: QueryEmbedding, limit: int
+) -> list[UUID]:
+    """Among memories of one scope that have passed the gate and have been embedded."""
+    entries = Q(scope_id=scope_id, part=0, embedder=embedding.code)
+    where, similarity = (
+        condition(entries & Q(record_id__in=memories.values("id"))),
+        cosine(embedding),
+    )
+    query = nearest_query(where.text, similarity, limit, of_memories=True)
     return [key for (key,) in fetch(query, where.values | similarity.values)]
 
 
@@ -225,7 +236,7 @@ def nearest_in_periods(
     within = condition(reduce(or_, spans), "period")
     latest = f"""id IN (
         SELECT id FROM memory_indexentry WHERE {visible.where.text} AND {within.text}
-        ORDER BY occurred_at DESC, lot LIMIT {among_latest}
+        ORDER BY occurred_at DESC, sample_bucket LIMIT {among_latest}
     )"""
     return nearest(Sql(latest, visible.where.values | within.values), embedding, limit)
 

@@ -23,7 +23,7 @@ def first(caller, query, **options):
 
 
 def test_without_the_keyword_index_it_is_semantic(ada, either_size):
-    break_column("bag")
+    break_column("term_ids")
     assert first(ada, "who cannot eat nuts?") == ("semantic", "Ann is allergic to peanuts")
 
 
@@ -38,7 +38,7 @@ def test_without_the_embedder_it_is_keyword(ada, no_embedder):
 
 
 def test_without_either_it_is_recency(ada, no_embedder):
-    break_column("bag")
+    break_column("term_ids")
     assert first(ada, "peanuts") == ("recency", "The newest note of all")
     assert {result["score"] for result in recall(ada, "peanuts")["results"]} == {0}
 

@@ -14,7 +14,7 @@ def search(request, cast):
         if request.param == "large":
             request.getfixturevalue("as_a_large_store")
         if request.param == "recency":
-            break_column("lot")
+            break_column("sample_bucket")
         return lambda query, **fields: sorted(found(cast.ada, query, **fields))
 
     return prepare

@@ -182,7 +182,7 @@ def test_a_large_store_gets_a_vector_index_that_keeps_pages_full(
     try:
         # Without keywords, the vector index alone must fill the page.
         with transaction.atomic(), django_assert_max_num_queries(99) as queries:
-            break_column("bag")
+            break_column("term_ids")
             reply = recall(cast.ada, "Crate 7 holds bolts", limit=150)
             transaction.set_rollback(True)
         assert any(built.expression in (query["sql"] or "") for query in queries)

@@ -6,13 +6,13 @@ from datetime import timedelta
 
 import numpy as np
 from django.db.models import QuerySet
-from pgvector import HalfVector
-from pgvector.django import MaxInnerProduct
 
 from memory import access
 from memory.inference import get_embedder
 from memory.kinds import SUMMARY_KINDS, Kind
-from memory.models import IndexEntry, Memory, Status
+from memory.models import Memory, Status
+from memory.search import store
+from memory.search.query_embedding import QueryEmbedding
 from memory.search.statement_vectors import statement_vectors
 from memory.search.vectors import embedder_code, stored_vectors
 from memory.write.reconcile import cues, pairs, policy
@@ -68,14 +68,9 @@ def of_one(actor: Actor, memory: Memory) -> Neighbours:
     if vector is None:
         shortlist = list(settled.order_by("-created_at")[:LATEST_WITHOUT_A_VECTOR])
     else:
-        entries = IndexEntry.objects.filter(
-            scope_id=memory.scope_id,
-            part=0,
-            embedder=embedder_code(get_embedder()),
-            record_id__in=settled.values("id"),
-        )
-        nearest = entries.order_by(MaxInnerProduct("vector", HalfVector(vector)), "record_id")
-        shortlist = list(settled.filter(id__in=nearest.values("record_id")[:SHORTLIST]))
+        embedding = QueryEmbedding(vector, embedder_code(get_embedder()))
+        nearest = store.nearest_memories(settled, memory.scope_id, embedding, SHORTLIST)
+        shortlist = list(settled.filter(id__in=nearest))
     alike = [
         other for other in shortlist if cues.template(other.text) == cues.template(memory.text)
     ]
