@@ -32,9 +32,8 @@ class Filters:
     until: datetime | None = None
     as_of: datetime | None = None
     archived: bool = False
-    # Any further condition on Memory, or on Message.
+    # Any further condition on Memory.
     memories: Q | None = None
-    messages: Q | None = None
 
     @property
     def statuses(self) -> list[str]:
@@ -65,9 +64,6 @@ def entry_filter(actor: Actor, filters: Filters, now: datetime) -> Q:
     branches = []
     if kinds:
         passages = Q(kind__in=kinds) & access.conversation_filter(actor, scope_filter)
-        if filters.messages is not None:
-            messages = access.messages(actor, scope_filter).filter(filters.messages)
-            passages &= Q(kind=DOCUMENT) | Q(record_id__in=messages.values("id"))
         branches.append(passages & filters.time_condition("occurred_at"))
     if MEMORY in filters.sources:
         kinds = [*kinds, *(Kind.values if filters.kinds is None else filters.kinds)]

@@ -38,10 +38,6 @@ class Hit:
     score: float = 0.0
     # From 0 to 1, whatever else was found: how much this one has to do with the query.
     relevance: float = 0.0
-    # Its two parts. Similarity is the cosine, rescaled so that unrelated text is 0 under any
-    # embedder, or None without a vector. Coverage is the share of the query's terms, by IDF.
-    similarity: float | None = None
-    coverage: float = 0.0
     # As in `ranking.Ranking`.
     fused: float = 0.0
     rerank_base: float = 0.0
@@ -123,7 +119,7 @@ def most_recent(actor: Actor, filters: Filters, limit: int, now: datetime) -> li
 
     wanted = filters.memory_condition(now) & (filters.memories or Q())
     add(MEMORY, access.memories(actor, scope_filter).filter(wanted), "occurred_at")
-    add(MESSAGE, access.messages(actor, scope_filter).filter(filters.messages or Q()), "at")
+    add(MESSAGE, access.messages(actor, scope_filter), "at")
     add(DOCUMENT, access.documents(actor, scope_filter), "created_at")
     dated.sort(key=lambda pair: pair[0], reverse=True)
     return with_records(actor, filters, [hit for _, hit in dated[:limit]])

@@ -1,7 +1,6 @@
 """One search: retrieve what the caller sees, fuse the signals, rerank, boost and expand."""
 
 import logging
-import math
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -140,7 +139,6 @@ def _hits(evidence: Evidence, ranked: ranking.Ranking, places: np.ndarray) -> li
     hits = []
     for place, values in zip(places.tolist(), evidence.rows.take(places).tolist(), strict=True):
         row = dict(zip(ROW.names or (), values, strict=True))
-        similarity = float(evidence.similarity[place])
         hit = Hit(
             source=SourceCode(row["source"]).name.lower(),
             id=UUID(bytes=row["record_id"]),
@@ -149,8 +147,6 @@ def _hits(evidence: Evidence, ranked: ranking.Ranking, places: np.ndarray) -> li
             position=row["position"],
             entry_id=row["id"],
             relevance=float(ranked.relevance[place]),
-            similarity=None if math.isnan(similarity) else similarity,
-            coverage=float(evidence.coverage[place]),
             fused=float(ranked.fused[place]),
             rerank_base=float(ranked.rerank_base[place]),
             reasons=ranking.reasons_for(evidence, place),

@@ -88,7 +88,7 @@ class Visible:
 def visible_entries(actor: Actor, filters: Filters, now: datetime) -> Visible:
     scope_ids, subjects = scopes_covered(actor, filters.scope_filter), subjects_covered(actor)
     longest = max(len(scope_ids), len(subjects), len(access.effective_permissions(actor).granted))
-    narrowing = (filters.since, filters.until, filters.as_of, filters.memories, filters.messages)
+    narrowing = (filters.since, filters.until, filters.as_of, filters.memories)
     can_prepare = longest <= LONGEST_PREPARED_LIST and not any(narrowing)
     return Visible(condition(entry_filter(actor, filters, now)), scope_ids, subjects, can_prepare)
 
