@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, Protocol
+from typing import Literal
 
 from memory.kinds import POLICY, RULES
-from memory.models import Signal
+from memory.models import Memory, Signal
 from permissions.models import Policy, Scope
 
 # Multiplies half-lives. Under the fast policy, an unused ordinary fact lasts exactly a year.
@@ -22,11 +22,12 @@ STALE_DAYS = 365
 Temperature = Literal["hot", "warm", "cold"]
 
 
-@dataclass(frozen=True)
-class Ageing(Protocol):
-    """A memory, or a lighter row with these fields, which may be read-only."""
+@dataclass(frozen=True, slots=True)
+class DecayFields:
+    """The fields that decide how a memory fades, for rows that are lighter than the model."""
 
     scope: Scope
+    signals: dict[str, int]
     kind: str
     key: str
     pinned: bool
@@ -35,7 +36,9 @@ class Ageing(Protocol):
     occurred_at: datetime
     last_used_at: datetime | None
     use_count: int
-    signals: dict[str, int]
+
+
+Ageing = Memory | DecayFields
 
 
 def half_life_days(memory: Ageing) -> float | None:

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
@@ -21,7 +21,6 @@ from memory.kinds import RULES, Kind
 from memory.models import Call, Memory, Status
 from memory.upkeep import decay, jobs
 from memory.upkeep.protection import expendable
-from permissions.models import Scope
 
 WEEKS = 12
 LISTED = 6
@@ -37,22 +36,12 @@ GROUPS: dict[str, tuple[str, list[str]]] = {
 }
 
 
-@dataclass(slots=True)
-class DecayFields:
-    """The fields that decide how a memory fades. Loading 10,000 whole rows would take seconds."""
+@dataclass(frozen=True, slots=True)
+class DecayRow(freshness.DecayFields):
+    """Loading 10,000 whole memories would take seconds."""
 
-    scope: Scope
-    provenance: dict[str, str]
     id: UUID
-    kind: str
-    key: str
-    pinned: bool
-    verbatim: bool
-    importance: float
-    occurred_at: datetime
-    last_used_at: datetime | None
-    use_count: int
-    signals: dict[str, int]
+    provenance: dict[str, str] = field(kw_only=True)
 
 
 class Health(ScopePage):
@@ -81,10 +70,10 @@ class Health(ScopePage):
         job = jobs.start(actor=self.actor, name="decay", scope=self.scope.label)
         return self.done("Queued.", to=reverse("job", args=[job.id]))
 
-    def _decay_fields(self, memories: QuerySet[Memory]) -> list[DecayFields]:
-        _scope, _provenance, *columns = DecayFields.__annotations__
+    def _decay_fields(self, memories: QuerySet[Memory]) -> list[DecayRow]:
+        _scope, *columns, _provenance = (each.name for each in fields(DecayRow))
         rows = memories.values_list(KT("provenance__form"), *columns)
-        return [DecayFields(self.scope, {"form": form}, *values) for form, *values in rows]
+        return [DecayRow(self.scope, *values, provenance={"form": form}) for form, *values in rows]
 
     def _growth(self, now: datetime) -> Context:
         """How many memories there were at the end of each week, whatever their status is now."""

@@ -4,7 +4,7 @@ They are SQL because the ORM would take longer to build them than Postgres takes
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -16,12 +16,12 @@ from lorecore.statements import array, fetch
 from memory import access
 from memory.access import ScopeFilter
 from memory.access.sql import Sql, condition
+from memory.freshness import DecayFields
 from memory.models import Memory, Status
 from memory.models.memories import IMPORTANT, within_window
 from memory.search import store
 from memory.search.query_embedding import QueryEmbedding
 from permissions.actor import Actor
-from permissions.models import Scope
 
 # The most that are read of a group that always applies, such as the tasks or the pins.
 MOST_STANDING = 200
@@ -33,18 +33,20 @@ MOST_WITH_RARE_NAME = 6
 MOST_LIST_ITEMS = 8
 
 
-class ContextRow(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class ContextRow(DecayFields):
     """The columns of a memory that a context needs. A model costs ten times as much to load."""
 
-    id: str
-    # The cosine with the task, if both have a vector.
-    cosine: float | None
-    # It has one of the wanted names, and few other memories do.
-    has_rare_name: bool
-    # How many memories its group has, read or not. The rules are one group.
-    group_size: int
-    scope: Scope
-    signals: dict[str, int]
+    version: int
+    status: str
+    subject: str
+    entity_keys: list[str]
+    relation: dict[str, str] | None
+    topic: str
+    confidence: float
+    authority: str
+    valid_until: datetime | None
+    due_at: datetime | None
     # What kind of episode or summary it is, such as "recap" or "checkpoint".
     form: str
     # It has another program's labels and no subject, so it comes up only as a match.
@@ -55,28 +57,18 @@ class ContextRow(NamedTuple):
     body: str
     alternatives: list[str]
     entities: list[str]
-    # The rest are as the model has them.
-    version: int
-    key: str
-    verbatim: bool
-    kind: str
-    status: str
-    subject: str
-    entity_keys: list[str]
-    relation: dict[str, str] | None
-    topic: str
-    pinned: bool
-    importance: float
-    confidence: float
-    authority: str
-    occurred_at: datetime
-    valid_until: datetime | None
-    due_at: datetime | None
-    last_used_at: datetime | None
-    use_count: int
+    id: str
+    # The cosine with the task, if both have a vector.
+    cosine: float | None
+    # It has one of the wanted names, and few other memories do.
+    has_rare_name: bool
+    # How many memories its group has, read or not. The rules are one group.
+    group_size: int
 
 
-PLAIN_COLUMNS = ContextRow._fields[ContextRow._fields.index("version") :]
+_FIELDS = [field.name for field in fields(ContextRow)]
+# Those that are read just as they are stored.
+PLAIN_COLUMNS = _FIELDS[_FIELDS.index("kind") : _FIELDS.index("form")]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,11 +145,10 @@ ROWS = f"""
     )
     SELECT id::text, cosine, id = ANY((SELECT ids FROM named)::uuid[]), group_size, memory.*
     FROM ranked LEFT JOIN LATERAL (
-        SELECT scope_id::text, nullif(signals, '{{{{}}}}'), coalesce(provenance->>'form', ''),
-            labels <> '{{{{}}}}' AND subject = '',
+        SELECT scope_id::text, nullif(signals, '{{{{}}}}'), {", ".join(PLAIN_COLUMNS)},
+            coalesce(provenance->>'form', ''), labels <> '{{{{}}}}' AND subject = '',
             left(text, %(longest)s), left(reason, %(longest)s), left(body, %(longest)s),
-            alternatives[:{MOST_LIST_ITEMS}], entities[:{MOST_LIST_ITEMS}],
-            {", ".join(PLAIN_COLUMNS)}
+            alternatives[:{MOST_LIST_ITEMS}], entities[:{MOST_LIST_ITEMS}]
         FROM memory_memory WHERE id = ranked.id AND ranked.id <> ALL(%(matches)s::uuid[]) OFFSET 0
     ) AS memory ON true
     WHERE group_name = 'chosen' OR id = ANY(%(ids)s::uuid[]) OR rank <= CASE
@@ -256,7 +247,7 @@ def context_rows(
     for row in fetch(statement, values):
         match = matches.get(row[0])
         scope_id, signals, *rest = _columns(match, criteria.longest_text) if match else row[4:]
-        rows.append(ContextRow._make((*row[:4], scopes[scope_id], signals or {}, *rest)))
+        rows.append(ContextRow(scopes[scope_id], signals or {}, *rest, *row[:4]))
     return rows
 
 
@@ -281,9 +272,9 @@ def _columns(memory: Memory, longest: int) -> tuple[Any, ...]:
     return (
         str(memory.scope_id),
         memory.signals,
+        *attrgetter(*PLAIN_COLUMNS)(memory),
         memory.provenance.get("form") or "",
         bool(memory.labels) and not memory.subject,
         *(text[:longest] for text in (memory.text, memory.reason, memory.body)),
         *(items[:MOST_LIST_ITEMS] for items in (memory.alternatives, memory.entities)),
-        *attrgetter(*PLAIN_COLUMNS)(memory),
     )
