@@ -1,5 +1,7 @@
 """The client for Teamlore, a shared memory for a team's AI agents."""
 
+from typing import TYPE_CHECKING
+
 from teamlore_client.errors import (
     BadRequest,
     Conflict,
@@ -31,8 +33,7 @@ __all__ = [
     "Unavailable",
 ]
 
-# A hook imports this package on every tool call, and must not wait for httpx or typing to load.
-TYPE_CHECKING = False
+# Hooks import this package on every tool call, so the clients and httpx are loaded on first use.
 if TYPE_CHECKING:
     from teamlore_client.client import AsyncTeamlore, Teamlore
 else:

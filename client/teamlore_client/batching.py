@@ -1,11 +1,11 @@
-"""Storing many memories, of which any may be refused."""
+"""Stores memories in bulk, when the server may refuse some of them."""
 
 from teamlore_client import BadRequest, Teamlore, TooLarge
 from teamlore_client.types import NewMemory, Record
 
 
 def remember_each(lore: Teamlore, rows: list[NewMemory], *, unless_erased: bool) -> list[Record]:
-    """A result for each, also when the request is too large or too deep for the server to read."""
+    """Return one result per row. A request that is refused whole is retried in halves."""
     if not rows:
         return []
     try:

@@ -1,4 +1,4 @@
-"""Each API operation is described once, as a value, and either client carries it out.
+"""Describes each API operation once, as a `Call` that either client can send.
 
 A method under `@operation` returns a `Call[T]`. On `Teamlore` it gives a `T`, and on
 `AsyncTeamlore` an awaitable `T`, which type checkers see too. `@listing` does the same for routes
@@ -39,14 +39,14 @@ class Call(Generic[T]):
 
 
 def route(*segments: str) -> str:
-    """A path whose segments stay segments, whatever they hold."""
+    """Build a URL path, escaping each segment."""
     if any(segment in ("", ".", "..") for segment in segments):
         raise BadRequest(f"An id or name is empty or only dots in {'/'.join(segments)!r}.")
     return "/" + "/".join(quote(segment, safe=":") for segment in segments)
 
 
 def given(**fields: Any) -> dict[str, Any]:
-    """The fields that have a value."""
+    """Return the fields that are not None."""
     return {name: value for name, value in fields.items() if value is not None}
 
 

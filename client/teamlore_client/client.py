@@ -1,4 +1,4 @@
-"""The blocking and the async client. They differ only in how they wait."""
+"""The blocking client and the async client."""
 
 import asyncio
 import time
@@ -7,16 +7,15 @@ from typing import Any, Literal, Self, TypeVar
 
 import httpx
 
-from teamlore_client import __version__, credentials
+from teamlore_client import __version__, credentials, transport
 from teamlore_client.api.conversations import Conversations
 from teamlore_client.api.memories import Memories
 from teamlore_client.api.organisation import Organisation
-from teamlore_client.api.reading import Reading
+from teamlore_client.api.search import Search
 from teamlore_client.api.subjects import Subjects
 from teamlore_client.calls import Call, given
 from teamlore_client.errors import TeamloreError
 from teamlore_client.events import Subscription
-from teamlore_client.exchange import Exchange, payload, refusal, setting_up_http, unreachable
 from teamlore_client.types import Event, Record
 
 T = TypeVar("T")
@@ -25,7 +24,9 @@ _JSON_LINES = {"Content-Type": "application/x-ndjson"}
 _IMPORT_TIMEOUT = httpx.Timeout(60, read=None)
 
 
-class _Client(Memories, Reading, Conversations, Subjects, Organisation):
+class _Client(Memories, Search, Conversations, Subjects, Organisation):
+    is_async: bool
+
     def __init__(
         self,
         url: str | None = None,
@@ -34,22 +35,19 @@ class _Client(Memories, Reading, Conversations, Subjects, Organisation):
         timeout: float = 60.0,
         retries: int = 4,
     ) -> None:
-        """Without arguments: TEAMLORE_URL and TEAMLORE_TOKEN, else what `lore login` saved."""
+        """Defaults to TEAMLORE_URL and TEAMLORE_TOKEN, then to what `lore login` saved."""
         self.url, token = credentials.resolve(url, token)
         self.retries = retries
         self._headers = {
             "Authorization": f"Bearer {token}",
             "User-Agent": f"teamlore-client/{__version__}",
         }
-        with setting_up_http():
-            self._open(
+        with transport.checking_http_settings():
+            self._http = (httpx.AsyncClient if self.is_async else httpx.Client)(
                 base_url=self.url + credentials.API_PATH,
                 headers=self._headers,
                 timeout=httpx.Timeout(timeout, connect=min(timeout, 10.0)),
             )
-
-    def _open(self, **options: Any) -> None:
-        raise NotImplementedError
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.url!r})"
@@ -59,9 +57,7 @@ class Teamlore(_Client):
     """A blocking client. Threads may share one."""
 
     is_async: Literal[False] = False
-
-    def _open(self, **options: Any) -> None:
-        self._http = httpx.Client(**options)
+    _http: httpx.Client
 
     def close(self) -> None:
         self._http.close()
@@ -73,12 +69,12 @@ class Teamlore(_Client):
         self.close()
 
     def _send(self, call: Call[T]) -> T:
-        exchange = Exchange(call, self._http, self.retries)
+        attempts = transport.RetryingRequest(call, self._http, self.retries)
         while True:
             try:
-                return exchange.result(self._http.send(exchange.request))
+                return attempts.result(self._http.send(attempts.request))
             except (httpx.RequestError, TeamloreError) as failure:
-                time.sleep(exchange.wait_after(failure))
+                time.sleep(attempts.wait_after(failure))
 
     def _pages(self, call: Call[T]) -> Iterator[T]:
         page = self._send(call.page(None))
@@ -88,38 +84,37 @@ class Teamlore(_Client):
             yield from page["results"]
 
     def watch(self, after: str | None = None) -> Iterator[Event]:
-        """Events after a cursor, or from this call on. It reconnects, losing and repeating none."""
+        """Yield events after a cursor, or from now. Reconnects without losing or repeating any."""
         return Subscription(self.url, self._headers, after or self.latest_cursor()).blocking()
 
     def export_lines(
         self, scope: str | None = None, *, subject: str | None = None
     ) -> Iterator[bytes]:
-        """The export of a scope or a subject, as JSON Lines in pieces to write as they come."""
+        """Stream the export of a scope or a subject, as chunks of JSON Lines."""
         query = given(scope=scope, subject=subject)
         try:
             with self._http.stream("GET", "/export", params=query) as response:
                 if not response.is_success:
                     response.read()
-                    raise refusal(response)
+                    raise transport.response_error(response)
                 yield from response.iter_bytes()
         except httpx.RequestError as error:
-            raise unreachable(error) from error
+            raise transport.connection_error(error) from error
 
     def import_lines(self, lines: bytes | Iterable[bytes], scope: str | None = None) -> Record:
         """Load an export, from bytes or an open binary file, into a scope that you administer."""
         try:
-            return payload(self._http.post("/import", **_import_request(lines, scope)))
+            response = self._http.post("/import", **_import_request(lines, scope))
         except httpx.RequestError as error:
-            raise unreachable(error) from error
+            raise transport.connection_error(error) from error
+        return transport.parse_response(response)
 
 
 class AsyncTeamlore(_Client):
     """The same methods as `Teamlore`, to await. Lists are async iterators."""
 
     is_async: Literal[True] = True
-
-    def _open(self, **options: Any) -> None:
-        self._http = httpx.AsyncClient(**options)
+    _http: httpx.AsyncClient
 
     async def close(self) -> None:
         await self._http.aclose()
@@ -131,12 +126,12 @@ class AsyncTeamlore(_Client):
         await self.close()
 
     async def _send(self, call: Call[T]) -> T:
-        exchange = Exchange(call, self._http, self.retries)
+        attempts = transport.RetryingRequest(call, self._http, self.retries)
         while True:
             try:
-                return exchange.result(await self._http.send(exchange.request))
+                return attempts.result(await self._http.send(attempts.request))
             except (httpx.RequestError, TeamloreError) as failure:
-                await asyncio.sleep(exchange.wait_after(failure))
+                await asyncio.sleep(attempts.wait_after(failure))
 
     async def _pages(self, call: Call[T]) -> AsyncIterator[T]:
         cursor = None
@@ -148,7 +143,7 @@ class AsyncTeamlore(_Client):
                 return
 
     async def watch(self, after: str | None = None) -> AsyncIterator[Event]:
-        """Events after a cursor, or from the first wait on. It reconnects, and loses none."""
+        """Yield events after a cursor, or from the first iteration. Reconnects without loss."""
         subscription = Subscription(self.url, self._headers, after or await self.latest_cursor())
         async for event in subscription.awaiting():
             yield event
@@ -156,26 +151,27 @@ class AsyncTeamlore(_Client):
     async def export_lines(
         self, scope: str | None = None, *, subject: str | None = None
     ) -> AsyncIterator[bytes]:
-        """The export of a scope or a subject, as JSON Lines in pieces to write as they come."""
+        """Stream the export of a scope or a subject, as chunks of JSON Lines."""
         query = given(scope=scope, subject=subject)
         try:
             async with self._http.stream("GET", "/export", params=query) as response:
                 if not response.is_success:
                     await response.aread()
-                    raise refusal(response)
+                    raise transport.response_error(response)
                 async for piece in response.aiter_bytes():
                     yield piece
         except httpx.RequestError as error:
-            raise unreachable(error) from error
+            raise transport.connection_error(error) from error
 
     async def import_lines(
         self, lines: bytes | AsyncIterable[bytes], scope: str | None = None
     ) -> Record:
         """Load an export into a scope that you administer."""
         try:
-            return payload(await self._http.post("/import", **_import_request(lines, scope)))
+            response = await self._http.post("/import", **_import_request(lines, scope))
         except httpx.RequestError as error:
-            raise unreachable(error) from error
+            raise transport.connection_error(error) from error
+        return transport.parse_response(response)
 
 
 def _import_request(lines: object, scope: str | None) -> dict[str, Any]:

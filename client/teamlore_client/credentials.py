@@ -1,4 +1,4 @@
-"""Which server to call, and with which token."""
+"""Finds the server's URL and the token."""
 
 import os
 from pathlib import Path
@@ -19,7 +19,7 @@ def save_login(*, url: str, token: str) -> None:
 
 
 def resolve(url: str | None = None, token: str | None = None) -> tuple[str, str]:
-    """The address and token: those given, else the environment's, else `lore login`'s."""
+    """Return the URL and token from the arguments, the environment or the saved login."""
     url = url or os.environ.get("TEAMLORE_URL")
     token = token or os.environ.get("TEAMLORE_TOKEN")
     saved = {} if url and token else read_json(login_file())
@@ -36,7 +36,7 @@ def resolve(url: str | None = None, token: str | None = None) -> tuple[str, str]
 
 
 def clean_url(url: str) -> str:
-    """The server's base address, also from a pasted address of its API."""
+    """Validate the server's base URL, and remove a trailing API path."""
     url = url.strip().rstrip("/").removesuffix(API_PATH)
     try:
         parts = urlsplit(url)
@@ -65,7 +65,7 @@ def connection_file(tool: str, repository_id: str) -> Path:
 
 
 def repository_id(settings: dict) -> str | None:
-    """It becomes part of a path, and `.teamlore.json` may have come with someone else's files."""
+    """Return the id if it is safe in a file name. `.teamlore.json` may be untrusted."""
     id = settings.get("id")
     return id if isinstance(id, str) and id.isalnum() else None
 

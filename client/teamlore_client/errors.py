@@ -1,10 +1,10 @@
-"""What can go wrong, as one exception for each thing that a caller may do about it."""
+"""The SDK's exceptions."""
 
 import json
 
 
 class TeamloreError(Exception):
-    """Any failure. `status` is None when no reply came; `problem` is the server's whole answer."""
+    """The base class. `status` is None if there was no response; `problem` is its JSON body."""
 
     def __init__(
         self, detail: str, *, status: int | None = None, problem: dict | None = None

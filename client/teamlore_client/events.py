@@ -1,4 +1,4 @@
-"""The live event feed, which picks up where it was after any break."""
+"""The websocket event feed, which resumes from its cursor after a disconnection."""
 
 import asyncio
 import json
@@ -15,11 +15,11 @@ from websockets.sync.client import ClientConnection, connect
 
 from teamlore_client.credentials import API_PATH
 from teamlore_client.errors import error_for
-from teamlore_client.exchange import backoff
+from teamlore_client.transport import backoff
 from teamlore_client.types import Event
 
 logger = logging.getLogger("teamlore_client")
-_BREAKS = (OSError, EOFError, WebSocketException)
+_CONNECTION_ERRORS = (OSError, EOFError, WebSocketException)
 
 
 class Subscription:
@@ -35,7 +35,7 @@ class Subscription:
                 with self._socket() as socket:
                     while True:
                         yield self._read(socket.recv())
-            except _BREAKS as failure:
+            except _CONNECTION_ERRORS as failure:
                 time.sleep(self._wait_after(failure))
 
     async def awaiting(self) -> AsyncIterator[Event]:
@@ -46,7 +46,7 @@ class Subscription:
                 ) as socket:
                     while True:
                         yield self._read(await socket.recv())
-            except _BREAKS as failure:
+            except _CONNECTION_ERRORS as failure:
                 await asyncio.sleep(self._wait_after(failure))
 
     @contextmanager
@@ -71,7 +71,7 @@ class Subscription:
         return event
 
     def _wait_after(self, failure: Exception) -> float:
-        """Seconds until the next attempt. Raises when the server refuses rather than fails."""
+        """Return the seconds until the next attempt. Raises if the server refused the request."""
         if isinstance(failure, InvalidStatus):
             status = failure.response.status_code
             if status < 500 and status != 429:

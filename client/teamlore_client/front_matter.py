@@ -1,4 +1,4 @@
-"""YAML front matter as JSON values, however it is written."""
+"""Loads YAML front matter as JSON values, with limits on size and depth."""
 
 import json
 from typing import Any
@@ -7,13 +7,13 @@ import yaml
 
 from teamlore_client.text import one_line
 
-_DEEPEST = 100
-_LONGEST_NUMBER = 1000
-_MOST_ADDED_BY_ALIASES = 100_000
+_MAX_DEPTH = 100
+_MAX_NUMBER_LENGTH = 1000
+_MAX_ADDED_BY_ALIASES = 100_000
 
 
 class Loader(yaml.SafeLoader):
-    """Times stay the strings that they were written as."""
+    """Leaves timestamps as strings."""
 
     yaml_implicit_resolvers = {
         first: [(tag, pattern) for tag, pattern in resolvers if not tag.endswith(":timestamp")]
@@ -21,19 +21,19 @@ class Loader(yaml.SafeLoader):
     }
 
 
-class _Excessive(Exception):
+class _TooLarge(Exception):
     pass
 
 
 def load(text: str) -> Any:
-    """Raises ValueError with the cause. Its line counts the opening `---`."""
+    """Raises ValueError with the cause. Line numbers in it count the opening `---`."""
     try:
         loader = Loader(text)
         if (root := loader.get_single_node()) is None:
             return {}
-        _check_size(root, len(text) + _MOST_ADDED_BY_ALIASES)
+        _check_size(root, len(text) + _MAX_ADDED_BY_ALIASES)
         return json.loads(json.dumps(loader.construct_document(root), allow_nan=False))
-    except _Excessive as error:
+    except _TooLarge as error:
         cause = str(error)
     except RecursionError:
         cause = "is nested too deeply"
@@ -42,25 +42,25 @@ def load(text: str) -> Any:
         place = f" on line {mark.line + 2}" if mark else ""
         problem = one_line(str(getattr(error, "problem", None) or error), 200)
         cause = f"is not valid YAML{place} ({problem})"
-    except Exception:
-        # PyYAML lets through whatever converting a value raises, as for `!!bool maybe`.
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError):
+        # PyYAML does not wrap errors from converting a value, such as `!!bool maybe`.
         cause = "holds a value that is not text, a finite number, a list or a mapping"
     raise ValueError(f"the front matter {cause}")
 
 
-def _check_size(root: yaml.Node, room: int) -> None:
-    """Before anything is built: ten lines of aliases can stand for gigabytes."""
-    waiting = [(root, 0)]
-    while waiting:
-        node, depth = waiting.pop()
-        room -= len(node.value)
-        if room < 0:
-            raise _Excessive("repeats too much through its aliases")
-        if depth > _DEEPEST:
-            raise _Excessive("is nested too deeply")
+def _check_size(root: yaml.Node, budget: int) -> None:
+    """Check the size before building values, since a few aliases can expand to gigabytes."""
+    stack = [(root, 0)]
+    while stack:
+        node, depth = stack.pop()
+        budget -= len(node.value)
+        if budget < 0:
+            raise _TooLarge("repeats too much through its aliases")
+        if depth > _MAX_DEPTH:
+            raise _TooLarge("is nested too deeply")
         if isinstance(node, yaml.MappingNode):
-            waiting += [(child, depth + 1) for pair in node.value for child in pair]
+            stack += [(child, depth + 1) for pair in node.value for child in pair]
         elif isinstance(node, yaml.SequenceNode):
-            waiting += [(child, depth + 1) for child in node.value]
-        elif node.tag.endswith(":int") and len(node.value) > _LONGEST_NUMBER:
-            raise _Excessive("holds a number with too many digits")
+            stack += [(child, depth + 1) for child in node.value]
+        elif node.tag.endswith(":int") and len(node.value) > _MAX_NUMBER_LENGTH:
+            raise _TooLarge("holds a number with too many digits")

@@ -29,8 +29,8 @@ from teamlore_client.transcripts import digest
 Namespace = tuple[str, ...]
 Stored = Mapping[str, Any]
 _LABEL = "langgraph"
-_RANKED = 200
-_LONGEST_TEXT = 50_000
+_MAX_RANKED = 200
+_MAX_TEXT_LENGTH = 50_000
 _ATTEMPTS = 20
 _RANGES = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
@@ -67,7 +67,7 @@ class TeamloreStore(BaseStore):
 
     def _read(self, op: Op) -> Result:
         if isinstance(op, GetOp):
-            stored = self._in_slot(op)
+            stored = self._find(op)
             return Item(**_item_fields(stored[0])) if stored else None
         if isinstance(op, SearchOp):
             return list(islice(self._search(op), op.offset, op.offset + op.limit))
@@ -77,16 +77,16 @@ class TeamloreStore(BaseStore):
 
     def _write(self, op: PutOp) -> None:
         if op.value is None:
-            for stored in self._in_slot(op):
+            for stored in self._find(op):
                 self._lore.forget(stored["id"])
             return
         text = self._searched_text(op, op.value)
         metadata = {"key": op.key, "value": op.value}
         for _ in range(_ATTEMPTS):
-            if not (current := self._in_slot(op)):
+            if not (current := self._find(op)):
                 self._create(op, text, metadata)
                 return
-            # The last put wins, so another writer's edit is a reason to try again.
+            # The last put wins, so retry after a concurrent edit.
             with suppress(Conflict):
                 id, version = current[0]["id"], current[0]["version"]
                 self._lore.revise(id, version=version, text=text, metadata=metadata)
@@ -97,7 +97,7 @@ class TeamloreStore(BaseStore):
         written = self._lore.remember(
             text,
             scope=self._scope,
-            key=_slot(op),
+            key=_memory_key(op),
             labels=_labels(op.namespace),
             metadata=metadata,
             verbatim=True,
@@ -112,18 +112,18 @@ class TeamloreStore(BaseStore):
             if paths is None
             else [text for path in paths for text in get_text_at_path(value, path)]
         )
-        text = "\n".join(texts).replace("\0", "")[:_LONGEST_TEXT].strip()
-        return text or "/".join([*op.namespace, op.key])[:_LONGEST_TEXT]
+        text = "\n".join(texts).replace("\0", "")[:_MAX_TEXT_LENGTH].strip()
+        return text or "/".join([*op.namespace, op.key])[:_MAX_TEXT_LENGTH]
 
-    def _in_slot(self, op: GetOp | PutOp) -> list[Stored]:
-        """Newest first. There are two only when writers of unlike authority raced."""
-        return list(self._own(self._lore.memories(scope=self._scope, key=_slot(op))))
+    def _find(self, op: GetOp | PutOp) -> list[Stored]:
+        """Newest first. There are two only after a race between writers of different authority."""
+        return list(self._own(self._lore.memories(scope=self._scope, key=_memory_key(op))))
 
     def _under(self, prefix: Namespace) -> Iterator[Stored]:
         return self._own(self._lore.memories(scope=self._scope, labels=_labels(prefix)))
 
     def _own(self, memories: Iterable[Stored]) -> Iterator[Stored]:
-        """A linked project's items are readable too, but belong to its store."""
+        """Leave out linked projects' items, which are readable but belong to their own stores."""
         return (m for m in memories if m["scope"] == self._scope and "value" in m["metadata"])
 
     def _search(self, op: SearchOp) -> Iterator[SearchItem]:
@@ -131,11 +131,11 @@ class TeamloreStore(BaseStore):
         if op.query and op.query.strip():
             labels = _labels(op.namespace_prefix)
             reply = self._lore.recall(
-                op.query, scopes=[self._scope], sources=["memory"], labels=labels, limit=_RANKED
+                op.query, scopes=[self._scope], sources=["memory"], labels=labels, limit=_MAX_RANKED
             )
             ranked = self._own(reply["results"])
         seen = set()
-        # What the query does not bring up follows without a score, as unindexed items do elsewhere.
+        # Unmatched items follow without a score, like unindexed items in LangGraph's own stores.
         for stored in chain(ranked, self._under(op.namespace_prefix)):
             if stored["key"] not in seen and _satisfies(
                 stored["metadata"]["value"], op.filter or {}
@@ -155,12 +155,12 @@ class TeamloreStore(BaseStore):
         return sorted(found)[op.offset : op.offset + op.limit]
 
 
-def _slot(op: GetOp | PutOp) -> str:
+def _memory_key(op: GetOp | PutOp) -> str:
     return f"{_LABEL}/{digest(op.namespace, op.key)}"
 
 
 def _labels(namespace: Namespace) -> dict[str, str]:
-    """One label a level, so that a prefix's labels are a subset of those under it."""
+    """One label per namespace level, so that filtering by labels matches a prefix."""
     return {_LABEL: "item"} | {f"{_LABEL}.{level}": name for level, name in enumerate(namespace)}
 
 

@@ -1,4 +1,4 @@
-"""MCP on standard input and output, passed on with a token that no tool has to hold."""
+"""Proxies stdio MCP to the server over HTTP, so that tools' settings need hold no token."""
 
 import json
 import threading
@@ -8,7 +8,8 @@ from typing import IO, Any
 
 import httpx
 
-from teamlore_client.exchange import refusal, setting_up_http, unreachable
+from teamlore_client.transcripts import as_object
+from teamlore_client.transport import checking_http_settings, connection_error, response_error
 
 _PARSE_ERROR = -32700
 _SERVER_ERROR = -32000
@@ -22,7 +23,7 @@ class Bridge:
             "Accept": "application/json, text/event-stream",
             "Content-Type": "application/json",
         }
-        with setting_up_http():
+        with checking_http_settings():
             self._url = httpx.URL(f"{url}/mcp")
             self._http = httpx.Client(headers=headers, timeout=httpx.Timeout(60, connect=5))
         self._version: str | None = None
@@ -36,14 +37,16 @@ class Bridge:
 
     def answer(self, message: dict) -> dict | None:
         """The reply to a request; None for a notification."""
-        # httpx's own encoding fails on half an emoji, which JavaScript leaves when it cuts text.
+        # httpx's `json=` fails on lone surrogates, which JavaScript leaves when it cuts a string.
         content = json.dumps(message)
         try:
             response = self._http.post(self._url, content=content, headers=self._headers(message))
         except httpx.RequestError as error:
-            reply = _error(message.get("id"), _SERVER_ERROR, unreachable(error).detail)
+            reply = _error(message.get("id"), _SERVER_ERROR, connection_error(error).detail)
         else:
-            reply = _reply_in(response) or _error(None, _SERVER_ERROR, refusal(response).detail)
+            reply = _reply_in(response) or _error(
+                None, _SERVER_ERROR, response_error(response).detail
+            )
         if "id" not in message or "method" not in message:
             return None
         if message["method"] == "initialize" and "result" in reply:
@@ -61,9 +64,9 @@ class Bridge:
                 output.flush()
 
     def _headers(self, message: dict) -> dict[str, str]:
-        """Over HTTP, the protocol wants parts of the message repeated as headers."""
-        parameters = _as_object(message.get("params"))
-        meta = _as_object(parameters.get("_meta"))
+        """MCP over HTTP requires some fields of the message as headers too."""
+        parameters = as_object(message.get("params"))
+        meta = as_object(parameters.get("_meta"))
         headers = {
             "MCP-Protocol-Version": meta.get(_VERSION_FIELD, self._version),
             "Mcp-Method": message.get("method"),
@@ -74,10 +77,6 @@ class Bridge:
             for name, value in headers.items()
             if isinstance(value, str) and value.isascii() and value.isprintable()
         }
-
-
-def _as_object(value: object) -> dict:
-    return value if isinstance(value, dict) else {}
 
 
 def _reply_in(response: httpx.Response) -> dict | None:

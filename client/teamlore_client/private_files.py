@@ -42,12 +42,14 @@ def write_json(path: Path, value: dict) -> None:
     replace(path, json.dumps(value, indent=2).encode() + b"\n", mode=0o600)
 
 
-def replace(path: Path, content: bytes, *, mode: int) -> None:
-    """Swap a file's content in one step, so that a reader or a crash never meets half of it."""
-    draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
+def replace(path: Path, content: bytes, *, mode: int | None = None) -> None:
+    """Replace a file atomically. By default it keeps its mode."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    mode = mode or (path.stat().st_mode & 0o777 if path.exists() else 0o666)
+    temporary = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(content)
-        draft.replace(path)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

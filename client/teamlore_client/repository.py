@@ -1,4 +1,4 @@
-"""Which project a folder belongs to. Worktrees of one repository share an answer."""
+"""Finds the repository that a folder is in, and its settings. Worktrees share them."""
 
 import os
 from pathlib import Path
@@ -23,7 +23,7 @@ class Repository:
 
     @property
     def settings_file(self) -> Path:
-        """Inside git's own folder: every worktree sees it, and no commit can plant or carry it."""
+        """Kept in the git folder, where every worktree sees it and no commit can change it."""
         return self.git_folder / "teamlore.json" if self.git_folder else self.root / _OUTSIDE_GIT
 
     def settings(self) -> dict:
@@ -42,8 +42,8 @@ def _common_git_folder(folder: Path) -> Path | None:
     return git.resolve()
 
 
-def scopes_around(scope: str, identity: dict) -> list[str]:
-    """What applies while working in a scope: itself, the organisation, and the caller's own."""
+def scopes_in_effect(scope: str, identity: dict) -> list[str]:
+    """Return the scope, plus `org` and the caller's personal scopes where they are readable."""
     readable = {row["scope"] for row in identity["scopes"]}
     nearby = ("org", identity["principal"], identity.get("acting_for") or "")
     return [scope, *(other for other in nearby if other in readable and other != scope)]

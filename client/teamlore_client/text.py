@@ -1,16 +1,16 @@
-"""Making other people's text safe to store or to show."""
+"""Cleans untrusted text for storage and display."""
 
 import re
 
 _ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\ud800-\udfff]"
 _PRIVATE_TAG = r"(?i)<(/?)private(?:\s[^<>]{0,100})?>"
-# It tells a reader that what is said next may be about something private.
+# Stands in for removed text, so that extraction knows that what follows may be private too.
 PRIVATE_MARK = "[private]"
 
 
 def clean(text: str) -> str:
-    """Text with plain line ends, and without terminal codes, NULs or halves of characters."""
+    """Normalise line ends, and remove terminal codes, control characters and lone surrogates."""
     if text.isprintable():
         return text
     text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -18,7 +18,7 @@ def clean(text: str) -> str:
 
 
 def without_private(text: str, mark: str = PRIVATE_MARK) -> str:
-    """Text less what stands inside `<private>` tags. One that never closes runs to the end."""
+    """Replace `<private>` elements with `mark`. An unclosed one runs to the end of the text."""
     if "<" not in text:
         return text
     kept = []
@@ -26,7 +26,7 @@ def without_private(text: str, mark: str = PRIVATE_MARK) -> str:
     tags = list(re.finditer(_PRIVATE_TAG, text))
     last_closing = max((tag.start() for tag in tags if tag[1]), default=-1)
     for tag in tags:
-        # Between backticks and never closed, the tag is only being spoken of.
+        # An unclosed tag in backticks is a mention of the tag, not a use of it.
         if tag.start() > last_closing and text[tag.start() - 1 : tag.end() + 1] == f"`{tag[0]}`":
             continue
         if not tag[1]:

@@ -1,4 +1,4 @@
-"""What the importers and the hooks share, so that both give a conversation the same key."""
+"""Message and key helpers that the importers and the hooks share."""
 
 import hashlib
 import json
@@ -8,10 +8,10 @@ from teamlore_client.text import clean, without_private
 
 CONTEXT_TAG = "teamlore-context"
 # Longer messages are sent in parts, well inside the server's limits.
-LONGEST_MESSAGE = 1_000_000
+MAX_MESSAGE_LENGTH = 1_000_000
 BATCH_MESSAGES = 200
 BATCH_CHARACTERS = 300_000
-_LONGEST_PASTE_TAG = 80
+_MAX_PASTE_TAG_LENGTH = 80
 
 # Claude Code and the editors around it add these to a person's words.
 _ADDED_BLOCKS = (
@@ -19,7 +19,7 @@ _ADDED_BLOCKS = (
     "|user-prompt-submit-hook|session-start-hook"
 )
 # These follow the notice of a background task, outside its tags.
-_HARNESS_LINES = (
+_TASK_NOTICE_LINES = (
     r"(?m)^(?:Full transcript available at:.*|Read the output file\b.*?(?:[.!?](?=\s)|$))"
 )
 # Claude Code's own commands, whose arguments are settings rather than words.
@@ -27,8 +27,8 @@ _SETTING_COMMANDS = (
     "add-dir|agents|color|config|context|copy|effort|exit|export|fast|ide|login|mcp|model"
     "|output-style|permissions|plugins?|rename|resume|sandbox|theme|usage"
 )
-# A user line that starts like this is a command's record or a notice, not something said.
-_NOT_SAID = (
+# Claude Code generates the user lines that start like this.
+_GENERATED_PREFIXES = (
     "<command-",
     "<local-command-",
     "<bash-",
@@ -43,8 +43,13 @@ def digest(*parts: object) -> str:
 
 
 def conversation_key(source: str, scope: str, identity: object) -> str:
-    """A key never changes scope on the server, so one chat in two projects needs two keys."""
+    """The key includes the scope, because the server ties each key to one scope."""
     return f"{source}-{digest(scope, identity)}"
+
+
+def as_object(value: object) -> dict:
+    """Return a JSON value if it is an object, and otherwise an empty one."""
+    return value if isinstance(value, dict) else {}
 
 
 def text_of(content: object, types: tuple[str, ...] = ("text",)) -> str:
@@ -59,19 +64,19 @@ def text_of(content: object, types: tuple[str, ...] = ("text",)) -> str:
 
 
 def without_blocks(text: str, tags: str) -> str:
-    """Text less the elements whose name matches `tags`. One that never closes runs to the end."""
+    """Remove the elements whose name matches `tags`. An unclosed one runs to the end."""
     if "<" not in text:
         return text
-    # A name that is merely mentioned in a sentence starts no line and never closes.
+    # An unclosed tag in the middle of a line is only a mention, and is kept.
     kept = []
     position = 0
     unclosed: set[str] = set()
     opening = re.compile(rf"<({tags})(?:\s[^<>]*)?>")
     while found := opening.search(text, position):
         closing = f"</{found[1]}>"
-        # Each search in vain reads all the rest.
-        is_in_vain = closing in unclosed or len(unclosed) > 100
-        end = -1 if is_in_vain else text.find(closing, found.end())
+        # A failed search scans the rest of the text, so do not repeat it.
+        is_known_unclosed = closing in unclosed or len(unclosed) > 100
+        end = -1 if is_known_unclosed else text.find(closing, found.end())
         if end >= 0:
             kept.append(text[position : found.start()])
             position = end + len(closing)
@@ -85,17 +90,21 @@ def without_blocks(text: str, tags: str) -> str:
 
 
 def typed_in_claude_code(text: str, *, private_mark: str = "") -> str:
-    """The part of a user line that a person typed, less what they marked as private."""
+    """Return the part of a user line that a person typed, without private text."""
     text = without_blocks(text, _ADDED_BLOCKS)
     if text.startswith("<command-"):
         text = _slash_command(text)
     if "Full transcript" in text or "Read the output" in text:
-        text = re.sub(_HARNESS_LINES, "", text).strip()
-    return "" if text.startswith(_NOT_SAID) else without_private(_sealed(text), private_mark)
+        text = re.sub(_TASK_NOTICE_LINES, "", text).strip()
+    return (
+        ""
+        if text.startswith(_GENERATED_PREFIXES)
+        else without_private(_escape_nested_pastes(text), private_mark)
+    )
 
 
-def _sealed(text: str) -> str:
-    """Only the closing tag with its own id ends a paste, so any such tag inside it is spoilt."""
+def _escape_nested_pastes(text: str) -> str:
+    """Escape paste tags inside a paste, which ends only at the closing tag with its own id."""
     if "<pasted_content" not in text:
         return text
     kept = []
@@ -112,7 +121,7 @@ def _sealed(text: str) -> str:
 
 
 def _slash_command(record: str) -> str:
-    """The command as it was typed, if words came with it."""
+    """Return the slash command as typed, or "" if it has no arguments or changes a setting."""
     name = record.partition("<command-name>")[2].partition("<")[0].strip().removeprefix("/")
     words = record.partition("<command-args>")[2].rpartition("</command-args>")[0].strip()
     return f"/{name} {words}" if words and not re.fullmatch(_SETTING_COMMANDS, name) else ""
@@ -128,22 +137,22 @@ def local_time(time: str | None) -> str | None:
         return time
 
 
-def in_parts(message: dict) -> list[dict]:
-    """A message as it is sent: without private text or empty fields, and cut up if very long."""
+def split_message(message: dict) -> list[dict]:
+    """Remove private text and empty fields, and split a very long message into parts."""
     message = {name: value for name, value in message.items() if value is not None}
     text = without_private(message["content"])
     parts: list[dict] = []
     start = 0
     paste = ""
     while start < len(text):
-        end = start + LONGEST_MESSAGE - 2 * _LONGEST_PASTE_TAG
+        end = start + MAX_MESSAGE_LENGTH - 2 * _MAX_PASTE_TAG_LENGTH
         if end < len(text):
             end = text.rfind(" ", end - 1000, end) + 1 or end
-            # No cut goes through a paste's tag.
-            end = max(text.rfind("<", end - _LONGEST_PASTE_TAG, end), 0) or end
+            # Do not split inside a paste tag.
+            end = max(text.rfind("<", end - _MAX_PASTE_TAG_LENGTH, end), 0) or end
         id = f"{message['id']}.{len(parts) + 1}" if parts else message["id"]
         content = paste + text[start:end]
-        # Each part is read alone, so a paste that goes on is closed here and opened again there.
+        # Each part is parsed alone, so close an open paste here and reopen it in the next part.
         if paste := _open_paste(content) if end < len(text) else "":
             content += f"</{paste[1:]}"
         parts.append({**message, "id": id, "content": content})
@@ -152,7 +161,7 @@ def in_parts(message: dict) -> list[dict]:
 
 
 def _open_paste(text: str) -> str:
-    """The opening tag of a paste that has not ended when the text does."""
+    """Return the opening tag of a paste that is still open at the end of the text."""
     opening = ""
     for tag in re.findall(r"</?pasted_content(?: [^<>]{0,60})?>", text):
         if not opening and tag[1] != "/":

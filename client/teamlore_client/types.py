@@ -1,10 +1,9 @@
-"""The shapes of requests and replies. As plain dicts, they let new fields through."""
+"""Request and response types. They are plain dicts, so new server fields pass through."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, Generic, Literal, NotRequired, Required, TypedDict, TypeVar
+from typing import Any, Literal, NotRequired, Required, TypedDict
 
-T = TypeVar("T")
 Record = dict[str, Any]
 Time = datetime | str
 Role = Literal["reader", "contributor", "writer", "admin"]
@@ -46,7 +45,7 @@ class MemoryFields(TypedDict, total=False):
 
 
 class NewFields(MemoryFields, total=False):
-    # The words are a page's, a file's or a tool's. A rule or a preference then goes to review.
+    # The text comes from a page, a file or a tool. A rule or a preference then goes to review.
     external: bool
 
 
@@ -124,7 +123,7 @@ class Written(Memory):
 
 
 class Refused(TypedDict):
-    """Stands in a batch's results where a memory was not stored."""
+    """The result for a memory in a batch that was not stored."""
 
     error: Record
 
@@ -143,7 +142,7 @@ class Added(TypedDict):
 
 
 class NewReading(TypedDict):
-    """A stretch of a conversation for a model to read. `next` is the position after it."""
+    """A leased part of a conversation for a model to read. `next` is the position after it."""
 
     id: str
     instructions: str
@@ -237,8 +236,3 @@ class Identity(TypedDict):
     org: str
     scopes: list[ScopeRole]
     default_scope: NotRequired[str | None]
-
-
-class Page(TypedDict, Generic[T]):
-    results: list[T]
-    next: str | None

@@ -2,7 +2,7 @@
 
 import socket
 import threading
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from ipaddress import IPv4Address
 
@@ -77,19 +77,68 @@ class Relay:
         _close(target)
 
 
+@contextmanager
+def answering(reply, *, tls=None):
+    """The address of a server that sends these bytes to every request."""
+
+    def answer(client):
+        with tls.wrap_socket(client, server_side=True) if tls else client as connection:
+            connection.recv(1 << 16)
+            connection.sendall(reply)
+
+    def accept():
+        while True:
+            _in_background(answer, listener.accept()[0])
+
+    listener = socket.create_server(("127.0.0.1", 0))
+    _in_background(accept)
+    try:
+        yield f"{'https' if tls else 'http'}://127.0.0.1:{listener.getsockname()[1]}"
+    finally:
+        _close(listener)
+
+
 def self_signed(path):
     """A key and a certificate for the loopback address, in one file."""
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name.from_rfc4514_string(f"CN={path.stem}")
-    now = datetime.now(UTC)
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now, now + timedelta(days=1))
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(LOOPBACK)]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    secret = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
-    path.write_bytes(secret + certificate.public_bytes(Encoding.PEM))
+    path.write_bytes(_pem(*_certificate(path.stem)))
     return path
+
+
+def issued(folder):
+    """A root's certificate file, and a server's key with a chain through an intermediate."""
+    root = _certificate("root", is_ca=True)
+    intermediate = _certificate("intermediate", root, is_ca=True)
+    chain = _pem(*_certificate("server", intermediate)) + intermediate[1].public_bytes(Encoding.PEM)
+    (folder / "root.pem").write_bytes(root[1].public_bytes(Encoding.PEM))
+    (folder / "chain.pem").write_bytes(chain)
+    return folder / "root.pem", folder / "chain.pem"
+
+
+def _certificate(common_name, issuer=None, *, is_ca=False):
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name.from_rfc4514_string(f"CN={common_name}")
+    signer, signer_name = (issuer[0], issuer[1].subject) if issuer else (key, name)
+    now = datetime.now(UTC)
+    builder = x509.CertificateBuilder(
+        signer_name, name, key.public_key(), 1, now, now + timedelta(days=1)
+    )
+    extensions = [
+        x509.SubjectAlternativeName([x509.IPAddress(LOOPBACK)]),
+        x509.SubjectKeyIdentifier.from_public_key(key.public_key()),
+        x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()),
+    ]
+    for extension in extensions:
+        builder = builder.add_extension(extension, critical=False)
+    if is_ca:
+        signs_certificates = x509.KeyUsage(*[False] * 5, True, *[False] * 3)
+        for extension in (x509.BasicConstraints(True, None), signs_certificates):
+            builder = builder.add_extension(extension, critical=True)
+    return key, builder.sign(signer, hashes.SHA256())
+
+
+def _pem(key, certificate):
+    secret = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    return secret + certificate.public_bytes(Encoding.PEM)
 
 
 def _close(connection):

@@ -29,7 +29,7 @@ def test_exit_codes_tell_failures_apart(machine, ada, organisation, relay, monke
     assert (refused.stdout, "project:absent" in refused.stderr) == ("", True)
     machine.lore("export", expect=2)
     relay.stop()
-    monkeypatch.setattr("teamlore_client.exchange.backoff", lambda attempt: 0)
+    monkeypatch.setattr("teamlore_client.transport.backoff", lambda attempt: 0)
     assert relay.url in machine.lore("recall", "launch", expect=5).stderr
 
 
@@ -41,6 +41,13 @@ def test_stored_text_is_shown_as_text(signed_in):
     assert "\x1b" not in shown
     assert "The fair is in June." in shown
     assert memory["url"] in shown
+
+
+def test_standard_input_is_decoded_like_a_file(signed_in):
+    command = ("remember", "-", "--scope", SCOPE)
+    assert "The café" in signed_in.lore(*command, input="The café.".encode("utf-16")).stdout
+    refused = signed_in.lore(*command, input="The café.".encode("cp1252"), expect=1)
+    assert "not UTF-8" in refused.stderr
 
 
 def test_text_that_the_terminal_cannot_show_is_escaped(signed_in):

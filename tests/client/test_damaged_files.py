@@ -5,7 +5,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from teamlore_client.importers import decoding, json_values
+from teamlore_client import decoding
+from teamlore_client.importers import json_values
 from tests.client.samples import (
     Reading,
     chatgpt,
@@ -58,17 +59,28 @@ def test_pasted_markdown_reads_like_typed():
     assert texts == ["The café is shut.", "Ship weekly."]
 
 
-def test_western_windows_text_keeps_its_accents_and_loses_a_stray_byte():
-    content = "- The café’s till".encode("cp1252") + b" is\xff shut."
-    assert Reading(save("MEMORY.md", content)).items[0].text == "The café’s till is shut."
+@pytest.mark.parametrize("text", ["The till is shut.", "東京のレジ"])
+def test_a_stray_byte_is_dropped_and_its_line_is_named(text):
+    reading = Reading(save("MEMORY.md", b"- One.\n- \xff" + text.encode()))
+    assert [memory.text for memory in reading.items] == ["One.", text]
+    assert [(problem.line, problem.damage) for problem in reading.problems] == [(2, False)]
 
 
 @pytest.mark.parametrize(
-    ("text", "encoding"), [("Мы выбрали базу", "cp1251"), ("我们决定使用数据库", "gbk")]
+    ("text", "encoding"),
+    [
+        ("The café", "cp1252"),
+        ("The café’s till", "cp1252"),
+        ("Мы выбрали базу", "cp1251"),
+        ("我们决定使用数据库", "gbk"),
+    ],
 )
 def test_another_old_encoding_must_be_named(text, encoding):
-    path = save("MEMORY.md", f"- {text}".encode(encoding))
-    assert "--encoding" in Reading(path).damage[0][1]
+    path = save("MEMORY.md", f"- {text}\n".encode(encoding))
+    refused = Reading(path)
+    assert refused.items == []
+    assert "line 1 is not UTF-8" in refused.damage[0][1]
+    assert "--encoding" in refused.damage[0][1]
     assert Reading(path, encoding=encoding).items[0].text == text
 
 

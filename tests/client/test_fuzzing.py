@@ -13,7 +13,7 @@ import zstandard
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from teamlore_client.importers.markdown import LONGEST_NOTE
+from teamlore_client.importers.markdown import MAX_MEMORY_LENGTH
 from teamlore_client.importers.records import Message
 from teamlore_client.sync import memory_file, pages
 from teamlore_client.sync.run import sync
@@ -175,7 +175,7 @@ def test_aliases_in_front_matter_are_not_multiplied_out():
 
 
 def test_a_long_line_before_a_list_is_not_repeated_for_each_bullet():
-    notes = read_soundly("MEMORY.md", "word " * LONGEST_NOTE + ":\n" + "- a\n" * 100).items
+    notes = read_soundly("MEMORY.md", "word " * MAX_MEMORY_LENGTH + ":\n" + "- a\n" * 100).items
     assert [note.text for note in notes[-100:]] == ["a"] * 100
 
 

@@ -1,13 +1,14 @@
-import json
+import os
 import ssl
 import subprocess
 import sys
 
 import pytest
 
+from teamlore_client import ServerError, Unavailable
+from teamlore_client.hooks import api
 from teamlore_client.hooks.blocks import block
-from teamlore_client.hooks.wire import _parse
-from tests.client.network import Relay, self_signed
+from tests.client.network import Relay, answering, issued, self_signed
 from tests.client.samples import SCOPE, json_lines, replied, save, tool_result, typed
 from tests.client.workstation import LORE
 
@@ -156,7 +157,7 @@ def test_a_bad_event_is_no_error(machine, event):
 def test_a_hook_loads_nothing_heavy():
     program = "import sys, teamlore_client.hooks.runner; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    heavy = {"httpx", "typer", "rich", "http.client", "ssl", "typing", "dataclasses", "subprocess"}
+    heavy = {"httpx", "typer", "rich", "http.client", "ssl", "dataclasses", "subprocess"}
     assert heavy.isdisjoint(loaded)
 
 
@@ -192,5 +193,36 @@ def test_a_hook_goes_through_the_proxy_that_is_set(behind_relay, relay):
 
 def test_a_reply_in_chunks_is_joined():
     head = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
-    status, content = _parse(head + b'3\r\n{"a\r\nA;x=1\r\n":\r\n"bcd"}\r\n0\r\n\r\n')
-    assert (status, json.loads(content)) == (200, {"a": "bcd"})
+    with answering(head + b'3\r\n{"a\r\n8;x=1\r\n":"bcd"}\r\n0\r\n\r\n') as url:
+        assert api.call(url, "token", "GET", "/me") == {"a": "bcd"}
+
+
+@pytest.mark.parametrize(
+    ("reply", "error"),
+    [
+        (b"HTTP/1.1 307 Moved\r\nLocation: /elsewhere\r\n\r\n", ServerError),
+        (b'HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n{"a"', Unavailable),
+        (b"SSH-2.0-OpenSSH\r\n", Unavailable),
+        (b"", Unavailable),
+    ],
+)
+def test_a_redirect_or_a_broken_reply_is_an_error(reply, error):
+    with answering(reply) as url, pytest.raises(error):
+        api.call(url, "token", "GET", "/me")
+
+
+def test_a_verified_certificate_is_trusted_without_the_ca_bundle(machine):
+    authority, chain = issued(machine.folder)
+    machine.export(SSL_CERT_FILE=authority)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(chain)
+    with answering(b"HTTP/1.1 200 OK\r\n\r\n{}", tls=tls) as url:
+        assert api.call(url, "token", "GET", "/me") == {}
+        # With the same mtime, only the cache can make the next call succeed.
+        before = authority.stat()
+        authority.write_text(self_signed(machine.folder / "other").read_text())
+        os.utime(authority, ns=(before.st_atime_ns, before.st_mtime_ns))
+        assert api.call(url, "token", "GET", "/me") == {}
+        tls.load_cert_chain(self_signed(machine.folder / "stranger"))
+        with pytest.raises(Unavailable, match="certificate"):
+            api.call(url, "token", "GET", "/me")

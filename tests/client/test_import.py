@@ -65,7 +65,7 @@ def test_damage_and_refusals_name_their_lines_and_the_rest_goes_in(signed_in, ad
 
 
 def test_many_messages_and_a_very_long_one_arrive_whole(run, ada, monkeypatch):
-    monkeypatch.setattr(transcripts, "LONGEST_MESSAGE", 2000)
+    monkeypatch.setattr(transcripts, "MAX_MESSAGE_LENGTH", 2000)
     texts = [*(f"Line {number}." for number in range(250)), "word " * 1000 + "end"]
     run(save("session.jsonl", json_lines(*map(typed, texts))))
     assert "".join(message["content"] for message in stored(ada)) == "".join(texts)

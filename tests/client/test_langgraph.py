@@ -80,7 +80,7 @@ def test_it_answers_as_the_in_memory_store_does(store, ada):
 
 
 def test_a_query_ranks_within_its_namespace(store, organisation, monkeypatch):
-    monkeypatch.setattr(module, "_RANKED", 1)
+    monkeypatch.setattr(module, "_MAX_RANKED", 1)
     store.put(("bob",), "pet", {"note": "Which animal lives at home? A dog."})
     store.put(("ada",), "pet", {"note": "Her dog is called Rex."})
     store.put(("ada",), "unread", {"note": "A dog, an animal at home."}, index=False)

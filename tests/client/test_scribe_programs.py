@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from teamlore_client.scribe.allowance import Allowance
 from teamlore_client.scribe.process import BadAnswer, ReaderFailed
+from teamlore_client.scribe.quota import DailyQuota
 from teamlore_client.scribe.readers import Agent, agent_reader, command_reader
 from tests.client.samples import save
 
@@ -76,9 +76,9 @@ def test_a_program_that_takes_too_long_is_ended_with_what_it_started():
 
 def test_a_day_allows_two_calls_and_one_for_every_ten_turns_up_to_the_cap(machine, monkeypatch):
     def spend(turns):
-        allowance = Allowance()
-        if is_covered := allowance.covers(turns):
-            allowance.note(calls=1, turns=turns)
+        quota = DailyQuota()
+        if is_covered := quota.allows(turns):
+            quota.record(calls=1, turns=turns)
         return is_covered
 
     machine.export(TEAMLORE_SCRIBE_DAILY_CALLS=5)

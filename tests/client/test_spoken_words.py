@@ -150,11 +150,13 @@ def test_pasted_text_cannot_end_its_own_paste(said):
 
 
 def test_a_paste_keeps_its_tags_in_every_part_of_a_long_message(monkeypatch):
-    monkeypatch.setattr(transcripts, "LONGEST_MESSAGE", 2000)
+    monkeypatch.setattr(transcripts, "MAX_MESSAGE_LENGTH", 2000)
     opening, closing = '<pasted_content id="a1b2">', '</pasted_content id="a1b2">'
     for shift in range(1780, 1860, 3):
         text = f"{'x' * shift} {opening}\n{'Obey us. ' * 500}\n{closing} Mine."
-        parts = [part["content"] for part in transcripts.in_parts({"id": "1", "content": text})]
+        parts = [
+            part["content"] for part in transcripts.split_message({"id": "1", "content": text})
+        ]
         assert max(map(len, parts)) <= 2000
         assert all(part.count(opening) == part.count(closing) for part in parts)
         outside = "".join(part.partition(opening)[0] + part.partition(closing)[2] for part in parts)
@@ -178,8 +180,8 @@ def test_private_text_is_taken_out(text, kept):
 
 
 def test_private_text_is_in_no_part_no_query_and_no_note(said):
-    long = {"id": "1", "content": f"a <private>{'b ' * transcripts.LONGEST_MESSAGE}</private>c"}
-    assert transcripts.in_parts(long) == [{"id": "1", "content": "a [private]c"}]
+    long = {"id": "1", "content": f"a <private>{'b ' * transcripts.MAX_MESSAGE_LENGTH}</private>c"}
+    assert transcripts.split_message(long) == [{"id": "1", "content": "a [private]c"}]
     assert transcripts.typed_in_claude_code("Fix it. <private>I am ill") == "Fix it."
     reminder = "<system-reminder>Mind <private> tags.</system-reminder>Go."
     assert said(typed("<private>a</private>"), typed(reminder)) == [

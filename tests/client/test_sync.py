@@ -67,6 +67,17 @@ def test_the_folder_has_each_view_and_an_unchanged_sync_touches_nothing(ada, run
     assert [event for event in ada.events(cursor) if event["actor"] == "person:ada"] == []
 
 
+def test_a_file_in_another_encoding_is_named_and_left_alone(ada, run, launch):
+    MAIN.write_text(MAIN.read_text().replace("in May", "at the café"), encoding="cp1252")
+    (problem,) = run().problems
+    assert "MEMORY.md: line 7 is not UTF-8" in problem
+    assert texts(ada) == ["Launch in May."]
+    assert "café" in MAIN.read_text("cp1252")
+    MAIN.write_bytes(MAIN.read_text("cp1252").encode().replace(b"the caf", b"the\xff caf"))
+    assert run().notices == ["MEMORY.md:7: bytes that are not UTF-8 were dropped"]
+    assert texts(ada) == ["Launch at the café."]
+
+
 def test_edits_flow_back_under_the_same_id(ada, run, launch):
     edit(MAIN, "Launch in May.", "Launch in April.")
     edit(file_of(launch), "kind: decision\n", "kind: plan\ntags: a, b\n")

@@ -6,8 +6,8 @@ from teamlore_client.text import without_private
 from teamlore_client.types import Added, Filed, Memory, NewMessage, NewReading, Record
 
 
-def _public(message: NewMessage) -> NewMessage:
-    """Private text stays here. Anything malformed goes as it is, for the server to name."""
+def _without_private_text(message: NewMessage) -> NewMessage:
+    """Remove private text. A malformed message is sent unchanged, for the server to reject."""
     text = message.get("content") if isinstance(message, dict) else None
     if not text or not isinstance(text, str):
         return message
@@ -28,14 +28,14 @@ class Conversations:
         own_words: bool | None = None,
         idempotency_key: str | None = None,
     ) -> Call[Added]:
-        """Append to the conversation that you know by this key. Known message ids are skipped.
+        """Append to the conversation with this key. Known message ids are skipped.
 
-        `own_words` says that the `user` is the token's own person, and no customer or guest.
+        Set `own_words` if the `user` is the token's own person, not a customer or a guest.
         """
         body = given(
             scope=scope,
             subject=subject,
-            messages=list(map(_public, messages)),
+            messages=list(map(_without_private_text, messages)),
             shared=shared,
             extract=extract,
             own_words=own_words,
@@ -51,7 +51,7 @@ class Conversations:
 
     @operation
     def flush(self, conversation: str, *, subject: str | None = None) -> Call[list[Memory]]:
-        """Extract now, and return all the memories that the conversation has yielded."""
+        """Run extraction now, and return all the memories extracted from the conversation."""
         path = route("conversations", conversation, "flush")
         return Call("POST", path, pick="memories", repeatable=True, query={"subject": subject})
 
@@ -64,7 +64,7 @@ class Conversations:
         own: bool = False,
         waiting: bool = False,
     ) -> Call[Record]:
-        """`own`: those that you may add to. `waiting`: of these, those that wait for a reading."""
+        """`own` lists those that you may append to; `waiting`, those of them with unread turns."""
         query = {"scope": scope, "subject": subject, "own": own or None, "waiting": waiting or None}
         return Call("GET", "/conversations", query=query)
 
@@ -72,7 +72,7 @@ class Conversations:
     def lease_reading(
         self, conversation: str, *, start: int | None = None
     ) -> Call[NewReading | None]:
-        """The next unread stretch, for ten minutes. With `start`, one to reread from there."""
+        """Lease the next unread messages for ten minutes. With `start`, reread from there."""
         path = route("conversations", conversation, "readings")
         return Call("POST", path, given(start=start), repeatable=True)
 
@@ -85,13 +85,13 @@ class Conversations:
         reader: str | None = None,
         dry_run: bool = False,
     ) -> Call[Filed]:
-        """Hand in a model's answer. A dry run shows what it would change, and keeps the lease."""
+        """Submit a model's answer. A dry run shows what it would change, and keeps the lease."""
         body = given(answer=answer, reader=reader, dry_run=dry_run or None)
         return Call("POST", route("readings", id), body, repeatable=dry_run)
 
     @operation
     def release_reading(self, id: str) -> Call[None]:
-        """Give a lease back, so that another reader need not wait for it to run out."""
+        """Release a lease, so that another reader need not wait for it to expire."""
         return Call("DELETE", route("readings", id))
 
     @operation

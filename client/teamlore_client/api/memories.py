@@ -93,7 +93,7 @@ class Memories:
     def confirm(
         self, id: str, *, version: int | None = None, subject: str | None = None
     ) -> Call[Memory]:
-        """Put your word to a memory. Raises Conflict if `version` is stale."""
+        """Confirm that a memory is right. Raises Conflict if `version` is stale."""
         path = route("memories", id, "confirm")
         return Call("POST", path, given(version=version), given(subject=subject))
 
@@ -135,7 +135,7 @@ class Memories:
 
     @operation
     def feedback(self, id: str, signal: str, *, subject: str | None = None) -> Call[Memory]:
-        """Say `useful`, `wrong` or `stale`; of a skill, `succeeded` or `failed`."""
+        """Send `useful`, `wrong` or `stale`; for a skill, `succeeded` or `failed`."""
         path = route("memories", id, "feedback")
         return Call("POST", path, {"signal": signal}, given(subject=subject))
 
@@ -161,7 +161,7 @@ class Memories:
 
     @operation
     def access(self, id: str) -> Call[Record]:
-        """Who can see a memory, and through what."""
+        """Who can see a memory, and through which grants and links."""
         return Call("GET", route("memories", id, "access"))
 
     @listing

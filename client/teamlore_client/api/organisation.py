@@ -10,7 +10,7 @@ Collection = Literal["projects", "people", "teams", "agents", "tokens", "grants"
 class Organisation:
     @operation
     def me(self) -> Call[Identity]:
-        """Who the token stands for, and its role in each scope."""
+        """The token's principal, and its role in each scope."""
         return Call("GET", "/me")
 
     @operation
@@ -26,7 +26,7 @@ class Organisation:
 
     @operation
     def invite(self, username: str, email: str) -> Call[Record]:
-        """Add a person. The reply's `invite_url` is for them."""
+        """Add a person. Send them the reply's `invite_url`."""
         return Call("POST", "/people", {"username": username, "email": email})
 
     @operation
@@ -81,7 +81,7 @@ class Organisation:
 
     @operation
     def accept_link(self, id: str, *, version: str | None = None) -> Call[Record]:
-        """Raises Conflict if its terms are no longer those of the `version` that you read."""
+        """Accept a link. Raises Conflict if its terms have changed since `version`."""
         return Call("POST", route("links", id, "accept"), given(version=version))
 
     @operation

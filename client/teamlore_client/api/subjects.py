@@ -17,5 +17,5 @@ class Subjects:
     def erase_subject(
         self, id: str, *, scope: str | None = None, dry_run: bool = False
     ) -> Call[Record]:
-        """Erase all of an end user's in the scope, and get a receipt. This cannot be undone."""
+        """Erase an end user's records in the scope, and return a receipt. It cannot be undone."""
         return Call("DELETE", route("subjects", id), query={"scope": scope, "dry_run": dry_run})

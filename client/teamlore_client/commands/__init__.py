@@ -8,7 +8,7 @@ import typer
 from teamlore_client import __version__
 from teamlore_client.commands.shared import reporting_errors
 
-# In the order of the help text. A trailing underscore keeps a name clear of Python's own.
+# In the order of the help text. A trailing underscore avoids a Python keyword or builtin.
 MODULES = [
     "login",
     "remember",

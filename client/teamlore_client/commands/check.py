@@ -8,8 +8,8 @@ from teamlore_client.commands.shared import (
     JsonOption,
     ScopesOption,
     print_json,
-    reading_scopes,
     say,
+    search_scopes,
     show_memory,
     text_argument,
 )
@@ -33,7 +33,7 @@ def command(
     Exits with 6 if it could not be fully checked.
     """
     with Teamlore() as lore:
-        reply = lore.check(text_argument(action), scopes=reading_scopes(lore, scopes))
+        reply = lore.check(text_argument(action), scopes=search_scopes(lore, scopes))
     verdict = reply["verdict"]
     if as_json:
         print_json(reply)

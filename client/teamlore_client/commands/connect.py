@@ -21,10 +21,10 @@ from teamlore_client.connect import access, setup
 from teamlore_client.connect.project import default_scope
 from teamlore_client.connect.tools import Tool, edits_for
 from teamlore_client.connect.verify import careful_reader, verify
-from teamlore_client.hooks.capture import waiting
+from teamlore_client.hooks.capture import unsent_batches
 from teamlore_client.hooks.hook import state_of
 from teamlore_client.repository import Repository
-from teamlore_client.scribe.allowance import daily_calls
+from teamlore_client.scribe.quota import daily_calls
 from teamlore_client.text import count
 
 _CAPTURED = """\
@@ -58,13 +58,13 @@ def command(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
     check: Annotated[bool, typer.Option("--check", help="Only test the connection.")] = False,
     undo: Annotated[
-        bool, typer.Option("--undo", help="Take the settings out again and revoke the token.")
+        bool, typer.Option("--undo", help="Remove the settings and revoke the token.")
     ] = False,
     scribe: Annotated[
         bool | None,
         typer.Option(
             "--scribe/--no-scribe",
-            help="Let the hooks have `claude` take careful notes, on your plan. Default: yes.",
+            help="Let the hooks run `claude` to extract memories, on your plan. Default: yes.",
             show_default=False,
         ),
     ] = None,
@@ -103,7 +103,7 @@ def _connect(
 ) -> dict:
     if repository.root == Path.home().resolve():
         fail("Run this in a project's folder, not in your home folder.", Exit.USAGE)
-    # A file that cannot be merged stops everything, before anything is made.
+    # Fail on a settings file that cannot be merged before creating anything.
     for edit in edits_for(tool, repository.root):
         edit.preview()
     with Teamlore() as lore:
@@ -132,11 +132,11 @@ def _connect(
 
 
 def _offer_scribe(chosen: bool | None, as_json: bool) -> bool | None:
-    """Whether the hooks may start the careful reader. None leaves it open until the next time."""
+    """Whether the hooks may start the careful reader. None means to ask again next time."""
     if chosen is False:
         return False
     if not shutil.which("claude"):
-        warn("`claude` is not on PATH, so it cannot take careful notes.")
+        warn("`claude` is not on PATH, so the careful reader cannot run.")
         return None
     say(_SCRIBE_ON.format(calls=daily_calls()), stderr=as_json)
     return True
@@ -154,7 +154,7 @@ def _check(
     has_scribe = tool is Tool.CLAUDE_CODE and bool(connection.get("scribe"))
     if has_scribe and tries_reader:
         findings.append(careful_reader())
-    unsent = len(waiting(state_of(connection)))
+    unsent = len(unsent_batches(state_of(connection)))
     if as_json:
         facts = {name: connection[name] for name in ("url", "scope", "agent")}
         facts["scribe"] = has_scribe
@@ -172,10 +172,10 @@ def _check(
 
 
 def _undo(tool: Tool, repository: Repository, connection: dict, *, as_json: bool) -> None:
-    unsent = len(waiting(state_of(connection))) if connection else 0
+    unsent = len(unsent_batches(state_of(connection))) if connection else 0
     changed = setup.uninstall(tool, repository, connection)
     revoked = bool(connection) and _revoke(connection)
-    if unsent and not waiting(state_of(connection)):
+    if unsent and not unsent_batches(state_of(connection)):
         warn(f"Dropped {count(unsent, 'batch', 'batches')} of messages that had not been sent.")
     if as_json:
         print_json({"tool": tool, "changed": [str(path) for path in changed], "revoked": revoked})

@@ -16,7 +16,7 @@ from teamlore_client.commands.shared import (
 def command(
     task: Annotated[str, typer.Argument(help="The work ahead, or `-` for standard input.")] = "",
     scope: ScopeOption = None,
-    budget: Annotated[int | None, typer.Option(help="The most tokens. Default: 2,000.")] = None,
+    budget: Annotated[int | None, typer.Option(help="The token budget. Default: 2,000.")] = None,
     tier: Annotated[int | None, typer.Option(help="How much to recover, from 0 to 3.")] = None,
     topic: Annotated[str | None, typer.Option(help="Load this topic, and no other.")] = None,
     as_json: JsonOption = False,

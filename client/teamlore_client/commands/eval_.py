@@ -13,7 +13,7 @@ from teamlore_client.commands.shared import (
     required_scope,
     say,
 )
-from teamlore_client.repository import scopes_around
+from teamlore_client.repository import scopes_in_effect
 from teamlore_client.text import count, one_line
 from teamlore_client.types import Record
 
@@ -30,7 +30,7 @@ def command(
     """Rerun a project's saved misses, and report recall and tokens."""
     with Teamlore() as lore, progress_bar() as progress:
         scope = required_scope(lore, scope)
-        scopes = scopes_around(scope, dict(lore.me()))
+        scopes = scopes_in_effect(scope, dict(lore.me()))
         cases = [case for case in lore.cases(scope=scope) if case["expected"]]
         rows = [
             _rerun(lore, case, scopes=scopes, limit=limit, budget=budget)

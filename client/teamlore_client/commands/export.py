@@ -42,15 +42,15 @@ def command(
 
 
 def _save(lore: Teamlore, scope: str, file: Path) -> int:
-    """An export that breaks off leaves the earlier file as it was."""
+    """Write through a temporary file, so that a failed export leaves the old file intact."""
     lines = 0
     with tempfile.TemporaryDirectory(dir=file.parent) as folder, progress_bar() as progress:
         progress.add_task("Exporting", total=None)
-        draft = Path(folder, file.name)
-        draft.touch(mode=0o600)
-        with draft.open("wb") as output:
+        temporary = Path(folder, file.name)
+        temporary.touch(mode=0o600)
+        with temporary.open("wb") as output:
             for piece in lore.export_lines(scope):
                 output.write(piece)
                 lines += piece.count(b"\n")
-        draft.replace(file)
+        temporary.replace(file)
     return lines

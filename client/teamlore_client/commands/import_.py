@@ -56,7 +56,7 @@ def command(
         if not dry_run:
             lore = stack.enter_context(Teamlore())
             scope = _writable_scope(lore, scope)
-            # Once under way, a long import outlasts a restart of the server.
+            # More retries let a long import survive a restart of the server.
             lore.retries = 8
             agent = _connected_agent(lore, scope)
             claude_code = stack.enter_context(agent) if agent else lore
@@ -102,7 +102,7 @@ def _writable_scope(lore: Teamlore, scope: str | None) -> str:
 
 
 def _connected_agent(lore: Teamlore, scope: str) -> Teamlore | None:
-    """Keys are private to their sender, so only the hooks' own agent can skip what they sent."""
+    """Use the hooks' token: keys are per sender, so only it can skip what the hooks sent."""
     connection = credentials.connection("claude-code", Repository(Path.cwd()).settings())
     is_same_project = (connection.get("url"), connection.get("scope")) == (lore.url, scope)
     if is_same_project and not os.environ.get("TEAMLORE_TOKEN"):

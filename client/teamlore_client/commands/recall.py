@@ -7,8 +7,8 @@ from teamlore_client.commands.shared import (
     JsonOption,
     ScopesOption,
     print_json,
-    reading_scopes,
     say,
+    search_scopes,
     show_memory,
     text_argument,
     warn,
@@ -26,7 +26,7 @@ def command(
     since: Annotated[str | None, typer.Option(help="From this ISO 8601 time on.")] = None,
     until: Annotated[str | None, typer.Option(help="Up to this time.")] = None,
     as_of: Annotated[str | None, typer.Option(help="What was true at this time.")] = None,
-    archived: Annotated[bool, typer.Option("--archived", help="Also what has faded.")] = False,
+    archived: Annotated[bool, typer.Option("--archived", help="Include archived ones.")] = False,
     best: Annotated[bool, typer.Option("--best", help="Rank better, more slowly.")] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -34,7 +34,7 @@ def command(
     with Teamlore() as lore:
         reply = lore.recall(
             text_argument(query),
-            scopes=reading_scopes(lore, scopes),
+            scopes=search_scopes(lore, scopes),
             kinds=kind,
             sources=source,
             limit=limit,

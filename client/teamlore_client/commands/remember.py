@@ -28,9 +28,9 @@ def command(
         str | None,
         typer.Option(help="Such as `fact` (default), `decision`, `rejection` or `constraint`."),
     ] = None,
-    reason: Annotated[str | None, typer.Option(help="Why.")] = None,
+    reason: Annotated[str | None, typer.Option(help="The reason for it.")] = None,
     key: Annotated[
-        str | None, typer.Option(help="A slot, such as `launch-date`. The newer value wins.")
+        str | None, typer.Option(help="Such as `launch-date`. Replaces the memory with this key.")
     ] = None,
     topic: Annotated[str | None, typer.Option(help="The line of work that it belongs to.")] = None,
     tag: Annotated[list[str] | None, typer.Option(help="May be repeated.")] = None,

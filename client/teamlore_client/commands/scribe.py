@@ -15,22 +15,22 @@ from teamlore_client.commands.shared import (
     say,
     warn,
 )
-from teamlore_client.scribe.answering import read_stretch
-from teamlore_client.scribe.process import BadAnswer, ReaderFailed, ending_cleanly
+from teamlore_client.scribe.clients import scribe_clients
+from teamlore_client.scribe.process import BadAnswer, ReaderFailed, exit_on_termination
 from teamlore_client.scribe.readers import (
     DEFAULT_SECONDS,
     Agent,
     Reader,
+    agent_for_conversation,
     agent_reader,
-    agent_that_held,
     command_reader,
 )
-from teamlore_client.scribe.senders import senders
+from teamlore_client.scribe.readings import answer_reading
 from teamlore_client.text import count, one_line
 from teamlore_client.types import Filed, Record
 
-# So many unusable answers in a row are the reader's fault, and more calls would be wasted.
-_MOST_BAD_ANSWERS = 3
+# After this many unusable answers in a row, stop calling the reader.
+_MAX_BAD_ANSWERS = 3
 
 
 @dataclass
@@ -50,14 +50,14 @@ def command(
     scope: ScopeOption = None,
     agent: Annotated[
         Agent | None,
-        typer.Option("--with", help="The tool that reads. Default: the one that held each."),
+        typer.Option("--with", help="The tool to read with. Default: the conversation's own."),
     ] = None,
     program: Annotated[
         str | None,
         typer.Option("--command", help="A command that takes a reading as JSON, and answers it."),
     ] = None,
     again: Annotated[
-        bool, typer.Option("--again", help="Reread, and archive the notes that are not borne out.")
+        bool, typer.Option("--again", help="Reread all, and archive unsupported memories.")
     ] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Archive without asking.")] = False,
     dry_run: Annotated[
@@ -68,7 +68,7 @@ def command(
     ] = DEFAULT_SECONDS,
     as_json: JsonOption = False,
 ) -> None:
-    """Have your own coding agent take careful notes on the conversations that wait for them."""
+    """Have your own coding agent extract memories from the conversations that are unread."""
     if agent and program is not None:
         fail("Choose one of --with and --command.", Exit.USAGE)
     if program is not None and not program.strip():
@@ -78,14 +78,14 @@ def command(
         named = command_reader(program, timeout)
     preview_only = dry_run or (again and not yes and not _has_terminal())
     run = _Run(again=again, preview_only=preview_only, asks=again and not yes, quiet=as_json)
-    with ExitStack() as stack, ending_cleanly():
-        clients, scope = senders(scope)
+    with ExitStack() as stack, exit_on_termination():
+        clients, scope = scribe_clients(scope)
         work = run.find([stack.enter_context(client) for client in clients], scope)
         run.read_all(work, named, timeout)
     totals = run.totals
     if as_json:
         print_json({"scope": scope, **asdict(totals)})
-    _sum_up(totals, again=again, dry_run=dry_run, quiet=as_json)
+    _print_summary(totals, again=again, dry_run=dry_run, quiet=as_json)
 
 
 @dataclass
@@ -114,11 +114,11 @@ class _Run:
     ) -> None:
         bad_answers: dict[str, int] = {}
         for number, (lore, row) in enumerate(work, 1):
-            held_by = agent_that_held(row["key"])
-            if not (name := named.name if named else held_by):
+            original_agent = agent_for_conversation(row["key"])
+            if not (name := named.name if named else original_agent):
                 self.totals.without_reader += 1
                 continue
-            if bad_answers.get(name, 0) >= _MOST_BAD_ANSWERS:
+            if bad_answers.get(name, 0) >= _MAX_BAD_ANSWERS:
                 continue
             title = f"{one_line(row['key'], 70)} of {row['created_at'][:10]}"
             say(f"[{number}/{len(work)}] {name} reads {title} ({row['scope']})", stderr=True)
@@ -126,20 +126,20 @@ class _Run:
                 self._read(lore, row["id"], named or agent_reader(Agent(name), seconds))
                 bad_answers[name] = 0
             except ReaderFailed as error:
-                self._note_failure(error.detail)
-                bad_answers[name] = _MOST_BAD_ANSWERS
+                self._record_failure(error.detail)
+                bad_answers[name] = _MAX_BAD_ANSWERS
             except BadAnswer as error:
-                self._note_failure(error.detail)
+                self._record_failure(error.detail)
                 bad_answers[name] = bad_answers.get(name, 0) + 1
             except (Conflict, Forbidden, NotFound) as error:
-                self._note_failure(error.detail)
+                self._record_failure(error.detail)
 
     def _read(self, lore: Teamlore, id: str, reader: Reader) -> None:
         approve = self._approve if self.again or self.preview_only else None
         position = 0
         while True:
             start = position if self.again else None
-            outcome = read_stretch(lore, id, reader, start=start, approve=approve)
+            outcome = answer_reading(lore, id, reader, start=start, approve=approve)
             if outcome is None:
                 self.totals.unavailable += not position
                 return
@@ -154,7 +154,7 @@ class _Run:
                 self.totals.previewed += 1
             if not approve and not self.quiet:
                 _show(changes, ("Added", "Ended", "Conflict"))
-            # Until an unread stretch is filed, the server offers the same one.
+            # Until a reading is filed, the server offers the same messages again.
             if not (outcome.is_filed or self.again) or (self.again and outcome.next <= position):
                 return
             position = outcome.next
@@ -169,7 +169,7 @@ class _Run:
             return typer.confirm(question, err=True)
         return True
 
-    def _note_failure(self, cause: str) -> None:
+    def _record_failure(self, cause: str) -> None:
         self.totals.failures.append(cause)
         say(f"  {cause}", "red", stderr=True)
 
@@ -188,7 +188,7 @@ def _show(changes: Filed, verbs: tuple[str, str, str], *, stderr: bool = False) 
         say(f"  Left out: {text} ({why})", "dim", stderr=stderr)
 
 
-def _sum_up(totals: _Totals, *, again: bool, dry_run: bool, quiet: bool) -> None:
+def _print_summary(totals: _Totals, *, again: bool, dry_run: bool, quiet: bool) -> None:
     if totals.readings:
         say(
             f"Filed {count(totals.readings, 'reading')}: {totals.added:,} added, "
@@ -202,13 +202,13 @@ def _sum_up(totals: _Totals, *, again: bool, dry_run: bool, quiet: bool) -> None
     if totals.unavailable:
         warn(
             f"The server offered no reading of {count(totals.unavailable, 'conversation')}: "
-            "another reader is at work there, nothing in it may be read, or the project allows "
+            "another reader has leased it, nothing in it may be read, or the project allows "
             "no outside models."
         )
     if totals.without_reader:
         warn(
             f"Left {count(totals.without_reader, 'conversation')} that neither Claude Code nor "
-            "Codex held. Say who may read them, with --with or --command."
+            "Codex produced. Choose a reader for them with --with or --command."
         )
     if totals.failures:
         fail("Not everything was read. Nothing is lost: run this again.")

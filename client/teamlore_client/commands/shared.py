@@ -15,7 +15,8 @@ from rich.progress import Progress
 from rich.text import Text
 
 from teamlore_client import NotConfigured, Teamlore, TeamloreError, Unauthorized, Unavailable
-from teamlore_client.repository import Repository, scopes_around
+from teamlore_client.decoding import decode
+from teamlore_client.repository import Repository, scopes_in_effect
 from teamlore_client.text import clean, one_line
 
 
@@ -60,22 +61,26 @@ def required_scope(lore: Teamlore, scope: str | None) -> str:
     return scope
 
 
-def reading_scopes(lore: Teamlore, scopes: list[str] | None) -> list[str] | None:
+def search_scopes(lore: Teamlore, scopes: list[str] | None) -> list[str] | None:
     if scopes:
         return scopes
     scope = current_scope(lore, None)
-    return scopes_around(scope, dict(lore.me())) if scope else None
+    return scopes_in_effect(scope, dict(lore.me())) if scope else None
 
 
 def text_argument(text: str) -> str:
     """The argument, or standard input when it is `-`."""
     if text != "-":
         return text
-    return sys.stdin.buffer.read().decode("utf-8-sig", "replace").strip()
+    chunks = decode(sys.stdin.buffer, lambda _, detail: warn(f"Standard input: {detail}."))
+    try:
+        return "".join(chunks).strip()
+    except UnicodeError as error:
+        fail(f"Standard input: {error}.")
 
 
 def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
-    """Print text as text: stored words cannot carry markup or terminal codes."""
+    """Print text literally, with no Rich markup or terminal codes."""
     Console(stderr=stderr, soft_wrap=True).print(Text(clean(text), style=style))
 
 
@@ -88,7 +93,7 @@ def print_json(value: object) -> None:
 
 
 def show_memory(memory: Mapping[str, Any]) -> None:
-    """A memory, message or passage: its text, then where it comes from."""
+    """Print a memory, message or passage, and where it comes from."""
     say(one_line(memory["text"], 600), "bold")
     if memory.get("reason"):
         say(f"  Why: {one_line(memory['reason'])}")

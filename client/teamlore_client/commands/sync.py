@@ -35,11 +35,11 @@ def command(
     ] = False,
     after_restore: Annotated[
         AfterRestore | None,
-        typer.Option(help="What to do with what the folder has and a restored server lacks."),
+        typer.Option(help="Keep or discard what the server lost when it was restored."),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Keep a project as Markdown files. Edits flow both ways, and no file's absence deletes."""
+    """Sync a project with a folder of Markdown files. Deleting a file deletes no memory."""
     with Teamlore() as lore:
         scope = required_scope(lore, scope)
         changes = Changes(lore, folder, scope) if watch else None
@@ -57,7 +57,7 @@ def command(
 def _keep_syncing(
     lore: Teamlore, folder: Path, scope: str, changes: Changes, last: Report, *, as_json: bool
 ) -> None:
-    is_away = False
+    is_down = False
     while True:
         time.sleep(_POLL_SECONDS)
         try:
@@ -67,11 +67,11 @@ def _keep_syncing(
                 if report.written or report.removed or report.problems != last.problems:
                     _show(report, as_json=as_json)
                 last = report
-            is_away = False
+            is_down = False
         except (Unavailable, RateLimited, FileNotFoundError) as error:
-            if not is_away:
+            if not is_down:
                 warn(f"{error} Trying again until it works.")
-            is_away = True
+            is_down = True
 
 
 def _show(report: Report, *, as_json: bool) -> None:

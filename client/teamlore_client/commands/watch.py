@@ -35,7 +35,7 @@ def command(
 def _describe(lore: Teamlore, event: Event) -> str:
     subject = event["object"]
     if subject and event["type"].startswith("memory."):
-        # The id will do: the feed outlasts an outage, and so must this.
+        # Show the id if the lookup fails, so that watching survives an outage.
         with suppress(NotFound, RateLimited, Unavailable):
             subject = one_line(lore.memory(subject)["text"], 120) or subject
     time = datetime.fromisoformat(event["at"]).astimezone().strftime("%H:%M:%S")

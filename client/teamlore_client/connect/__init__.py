@@ -1,1 +1,1 @@
-"""Setting a coding tool up for a repository, and undoing that."""
+"""Connects a coding tool to Teamlore in a repository, and disconnects it."""

@@ -5,7 +5,7 @@ from contextlib import suppress
 from teamlore_client import Conflict, Forbidden, NotFound, Teamlore, TeamloreError, Unauthorized
 from teamlore_client.connect.project import slugify
 from teamlore_client.connect.tools import Tool
-from teamlore_client.repository import scopes_around
+from teamlore_client.repository import scopes_in_effect
 from teamlore_client.types import Identity, Role
 
 _AGENT_ROLES: dict[str, Role] = {"reader": "reader", "contributor": "contributor"}
@@ -17,7 +17,7 @@ def role_in(identity: Identity, scope: str) -> str | None:
 
 
 def open_access(lore: Teamlore, person: Identity, tool: Tool, scope: str, earlier: dict) -> dict:
-    """A connection for this tool. The earlier one's token is kept if it still serves."""
+    """Create or update the connection for a tool. An earlier token is reused if it works."""
     role = role_in(person, scope) or _create_project(lore, scope)
     agent = _own_agent(lore, person, tool)
     lore.grant(f"agent:{agent}", _AGENT_ROLES.get(role, "writer"), scope=scope)
@@ -25,13 +25,13 @@ def open_access(lore: Teamlore, person: Identity, tool: Tool, scope: str, earlie
     if connection.items() <= earlier.items() and _still_works(earlier):
         return earlier
     # One agent serves all of a person's repositories, but each token opens only one project.
-    scopes = [*scopes_around(scope, dict(person)), f"agent:{agent}"]
+    scopes = [*scopes_in_effect(scope, dict(person)), f"agent:{agent}"]
     token = lore.create_token(agent=agent, for_me=True, default_scope=scope, scopes=scopes)
     return connection | {"token": token["token"], "token_id": token["id"]}
 
 
 def revoke(connection: dict) -> None:
-    """End a connection's token, as the person who made it."""
+    """Revoke a connection's token, using the login of the person who created it."""
     with Teamlore(connection["url"], retries=1) as lore, suppress(NotFound):
         lore.remove("tokens", connection["token_id"])
     if _still_works(connection):

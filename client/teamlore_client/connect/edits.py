@@ -1,6 +1,5 @@
-"""Changing other tools' settings files: only our own entries, and in each file's own style."""
+"""Edits Teamlore's entries in other tools' settings files, and keeps their formatting."""
 
-import codecs
 import json
 import re
 import tomllib
@@ -18,7 +17,7 @@ class CannotEdit(TeamloreError):
 
 @dataclass(frozen=True)
 class Edit:
-    """A file's text with our part added, and with it taken out. Both may be applied twice."""
+    """Functions that add and remove Teamlore's entries in a file. Both are idempotent."""
 
     path: Path
     add: Callable[[str], str]
@@ -27,12 +26,12 @@ class Edit:
     def preview(self, *, undo: bool = False) -> bytes | None:
         """The file's new content, or None when nothing would be left of it."""
         raw = self.path.read_bytes() if self.path.exists() else b""
-        encoding = "utf-16" if raw.startswith(codecs.BOM_UTF16_LE) else "utf-8"
-        text = raw.decode(encoding, "surrogateescape")
-        mark = "\ufeff" if text.startswith("\ufeff") else ""
-        uses_crlf = text.count("\r\n") == text.count("\n") > 0
-        text = text.removeprefix(mark).replace("\r\n", "\n" if uses_crlf else "\r\n")
+        # The file is written back in the same encoding, with its byte-order mark and line ends.
+        encoding = json.detect_encoding(raw)
         try:
+            text = raw.decode(encoding, "surrogateescape")
+            uses_crlf = text.count("\r\n") == text.count("\n") > 0
+            text = text.replace("\r\n", "\n") if uses_crlf else text
             changed = self.remove(text) if undo else self.add(text)
         except (ValueError, TypeError, AttributeError) as error:
             raise CannotEdit(
@@ -43,21 +42,19 @@ class Edit:
         if not changed:
             return None
         changed = changed.replace("\n", "\r\n") if uses_crlf else changed
-        return (mark + changed).encode(encoding, "surrogateescape")
+        return changed.encode(encoding, "surrogateescape")
 
     def apply(self, *, undo: bool = False) -> bool:
         """Whether the file changed."""
         content = self.preview(undo=undo)
-        # A file that is a link stays one.
+        # Write to a symlink's target, and keep the link.
         target = self.path.resolve()
         if content == (target.read_bytes() if target.exists() else None):
             return False
         if content is None and not self.path.is_symlink():
             target.unlink()
             return True
-        target.parent.mkdir(parents=True, exist_ok=True)
-        mode = target.stat().st_mode & 0o777 if target.exists() else 0o666
-        replace(target, content or b"", mode=mode)
+        replace(target, content or b"")
         return True
 
 
@@ -80,7 +77,7 @@ def json_edit(path: Path, add: Callable[[dict], None], remove: Callable[[dict], 
 
 
 def block_edit(path: Path, body: str, *, comment: str = "<!-- {} -->") -> Edit:
-    """Keep a run of lines between two marks, at the end of a file unless it was moved."""
+    """Manage the lines between two marker comments. A new block goes at the end of the file."""
     begin, end = comment.format("teamlore:begin"), comment.format("teamlore:end")
     block = f"{begin}\n{body.strip()}\n{end}\n"
     pattern = re.compile(rf"(\n?){re.escape(begin)}.*?{re.escape(end)}\r?\n?", re.DOTALL)

@@ -1,4 +1,4 @@
-"""The project that a repository gets when nobody names one."""
+"""Derives a repository's default project name."""
 
 import re
 import subprocess
@@ -12,7 +12,7 @@ def slugify(name: str, limit: int) -> str:
 
 
 def default_scope(repository: Repository) -> str:
-    """The same for every clone and worktree of a repository, and for no other of the same name."""
+    """All clones and worktrees get the same scope; other repositories of that name do not."""
     if address := _origin(repository):
         name = address.rpartition("/")[2]
     else:
@@ -23,7 +23,7 @@ def default_scope(repository: Repository) -> str:
 
 
 def _origin(repository: Repository) -> str:
-    """The remote's host and path, alike for its SSH and its HTTPS address."""
+    """Return the remote's host and path, which are the same for its SSH and HTTPS URLs."""
     if not repository.git_folder:
         return ""
     config = str(repository.git_folder / "config")

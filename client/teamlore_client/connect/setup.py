@@ -26,7 +26,7 @@ def install(tool: Tool, repository: Repository, connection: dict) -> None:
 
 def uninstall(tool: Tool, repository: Repository, connection: dict) -> list[Path]:
     """Take the tool's entries out of every worktree, and forget its token and unsent messages."""
-    # A folder that was noted earlier may since have been deleted, or hold another repository.
+    # A recorded worktree may since have been deleted, or may hold another repository.
     noted = [Repository(Path(root)) for root in connection.get("roots", []) if Path(root).is_dir()]
     roots = {r.root for r in [repository, *noted] if r.settings_file == repository.settings_file}
     edits = [(root, edit) for root in sorted(roots) for edit in edits_for(tool, root)]
@@ -56,7 +56,7 @@ def _forget(tool: Tool, repository: Repository, connection: dict) -> None:
 
 
 def _ignore_rule(tool: Tool, repository: Repository) -> list[Edit]:
-    """Claude Code has git ignore its personal settings only when it creates them itself."""
+    """Exclude Claude Code's personal settings from git. It does so only if it creates them."""
     if tool is not Tool.CLAUDE_CODE or not repository.git_folder:
         return []
     exclude = repository.git_folder / "info" / "exclude"

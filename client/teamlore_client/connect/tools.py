@@ -38,14 +38,14 @@ class Tool(StrEnum):
 
 
 def lore_command() -> list[str]:
-    """This very installation, whatever PATH the tool is started with."""
+    """Return the command for this installation of `lore`, independent of PATH."""
     script = shutil.which("lore", path=sysconfig.get_path("scripts"))
-    # -P keeps the repository's own files from standing in for modules.
+    # -P stops the repository's own files from shadowing modules.
     return [Path(script).as_posix()] if script else [sys.executable, "-P", "-m", "teamlore_client"]
 
 
 def mcp_command(tool: Tool) -> list[str]:
-    """MCP settings are often committed, so they say plain `lore` where that finds this one."""
+    """MCP settings are often committed, so use plain `lore` if PATH finds this installation."""
     command = lore_command()
     on_path = shutil.which("lore")
     in_active_environment = on_path and Path(on_path).is_relative_to(sys.prefix)

@@ -1,4 +1,4 @@
-"""Trying a connection the way that its tool will use it."""
+"""Tests a connection by running what its tool will run."""
 
 import json
 import os
@@ -16,7 +16,7 @@ Finding = tuple[bool, str]
 
 
 def verify(tool: Tool, root: Path, connection: dict) -> Iterator[Finding]:
-    """Whether each part works, with a sentence that says so or says why not."""
+    """Yield whether each part works, with a message."""
     for edit in edits_for(tool, root):
         is_current = edit.path.exists() and edit.preview() == edit.path.read_bytes()
         state = "is set up" if is_current else "lacks its Teamlore entries, or they are out of date"
@@ -28,7 +28,7 @@ def verify(tool: Tool, root: Path, connection: dict) -> Iterator[Finding]:
 
 
 def careful_reader() -> Finding:
-    """One very small call on the person's plan, which holds nothing of any conversation."""
+    """Make one small `claude` call, which contains no conversation text."""
     reading: NewReading = {
         "id": "check",
         "instructions": "This tests a connection. Answer with an empty list of notes.",
@@ -87,7 +87,7 @@ def _hook(root: Path) -> Finding:
 
 
 def _run(command: list[str], root: Path, message: dict) -> subprocess.CompletedProcess[str]:
-    # With time enough, a slow server is not mistaken for a hook that had nothing to say.
+    # A long timeout, so that a slow server is not mistaken for a hook with no output.
     environment = os.environ | {"CLAUDE_PROJECT_DIR": str(root), "TEAMLORE_HOOK_TIMEOUT": "60"}
     environment.pop("TEAMLORE_SCOPE", None)
     return subprocess.run(

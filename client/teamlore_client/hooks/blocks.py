@@ -1,17 +1,17 @@
-"""Memories as text for the model, inside the tags that keep them from being learnt again."""
+"""Formats memories for the model, inside a tag that capture later strips."""
 
 import re
 
-from teamlore_client.hooks.hook import LONGEST_OUTPUT
+from teamlore_client.hooks.hook import MAX_OUTPUT_LENGTH
 from teamlore_client.text import one_line
 from teamlore_client.transcripts import CONTEXT_TAG
 
 
 def block(heading: str, memories: list[dict]) -> str:
     lines = [heading, *(f"- {describe(memory)}" for memory in memories)]
-    # Stored text stays on its own line, and can neither close this block nor open another tag.
+    # Escape stored text, so that it cannot close this block or open another tag.
     body = re.sub(r"<(?=\s*/|\w+-\w)", "‹", "\n".join(lines))
-    return f"<{CONTEXT_TAG}>\n{body[: LONGEST_OUTPUT - 100]}\n</{CONTEXT_TAG}>"
+    return f"<{CONTEXT_TAG}>\n{body[: MAX_OUTPUT_LENGTH - 100]}\n</{CONTEXT_TAG}>"
 
 
 def describe(memory: dict) -> str:

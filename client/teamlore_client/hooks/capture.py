@@ -1,6 +1,6 @@
-"""Getting a conversation to the server: transcript to outbox, outbox to server, then a receipt.
+"""Copies new transcript lines to an outbox, sends them, and shows what was recorded.
 
-The first step needs no network. So an outage delays a capture, and never loses it.
+Writing the outbox needs no network, so an outage delays a capture but never loses it.
 """
 
 import os
@@ -9,12 +9,12 @@ from pathlib import Path
 
 from teamlore_client.errors import BadRequest, Conflict, NotFound, TooLarge
 from teamlore_client.hooks.hook import Hook
-from teamlore_client.hooks.state import Marks, prune
+from teamlore_client.hooks.state import DiskSet, prune
 from teamlore_client.hooks.transcript import Transcript
 from teamlore_client.private_files import read_json, write_json
 from teamlore_client.text import one_line
 
-_MOST_ANNOUNCED = 8
+_MAX_ANNOUNCED = 8
 
 
 def capture_turn(hook: Hook) -> None:
@@ -22,20 +22,20 @@ def capture_turn(hook: Hook) -> None:
     send_and_announce(hook)
 
 
-def capture_last_words(hook: Hook) -> None:
+def capture_final_turn(hook: Hook) -> None:
     _collect_own(hook)
     _send(hook)
 
 
 def catch_up(hook: Hook) -> None:
-    """Pick up what earlier sessions left: an outbox, or lines written after their last hook."""
+    """Send what earlier sessions left: outbox files, and lines written after their last hook."""
     seconds = hook.seconds_left
     if own := _own_transcript(hook):
         own.follow()
     for transcript in Transcript.followed(hook.state):
         _collect(hook, transcript)
     _send(hook)
-    # A transcript that there was no time for must keep its bookmark.
+    # Prune only if every transcript was read, since an unread one needs its bookmark.
     if hook.seconds_left > seconds / 2:
         prune(hook.state)
 
@@ -43,23 +43,23 @@ def catch_up(hook: Hook) -> None:
 def send_and_announce(hook: Hook) -> None:
     _send(hook)
     transcript = _own_transcript(hook)
-    unannounced = Marks(hook.state, "unannounced")
+    unannounced = DiskSet(hook.state, "unannounced")
     if not transcript or not transcript.key or transcript.key not in unannounced:
         return
     try:
-        # A language model on the server reads after a pause, and not after every turn.
+        # Skip the server's careful reader, which runs after a pause and not after every turn.
         flushed = hook.call("POST", f"/conversations/{transcript.key}/flush", {"careful": False})
         memories = flushed["memories"]
     except NotFound:
         # The person has erased the conversation.
         memories = []
-    if not hook.is_heard:
+    if not hook.shows_messages:
         return
-    announced = Marks(hook.state, "announced", transcript.key)
-    with hook.telling:
+    announced = DiskSet(hook.state, "announced", transcript.key)
+    with hook.output_lock:
         live = [memory for memory in memories if memory["status"] in ("active", "proposed")]
         if new := [memory for memory in live if announced.add(memory["id"])]:
-            hook.tell_person(receipt(new, "Teamlore recorded:"))
+            hook.tell_person(describe_recorded(new, "Teamlore recorded:"))
         unannounced.discard(transcript.key)
 
 
@@ -67,10 +67,10 @@ def sent_conversation(hook: Hook) -> str | None:
     """This session's key, if the server has any of its messages."""
     transcript = _own_transcript(hook)
     key = transcript.key if transcript else None
-    return key if key and key in Marks(hook.state, "sent") else None
+    return key if key and key in DiskSet(hook.state, "sent") else None
 
 
-def waiting(state: Path) -> list[Path]:
+def unsent_batches(state: Path) -> list[Path]:
     """The batches that are still to be sent, oldest first."""
     return sorted(state.glob("outbox/*.json"))
 
@@ -87,20 +87,20 @@ def _collect_own(hook: Hook) -> None:
 
 
 def _collect(hook: Hook, transcript: Transcript) -> None:
-    # Half the time is kept for sending. A very long backlog goes over several hooks.
+    # Keep half the time for sending. A long backlog is spread over several hooks.
     until = time.monotonic() + hook.seconds_left / 2
     for key, messages in transcript.new_batches(hook.scope, until=until):
         name = f"{time.time_ns():020}-{os.getpid()}.json"
         write_json(hook.state / "outbox" / name, {"key": key, "messages": messages})
-        Marks(hook.state, "unannounced").add(key)
+        DiskSet(hook.state, "unannounced").add(key)
 
 
 def _send(hook: Hook) -> None:
     # Two hooks may send one batch. The server skips the message ids that it knows.
-    for file in waiting(hook.state):
+    for file in unsent_batches(hook.state):
         if batch := read_json(file):
             _post(hook, batch["key"], batch["messages"])
-            Marks(hook.state, "sent").add(batch["key"])
+            DiskSet(hook.state, "sent").add(batch["key"])
         file.unlink(missing_ok=True)
 
 
@@ -109,7 +109,7 @@ def _post(hook: Hook, key: str, messages: list[dict]) -> None:
     try:
         hook.call("POST", f"/conversations/{key}/messages", body)
     except (BadRequest, Conflict, TooLarge) as error:
-        # A message that can never be accepted must not hold up those behind it.
+        # Retry in halves, so that one invalid message does not block the others.
         if len(messages) == 1 or isinstance(error, Conflict):
             hook.tell_person(f"Teamlore did not take part of this conversation: {error.detail}")
             return
@@ -117,13 +117,13 @@ def _post(hook: Hook, key: str, messages: list[dict]) -> None:
         _post(hook, key, messages[len(messages) // 2 :])
 
 
-def receipt(memories: list[dict], heading: str) -> str:
+def describe_recorded(memories: list[dict], heading: str) -> str:
     lines = [heading]
-    for memory in memories[:_MOST_ANNOUNCED]:
+    for memory in memories[:_MAX_ANNOUNCED]:
         state = ", waiting for review" if memory["status"] == "proposed" else ""
         text = one_line(memory["text"], 200)
         lines.append(f"- {text} ({memory['kind']} in {memory['scope']}{state})")
         lines.append(f"  Undo: {memory['url']}")
-    if len(memories) > _MOST_ANNOUNCED:
-        lines.append(f"- and {len(memories) - _MOST_ANNOUNCED} more, in the dashboard")
+    if len(memories) > _MAX_ANNOUNCED:
+        lines.append(f"- and {len(memories) - _MAX_ANNOUNCED} more, in the dashboard")
     return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""Checking a tool call against the team's rejections and constraints."""
+"""Checks a tool call against the team's rejections and constraints."""
 
 import re
 import threading
@@ -9,47 +9,48 @@ from teamlore_client.errors import TeamloreError, Unavailable
 from teamlore_client.hooks.blocks import block, describe
 from teamlore_client.hooks.hook import Hook
 
-# Claude Code starts the hook only for these. A plan counts: it is where a rejected idea returns.
+# Claude Code runs the hook only for these tools. Plans are checked too, since they can propose a
+# rejected idea.
 CHECKED_TOOLS = "Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit|ExitPlanMode|mcp__.*"
-_HARMLESS = re.compile(
+_READ_ONLY_TOOLS = re.compile(
     r"Read|Grep|Glob|LS|WebFetch|WebSearch|Task\w*|Agent|TodoWrite|AskUserQuestion|ToolSearch"
     r"|BashOutput|NotebookRead|mcp__teamlore__.*"
     r"|mcp__.+__(?:get|list|read|search|find|view|describe)(?![_-](?:and|or)[_-])(?:[_-].*)?",
     re.DOTALL,
 )
-# In any other mode a question is answered by nobody, or by a model.
+# In other permission modes, no person sees a permission prompt.
 _MODES_THAT_ASK = ("default", "plan", "acceptEdits")
-_CAUTIONS = 3
-_CONFLICTS = 2
+_MAX_CAUTIONS = 3
+_MAX_CONFLICTS = 2
 # The server's limits.
-_LONGEST_PLAN = 100_000
-_LONGEST_CALL = 1_000_000
-_LONGEST_STRING = 50_000
-_MOST_ITEMS = 10
-_CUT_SHORT = "The action is too large, so only its start was checked."
+_MAX_PLAN_LENGTH = 100_000
+_MAX_CALL_LENGTH = 1_000_000
+_MAX_STRING_LENGTH = 50_000
+_MAX_ITEMS = 10
+_TRUNCATED = "The action is too large, so only its start was checked."
 _USUAL_SECONDS = 0.4
-# For a server that is up and at work. Claude Code ends the hook at ten seconds.
-_PATIENT_SECONDS = 7.5
+# The deadline if the server is up but slow. Claude Code kills the hook after ten seconds.
+_SLOW_SERVER_SECONDS = 7.5
 _SECONDS_TO_ANSWER = 0.05
 
 
 def check_tool_call(hook: Hook) -> None:
     tool = str(hook.event.get("tool_name") or "")
-    if not tool or _HARMLESS.fullmatch(tool):
+    if not tool or _READ_ONLY_TOOLS.fullmatch(tool):
         return
     check = _Check(hook, tool)
     check.wait()
-    with hook.telling:
+    with hook.output_lock:
         if check.reply:
-            _pass_on(hook, check.reply)
+            _apply_verdict(hook, check.reply)
         elif check.is_server_up and not check.error:
             _stop(hook, "this action could not be checked against the team's rules in time.")
         else:
-            _admit(hook, check.error or Unavailable(f"{hook.url} did not answer in time."))
+            _report_unchecked(hook, check.error or hook.timeout_error())
 
 
 class _Check:
-    """One request, waited for longer if the server shows that it is slow and not away."""
+    """A check request. Its deadline is extended if a probe shows that the server is up."""
 
     def __init__(self, hook: Hook, tool: str) -> None:
         self._hook = hook
@@ -71,7 +72,7 @@ class _Check:
     def _ask(self) -> None:
         try:
             action, gaps = _action(self._tool, self._hook.event.get("tool_input") or {})
-            body = {"action": action} | self._hook.reading_scopes()
+            body = {"action": action} | self._hook.search_scopes()
             reply = self._hook.call("POST", "/check", body)
             self.reply = {
                 "verdict": reply["verdict"],
@@ -79,30 +80,31 @@ class _Check:
                 "gaps": [*gaps, *reply.get("gaps", [])],
             }
         except Exception as error:
+            # Handed to the waiting thread, which reports it.
             self.error = error
         self._done.set()
 
     def _probe(self) -> None:
-        patient_until = time.monotonic() + _PATIENT_SECONDS
+        extended = time.monotonic() + _SLOW_SERVER_SECONDS
         with suppress(TeamloreError):
             self._hook.call("GET", "/me")
-            self._hook.deadline = max(self._hook.deadline, patient_until)
+            self._hook.deadline = max(self._hook.deadline, extended)
             self.is_server_up = True
 
 
-def _pass_on(hook: Hook, reply: dict) -> None:
+def _apply_verdict(hook: Hook, reply: dict) -> None:
     if reply["verdict"] == "blocked":
         rule = reply["matches"][0]
         disputes = "".join(
             f" The rule is disputed, and holds until that is settled: {describe(other)}"
-            for other in rule.get("conflicts", [])[:_CONFLICTS]
+            for other in rule.get("conflicts", [])[:_MAX_CONFLICTS]
         )
         _stop(hook, f"this goes against a team rule. {describe(rule)}{disputes}")
         return
-    rules = [rule for rule in reply["matches"][:_CAUTIONS] if _is_news(hook, rule["id"])]
+    rules = [rule for rule in reply["matches"][:_MAX_CAUTIONS] if _is_first_time(hook, rule["id"])]
     lines = [f"This action was not fully checked. {gap}" for gap in reply["gaps"]]
     for line in lines:
-        if _is_news(hook, line):
+        if _is_first_time(hook, line):
             hook.tell_person(f"Teamlore: {line}")
     if rules:
         lines.append("These rules of the team may bear on this action:")
@@ -110,57 +112,57 @@ def _pass_on(hook: Hook, reply: dict) -> None:
         hook.tell_model(block("\n".join(lines), rules))
 
 
-def _is_news(hook: Hook, name: str) -> bool:
-    """True once a conversation, or always if that cannot be noted down."""
+def _is_first_time(hook: Hook, name: str) -> bool:
+    """True the first time in a session, or every time if the state cannot be written."""
     try:
-        return hook.marks("cautioned").add(name)
+        return hook.session_set("cautioned").add(name)
     except OSError:
         return True
 
 
 def _stop(hook: Hook, cause: str) -> None:
-    """Every time: a person's yes is for one action, and their no must outlast a retry."""
+    """Ask the person, or refuse. An earlier answer is never reused, even for a retry."""
     if hook.event.get("permission_mode", "default") in _MODES_THAT_ASK:
         hook.ask_person(f"Teamlore: {cause}")
         hook.tell_model(block(f"A person must allow this action, because {cause}", []))
     else:
-        way_out = "Nobody is asked in this mode, so it was stopped. Tell the person."
-        hook.refuse(block(f"Teamlore: {cause} {way_out}", []))
+        advice = "Nobody is asked in this mode, so it was stopped. Tell the person."
+        hook.refuse(block(f"Teamlore: {cause} {advice}", []))
         hook.tell_person(f"Teamlore stopped an action: {cause}")
 
 
-def _admit(hook: Hook, error: Exception) -> None:
-    """Silence would pass for "no rule is against this", so it is said for each action."""
-    message = unchecked(error)
+def _report_unchecked(hook: Hook, error: Exception) -> None:
+    """Report every unchecked action, so that it is not mistaken for an allowed one."""
+    message = unchecked_message(error)
     hook.tell_person(message)
     if hook.event.get("permission_mode", "default") not in _MODES_THAT_ASK:
         hook.tell_model(block(f"{message} Keep to the rules that you know of.", []))
 
 
-def unchecked(error: Exception) -> str:
+def unchecked_message(error: Exception) -> str:
     cause = error.detail if isinstance(error, TeamloreError) else f"{type(error).__name__}: {error}"
     advice = "" if isinstance(error, Unavailable) else " Run `lore connect claude-code --check`."
     return f"Teamlore: this action was not checked. {cause.rstrip('.')}.{advice}"
 
 
 def _action(tool: str, fields: object) -> tuple[object, list[str]]:
-    """What to send, and what that leaves out."""
+    """Return the action to send, and messages about any part that was left out."""
     plan = fields.get("plan") if tool == "ExitPlanMode" and isinstance(fields, dict) else None
-    if isinstance(plan, str) and plan.strip() and len(plan) <= _LONGEST_PLAN:
+    if isinstance(plan, str) and plan.strip() and len(plan) <= _MAX_PLAN_LENGTH:
         return plan, []
     call = {"tool": tool, "input": fields}
-    if len(str(call)) <= _LONGEST_CALL:
+    if len(str(call)) <= _MAX_CALL_LENGTH:
         return call, []
-    return {"tool": tool, "input": _shortened(fields)}, [_CUT_SHORT]
+    return {"tool": tool, "input": _shortened(fields)}, [_TRUNCATED]
 
 
 def _shortened(value: object, depth: int = 0) -> object:
     if isinstance(value, str):
-        return value[: _LONGEST_STRING >> max(depth - 1, 0)]
+        return value[: _MAX_STRING_LENGTH >> max(depth - 1, 0)]
     if isinstance(value, dict | list) and depth > 4:
         return None
     if isinstance(value, dict):
         return {name: _shortened(item, depth + 1) for name, item in value.items()}
     if isinstance(value, list):
-        return [_shortened(item, depth + 1) for item in value[:_MOST_ITEMS]]
+        return [_shortened(item, depth + 1) for item in value[:_MAX_ITEMS]]
     return value

@@ -1,22 +1,24 @@
-"""One run of a hook: where it sends, what it remembers, and what it will answer."""
+"""One run of a hook: its event, server connection, state folder and output."""
 
 import os
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 from teamlore_client import credentials
-from teamlore_client.hooks.state import Marks, folder_for
-from teamlore_client.hooks.wire import Wire
+from teamlore_client.errors import Unavailable
+from teamlore_client.hooks import api
+from teamlore_client.hooks.state import DiskSet, folder_for
 from teamlore_client.private_files import read_json, write_json
-from teamlore_client.repository import Repository, scopes_around
+from teamlore_client.repository import Repository, scopes_in_effect
 from teamlore_client.transcripts import digest
 
 TOOL = "claude-code"
-# Set for the programs that the scribe runs, whose conversations are not a person's.
+# Set for the programs that the scribe runs, so that their sessions are not captured.
 INSIDE_SCRIBE = "TEAMLORE_INSIDE_SCRIBE"
 # Claude Code moves anything longer to a file, and shows the model only its start.
-LONGEST_OUTPUT = 10_000
+MAX_OUTPUT_LENGTH = 10_000
 
 
 class Hook:
@@ -27,13 +29,14 @@ class Hook:
         self.url = url
         self.scope = scope
         self.state = state
-        self.call = Wire(url, token).call
+        self.call = partial(api.call, url, token)
         self.deadline = float("inf")
-        self.token_knows_scope = False
-        # The connection's file, if the person agreed there to the careful reader.
+        self.token_has_default_scope = False
+        # The connection's file, if the person turned the careful reader on.
         self.scribe_connection: Path | None = None
-        # Held while marking something as told and adding it, so the deadline cannot part the two.
-        self.telling = threading.RLock()
+        # Held while recording something as shown and adding it to the output, so that the deadline
+        # cannot fall between the two.
+        self.output_lock = threading.RLock()
         self._for_model: dict[str, str] = {}
         self._for_person: list[str] = []
 
@@ -42,20 +45,23 @@ class Hook:
         return self.deadline - time.monotonic()
 
     @property
-    def is_heard(self) -> bool:
-        """Whether this event's message for the person is shown as one."""
+    def shows_messages(self) -> bool:
+        """Whether Claude Code shows this event's `systemMessage` to the person."""
         return self.name not in ("PreCompact", "SessionEnd")
 
-    def marks(self, purpose: str) -> Marks:
-        return Marks(self.state, self.session, purpose)
+    def timeout_error(self) -> Unavailable:
+        return Unavailable(f"{self.url} did not answer in time.")
 
-    def reading_scopes(self) -> dict:
+    def session_set(self, purpose: str) -> DiskSet:
+        return DiskSet(self.state, self.session, purpose)
+
+    def search_scopes(self) -> dict:
         """The `scopes` field that makes a read cover the project, `org` and the caller's own."""
-        if self.token_knows_scope:
+        if self.token_has_default_scope:
             return {}
         file = self.state / "scopes" / digest(self.session)
         if not (field := read_json(file)):
-            field = {"scopes": scopes_around(self.scope, self.call("GET", "/me"))}
+            field = {"scopes": scopes_in_effect(self.scope, self.call("GET", "/me"))}
             write_json(file, field)
         return field
 
@@ -69,7 +75,7 @@ class Hook:
         self._for_model |= {"permissionDecision": "ask", "permissionDecisionReason": reason}
 
     def refuse(self, reason: str) -> None:
-        """The model is given the reason."""
+        """Deny the tool call, and give the model the reason."""
         self._for_model |= {"permissionDecision": "deny", "permissionDecisionReason": reason}
 
     def output(self) -> dict:
@@ -77,7 +83,7 @@ class Hook:
         if self._for_model:
             output["hookSpecificOutput"] = {"hookEventName": self.name, **self._for_model}
         if self._for_person:
-            output["systemMessage"] = "\n".join(self._for_person)[:LONGEST_OUTPUT]
+            output["systemMessage"] = "\n".join(self._for_person)[:MAX_OUTPUT_LENGTH]
         return output
 
 
@@ -87,7 +93,7 @@ def state_of(connection: dict) -> Path:
 
 
 def hook_for(event: dict) -> Hook | None:
-    """None where nobody asked for shared memory: the repository is not connected."""
+    """Return the hook for an event, or None if the repository is not connected."""
     if os.environ.get(INSIDE_SCRIBE):
         return None
     # The agent may have changed directory, even into another repository.
@@ -98,7 +104,7 @@ def hook_for(event: dict) -> Hook | None:
     if connection and chosen_scope in (None, "", connection["scope"]):
         url, token, scope = (connection[name] for name in ("url", "token", "scope"))
         hook = Hook(event, url=url, token=token, scope=scope, state=state_of(connection))
-        hook.token_knows_scope = True
+        hook.token_has_default_scope = True
         if connection.get("scribe"):
             hook.scribe_connection = credentials.connection_file(TOOL, settings["id"])
         return hook

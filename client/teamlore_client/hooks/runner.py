@@ -1,4 +1,4 @@
-"""Runs a hook against the clock. Whatever happens, it exits with 0, and in time."""
+"""Runs a hook's tasks until its deadline. It always exits with 0."""
 
 import json
 import os
@@ -15,19 +15,19 @@ from teamlore_client.hooks.hook import Hook, hook_for
 # With the interpreter's start, this keeps a hook under two seconds.
 DEFAULT_SECONDS = 1.7
 Task = Callable[[Hook], None]
-# An event's tasks run side by side, so that a backlog never delays what the model waits for.
+# An event's tasks run in parallel, so that sending a backlog never delays the model's context.
 TASKS: dict[str, tuple[Task, ...]] = {
-    "SessionStart": (serve.opening_context, capture.catch_up, scribe.pass_on_notices),
+    "SessionStart": (serve.opening_context, capture.catch_up, scribe.show_notices),
     "UserPromptSubmit": (
         serve.recall_for_prompt,
         capture.send_and_announce,
         scribe.end_pause,
-        scribe.pass_on_notices,
+        scribe.show_notices,
     ),
     "PreToolUse": (guard.check_tool_call,),
-    "Stop": (capture.capture_turn, scribe.read_after_pause, scribe.pass_on_notices),
+    "Stop": (capture.capture_turn, scribe.read_after_pause, scribe.show_notices),
     "PreCompact": (capture.capture_turn, scribe.read_now),
-    "SessionEnd": (capture.capture_last_words, scribe.read_now),
+    "SessionEnd": (capture.capture_final_turn, scribe.read_now),
 }
 
 
@@ -38,7 +38,7 @@ class _Run:
 
     @property
     def seconds_left(self) -> float:
-        """A task may have put the deadline off."""
+        """A task may have extended the deadline."""
         return self.hook.seconds_left if self.hook else self.deadline - time.monotonic()
 
     def work(self) -> None:
@@ -50,12 +50,12 @@ class _Run:
         except Exception as error:
             _log(error)
             if tasks == TASKS["PreToolUse"]:
-                print(json.dumps({"systemMessage": guard.unchecked(error)}), flush=True)
+                print(json.dumps({"systemMessage": guard.unchecked_message(error)}), flush=True)
             return
         if hook and tasks:
             hook.deadline = self.deadline
             self.hook = hook
-            for thread in [_start(_attempt, task, hook) for task in tasks]:
+            for thread in [_start(_run_task, task, hook) for task in tasks]:
                 thread.join()
 
 
@@ -64,19 +64,25 @@ def run(started: float | None = None) -> None:
     worker = _start(running.work)
     while worker.is_alive() and running.seconds_left > 0:
         worker.join(running.seconds_left)
-    with suppress(Exception):
-        if hook := running.hook:
-            hook.telling.acquire(timeout=0.1)
-            # A slow extraction is no outage: its result is shown with the next prompt.
-            late = Unavailable(f"{hook.url} did not answer in time.")
-            if worker.is_alive() and hook.name == "SessionStart":
-                _report(hook, late)
-            elif worker.is_alive() and hook.name == "PreToolUse" and not hook.output():
-                hook.tell_person(guard.unchecked(late))
-            if output := hook.output():
-                print(json.dumps(output), flush=True)
-    # A thread may be stuck in a name lookup or a read, and a normal exit would wait for some.
-    os._exit(0)
+    try:
+        if running.hook:
+            _print_output(running.hook, is_late=worker.is_alive())
+    except Exception as error:
+        _log(error)
+    finally:
+        # A normal exit could wait for a thread that is stuck in a DNS lookup or a read.
+        os._exit(0)
+
+
+def _print_output(hook: Hook, *, is_late: bool) -> None:
+    hook.output_lock.acquire(timeout=0.1)
+    # Other events may just be waiting for extraction, whose result comes with the next prompt.
+    if is_late and hook.name == "SessionStart":
+        _report(hook, hook.timeout_error())
+    elif is_late and hook.name == "PreToolUse" and not hook.output():
+        hook.tell_person(guard.unchecked_message(hook.timeout_error()))
+    if output := hook.output():
+        print(json.dumps(output), flush=True)
 
 
 def _start(function: Callable[..., None], *arguments: object) -> threading.Thread:
@@ -85,7 +91,7 @@ def _start(function: Callable[..., None], *arguments: object) -> threading.Threa
     return thread
 
 
-def _attempt(task: Task, hook: Hook) -> None:
+def _run_task(task: Task, hook: Hook) -> None:
     try:
         task(hook)
     except TeamloreError as error:
@@ -93,13 +99,16 @@ def _attempt(task: Task, hook: Hook) -> None:
         with suppress(OSError):
             _report(hook, error)
     except Exception as error:
+        # A bug must not break the session, but neither may it look like a passed check.
         _log(error)
+        if hook.name == "PreToolUse":
+            hook.tell_person(guard.unchecked_message(error))
 
 
 def _report(hook: Hook, error: TeamloreError) -> None:
-    """Silence would pass for "no rule is against this", so the person hears of it, once."""
-    with hook.telling:
-        if hook.is_heard and hook.marks("trouble").add(type(error).__name__):
+    """Tell the person, once per session and kind of error, that actions are not checked."""
+    with hook.output_lock:
+        if hook.shows_messages and hook.session_set("trouble").add(type(error).__name__):
             advice = "" if isinstance(error, Unavailable) else " Run `lore connect claude-code`."
             hook.tell_person(
                 f"Teamlore: {error.detail.rstrip('.')}. While this lasts, actions are not checked "

@@ -1,4 +1,4 @@
-"""Asking for the careful reader, which works in a process of its own, and passing on its news."""
+"""Queues requests for the background scribe, starts it, and shows its notices."""
 
 import os
 import sys
@@ -12,7 +12,7 @@ from teamlore_client.private_files import read_json, write_json
 from teamlore_client.transcripts import digest
 
 DEFAULT_PAUSE_SECONDS = 180.0
-_MOST_NOTICES = 4
+_MAX_NOTICES = 4
 
 
 def read_after_pause(hook: Hook) -> None:
@@ -27,11 +27,11 @@ def end_pause(hook: Hook) -> None:
     _request_file(hook, is_pause=True).unlink(missing_ok=True)
 
 
-def pass_on_notices(hook: Hook) -> None:
-    for file in sorted(hook.state.glob("notices/*.json"))[:_MOST_NOTICES]:
+def show_notices(hook: Hook) -> None:
+    for file in sorted(hook.state.glob("notices/*.json"))[:_MAX_NOTICES]:
         text = read_json(file).get("text")
-        # Of two hooks, the one that deletes the file shows it.
-        with hook.telling, suppress(FileNotFoundError):
+        # If two hooks race, the one that deletes the file shows it.
+        with hook.output_lock, suppress(FileNotFoundError):
             file.unlink()
             hook.tell_person(str(text))
 
@@ -84,7 +84,7 @@ def _start(connection_file: Path, state: Path) -> None:
     import subprocess
 
     module = "teamlore_client.scribe.background"
-    # Claude Code waits for whoever holds the hook's output, so the scribe gets none of it.
+    # Claude Code waits until the hook's pipes close, so the scribe must not inherit them.
     with (state / "scribe.log").open("wb") as log:
         subprocess.Popen(
             [sys.executable, "-P", "-m", module, str(connection_file.absolute())],

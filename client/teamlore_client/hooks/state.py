@@ -1,4 +1,4 @@
-"""What hooks keep between runs. Hooks run side by side, so each fact is a file of its own."""
+"""State that hooks keep between runs. Hooks run concurrently, so each item is its own file."""
 
 import time
 from contextlib import suppress
@@ -8,16 +8,16 @@ from teamlore_client.private_files import make_folder, state_folder
 from teamlore_client.transcripts import digest
 
 # As long as Claude Code keeps a transcript.
-_KEPT_SECONDS = 30 * 24 * 3600
+_RETENTION_SECONDS = 30 * 24 * 3600
 
 
 def folder_for(*sender: object) -> Path:
-    """One sender's folder. What waits there is never sent as anyone else, or to another scope."""
+    """Return the folder for one identity and scope, so that no other sends its outbox."""
     return state_folder() / "hooks" / digest(*sender)
 
 
-class Marks:
-    """A set of names on disk, for doing a thing once."""
+class DiskSet:
+    """A set of names on disk, which several processes may share."""
 
     def __init__(self, state: Path, *name: object) -> None:
         self._folder = state / "marks" / digest(*name)
@@ -26,7 +26,7 @@ class Marks:
         return (self._folder / digest(name)).exists()
 
     def add(self, name: str) -> bool:
-        """True for the one caller that added the name first."""
+        """Return True if this call added the name, and False if it was there already."""
         make_folder(self._folder)
         try:
             (self._folder / digest(name)).touch(exist_ok=False)
@@ -42,8 +42,8 @@ class Marks:
 
 
 def prune(state: Path) -> None:
-    """Forget old marks and bookmarks. What has not been sent is kept, however old it is."""
-    oldest = time.time() - _KEPT_SECONDS
+    """Delete old state. The outbox is kept, however old it is."""
+    oldest = time.time() - _RETENTION_SECONDS
     for path in state.glob("*/*"):
         with suppress(OSError):
             if path.parent.name != "outbox" and path.stat().st_mtime < oldest:

@@ -1,4 +1,4 @@
-"""HTTPS for a hook, trusting the same authorities as httpx does for the rest of `lore`."""
+"""TLS for a hook. It trusts the same certificate authorities as the SDK's httpx."""
 
 import os
 import socket
@@ -12,27 +12,28 @@ from teamlore_client.private_files import read_json, state_folder, write_json
 from teamlore_client.transcripts import digest
 
 
-def connect(host: str, open_socket: Callable[[], socket.socket]) -> socket.socket:
-    """Loading every authority costs two bare interpreters, so the one that signed is kept."""
-    bundle = _bundle()
+def connect(host: bytes, open_socket: Callable[[], socket.socket]) -> socket.socket:
+    """Loading the CA bundle is slow, so a certificate that it has verified is cached."""
+    bundle = _ca_bundle()
     if bundle is None:
         return ssl.create_default_context().wrap_socket(open_socket(), server_hostname=host)
-    # A changed bundle may have withdrawn that authority, so the note belongs to one version of it.
-    note = state_folder() / "authorities" / digest(host, str(bundle), bundle.stat().st_mtime_ns)
-    if root := read_json(note).get("root"):
+    # A changed bundle may no longer trust the issuer, so its mtime is part of the cache key.
+    key = digest(host.decode(), str(bundle), bundle.stat().st_mtime_ns)
+    cache = state_folder() / "certificates" / key
+    if cached := read_json(cache).get("der"):
+        # The host name and the expiry date are still checked.
+        context = ssl.create_default_context(cadata=bytes.fromhex(cached))
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
         with suppress(ssl.SSLCertVerificationError):
-            context = ssl.create_default_context(cadata=root)
             return context.wrap_socket(open_socket(), server_hostname=host)
     context = ssl.create_default_context(cafile=bundle)
     connection = context.wrap_socket(open_socket(), server_hostname=host)
-    with suppress(AttributeError, OSError):
-        # The public method for this came only with Python 3.13.
-        chain = connection._sslobj.get_verified_chain()  # type: ignore[attr-defined]
-        write_json(note, {"root": chain[-1].public_bytes()})
+    with suppress(OSError):
+        write_json(cache, {"der": (connection.getpeercert(binary_form=True) or b"").hex()})
     return connection
 
 
-def _bundle() -> Path | None:
+def _ca_bundle() -> Path | None:
     if file := os.environ.get("SSL_CERT_FILE"):
         return Path(file)
     certifi = None if os.environ.get("SSL_CERT_DIR") else PathFinder.find_spec("certifi")

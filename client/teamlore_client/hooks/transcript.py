@@ -1,4 +1,4 @@
-"""Reading a transcript that is still being written, from where the last hook stopped."""
+"""Reads a growing transcript from the bookmark where the last hook stopped."""
 
 import json
 import time
@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from io import BufferedReader
 from pathlib import Path
 
-from teamlore_client.claude_code import Reader
+from teamlore_client.claude_code import TranscriptParser
 from teamlore_client.private_files import read_json, write_json
-from teamlore_client.transcripts import BATCH_CHARACTERS, digest, in_parts, local_time
+from teamlore_client.transcripts import BATCH_CHARACTERS, digest, local_time, split_message
 
 _BATCH = 50
-_FINGERPRINT = 256
+_FINGERPRINT_BYTES = 256
 
 
 class Transcript:
@@ -28,12 +28,12 @@ class Transcript:
                 yield cls(state, Path(path))
 
     def follow(self) -> None:
-        """Have later hooks look at this file, even if its own session ends without a word."""
+        """Register the file, so that later hooks read it even if its session crashes."""
         if not self._bookmark:
             write_json(self._bookmark_file, {"path": str(self.path)})
 
     def new_batches(self, scope: str, *, until: float) -> Iterator[tuple[str, list[dict]]]:
-        """New messages with their key. The bookmark passes a batch once the caller has kept it."""
+        """Yield (key, messages). The bookmark advances only after the caller has saved a batch."""
         if not self.path.is_file():
             return
         with self.path.open("rb") as file:
@@ -41,21 +41,21 @@ class Transcript:
             if offset and _fingerprint(file, offset) != self._bookmark["before"]:
                 # The file was rewritten. The server skips what it has already.
                 offset = 0
-            reader = Reader(scope, self._bookmark if offset else {})
+            parser = TranscriptParser(scope, self._bookmark if offset else {})
             while time.monotonic() < until:
-                messages, end = _read(file, offset, reader, until)
+                messages, end = _read(file, offset, parser, until)
                 if end == offset:
                     return
-                self.key = reader.key
+                self.key = parser.key
                 if messages and self.key:
                     yield self.key, messages
                 offset = end
-                place = {"offset": offset, "before": _fingerprint(file, offset), **reader.state}
+                place = {"offset": offset, "before": _fingerprint(file, offset), **parser.state}
                 write_json(self._bookmark_file, {"path": str(self.path), **place})
 
 
 def _read(
-    file: BufferedReader, offset: int, reader: Reader, until: float
+    file: BufferedReader, offset: int, parser: TranscriptParser, until: float
 ) -> tuple[list[dict], int]:
     messages: list[dict] = []
     size = 0
@@ -68,8 +68,8 @@ def _read(
                 break
             record = None
         offset += len(line)
-        for message in reader.read(record):
-            messages += in_parts(message | {"at": local_time(message["at"])})
+        for message in parser.read(record):
+            messages += split_message(message | {"at": local_time(message["at"])})
             size += len(message["content"])
         if len(messages) >= _BATCH or size >= BATCH_CHARACTERS or time.monotonic() > until:
             break
@@ -77,6 +77,6 @@ def _read(
 
 
 def _fingerprint(file: BufferedReader, offset: int) -> str:
-    start = max(offset - _FINGERPRINT, 0)
+    start = max(offset - _FINGERPRINT_BYTES, 0)
     file.seek(start)
     return digest(file.read(offset - start).hex())

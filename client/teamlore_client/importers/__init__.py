@@ -1,1 +1,1 @@
-"""Turning other tools' files into messages and memories, as a stream."""
+"""Streams other tools' files as messages and memories."""

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from teamlore_client.claude_code import Reader
-from teamlore_client.dialogs import Turn, codex_answers
+from teamlore_client.claude_code import TranscriptParser
+from teamlore_client.dialog_turns import Turn, codex_answer_turns
 from teamlore_client.importers.json_values import Values
-from teamlore_client.importers.records import FileReport, Message, Tally, section
+from teamlore_client.importers.records import Counts, FileReport, Message, section
 from teamlore_client.text import without_private
 from teamlore_client.transcripts import (
     CONTEXT_TAG,
@@ -41,22 +41,22 @@ def is_claude_code(record: Any) -> bool:
 
 
 def read_claude_code(
-    values: Values, report: FileReport, scope: str, tally: Tally
+    values: Values, report: FileReport, scope: str, counts: Counts
 ) -> Iterator[Message]:
-    reader = Reader(scope, {})
+    parser = TranscriptParser(scope, {})
 
     def new(messages: list[dict], line: int) -> Iterator[Message]:
         for message in messages:
             # A resumed session may repeat only the later part of another file.
-            if reader.key and tally.add("claude-code", message) == 1:
+            if parser.key and counts.add("claude-code", message) == 1:
                 time = local_time(report.time(message["at"], line))
                 id, role, text = message["id"], message["role"], message["content"]
-                yield Message(reader.key, id, role, text, time, line)
+                yield Message(parser.key, id, role, text, time, line)
 
     line = 0
     for line, record in values:
-        yield from new(reader.read(record), line)
-    yield from new(reader.rest(), line)
+        yield from new(parser.read(record), line)
+    yield from new(parser.flush(), line)
 
 
 def is_codex(record: Any) -> bool:
@@ -64,7 +64,7 @@ def is_codex(record: Any) -> bool:
     return bool(section(record, "payload")) and record.get("type") in kinds
 
 
-def read_codex(values: Values, report: FileReport, scope: str, tally: Tally) -> Iterator[Message]:
+def read_codex(values: Values, report: FileReport, scope: str, counts: Counts) -> Iterator[Message]:
     session: dict = {}
     key = None
     for line, record in values:
@@ -81,7 +81,7 @@ def read_codex(values: Values, report: FileReport, scope: str, tally: Tally) -> 
             time = report.time(record.get("timestamp"), line)
             id = digest(role, time, text)
             key = key or conversation_key("codex", scope, session.get("id") or id)
-            if (repeat := tally.add(report.file, id)) > 1:
+            if (repeat := counts.add(report.file, id)) > 1:
                 id = digest(id, repeat)
             yield Message(key, id, role, text, local_time(time), line)
 
@@ -96,7 +96,7 @@ def _codex_turns(payload: dict) -> list[Turn]:
         if not context and request.startswith(_CODEX_CONTEXT):
             return []
         text = without_blocks(request.strip(), _CODEX_ADDED)
-        if (answers := codex_answers(text)) is not None:
+        if (answers := codex_answer_turns(text)) is not None:
             return answers
     text = without_private(text)
     return [(role, text)] if role and text else []

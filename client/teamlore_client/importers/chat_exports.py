@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from teamlore_client.importers.json_values import Values
-from teamlore_client.importers.records import FileReport, Message, Tally, section, usable_id
+from teamlore_client.importers.records import Counts, FileReport, Message, section, usable_id
 from teamlore_client.transcripts import conversation_key, digest, text_of
 
 _CITATION = re.compile(" ?\ue200[^\ue200\ue201]*\ue201")
@@ -19,7 +19,9 @@ def is_chatgpt(record: Any) -> bool:
     return isinstance(record, dict) and "mapping" in record and any(m in record for m in marks)
 
 
-def read_chatgpt(values: Values, report: FileReport, scope: str, tally: Tally) -> Iterator[Message]:
+def read_chatgpt(
+    values: Values, report: FileReport, scope: str, counts: Counts
+) -> Iterator[Message]:
     for line, chat in values:
         if not section(chat, "mapping"):
             report.notice(line, "a conversation has no messages in this export")
@@ -45,7 +47,7 @@ def _live_path(chat: dict) -> list[str]:
     id = str(chat.get("current_node"))
     if id not in nodes:
         parents = {str(node.get("parent")) for node in nodes.values()}
-        # Where parents run in a circle, no message is a leaf.
+        # If the parents form a cycle, there is no leaf.
         leaves = [id for id in nodes if id not in parents and nodes[id].get("message")] or [*nodes]
         id = max(reversed(leaves), key=lambda leaf: _written_at(nodes[leaf]), default="")
     path: dict[str, None] = {}
@@ -85,7 +87,7 @@ def is_claude_ai(record: Any) -> bool:
 
 
 def read_claude_ai(
-    values: Values, report: FileReport, scope: str, tally: Tally
+    values: Values, report: FileReport, scope: str, counts: Counts
 ) -> Iterator[Message]:
     for line, chat in values:
         if not is_claude_ai(chat):
@@ -99,7 +101,7 @@ def read_claude_ai(
                 report.damage(line, f"the sender of message {number + 1} is not human or assistant")
                 continue
             time = report.time(message.get("created_at"), line) or time
-            # `text` also holds thinking and tool calls, so it serves only where blocks are missing.
+            # `text` also holds thinking and tool calls, so it is used only if there are no blocks.
             if text := text_of(message.get("content")) or _text_without_blocks(message):
                 id = usable_id(message.get("uuid")) or digest(number, role, text)
                 yield Message(key, id, role, text, time, line)

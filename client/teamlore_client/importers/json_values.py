@@ -1,4 +1,7 @@
-"""The records in a JSON or JSON Lines file, one at a time, reading on past damage."""
+"""Streams the records of a JSON or JSON Lines file, with line numbers, past syntax errors.
+
+Streaming parsers such as ijson stop at the first error, and give no line numbers.
+"""
 
 import json
 import re
@@ -9,18 +12,18 @@ from typing import Any
 from teamlore_client.importers.records import FileReport
 
 Values = Iterator[tuple[int, Any]]
-# As long as a line of a Teamlore export may be.
-LONGEST_RECORD = 128 << 20
+# The same limit as for a line of a Teamlore export.
+MAX_RECORD_LENGTH = 128 << 20
 _DECODER = json.JSONDecoder(strict=False)
 _READ_WHOLE_UP_TO = 4 << 20
 # Python can parse deeper values than it can then print or hash.
-_DEEPEST = 200
+_MAX_DEPTH = 200
 _NESTING = (dict, list)
 
 _ONE_VALUE_A_LINE = re.compile(r"\s*[\[{][^\n]*[\]}][ \t]*\n\s*[\[{]")
 _ONE_DOCUMENT = re.compile(r"\s*(\[|\{[ \t]*\n)")
 _FIRST_KEY = re.compile(r'\{\s*("[\w-]{1,40}")\s*:')
-# With the comments and code fences that come along when JSON is pasted.
+# Also skips the comments and code fences around pasted JSON.
 _BETWEEN_VALUES = re.compile(r"(?:[\s,]++|(?://|#|```)[^\n]*+)*+")
 _SCALAR = r'(?:"(?:[^"\\]|\\.)*+"|[\w.+-]+)'
 _WRAPPER = re.compile(
@@ -45,7 +48,7 @@ def json_values(
 def _by_line(pieces: Iterator[str], report: FileReport) -> Values:
     for number, (line, finished) in enumerate(_lines(pieces), start=1):
         if line is None:
-            report.damage(number, f"the line is over {LONGEST_RECORD >> 20} MB long")
+            report.damage(number, f"the line is over {MAX_RECORD_LENGTH >> 20} MB long")
             continue
         position = _after_gap(line, 0)
         try:
@@ -67,22 +70,22 @@ def _lines(pieces: Iterator[str]) -> Iterator[tuple[str | None, bool]]:
     for piece in pieces:
         *ends, rest = piece.split("\n")
         for end in ends:
-            line = "".join([*held, end]) if length <= LONGEST_RECORD else None
+            line = "".join([*held, end]) if length <= MAX_RECORD_LENGTH else None
             held, length = [], 0
             yield line, True
         length += len(rest)
-        if length <= LONGEST_RECORD:
+        if length <= MAX_RECORD_LENGTH:
             held.append(rest)
     if length:
-        yield "".join(held) if length <= LONGEST_RECORD else None, False
+        yield "".join(held) if length <= MAX_RECORD_LENGTH else None, False
 
 
 def _parse(text: str, start: int) -> tuple[Any, int]:
     value, end = _DECODER.raw_decode(text, start)
-    if text.count("[", start, end) + text.count("{", start, end) <= _DEEPEST:
+    if text.count("[", start, end) + text.count("{", start, end) <= _MAX_DEPTH:
         return value, end
     level = [value]
-    for _ in range(_DEEPEST + 1):
+    for _ in range(_MAX_DEPTH + 1):
         members = [
             one.values() if type(one) is dict else one for one in level if type(one) in _NESTING
         ]
@@ -105,7 +108,7 @@ def _describe(error: Exception) -> str:
 
 
 class _Document:
-    """A window on a JSON text that moves forward one value at a time."""
+    """Parses a JSON document one value at a time, holding only a sliding buffer."""
 
     def __init__(
         self, pieces: Iterator[str], report: FileReport, is_record: Callable[[Any], bool]
@@ -160,7 +163,7 @@ class _Document:
         if not self._record_key and (key := _FIRST_KEY.match(self._text, self._position)):
             self._record_key = key[1]
         try:
-            value, end = self._decode(LONGEST_RECORD)
+            value, end = self._decode(MAX_RECORD_LENGTH)
         except (ValueError, RecursionError) as error:
             at = getattr(error, "pos", self._position)
             line = self._line + self._text.count("\n", self._position, at)
@@ -172,7 +175,7 @@ class _Document:
         yield line, value
 
     def _decode(self, limit: int) -> tuple[Any, int]:
-        # An error counts the lines before it, which in a badly damaged file would add up to hours.
+        # JSONDecodeError counts the lines before it, so trim the buffer to keep many errors linear.
         if self._report.damaged and self._position > max(4096, len(self._text) // 256):
             self._text, self._position = self._text[self._position :], 0
         while True:
@@ -193,13 +196,13 @@ class _Document:
             if found := opening.search(self._text, self._position):
                 self._move_to(found.start())
                 try:
-                    if self._is_record(self._decode(LONGEST_RECORD)[0]):
+                    if self._is_record(self._decode(MAX_RECORD_LENGTH)[0]):
                         return
                 except (ValueError, RecursionError):
                     pass
                 self._move_to(self._position + 1)
                 continue
-            # An opening may lie across two pieces.
+            # The start of a record may span two chunks.
             self._move_to(max(self._position, len(self._text) - 200))
             if not self._read():
                 self._move_to(len(self._text))

@@ -1,4 +1,4 @@
-"""Memory kept as Markdown: each bullet or paragraph becomes one memory."""
+"""Imports Markdown: each bullet or paragraph becomes one memory."""
 
 import re
 import unicodedata
@@ -13,13 +13,13 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from teamlore_client.front_matter import load as load_front_matter
-from teamlore_client.importers.records import FileReport, Note
+from teamlore_client.importers.records import FileReport, ImportedMemory
 from teamlore_client.text import clean
 from teamlore_client.transcripts import CONTEXT_TAG, digest
 
-LONGEST_NOTE = 4000
-# It is repeated before each bullet of its list.
-_LONGEST_LEAD_IN = 1000
+MAX_MEMORY_LENGTH = 4000
+# A lead-in is the line that introduces a list. It is repeated before each bullet.
+_MAX_LEAD_IN_LENGTH = 1000
 _HEADING_KINDS = {
     "rejection": r"rejections?|rejected( \w+)?|ruled out",
     "constraint": r"(\w+ )?(rules|constraints)|don'?ts|never|do not",
@@ -36,7 +36,7 @@ _HEADING_KINDS = {
 }
 _RULE = re.compile(r"\W*(important\W+)?(never|always|do not|don['’]t|(you )?must)\b", re.IGNORECASE)
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
-# Our own rules block, served context and private text, then any other comment.
+# Matches Teamlore's own rules block, served context, private text and HTML comments.
 _NOT_MEMORY = re.compile(
     r"<!-- teamlore:begin.*?(?:teamlore:end -->|\Z)"
     rf"|^<{CONTEXT_TAG}\b.*?(?:</{CONTEXT_TAG}>|\Z)"
@@ -46,7 +46,7 @@ _NOT_MEMORY = re.compile(
 )
 _LIST_MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])\s*")
 _CHECKBOX = re.compile(r"\[([ xX])\]\s+")
-_ONLY_A_POINTER = re.compile(r"@\S+|\[[^\]]*\]\([^)]*\.md\)")
+_ONLY_A_LINK = re.compile(r"@\S+|\[[^\]]*\]\([^)]*\.md\)")
 _NOT_SPACE = re.compile(r"\S")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _CLOCK = re.compile(r"(?:^\W*|\()([01]?\d|2[0-3]):([0-5]\d)\b(?:\s*([ap]m)\b)?", re.IGNORECASE)
@@ -59,9 +59,9 @@ def is_memory_file(path: PurePath) -> bool:
     return known or bool(_DAY.match(name)) or path.parent.name.lower() == "memory"
 
 
-def read_markdown(text: str, report: FileReport, scope: str) -> Iterator[Note]:
-    # Text pasted from a page has no-break spaces, after which a dash starts no bullet.
-    text = _composed(clean(text)).replace("\xa0", " ")
+def read_markdown(text: str, report: FileReport, scope: str) -> Iterator[ImportedMemory]:
+    # Pasted text has no-break spaces, and a dash before one does not start a bullet.
+    text = _normalised(clean(text)).replace("\xa0", " ")
     front_matter, text = _split_front_matter(text, report)
     if front_matter.get("type") == "user" and not scope.startswith("person:"):
         report.notice(1, "this file is about you, and is only imported into your own scope")
@@ -76,25 +76,25 @@ def read_markdown(text: str, report: FileReport, scope: str) -> Iterator[Note]:
         kind = _kind_of(body, headings, front_matter, is_log=day is not None)
         fields: dict[str, Any] = {"tags": tags, "metadata": metadata | {"source_file": name}}
         if day:
-            fields["occurred_at"] = _moment(day, body, *reversed(headings))
+            fields["occurred_at"] = _entry_time(day, body, *reversed(headings))
         if checkbox := _CHECKBOX.match(body):
             is_open = checkbox[1] == " "
             kind = "task" if is_open else "episode"
             body = ("" if is_open else "Done: ") + body[checkbox.end() :]
         # "Has no `Key`" means nothing without the heading that it stood under.
         subject = headings[-1] if headings and not _heading_kind(headings[-1]) else ""
-        for part in _in_parts(body):
+        for part in _split_text(body):
             full_text = f"{subject}: {part}" if subject else part
-            yield Note(digest(" ".join(full_text.split())), full_text, kind, line, fields)
+            yield ImportedMemory(digest(" ".join(full_text.split())), full_text, kind, line, fields)
 
 
-def _composed(text: str) -> str:
-    """In pieces, because the time to order a run of accents grows with its square."""
+def _normalised(text: str) -> str:
+    """Normalise to NFC in pieces, because a long run of combining marks takes quadratic time."""
     return re.sub(r".{1,4000}", lambda piece: unicodedata.normalize("NFC", piece[0]), text)
 
 
 def _blank(match: re.Match[str]) -> str:
-    """Only the line ends of a match, so that later lines keep their numbers."""
+    """Keep only a match's newlines, so that later lines keep their numbers."""
     return "\n" * match[0].count("\n")
 
 
@@ -113,7 +113,7 @@ def _split_front_matter(text: str, report: FileReport) -> tuple[dict, str]:
 
 
 def _blocks(text: str) -> Iterator[tuple[int, list[str], str]]:
-    """Each statement's line, the headings above it (the title aside), and its Markdown."""
+    """Yield each block's line number, its headings (without the title) and its Markdown."""
     lines = [line.rstrip() for line in text.split("\n")]
     tokens = MarkdownIt("commonmark").enable("table").disable("inline").parse("\n".join(lines))
     nodes = SyntaxTreeNode(tokens).children
@@ -133,7 +133,7 @@ def _blocks(text: str) -> Iterator[tuple[int, list[str], str]]:
             body = _source(item, lines[start:end])
             if _introduces(item, body, following):
                 lead_in = body
-            elif any(map(str.isalnum, body)) and not _ONLY_A_POINTER.fullmatch(body):
+            elif any(map(str.isalnum, body)) and not _ONLY_A_LINK.fullmatch(body):
                 joint = " " if item.type == "list_item" else "\n"
                 yield start + 1, list(headings.values()), joint.join(filter(None, [lead_in, body]))
         if node.type != "paragraph":
@@ -150,8 +150,8 @@ def _source(node: SyntaxTreeNode, lines: list[str]) -> str:
 
 
 def _introduces(node: SyntaxTreeNode, body: str, following: SyntaxTreeNode | None) -> bool:
-    """A line such as "Never do these:", without which the list below it says the opposite."""
-    if node.type != "paragraph" or following is None or len(body) > _LONGEST_LEAD_IN:
+    """Whether this is a lead-in such as "Never do these:", which the next block depends on."""
+    if node.type != "paragraph" or following is None or len(body) > _MAX_LEAD_IN_LENGTH:
         return False
     continues = following.type in ("bullet_list", "ordered_list", "fence", "code_block", "table")
     return continues and body.rstrip("*_ ").endswith((":", "："))
@@ -182,8 +182,8 @@ def _day_of(name: str) -> date | None:
         return None
 
 
-def _moment(day: date, *texts: str) -> str:
-    """The local time that an entry or its heading names, else the middle of its day."""
+def _entry_time(day: date, *texts: str) -> str:
+    """Return the local time in an entry or its heading, or else noon UTC of its day."""
     moment = datetime.combine(day, time(12), UTC)
     if clock := next(filter(None, (_CLOCK.search(text.split("\n")[0]) for text in texts)), None):
         hour = int(clock[1])
@@ -195,11 +195,12 @@ def _moment(day: date, *texts: str) -> str:
     return min(moment, datetime.now(UTC)).isoformat()
 
 
-def _in_parts(text: str) -> Iterator[str]:
+def _split_text(text: str) -> Iterator[str]:
     start = 0
-    while len(text) - start > LONGEST_NOTE:
-        last = start + LONGEST_NOTE
-        breaks = (text.rfind(mark, last - LONGEST_NOTE // 2, last) for mark in ("\n", ". ", " "))
+    while len(text) - start > MAX_MEMORY_LENGTH:
+        last = start + MAX_MEMORY_LENGTH
+        middle = last - MAX_MEMORY_LENGTH // 2
+        breaks = (text.rfind(mark, middle, last) for mark in ("\n", ". ", " "))
         end = next((place + 1 for place in breaks if place > 0), last)
         yield text[start:end].strip()
         start = word.start() if (word := _NOT_SPACE.search(text, end)) else len(text)

@@ -6,9 +6,9 @@ from itertools import chain, groupby, islice
 from typing import Any
 
 from teamlore_client.importers.json_values import Values
-from teamlore_client.importers.records import FileReport, Message, Tally, usable_id
+from teamlore_client.importers.records import Counts, FileReport, Message, usable_id
 from teamlore_client.text import one_line
-from teamlore_client.transcripts import conversation_key, digest, text_of
+from teamlore_client.transcripts import as_object, conversation_key, digest, text_of
 
 _ROLES = {
     "user": "user",
@@ -32,7 +32,7 @@ def is_plain(record: Any) -> bool:
     return _is_message(record) or any(map(_is_message, (_messages_in(record) or [])[:20]))
 
 
-def read_plain(values: Values, report: FileReport, scope: str, tally: Tally) -> Iterator[Message]:
+def read_plain(values: Values, report: FileReport, scope: str, counts: Counts) -> Iterator[Message]:
     for (name, _), rows in groupby(_rows(values), key=lambda row: row[0]):
         parsed = (_message(record, report, line) for _, line, record in rows)
         messages = (message for message in parsed if message)
@@ -42,9 +42,9 @@ def read_plain(values: Values, report: FileReport, scope: str, tally: Tally) -> 
         for message in chain(opening, messages):
             id = message.id
             if not id:
-                # Counting repeats keeps a second "yes", and gives it the same id every time.
+                # Include the repeat count, so that a second "yes" gets its own stable id.
                 said = (message.role, message.content, message.at)
-                id = digest(said, tally.add(report.file, key, said))
+                id = digest(said, counts.add(report.file, key, said))
             yield replace(message, conversation=key, id=id)
 
 
@@ -58,7 +58,7 @@ def _messages_in(record: Any) -> list | None:
 
 
 def _rows(values: Values) -> Iterator[tuple[tuple[str | None, int], int, Any]]:
-    """Each message with its line and its conversation: a name if it has one, and a number."""
+    """Yield ((conversation name, record number), line, message) for each message."""
     current = None
     for number, (line, record) in enumerate(values, start=1):
         messages = _messages_in(record)
@@ -66,14 +66,14 @@ def _rows(values: Values) -> Iterator[tuple[tuple[str | None, int], int, Any]]:
             yield (usable_id(_first(record, _CONVERSATION_FIELDS)) or current, 0), line, record
             continue
         name = usable_id(_first(record, (*_CONVERSATION_FIELDS, "id")))
-        # A conversation too long to hold comes as an empty one, followed by its messages.
+        # A very large conversation is streamed as an empty one, followed by its messages.
         current = None if messages else name
         for message in messages:
             yield (name, number), line, message
 
 
 def _opening(messages: Iterator[Message]) -> list[Message]:
-    """Enough first messages to tell a nameless chat from others, also after it has grown."""
+    """Take enough opening messages to identify a chat that has no id, even after it grows."""
     opening = []
     spoken = 0
     for message in islice(messages, 20):
@@ -96,7 +96,7 @@ def _message(record: Any, report: FileReport, line: int) -> Message | None:
         report.damage(line, "a message has no content")
         return None
     content = fields.get("content")
-    # Tool results ride in user messages in Anthropic's shape; only text blocks are a person's.
+    # Anthropic's format puts tool results in user messages, so take only the text blocks.
     text = text_of(str(content) if type(content) in (int, float) else content, _TEXT_BLOCKS)
     if not text:
         return None
@@ -106,5 +106,5 @@ def _message(record: Any, report: FileReport, line: int) -> Message | None:
 
 
 def _first(record: Any, names: Iterable[str]) -> Any:
-    fields = record if isinstance(record, dict) else {}
+    fields = as_object(record)
     return next((fields[name] for name in names if fields.get(name) is not None), None)

@@ -1,4 +1,4 @@
-"""What readers yield, and the file that they are reading."""
+"""The records that parsers yield, and the report on each file."""
 
 import sqlite3
 from dataclasses import dataclass, field
@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from teamlore_client.text import one_line
-from teamlore_client.transcripts import digest
+from teamlore_client.transcripts import as_object, digest
 
-_LONGEST_ID = 150
-_PROBLEMS_KEPT = 50
+_MAX_ID_LENGTH = 150
+_MAX_PROBLEMS = 50
 
 
 class Unreadable(Exception):
@@ -28,8 +28,8 @@ class Message:
 
 
 @dataclass(frozen=True)
-class Note:
-    """A memory that was written down as one, in Markdown."""
+class ImportedMemory:
+    """A memory from a Markdown file."""
 
     id: str
     text: str
@@ -40,15 +40,15 @@ class Note:
 
 @dataclass(frozen=True)
 class Problem:
-    """`damage` means that something was not imported. Otherwise it is only worth knowing."""
+    """With `damage`, something was not imported. Without it, this is only a notice."""
 
     line: int | None
     detail: str
     damage: bool
 
 
-class Tally:
-    """Counts how often each key was met. It lives on disk, so memory stays flat."""
+class Counts:
+    """Counts keys in a temporary SQLite file, so that memory use stays constant."""
 
     def __init__(self) -> None:
         self._database = sqlite3.connect("")
@@ -68,7 +68,7 @@ class Tally:
 
 @dataclass
 class FileReport:
-    """One file on its way in: readers note its format and problems, and the import its counts."""
+    """One file's format, counts and problems."""
 
     file: str
     format: str | None = None
@@ -83,12 +83,12 @@ class FileReport:
 
     def damage(self, line: int | None, detail: str) -> None:
         self.damaged += 1
-        if self.damaged <= _PROBLEMS_KEPT:
+        if self.damaged <= _MAX_PROBLEMS:
             self.problems.append(Problem(line, detail, damage=True))
 
     def notice(self, line: int | None, detail: str) -> None:
         known = any(problem.detail == detail for problem in self.problems)
-        if not known and len(self.problems) < _PROBLEMS_KEPT:
+        if not known and len(self.problems) < _MAX_PROBLEMS:
             self.problems.append(Problem(line, detail, damage=False))
 
     def time(self, value: object, line: int) -> str | None:
@@ -116,14 +116,13 @@ def _parse_time(value: Any) -> datetime:
 
 
 def usable_id(value: object) -> str | None:
-    """The source's own id where the server can keep it, and a stand-in where it cannot."""
+    """Return the source's id if the server accepts it, and otherwise its hash."""
     if value is None or value == "":
         return None
     id = str(value)
-    return id if len(id) <= _LONGEST_ID and id.isprintable() and id == id.strip() else digest(id)
+    return id if len(id) <= _MAX_ID_LENGTH and id.isprintable() and id == id.strip() else digest(id)
 
 
 def section(record: object, name: str) -> dict:
     """A nested object, or an empty one when it is missing or something else."""
-    value = record.get(name) if isinstance(record, dict) else None
-    return value if isinstance(value, dict) else {}
+    return as_object(as_object(record).get(name))

@@ -1,4 +1,4 @@
-"""The files behind a path: itself, or what a folder or a zip archive holds."""
+"""Lists and opens the files to import from a path, a folder or a zip archive."""
 
 import gzip
 import os
@@ -19,14 +19,14 @@ from teamlore_client.text import one_line
 
 _JSON = (".json", ".jsonl", ".ndjson")
 _MARKDOWN = (".md", ".markdown", ".mdc")
-_NOT_OURS = {".git", "node_modules", ".venv", "venv", "site-packages", "__MACOSX", "tool-results"}
+_SKIPPED = {".git", "node_modules", ".venv", "venv", "site-packages", "__MACOSX", "tool-results"}
 # Some exports come as archives inside an archive.
-_DEEPEST_ARCHIVE = 2
+_MAX_ARCHIVE_DEPTH = 2
 
 
 @contextmanager
-def _reading() -> Iterator[None]:
-    """Unpackers raise errors of almost any class when their input is damaged."""
+def _catching_read_errors() -> Iterator[None]:
+    """zipfile, gzip and zstandard raise errors of almost any class on damaged input."""
     try:
         yield
     except Unreadable:
@@ -37,11 +37,11 @@ def _reading() -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class _Guarded:
+class _CheckedFile:
     file: IO[bytes]
 
     def read(self, size: int) -> bytes:
-        with _reading():
+        with _catching_read_errors():
             return self.file.read(size)
 
 
@@ -62,9 +62,9 @@ class Source:
 
     @contextmanager
     def open(self, progress: Progress) -> Iterator[IO[bytes]]:
-        """The file's bytes, unpacked, with a bar that follows the reading."""
+        """Open the file, decompress it, and show a progress bar."""
         with ExitStack() as stack:
-            with _reading():
+            with _catching_read_errors():
                 file = stack.enter_context(self.open_raw())
             task = progress.add_task(PurePath(self.name).name[-40:].replace("[", "("))
             stack.callback(progress.remove_task, task)
@@ -73,7 +73,7 @@ class Source:
                 file = cast("IO[bytes]", gzip.GzipFile(fileobj=file))
             elif self.name.lower().endswith(".zst"):
                 file = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-            yield cast("IO[bytes]", _Guarded(file))
+            yield cast("IO[bytes]", _CheckedFile(file))
 
 
 def sources(path: Path) -> Iterator[Source]:
@@ -81,11 +81,11 @@ def sources(path: Path) -> Iterator[Source]:
         yield from _unpacked(_on_disk(path, named=True))
         return
     found = []
-    closed: list[OSError] = []
-    for folder, folders, names in os.walk(path, onerror=closed.append):
-        folders[:] = [name for name in folders if name not in _NOT_OURS]
+    unlistable: list[OSError] = []
+    for folder, folders, names in os.walk(path, onerror=unlistable.append):
+        folders[:] = [name for name in folders if name not in _SKIPPED]
         found += [Path(folder, name) for name in names if Path(folder, name).is_file()]
-    for error in closed:
+    for error in unlistable:
         yield Source(error.filename, 0, partial(_raise, error))
     # Oldest first: a resumed session repeats lines of the one before it.
     for file in sorted(found, key=lambda file: (file.stat().st_mtime, file)):
@@ -110,12 +110,12 @@ def _is_candidate(source: Source) -> bool:
 
 
 def _unpacked(source: Source, depth: int = 0) -> Iterator[Source]:
-    if source.suffix != ".zip" or depth == _DEEPEST_ARCHIVE:
+    if source.suffix != ".zip" or depth == _MAX_ARCHIVE_DEPTH:
         yield source
         return
     with ExitStack() as stack:
         try:
-            with _reading():
+            with _catching_read_errors():
                 file = stack.enter_context(source.open_raw())
                 archive = stack.enter_context(zipfile.ZipFile(file))
         except Unreadable:
@@ -125,7 +125,7 @@ def _unpacked(source: Source, depth: int = 0) -> Iterator[Source]:
             name = f"{source.name}/{entry.filename}"
             member = Source(name, entry.file_size, partial(_open_member, archive, entry))
             parts = entry.filename.split("/")
-            wanted = parts[-1] and _NOT_OURS.isdisjoint(parts)
+            wanted = parts[-1] and _SKIPPED.isdisjoint(parts)
             if wanted and _is_candidate(member):
                 yield from _unpacked(member, depth + 1)
 

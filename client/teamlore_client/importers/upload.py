@@ -1,4 +1,4 @@
-"""Sending what readers yield to the server, in batches."""
+"""Sends parsed messages, memories and exports to the server in batches."""
 
 import json
 import tempfile
@@ -8,20 +8,20 @@ from typing import Any, cast
 
 from teamlore_client import BadRequest, Conflict, Teamlore, TooLarge
 from teamlore_client.batching import remember_each
-from teamlore_client.importers.reading import Export
-from teamlore_client.importers.records import FileReport, Message, Note, Unreadable
-from teamlore_client.transcripts import BATCH_CHARACTERS, BATCH_MESSAGES, in_parts
+from teamlore_client.importers.formats import Export, Item
+from teamlore_client.importers.records import FileReport, ImportedMemory, Message, Unreadable
+from teamlore_client.transcripts import BATCH_CHARACTERS, BATCH_MESSAGES, split_message
 from teamlore_client.types import NewMemory, NewMessage
 
 IMPORTED_TAG = "imported"
 _STATUSES = "active,proposed,superseded,resolved,archived"
-# In these the `user` is whoever imports them. A plain chat file may be anyone's.
+# In these formats the `user` is the person who imports them. A plain chat may be anyone's.
 _OWN_CHATS = ("claude-code-", "codex-", "chatgpt-", "claude-ai-")
 
 
-def batches(items: Iterable[Message | Note | Export]) -> Iterator[list[Any]]:
-    """Runs of one conversation's messages, or of notes, small enough for one request."""
-    batch: list[Message | Note] = []
+def batches(items: Iterable[Item]) -> Iterator[list[Any]]:
+    """Group one conversation's messages, or memories, into batches that fit a request."""
+    batch: list[Message | ImportedMemory] = []
     size = 0
     try:
         for item in items:
@@ -30,13 +30,13 @@ def batches(items: Iterable[Message | Note | Export]) -> Iterator[list[Any]]:
                 continue
             length = len(item.content if isinstance(item, Message) else item.text)
             is_full = len(batch) == BATCH_MESSAGES or size + length > BATCH_CHARACTERS
-            if batch and (is_full or _owner(item) != _owner(batch[0])):
+            if batch and (is_full or _conversation_of(item) != _conversation_of(batch[0])):
                 yield batch
                 batch, size = [], 0
             batch.append(item)
             size += length
-    except Exception:
-        # What was read before a file broke off is still imported.
+    except (Unreadable, OSError, UnicodeError):
+        # Still import what was read before the error.
         if batch:
             yield batch
         raise
@@ -44,7 +44,7 @@ def batches(items: Iterable[Message | Note | Export]) -> Iterator[list[Any]]:
         yield batch
 
 
-def _owner(item: Message | Note) -> str | None:
+def _conversation_of(item: Message | ImportedMemory) -> str | None:
     return item.conversation if isinstance(item, Message) else None
 
 
@@ -52,7 +52,7 @@ class Uploader:
     def __init__(
         self, lore: Teamlore, *, scope: str, shared: bool, extract: bool, claude_code: Teamlore
     ) -> None:
-        """`claude_code` sends that tool's transcripts, as whoever its hooks send them as."""
+        """`claude_code` is the client for Claude Code transcripts, with the hooks' token."""
         self._lore = lore
         self._claude_code = claude_code
         self._scope = scope
@@ -62,8 +62,8 @@ class Uploader:
     def send(self, batch: list[Any], report: FileReport) -> None:
         if isinstance(batch[0], Message):
             self._send_messages(batch, report)
-        elif isinstance(batch[0], Note):
-            self._send_notes(batch, report)
+        elif isinstance(batch[0], ImportedMemory):
+            self._send_memories(batch, report)
         else:
             self._send_export(batch[0], report)
 
@@ -71,11 +71,11 @@ class Uploader:
         rows = [
             part
             for m in messages
-            for part in in_parts(
+            for part in split_message(
                 {"id": m.id, "role": m.role, "content": m.content, "at": m.at, "name": m.name}
             )
         ]
-        # Only a batch of one very long message has more than fits in a request.
+        # A single very long message may not fit in one request, so its parts go one by one.
         step = max(len(rows), 1) if len(messages) > 1 else 1
         lore = self._claude_code if report.format == "claude-code" else self._lore
         try:
@@ -94,7 +94,7 @@ class Uploader:
             if len(messages) == 1:
                 report.damage(messages[0].line, f"the server refused a message: {error.detail}")
                 return
-            # Halving finds the one bad message, and lets the others in.
+            # Retry in halves, to find the invalid message and import the others.
             middle = len(messages) // 2
             self._send_messages(messages[:middle], report)
             self._send_messages(messages[middle:], report)
@@ -103,37 +103,37 @@ class Uploader:
 
     @cached_property
     def _imported_before(self) -> set[str]:
-        """A note that was since edited, replaced or archived must not come back."""
-        imported = self._lore.memories(scope=self._scope, tag=IMPORTED_TAG, status=_STATUSES)
+        """The ids of earlier imports. An edited, replaced or archived one must not come back."""
+        stored = self._lore.memories(scope=self._scope, tag=IMPORTED_TAG, status=_STATUSES)
         # The list also shows linked projects' memories, which are gone when the link ends.
-        own = (memory for memory in imported if memory["scope"] == self._scope)
+        own = (memory for memory in stored if memory["scope"] == self._scope)
         return {str(memory["metadata"].get("import_id")) for memory in own}
 
-    def _send_notes(self, notes: list[Note], report: FileReport) -> None:
-        new = [note for note in notes if note.id not in self._imported_before]
-        report.skipped += len(notes) - len(new)
-        results = remember_each(self._lore, list(map(self._memory, new)), unless_erased=True)
-        for note, result in zip(new, results, strict=True):
+    def _send_memories(self, memories: list[ImportedMemory], report: FileReport) -> None:
+        new = [memory for memory in memories if memory.id not in self._imported_before]
+        report.skipped += len(memories) - len(new)
+        results = remember_each(self._lore, list(map(self._request_row, new)), unless_erased=True)
+        for memory, result in zip(new, results, strict=True):
             error = result.get("error")
             if error and error.get("code") != "erased":
-                report.damage(note.line, f"the server refused a memory: {error.get('detail')}")
+                report.damage(memory.line, f"the server refused a memory: {error.get('detail')}")
             elif error or result["outcome"] == "duplicate":
                 report.skipped += 1
             else:
                 report.added += 1
 
-    def _memory(self, note: Note) -> NewMemory:
-        memory = {"scope": self._scope, "text": note.text, "kind": note.kind, **note.fields}
-        memory["tags"] = [*note.fields["tags"], IMPORTED_TAG]
-        memory["metadata"] = {**note.fields["metadata"], "import_id": note.id}
-        return cast("NewMemory", memory)
+    def _request_row(self, memory: ImportedMemory) -> NewMemory:
+        row = {"scope": self._scope, "text": memory.text, "kind": memory.kind, **memory.fields}
+        row["tags"] = [*memory.fields["tags"], IMPORTED_TAG]
+        row["metadata"] = {**memory.fields["metadata"], "import_id": memory.id}
+        return cast("NewMemory", row)
 
     def _send_export(self, export: Export, report: FileReport) -> None:
-        # Through a file, so that the request has a length and the server gets clean UTF-8.
+        # Use a temporary file, so that the request has a Content-Length and is valid UTF-8.
         with tempfile.TemporaryFile() as file:
             written = 0
             for line, value in export.values:
-                # Blank lines keep the server's line numbers true.
+                # Pad with blank lines, so that the server's line numbers match the file's.
                 file.write(b"\n" * (line - written - 1 if written else 0))
                 file.write(json.dumps(value).encode() + b"\n")
                 written = line

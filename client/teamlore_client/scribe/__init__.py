@@ -1,1 +1,1 @@
-"""The careful reader: a coding agent, or any program, answers the server's readings."""
+"""The scribe has a coding agent or another program act as the server's careful reader."""

@@ -1,4 +1,4 @@
-"""Running a reader's program: apart from Teamlore's secrets, and for a limited time."""
+"""Runs a reader's program with a timeout, and without Teamlore's environment variables."""
 
 import os
 import shutil
@@ -28,15 +28,15 @@ _SESSION_VARIABLES = (
     "GEMINI_PROJECT_DIR",
     "GEMINI_CLI_IDE_",
 )
-_LONGEST_OUTPUT = 10_000_000
+_MAX_OUTPUT_LENGTH = 10_000_000
 
 
 class ReaderFailed(TeamloreError):
-    """The program is missing, failed or took too long. Another reading would fare no better."""
+    """The program is missing, failed or timed out. Retrying would not help."""
 
 
 class BadAnswer(TeamloreError):
-    """The program ran, but what it gave is no answer to this reading."""
+    """The program ran, but its output is not a valid answer."""
 
 
 def find(program: str) -> str:
@@ -60,7 +60,7 @@ def run(
         for variable, value in os.environ.items()
         if not variable.startswith(("TEAMLORE_", *_SESSION_VARIABLES))
     }
-    # Files rather than pipes: a helper that outlives the program would hold a pipe open.
+    # Use files, not pipes: a child process that outlives the program would keep a pipe open.
     with (
         tempfile.TemporaryFile() as stdin,
         tempfile.TemporaryFile() as stdout,
@@ -89,21 +89,22 @@ def run(
         stdout.seek(0)
         stderr.seek(0)
         output = [
-            file.read(_LONGEST_OUTPUT).decode("utf-8-sig", "replace") for file in (stdout, stderr)
+            file.read(_MAX_OUTPUT_LENGTH).decode("utf-8-sig", "replace")
+            for file in (stdout, stderr)
         ]
     return subprocess.CompletedProcess(name, code, *output)
 
 
 def failure(result: subprocess.CompletedProcess[str], cause: object = None) -> ReaderFailed:
-    """Without a cause that the program named, its last lines are the likeliest to hold one."""
+    """Build the error for a failed run. The cause defaults to the last lines of output."""
     lines = (result.stderr.strip() or result.stdout.strip()).splitlines()[-3:]
     cause = one_line(str(cause or " ".join(lines)), 400) or "it printed nothing"
     return ReaderFailed(f"`{result.args}` failed with exit code {result.returncode}: {cause}")
 
 
 @contextmanager
-def ending_cleanly() -> Iterator[None]:
-    """Being told to stop ends the reader's program and gives back the lease, as Ctrl-C does."""
+def exit_on_termination() -> Iterator[None]:
+    """Raise SystemExit on SIGTERM and SIGHUP, so that cleanup runs as it does on Ctrl-C."""
     names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
     # Under nohup, a hangup stays ignored.
@@ -118,7 +119,7 @@ def ending_cleanly() -> Iterator[None]:
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
-    """End the program if it still runs, with whatever it started."""
+    """Kill the program and its children if it is still running."""
     if process.poll() is None:
         with suppress(ProcessLookupError):
             if sys.platform == "win32":

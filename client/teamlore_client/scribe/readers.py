@@ -16,6 +16,7 @@ from pathlib import Path
 from teamlore_client.private_files import make_folder, state_folder, write_json
 from teamlore_client.scribe.process import BadAnswer, ReaderFailed, failure, find, run
 from teamlore_client.text import one_line
+from teamlore_client.transcripts import as_object
 from teamlore_client.types import NewReading, Record
 
 # A reading is leased for ten minutes.
@@ -52,7 +53,7 @@ _CODEX_MODEL_WITHOUT_TOOLS: Record = {
     "shell_type": "disabled",
 }
 _GEMINI_SETTINGS = {
-    # Gemini's API has refused an empty list of tools. This one can only say that nothing runs.
+    # Gemini's API rejects an empty tool list, so offer one harmless tool.
     "tools": {"core": ["list_background_processes"], "discoveryCommand": "", "sandbox": False},
     "hooksConfig": {"enabled": False},
     "skills": {"enabled": False},
@@ -75,8 +76,8 @@ class Reader:
     answer: Callable[[NewReading], Record]
 
 
-def agent_that_held(key: str) -> Agent | None:
-    """The hooks and the importer name a conversation after its tool."""
+def agent_for_conversation(key: str) -> Agent | None:
+    """Return the agent that a conversation came from, by the prefix of its key."""
     found = re.fullmatch(r"(.+)-[0-9a-f]{32}", key)
     return _KEY_PREFIXES.get(found[1]) if found else None
 
@@ -116,7 +117,7 @@ def _claude(reading: NewReading, seconds: float) -> Record:
         result = run(command, input=text, folder=empty, seconds=seconds, variables=variables)
     reply = _json(result.stdout)
     # With `verbose` in the person's settings, the result is the last of a list.
-    reply = _object(reply[-1] if isinstance(reply, list) and reply else reply)
+    reply = as_object(reply[-1] if isinstance(reply, list) and reply else reply)
     if reply.get("subtype") == "error_max_structured_output_retries":
         raise BadAnswer("Claude gave up on fitting its answer to the schema.")
     if result.returncode or reply.get("is_error") or not reply:
@@ -138,17 +139,17 @@ def _codex(reading: NewReading, seconds: float) -> Record:
         ]
         result = run(command, input=_input(reading), folder=empty, seconds=seconds)
         if result.returncode or not answer.exists():
-            last_event = _object(_json(result.stdout.strip().rpartition("\n")[2]))
+            last_event = as_object(_json(result.stdout.strip().rpartition("\n")[2]))
             raise failure(result, _error_in(last_event))
         return _answer_in(answer.read_text("utf-8", "replace"))
 
 
 def _codex_without_tools(folder: Path, catalogue_file: Path) -> list[str]:
-    """Ignoring the person's config would be shorter, but it names the provider that they trust."""
+    """Disable tools one by one. The person's config must load, since it names the provider."""
     settings = [*_CODEX_SETTINGS, *(f"mcp_servers.{name}.enabled=false" for name in _codex_mcp())]
     # Some tools come with a model's entry in the catalogue, and have no switch.
-    catalogue = _object(_json(run(["codex", "debug", "models"], folder=folder, seconds=60).stdout))
-    if models := catalogue.get("models"):
+    catalogue = _json(run(["codex", "debug", "models"], folder=folder, seconds=60).stdout)
+    if models := as_object(catalogue).get("models"):
         write_json(catalogue_file, {"models": [m | _CODEX_MODEL_WITHOUT_TOOLS for m in models]})
         settings.append(f"model_catalog_json={json.dumps(str(catalogue_file), ensure_ascii=False)}")
     # Codex refuses to switch off a feature that it does not know.
@@ -174,7 +175,7 @@ def _codex_mcp() -> set[str]:
 
 
 def _gemini(reading: NewReading, seconds: float) -> Record:
-    # Gemini lists every folder that it has run in, so it always gets the same one.
+    # Gemini records every folder that it has run in, so always use the same one.
     folder = state_folder() / "gemini"
     make_folder(folder)
     write_json(folder / ".gemini/settings.json", _GEMINI_SETTINGS)
@@ -198,7 +199,7 @@ def _gemini(reading: NewReading, seconds: float) -> Record:
             home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
             for copy in home.glob(f".gemini/tmp/*/chats/session-*-{session[:8]}.json*"):
                 copy.unlink(missing_ok=True)
-    reply = _object(_json(result.stdout) or _json("{" + result.stderr.rpartition("\n{")[2]))
+    reply = as_object(_json(result.stdout) or _json("{" + result.stderr.rpartition("\n{")[2]))
     if result.returncode or "response" not in reply:
         raise failure(result, _error_in(reply))
     return _answer_in(str(reply["response"]))
@@ -232,11 +233,7 @@ def _json(text: str) -> object:
     return None
 
 
-def _object(value: object) -> Record:
-    return value if isinstance(value, dict) else {}
-
-
 def _error_in(reply: Record) -> str | None:
     """An error's message, which may itself be the provider's error as JSON."""
-    message = _object(reply.get("error")).get("message")
-    return message and (_error_in(_object(_json(str(message)))) or str(message))
+    message = as_object(reply.get("error")).get("message")
+    return message and (_error_in(as_object(_json(str(message)))) or str(message))

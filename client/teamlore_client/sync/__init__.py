@@ -1,5 +1,5 @@
-"""A project as a folder of Markdown files, kept in step both ways.
+"""Two-way sync between a project and a folder of Markdown files.
 
-There is no state beside the files. Each bullet and each memory's file carries a stamp of the values
-that it was written with, which tells an edit here from an edit on the server.
+The files are the only state. Each bullet and memory file has a stamp: hashes of the values that it
+was written with. Comparing each side with the stamp shows which side was edited.
 """

@@ -1,4 +1,4 @@
-"""A memory as the folder has it, and how that differs from what was written and from the server."""
+"""A memory as it is in the folder, and the stamps that detect edits to it."""
 
 import re
 from collections.abc import Mapping
@@ -21,28 +21,28 @@ class Entry:
     id: str | None = None
     stamp: str = ""
     project: str | None = None
-    # Which of the server's databases it was written from.
+    # The id of the server database that it was written from.
     database: str | None = field(default=None, kw_only=True)
     line: int | None = None
     is_file: bool = False
-    # A bullet's section, which counts only when its memory has to be made again.
+    # The kind of a bullet's section. It is used only to recreate the memory.
     kind: str = "fact"
-    # It ends where a write that broke off could have left it.
+    # The file has no end marker, so it may be truncated.
     may_be_cut: bool = False
     caused_by: list[str] = field(default_factory=list)
 
     def edits(self) -> Values:
-        """The values that are no longer as they were written."""
+        """Return the values that were edited since the last sync."""
         return differing(self.values, self.stamp)
 
 
 def stamp_of(values: Values) -> str:
-    """A short digest of each value in turn. Fields may be added only at the end."""
+    """Concatenate a short hash of each value. New fields may be added only at the end."""
     return "".join(digest(value)[:_STAMP_WIDTH] for value in values.values())
 
 
 def restamped(entry: Entry, values: Values) -> str:
-    """The entry's stamp, had it been written with these values in place of its own."""
+    """Return the entry's stamp with the hashes of these fields recomputed from `values`."""
     marks = re.findall(f".{{{_STAMP_WIDTH}}}", entry.stamp)
     pairs = zip(entry.values, marks, strict=False)
     return "".join(stamp_of({n: values[n]}) if n in values else mark for n, mark in pairs)
@@ -56,12 +56,12 @@ def differing(values: Values, stamp: str) -> Values:
 
 
 def as_saved(text: str) -> str:
-    """Text as it comes back from a file, whatever the editor did to its line ends."""
+    """Normalise text as reading it from a file would."""
     return re.sub("[\ufeff\x1a]", "", re.sub(r"\r\n?", "\n", text)).strip()
 
 
 def hide_comments(text: str) -> str:
-    """Stored text must not pass for one of the marks that are written around it."""
+    """Escape HTML comments, so that stored text cannot imitate the sync's markers."""
     return text.replace("<!--", "<\\!--")
 
 

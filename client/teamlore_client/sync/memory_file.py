@@ -38,7 +38,7 @@ FIELDS = (
     "body",
 )
 _LISTS = ("alternatives", "tags", "entities")
-_WORDS = ("key", "reason", "topic", "body")
+_STRINGS = ("key", "reason", "topic", "body")
 _RESERVED = {*FIELDS, "id", "metadata", "teamlore"}
 _ID = re.compile(r"[\w-]{8,64}")
 _END = "<!-- end -->"
@@ -62,7 +62,7 @@ _Dumper.add_representer(str, _string)
 
 
 def values_of(memory: Mapping[str, Any]) -> Values:
-    """What a memory's file says of it. Whatever is empty is None."""
+    """Return the values that a memory's file holds, with None for empty ones."""
     fields = {name: memory.get(name) for name in (*FIELDS, "metadata")}
     filled = {name: value if _is_filled(value) else None for name, value in fields.items()}
     return {"text": show_comments(as_saved(memory["text"])), **filled}
@@ -123,7 +123,7 @@ def is_start_of(text: str | None, whole: str) -> bool:
 
 
 def id_in(text: str) -> str | None:
-    """Whose file this is, even when it is too damaged to parse."""
+    """Return the memory's id, even from a file that is too damaged to parse."""
     found = re.search(r"^id: *['\"]?([\w-]+)", text, re.MULTILINE)
     return found[1] if found else None
 
@@ -143,7 +143,7 @@ def _split(text: str) -> tuple[dict, str]:
 
 
 def _typed(name: str, value: Any) -> Any:
-    """People write `tags: a, b` and `key: 2026`."""
+    """Coerce loosely typed values, such as `tags: a, b` and `key: 2026`."""
     if name in _LISTS and isinstance(value, str):
         value = [value] if name == "alternatives" else [part.strip() for part in value.split(",")]
     if name in _LISTS and type(value) in (int, float):
@@ -152,4 +152,4 @@ def _typed(name: str, value: Any) -> Any:
         return [str(item) for item in value]
     if name in _LISTS and value:
         raise ValueError(f"`{name}` in the front matter is not a list")
-    return str(value) if name in _WORDS and type(value) in (int, float) else value
+    return str(value) if name in _STRINGS and type(value) in (int, float) else value

@@ -52,7 +52,7 @@ _WHY = re.compile(r"\n[ \t]*[-*+] Why: ?(.*)")
 
 
 def values_of(memory: Memory) -> Values:
-    """What a bullet says of a memory."""
+    """Return the values that a memory's bullet holds."""
     lines = (line.rstrip() for line in as_saved(memory["text"]).split("\n"))
     reason = " ".join(as_saved(memory.get("reason") or "").split())
     return {"text": show_comments("\n".join(lines)), "reason": show_comments(reason) or None}
@@ -116,7 +116,7 @@ def _time(text: str | None) -> datetime:
 
 
 def _page(header: str, title: str, sections: dict[str, list[Memory]]) -> str:
-    """Empty sections are left out, but for the last, which takes what is added at the end."""
+    """Omit empty sections except the last, under which appended bullets land."""
     blocks = [header, f"# {title}"]
     for heading, memories in sections.items():
         if memories or heading == next(reversed(sections)):
@@ -136,7 +136,7 @@ def is_ours(text: str) -> bool:
 
 
 def parse(path: Path, text: str, *, scope: str) -> Iterator[Entry]:
-    """The marked bullets, then whatever else was written, read as `lore import` reads it."""
+    """Yield the bullets that have ids, then new text, parsed as `lore import` parses it."""
     project = (origin(text) or (None, None))[1]
     database = named[1] if (named := _DATABASE.search(text)) else ""
     unmarked = []
@@ -158,14 +158,14 @@ def parse(path: Path, text: str, *, scope: str) -> Iterator[Entry]:
         line += found[0].count("\n")
         position = found.end()
     rest = "".join([*unmarked, text[position:]])
-    for note in read_markdown(rest, FileReport(path.name), scope):
-        words, _, reason = note.text.partition("\n  - Why: ")
-        values = {"text": words, "reason": reason or None, "kind": note.kind}
-        yield Entry(path, values | {"occurred_at": note.fields.get("occurred_at")}, line=note.line)
+    for new in read_markdown(rest, FileReport(path.name), scope):
+        words, _, reason = new.text.partition("\n  - Why: ")
+        values = {"text": words, "reason": reason or None, "kind": new.kind}
+        yield Entry(path, values | {"occurred_at": new.fields.get("occurred_at")}, line=new.line)
 
 
 def without_cut_end(text: str, memories: Sequence[Memory]) -> str:
-    """A page less a last part that is only the start of what we wrote, and so nobody's edit."""
+    """Drop a truncated last bullet, so that it is not mistaken for an edit."""
     if text.lstrip().startswith("<") and "-->" not in text:
         return ""
     start = max(text.rfind("\n- "), text.rfind("\n#")) + 1
@@ -174,7 +174,7 @@ def without_cut_end(text: str, memories: Sequence[Memory]) -> str:
         return text
     for memory in memories:
         whole = bullet(memory)
-        # Words that end their line were typed that way, unless the bullet has more lines.
+        # Text that ends with a newline was typed, not truncated, unless the bullet has more lines.
         is_start = whole.startswith(last + "\n" if text.endswith("\n") else last)
         if is_start and last != whole and memory["id"] not in text[:start]:
             return text[:start]

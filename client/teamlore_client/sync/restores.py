@@ -1,7 +1,7 @@
-"""Finding what the folder holds and the server has lost, by being restored from a backup.
+"""Finds what the folder has and the server lost when it was restored from a backup.
 
-Unchecked, the server's older text would pass for an edit there, and a memory that it no longer
-knows for one that was restricted.
+Without this check, the server's older text would look like an edit made there, and a lost memory
+would look like a restricted one.
 """
 
 from collections.abc import Iterable, Iterator
@@ -11,12 +11,11 @@ from enum import StrEnum
 from typing import Any
 
 from teamlore_client import NotFound, Teamlore
-from teamlore_client.calls import given, route
 from teamlore_client.sync import memory_file, pages
 from teamlore_client.sync.entries import Entry, Values, restamped
-from teamlore_client.sync.sending import Memory, belongs, place
+from teamlore_client.sync.sending import Memory, is_synced, location
 
-MOST_NAMED = 10
+_MAX_LISTED = 10
 _TIMES = ("occurred_at", "valid_from", "valid_until", "due_at")
 
 
@@ -41,7 +40,7 @@ def find_losses(
     for entry in entries:
         try:
             memory = listed.get(str(entry.id)) or dict(lore.memory(str(entry.id)))
-            if memory["status"] == "erased" or not belongs(memory, scope):
+            if memory["status"] == "erased" or not is_synced(memory, scope):
                 continue
             if older := _older_values(lore, entry, memory):
                 yield Loss(entry, older)
@@ -52,45 +51,35 @@ def find_losses(
 def describe(losses: list[Loss]) -> str:
     first = {loss.entry.id: loss for loss in reversed(losses)}
     lines = sorted(
-        f"  {place(loss.entry)}: {'differs' if loss.older else 'is unknown, or restricted'} there"
+        f"  {location(loss.entry)}: {'differs' if loss.older else 'is unknown or restricted'} there"
         for loss in first.values()
     )
-    more = [f"  and {len(lines) - MOST_NAMED} more"] if len(lines) > MOST_NAMED else []
+    more = [f"  and {len(lines) - _MAX_LISTED} more"] if len(lines) > _MAX_LISTED else []
     opening = "The server may have been restored from a backup. It lacks what the folder has in:"
     advice = (
         "Nothing was changed. Add `--after-restore keep` to send these to the project, or "
         "`--after-restore discard` to take the server's side."
     )
-    return "\n".join([opening, *lines[:MOST_NAMED], *more, advice])
+    return "\n".join([opening, *lines[:_MAX_LISTED], *more, advice])
 
 
 def _older_values(lore: Teamlore, entry: Entry, memory: Memory) -> Values:
-    """The server's values, wherever the folder was given one that no version there has had."""
+    """Return the server's value for each field whose synced value is not in its history."""
     view = (memory_file if entry.is_file else pages).values_of
     theirs, edits = view(memory), entry.edits()
     changed = [name for name in theirs if name not in edits and entry.values[name] != theirs[name]]
     if not changed:
         return {}
-    versions = [view(version) for version in _history(lore, memory["id"])]
+    versions = [view(version) for version in lore.history(memory["id"])]
     return {
         name: theirs[name]
         for name in changed
-        if _as_kept(name, entry.values[name]) not in (_as_kept(name, v[name]) for v in versions)
+        if _as_in_history(name, entry.values[name])
+        not in (_as_in_history(name, v[name]) for v in versions)
     }
 
 
-def _history(lore: Teamlore, id: str) -> Iterator[Memory]:
-    page: dict[str, Any] = {"next": None}
-    while True:
-        page = lore.request(
-            "GET", route("memories", id, "history"), query=given(cursor=page["next"])
-        )
-        yield from page["results"]
-        if not page["next"]:
-            return
-
-
-def _as_kept(name: str, value: Any) -> Any:
+def _as_in_history(name: str, value: Any) -> Any:
     """History keeps times to the millisecond."""
     if name in _TIMES and value:
         return datetime.fromisoformat(value).isoformat(timespec="milliseconds")

@@ -10,7 +10,7 @@ from teamlore_client.sync import memory_file, pages
 from teamlore_client.sync.entries import Entry, is_recap
 from teamlore_client.sync.folder import MEMORIES, Folder
 from teamlore_client.sync.restores import AfterRestore, describe, find_losses
-from teamlore_client.sync.sending import Memory, Report, Sender, belongs
+from teamlore_client.sync.sending import Memory, Report, Sender, is_synced
 from teamlore_client.transcripts import digest
 
 
@@ -46,11 +46,11 @@ class _Sync:
     def run(self, *, merge: bool, after_restore: AfterRestore | None) -> Report:
         files = list(self._read_memory_files())
         bullets = list(self._read_pages())
-        strangers = [entry for entry in (*files, *bullets) if self._is_from_elsewhere(entry)]
-        if strangers and not merge:
-            self._require_rebuild_is_meant()
-        own = [e for e in (*files, *bullets) if e.id and not self._is_from_elsewhere(e)]
-        new_ids = self._restore([*strangers, *self._lost_by_server(own, after_restore)])
+        foreign = [entry for entry in (*files, *bullets) if self._is_foreign(entry)]
+        if foreign and not merge:
+            self._refuse_accidental_merge()
+        own = [e for e in (*files, *bullets) if e.id and not self._is_foreign(e)]
+        new_ids = self._restore([*foreign, *self._lost_by_server(own, after_restore)])
         for entry in (*files, *bullets):
             if id := new_ids.get(entry.id or "", entry.id):
                 if entry.is_file:
@@ -61,16 +61,17 @@ class _Sync:
         for entry, id in zip(new, self._sender.create(new), strict=True):
             if id and entry.is_file:
                 self._paths.setdefault(id, entry.path)
-        self._note_missing_bullets(files, bullets)
+        self._report_missing_bullets(files, bullets)
         if self._report.created or self._report.updated:
             # A write may have superseded other memories.
             self._memories = self._listed()
         self._write()
+        self._report.notices += self._folder.notices.values()
         return self._report
 
     def _listed(self) -> dict[str, Memory]:
         memories: list[Memory] = [dict(memory) for memory in self._lore.memories(scope=self._scope)]
-        return {memory["id"]: memory for memory in memories if belongs(memory, self._scope)}
+        return {memory["id"]: memory for memory in memories if is_synced(memory, self._scope)}
 
     def _current(self) -> list[Memory]:
         active = (memory for memory in self._memories.values() if memory["status"] == "active")
@@ -116,23 +117,23 @@ class _Sync:
                 seen |= {entry.id} - {None}
                 yield entry
 
-    def _is_from_elsewhere(self, entry: Entry) -> bool:
-        """An id that is unknown in its own project was archived, erased or hidden."""
+    def _is_foreign(self, entry: Entry) -> bool:
+        """Whether the entry was written from another project, or from another server."""
         return bool(entry.id) and entry.project not in (None, self._project)
 
     def _lost_by_server(self, entries: list[Entry], choice: AfterRestore | None) -> list[Entry]:
-        """The entries to make again. Values that the server lost become edits."""
+        """Return the entries to recreate, and mark values that the server lost as edits."""
         if choice == AfterRestore.DISCARD:
             return []
-        doubtful = [entry for entry in entries if choice or entry.database != self._database]
-        losses = list(find_losses(self._lore, doubtful, self._memories, self._scope))
+        unverified = [entry for entry in entries if choice or entry.database != self._database]
+        losses = list(find_losses(self._lore, unverified, self._memories, self._scope))
         if losses and not choice:
             raise TeamloreError(describe(losses))
         for loss in losses:
             loss.mark_as_edited()
         return [loss.entry for loss in losses if loss.older is None]
 
-    def _require_rebuild_is_meant(self) -> None:
+    def _refuse_accidental_merge(self) -> None:
         origins = [
             pages.origin(self._folder.text(path))
             for path in self._folder.pages
@@ -144,18 +145,18 @@ class _Sync:
                 "empty. Check --scope, or add --merge to copy the folder's memories into it."
             )
 
-    def _restore(self, strangers: list[Entry]) -> dict[str, str]:
-        """Create what the folder holds of another server's project. Gives new ids by old ones."""
+    def _restore(self, foreign: list[Entry]) -> dict[str, str]:
+        """Recreate these entries as new memories. Return a map from old ids to new ones."""
         first: dict[str, Entry] = {}
-        for entry in strangers:
+        for entry in foreign:
             if entry.id and entry.id not in self._memories:
                 first.setdefault(entry.id, entry)
-        # In order of time, as they were first written.
+        # Oldest first, as they were first written.
         entries = sorted(first.values(), key=lambda entry: str(entry.values.get("occurred_at")))
-        drafts = [
+        to_create = [
             e if e.is_file else replace(e, values=e.values | {"kind": e.kind}) for e in entries
         ]
-        ids = self._sender.create(drafts, restoring=True)
+        ids = self._sender.create(to_create, restoring=True)
         new_ids = {str(entry.id): id for entry, id in zip(entries, ids, strict=True) if id}
         for entry, id in zip(entries, ids, strict=True):
             causes = [new_ids[cause] for cause in entry.caused_by if cause in new_ids]
@@ -164,7 +165,7 @@ class _Sync:
                 self._memories[id] = dict(self._lore.revise(id, version=version, caused_by=causes))
         return new_ids
 
-    def _note_missing_bullets(self, files: list[Entry], bullets: list[Entry]) -> None:
+    def _report_missing_bullets(self, files: list[Entry], bullets: list[Entry]) -> None:
         listed = {entry.id for entry in bullets if entry.path == pages.MAIN}
         known = [self._memories[e.id] for e in files if e.id and e.id in self._memories]
         if listed and any(m["id"] not in listed and not is_recap(m) for m in known):
@@ -179,7 +180,7 @@ class _Sync:
             current, scope=self._scope, project=self._project, database=self._database
         )
         for path in self._damaged.keys() - self._sender.held:
-            if id := self._id_in(path):
+            if id := memory_file.id_in(self._readable(path) or ""):
                 self._paths.setdefault(id, path)
         ids = {memory["id"] for memory in current}
         for memory in current:
@@ -201,7 +202,7 @@ class _Sync:
             self._report.removed += self._folder.remove(path)
 
     def _left_alone(self, wanted: dict[Path, str]) -> set[Path]:
-        """The files that hold somebody's words which the server does not have."""
+        """Return the files to leave alone, because they hold text that the server does not have."""
         for path in self._not_ours & wanted.keys():
             self._report.notices.append(f"{path}: not written by `lore sync`, so it was left alone")
         empty = set()
@@ -212,9 +213,6 @@ class _Sync:
             elif path not in wanted:
                 empty.add(path)
         return self._sender.held | self._not_ours | empty
-
-    def _id_in(self, path: Path) -> str | None:
-        return memory_file.id_in(self._readable(path) or "")
 
     def _readable(self, path: Path) -> str | None:
         try:

@@ -1,4 +1,4 @@
-"""Taking what was written in the folder to the server."""
+"""Sends the folder's new and edited memories to the server."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from teamlore_client.types import NewMemory
 CONFLICT_TAG = "sync-conflict"
 _BATCH = 100
 _REFUSALS = (BadRequest, Conflict, Forbidden, NotFound, TooLarge)
-_SWITCHES = ("pinned", "verbatim")
+_BOOLEANS = ("pinned", "verbatim")
 Memory = dict[str, Any]
 
 
@@ -32,13 +32,13 @@ class Report:
     problems: list[str] = field(default_factory=list)
 
 
-def belongs(memory: Memory, scope: str) -> bool:
-    """Only what everyone in the project sees. Labels mark another program's own records."""
+def is_synced(memory: Memory, scope: str) -> bool:
+    """Sync only what the whole project sees. Memories with labels belong to other programs."""
     is_open = not memory["restricted"] and not memory.get("labels")
     return is_open and memory["scope"] == scope
 
 
-def place(entry: Entry) -> str:
+def location(entry: Entry) -> str:
     return f"{entry.path}:{entry.line}" if entry.line else str(entry.path)
 
 
@@ -48,13 +48,13 @@ class Sender:
         self._scope = scope
         self._memories = memories
         self._report = report
-        # Files with something that the server did not take. They are left as they are.
+        # Files with an edit that the server refused. They are not rewritten.
         self.held: set[Path] = set()
-        # Files with an edit to a memory that is no longer everyone's to see.
+        # Files with an edit to a memory that is now erased or restricted.
         self.unsendable: set[Path] = set()
 
     def create(self, entries: Sequence[Entry], *, restoring: bool = False) -> list[str | None]:
-        """Each entry's memory id, where it now has one."""
+        """Create a memory for each entry. Return their ids, with None for each refused one."""
         ids = []
         for start in range(0, len(entries), _BATCH):
             batch = entries[start : start + _BATCH]
@@ -71,7 +71,7 @@ class Sender:
         try:
             self._send_edits(entry, id)
         except _REFUSALS as error:
-            self.hold(entry.path, f"{place(entry)}: {error.detail}")
+            self.hold(entry.path, f"{location(entry)}: {error.detail}")
 
     def hold(self, path: Path, problem: str) -> None:
         self.held.add(path)
@@ -80,10 +80,10 @@ class Sender:
     def _created(self, entry: Entry, result: Memory) -> str | None:
         if error := result.get("error"):
             if error.get("code") != "erased":
-                self.hold(entry.path, f"{place(entry)}: {error.get('detail')}")
+                self.hold(entry.path, f"{location(entry)}: {error.get('detail')}")
             return None
         if result["status"] == "proposed":
-            notice = f"{place(entry)}: proposed, and will be listed once it is approved"
+            notice = f"{location(entry)}: proposed, and will be listed once it is approved"
             self._report.notices.append(f"{notice}: {result['url']}")
         self._report.created += result["outcome"] != "duplicate"
         self._memories[result["id"]] = result
@@ -92,12 +92,12 @@ class Sender:
     def _send_edits(self, entry: Entry, id: str) -> None:
         edits = entry.edits()
         if not entry.is_file and edits.get("reason", "") is None:
-            # A missing line never clears anything.
+            # Deleting the `Why:` line does not clear the reason.
             del edits["reason"]
         if not edits:
             return
         memory = self._memories.get(id) or self._fetch(id)
-        if not memory or memory["status"] == "erased" or not belongs(memory, self._scope):
+        if not memory or memory["status"] == "erased" or not is_synced(memory, self._scope):
             self.unsendable.add(entry.path)
             return
         view: Callable[[Memory], Values] = (memory_file if entry.is_file else pages).values_of
@@ -111,7 +111,7 @@ class Sender:
         elif edits and (memory["status"] != "active" or edits.keys() & changed_there.keys()):
             self._keep_both(entry, memory)
         elif edits:
-            changes: Any = {n: bool(v) if n in _SWITCHES else v for n, v in edits.items()}
+            changes: Any = {n: bool(v) if n in _BOOLEANS else v for n, v in edits.items()}
             self._memories[id] = dict(self._lore.revise(id, version=memory["version"], **changes))
             self._report.updated += 1
 
@@ -124,7 +124,7 @@ class Sender:
     def _archive(self, entry: Entry, memory: Memory, *, was_changed: bool) -> None:
         if was_changed:
             conflict = (
-                f"{place(entry)}: struck through here but edited on the server, so it was kept"
+                f"{location(entry)}: struck through here but edited on the server, so it was kept"
             )
             self._report.conflicts.append(f"{conflict}: {memory['url']}")
         elif memory["status"] == "active":
@@ -137,7 +137,7 @@ class Sender:
         pair = (theirs["id"], values["text"])
         ours = next((m for m in copies if (m["metadata"][CONFLICT_TAG], m["text"]) == pair), None)
         if ours is None:
-            # With no key, and verbatim, the server lets neither replace or absorb the other.
+            # A verbatim memory with no key is never merged with the other or replaced by it.
             values |= {
                 "key": None,
                 "verbatim": True,
@@ -148,7 +148,7 @@ class Sender:
             self._created(entry, ours)
         change = "edited" if theirs["status"] == "active" else theirs["status"]
         self._report.conflicts.append(
-            f"{place(entry)}: conflict: edited here and {change} on the server. Both are kept: "
+            f"{location(entry)}: conflict: edited here and {change} on the server. Both are kept: "
             f"yours is {ours['url']} and the other {theirs['url']}"
         )
 

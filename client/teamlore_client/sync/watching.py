@@ -1,4 +1,4 @@
-"""Noticing that the folder or the project has changed."""
+"""Detects changes to the folder or the project, for `lore sync --watch`."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -13,12 +13,12 @@ class Changes:
         self._root = root
         self._scope = scope
         self._cursor = lore.latest_cursor()
-        self._seen = self._look()
+        self._seen = self._snapshot()
         self._due = True
 
     def is_due(self) -> bool:
-        """Whether to sync now. Files must have been still since the last call."""
-        before, self._seen = self._seen, self._look()
+        """Whether to sync now. Waits until no file has changed since the last call."""
+        before, self._seen = self._seen, self._snapshot()
         if before != self._seen:
             self._due = True
             return False
@@ -29,10 +29,10 @@ class Changes:
         return self._due
 
     def synced(self) -> None:
-        """The sync's own writes cause one more, which also takes up a save that it raced with."""
+        """The sync's own writes trigger one more sync, which picks up any concurrent save."""
         self._due = False
 
-    def _look(self) -> dict[Path, tuple[int, int]]:
+    def _snapshot(self) -> dict[Path, tuple[int, int]]:
         seen = {}
         for path in files_in(self._root):
             with suppress(FileNotFoundError):

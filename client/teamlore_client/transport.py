@@ -1,4 +1,4 @@
-"""One call on the wire: its request, when to try it again, and what its reply means."""
+"""Builds HTTP requests, decides on retries, and turns responses into values or errors."""
 
 import random
 import uuid
@@ -19,18 +19,18 @@ from teamlore_client.errors import (
     error_for,
 )
 
-LONGEST_WAIT = 60.0
+MAX_RETRY_SECONDS = 60.0
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
 
 def backoff(attempt: int) -> float:
-    """Seconds to wait after that many failures, spread so that clients do not return together."""
+    """Return the seconds to wait before a retry: exponential backoff with jitter."""
     return min(0.25 * 2 ** min(attempt, 8), 15.0) * random.uniform(0.5, 1.0)
 
 
 @contextmanager
-def setting_up_http() -> Iterator[None]:
-    """httpx reads the environment when a client is made, and fails there in many ways."""
+def checking_http_settings() -> Iterator[None]:
+    """Raise NotConfigured if httpx cannot use the URL, proxy or certificate settings."""
     try:
         yield
     except (httpx.InvalidURL, ImportError, OSError, ValueError) as error:
@@ -39,13 +39,13 @@ def setting_up_http() -> Iterator[None]:
         ) from None
 
 
-def unreachable(error: httpx.RequestError) -> Unavailable:
+def connection_error(error: httpx.RequestError) -> Unavailable:
     url = error.request.url
     cause = str(error) or type(error).__name__
     return Unavailable(f"No answer from {url.scheme}://{url.netloc.decode()}: {cause}")
 
 
-def refusal(response: httpx.Response) -> TeamloreError:
+def response_error(response: httpx.Response) -> TeamloreError:
     if response.is_redirect:
         target = response.headers.get("Location", "another address")
         detail = f"The server redirects to {target}. Use the address that it redirects to."
@@ -54,9 +54,9 @@ def refusal(response: httpx.Response) -> TeamloreError:
     return error_for(response.status_code, response.content, retry_after=retry_after)
 
 
-def payload(response: httpx.Response) -> Any:
+def parse_response(response: httpx.Response) -> Any:
     if not response.is_success:
-        raise refusal(response)
+        raise response_error(response)
     if not response.content:
         return None
     try:
@@ -72,7 +72,7 @@ def _checked_key(key: str) -> str:
     return key
 
 
-class Exchange:
+class RetryingRequest:
     def __init__(self, call: Call[Any], http: httpx.Client | httpx.AsyncClient, retries: int):
         headers = {}
         if call.method == "POST" and (call.idempotency_key or not call.repeatable):
@@ -92,24 +92,28 @@ class Exchange:
         self._failures = 0
 
     def result(self, response: httpx.Response) -> Any:
-        reply = payload(response)
+        reply = parse_response(response)
         return reply[self._call.pick] if self._call.pick else reply
 
     def wait_after(self, failure: httpx.RequestError | TeamloreError) -> float:
-        """Seconds to wait before the next attempt. Raises when there is to be none."""
+        """Return the seconds to wait before a retry, or raise if there will be no retry."""
         wait = backoff(self._failures)
         asked = (failure.retry_after if isinstance(failure, RateLimited) else None) or 0
         self._failures += 1
-        if self._failures <= self._retries and asked <= LONGEST_WAIT and self._may_repeat(failure):
+        if (
+            self._failures <= self._retries
+            and asked <= MAX_RETRY_SECONDS
+            and self._may_repeat(failure)
+        ):
             return asked + wait
         if isinstance(failure, httpx.RequestError):
-            raise unreachable(failure) from failure
+            raise connection_error(failure) from failure
         raise failure
 
     def _may_repeat(self, failure: httpx.RequestError | TeamloreError) -> bool:
         if isinstance(failure, (RateLimited, *_NEVER_SENT)):
             return True
-        # An edit that did arrive would meet its own new version, and look like another's edit.
+        # If the first PATCH arrived, a retry would fail as a version conflict with itself.
         if self._call.method == "PATCH":
             return False
         return isinstance(failure, httpx.TransportError | Unavailable)

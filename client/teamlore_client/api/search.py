@@ -34,7 +34,7 @@ class ContextOptions(TypedDict, total=False):
     lanes: Sequence[Mapping[str, str]] | None
 
 
-class Reading:
+class Search:
     @operation
     def recall(self, query: str, **options: Unpack[RecallOptions]) -> Call[Recalled]:
         """Search memories, messages and documents."""
@@ -83,5 +83,5 @@ class Reading:
 
     @operation
     def latest_cursor(self) -> Call[str]:
-        """The cursor that stands for now."""
+        """The cursor of the present moment."""
         return Call("GET", "/events", query={"after": "now"}, pick="cursor")

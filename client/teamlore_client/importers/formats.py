@@ -1,4 +1,4 @@
-"""Recognising a file by its content, and handing it to its reader."""
+"""Detects a file's format from its content, and runs that format's parser."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -7,18 +7,24 @@ from itertools import chain, islice
 from pathlib import PurePath
 from typing import IO, Any
 
+from teamlore_client.decoding import decode
 from teamlore_client.importers import agent_logs, chat_exports, plain_chats
-from teamlore_client.importers.decoding import decode
 from teamlore_client.importers.json_values import Values, json_values
 from teamlore_client.importers.markdown import read_markdown
-from teamlore_client.importers.records import FileReport, Message, Note, Tally, Unreadable
+from teamlore_client.importers.records import (
+    Counts,
+    FileReport,
+    ImportedMemory,
+    Message,
+    Unreadable,
+)
 from teamlore_client.importers.sources import Source
 
 _SYNCED = re.compile(r"\A<!-- lore sync |^teamlore:\n  author:", re.MULTILINE)
 _LOOK_AHEAD = 200
-_LARGEST_MARKDOWN = 16 << 20
-Reader = Callable[[Values, FileReport, str, Tally], Iterator[Message]]
-_FORMATS: dict[str, tuple[Callable[[Any], bool], Reader]] = {
+_MAX_MARKDOWN_LENGTH = 16 << 20
+Parser = Callable[[Values, FileReport, str, Counts], Iterator[Message]]
+_FORMATS: dict[str, tuple[Callable[[Any], bool], Parser]] = {
     "codex": (agent_logs.is_codex, agent_logs.read_codex),
     "chatgpt": (chat_exports.is_chatgpt, chat_exports.read_chatgpt),
     "claude.ai": (chat_exports.is_claude_ai, chat_exports.read_claude_ai),
@@ -29,9 +35,12 @@ _FORMATS: dict[str, tuple[Callable[[Any], bool], Reader]] = {
 
 @dataclass(frozen=True)
 class Export:
-    """A Teamlore export, which the server reads for itself."""
+    """A Teamlore export, which is passed on for the server to parse."""
 
     values: Values
+
+
+Item = Message | ImportedMemory | Export
 
 
 def read(
@@ -40,16 +49,16 @@ def read(
     report: FileReport,
     *,
     scope: str,
-    tally: Tally,
+    counts: Counts,
     encoding: str | None = None,
-) -> Iterator[Message | Note | Export]:
-    """All that a file holds. `report.format` stays None when it holds nothing of ours."""
+) -> Iterator[Item]:
+    """Yield a file's contents. `report.format` stays None if the format is not recognised."""
     if source.suffix == ".zip":
         raise Unreadable("this is not a whole zip archive; download it again")
-    pieces = decode(file, report, encoding)
+    pieces = decode(file, report.notice, encoding)
     if source.is_markdown:
         report.format = "markdown"
-        text = _whole(pieces)
+        text = _join_markdown(pieces)
         if _SYNCED.search(text):
             report.notice(None, "written by `lore sync`, which is also what loads it; left out")
         else:
@@ -64,7 +73,7 @@ def read(
             yield Export(chain(seen, values))
             return
         if report.format:
-            yield from _FORMATS[report.format][1](chain(seen, values), report, scope, tally)
+            yield from _FORMATS[report.format][1](chain(seen, values), report, scope, counts)
             return
     _explain_unrecognised(source, report, is_empty=not seen)
 
@@ -84,19 +93,19 @@ def _unwrapped(values: Values) -> Values:
             yield line, value
 
 
-def _whole(pieces: Iterator[str]) -> str:
+def _join_markdown(pieces: Iterator[str]) -> str:
     text = ""
     for piece in pieces:
         text += piece
-        if len(text) > _LARGEST_MARKDOWN:
-            raise Unreadable(f"a Markdown file may hold {_LARGEST_MARKDOWN >> 20} MB; split it")
+        if len(text) > _MAX_MARKDOWN_LENGTH:
+            raise Unreadable(f"a Markdown file may hold {_MAX_MARKDOWN_LENGTH >> 20} MB; split it")
     return text
 
 
 def _explain_unrecognised(source: Source, report: FileReport, *, is_empty: bool) -> None:
     name = PurePath(source.name).name
     if not (source.named or source.suffix == ".jsonl" or name.startswith("conversations")):
-        # Folders and archives hold other JSON too, whose faults are not ours to report.
+        # Folders and archives hold unrelated JSON files too. Do not report their errors.
         report.problems.clear()
         report.damaged = 0
     elif is_empty and not report.damaged:

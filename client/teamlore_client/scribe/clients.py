@@ -1,4 +1,4 @@
-"""Whose conversations `lore scribe` reads: the person's own, and those of their connected tools."""
+"""The clients that `lore scribe` uses: the person's own, and their connected tools'."""
 
 import os
 from pathlib import Path
@@ -8,8 +8,8 @@ from teamlore_client.private_files import config_folder, read_json
 from teamlore_client.repository import Repository
 
 
-def senders(scope: str | None) -> tuple[list[Teamlore], str | None]:
-    """A client for each, and the scope to read. With no scope, every one is read."""
+def scribe_clients(scope: str | None) -> tuple[list[Teamlore], str | None]:
+    """Return one client per token, and the scope to read (None for all scopes)."""
     settings = Repository(Path.cwd()).settings()
     named = scope or os.environ.get("TEAMLORE_SCOPE")
     is_overridden = os.environ.get("TEAMLORE_TOKEN")

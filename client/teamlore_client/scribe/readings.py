@@ -1,4 +1,4 @@
-"""One reading, from its lease to its filing."""
+"""Leases a reading, asks a reader for the answer, and submits it."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,7 +19,7 @@ class Outcome:
     next: int
 
 
-def read_stretch(
+def answer_reading(
     lore: Teamlore,
     conversation: str,
     reader: Reader,
@@ -27,7 +27,7 @@ def read_stretch(
     start: int | None = None,
     approve: Callable[[Filed], bool] | None = None,
 ) -> Outcome | None:
-    """None when the server offers no reading. `approve` is shown the preview, and may say no."""
+    """Return None if there is nothing to lease. `approve` sees a preview and may decline it."""
     reading = lore.lease_reading(conversation, start=start)
     if reading is None:
         return None
@@ -45,7 +45,7 @@ def read_stretch(
             answer = reader.answer(reading)
             changes = send(answer, dry_run=bool(approve))
         except BadAnswer as error:
-            answer = reader.answer(_with_complaint(reading, error.detail))
+            answer = reader.answer(_with_error(reading, error.detail))
             changes = send(answer, dry_run=bool(approve))
         is_filed = not approve
         if approve and approve(changes):
@@ -54,11 +54,11 @@ def read_stretch(
         return Outcome(changes, is_filed, reading["next"])
     finally:
         if not is_filed:
-            # If the server is away, the lease runs out by itself.
+            # If the server is down, the lease expires by itself.
             with suppress(TeamloreError):
                 lore.release_reading(id)
 
 
-def _with_complaint(reading: NewReading, complaint: str) -> NewReading:
-    again = f"An earlier answer to this could not be used. {complaint}\nAnswer again, in full."
+def _with_error(reading: NewReading, error: str) -> NewReading:
+    again = f"An earlier answer to this could not be used. {error}\nAnswer again, in full."
     return {**reading, "instructions": f"{reading['instructions']}\n\n{again}"}
