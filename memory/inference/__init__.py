@@ -14,18 +14,6 @@ from memory.inference.encoding import token_encoding
 from memory.inference.hub import ModelUnavailable
 from memory.inference.reranker import rerank, reranker_model
 
-__all__ = [
-    "Embedder",
-    "ModelUnavailable",
-    "default_embedder",
-    "download_models",
-    "get_embedder",
-    "models_in_use",
-    "rerank",
-    "rule_finder",
-    "token_encoding",
-]
-
 
 def models_in_use() -> list[str]:
     """The local models that the settings select, the most important first."""

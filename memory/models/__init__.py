@@ -20,34 +20,3 @@ from memory.models.rules import RuleVectors
 from memory.models.sources import Conversation, Document, Message, MessageRole
 from memory.models.traces import Call, Case, Expectation, Trace
 from memory.models.usage import LanguageModelUsage
-
-__all__ = [
-    "Authority",
-    "Call",
-    "Case",
-    "Citation",
-    "Conversation",
-    "Document",
-    "Edge",
-    "EdgeType",
-    "Expectation",
-    "ExtractionRetry",
-    "Feedback",
-    "IndexEntry",
-    "Job",
-    "JobMention",
-    "JobState",
-    "LanguageModelUsage",
-    "Memory",
-    "MemoryPrincipalGrant",
-    "MemoryTeamGrant",
-    "Message",
-    "MessageRole",
-    "Reading",
-    "Receipt",
-    "Revision",
-    "RuleVectors",
-    "Signal",
-    "Status",
-    "Trace",
-]

@@ -9,21 +9,3 @@ from permissions.models.scopes import (
     ScopePrincipalGrant,
     ScopeTeamGrant,
 )
-
-__all__ = [
-    "Attributed",
-    "Audience",
-    "Event",
-    "EventCounter",
-    "Grant",
-    "Link",
-    "OneTimeLink",
-    "Organisation",
-    "Policy",
-    "Principal",
-    "Scope",
-    "ScopeKind",
-    "ScopePrincipalGrant",
-    "ScopeTeamGrant",
-    "Team",
-]

@@ -10,21 +10,3 @@ from memory.inference.llm.errors import CapReached, NoAnswer, Withheld
 from memory.inference.llm.operations import Comparison, Sentence, compare, summarize
 from memory.inference.llm.records import Record, may_send
 from memory.inference.llm.settings import configured
-
-__all__ = [
-    "CapReached",
-    "Comparison",
-    "NoAnswer",
-    "Record",
-    "Sentence",
-    "Withheld",
-    "ask",
-    "ask_about",
-    "compare",
-    "configured",
-    "instructions_for",
-    "may_send",
-    "schema_of",
-    "summarize",
-    "usable",
-]
