@@ -8,6 +8,7 @@ from tests.server import CHECKOUT
 # Where what is asserted depends on how a model reads a sentence.
 MODEL_TESTS = [
     *(f"{folder}/*.py" for folder in ("capture", "federation", "rules", "search", "subjects")),
+    *(f"client/test_{name}.py" for name in ("guard", "prompt_hook", "whole_story")),
     "inference/*.py",
     "live/test_mcp.py",
     "write/test_reconcile.py",

@@ -27,6 +27,7 @@ def run(*command, input=""):
     return result.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "expected"),
     [

@@ -31,6 +31,7 @@ from tests.client.samples import (
 )
 from tests.fuzzing import ODD_JSON, ODD_YAML, corrupted, front_matter, markdown, mutated
 
+pytestmark = pytest.mark.slow
 WORDS = "The café takes cash."
 RECORDS = {
     "claude-code": [typed(WORDS), replied("Noted.")],

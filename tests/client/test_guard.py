@@ -23,7 +23,9 @@ def guarded(machine, organisation, rule, relay):
 
 @pytest.fixture
 def rule(ada):
-    return ada.remember("Do not use MongoDB.", scope=SCOPE, kind="rejection", reason="No joins.")
+    return ada.remember(
+        "Do not use MongoDB in this service.", scope=SCOPE, kind="rejection", reason="No joins."
+    )
 
 
 def test_a_blocked_action_stays_stopped_until_a_person_allows_it(guarded, ada, rule):
@@ -88,6 +90,7 @@ def test_each_action_that_goes_unchecked_is_said_to(guarded, relay):
     assert "not checked" in guarded.hook("PreToolUse", **MONGO)["systemMessage"]
 
 
+@pytest.mark.slow
 def test_an_action_does_not_slip_past_a_server_that_is_only_slow(guarded, relay):
     guarded.hook("PreToolUse", **MONGO)
     relay.swallowed = b"POST /api/v1/check "

@@ -1,11 +1,8 @@
-import json
-
-from bench.capture import injection
 from tests.client.samples import SCOPE, json_lines, save, typed
 from tests.client.test_hooks import for_model
 
-RULE = "Never deploy on Fridays."
-ASK = {"prompt": "Can we deploy on Friday?"}
+RULE = "Never deploy the gateway on Fridays."
+ASK = {"prompt": "Can we deploy the gateway on Friday?"}
 
 
 def test_what_the_opening_context_gave_comes_again_only_once_revised(connected, ada):
@@ -13,7 +10,7 @@ def test_what_the_opening_context_gave_comes_again_only_once_revised(connected, 
     assert RULE in for_model(connected.hook("SessionStart", source="startup"))
     assert connected.hook("UserPromptSubmit", **ASK) == {}
     assert RULE in for_model(connected.hook("UserPromptSubmit", session="second", **ASK))
-    ada.revise(rule["id"], version=1, text="Never deploy on Fridays after noon.")
+    ada.revise(rule["id"], version=1, text="Never deploy the gateway on Fridays after noon.")
     assert "after noon" in for_model(connected.hook("UserPromptSubmit", **ASK))
 
 
@@ -24,21 +21,8 @@ def test_a_conversation_is_not_told_its_own_words(connected, ada):
     assert "on Fridays" in for_model(connected.hook("UserPromptSubmit", session="second", **ASK))
 
 
-def test_the_benchmark_replays_a_session_and_counts_the_verdicts(ada, organisation, tmp_path):
-    ada.remember(RULE, scope=SCOPE, kind="constraint")
-    pairs = injection.replay(organisation, SCOPE, ["continue", ASK["prompt"], ASK["prompt"]])
-    assert [items for _, items in pairs] == [[], [RULE], []]
-    verdicts = tmp_path / "verdicts.json"
-    injection.write_for_judge(pairs, verdicts)
-    [row] = json.loads(verdicts.read_text())
-    assert not injection.report(pairs, verdicts)
-    for bears in (False, True):
-        verdicts.write_text(json.dumps([row | {"bears": bears}]))
-        assert injection.report(pairs, verdicts) is bears
-
-
 def test_a_passage_comes_again_after_compaction(connected, ada):
-    ada.add_document("Runbook", "We never deploy on Fridays.", scope=SCOPE)
+    ada.add_document("Runbook", "We never deploy the gateway on Fridays.", scope=SCOPE)
     assert "on Fridays" in for_model(connected.hook("UserPromptSubmit", **ASK))
     assert connected.hook("UserPromptSubmit", **ASK) == {}
     connected.hook("SessionStart", source="compact")

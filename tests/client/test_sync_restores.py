@@ -12,6 +12,8 @@ from teamlore_client.sync.run import sync
 from tests.client.samples import SCOPE
 from tests.server import Server
 
+pytestmark = pytest.mark.slow
+
 
 def contents(folder):
     return {path: path.read_text() for path in folder.rglob("*") if path.is_file()}

@@ -30,13 +30,13 @@ def test_what_one_agent_was_told_warns_another(connected, ada):
     connected.lore("connect", "codex")
     events = ada.watch()
 
-    said = [typed("Do not use MongoDB, because we need joins."), replied("Understood.")]
+    said = [typed("Do not use MongoDB, because the reports need joins."), replied("Understood.")]
     connected.hook("Stop", transcript_path=save(connected.home / "a.jsonl", json_lines(*said)))
 
     answer = call_as_codex("check", {"action": "Use MongoDB for the invoices."})
     rule = answer["matches"][0]
     assert answer["verdict"] in ("blocked", "caution")
-    assert "we need joins" in rule["reason"].lower()
+    assert "the reports need joins" in rule["reason"].lower()
     assert (rule["author"], rule["acting_for"]) == ("agent:ada-claude-code", "person:ada")
 
     event = next(event for event in events if event["type"] == "memory.created")
