@@ -4,12 +4,19 @@ from collections import defaultdict
 from collections.abc import Sequence
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
+from lorecore.statements import array, fetch
 from memory.access.records import conversation_filter, memories, messages
 from memory.access.scopes import ScopeFilter
 from memory.models import Citation, Edge, EdgeType, Memory, Status
 from permissions.actor import Actor
+
+# Every reply that shows a memory needs this, and the ORM is slow to build it.
+EDGES_OF = f"""
+    SELECT source_id, type, target_id FROM memory_edge WHERE source_id = ANY(%(ids)s)
+    OR (target_id = ANY(%(ids)s) AND type = '{EdgeType.CONTRADICTS}') ORDER BY id
+"""
 
 
 def edges(actor: Actor, scope_filter: ScopeFilter | None = None) -> QuerySet[Edge]:
@@ -35,10 +42,8 @@ def related_ids(actor: Actor, shown: Sequence[Memory]) -> dict[UUID, dict[str, l
     A conflict counts in both directions while the other memory is active, and `superseded_by`
     counts as a type. Most memories have no edges, so rights are checked only once some are found.
     """
-    ids = [memory.id for memory in shown]
-    rows = Edge.objects.filter(Q(source__in=ids) | Q(target__in=ids, type=EdgeType.CONTRADICTS))
     pointers = [(one.id, "superseded_by", one.superseded_by_id) for one in shown]
-    for source, type, target in rows.order_by("id").values_list("source", "type", "target"):
+    for source, type, target in fetch(EDGES_OF, {"ids": array(one.id for one in shown)}):
         pointers.append((source, type, target))
         if type == EdgeType.CONTRADICTS:
             pointers.append((target, type, source))

@@ -81,7 +81,7 @@ def present_memory(actor: Actor, memory: Memory) -> MemoryShape:
 def present_memories(actor: Actor, memories: Sequence[Memory]) -> list[MemoryShape]:
     """It takes a fixed number of queries, and lists only the related records that are visible."""
     actor = actor.including({memory.subject for memory in memories} - {""})
-    _attach_scopes(actor, memories)
+    _attach_loaded(actor, memories)
     prefetch_related_objects(memories, "scope", "author", "acting_for")
     related = related_ids(actor, memories)
     sources = _visible_sources(actor, memories)
@@ -139,11 +139,15 @@ def _present(memory: Memory, related: dict[str, list[str]], sources: list[dict])
     }
 
 
-def _attach_scopes(actor: Actor, memories: Sequence[Memory]) -> None:
-    """The actor's scopes are loaded already, which saves a query."""
+def _attach_loaded(actor: Actor, memories: Sequence[Memory]) -> None:
+    """The actor's scopes and principals are loaded already, which often saves a query each."""
+    principals = {one.id: one for one in (actor.principal, actor.acting_for) if one}
     for memory in memories:
         if scope := actor.assignments.scopes.get(memory.scope_id):
             memory.scope = scope
+        for field in ("author", "acting_for"):
+            if principal := principals.get(getattr(memory, f"{field}_id")):
+                setattr(memory, field, principal)
 
 
 def _visible_sources(actor: Actor, memories: Sequence[Memory]) -> dict[UUID, list[dict]]:
