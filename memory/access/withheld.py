@@ -3,7 +3,6 @@
 This is computed from citations on each read, so restoring or opening the memory undoes it.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from typing import NamedTuple
@@ -19,11 +18,10 @@ SHORTEST_REPEAT = 12
 
 # A passage is not hidden if its memory was only archived by a job, was reworded by a memory that
 # cites the same passage, was withdrawn by capture itself, or is as private as its conversation.
-# The query gives offsets for messages that have passed the gate, and no text.
-WITHHELD = """
-    SELECT cited.message_id, cited.start, cited."end", memory.id, memory.restricted
-    FROM unnest(%s::uuid[]) AS wanted (id),
-    LATERAL (SELECT * FROM memory_citation WHERE message_id = wanted.id OFFSET 0) AS cited,
+# This is a column for a query in which `wanted.key` is the id of a message that passed the gate.
+SPANS = """ARRAY(
+    SELECT ROW(cited.start, cited."end", memory.id, memory.restricted)
+    FROM (SELECT * FROM memory_citation WHERE message_id = wanted.key OFFSET 0) AS cited,
     LATERAL (SELECT * FROM memory_memory WHERE id = cited.memory_id OFFSET 0) AS memory
     WHERE cited.start < cited."end" AND memory.kind NOT IN ('episode', 'summary')
     AND NOT memory.provenance ? 'form' AND CASE
@@ -50,7 +48,8 @@ WITHHELD = """
             )
         )
     END
-"""
+)"""
+SPANS_BY_MESSAGE = f"SELECT key, {SPANS} FROM unnest(%s::uuid[]) AS wanted (key)"
 
 
 class Span(NamedTuple):
@@ -63,11 +62,9 @@ class Span(NamedTuple):
 
 def spans_in(message_ids: Iterable[UUID]) -> dict[UUID, list[Span]]:
     """For those of these messages that have any. They must have come through the gate."""
-    found: dict[UUID, list[Span]] = defaultdict(list)
-    if wanted := set(message_ids):
-        for message_id, *span in fetch(WITHHELD, [array(wanted)], prepare=True):
-            found[message_id].append(Span(*span))
-    return dict(found)
+    wanted = set(message_ids)
+    rows = fetch(SPANS_BY_MESSAGE, [array(wanted)], prepare=True) if wanted else []
+    return {key: [Span(*span) for span in spans] for key, spans in rows if spans}
 
 
 def hidden_from(actor: Actor, spans: dict[UUID, list[Span]]) -> dict[UUID, list[Span]]:

@@ -70,13 +70,14 @@ class Hit:
 def with_records(actor: Actor, filters: Filters, hits: Sequence[Hit]) -> list[Hit]:
     """Keep the hits whose records the gate gives now, whatever the index content."""
     records: dict[UUID, Record] = {}
+    spans: dict[UUID, list[withheld.Span]] = {}
     if ids := {hit.id for hit in hits if hit.source == MEMORY}:
         memories = access.memories_by_id(actor, filters.scope_filter, ids)
         records |= {each.id: each for each in memories if each.status in filters.statuses}
     if ids := {hit.id for hit in hits if hit.source == MESSAGE}:
-        for message in access.messages_by_id(actor, filters.scope_filter, ids):
+        for message, hidden in access.messages_by_id(actor, filters.scope_filter, ids):
             message.conversation.scope = actor.assignments.scopes[message.conversation.scope_id]
-            records[message.id] = message
+            records[message.id], spans[message.id] = message, hidden
     if passages := [hit for hit in hits if hit.source == DOCUMENT]:
         records |= _documents(actor, filters, passages)
     found = [hit for hit in hits if hit.id in records]
@@ -86,8 +87,7 @@ def with_records(actor: Actor, filters: Filters, hits: Sequence[Hit]) -> list[Hi
             hit.passage = hit.record.content[hit.start : hit.end]
         elif hit.source == MEMORY:
             hit.passage = hit.record.text
-    spans = withheld.spans_in(hit.id for hit in found if hit.source == MESSAGE)
-    return [hit for hit in found if hit.id not in spans or _withhold(hit, spans[hit.id])]
+    return [hit for hit in found if not spans.get(hit.id) or _withhold(hit, spans[hit.id])]
 
 
 def _withhold(hit: Hit, spans: Sequence[withheld.Span]) -> bool:

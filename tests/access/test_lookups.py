@@ -25,7 +25,7 @@ def test_each_caller_finds_by_id_exactly_what_it_may_list(cast):
     for caller in (cast.ada, cast.bob, cast.cleo, cast.dan, cast.eve, cast.helper, cast.zed):
         actor = caller.actor
         memories = as_data(access.memories_by_id(actor, None, memory_ids), "scope")
-        messages = as_data(access.messages_by_id(actor, None, message_ids), "conversation")
+        messages = as_data(dict(access.messages_by_id(actor, None, message_ids)), "conversation")
         assert memories == as_data(access.memories(actor), "scope")
         assert messages == as_data(access.messages(actor), "conversation")
         counts.add((len(memories), len(messages)))
