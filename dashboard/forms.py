@@ -1,25 +1,20 @@
 """The base form and its fields. Forms only parse input: the rules are in the services."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import date, datetime, time
 from typing import Any
 
 from django import forms
-from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.text import slugify
 
 from lorecore.errors import Problem
-from memory.kinds import Kind
-from permissions import directory
 from permissions.actor import Actor
-from permissions.models import Principal, Scope, ScopeKind
 from permissions.roles import ROLE_LABELS, Role
 
-Choices = list[tuple[str, str]]
+ChoicesFor = Callable[[Actor], list[tuple[str, str]]]
 
-KINDS: Choices = [(kind.value, kind.label) for kind in Kind]
 LONGEST_PASSWORD = 1_000
 # As in the API, so that every stored time fits the form that edits it.
 YEARS = range(1000, 9999)
@@ -41,6 +36,9 @@ class Form(forms.Form):
 
     def prepare_for(self, actor: Actor) -> None:
         """Fill in the choices that depend on who is asking."""
+        for field in self.fields.values():
+            if isinstance(field, Select):
+                field.choices = [*field.first, *field.choices_for(actor)]
 
     def set_choices(self, name: str, choices: Iterable[tuple[str, str]]) -> None:
         self.fields[name].choices = list(choices)  # type: ignore[attr-defined]
@@ -155,6 +153,19 @@ class Day(forms.DateField):
         return day and timezone.make_aware(datetime.combine(day, self.time_of_day))
 
 
+class Select(forms.ChoiceField):
+    """Its choices depend on who is asking. `blank` labels an empty choice before them."""
+
+    def __init__(self, choices_for: ChoicesFor, *, blank: str = "", **options: Any) -> None:
+        super().__init__(**options)
+        self.choices_for = choices_for
+        self.first = [("", blank)] if blank else []
+
+
+class Checkboxes(Select, forms.MultipleChoiceField):
+    widget = forms.CheckboxSelectMultiple
+
+
 class RoleField(forms.TypedChoiceField):
     def __init__(self, most: Role = Role.ADMIN, *, blank: str = "", **options: Any) -> None:
         choices = [(label, label.title()) for label in ROLE_LABELS if Role.named(label) <= most]
@@ -180,45 +191,6 @@ def slug_from(name: str) -> str:
     """A name with no Latin letters or digits gets a hash of itself as its slug."""
     slug = slugify(name.replace(".", "-"))[:64].strip("-_")
     return slug or hashlib.sha256(name.encode()).hexdigest()[:8]
-
-
-def scope_title(scope: Scope) -> str:
-    """The name to show for a scope."""
-    if scope.kind == ScopeKind.PERSON:
-        return f"{scope.slug}’s memory"
-    if scope.kind == ScopeKind.AGENT:
-        return f"{scope.slug}’s notes"
-    return scope.name or scope.label
-
-
-def scope_choices(scopes: Iterable[Scope]) -> Choices:
-    order = [ScopeKind.PROJECT, ScopeKind.ORG, ScopeKind.PERSON, ScopeKind.AGENT]
-    ordered = sorted(scopes, key=lambda scope: (order.index(ScopeKind(scope.kind)), scope.slug))
-    return [(scope.label, scope_title(scope)) for scope in ordered]
-
-
-def member_choices(members: Iterable[Principal]) -> Choices:
-    ordered = sorted(members, key=lambda member: (not member.is_person, member.slug))
-    return [(member.label, f"{member.slug} ({member.kind})") for member in ordered]
-
-
-def administered(actor: Actor) -> list[Scope]:
-    return [scope for scope in actor.scopes if actor.role_on(scope) == Role.ADMIN]
-
-
-def all_members(actor: Actor) -> QuerySet[Principal]:
-    return Principal.objects.filter(organisation=actor.organisation)
-
-
-def person_choices(actor: Actor) -> Choices:
-    persons = directory.principals(actor).filter(kind=Principal.Kind.PERSON).order_by("slug")
-    return [(person.slug, person.slug) for person in persons]
-
-
-def holder_choices(actor: Actor) -> Choices:
-    teams = directory.teams(actor).order_by("slug")
-    members = member_choices(directory.principals(actor))
-    return [("", "Choose…"), *members, *((team.label, f"{team.slug} (team)") for team in teams)]
 
 
 def _check_year(value: date | None) -> None:

@@ -52,6 +52,16 @@ def action(form: type[Form] = Form) -> Callable[[Handler], Handler]:
     return mark
 
 
+def write_action(write: Callable, message: str, form: type[Form] = Form, **fixed: Any) -> Callable:
+    """An action that only calls `write`, with the page's `arguments` and the form's fields."""
+
+    def handler(page: "Page", **fields: Any) -> Outcome:
+        write(**page.arguments, **fields, **fixed)
+        return message
+
+    return action(form)(handler)
+
+
 class Forms(dict):
     """A page's forms by action, each made when a template first names it."""
 
@@ -71,6 +81,8 @@ class Page(View):
     live = False
     actor: Actor
     person: Principal
+    # What its writes are called with: the actor, and the record that the URL names.
+    arguments: Context
 
     def load(self, *args: Any, **path: Any) -> None:
         """Fetch and authorise the record that the URL names. It runs before GET and POST."""

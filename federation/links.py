@@ -10,7 +10,7 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from federation import findings
-from lorecore.errors import Conflict, Forbidden, Invalid, NotFound
+from lorecore.errors import Conflict, Forbidden, Invalid
 from memory import access
 from memory.kinds import LINKABLE
 from memory.models import Memory, Status
@@ -210,10 +210,7 @@ def _slug(field: str, label: str) -> str:
 def _project_named(actor: Actor, label: str) -> Scope:
     """An offer needs no role on its target. Creating a project also reveals if a name is taken."""
     projects = Scope.objects.filter(organisation=actor.organisation, kind=ScopeKind.PROJECT)
-    project = projects.filter(slug=_slug("target", label)).first()
-    if project is None:
-        raise NotFound(f"There is no scope {label[:80]}.")
-    return project
+    return directory.one(projects.filter(slug=_slug("target", label)), f"scope {label[:80]}")
 
 
 def _checkout(actor: Actor, link_id: UUID | str, to: str) -> Link:

@@ -47,14 +47,11 @@ def nearest(
     for memory in listed:
         own = vectors[memory.text].astype(np.float32)
         near = [others[key] for key in shortlists[memory.id] if key in others]
-        scored = sorted(((float(own @ vectors[one.text]), one) for one in near), key=_best_first)
+        scored = [(float(own @ vectors[one.text]), one) for one in near]
+        scored.sort(key=lambda pair: -pair[0])
         floor = max(least, _floor(memory, scored))
         found[memory.id] = [one for cosine, one in scored[:most] if cosine >= floor]
     return found
-
-
-def _best_first(scored: tuple[float, Memory]) -> float:
-    return -scored[0]
 
 
 def _floor(memory: Memory, scored: Sequence[tuple[float, Memory]]) -> float:

@@ -25,6 +25,7 @@ ADMIN = "hatter"
 SHOP = "project:tea-shop"
 GARDEN = "project:croquet-app"
 
+RELATION = ("subject", "predicate", "object")
 STANDUP = [
     ("user", "Checkout fell over again at six o'clock, when everyone orders at once."),
     ("assistant", "I could put the orders in a queue and confirm them by email later."),
@@ -89,10 +90,6 @@ def _write(actor: Actor, days_ago: int, kind: str, text: str, **fields: Any) -> 
     return remember(actor=actor, draft=draft).memory
 
 
-def _relation(subject: str, predicate: str, object: str) -> dict[str, str]:
-    return {"subject": subject, "predicate": predicate, "object": object}
-
-
 def _write_rules(hatter: Actor, hare: Actor) -> None:
     _write(hatter, 90, "constraint", "Customer addresses never leave the EU.", scope="org")
     _write(
@@ -142,7 +139,7 @@ def _write_work(hatter: Actor, hare: Actor, coder: Actor, scout: Actor) -> None:
     )
     _write(hatter, 30, "fact", "The loyalty card launches in March.", key="loyalty-launch")
     _write(hatter, 3, "fact", "The loyalty card launches in May.", key="loyalty-launch")
-    for text, subject, predicate, object in (
+    for text, *relation in (
         (
             "Checkout saves each basket through the Orders service.",
             "Checkout",
@@ -158,7 +155,7 @@ def _write_work(hatter: Actor, hare: Actor, coder: Actor, scout: Actor) -> None:
         ("A refund goes back to the card that paid.", "Refunds", "go through", "Payments"),
         ("Tea is reserved in Stock as soon as it is ordered.", "Orders", "reserve", "Stock"),
     ):
-        _write(coder, 25, "fact", text, relation=_relation(subject, predicate, object))
+        _write(coder, 25, "fact", text, relation=dict(zip(RELATION, relation, strict=True)))
     due_at = timezone.now() + timedelta(days=9)
     _write(hare, 4, "task", "Renew the certificate for the payments gateway.", due_at=due_at)
     _write(hare, 2, "question", "Do gift boxes count towards loyalty points?")

@@ -6,11 +6,10 @@ from typing import NotRequired
 from rest_framework import serializers
 from typing_extensions import TypedDict
 
-from agents import accounts, identities
+from agents import accounts, identities, recovery
 from memory.api.endpoints import Data, Endpoint, operation
-from memory.api.inputs import Input, Name, Paging, Text
+from memory.api.inputs import Input, Moment, Name, Paging, Text, VersionInput
 from memory.api.paging import Page, each, page
-from memory.api.versions import VersionInput
 from permissions import directory, people, versions
 from permissions.actor import Actor
 from permissions.models import Principal
@@ -82,12 +81,12 @@ class People(Endpoint):
     def reload(self, actor: Actor, id: str) -> PersonShape:
         return _present_person(directory.one(directory.principals(actor).filter(id=id)))
 
-    @operation("List people", query=Paging, reply=Page[PersonShape])
+    @operation("List people", query=Paging)
     def get(self, actor: Actor, query: Data) -> Page[PersonShape]:
         rows = directory.principals(actor).filter(kind=Principal.Kind.PERSON)
         return page(rows, query, each(_present_person), ["slug"])
 
-    @operation("Add a person", body=PersonInput, reply=PersonShape, status=201)
+    @operation("Add a person", body=PersonInput, status=201)
     def post(self, actor: Actor, body: Data) -> PersonShape:
         person = people.add(actor=actor, **body)
         invite_url = people.invite(actor=actor, username=person.slug)
@@ -95,27 +94,27 @@ class People(Endpoint):
 
 
 class OnePerson(Endpoint):
-    @operation("Read a person", reply=PersonShape)
+    @operation("Read a person")
     def get(self, actor: Actor, username: str) -> PersonShape:
         return _present_person(directory.get_principal(actor, "person", username))
 
-    @operation("Change a person", body=PersonChangeInput, reply=PersonShape)
+    @operation("Change a person", body=PersonChangeInput)
     def patch(self, actor: Actor, username: str, body: Data) -> PersonShape:
         return _present_person(people.change(actor=actor, username=username, **body))
 
-    @operation("Remove a person, keeping their work", query=OffboardQuery, reply=None, status=204)
+    @operation("Remove a person, keeping their work", query=OffboardQuery, status=204)
     def delete(self, actor: Actor, username: str, query: Data) -> None:
         accounts.offboard(actor=actor, username=username, **query)
 
 
 class Invite(Endpoint):
-    @operation("Make a new invitation for an unused account", reply=InviteShape)
+    @operation("Make a new invitation for an unused account")
     def post(self, actor: Actor, username: str) -> InviteShape:
         return {"invite_url": people.invite(actor=actor, username=username)}
 
 
 class ResetPassword(Endpoint):
-    @operation("Revoke a person's password and tokens", reply=ResetShape)
+    @operation("Revoke a person's password and tokens")
     def post(self, actor: Actor, username: str) -> ResetShape:
         return {"reset_url": accounts.reset_password(actor=actor, username=username)}
 
@@ -124,26 +123,26 @@ class Agents(Endpoint):
     def reload(self, actor: Actor, id: str) -> AgentShape:
         return _present_agent(directory.one(directory.principals(actor).filter(id=id)))
 
-    @operation("List agents", query=Paging, reply=Page[AgentShape])
+    @operation("List agents", query=Paging)
     def get(self, actor: Actor, query: Data) -> Page[AgentShape]:
         rows = directory.principals(actor).filter(kind=Principal.Kind.AGENT)
         return page(rows.select_related("owner"), query, each(_present_agent), ["slug"])
 
-    @operation("Create an agent that you own", body=AgentInput, reply=AgentShape, status=201)
+    @operation("Create an agent that you own", body=AgentInput, status=201)
     def post(self, actor: Actor, body: Data) -> AgentShape:
         return _present_agent(identities.create(actor=actor, **body))
 
 
 class OneAgent(Endpoint):
-    @operation("Read an agent", reply=AgentShape)
+    @operation("Read an agent")
     def get(self, actor: Actor, slug: str) -> AgentShape:
         return _present_agent(directory.get_principal(actor, "agent", slug))
 
-    @operation("Rename, suspend or reassign an agent", body=AgentChangeInput, reply=AgentShape)
+    @operation("Rename, suspend or reassign an agent", body=AgentChangeInput)
     def patch(self, actor: Actor, slug: str, body: Data) -> AgentShape:
         return _present_agent(identities.change(actor=actor, slug=slug, **body))
 
-    @operation("Remove an agent. What it wrote stays", reply=None, status=204)
+    @operation("Remove an agent. What it wrote stays", status=204)
     def delete(self, actor: Actor, slug: str) -> None:
         identities.remove(actor=actor, slug=slug)
 
@@ -170,3 +169,34 @@ def _present_agent(agent: Principal) -> AgentShape:
         "suspended": not agent.is_active,
         "created_at": agent.created_at,
     }
+
+
+class RevertInput(Input):
+    since = Moment()
+    dry_run = serializers.BooleanField(default=False, help_text="Only report what would change.")
+
+
+class KeptShape(TypedDict):
+    id: str
+    why: str
+
+
+class RevertShape(TypedDict):
+    withdrawn: list[str]
+    restored: list[str]
+    kept: list[KeptShape]
+    dry_run: bool
+
+
+class Revert(Endpoint):
+    keeps_receipts = False
+
+    @operation("Suspend an agent and undo its writes", body=RevertInput)
+    def post(self, actor: Actor, slug: str, body: Data) -> RevertShape:
+        plan = recovery.suspend_and_revert(actor=actor, slug=slug, **body)
+        return {
+            "withdrawn": [str(memory.id) for memory in plan.withdrawn],
+            "restored": [str(memory.id) for memory, _ in plan.restored],
+            "kept": [{"id": str(memory.id), "why": why} for memory, why in plan.kept],
+            "dry_run": body["dry_run"],
+        }

@@ -55,31 +55,31 @@ class TokenEndpoint(Endpoint):
 
 
 class Tokens(TokenEndpoint):
-    @operation("List tokens", query=Paging, reply=Page[TokenShape])
+    @operation("List tokens", query=Paging)
     def get(self, actor: Actor, query: Data) -> Page[TokenShape]:
         return page(tokens.visible(actor), query, _present_all)
 
-    @operation("Issue a token", body=TokenInput, reply=TokenShape, status=201)
+    @operation("Issue a token", body=TokenInput, status=201)
     def post(self, actor: Actor, body: Data) -> TokenShape:
         return _present_issued(tokens.issue(actor=actor, **body))
 
 
 class OneToken(TokenEndpoint):
-    @operation("Read a token's settings", reply=TokenShape)
+    @operation("Read a token's settings")
     def get(self, actor: Actor, id: str) -> TokenShape:
         return self.reload(actor, id)
 
-    @operation("Change a token's settings", body=TokenChangeInput, reply=TokenShape)
+    @operation("Change a token's settings", body=TokenChangeInput)
     def patch(self, actor: Actor, id: str, body: Data) -> TokenShape:
         return _present_all([tokens.change(actor=actor, token_id=id, **body)])[0]
 
-    @operation("Revoke a token", reply=None, status=204)
+    @operation("Revoke a token", status=204)
     def delete(self, actor: Actor, id: str) -> None:
         tokens.revoke(actor=actor, token_id=id)
 
 
 class Rotate(TokenEndpoint):
-    @operation("Replace a token's secret", reply=TokenShape)
+    @operation("Replace a token's secret")
     def post(self, actor: Actor, id: str) -> TokenShape:
         return _present_issued(tokens.rotate(actor=actor, token_id=id))
 

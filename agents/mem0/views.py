@@ -39,7 +39,7 @@ class Mem0Endpoint(Endpoint):
 
 
 class Ping(Mem0Endpoint):
-    @operation("Check the key", query=Mem0Input, reply=Data)
+    @operation("Check the key", query=Mem0Input)
     def get(self, actor: Actor, query: Data) -> Data:
         # The client keys its telemetry by the email, so it gets none.
         names = {"org_id": actor.organisation.slug, "project_id": store.scope_of(actor).label}
@@ -47,7 +47,7 @@ class Ping(Mem0Endpoint):
 
 
 class Add(Mem0Endpoint):
-    @operation("Add", body=AddInput, reply=Data)
+    @operation("Add", body=AddInput)
     def post(self, actor: Actor, body: Data) -> Data:
         results = [
             {
@@ -65,7 +65,7 @@ class Add(Mem0Endpoint):
 class Search(Mem0Endpoint):
     reads_only = True
 
-    @operation("Search", body=SearchInput, reply=Data)
+    @operation("Search", body=SearchInput)
     def post(self, actor: Actor, body: Data) -> Data:
         hits: Any = store.search(actor, body)
         return {"results": [{**_present(hit.record), "score": hit.score} for hit in hits]}
@@ -74,7 +74,7 @@ class Search(Mem0Endpoint):
 class GetAll(Mem0Endpoint):
     reads_only = True
 
-    @operation("List", body=Selection, query=PageQuery, reply=Data)
+    @operation("List", body=Selection, query=PageQuery)
     def post(self, actor: Actor, body: Data, query: Data) -> Data:
         found = store.select(actor, body).order_by("-created_at", "-id")
         page, size, count = query["page"], query["page_size"], found.count()
@@ -91,7 +91,7 @@ class GetAll(Mem0Endpoint):
 
 
 class DeleteAll(Mem0Endpoint):
-    @operation("Delete all that match", query=Labelled, reply=Data)
+    @operation("Delete all that match", query=Labelled)
     def delete(self, actor: Actor, query: Data) -> Data:
         if "filters" in query:
             query["filters"] = filters.from_query_string(query["filters"])
@@ -100,22 +100,22 @@ class DeleteAll(Mem0Endpoint):
 
 
 class One(Mem0Endpoint):
-    @operation("Get", query=Mem0Input, reply=Data)
+    @operation("Get", query=Mem0Input)
     def get(self, actor: Actor, id: str, query: Data) -> Data:
         return _present(store.get(store.about_memory(actor, id), id))
 
-    @operation("Update", body=UpdateInput, query=Mem0Input, reply=Data)
+    @operation("Update", body=UpdateInput, query=Mem0Input)
     def put(self, actor: Actor, id: str, body: Data, query: Data) -> Data:
         return _present(store.update(actor, id, body))
 
-    @operation("Delete", query=Mem0Input, reply=Data)
+    @operation("Delete", query=Mem0Input)
     def delete(self, actor: Actor, id: str, query: Data) -> Data:
         deleting.delete(actor, id)
         return {"message": "Memory deleted.", "cascade_count": 0}
 
 
 class History(Mem0Endpoint):
-    @operation("History", query=Mem0Input, reply=list[Data])
+    @operation("History", query=Mem0Input)
     def get(self, actor: Actor, id: str, query: Data) -> list[Data]:
         actor = store.about_memory(actor, id)
         memory = directory.one(store.stored(actor).filter(id__in=as_ids(id)), "such memory")
@@ -142,7 +142,7 @@ class History(Mem0Endpoint):
 
 
 class Entities(Mem0Endpoint):
-    @operation("List users, agents, apps and runs", query=Mem0Input, reply=Data)
+    @operation("List users, agents, apps and runs", query=Mem0Input)
     def get(self, actor: Actor, query: Data) -> Data:
         results = [
             {
@@ -161,7 +161,7 @@ class Entities(Mem0Endpoint):
 
 
 class OneEntity(Mem0Endpoint):
-    @operation("Delete a user, agent, app or run", query=Mem0Input, reply=Data)
+    @operation("Delete a user, agent, app or run", query=Mem0Input)
     def delete(self, actor: Actor, type: str, name: str, query: Data) -> Data:
         return deleting.delete_entity(actor, type, name)
 

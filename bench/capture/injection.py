@@ -8,7 +8,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from tests.server import CHECKOUT, Organisation, clean_environment
+from bench.stack import client_environment
+from tests.server import Organisation
 
 TARGET = 0.7
 HOOK = (sys.executable, "-m", "teamlore_client", "hook", "claude-code")
@@ -18,29 +19,17 @@ ITEM = re.compile(r"^- (.*) \([^()]*\)$", re.MULTILINE)
 Pairs = list[tuple[str, list[str]]]
 
 
-def replay(
-    team: Organisation, scope: str, prompts: Sequence[str], *, opening: bool = False
-) -> Pairs:
+def replay(team: Organisation, scope: str, prompts: Sequence[str]) -> Pairs:
     """Each prompt of one session, with the items that the hook added to it. Nothing is captured.
 
-    With `opening` the session first gets its context, as a real one does. That holds most of a
-    small store and is not repeated, so it leaves little to judge.
+    The session gets no opening context: that holds most of a small store, leaving little to judge.
     """
     with tempfile.TemporaryDirectory() as home:
-        environment = clean_environment(
-            HOME=home,
-            XDG_CONFIG_HOME=home,
-            XDG_STATE_HOME=home,
-            CLAUDE_PROJECT_DIR=home,
-            PYTHONPATH=str(CHECKOUT / "client"),
-            TEAMLORE_URL=team.url,
-            TEAMLORE_TOKEN=team.token,
-            TEAMLORE_SCOPE=scope,
-            # A busy machine must not pass for a hook that knows when to be silent.
-            TEAMLORE_HOOK_TIMEOUT="120",
+        environment = client_environment(
+            home, team, HOME=home, CLAUDE_PROJECT_DIR=home, TEAMLORE_SCOPE=scope
         )
-        if opening:
-            _hook(environment, "SessionStart", source="startup")
+        # A busy machine must not pass for a hook that knows when to be silent.
+        environment["TEAMLORE_HOOK_TIMEOUT"] = "120"
         told = [_hook(environment, "UserPromptSubmit", prompt=prompt) for prompt in prompts]
     return [(prompt, ITEM.findall(text)) for prompt, text in zip(prompts, told, strict=True)]
 

@@ -16,7 +16,8 @@ from tempfile import TemporaryDirectory
 
 from bench.capture import injection
 from bench.capture.extract import read_items
-from tests.server import CHECKOUT, Organisation, Server, clean_environment
+from bench.stack import client_environment
+from tests.server import Organisation, Server
 
 PATTERN = "labelled*.jsonl"
 RULES = ("rejection", "constraint")
@@ -77,13 +78,7 @@ def _capture(team: Organisation, transcripts: list[dict], options: Namespace) ->
 
 def _scribe(team: Organisation, scope: str, command: str) -> None:
     with TemporaryDirectory() as home:
-        environment = clean_environment(
-            XDG_CONFIG_HOME=home,
-            XDG_STATE_HOME=home,
-            PYTHONPATH=str(CHECKOUT / "client"),
-            TEAMLORE_URL=team.url,
-            TEAMLORE_TOKEN=team.token,
-        )
+        environment = client_environment(home, team)
         scribe = [sys.executable, "-m", "teamlore_client", "scribe", "--scope", scope]
         subprocess.run(
             [*scribe, "--command", command], env=environment, stdout=sys.stderr, check=True

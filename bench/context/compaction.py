@@ -1,13 +1,11 @@
 """Are the rules and rejections of labelled conversations still there once they are compacted?"""
 
 import argparse
-import json
-from pathlib import Path
 
+from bench.capture.extract import OWN_SETS, read_items
 from bench.context.team import Team
 from memory.kinds import RULES
 
-OWN_SETS = Path(__file__).parents[1] / "capture" / "data"
 BUDGET = 400
 RULES_HEADING = "## Constraints and rejections"
 LATER = [
@@ -19,8 +17,7 @@ LATER = [
 def run(team: Team, arguments: argparse.Namespace) -> None:
     own = OWN_SETS / f"extract.{'development' if arguments.tuning else 'test'}.jsonl"
     kept, ruleless = [], []
-    for line in (arguments.labelled or own).read_text(encoding="utf-8").splitlines():
-        item = json.loads(line)
+    for item in read_items(arguments.labelled or own):
         spoken = [one for one in item["messages"] if one["role"] in ("user", "assistant")]
         messages = [{"role": one["role"], "content": one["content"]} for one in spoken]
         summary = team.post("/compact", {"messages": messages + LATER, "budget": BUDGET})

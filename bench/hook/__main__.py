@@ -18,8 +18,9 @@ from pathlib import Path
 
 import certifi
 
+from bench.stack import client_environment
 from tests.client.network import Relay, self_signed
-from tests.server import CHECKOUT, Server, clean_environment
+from tests.server import Server
 
 TARGET_RATIO = 5
 TARGET_SECONDS = 2
@@ -112,17 +113,7 @@ def main() -> None:
         team = server.organisation()
         rule = {"scope": "org", "kind": "constraint", "text": "Never deploy on Fridays."}
         team.http.post("/api/v1/memories", json=rule).raise_for_status()
-        environment = clean_environment(
-            HOME=home,
-            XDG_CONFIG_HOME=home,
-            XDG_STATE_HOME=home,
-            PYTHONPATH=str(CHECKOUT / "client"),
-            TEAMLORE_URL=team.url,
-            TEAMLORE_TOKEN=team.token,
-            TEAMLORE_SCOPE="org",
-        )
-        # An installed package comes compiled.
-        environment.pop("PYTHONDONTWRITEBYTECODE", None)
+        environment = client_environment(home, team, HOME=home, TEAMLORE_SCOPE="org")
         patient = environment | {"TEAMLORE_HOOK_TIMEOUT": "60"}
         met = [measure_cost(patient, Path(home), runs)]
         met.append(measure_https(patient, Path(home), runs))

@@ -10,7 +10,8 @@ import subprocess
 import time
 
 from bench.hook.__main__ import HOOK
-from tests.server import CHECKOUT, Server, clean_environment
+from bench.stack import client_environment
+from tests.server import Server
 from training.judging import datasets
 
 SCOPE = "project:billing"
@@ -38,14 +39,8 @@ def main() -> None:
         team.settle(seconds=900)
         server.stop()
         server.start()
-        environment = clean_environment(
-            HOME=str(server.scratch),
-            XDG_STATE_HOME=str(server.scratch),
-            PYTHONPATH=str(CHECKOUT / "client"),
-            TEAMLORE_URL=team.url,
-            TEAMLORE_TOKEN=team.token,
-            TEAMLORE_SCOPE=SCOPE,
-        )
+        home = str(server.scratch)
+        environment = client_environment(home, team, HOME=home, TEAMLORE_SCOPE=SCOPE)
         for call in range(1, CALLS + 1):
             print(f"Call {call} among {len(texts):,} rules: {timed_answer(environment)}")
 

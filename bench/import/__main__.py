@@ -14,7 +14,8 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
-from tests.server import CHECKOUT, Server, clean_environment
+from bench.stack import client_environment
+from tests.server import Server
 
 TARGET_MB = 200
 WORDS = ("invoice", "refund", "ledger", "queue", "retry", "the", "of", "a", "deploy", "café", "🙂")
@@ -92,14 +93,11 @@ def main() -> None:
     megabytes = parser.parse_args().megabytes
     met = []
     with tempfile.TemporaryDirectory() as home:
-        environment = clean_environment(
-            HOME=home, XDG_CONFIG_HOME=home, PYTHONPATH=str(CHECKOUT / "client")
-        )
+        environment = client_environment(home, HOME=home)
         path = Path(home, "session.jsonl")
         humans = write(path, working_session(), megabytes)
         with Server() as server:
-            team = server.organisation()
-            signed_in = environment | {"TEAMLORE_URL": team.url, "TEAMLORE_TOKEN": team.token}
+            signed_in = client_environment(home, server.organisation(), HOME=home)
             for label in ("Claude Code session", "The same, a second time"):
                 met.append(measure(label, path, humans, signed_in, "--scope=org", "--no-extract"))
         for label, name, pieces in (

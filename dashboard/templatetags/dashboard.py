@@ -12,7 +12,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince, timeuntil
 
-from dashboard import forms, markup
+from dashboard import choices, markup
 from lorecore.public_url import absolute_url
 from memory import access
 from memory.models import Document, Memory, Message, Trace
@@ -24,7 +24,7 @@ RELATIVE_WITHIN = timedelta(days=7)
 register = template.Library()
 register.filter("markdown", markup.as_html)
 register.filter("highlight", markup.highlight)
-register.filter("scope_title", forms.scope_title)
+register.filter("scope_title", choices.scope_title)
 
 
 @register.simple_tag
@@ -110,7 +110,7 @@ def scope_link(context: Any, scope: Scope) -> SafeString:
     if scope.id not in context["actor"].roles:
         return format_html("<span>{}</span>", scope.label)
     address = reverse("scope", args=[scope.label])
-    return format_html('<a href="{}">{}</a>', address, forms.scope_title(scope))
+    return format_html('<a href="{}">{}</a>', address, choices.scope_title(scope))
 
 
 @register.simple_tag(takes_context=True)

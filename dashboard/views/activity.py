@@ -9,11 +9,10 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 
 from dashboard import activity_text
-from dashboard.forms import Day, Form, all_members, member_choices, scope_choices
+from dashboard.choices import all_members, known_scopes
+from dashboard.forms import Day, Form, Select
 from dashboard.pages import PAGE_SIZE, Context, Page
 from memory.text.normalising import normalised
-from permissions import directory
-from permissions.actor import Actor
 from permissions.models import Audience, Event
 from permissions.names import split_principal, split_scope
 
@@ -21,13 +20,8 @@ COLUMNS = ("at", "type", "actor", "acting_for", "scope", "object", "detail")
 
 
 class FeedForm(Form):
-    scope = forms.ChoiceField(label="Where", required=False)
-    who = forms.ChoiceField(required=False)
-
-    def prepare_for(self, actor: Actor) -> None:
-        self.set_choices("scope", [("", "Everywhere"), *scope_choices(directory.scopes(actor))])
-        # Include former members, since audits are often about them.
-        self.set_choices("who", [("", "Anyone"), *member_choices(all_members(actor))])
+    scope = Select(known_scopes, blank="Everywhere", label="Where", required=False)
+    who = Select(all_members, blank="Anyone", required=False)
 
     def apply(self, events: QuerySet[Event]) -> QuerySet[Event]:
         if self.errors:

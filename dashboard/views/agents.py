@@ -10,24 +10,24 @@ from django.utils import timezone
 
 from agents import identities, recovery, tokens
 from dashboard import activity_text, diffs, snippets
+from dashboard.choices import held_scopes, person_choices
 from dashboard.forms import (
+    Checkboxes,
     Day,
     Form,
     Line,
     Moment,
     RoleField,
     RowForm,
-    person_choices,
-    scope_choices,
+    Select,
     slug_from,
 )
-from dashboard.pages import Context, Outcome, Page, action
+from dashboard.pages import Context, Outcome, Page, action, write_action
 from lorecore import limits
 from lorecore.errors import Forbidden, Problem
 from memory import access
 from memory.models import Memory
 from permissions import directory
-from permissions.actor import Actor
 from permissions.models import Principal
 from permissions.roles import Role
 from permissions.roster import Roster
@@ -41,25 +41,16 @@ class AgentForm(Form):
 
 
 class OwnerForm(Form):
-    owner = forms.ChoiceField(label="New owner", help_text="This revokes all of its tokens.")
-
-    def prepare_for(self, actor: Actor) -> None:
-        self.set_choices("owner", person_choices(actor))
+    owner = Select(person_choices, label="New owner", help_text="This revokes all of its tokens.")
 
 
 class TokenForm(Form):
     name = Line("What it is for", max_length=limits.NAME, placeholder="My laptop")
-    default_scope = forms.ChoiceField(required=False)
+    default_scope = Select(held_scopes, blank="None", required=False)
     role = RoleField(Role.WRITER, blank="No limit", label="Highest role")
     expires_at = Day("Last day", end=True)
     subject = Line("Bind it to this end user’s id", max_length=limits.NAME, required=False)
-    scopes = forms.MultipleChoiceField(
-        label="Limit it to these scopes", widget=forms.CheckboxSelectMultiple, required=False
-    )
-
-    def prepare_for(self, actor: Actor) -> None:
-        self.set_choices("default_scope", [("", "None"), *scope_choices(actor.scopes)])
-        self.set_choices("scopes", scope_choices(actor.scopes))
+    scopes = Checkboxes(held_scopes, label="Limit it to these scopes", required=False)
 
     def clean(self) -> dict[str, Any]:
         """Drop empty fields: to `tokens.issue`, an empty list of scopes means no scope at all."""
@@ -135,7 +126,7 @@ class AgentPage(Page):
         self.agent = directory.get_principal(self.actor, "agent", slug)
         self.is_own = self.agent.owner_id == self.person.id
         self.manages = self.is_own or self.actor.is_org_admin
-        self.arguments: Context = {"actor": self.actor, "slug": slug}
+        self.arguments = {"actor": self.actor, "slug": slug}
 
 
 class Agent(AgentPage, TokenActions):
@@ -158,15 +149,12 @@ class Agent(AgentPage, TokenActions):
     def issue(self, **fields: Any) -> Outcome:
         return self.show_secret(tokens.issue(actor=self.actor, agent=self.agent.slug, **fields))
 
-    @action()
-    def suspend(self) -> Outcome:
-        identities.change(**self.arguments, suspended=True)
-        return "Suspended. None of its tokens works until you resume it."
-
-    @action()
-    def resume(self) -> Outcome:
-        identities.change(**self.arguments, suspended=False)
-        return "Resumed."
+    suspend = write_action(
+        identities.change,
+        "Suspended. None of its tokens works until you resume it.",
+        suspended=True,
+    )
+    resume = write_action(identities.change, "Resumed.", suspended=False)
 
     @action(OwnerForm)
     def reassign(self, owner: str) -> Outcome:

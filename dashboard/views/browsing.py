@@ -7,7 +7,8 @@ from django import forms
 from django.db.models import QuerySet
 
 from dashboard import graph_layout
-from dashboard.forms import KINDS, Day, Form, Line
+from dashboard.choices import KINDS
+from dashboard.forms import Day, Form, Line
 from dashboard.pages import Context
 from dashboard.views.memories import RELATED
 from dashboard.views.scopes import ScopePage

@@ -1,21 +1,13 @@
 """Erasure. It cannot be undone, so each form shows a preview first."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django import forms
 
-from dashboard.forms import (
-    KINDS,
-    Day,
-    Form,
-    Hidden,
-    Line,
-    administered,
-    all_members,
-    member_choices,
-    scope_choices,
-)
+from dashboard.choices import KINDS, administered_scopes, all_members, scope_choices
+from dashboard.forms import Day, Form, Hidden, Line, Select
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
 from dashboard.views.memory_forms import OptionalVersionForm
@@ -27,7 +19,6 @@ from memory.write.erasure import by_filter, by_person, by_value, erase
 from memory.write.erasure.plan import Erased
 from permissions import directory
 from permissions.actor import Actor
-from permissions.models import Principal
 from permissions.roles import Role
 
 HIDDEN = "Also erase what I cannot see"
@@ -72,9 +63,9 @@ class ValueForm(SweepForm):
 
 
 class FilterForm(SweepForm):
-    scope = forms.ChoiceField(label="Where")
+    scope = Select(administered_scopes, blank="Choose…", label="Where")
     kind = forms.ChoiceField(choices=[("", "Any"), *KINDS], required=False)
-    author = forms.ChoiceField(label="Written by", required=False)
+    author = Select(all_members, blank="Anyone", label="Written by", required=False)
     entity = Line("About the entity", required=False)
     since = Day("From")
     until = Day("To", end=True)
@@ -85,13 +76,13 @@ class FilterForm(SweepForm):
         required=False,
     )
 
-    def prepare_for(self, actor: Actor) -> None:
-        self.set_choices("scope", [("", "Choose…"), *scope_choices(administered(actor))])
-        self.set_choices("author", [("", "Anyone"), *member_choices(all_members(actor))])
-
 
 class PersonForm(SweepForm):
-    person = forms.ChoiceField(help_text="Former members are listed too.")
+    person = Select(
+        partial(all_members, kind="person"),
+        blank="Choose…",
+        help_text="Former members are listed too.",
+    )
     extent = forms.ChoiceField(
         label="What",
         choices=[
@@ -100,10 +91,6 @@ class PersonForm(SweepForm):
         ],
         required=False,
     )
-
-    def prepare_for(self, actor: Actor) -> None:
-        persons = all_members(actor).filter(kind=Principal.Kind.PERSON)
-        self.set_choices("person", [("", "Choose…"), *member_choices(persons)])
 
 
 class Erasure(Page):

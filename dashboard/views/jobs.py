@@ -6,7 +6,8 @@ from django import forms
 from django.urls import reverse
 
 from dashboard import charts
-from dashboard.forms import Form, RowForm, administered, scope_choices
+from dashboard.choices import administered_scopes
+from dashboard.forms import Form, RowForm, Select
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
 from memory import access, background
@@ -14,20 +15,15 @@ from memory.capture import service as capture
 from memory.inference.llm import usage
 from memory.models import JobState
 from memory.upkeep import jobs
-from permissions.actor import Actor
 
 MOST_FAILURES = 20
 MENTIONS_SHOWN = 20
 
 
 class JobForm(Form):
-    name = forms.ChoiceField(label="Job")
-    scope = forms.ChoiceField(label="On")
+    name = forms.ChoiceField(label="Job", choices=[(name, name.title()) for name in jobs.names()])
+    scope = Select(administered_scopes, label="On")
     dry_run = forms.BooleanField(label="Only report", required=False)
-
-    def prepare_for(self, actor: Actor) -> None:
-        self.set_choices("name", [(name, name.title()) for name in jobs.names()])
-        self.set_choices("scope", scope_choices(administered(actor)))
 
 
 class JobActions(Page):

@@ -6,8 +6,9 @@ from typing import Any
 from django import forms
 from django.urls import reverse
 
-from dashboard.forms import KINDS, Day, Form, Line, RecordVersionForm, administered, scope_choices
-from dashboard.pages import Context, Outcome, Page, action
+from dashboard.choices import KINDS, Choices, administered_scopes
+from dashboard.forms import Day, Form, Line, RecordVersionForm, Select
+from dashboard.pages import Context, Outcome, Page, action, write_action
 from dashboard.views.memories import RELATED
 from federation import links
 from lorecore.errors import Conflict, Forbidden
@@ -38,15 +39,15 @@ class TermsChangeForm(TermsForm, RecordVersionForm):
     pass
 
 
+def _administered_projects(actor: Actor) -> Choices:
+    return [choice for choice in administered_scopes(actor) if choice[0].startswith("project:")]
+
+
 class OfferForm(TermsForm):
     field_order = ["source", "target"]
-    source = forms.ChoiceField(label="Share the memory of")
+    source = Select(_administered_projects, label="Share the memory of")
     target = Line("With the project", help_text="Its short name. You need not be a member.")
-
-    def prepare_for(self, actor: Actor) -> None:
-        projects = (scope for scope in administered(actor) if scope.kind == ScopeKind.PROJECT)
-        self.set_choices("source", scope_choices(projects))
-        self.fields["target"].widget.attrs["list"] = "known-projects"
+    target.widget.attrs["list"] = "known-projects"
 
     def clean_target(self) -> str:
         return "project:" + self.cleaned_data["target"].lower().removeprefix("project:")
@@ -84,7 +85,7 @@ class OneLink(Page):
 
     def load(self, id: str) -> None:
         self.link = links.get(self.actor, id)
-        self.arguments: Context = {"actor": self.actor, "link_id": self.link.id}
+        self.arguments = {"actor": self.actor, "link_id": self.link.id}
 
     def initial(self, name: str) -> Context:
         return {
@@ -107,10 +108,9 @@ class OneLink(Page):
         except (Conflict, Forbidden) as problem:
             return context | {"no_preview": problem.detail}
 
-    @action(RecordVersionForm)
-    def accept(self, version: str) -> Outcome:
-        links.accept(**self.arguments, version=version)
-        return "Accepted. Its memories are now read in your project."
+    accept = write_action(
+        links.accept, "Accepted. Its memories are now read in your project.", RecordVersionForm
+    )
 
     @action(TermsChangeForm)
     def change(self, kinds: list[str] | None, expires_at: datetime | None, version: str) -> Outcome:
@@ -120,10 +120,7 @@ class OneLink(Page):
         link = links.change(**self.arguments, kinds=kinds, version=version, **expiry)
         return "Saved." if link.accepted_at else "Saved. It waits to be accepted."
 
-    @action()
-    def end(self) -> Outcome:
-        links.end(**self.arguments)
-        return "Ended, with effect at once."
+    end = write_action(links.end, "Ended, with effect at once.")
 
 
 def _sampled(preview: links.Preview) -> Context:

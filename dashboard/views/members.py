@@ -4,23 +4,14 @@ from typing import Any
 
 from django import forms
 
-from dashboard.forms import (
-    Form,
-    Hidden,
-    Line,
-    RecordVersionForm,
-    RoleField,
-    RowForm,
-    holder_choices,
-    member_choices,
-)
-from dashboard.pages import Context, Outcome, Page, action
+from dashboard.choices import holder_choices, member_choices
+from dashboard.forms import Form, Hidden, Line, RecordVersionForm, RoleField, RowForm, Select
+from dashboard.pages import Context, Outcome, Page, action, write_action
 from dashboard.views.home import POLICIES
 from dashboard.views.scopes import ScopePage
 from lorecore import limits
 from memory.write import sharing
 from permissions import directory, grants, projects, versions
-from permissions.actor import Actor
 from permissions.models import ScopeKind, Team
 from permissions.roles import Role
 from permissions.roster import Roster
@@ -30,11 +21,8 @@ SHARES_SHOWN = 100
 
 
 class GrantForm(Form):
-    principal = forms.ChoiceField(label="Person, agent or team")
+    principal = Select(holder_choices, label="Person, agent or team")
     role = RoleField()
-
-    def prepare_for(self, actor: Actor) -> None:
-        self.set_choices("principal", holder_choices(actor))
 
 
 class RoleChangeForm(Form):
@@ -136,6 +124,7 @@ class Settings(ScopePage):
     def load(self, scope: str) -> None:
         super().load(scope)
         directory.get_scope(self.actor, scope, manage=True)
+        self.arguments = {"actor": self.actor, "scope": self.scope.label}
 
     def initial(self, name: str) -> Context:
         shown = SettingsForm.base_fields.keys() - {"version"}
@@ -147,18 +136,11 @@ class Settings(ScopePage):
     def save(self, version: str, **fields: Any) -> Outcome:
         edited = self.forms["save"].changed_data
         if changes := {name: value for name, value in fields.items() if name in edited}:
-            projects.change(actor=self.actor, scope=self.scope.label, version=version, **changes)
+            projects.change(**self.arguments, version=version, **changes)
         return "Saved."
 
-    @action()
-    def archive(self) -> Outcome:
-        projects.change(actor=self.actor, scope=self.scope.label, archived=True)
-        return "Archived. It is now read-only."
-
-    @action()
-    def reopen(self) -> Outcome:
-        projects.change(actor=self.actor, scope=self.scope.label, archived=False)
-        return "Reopened."
+    archive = write_action(projects.change, "Archived. It is now read-only.", archived=True)
+    reopen = write_action(projects.change, "Reopened.", archived=False)
 
 
 class Matrix(Page):

@@ -9,15 +9,9 @@ from django.utils import timezone
 from django.utils.html import escape
 
 from dashboard import diffs, preferences
-from dashboard.forms import (
-    Form,
-    Hidden,
-    RoleField,
-    RowForm,
-    holder_choices,
-    member_choices,
-)
-from dashboard.pages import Context, Outcome, Page, action
+from dashboard.choices import holder_choices, member_choices
+from dashboard.forms import Form, Hidden, RoleField, RowForm, Select
+from dashboard.pages import Context, Outcome, Page, action, write_action
 from dashboard.views.memory_forms import (
     EditForm,
     OptionalVersionForm,
@@ -34,10 +28,9 @@ from memory.context.skills import track_records
 from memory.kinds import RESOLVABLE, Kind
 from memory.models import Citation, EdgeType, Memory, Revision, Signal, Status
 from memory.write import feedback, lifecycle, sharing, supersession
-from memory.write.reconcile.links import unlink
+from memory.write.reconcile import links
 from memory.write.revise import revise
 from permissions import directory, grants
-from permissions.actor import Actor
 from permissions.models import ScopeKind
 from permissions.roles import Role
 
@@ -79,48 +72,37 @@ class PromoteForm(OptionalVersionForm):
 
 
 class ShareForm(Form):
-    principal = forms.ChoiceField(label="Share this memory with")
+    principal = Select(holder_choices, label="Share this memory with")
     role = RoleField(Role.WRITER)
-
-    def prepare_for(self, actor: Actor) -> None:
-        self.set_choices("principal", holder_choices(actor))
 
 
 class MemoryActions(Page):
     def load(self, id: str) -> None:
         self.memory = access.get_memory(self.actor, id)
         self.section = self.memory.scope.label
-        self.arguments: dict[str, Any] = {"actor": self.actor, "memory_id": self.memory.id}
+        self.arguments = {"actor": self.actor, "memory_id": self.memory.id}
 
     def initial(self, name: str) -> Context:
         if name != "edit":
             return {}
         return {field: getattr(self.memory, field) for field in EditForm.base_fields}
 
-    @action(VersionForm)
-    def pin(self, version: int) -> Outcome:
-        revise(**self.arguments, version=version, pinned=True)
-        return "Pinned. Agents get it in every context."
-
-    @action(VersionForm)
-    def unpin(self, version: int) -> Outcome:
-        revise(**self.arguments, version=version, pinned=False)
-        return "Unpinned."
-
-    @action(VersionForm)
-    def restrict(self, version: int) -> Outcome:
-        revise(**self.arguments, version=version, restricted=True)
-        return "Restricted to you, its author, and those it is shared with."
-
-    @action(VersionForm)
-    def unrestrict(self, version: int) -> Outcome:
-        revise(**self.arguments, version=version, restricted=False)
-        return "Everyone in its scope can see it again."
-
-    @action(OptionalVersionForm)
-    def archive(self, version: int | None) -> Outcome:
-        lifecycle.archive(**self.arguments, version=version)
-        return "Archived. Agents no longer get it, and you can restore it."
+    pin = write_action(revise, "Pinned. Agents get it in every context.", VersionForm, pinned=True)
+    unpin = write_action(revise, "Unpinned.", VersionForm, pinned=False)
+    restrict = write_action(
+        revise,
+        "Restricted to you, its author, and those it is shared with.",
+        VersionForm,
+        restricted=True,
+    )
+    unrestrict = write_action(
+        revise, "Everyone in its scope can see it again.", VersionForm, restricted=False
+    )
+    archive = write_action(
+        lifecycle.archive,
+        "Archived. Agents no longer get it, and you can restore it.",
+        OptionalVersionForm,
+    )
 
     @action(OptionalVersionForm)
     def restore(self, version: int | None) -> Outcome:
@@ -129,10 +111,7 @@ class MemoryActions(Page):
             return "Restored. It conflicts with the memory that replaced it: choose under Review."
         return "Restored."
 
-    @action(OptionalVersionForm)
-    def resolve(self, version: int | None) -> Outcome:
-        lifecycle.resolve(**self.arguments, version=version)
-        return "Resolved."
+    resolve = write_action(lifecycle.resolve, "Resolved.", OptionalVersionForm)
 
     def save_edit(self) -> Outcome:
         form = self.forms["edit"]
@@ -212,35 +191,19 @@ class MemoryPage(MemoryActions):
     def edit(self, **_: Any) -> Outcome:
         return self.save_edit()
 
-    @action(VersionForm)
-    def approve(self, version: int) -> Outcome:
-        lifecycle.approve(**self.arguments, version=version)
-        return "Approved. Agents get it from now on."
-
-    @action(VersionForm)
-    def confirm(self, version: int) -> Outcome:
-        lifecycle.confirm(**self.arguments, version=version)
-        return "Confirmed. Agents can no longer overrule it."
-
-    @action()
-    def unlink(self) -> Outcome:
-        unlink(**self.arguments)
-        return "They are no longer marked as saying the same."
+    approve = write_action(lifecycle.approve, "Approved. Agents get it from now on.", VersionForm)
+    confirm = write_action(
+        lifecycle.confirm, "Confirmed. Agents can no longer overrule it.", VersionForm
+    )
+    unlink = write_action(links.unlink, "They are no longer marked as saying the same.")
 
     @action(PromoteForm)
     def promote(self, target: str, version: int | None) -> Outcome:
         promotion = promotions.promote(**self.arguments, target=target, version=version)
         return PROMOTION_MESSAGES[promotions.state(promotion)]
 
-    @action(OptionalVersionForm)
-    def decline(self, version: int | None) -> Outcome:
-        lifecycle.decline(**self.arguments, version=version)
-        return "Declined."
-
-    @action(SettleForm)
-    def settle(self, keep: list[str], versions: dict[str, int]) -> Outcome:
-        lifecycle.settle(**self.arguments, keep=keep, versions=versions)
-        return "Settled."
+    decline = write_action(lifecycle.decline, "Declined.", OptionalVersionForm)
+    settle = write_action(lifecycle.settle, "Settled.", SettleForm)
 
     @action(FeedbackForm)
     def judge(self, signal: str) -> Outcome:

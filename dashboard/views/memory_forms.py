@@ -4,17 +4,8 @@ from typing import Any
 
 from django import forms
 
-from dashboard.forms import (
-    KINDS,
-    CommaList,
-    Form,
-    Hidden,
-    HiddenList,
-    Line,
-    LineList,
-    Moment,
-    TextArea,
-)
+from dashboard.choices import KINDS
+from dashboard.forms import CommaList, Form, Hidden, HiddenList, Line, LineList, Moment, TextArea
 from memory.kinds import SUMMARY_KINDS, Kind
 from memory.models import Memory
 

@@ -7,15 +7,15 @@ from django.db import transaction
 from django.urls import reverse
 
 from agents import accounts, tokens
-from dashboard.forms import Form, Line, RecordVersionForm, member_choices, person_choices, slug_from
-from dashboard.pages import Context, Outcome, Page, action
+from dashboard.choices import member_choices, person_choices
+from dashboard.forms import Checkboxes, Form, Line, RecordVersionForm, Select, slug_from
+from dashboard.pages import Context, Outcome, Page, action, write_action
 from lorecore import limits
 from memory import access
 from memory.access import MemoryFilter
 from memory.models import Status
 from memory.write.erasure import by_filter
 from permissions import directory, one_time_links, people, teams, versions
-from permissions.actor import Actor
 from permissions.models import ScopeKind
 from permissions.roles import Role
 from permissions.roster import Roster
@@ -36,19 +36,13 @@ class InviteForm(DetailsForm):
 
 
 class OffboardForm(Form):
-    heir = forms.ChoiceField(label="Who takes over their agents", required=False)
+    heir = Select(person_choices, label="Who takes over their agents", required=False)
     erase_own = forms.BooleanField(label="Also erase their own memory", required=False)
-
-    def prepare_for(self, actor: Actor) -> None:
-        self.set_choices("heir", person_choices(actor))
 
 
 class TeamForm(Form):
     name = Line("Team name", max_length=limits.NAME)
-    members = forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple, required=False)
-
-    def prepare_for(self, actor: Actor) -> None:
-        self.set_choices("members", member_choices(directory.principals(actor)))
+    members = Checkboxes(lambda actor: member_choices(directory.principals(actor)), required=False)
 
 
 class TeamChangeForm(TeamForm, RecordVersionForm):
@@ -89,7 +83,7 @@ class Person(Page):
 
     def load(self, username: str) -> None:
         self.member = directory.get_principal(self.actor, "person", username)
-        self.arguments: Context = {"actor": self.actor, "username": self.member.slug}
+        self.arguments = {"actor": self.actor, "username": self.member.slug}
 
     def initial(self, name: str) -> Context:
         member = self.member
@@ -105,10 +99,7 @@ class Person(Page):
             "agents": [one for one in roster.members if one.owner_id == self.member.id],
         }
 
-    @action(DetailsChangeForm)
-    def save(self, **fields: Any) -> Outcome:
-        people.change(**self.arguments, **fields)
-        return "Saved."
+    save = write_action(people.change, "Saved.", DetailsChangeForm)
 
     @action()
     def invite(self) -> Outcome:

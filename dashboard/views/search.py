@@ -2,11 +2,11 @@
 
 from django import forms
 
-from dashboard.forms import KINDS, Day, Form, Line, scope_choices
+from dashboard.choices import KINDS, held_scopes
+from dashboard.forms import Day, Form, Line, Select
 from dashboard.pages import Context, Page
 from lorecore.errors import Problem
 from memory.search.service import recall
-from permissions.actor import Actor
 
 MOST_HITS = 30
 SOURCES = [("memory", "Memories"), ("message", "Messages"), ("document", "Documents")]
@@ -15,7 +15,7 @@ SOURCES = [("memory", "Memories"), ("message", "Messages"), ("document", "Docume
 class SearchForm(Form):
     use_required_attribute = False
     q = Line("Search for", required=False, widget=forms.SearchInput)
-    scope = forms.ChoiceField(label="Where", required=False)
+    scope = Select(held_scopes, blank="Everywhere", label="Where", required=False)
     source = forms.ChoiceField(label="In", choices=[("", "Everything"), *SOURCES], required=False)
     kind = forms.ChoiceField(choices=[("", "Any"), *KINDS], required=False)
     since = Day("From")
@@ -23,9 +23,6 @@ class SearchForm(Form):
     as_of = Day("As it stood on", end=True)
     archived = forms.BooleanField(label="Include what has faded", required=False)
     thorough = forms.BooleanField(label="Take longer, and rank better", required=False)
-
-    def prepare_for(self, actor: Actor) -> None:
-        self.set_choices("scope", [("", "Everywhere"), *scope_choices(actor.scopes)])
 
 
 class Search(Page):

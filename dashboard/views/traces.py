@@ -8,7 +8,8 @@ from django.db.models import Count
 from django.urls import reverse
 
 from dashboard import charts
-from dashboard.forms import Form, HiddenList, Line, RowForm, TextArea, member_choices, scope_choices
+from dashboard.choices import held_scopes, member_choices, scope_choices
+from dashboard.forms import Form, HiddenList, Line, RowForm, Select, TextArea
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.scopes import ScopePage
 from memory import access
@@ -64,12 +65,9 @@ class ExternalCheckboxes(forms.MultipleHiddenInput):
 
 class MissForm(Form):
     query = TextArea("The question to test")
-    scope = forms.ChoiceField(label="Save it in")
+    scope = Select(held_scopes, label="Save it in")
     note = Line("Note", required=False)
     expected = HiddenList(required=False, widget=ExternalCheckboxes)
-
-    def prepare_for(self, actor: Actor) -> None:
-        self.set_choices("scope", scope_choices(actor.scopes))
 
 
 class TryForm(Form):
@@ -83,16 +81,13 @@ class TryForm(Form):
         initial=Call.RECALL.value,
         widget=forms.RadioSelect,
     )
-    scope = forms.ChoiceField()
+    scope = Select(held_scopes)
     budget = forms.IntegerField(
         label="Token budget, for context",
         initial=DEFAULT_BUDGET,
         min_value=1,
         max_value=LARGEST_BUDGET,
     )
-
-    def prepare_for(self, actor: Actor) -> None:
-        self.set_choices("scope", scope_choices(actor.scopes))
 
     def clean(self) -> None:
         if self.cleaned_data.get("text") == "" and self.cleaned_data.get("call") != Call.CONTEXT:

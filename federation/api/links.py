@@ -9,10 +9,10 @@ from typing_extensions import TypedDict
 from federation import links
 from memory import access
 from memory.api.endpoints import Data, Endpoint, operation
-from memory.api.inputs import Input, Many, Moment, Name, OneOrMany, Paging
+from memory.api.inputs import Input, Many, Moment, Name, OneOrMany, Paging, VersionInput
 from memory.api.paging import Page, each, page
 from memory.api.presenters import MemoryShape, present_memories
-from memory.api.versions import VersionInput
+from memory.api.schema import fill
 from permissions import versions
 from permissions.actor import Actor
 from permissions.models import Link
@@ -72,7 +72,7 @@ class LinkEndpoint(Endpoint):
 
 
 class Links(LinkEndpoint):
-    @operation("List links and offers", query=LinkQuery, reply=Page[LinkShape])
+    @operation("List links and offers", query=LinkQuery)
     def get(self, actor: Actor, query: Data) -> Page[LinkShape]:
         rows = links.visible(actor)
         if "scope" in query:
@@ -82,68 +82,58 @@ class Links(LinkEndpoint):
             rows = rows.filter(links.is_open())
         return page(rows, query, each(present_link))
 
-    @operation("Offer a project's memory to another", body=OfferInput, reply=LinkShape, status=201)
+    @operation("Offer a project's memory to another", body=OfferInput, status=201)
     def post(self, actor: Actor, body: Data) -> LinkShape:
         return present_link(links.offer(actor=actor, **body))
 
 
 class OneLink(LinkEndpoint):
-    @operation("Read a link", reply=LinkShape)
+    @operation("Read a link")
     def get(self, actor: Actor, id: str) -> LinkShape:
         return present_link(links.get(actor, id))
 
-    @operation(
-        "Narrow a link, or offer it again on wider terms", body=TermsChangeInput, reply=LinkShape
-    )
+    @operation("Narrow a link, or offer it again on wider terms", body=TermsChangeInput)
     def patch(self, actor: Actor, id: str, body: Data) -> LinkShape:
         return present_link(links.change(actor=actor, link_id=id, **body))
 
-    @operation("End a link, or turn down an offer", reply=None, status=204)
+    @operation("End a link, or turn down an offer", status=204)
     def delete(self, actor: Actor, id: str) -> None:
         links.end(actor=actor, link_id=id)
 
 
 class AcceptLink(LinkEndpoint):
-    @operation("Accept an offered link", body=VersionInput, reply=LinkShape)
+    @operation("Accept an offered link", body=VersionInput)
     def post(self, actor: Actor, id: str, body: Data) -> LinkShape:
         return present_link(links.accept(actor=actor, link_id=id, **body))
 
 
 class PreviewOffer(Endpoint):
-    @operation(
-        "Preview what a link would share, before offering it",
-        query=PreviewQuery,
-        reply=PreviewShape,
-    )
+    @operation("Preview what a link would share, before offering it", query=PreviewQuery)
     def get(self, actor: Actor, query: Data) -> PreviewShape:
         preview = links.preview(actor=actor, source=query["source"], kinds=query.get("kinds"))
         return _present_preview(actor, preview, query)
 
 
 class PreviewLink(Endpoint):
-    @operation(
-        "List what a link shares, or would share once accepted", query=Paging, reply=PreviewShape
-    )
+    @operation("List what a link shares, or would share once accepted", query=Paging)
     def get(self, actor: Actor, id: str, query: Data) -> PreviewShape:
         return _present_preview(actor, links.preview_link(actor=actor, link_id=id), query)
 
 
 def present_link(link: Link) -> LinkShape:
     state = links.state(link)
-    return {
-        "id": str(link.id),
-        "version": versions.of(link),
-        "state": state,
-        "source": link.source.label,
-        "target": link.target.label,
-        "kinds": link.kinds,
-        "expires_at": link.expires_at,
-        "offered_by": link.offered_by.label,
-        "accepted_by": link.accepted_by.label if link.accepted_by else None,
-        "accepted_at": link.accepted_at,
-        "ended_at": link.expires_at if state == "expired" else link.ended_at,
-        "created_at": link.created_at,
-    }
+    return fill(
+        LinkShape,
+        link,
+        id=str(link.id),
+        version=versions.of(link),
+        state=state,
+        source=link.source.label,
+        target=link.target.label,
+        offered_by=link.offered_by.label,
+        accepted_by=link.accepted_by.label if link.accepted_by else None,
+        ended_at=link.expires_at if state == "expired" else link.ended_at,
+    )
 
 
 def _present_preview(actor: Actor, preview: links.Preview, query: Data) -> PreviewShape:

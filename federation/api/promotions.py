@@ -57,47 +57,43 @@ class PromotionEndpoint(Endpoint):
 
 
 class Promotions(PromotionEndpoint):
-    @operation("List promotions", query=PromotionQuery, reply=Page[PromotionShape])
+    @operation("List promotions", query=PromotionQuery)
     def get(self, actor: Actor, query: Data) -> Page[PromotionShape]:
         rows = promotions.visible(actor)
         if not query["past"]:
             rows = rows.filter(promotions.undecided())
         return page(rows, query, lambda found: present_promotions(actor, found))
 
-    @operation("Ask to promote a memory", body=PromotionInput, reply=PromotionShape, status=201)
+    @operation("Ask to promote a memory", body=PromotionInput, status=201)
     def post(self, actor: Actor, body: Data) -> PromotionShape:
         asked = promotions.request(actor=actor, memory_id=body["memory"], target=body["target"])
         return present_promotion(actor, asked)
 
 
 class OnePromotion(PromotionEndpoint):
-    @operation("Read a promotion", reply=PromotionShape)
+    @operation("Read a promotion")
     def get(self, actor: Actor, id: str) -> PromotionShape:
         return self.reload(actor, id)
 
-    @operation("Decline or withdraw a promotion", reply=None, status=204)
+    @operation("Decline or withdraw a promotion", status=204)
     def delete(self, actor: Actor, id: str) -> None:
         promotions.decline(actor=actor, promotion_id=id)
 
 
 class ReleasePromotion(PromotionEndpoint):
-    @operation("Approve a promotion as the source project", body=SeenInput, reply=PromotionShape)
+    @operation("Approve a promotion as the source project", body=SeenInput)
     def post(self, actor: Actor, id: str, body: Data) -> PromotionShape:
         return present_promotion(actor, promotions.release(actor=actor, promotion_id=id, **body))
 
 
 class AcceptPromotion(PromotionEndpoint):
-    @operation("Approve a promotion as the target scope", body=SeenInput, reply=PromotionShape)
+    @operation("Approve a promotion as the target scope", body=SeenInput)
     def post(self, actor: Actor, id: str, body: Data) -> PromotionShape:
         return present_promotion(actor, promotions.accept(actor=actor, promotion_id=id, **body))
 
 
 class Suggestions(Endpoint):
-    @operation(
-        "List memories that recur across the caller's projects",
-        query=Paging,
-        reply=Page[SuggestionShape],
-    )
+    @operation("List memories that recur across the caller's projects", query=Paging)
     def get(self, actor: Actor, query: Data) -> Page[SuggestionShape]:
         found = suggestions.suggestions(actor)
         if "cursor" in query:
@@ -110,7 +106,7 @@ class Suggestions(Endpoint):
 
 
 class OneSuggestion(Endpoint):
-    @operation("Stop suggesting this memory to the caller", reply=None, status=204)
+    @operation("Stop suggesting this memory to the caller", status=204)
     def delete(self, actor: Actor, id: str) -> None:
         suggestions.dismiss(actor=actor, memory_id=id)
 

@@ -17,6 +17,8 @@ from memory.api.inputs import Input, OneOrMany, SubjectInput, validate
 from memory.api.parsing import parse_json, read_body
 from memory.api.problems import CONTENT_TYPE, ProblemShape
 from memory.api.schema import reply_schema
+from memory.models import Conversation, Document, Memory
+from memory.write.browsing import open_record
 from permissions.actor import Actor
 
 # The parts of a request that a handler is given, already checked.
@@ -79,15 +81,15 @@ def about_named(actor: Actor, *parts: Data) -> Actor:
 def operation(
     summary: str,
     *,
-    reply: Any,
+    reply: Any = None,
     status: int | tuple[int, ...] = 200,
     body: type[Input] | None = None,
     query: type[Input] | None = None,
     raw_body: Any = None,
 ) -> Callable[[Callable[..., Any]], Callable[..., Response]]:
-    """Declare a handler `(self, actor, [body,] [query,] **path)` that returns its `reply` shape.
+    """Declare a handler `(self, actor, [body,] [query,] **path)`. Its return type is the reply.
 
-    A handler may return a `Response` to choose among several statuses. With `raw_body`, it gets
+    One that returns a `Response`, to choose a status, names its `reply`. With `raw_body`, it gets
     the parsed JSON unvalidated, and `raw_body` only describes the request in the OpenAPI document.
     """
     statuses = status if isinstance(status, tuple) else (status,)
@@ -119,7 +121,8 @@ def operation(
                 return idempotency.once(name=name, key=key, body=raw, run=run, reload=reload)
             return run()
 
-        shape = OpenApiResponse(reply and reply_schema(reply), summary)
+        returned = reply or handler.__annotations__["return"]
+        shape = OpenApiResponse(returned and reply_schema(returned), summary)
         responses: Any = {**dict.fromkeys(statuses, shape), ("default", CONTENT_TYPE): PROBLEM}
         parameters: list[Any] = [query] if query else []
         if handler.__name__ == "post":
@@ -148,3 +151,18 @@ def checked_query(request: Request, serializer_class: type[Input]) -> Data:
 def _cached_serializer(serializer_class: type[Input]) -> Input:
     """Copying a serializer's fields takes longer than checking a request with them."""
     return serializer_class()
+
+
+class OneMemoryEndpoint(SubjectEndpoint):
+    def about_path(self, actor: Actor, path: dict[str, str]) -> Actor:
+        return open_record(actor, Memory, path["id"])
+
+
+class OneDocumentEndpoint(SubjectEndpoint):
+    def about_path(self, actor: Actor, path: dict[str, str]) -> Actor:
+        return open_record(actor, Document, path["id"])
+
+
+class OneConversationEndpoint(SubjectEndpoint):
+    def about_path(self, actor: Actor, path: dict[str, str]) -> Actor:
+        return open_record(access.about_conversation(actor, path["key"]), Conversation, path["key"])

@@ -198,3 +198,9 @@ class Paging(Input):
 
 class ScopedPaging(Paging):
     scope = OneOrMany(child=Name(), required=False)
+
+
+class VersionInput(Input):
+    version = Name(
+        required=False, help_text="The version that you read. Any other is refused with 409."
+    )

@@ -10,6 +10,7 @@ from django.db.models import prefetch_related_objects
 from typing_extensions import TypedDict
 
 from memory.access.relations import citations_of, related_ids
+from memory.api.schema import fill
 from memory.models import EdgeType, Memory, Status
 from memory.write.remember import Written
 from permissions.actor import Actor
@@ -94,49 +95,25 @@ def _present(memory: Memory, related: dict[str, list[str]], sources: list[dict])
         provenance["messages"] = sources
     if related[EdgeType.DERIVED_FROM]:
         provenance["derived_from"] = related[EdgeType.DERIVED_FROM]
-    return {
-        "id": str(memory.id),
-        "url": memory.url,
-        "version": memory.version,
-        "status": memory.status,
-        "scope": memory.scope.label,
-        "subject": memory.subject or None,
-        "kind": memory.kind,
-        "text": memory.text,
-        "key": memory.key or None,
-        "reason": memory.reason or None,
-        "alternatives": memory.alternatives,
-        "body": memory.body or None,
-        "entities": memory.entities,
-        "relation": memory.relation,
-        "topic": memory.topic or None,
-        "tags": memory.tags,
-        "metadata": memory.metadata,
-        "labels": memory.labels,
-        "occurred_at": memory.occurred_at,
-        "valid_from": memory.valid_from,
-        "valid_until": memory.valid_until,
-        "due_at": memory.due_at,
-        "importance": memory.importance,
-        "confidence": memory.confidence,
-        "pinned": memory.pinned,
-        "restricted": memory.restricted,
-        "verbatim": memory.verbatim,
-        "author": memory.author_label,
-        "acting_for": memory.acting_for_label,
-        "first_author": memory.first_author,
-        "authority": memory.authority,
-        "provenance": provenance,
-        "correction": memory.correction,
-        "supersedes": related[EdgeType.SUPERSEDES],
-        "superseded_by": next(iter(related["superseded_by"]), None),
-        "caused_by": related[EdgeType.CAUSED_BY],
-        "conflicts_with": related[EdgeType.CONTRADICTS] if memory.status == Status.ACTIVE else [],
-        "restates": related[EdgeType.RESTATES],
-        "created_at": memory.created_at,
-        "updated_at": memory.updated_at,
-        "last_used_at": memory.last_used_at,
-    }
+    return fill(
+        MemoryShape,
+        memory,
+        id=str(memory.id),
+        scope=memory.scope.label,
+        subject=memory.subject or None,
+        key=memory.key or None,
+        reason=memory.reason or None,
+        body=memory.body or None,
+        topic=memory.topic or None,
+        author=memory.author_label,
+        acting_for=memory.acting_for_label,
+        provenance=provenance,
+        supersedes=related[EdgeType.SUPERSEDES],
+        superseded_by=next(iter(related["superseded_by"]), None),
+        caused_by=related[EdgeType.CAUSED_BY],
+        conflicts_with=related[EdgeType.CONTRADICTS] if memory.status == Status.ACTIVE else [],
+        restates=related[EdgeType.RESTATES],
+    )
 
 
 def _attach_loaded(actor: Actor, memories: Sequence[Memory]) -> None:

@@ -1,10 +1,10 @@
 """Puts reply shapes, which are TypedDicts, into the OpenAPI document.
 
-mypy holds each presenter to its shape, so the document cannot drift from the replies.
+Each presenter is held to its shape, by mypy or by `fill`, so the document matches the replies.
 """
 
 import re
-from typing import Any
+from typing import Any, TypeVar
 
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import OpenApiParameter
@@ -12,6 +12,8 @@ from pydantic import TypeAdapter
 
 REFERENCE = "#/components/schemas/{model}"
 SUBJECT = OpenApiParameter("subject", str, description="The end user whom the call is about.")
+
+Shape = TypeVar("Shape")
 
 _shapes: list[Any] = []
 
@@ -30,6 +32,14 @@ class RouteSchema(AutoSchema):
         return [*in_path, SUBJECT] if getattr(self.view, "serves_subjects", False) else in_path
 
 
+def fill(shape: type[Shape], record: object, /, **given: Any) -> Shape:
+    """A reply in which each field that is not given is the record's attribute of that name."""
+    names = shape.__annotations__
+    return shape(
+        **{name: given[name] if name in given else getattr(record, name) for name in names}
+    )
+
+
 def reply_schema(shape: Any) -> dict[str, Any]:
     """A placeholder that `add_reply_shapes` fills in, so that startup builds no schemas."""
     _shapes.append(shape)
@@ -42,13 +52,13 @@ def add_reply_shapes(result: dict[str, Any], **_: Any) -> dict[str, Any]:
         ref_template=REFERENCE,
     )
 
-    def fill(node: Any) -> Any:
+    def resolve(node: Any) -> Any:
         if isinstance(node, dict):
             if "x-shape" in node:
                 return schemas[node["x-shape"], "serialization"]
-            return {key: fill(item) for key, item in node.items()}
-        return [fill(item) for item in node] if isinstance(node, list) else node
+            return {key: resolve(item) for key, item in node.items()}
+        return [resolve(item) for item in node] if isinstance(node, list) else node
 
-    document = fill(result)
+    document = resolve(result)
     document["components"].setdefault("schemas", {}).update(definitions["$defs"])
     return document

@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 
 from memory import access
 from memory.api.presenters import MemoryShape, present_memories
+from memory.api.schema import fill
 from memory.context import tokens
 from memory.context.candidates import ContextCandidate, ListItem
 from memory.context.service import BuiltContext
@@ -171,14 +172,7 @@ def present_check(actor: Actor, checked: rules.CheckResult) -> CheckShape:
         }
         for memory, match in zip(presented, checked.matches, strict=True)
     ]
-    return {
-        "verdict": checked.verdict,
-        "matches": matches,
-        "mode": checked.mode,
-        "judged": checked.judged,
-        "gaps": [gap.value for gap in checked.gaps],
-        "trace": checked.trace,
-    }
+    return fill(CheckShape, checked, matches=matches, gaps=[gap.value for gap in checked.gaps])
 
 
 def _conflicts(actor: Actor, matches: Sequence[MemoryShape]) -> dict[str, ConflictShape]:
@@ -186,15 +180,13 @@ def _conflicts(actor: Actor, matches: Sequence[MemoryShape]) -> dict[str, Confli
     if not ids:
         return {}
     return {
-        str(other.id): {
-            "id": str(other.id),
-            "url": other.url,
-            "kind": other.kind,
-            "text": other.text,
-            "author": other.author_label,
-            "acting_for": other.acting_for_label,
-            "occurred_at": other.occurred_at,
-        }
+        str(other.id): fill(
+            ConflictShape,
+            other,
+            id=str(other.id),
+            author=other.author_label,
+            acting_for=other.acting_for_label,
+        )
         for other in access.memories(actor)
         .filter(id__in=ids)
         .select_related("author", "acting_for")
@@ -246,23 +238,17 @@ def present_context(context: BuiltContext) -> ContextShape:
     now = timezone.now()
     rows = [item.candidate.memory for item in context.admitted if item.candidate.source == "memory"]
     names = (name for row in rows for name in entity_names(row.entities, row.relation))
-    return {
-        "text": context.text,
-        "tokens": context.tokens,
-        "admitted": [_present_item(item, now) for item in context.admitted],
-        "skipped": [
+    return fill(
+        ContextShape,
+        context,
+        admitted=[_present_item(item, now) for item in context.admitted],
+        skipped=[
             {"id": one.id, "lane": one.lane_name, "reason": str(one.skip)}
             for one in context.skipped
         ],
-        "entities": list({entity_key(name): name for name in names}.values()),
-        "gaps": context.gaps,
-        "mode": context.mode,
-        "tier": context.tier,
-        "pressure": context.pressure,
-        "advice": context.advice,
-        "checkpoint": str(context.checkpoint.id) if context.checkpoint else None,
-        "trace": context.trace,
-    }
+        entities=list({entity_key(name): name for name in names}.values()),
+        checkpoint=str(context.checkpoint.id) if context.checkpoint else None,
+    )
 
 
 def _present_item(item: ListItem, now: datetime) -> AdmittedShape:

@@ -4,15 +4,12 @@ from django.urls import path
 
 from memory.api.routes import (
     cases,
-    check,
     compact,
-    context,
     conversations,
     documents,
     entities,
     erasures,
     events,
-    flush,
     grants,
     history,
     jobs,
@@ -21,7 +18,7 @@ from memory.api.routes import (
     portability,
     projects,
     readings,
-    recall,
+    search,
     status,
     subjects,
     teams,
@@ -30,9 +27,9 @@ from memory.api.routes import (
 
 urlpatterns = [
     # Routes are tried in order, so the busiest come first.
-    path("recall", recall.Recall.as_view()),
-    path("check", check.Check.as_view()),
-    path("context", context.Context.as_view()),
+    path("recall", search.Recall.as_view()),
+    path("check", search.Check.as_view()),
+    path("context", search.Context.as_view()),
     path("me", status.Me.as_view()),
     path("status", status.ServerStatus.as_view()),
     path("projects", projects.Projects.as_view()),
@@ -63,7 +60,7 @@ urlpatterns = [
     path("entities/<path:name>", entities.OneEntity.as_view()),
     path("conversations", conversations.Conversations.as_view()),
     path("conversations/<path:key>/messages", conversations.Messages.as_view()),
-    path("conversations/<path:key>/flush", flush.Flush.as_view()),
+    path("conversations/<path:key>/flush", conversations.Flush.as_view()),
     path("conversations/<path:key>/readings", readings.Readings.as_view()),
     # A key may hold slashes, so this one comes after the others.
     path("conversations/<path:key>", conversations.OneConversation.as_view()),

@@ -134,8 +134,11 @@ class GraphBuilder:
             helper.make_tensor_value_info(name, TensorProto.INT64, [1, "tokens"])
             for name in ("input_ids", "token_type_ids")
         ]
-        output = helper.make_tensor_value_info(value, TensorProto.FLOAT, None)
-        graph = helper.make_graph(self.nodes, "transformer", inputs, [output], self.constants)
+        return self.model("transformer", inputs, value)
+
+    def model(self, name: str, inputs: list[onnx.ValueInfoProto], result: str) -> onnx.ModelProto:
+        output = helper.make_tensor_value_info(result, TensorProto.FLOAT, None)
+        graph = helper.make_graph(self.nodes, name, inputs, [output], self.constants)
         operator_sets = [helper.make_opsetid("", 20), helper.make_opsetid(RUNTIME_DOMAIN, 1)]
         return helper.make_model(graph, opset_imports=operator_sets, ir_version=9)
 

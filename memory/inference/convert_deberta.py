@@ -37,6 +37,8 @@ def read_weights(file: Path) -> dict[str, np.ndarray]:
 
 
 class DebertaBuilder(GraphBuilder):
+    pools = True
+
     def __init__(self, config: dict, weights: dict[str, np.ndarray]) -> None:
         super().__init__(config, weights)
         self.heads = config["num_attention_heads"]
@@ -108,7 +110,7 @@ class DebertaBuilder(GraphBuilder):
     def block(self, states: str, number: int, in_use: str, pairs: str) -> str:
         name = f"encoder.layer.{number}"
         queries = states
-        if number == self.config["num_hidden_layers"] - 1:
+        if self.pools and number == self.config["num_hidden_layers"] - 1:
             # Only the first token is read afterwards.
             queries = self.node("Gather", states, self.constant([0]))
             pairs = self.node("Gather", pairs, self.constant([0]), axis=1)
@@ -141,10 +143,7 @@ class DebertaBuilder(GraphBuilder):
         describe = helper.make_tensor_value_info
         inputs = [describe("input_ids", TensorProto.INT64, [1, "tokens"])]
         inputs += [describe(name, TensorProto.FLOAT, None) for name in self.adapter_inputs]
-        outputs = [describe(pooled, TensorProto.FLOAT, None)]
-        graph = helper.make_graph(self.nodes, "deberta", inputs, outputs, self.constants)
-        operator_sets = [helper.make_opsetid("", 20), helper.make_opsetid(RUNTIME_DOMAIN, 1)]
-        return helper.make_model(graph, opset_imports=operator_sets, ir_version=9)
+        return self.model("deberta", inputs, pooled)
 
 
 def convert(config_file: Path, weights_file: Path, target: Path) -> None:

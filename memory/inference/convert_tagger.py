@@ -12,24 +12,16 @@ import onnx
 from onnx import TensorProto, helper
 from safetensors.numpy import load_file
 
-from memory.inference.convert import RUNTIME_DOMAIN
 from memory.inference.convert_deberta import DebertaBuilder, read_weights
 
 
 class TaggerBuilder(DebertaBuilder):
+    pools = False
+
     def __init__(self, config: dict, weights: dict[str, np.ndarray]) -> None:
         super().__init__(config, weights)
         # No layer takes adapters at run time: they are merged into its weights.
         self.first_adapted = config["num_hidden_layers"]
-
-    def block(self, states: str, number: int, in_use: str, pairs: str) -> str:
-        name = f"encoder.layer.{number}"
-        attended = self.attend(states, states, f"{name}.attention.self", in_use, pairs)
-        attended = self.project(attended, f"{name}.attention.output.dense")
-        attended = self.normalise(attended, states, f"{name}.attention.output.LayerNorm")
-        hidden = self.node("Gelu", self.project(attended, f"{name}.intermediate.dense"))
-        hidden = self.project(hidden, f"{name}.output.dense")
-        return self.normalise(hidden, attended, f"{name}.output.LayerNorm")
 
     def build(self) -> onnx.ModelProto:
         in_use, pairs = self.positions()
@@ -38,10 +30,7 @@ class TaggerBuilder(DebertaBuilder):
             states = self.block(states, number, in_use, pairs)
         scores = self.node("Unsqueeze", self.float_linear(states, "head"), self.constant([0]))
         inputs = [helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, "tokens"])]
-        outputs = [helper.make_tensor_value_info(scores, TensorProto.FLOAT, None)]
-        graph = helper.make_graph(self.nodes, "tagger", inputs, outputs, self.constants)
-        operator_sets = [helper.make_opsetid("", 20), helper.make_opsetid(RUNTIME_DOMAIN, 1)]
-        return helper.make_model(graph, opset_imports=operator_sets, ir_version=9)
+        return self.model("tagger", inputs, scores)
 
 
 def convert(config_file: Path, weights_file: Path, target: Path, trained_file: Path) -> None:

@@ -10,7 +10,6 @@ import stat
 import sys
 import tempfile
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -26,44 +25,23 @@ def default_path() -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "teamlore"
 
 
-@dataclass(frozen=True)
 class DataFolder:
-    path: Path
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.postgres = path / "postgres"
+        self.valkey = path / "valkey"
+        self.logs = path / "logs"
+        self.backups = path / "backups"
+        self.secret_key_file = path / "secret-key"
+        # Held by `serve` alone, for as long as it runs.
+        self.serve_lock = path / "serve.lock"
+        # Held by whichever command runs Postgres and Valkey, until they have stopped.
+        self.services_lock = path / "services.lock"
 
     @classmethod
     def locate(cls, given: str | Path | None = None) -> Self:
         chosen = given or os.environ.get("TEAMLORE_DATA_DIR") or default_path()
         return cls(Path(chosen).expanduser().resolve())
-
-    @property
-    def postgres(self) -> Path:
-        return self.path / "postgres"
-
-    @property
-    def valkey(self) -> Path:
-        return self.path / "valkey"
-
-    @property
-    def logs(self) -> Path:
-        return self.path / "logs"
-
-    @property
-    def backups(self) -> Path:
-        return self.path / "backups"
-
-    @property
-    def secret_key_file(self) -> Path:
-        return self.path / "secret-key"
-
-    @property
-    def serve_lock(self) -> Path:
-        """Held by `serve` alone, for as long as it runs."""
-        return self.path / "serve.lock"
-
-    @property
-    def services_lock(self) -> Path:
-        """Held by whichever command runs Postgres and Valkey, until they have stopped."""
-        return self.path / "services.lock"
 
     def create(self) -> None:
         try:

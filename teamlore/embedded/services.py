@@ -21,10 +21,6 @@ def embeds_postgres(folder: DataFolder) -> bool:
     return os.environ["DATABASE_URL"] == postgres.url(folder)
 
 
-def embeds_valkey(folder: DataFolder) -> bool:
-    return os.environ["REDIS_URL"] == valkey.url(folder)
-
-
 @contextmanager
 def running(folder: DataFolder, *, throwaway: bool = False) -> Iterator[Supervisor]:
     """Call `environment.load` first. A throwaway folder is not synced, and is deleted after."""
@@ -34,7 +30,7 @@ def running(folder: DataFolder, *, throwaway: bool = False) -> Iterator[Supervis
     remove = [folder.short_path(), folder.path] if throwaway else []
     with lock, Supervisor(lock=lock, remove=remove) as supervisor:
         _stop_orphans(folder)
-        if embeds_valkey(folder):
+        if os.environ["REDIS_URL"] == valkey.url(folder):
             valkey.start(folder, supervisor)
         if embeds_postgres(folder):
             postgres.start(folder, supervisor, durable=not throwaway)

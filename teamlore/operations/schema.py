@@ -26,10 +26,10 @@ WATCH_SECONDS = 10
 logger = logging.getLogger(__name__)
 
 
-def require_current() -> None:
+def require_current(advice: str = "restart the server") -> None:
     with connection.direct() as database:
         if pending(applied(database)):
-            raise OperatorError("The database is older than this Teamlore: restart the server.")
+            raise OperatorError(f"The database is older than this Teamlore: {advice}.")
 
 
 def enforce_version() -> None:
@@ -37,9 +37,8 @@ def enforce_version() -> None:
 
     Later, because Postgres may be away at first, and another machine may upgrade it.
     """
-    with suppress(psycopg.OperationalError), connection.direct() as database:
-        if pending(applied(database)):
-            raise OperatorError("The database is older than this Teamlore: run `teamlore migrate`.")
+    with suppress(psycopg.OperationalError):
+        require_current("run `teamlore migrate`")
     threading.Thread(target=_stop_when_upgraded, name="schema", daemon=True).start()
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from teamlore_client import __version__
-from teamlore_client.commands.shared import reporting_errors
+from teamlore_client.commands.output import reporting_errors
 
 # In the order of the help text. A trailing underscore avoids a Python keyword or builtin.
 MODULES = [

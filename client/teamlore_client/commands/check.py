@@ -3,16 +3,8 @@ from typing import Annotated
 import typer
 
 from teamlore_client import Teamlore
-from teamlore_client.commands.shared import (
-    Exit,
-    JsonOption,
-    ScopesOption,
-    print_json,
-    say,
-    search_scopes,
-    show_memory,
-    text_argument,
-)
+from teamlore_client.commands.options import JsonOption, ScopesOption, search_scopes, text_argument
+from teamlore_client.commands.output import Exit, print_json, say, show_memory
 from teamlore_client.types import Checked
 
 _VERDICTS = {

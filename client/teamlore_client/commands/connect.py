@@ -7,16 +7,8 @@ from typing import Annotated
 import typer
 
 from teamlore_client import Teamlore, TeamloreError, credentials
-from teamlore_client.commands.shared import (
-    Exit,
-    JsonOption,
-    ScopeOption,
-    current_scope,
-    fail,
-    print_json,
-    say,
-    warn,
-)
+from teamlore_client.commands.options import JsonOption, ScopeOption, current_scope
+from teamlore_client.commands.output import Exit, fail, print_json, say, warn
 from teamlore_client.connect import access, setup
 from teamlore_client.connect.project import default_scope
 from teamlore_client.connect.tools import Tool, edits_for

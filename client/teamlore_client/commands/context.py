@@ -3,14 +3,8 @@ from typing import Annotated
 import typer
 
 from teamlore_client import Teamlore
-from teamlore_client.commands.shared import (
-    JsonOption,
-    ScopeOption,
-    current_scope,
-    print_json,
-    say,
-    text_argument,
-)
+from teamlore_client.commands.options import JsonOption, ScopeOption, current_scope, text_argument
+from teamlore_client.commands.output import print_json, say
 
 
 def command(

@@ -4,15 +4,8 @@ from typing import Annotated
 import typer
 
 from teamlore_client import Teamlore
-from teamlore_client.commands.shared import (
-    JsonOption,
-    ScopeOption,
-    fail,
-    print_json,
-    progress_bar,
-    required_scope,
-    say,
-)
+from teamlore_client.commands.options import JsonOption, ScopeOption, required_scope
+from teamlore_client.commands.output import fail, print_json, progress_bar, say
 from teamlore_client.repository import scopes_in_effect
 from teamlore_client.text import count, one_line
 from teamlore_client.types import Record

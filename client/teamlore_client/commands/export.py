@@ -6,14 +6,8 @@ from typing import Annotated
 import typer
 
 from teamlore_client import Teamlore
-from teamlore_client.commands.shared import (
-    JsonOption,
-    ScopeOption,
-    print_json,
-    progress_bar,
-    required_scope,
-    say,
-)
+from teamlore_client.commands.options import JsonOption, ScopeOption, required_scope
+from teamlore_client.commands.output import print_json, progress_bar, say
 from teamlore_client.text import count
 
 

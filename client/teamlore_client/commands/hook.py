@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from teamlore_client.commands.shared import fail
+from teamlore_client.commands.output import fail
 from teamlore_client.hooks.runner import run
 
 

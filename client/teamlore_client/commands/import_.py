@@ -8,16 +8,8 @@ from typing import Annotated
 import typer
 
 from teamlore_client import Teamlore, credentials
-from teamlore_client.commands.shared import (
-    Exit,
-    JsonOption,
-    ScopeOption,
-    fail,
-    print_json,
-    progress_bar,
-    required_scope,
-    say,
-)
+from teamlore_client.commands.options import JsonOption, ScopeOption, required_scope
+from teamlore_client.commands.output import Exit, fail, print_json, progress_bar, say
 from teamlore_client.importers.run import import_paths
 from teamlore_client.importers.upload import Uploader
 from teamlore_client.repository import Repository

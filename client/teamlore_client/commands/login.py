@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from teamlore_client import Teamlore, credentials
-from teamlore_client.commands.shared import Exit, JsonOption, fail, print_json, say, warn
+from teamlore_client.commands.options import JsonOption
+from teamlore_client.commands.output import Exit, fail, print_json, say, warn
 
 
 def command(

@@ -4,15 +4,8 @@ import typer
 
 from teamlore_client import Teamlore
 from teamlore_client.calls import given
-from teamlore_client.commands.shared import (
-    JsonOption,
-    ScopeOption,
-    current_scope,
-    print_json,
-    say,
-    show_memory,
-    text_argument,
-)
+from teamlore_client.commands.options import JsonOption, ScopeOption, current_scope, text_argument
+from teamlore_client.commands.output import print_json, say, show_memory
 
 _OUTCOMES = {
     "created": "Remembered.",

@@ -6,15 +6,8 @@ from typing import Annotated
 import typer
 
 from teamlore_client import Conflict, Forbidden, NotFound, Teamlore, Unauthorized
-from teamlore_client.commands.shared import (
-    Exit,
-    JsonOption,
-    ScopeOption,
-    fail,
-    print_json,
-    say,
-    warn,
-)
+from teamlore_client.commands.options import JsonOption, ScopeOption
+from teamlore_client.commands.output import Exit, fail, print_json, say, warn
 from teamlore_client.scribe.clients import scribe_clients
 from teamlore_client.scribe.process import BadAnswer, ReaderFailed, exit_on_termination
 from teamlore_client.scribe.readers import (

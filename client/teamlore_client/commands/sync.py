@@ -7,16 +7,8 @@ from typing import Annotated
 import typer
 
 from teamlore_client import RateLimited, Teamlore, Unavailable
-from teamlore_client.commands.shared import (
-    Exit,
-    JsonOption,
-    ScopeOption,
-    print_json,
-    progress_bar,
-    required_scope,
-    say,
-    warn,
-)
+from teamlore_client.commands.options import JsonOption, ScopeOption, required_scope
+from teamlore_client.commands.output import Exit, print_json, progress_bar, say, warn
 from teamlore_client.sync.restores import AfterRestore
 from teamlore_client.sync.run import sync
 from teamlore_client.sync.sending import Report

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from teamlore_client import NotFound, RateLimited, Teamlore, Unavailable
-from teamlore_client.commands.shared import JsonOption, print_json, say
+from teamlore_client.commands.options import JsonOption
+from teamlore_client.commands.output import print_json, say
 from teamlore_client.text import one_line
 from teamlore_client.types import Event
 

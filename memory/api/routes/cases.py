@@ -34,23 +34,23 @@ class Cases(Endpoint):
     def reload(self, actor: Actor, id: str) -> CaseShape:
         return _present(access.get_case(actor, id))
 
-    @operation("List evaluation cases", query=ScopedPaging, reply=Page[CaseShape])
+    @operation("List evaluation cases", query=ScopedPaging)
     def get(self, actor: Actor, query: Data) -> Page[CaseShape]:
         rows = access.cases(actor, access.scope_filter(actor, query.get("scope")))
         rows = rows.select_related("scope", "author").prefetch_related("expectations")
         return page(rows, query, each(_present))
 
-    @operation("Save a miss as a case", body=CaseInput, reply=CaseShape, status=201)
+    @operation("Save a miss as a case", body=CaseInput, status=201)
     def post(self, actor: Actor, body: Data) -> CaseShape:
         return _present(save_case(actor=actor, **body))
 
 
 class OneCase(Endpoint):
-    @operation("Read a case", reply=CaseShape)
+    @operation("Read a case")
     def get(self, actor: Actor, id: str) -> CaseShape:
         return _present(access.get_case(actor, id))
 
-    @operation("Delete a case", reply=None, status=204)
+    @operation("Delete a case", status=204)
     def delete(self, actor: Actor, id: str) -> None:
         delete_case(actor=actor, case_id=id)
 

@@ -33,7 +33,7 @@ class CompactedShape(TypedDict):
 class Compact(SubjectEndpoint):
     reads_only = True
 
-    @operation("Make chat messages fit a budget", body=CompactInput, reply=CompactedShape)
+    @operation("Make chat messages fit a budget", body=CompactInput)
     def post(self, actor: Actor, body: Data) -> CompactedShape:
         result = compact(**body)
         steps: list[StepShape] = [

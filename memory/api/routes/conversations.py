@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 from lorecore import limits
 from memory import access
 from memory.access import withheld
-from memory.api.endpoints import Data, SubjectEndpoint, operation
+from memory.api.endpoints import Data, OneConversationEndpoint, SubjectEndpoint, operation
 from memory.api.inputs import (
     Choice,
     ExternalId,
@@ -26,7 +26,9 @@ from memory.api.inputs import (
     Until,
 )
 from memory.api.paging import Page, page
-from memory.api.subject_endpoints import OneConversationEndpoint
+from memory.api.presenters import MemoryShape, present_memories
+from memory.api.schema import fill
+from memory.capture import service
 from memory.capture.careful import readings
 from memory.models import Conversation, Message, MessageRole
 from memory.write.conversations import MessageDraft, add_messages
@@ -120,7 +122,7 @@ class MessageShape(TypedDict):
 
 
 class Conversations(SubjectEndpoint):
-    @operation("List conversations", query=ConversationQuery, reply=Page[ConversationShape])
+    @operation("List conversations", query=ConversationQuery)
     def get(self, actor: Actor, query: Data) -> Page[ConversationShape]:
         rows = access.conversations(actor, access.scope_filter(actor, query.get("scope")))
         rows = readings.own(actor, rows) if query["own"] or query["waiting"] else rows
@@ -130,18 +132,18 @@ class Conversations(SubjectEndpoint):
 
 
 class OneConversation(OneConversationEndpoint):
-    @operation("Read a conversation, by your key or its id", reply=ConversationShape)
+    @operation("Read a conversation, by your key or its id")
     def get(self, actor: Actor, key: str) -> ConversationShape:
         return _present_conversations(actor, [access.get_conversation(actor, key)])[0]
 
-    @operation("Erase a conversation's messages", query=SeenQuery, reply=None, status=204)
+    @operation("Erase a conversation's messages", query=SeenQuery, status=204)
     def delete(self, actor: Actor, key: str, query: Data) -> None:
         access.require_own_subject(actor, access.get_conversation(actor, key))
         erase.erase_conversation(actor=actor, key_or_id=key, **query)
 
 
 class Messages(OneConversationEndpoint):
-    @operation("List messages, in order", query=MessageQuery, reply=Page[MessageShape])
+    @operation("List messages, in order", query=MessageQuery)
     def get(self, actor: Actor, key: str, query: Data) -> Page[MessageShape]:
         rows = access.messages(actor).filter(conversation=access.get_conversation(actor, key))
         if "since" in query:
@@ -150,7 +152,7 @@ class Messages(OneConversationEndpoint):
             rows = rows.filter(at__lte=query["until"])
         return page(rows, query, partial(_present_messages, actor), ["position"])
 
-    @operation("Add messages to a conversation", body=MessagesInput, reply=AddedShape)
+    @operation("Add messages to a conversation", body=MessagesInput)
     def post(self, actor: Actor, key: str, body: Data) -> AddedShape:
         drafts = [MessageDraft(**message) for message in body.pop("messages")]
         added = add_messages(actor=actor, key=key, messages=drafts, **body)
@@ -167,21 +169,17 @@ def _present_conversations(actor: Actor, rows: Sequence[Conversation]) -> list[C
 
 
 def _present_conversation(conversation: Conversation, turns: int | None) -> ConversationShape:
-    return {
-        "id": str(conversation.id),
-        "url": conversation.url,
-        "key": conversation.key,
-        "scope": conversation.scope.label,
-        "subject": conversation.subject or None,
-        "shared": conversation.shared,
-        "author": conversation.author_label,
-        "acting_for": conversation.acting_for_label,
-        "message_count": conversation.message_count,
-        "waiting": turns is not None,
-        "waiting_turns": turns or 0,
-        "created_at": conversation.created_at,
-        "updated_at": conversation.updated_at,
-    }
+    return fill(
+        ConversationShape,
+        conversation,
+        id=str(conversation.id),
+        scope=conversation.scope.label,
+        subject=conversation.subject or None,
+        author=conversation.author_label,
+        acting_for=conversation.acting_for_label,
+        waiting=turns is not None,
+        waiting_turns=turns or 0,
+    )
 
 
 def _present_messages(actor: Actor, messages: Sequence[Message]) -> list[MessageShape]:
@@ -196,13 +194,30 @@ def _present_message(
     message: Message, spans: list[withheld.Span], hidden: list[withheld.Span]
 ) -> MessageShape:
     withdrawn = sorted({(span.start, span.end) for span in spans if not span.restricted})
-    return {
-        "id": message.external_id or str(message.id),
-        "url": message.url,
-        "position": message.position,
-        "role": message.role,
-        "name": message.name or None,
-        "content": withheld.masked(message.content, hidden),
-        "withdrawn": [list(span) for span in withdrawn],
-        "at": message.at,
-    }
+    return fill(
+        MessageShape,
+        message,
+        id=message.external_id or str(message.id),
+        name=message.name or None,
+        content=withheld.masked(message.content, hidden),
+        withdrawn=[list(span) for span in withdrawn],
+    )
+
+
+class FlushInput(Input):
+    careful = serializers.BooleanField(
+        default=True, help_text="With false, it does not wait for the server's language model."
+    )
+
+
+class FlushedShape(TypedDict):
+    memories: list[MemoryShape]
+
+
+class Flush(OneConversationEndpoint):
+    keeps_receipts = False
+
+    @operation("Extract now, and list all the memories from this conversation", body=FlushInput)
+    def post(self, actor: Actor, key: str, body: Data) -> FlushedShape:
+        captured = service.flush(actor=actor, key_or_id=key, careful=body["careful"])
+        return {"memories": present_memories(actor, captured)}

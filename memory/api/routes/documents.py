@@ -6,10 +6,9 @@ from rest_framework.response import Response
 from typing_extensions import TypedDict
 
 from memory import access
-from memory.api.endpoints import Data, SubjectEndpoint, operation
+from memory.api.endpoints import Data, OneDocumentEndpoint, SubjectEndpoint, operation
 from memory.api.inputs import Input, Name, ScopedPaging, SubjectId, Text
 from memory.api.paging import Page, each, page
-from memory.api.subject_endpoints import OneDocumentEndpoint
 from memory.models import Document
 from memory.write.documents import add_document
 from memory.write.erasure import erase
@@ -42,7 +41,7 @@ class Documents(SubjectEndpoint):
     def reload(self, actor: Actor, id: str) -> DocumentRowShape:
         return _present(access.get_document(actor, id))
 
-    @operation("List documents", query=ScopedPaging, reply=Page[DocumentRowShape])
+    @operation("List documents", query=ScopedPaging)
     def get(self, actor: Actor, query: Data) -> Page[DocumentRowShape]:
         rows = access.documents(actor, access.scope_filter(actor, query.get("scope"))).defer("text")
         return page(rows.select_related("scope", "author", "acting_for"), query, each(_present))
@@ -54,12 +53,12 @@ class Documents(SubjectEndpoint):
 
 
 class OneDocument(OneDocumentEndpoint):
-    @operation("Read a document with its text", reply=DocumentShape)
+    @operation("Read a document with its text")
     def get(self, actor: Actor, id: str) -> DocumentShape:
         document = access.get_document(actor, id)
         return {**_present(document), "text": document.text}
 
-    @operation("Erase a document", reply=None, status=204)
+    @operation("Erase a document", status=204)
     def delete(self, actor: Actor, id: str) -> None:
         access.require_own_subject(actor, access.get_document(actor, id))
         erase.erase_document(actor=actor, document_id=id)

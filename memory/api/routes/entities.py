@@ -34,7 +34,7 @@ class EntityShape(TypedDict):
 
 
 class Entities(SubjectEndpoint):
-    @operation("List entities", query=ScopedPaging, reply=Page[EntityRowShape])
+    @operation("List entities", query=ScopedPaging)
     def get(self, actor: Actor, query: Data) -> Page[EntityRowShape]:
         (after,) = decode_cursor(query["cursor"], 1) if "cursor" in query else [""]
         limit = query["limit"]
@@ -47,7 +47,7 @@ class Entities(SubjectEndpoint):
 
 
 class OneEntity(SubjectEndpoint):
-    @operation("Read an entity's memories and relations", query=ScopedPaging, reply=EntityShape)
+    @operation("Read an entity's memories and relations", query=ScopedPaging)
     def get(self, actor: Actor, name: str, query: Data) -> EntityShape:
         key = entity_key(name)
         about = graph.memories_about(actor, access.scope_filter(actor, query.get("scope")), name)

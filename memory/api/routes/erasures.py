@@ -8,6 +8,7 @@ from memory.access import MemoryFilter
 from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import Name, Text
 from memory.api.memory_inputs import BulkInput
+from memory.api.schema import fill
 from memory.write.erasure import by_filter, by_person, by_value
 from permissions.actor import Actor
 
@@ -50,7 +51,7 @@ class ErasureShape(TypedDict):
 
 
 class Erasures(Endpoint):
-    @operation("Erase by a filter, a value or a person", body=ErasureInput, reply=ErasureShape)
+    @operation("Erase by a filter, a value or a person", body=ErasureInput)
     def post(self, actor: Actor, body: Data) -> ErasureShape:
         run: Data = {"dry_run": body.pop("dry_run"), "previewed": body.pop("fingerprint", None)}
         if "person" in body:
@@ -65,19 +66,14 @@ class Erasures(Endpoint):
         else:
             run["include_hidden"] = body.pop("include_hidden", False)
             erased = by_filter.erase_matching(actor=actor, by=MemoryFilter(**body), **run)
-        return {
-            "count": erased.memories,
-            "derived": erased.derived,
-            "messages": erased.messages,
-            "documents": erased.documents,
-            "others": erased.others,
-            "skipped": erased.skipped,
-            "kept": list(erased.kept),
-            "include_hidden": erased.include_hidden,
-            "dry_run": run["dry_run"],
-            "fingerprint": erased.fingerprint,
-            "receipt": str(erased.receipt) if erased.receipt else None,
-        }
+        return fill(
+            ErasureShape,
+            erased,
+            count=erased.memories,
+            kept=list(erased.kept),
+            dry_run=run["dry_run"],
+            receipt=str(erased.receipt) if erased.receipt else None,
+        )
 
 
 def _check_only(body: Data, name: str, *companions: str) -> None:

@@ -17,7 +17,7 @@ class EventPageShape(Page[EventShape]):
 
 
 class Events(SubjectEndpoint):
-    @operation("List events, oldest first", query=EventQuery, reply=EventPageShape)
+    @operation("List events, oldest first", query=EventQuery)
     def get(self, actor: Actor, query: Data) -> EventPageShape:
         """A websocket on this path replays what follows `after`, and then stays live."""
         until = feed.head(actor.organisation)

@@ -53,7 +53,7 @@ class Grants(Endpoint):
     def reload(self, actor: Actor, id: str) -> GrantShape:
         return _present(sharing.get_grant(actor, id))
 
-    @operation("List grants", query=GrantQuery, reply=Page[GrantShape])
+    @operation("List grants", query=GrantQuery)
     def get(self, actor: Actor, query: Data) -> Page[GrantShape]:
         on_scopes, on_memories = grants.visible(actor), sharing.visible_grants(actor)
         if "scope" in query:
@@ -73,24 +73,24 @@ class Grants(Endpoint):
             ]
         return page(tables, query, each(_present))
 
-    @operation("Grant a role, replacing any other", body=GrantInput, reply=GrantShape, status=201)
+    @operation("Grant a role, replacing any other", body=GrantInput, status=201)
     def post(self, actor: Actor, body: Data) -> GrantShape:
         return _grant(actor, **body)
 
 
 class OneGrant(Endpoint):
-    @operation("Read a grant", reply=GrantShape)
+    @operation("Read a grant")
     def get(self, actor: Actor, id: str) -> GrantShape:
         return _present(sharing.get_grant(actor, id))
 
-    @operation("Change a grant's role", body=GrantChangeInput, reply=GrantShape)
+    @operation("Change a grant's role", body=GrantChangeInput)
     def patch(self, actor: Actor, id: str, body: Data) -> GrantShape:
         old = _present(sharing.get_grant(actor, id))
         return _grant(
             actor, principal=old["principal"], scope=old["scope"], memory=old["memory"], **body
         )
 
-    @operation("Revoke a grant", reply=None, status=204)
+    @operation("Revoke a grant", status=204)
     def delete(self, actor: Actor, id: str) -> None:
         sharing.revoke(actor=actor, grant_id=id)
 

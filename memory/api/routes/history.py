@@ -7,10 +7,9 @@ from typing_extensions import TypedDict
 
 from lorecore.errors import Forbidden
 from memory import access
-from memory.api.endpoints import Data, operation
+from memory.api.endpoints import Data, OneMemoryEndpoint, operation
 from memory.api.inputs import Paging
 from memory.api.paging import Page, each, page
-from memory.api.subject_endpoints import OneMemoryEndpoint
 from memory.models import Revision, Status
 from permissions.actor import Actor
 
@@ -36,7 +35,7 @@ class ReaderShape(TypedDict):
 
 
 class History(OneMemoryEndpoint):
-    @operation("List a memory's versions, oldest first", query=Paging, reply=Page[RevisionShape])
+    @operation("List a memory's versions, oldest first", query=Paging)
     def get(self, actor: Actor, id: str, query: Data) -> Page[RevisionShape]:
         revisions = access.revisions(actor, access.get_memory(actor, id))
         rows = revisions.select_related("author", "acting_for")
@@ -44,7 +43,7 @@ class History(OneMemoryEndpoint):
 
 
 class Readers(OneMemoryEndpoint):
-    @operation("List who can see a memory, and through what", reply=Page[ReaderShape])
+    @operation("List who can see a memory, and through what")
     def get(self, actor: Actor, id: str) -> Page[ReaderShape]:
         if actor.limits.subject:
             raise Forbidden("This token is bound to a subject.", code="bound_token")

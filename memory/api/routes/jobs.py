@@ -10,6 +10,7 @@ from memory import access
 from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import Choice, Input, Name, Paging
 from memory.api.paging import Page, each, page
+from memory.api.schema import fill
 from memory.models import Job, JobState
 from memory.upkeep import jobs
 from permissions.actor import Actor
@@ -50,7 +51,7 @@ class JobEndpoint(Endpoint):
 
 
 class Jobs(JobEndpoint):
-    @operation("List the jobs of the caller's scopes", query=JobQuery, reply=Page[JobShape])
+    @operation("List the jobs of the caller's scopes", query=JobQuery)
     def get(self, actor: Actor, query: Data) -> Page[JobShape]:
         rows = jobs.visible(actor).filter(
             **{name: query[name] for name in ("name", "state") if name in query}
@@ -59,34 +60,30 @@ class Jobs(JobEndpoint):
             rows = rows.filter(scope=access.get_scope(actor, query["scope"], need=Role.ADMIN))
         return page(rows, query, each(lambda job: present_job(actor, job)))
 
-    @operation("Run a job now, or preview it", body=JobInput, reply=JobShape, status=202)
+    @operation("Run a job now, or preview it", body=JobInput, status=202)
     def post(self, actor: Actor, body: Data) -> JobShape:
         return present_job(actor, jobs.start(actor=actor, **body))
 
 
 class OneJob(JobEndpoint):
-    @operation("Read a job and its report", reply=JobShape)
+    @operation("Read a job and its report")
     def get(self, actor: Actor, id: str) -> JobShape:
         return self.reload(actor, id)
 
 
 class RetryJob(JobEndpoint):
-    @operation("Resume a job that failed", reply=JobShape, status=202)
+    @operation("Resume a job that failed", status=202)
     def post(self, actor: Actor, id: str) -> JobShape:
         return present_job(actor, jobs.retry(actor=actor, job_id=id))
 
 
 def present_job(actor: Actor, job: Job) -> JobShape:
-    return {
-        "id": str(job.id),
-        "name": job.name,
-        "scope": job.scope.label,
-        "dry_run": job.dry_run,
-        "state": job.state,
-        "report": jobs.report(actor, job),
-        "error": job.error or None,
-        "requested_by": job.requested_by.label if job.requested_by else None,
-        "created_at": job.created_at,
-        "started_at": job.started_at,
-        "finished_at": job.finished_at,
-    }
+    return fill(
+        JobShape,
+        job,
+        id=str(job.id),
+        scope=job.scope.label,
+        report=jobs.report(actor, job),
+        error=job.error or None,
+        requested_by=job.requested_by.label if job.requested_by else None,
+    )

@@ -13,7 +13,7 @@ from lorecore import limits
 from lorecore.errors import Problem
 from memory import access
 from memory.access import MemoryFilter
-from memory.api.endpoints import Data, Endpoint, SubjectEndpoint, operation
+from memory.api.endpoints import Data, Endpoint, OneMemoryEndpoint, SubjectEndpoint, operation
 from memory.api.inputs import Input, Many, Name, Paging, SubjectId, validate
 from memory.api.memory_inputs import (
     BulkInput,
@@ -32,7 +32,6 @@ from memory.api.presenters import (
     present_written,
 )
 from memory.api.problems import ProblemShape, present_problem
-from memory.api.subject_endpoints import OneMemoryEndpoint
 from memory.models import Memory, Status
 from memory.write import bulk, feedback, lifecycle
 from memory.write.browsing import open_record
@@ -98,7 +97,7 @@ class Memories(SubjectEndpoint):
     def reload(self, actor: Actor, id: str) -> MemoryShape:
         return present_memory(actor, access.get_memory(open_record(actor, Memory, id), id))
 
-    @operation("List memories, newest first", query=MemoryQuery, reply=Page[MemoryShape])
+    @operation("List memories, newest first", query=MemoryQuery)
     def get(self, actor: Actor, query: Data) -> Page[MemoryShape]:
         chosen = {name: query[name] for name in query.keys() - {"cursor", "limit"}}
         by = MemoryFilter(**{"status": [Status.ACTIVE], **chosen})
@@ -121,15 +120,15 @@ class Memories(SubjectEndpoint):
 
 
 class OneMemory(MemoryEndpoint):
-    @operation("Read a memory", reply=MemoryShape)
+    @operation("Read a memory")
     def get(self, actor: Actor, id: str) -> MemoryShape:
         return self.reload(actor, id)
 
-    @operation("Change the named fields of a memory", body=RevisionInput, reply=MemoryShape)
+    @operation("Change the named fields of a memory", body=RevisionInput)
     def patch(self, actor: Actor, id: str, body: Data) -> MemoryShape:
         return present_memory(actor, revise(actor=actor, memory_id=id, **body))
 
-    @operation("Archive a memory", query=SeenInput, reply=MemoryShape)
+    @operation("Archive a memory", query=SeenInput)
     def delete(self, actor: Actor, id: str, query: Data) -> MemoryShape:
         return present_memory(actor, lifecycle.archive(actor=actor, memory_id=id, **query))
 
@@ -142,7 +141,7 @@ def _action_route(
     def post(self: Endpoint, actor: Actor, id: str, body: Data | None = None) -> MemoryShape:
         return present_memory(actor, write(actor=actor, memory_id=id, **body or {}))
 
-    handler = operation(summary, body=body, reply=MemoryShape)(post)
+    handler = operation(summary, body=body)(post)
     return type(name, (MemoryEndpoint,), {"post": handler})
 
 
@@ -164,7 +163,7 @@ GiveFeedback = _action_route(
 
 
 class ArchiveMatching(SubjectEndpoint):
-    @operation("Archive all that a filter matches", body=ArchiveInput, reply=TallyShape)
+    @operation("Archive all that a filter matches", body=ArchiveInput)
     def post(self, actor: Actor, body: Data) -> TallyShape:
         dry_run = body.pop("dry_run")
         by = MemoryFilter(**body, also=Q(subject=actor.subject) if actor.subject else Q())

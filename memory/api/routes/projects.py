@@ -7,9 +7,9 @@ from typing_extensions import TypedDict
 
 from memory.api.database_identity import database_identity
 from memory.api.endpoints import Data, Endpoint, operation
-from memory.api.inputs import Choice, Input, Name, Paging
+from memory.api.inputs import Choice, Input, Name, Paging, VersionInput
 from memory.api.paging import Page, each, page
-from memory.api.versions import VersionInput
+from memory.api.schema import fill
 from permissions import directory, projects, versions
 from permissions.actor import Actor
 from permissions.models import Policy, Scope, ScopeKind
@@ -60,55 +60,51 @@ class Projects(Endpoint):
     def reload(self, actor: Actor, id: str) -> ScopeShape:
         return _present(actor, directory.one(directory.scopes(actor).filter(id__in=as_ids(id))))
 
-    @operation("List projects", query=ProjectQuery, reply=Page[ScopeShape])
+    @operation("List projects", query=ProjectQuery)
     def get(self, actor: Actor, query: Data) -> Page[ScopeShape]:
         rows = directory.scopes(actor).filter(
             kind=ScopeKind.PROJECT, archived_at__isnull=not query["archived"]
         )
         return page(rows, query, each(lambda scope: _present(actor, scope)), ["slug"])
 
-    @operation("Create a project", body=ProjectInput, reply=ScopeShape, status=201)
+    @operation("Create a project", body=ProjectInput, status=201)
     def post(self, actor: Actor, body: Data) -> ScopeShape:
         return _present(actor, projects.create(actor=actor, **body))
 
 
 class OneProject(Endpoint):
-    @operation("Read a project", reply=ScopeShape)
+    @operation("Read a project")
     def get(self, actor: Actor, slug: str) -> ScopeShape:
         return _present(actor, directory.get_scope(actor, f"project:{slug}"))
 
-    @operation("Change a project", body=ScopeChangeInput, reply=ScopeShape)
+    @operation("Change a project", body=ScopeChangeInput)
     def patch(self, actor: Actor, slug: str, body: Data) -> ScopeShape:
         return _present(actor, projects.change(actor=actor, scope=f"project:{slug}", **body))
 
-    @operation("Archive a project. It can still be read", reply=None, status=204)
+    @operation("Archive a project. It can still be read", status=204)
     def delete(self, actor: Actor, slug: str) -> None:
         projects.change(actor=actor, scope=f"project:{slug}", archived=True)
 
 
 class OneScope(Endpoint):
-    @operation("Read any scope's settings", reply=OneScopeShape)
+    @operation("Read any scope's settings")
     def get(self, actor: Actor, scope: str) -> OneScopeShape:
         shown = _present(actor, directory.get_scope(actor, scope))
         return {**shown, "database": database_identity()}
 
-    @operation("Change any scope's settings", body=ScopeChangeInput, reply=ScopeShape)
+    @operation("Change any scope's settings", body=ScopeChangeInput)
     def patch(self, actor: Actor, scope: str, body: Data) -> ScopeShape:
         return _present(actor, projects.change(actor=actor, scope=scope, **body))
 
 
 def _present(actor: Actor, scope: Scope) -> ScopeShape:
     role = actor.role_on(scope)
-    return {
-        "id": str(scope.id),
-        "version": versions.of(scope),
-        "scope": scope.label,
-        "slug": scope.slug,
-        "name": scope.name,
-        "policy": scope.policy,
-        "outside_models": scope.outside_models,
-        "retention_days": scope.retention_days,
-        "archived": scope.archived_at is not None,
-        "role": role.label if role else None,
-        "created_at": scope.created_at,
-    }
+    return fill(
+        ScopeShape,
+        scope,
+        id=str(scope.id),
+        version=versions.of(scope),
+        scope=scope.label,
+        archived=scope.archived_at is not None,
+        role=role.label if role else None,
+    )

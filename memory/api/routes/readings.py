@@ -8,10 +8,9 @@ from rest_framework import serializers
 from rest_framework.response import Response
 from typing_extensions import TypedDict
 
-from memory.api.endpoints import Data, SubjectEndpoint, operation
+from memory.api.endpoints import Data, OneConversationEndpoint, SubjectEndpoint, operation
 from memory.api.inputs import Input, Name
 from memory.api.presenters import MemoryShape, present_memories
-from memory.api.subject_endpoints import OneConversationEndpoint
 from memory.capture import service
 from memory.capture.careful import answers, readings
 from memory.inference import llm
@@ -83,7 +82,7 @@ class Readings(OneConversationEndpoint):
 class OneReading(SubjectEndpoint):
     keeps_receipts = False
 
-    @operation("Answer a reading", body=AnswerInput, reply=FiledShape)
+    @operation("Answer a reading", body=AnswerInput)
     def post(self, actor: Actor, id: str, body: Data) -> FiledShape:
         answer, reader = answers.parse(body["answer"]), redact(body.get("reader", ""))
         with readings.released_if_stale(actor, id), transaction.atomic():
@@ -99,6 +98,6 @@ class OneReading(SubjectEndpoint):
             transaction.set_rollback(body["dry_run"])
         return reply
 
-    @operation("Release a reading without answering it", reply=None, status=204)
+    @operation("Release a reading without answering it", status=204)
     def delete(self, actor: Actor, id: str) -> None:
         readings.release(actor=actor, reading_id=id)

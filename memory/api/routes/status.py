@@ -55,7 +55,7 @@ class StatusShape(TypedDict):
 
 
 class Me(SubjectEndpoint):
-    @operation("Who this token is, and its role on each scope", reply=MeShape)
+    @operation("Who this token is, and its role on each scope")
     def get(self, actor: Actor) -> MeShape:
         default = (scope.label for scope in actor.scopes if scope.id == actor.default_scope_id)
         return {
@@ -71,7 +71,7 @@ class Me(SubjectEndpoint):
 
 
 class ServerStatus(SubjectEndpoint):
-    @operation("Unfinished background work, and the mode of recall", reply=StatusShape)
+    @operation("Unfinished background work, and the mode of recall")
     def get(self, actor: Actor) -> StatusShape:
         pending = background.pending(actor.organisation)
         return {

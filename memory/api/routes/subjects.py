@@ -11,6 +11,7 @@ from memory.api.endpoints import Data, Endpoint, SubjectEndpoint, operation
 from memory.api.inputs import Input, Name, Paging, SubjectInput, validate
 from memory.api.paging import Page, decode_cursor, encode_cursor
 from memory.api.presenters import MemoryShape, present_memories
+from memory.api.schema import fill
 from memory.context.profile import LONGEST_LINE, profile_of
 from memory.write.browsing import browse
 from memory.write.erasure.by_subject import erase_subject
@@ -74,7 +75,7 @@ class SubjectErasureShape(TypedDict):
 
 
 class Subjects(Endpoint):
-    @operation("List subjects. It is logged", query=SubjectsQuery, reply=Page[SubjectRowShape])
+    @operation("List subjects. It is logged", query=SubjectsQuery)
     def get(self, actor: Actor, query: Data) -> Page[SubjectRowShape]:
         (after,) = decode_cursor(query["cursor"], 1) if "cursor" in query else [""]
         scope, limit = access.get_scope(actor, query.get("scope")), query["limit"]
@@ -99,7 +100,7 @@ class OneSubject(SubjectEndpoint):
     def about_path(self, actor: Actor, path: dict[str, str]) -> Actor:
         return actor.about(validate(SubjectInput(), {"subject": path["id"]})["subject"])
 
-    @operation("Read a subject's current profile", query=InScope, reply=ProfileShape)
+    @operation("Read a subject's current profile", query=InScope)
     def get(self, actor: Actor, id: str, query: Data) -> ProfileShape:
         profile = profile_of(actor=actor, scope=access.get_scope(actor, query.get("scope")))
         return {
@@ -123,19 +124,15 @@ class OneSubject(SubjectEndpoint):
             ],
         }
 
-    @operation(
-        "Erase all of a subject's records", query=SubjectErasureQuery, reply=SubjectErasureShape
-    )
+    @operation("Erase all of a subject's records", query=SubjectErasureQuery)
     def delete(self, actor: Actor, id: str, query: Data) -> SubjectErasureShape:
         erased = erase_subject(
             actor=actor, scope=query.get("scope"), subject=id, dry_run=query["dry_run"]
         )
-        return {
-            "count": erased.memories,
-            "conversations": erased.conversations,
-            "messages": erased.messages,
-            "documents": erased.documents,
-            "traces": erased.traces,
-            "dry_run": query["dry_run"],
-            "receipt": str(erased.id) if erased.id else None,
-        }
+        return fill(
+            SubjectErasureShape,
+            erased,
+            count=erased.memories,
+            dry_run=query["dry_run"],
+            receipt=str(erased.id) if erased.id else None,
+        )

@@ -6,9 +6,8 @@ from typing_extensions import TypedDict
 
 from lorecore import limits
 from memory.api.endpoints import Data, Endpoint, operation
-from memory.api.inputs import Input, Many, Name, Paging
+from memory.api.inputs import Input, Many, Name, Paging, VersionInput
 from memory.api.paging import Page, each, page
-from memory.api.versions import VersionInput
 from permissions import directory, teams, versions
 from permissions.actor import Actor
 from permissions.models import Team
@@ -41,26 +40,26 @@ class Teams(Endpoint):
     def reload(self, actor: Actor, id: str) -> TeamShape:
         return _present(directory.one(directory.teams(actor).filter(uuid=id)))
 
-    @operation("List teams", query=Paging, reply=Page[TeamShape])
+    @operation("List teams", query=Paging)
     def get(self, actor: Actor, query: Data) -> Page[TeamShape]:
         rows = directory.teams(actor).prefetch_related("user_set")
         return page(rows, query, each(_present), ["slug"])
 
-    @operation("Create a team", body=TeamInput, reply=TeamShape, status=201)
+    @operation("Create a team", body=TeamInput, status=201)
     def post(self, actor: Actor, body: Data) -> TeamShape:
         return _present(teams.create(actor=actor, **body))
 
 
 class OneTeam(Endpoint):
-    @operation("Read a team", reply=TeamShape)
+    @operation("Read a team")
     def get(self, actor: Actor, slug: str) -> TeamShape:
         return _present(directory.get_team(actor, slug))
 
-    @operation("Change a team", body=TeamChangeInput, reply=TeamShape)
+    @operation("Change a team", body=TeamChangeInput)
     def patch(self, actor: Actor, slug: str, body: Data) -> TeamShape:
         return _present(teams.change(actor=actor, slug=slug, **body))
 
-    @operation("Remove a team and its grants", query=VersionInput, reply=None, status=204)
+    @operation("Remove a team and its grants", query=VersionInput, status=204)
     def delete(self, actor: Actor, slug: str, query: Data) -> None:
         teams.remove(actor=actor, slug=slug, **query)
 

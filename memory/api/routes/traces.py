@@ -9,6 +9,7 @@ from memory import access
 from memory.api.endpoints import Data, SubjectEndpoint, operation
 from memory.api.inputs import Choice, Name, ScopedPaging
 from memory.api.paging import Page, page
+from memory.api.schema import fill
 from memory.context import traces
 from memory.models import Call, Trace
 from permissions.actor import Actor
@@ -59,7 +60,7 @@ class TraceShape(TraceRowShape):
 
 
 class Traces(SubjectEndpoint):
-    @operation("List traces, newest first", query=TraceQuery, reply=Page[TraceRowShape])
+    @operation("List traces, newest first", query=TraceQuery)
     def get(self, actor: Actor, query: Data) -> Page[TraceRowShape]:
         rows = access.traces(actor).select_related("author", "acting_for")
         if "call" in query:
@@ -74,7 +75,7 @@ class Traces(SubjectEndpoint):
 
 
 class OneTrace(SubjectEndpoint):
-    @operation("Read what a call returned, and why", reply=TraceShape)
+    @operation("Read what a call returned, and why")
     def get(self, actor: Actor, id: str) -> TraceShape:
         trace = access.get_trace(actor.across_subjects(), id)
         actor = actor.about(trace.subject)
@@ -88,19 +89,16 @@ class OneTrace(SubjectEndpoint):
 
 
 def _present(actor: Actor, trace: Trace) -> TraceRowShape:
-    return {
-        "id": str(trace.id),
-        "url": trace.url,
-        "call": trace.call,
-        "caller": trace.author.label,
-        "acting_for": trace.acting_for.label if trace.acting_for else None,
-        "scopes": [scope.label for scope in actor.scopes if scope.id in trace.scope_ids],
-        "subject": trace.subject or None,
-        "query": trace.query,
-        "mode": trace.mode,
-        "verdict": trace.verdict or None,
-        "created_at": trace.created_at,
-    }
+    return fill(
+        TraceRowShape,
+        trace,
+        id=str(trace.id),
+        caller=trace.author.label,
+        acting_for=trace.acting_for.label if trace.acting_for else None,
+        scopes=[scope.label for scope in actor.scopes if scope.id in trace.scope_ids],
+        subject=trace.subject or None,
+        verdict=trace.verdict or None,
+    )
 
 
 def _present_entry(entry: traces.TraceEntry) -> TraceEntryShape:

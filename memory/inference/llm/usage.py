@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db import connection, transaction
+from django.db import connection, connections, transaction
 from django.utils import timezone
 
 from memory.inference.llm.errors import CapReached, NoAnswer
@@ -111,14 +111,10 @@ def _change_today(organisation_id: UUID, change: Callable[[LanguageModelUsage], 
             usage.save()
         return result
 
-    def commit_and_close() -> Any:
-        try:
-            return commit()
-        finally:
-            connection.close()
-
     if not connection.in_atomic_block:
         return commit()
     # A call is paid for even if the caller rolls back. Another thread has another connection.
     with ThreadPoolExecutor(max_workers=1) as thread:
-        return thread.submit(commit_and_close).result()
+        done = thread.submit(commit)
+        thread.submit(connections.close_all)
+    return done.result()

@@ -167,15 +167,11 @@ def store_blanked(actor: Actor, message: Message) -> None:
     wakeups.after_commit("embed")
 
 
-def locked(messages: QuerySet[Message]) -> QuerySet[Message]:
-    related = messages.select_related("conversation").order_by("id")
-    return related.select_for_update(no_key=True, of=["self"])
-
-
 def blank_passages(actor: Actor, memories: Sequence[Memory], sparing: Collection[int] = ()) -> None:
     """Blank the cited passages, or search would find them and capture would extract them again."""
     cited = Citation.objects.filter(memory__in=memories).exclude(id__in=sparing)
-    for message in locked(Message.objects.filter(id__in=cited.values("message"))):
+    messages = Message.objects.filter(id__in=cited.values("message")).select_related("conversation")
+    for message in messages.order_by("id").select_for_update(no_key=True, of=["self"]):
         own = cited.filter(message=message)
         spans = list(own.values_list("start", "end"))
         own.delete()

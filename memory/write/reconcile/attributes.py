@@ -179,17 +179,13 @@ class _Whole:
         )
 
 
-def clauses_of(text: str) -> list[str]:
-    return [clause for clause in CLAUSE_BREAK.split(text) if clause.strip()]
-
-
 @lru_cache(maxsize=64)
 def values_in(text: str) -> list[tuple[str, list[Value]]]:
     """Each clause, with the values that it gives as the subject's own. Raises ModelUnavailable."""
     found = []
     is_about_another = False
     whole = _Whole.of(text)
-    for clause in clauses_of(text):
+    for clause in filter(str.strip, CLAUSE_BREAK.split(text)):
         words = _without_values(clause)
         # "My sister has moved. Her address is ..."
         is_about_another = bool(
@@ -307,17 +303,13 @@ def _is_ended(old: Value, older: str, stated: list[Value], newer: str) -> bool:
     if town <= _words_of(street):
         return False
     names_its_town = any(
-        re.match(r",? (?:in )?[A-Z]", street[end:]) for end in _street_ends(street)
+        re.match(r",? (?:in )?[A-Z]", street[found.end() :]) for found in STREET.finditer(street)
     )
     return names_its_town or bool(MOVES.search(newer))
 
 
 def _words_of(text: str) -> set[str]:
     return set(re.findall(r"\w+", text.casefold()))
-
-
-def _street_ends(text: str) -> list[int]:
-    return [match.end() for match in STREET.finditer(text)]
 
 
 def _is_only_a_lead_in(clause: str) -> bool:

@@ -1,22 +1,17 @@
-"""What every subcommand has in common: options, output and exit codes."""
+"""What every subcommand prints, and its exit codes."""
 
 import functools
 import json
-import os
-import sys
 from collections.abc import Callable, Mapping
 from enum import IntEnum
-from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Any, NoReturn
 
 import typer
 from rich.console import Console
 from rich.progress import Progress
 from rich.text import Text
 
-from teamlore_client import NotConfigured, Teamlore, TeamloreError, Unauthorized, Unavailable
-from teamlore_client.decoding import decode
-from teamlore_client.repository import Repository, scopes_in_effect
+from teamlore_client import NotConfigured, TeamloreError, Unauthorized, Unavailable
 from teamlore_client.text import clean, one_line
 
 
@@ -27,56 +22,6 @@ class Exit(IntEnum):
     SIGNED_OUT = 4
     UNREACHABLE = 5
     UNCHECKED = 6
-
-
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
-ScopeOption = Annotated[
-    str | None,
-    typer.Option(
-        "--scope",
-        help="Such as `project:billing`. Default: TEAMLORE_SCOPE, else this repository's project.",
-    ),
-]
-ScopesOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--scope",
-        help="Only this scope; may be repeated. Default: this project, `org` and your own.",
-    ),
-]
-
-
-def current_scope(lore: Teamlore, scope: str | None) -> str | None:
-    """The scope to work in. None leaves it to the token's default."""
-    if scope := scope or os.environ.get("TEAMLORE_SCOPE"):
-        return scope
-    settings = Repository(Path.cwd()).settings()
-    return settings.get("scope") if settings.get("url") == lore.url else None
-
-
-def required_scope(lore: Teamlore, scope: str | None) -> str:
-    scope = current_scope(lore, scope) or lore.me().get("default_scope")
-    if not scope:
-        fail("Say which scope to use, such as `--scope project:billing`.", Exit.USAGE)
-    return scope
-
-
-def search_scopes(lore: Teamlore, scopes: list[str] | None) -> list[str] | None:
-    if scopes:
-        return scopes
-    scope = current_scope(lore, None)
-    return scopes_in_effect(scope, dict(lore.me())) if scope else None
-
-
-def text_argument(text: str) -> str:
-    """The argument, or standard input when it is `-`."""
-    if text != "-":
-        return text
-    chunks = decode(sys.stdin.buffer, lambda _, detail: warn(f"Standard input: {detail}."))
-    try:
-        return "".join(chunks).strip()
-    except UnicodeError as error:
-        fail(f"Standard input: {error}.")
 
 
 def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:

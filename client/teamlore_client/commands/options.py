@@ -1,0 +1,62 @@
+"""The options and arguments that several subcommands take."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from teamlore_client import Teamlore
+from teamlore_client.commands.output import Exit, fail, warn
+from teamlore_client.decoding import decode
+from teamlore_client.repository import Repository, scopes_in_effect
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
+ScopeOption = Annotated[
+    str | None,
+    typer.Option(
+        "--scope",
+        help="Such as `project:billing`. Default: TEAMLORE_SCOPE, else this repository's project.",
+    ),
+]
+ScopesOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--scope",
+        help="Only this scope; may be repeated. Default: this project, `org` and your own.",
+    ),
+]
+
+
+def current_scope(lore: Teamlore, scope: str | None) -> str | None:
+    """The scope to work in. None leaves it to the token's default."""
+    if scope := scope or os.environ.get("TEAMLORE_SCOPE"):
+        return scope
+    settings = Repository(Path.cwd()).settings()
+    return settings.get("scope") if settings.get("url") == lore.url else None
+
+
+def required_scope(lore: Teamlore, scope: str | None) -> str:
+    scope = current_scope(lore, scope) or lore.me().get("default_scope")
+    if not scope:
+        fail("Say which scope to use, such as `--scope project:billing`.", Exit.USAGE)
+    return scope
+
+
+def search_scopes(lore: Teamlore, scopes: list[str] | None) -> list[str] | None:
+    if scopes:
+        return scopes
+    scope = current_scope(lore, None)
+    return scopes_in_effect(scope, dict(lore.me())) if scope else None
+
+
+def text_argument(text: str) -> str:
+    """The argument, or standard input when it is `-`."""
+    if text != "-":
+        return text
+    chunks = decode(sys.stdin.buffer, lambda _, detail: warn(f"Standard input: {detail}."))
+    try:
+        return "".join(chunks).strip()
+    except UnicodeError as error:
+        fail(f"Standard input: {error}.")
