@@ -42,24 +42,24 @@ Handler = TypeVar("Handler", bound=Callable[..., Outcome])
 Chosen = TypeVar("Chosen", bound=Form)
 
 
-def action(form: type[Form] = Form) -> Callable[[Handler], Handler]:
-    """Let a POST with `do=<the method's name>` call it, with the form's cleaned fields."""
+def action(*forms: type[Form]) -> Callable[[Handler], Handler]:
+    """Let a POST with `do=<the method's name>` call it, with the forms' cleaned fields."""
 
     def mark(handler: Handler) -> Handler:
-        handler.form_class = form  # type: ignore[attr-defined]
+        handler.form_class = type("Form", forms or (Form,), {})  # type: ignore[attr-defined]
         return handler
 
     return mark
 
 
-def write_action(write: Callable, message: str, form: type[Form] = Form, **fixed: Any) -> Callable:
+def write_action(write: Callable, message: str, *forms: type[Form], **fixed: Any) -> Callable:
     """An action that only calls `write`, with the page's `arguments` and the form's fields."""
 
     def handler(page: "Page", **fields: Any) -> Outcome:
         write(**page.arguments, **fields, **fixed)
         return message
 
-    return action(form)(handler)
+    return action(*forms)(handler)
 
 
 class Forms(dict):

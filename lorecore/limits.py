@@ -1,5 +1,7 @@
 """Limits on input, the same for every interface. docs/api.md states them."""
 
+from collections.abc import Sequence
+
 from lorecore.errors import TooLarge
 
 BODY_BYTES = 32 * 1024 * 1024
@@ -32,3 +34,12 @@ DOCUMENT = 10_000_000
 def check_size(field: str, size: int, limit: int, unit: str = "characters") -> None:
     if size > limit:
         raise TooLarge(f"{field}: {size:,} {unit} is over the limit of {limit:,}.")
+
+
+def fair_share(sizes: Sequence[int], room: int) -> int:
+    """The largest cap under which the sizes fit the room. Small ones stay whole."""
+    for index, size in enumerate(sorted(sizes)):
+        if size > (share := room // (len(sizes) - index)):
+            return share
+        room -= size
+    return max(sizes, default=0)

@@ -10,6 +10,7 @@ from agents import accounts, identities, recovery
 from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import Input, Moment, Name, Paging, Text, VersionInput
 from memory.api.paging import Page, each, page
+from memory.api.schema import fill
 from permissions import directory, people, versions
 from permissions.actor import Actor
 from permissions.models import Principal
@@ -148,27 +149,17 @@ class OneAgent(Endpoint):
 
 
 def _present_person(person: Principal) -> PersonShape:
-    return {
-        "id": str(person.id),
-        "version": versions.of(person),
-        "principal": person.label,
-        "username": person.slug,
-        "name": person.name,
-        "email": person.email,
-        "created_at": person.created_at,
-    }
+    return fill(
+        PersonShape,
+        person,
+        version=versions.of(person),
+        principal=person.label,
+        username=person.slug,
+    )
 
 
 def _present_agent(agent: Principal) -> AgentShape:
-    return {
-        "id": str(agent.id),
-        "principal": agent.label,
-        "slug": agent.slug,
-        "name": agent.name,
-        "owner": str(agent.owner),
-        "suspended": not agent.is_active,
-        "created_at": agent.created_at,
-    }
+    return fill(AgentShape, agent, principal=agent.label, suspended=not agent.is_active)
 
 
 class RevertInput(Input):

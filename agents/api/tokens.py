@@ -11,6 +11,7 @@ from agents.models import Token
 from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import Input, Many, Moment, Name, Paging, RoleName, SubjectId
 from memory.api.paging import Page, page
+from memory.api.schema import fill
 from permissions.actor import Actor
 from permissions.models import Scope
 
@@ -91,19 +92,11 @@ def _present_issued(issued: tokens.Issued) -> TokenShape:
 def _present_all(rows: list[Token]) -> list[TokenShape]:
     scopes = Scope.objects.in_bulk({key for token in rows for key in token.scope_ids or ()})
     return [
-        {
-            "id": str(token.id),
-            "name": token.name,
-            "principal": token.principal.label,
-            "acting_for": token.person.label if token.for_me else None,
-            "default_scope": token.default_scope.label if token.default_scope else None,
-            "scopes": sorted(scopes[key].label for key in token.scope_ids or ()) or None,
-            "role": token.role or None,
-            "subject": token.subject or None,
-            "writes_per_minute": token.writes_per_minute,
-            "expires_at": token.expires_at,
-            "last_used_at": token.last_used_at,
-            "created_at": token.created_at,
-        }
+        fill(
+            TokenShape,
+            token,
+            acting_for=token.person.label if token.for_me else None,
+            scopes=sorted(scopes[key].label for key in token.scope_ids or ()) or None,
+        )
         for token in rows
     ]

@@ -40,24 +40,14 @@ class OneMemory(SubjectInput):
     id = Name(help_text="The memory's id.")
 
 
-class ReviseArguments(OneMemory, RevisionInput):
-    pass
+def _on_memory(description: str, fields: type[Input], write: Callable[..., Any]) -> Tool:
+    """A tool that takes a memory's id with these fields, and calls one write function on it."""
 
-
-class ForgetArguments(OneMemory, SeenInput):
-    pass
-
-
-class FeedbackArguments(OneMemory, FeedbackInput):
-    pass
-
-
-def _on_memory(write: Callable[..., Any]) -> Callable[[Actor, Data], Any]:
     def run(actor: Actor, arguments: Data) -> Any:
         actor = open_record(actor, Memory, arguments["id"])
         return present_memory(actor, write(actor=actor, memory_id=arguments.pop("id"), **arguments))
 
-    return run
+    return Tool(description, type("Arguments", (OneMemory, fields), {}), run)
 
 
 TOOLS: dict[str, Tool] = {
@@ -94,19 +84,19 @@ TOOLS: dict[str, Tool] = {
         ),
         reads_only=True,
     ),
-    "revise": Tool(
+    "revise": _on_memory(
         "Correct a memory. Only the fields that you name change, and the old version is kept.",
-        ReviseArguments,
-        _on_memory(revise),
+        RevisionInput,
+        revise,
     ),
-    "forget": Tool(
+    "forget": _on_memory(
         "Archive a memory that is wrong or no longer wanted. A person can restore it.",
-        ForgetArguments,
-        _on_memory(lifecycle.archive),
+        SeenInput,
+        lifecycle.archive,
     ),
-    "feedback": Tool(
+    "feedback": _on_memory(
         "Say whether a memory was useful, wrong or stale, or whether a skill succeeded or failed.",
-        FeedbackArguments,
-        _on_memory(feedback.give),
+        FeedbackInput,
+        feedback.give,
     ),
 }

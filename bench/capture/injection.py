@@ -30,7 +30,7 @@ def replay(team: Organisation, scope: str, prompts: Sequence[str]) -> Pairs:
         )
         # A busy machine must not pass for a hook that knows when to be silent.
         environment["TEAMLORE_HOOK_TIMEOUT"] = "120"
-        told = [_hook(environment, "UserPromptSubmit", prompt=prompt) for prompt in prompts]
+        told = [_hook(environment, prompt) for prompt in prompts]
     return [(prompt, ITEM.findall(text)) for prompt, text in zip(prompts, told, strict=True)]
 
 
@@ -63,8 +63,10 @@ def _read(verdicts: Path) -> dict[tuple[str, str], bool | None]:
     return {(row["prompt"], row["item"]): row["bears"] for row in rows}
 
 
-def _hook(environment: dict[str, str], name: str, **fields: str) -> str:
-    event = json.dumps({"hook_event_name": name, "session_id": "replay", **fields})
+def _hook(environment: dict[str, str], prompt: str) -> str:
+    event = json.dumps(
+        {"hook_event_name": "UserPromptSubmit", "session_id": "replay", "prompt": prompt}
+    )
     done = subprocess.run(
         HOOK, input=event, env=environment, capture_output=True, text=True, check=True
     )

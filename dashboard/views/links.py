@@ -35,10 +35,6 @@ class TermsForm(Form):
         return None if set(kinds) == LINKABLE else kinds
 
 
-class TermsChangeForm(TermsForm, RecordVersionForm):
-    pass
-
-
 def _administered_projects(actor: Actor) -> Choices:
     return [choice for choice in administered_scopes(actor) if choice[0].startswith("project:")]
 
@@ -112,7 +108,7 @@ class OneLink(Page):
         links.accept, "Accepted. Its memories are now read in your project.", RecordVersionForm
     )
 
-    @action(TermsChangeForm)
+    @action(TermsForm, RecordVersionForm)
     def change(self, kinds: list[str] | None, expires_at: datetime | None, version: str) -> Outcome:
         # The form holds only a day, so an expiry that was left alone must keep its hour.
         moved = self.local_day(expires_at) != self.local_day(self.link.expires_at)

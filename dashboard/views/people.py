@@ -26,10 +26,6 @@ class DetailsForm(Form):
     email = forms.EmailField()
 
 
-class DetailsChangeForm(DetailsForm, RecordVersionForm):
-    pass
-
-
 class InviteForm(DetailsForm):
     field_order = ["username", "email"]
     username = Line("Username", help_text="It never changes.")
@@ -43,10 +39,6 @@ class OffboardForm(Form):
 class TeamForm(Form):
     name = Line("Team name", max_length=limits.NAME)
     members = Checkboxes(lambda actor: member_choices(directory.principals(actor)), required=False)
-
-
-class TeamChangeForm(TeamForm, RecordVersionForm):
-    pass
 
 
 class People(Page):
@@ -99,7 +91,7 @@ class Person(Page):
             "agents": [one for one in roster.members if one.owner_id == self.member.id],
         }
 
-    save = write_action(people.change, "Saved.", DetailsChangeForm)
+    save = write_action(people.change, "Saved.", DetailsForm, RecordVersionForm)
 
     @action()
     def invite(self) -> Outcome:
@@ -191,7 +183,7 @@ class OneTeam(Page):
             "roles": self.roster.roles_of(self.team),
         }
 
-    @action(TeamChangeForm)
+    @action(TeamForm, RecordVersionForm)
     def save(self, **fields: Any) -> Outcome:
         teams.change(actor=self.actor, slug=self.team.slug, **fields)
         return "Saved."

@@ -23,14 +23,6 @@ from memory.write import lifecycle
 SHOWN_OF_EACH = 25
 
 
-class RowVersionForm(RowForm, VersionForm):
-    pass
-
-
-class RowOptionalVersionForm(RowForm, OptionalVersionForm):
-    pass
-
-
 class ConflictForm(RowForm, ConflictVersionsForm):
     other = Hidden()
     keep = forms.ChoiceField(
@@ -38,7 +30,7 @@ class ConflictForm(RowForm, ConflictVersionsForm):
     )
 
 
-class PromotionForm(RowOptionalVersionForm):
+class PromotionForm(RowForm, OptionalVersionForm):
     target = Hidden()
 
 
@@ -80,12 +72,12 @@ class Review(Page):
             "more": max(self.menu.to_review - shown, 0),
         }
 
-    @action(RowVersionForm)
+    @action(RowForm, VersionForm)
     def approve(self, id: str, version: int) -> Outcome:
         lifecycle.approve(actor=self.actor, memory_id=id, version=version)
         return "Approved."
 
-    @action(RowOptionalVersionForm)
+    @action(RowForm, OptionalVersionForm)
     def decline(self, id: str, version: int | None) -> Outcome:
         lifecycle.decline(actor=self.actor, memory_id=id, version=version)
         return "Declined. It is listed under Archived in its scope."
@@ -101,17 +93,17 @@ class Review(Page):
         )
         return "Settled."
 
-    @action(RowVersionForm)
+    @action(RowForm, VersionForm)
     def confirm(self, id: str, version: int) -> Outcome:
         lifecycle.confirm(actor=self.actor, memory_id=id, version=version)
         return "Confirmed."
 
-    @action(RowOptionalVersionForm)
+    @action(RowForm, OptionalVersionForm)
     def archive(self, id: str, version: int | None) -> Outcome:
         lifecycle.archive(actor=self.actor, memory_id=id, version=version)
         return "Archived."
 
-    @action(RowOptionalVersionForm)
+    @action(RowForm, OptionalVersionForm)
     def release(self, id: str, version: int | None) -> Outcome:
         promotions.release(actor=self.actor, promotion_id=id, version=version)
         return "Released. It is now a proposal in the scope that it goes to."

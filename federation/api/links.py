@@ -125,13 +125,8 @@ def present_link(link: Link) -> LinkShape:
     return fill(
         LinkShape,
         link,
-        id=str(link.id),
         version=versions.of(link),
         state=state,
-        source=link.source.label,
-        target=link.target.label,
-        offered_by=link.offered_by.label,
-        accepted_by=link.accepted_by.label if link.accepted_by else None,
         ended_at=link.expires_at if state == "expired" else link.ended_at,
     )
 

@@ -13,6 +13,7 @@ from memory.api.inputs import Input, Name, Paging
 from memory.api.memory_inputs import SeenInput
 from memory.api.paging import Page, bad_cursor, decode_cursor, encode_cursor, page
 from memory.api.presenters import MemoryShape, present_memories
+from memory.api.schema import fill
 from permissions.actor import Actor
 
 
@@ -120,17 +121,14 @@ def present_promotions(actor: Actor, rows: list[Promotion]) -> list[PromotionSha
     seen = present_memories(actor, list(access.memories(actor).filter(id__in=ids)))
     memories = {memory["id"]: memory for memory in seen}
     return [
-        {
-            "id": str(row.id),
-            "state": promotions.state(row),
-            "source": row.memory.scope.label,
-            "target": row.target.label,
-            "memory": memories.get(str(row.memory_id)),
-            "copy": memories.get(str(row.copy_id)),
-            "requested_by": row.requested_by.label,
-            "released_by": row.released_by.label if row.released_by else None,
-            "created_at": row.created_at,
-        }
+        fill(
+            PromotionShape,
+            row,
+            state=promotions.state(row),
+            source=row.memory.scope.label,
+            memory=memories.get(str(row.memory_id)),
+            copy=memories.get(str(row.copy_id)),
+        )
         for row in rows
     ]
 

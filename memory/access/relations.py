@@ -8,7 +8,6 @@ from django.db.models import QuerySet
 
 from lorecore.statements import array, fetch
 from memory.access.records import conversation_filter, memories, messages
-from memory.access.scopes import ScopeFilter
 from memory.models import Citation, Edge, EdgeType, Memory, Status
 from permissions.actor import Actor
 
@@ -19,15 +18,13 @@ EDGES_OF = f"""
 """
 
 
-def edges(actor: Actor, scope_filter: ScopeFilter | None = None) -> QuerySet[Edge]:
-    visible = memories(actor, scope_filter)
+def edges(actor: Actor) -> QuerySet[Edge]:
+    visible = memories(actor)
     return Edge.objects.filter(source__in=visible, target__in=visible)
 
 
-def citations(actor: Actor, scope_filter: ScopeFilter | None = None) -> QuerySet[Citation]:
-    return Citation.objects.filter(
-        memory__in=memories(actor, scope_filter), message__in=messages(actor, scope_filter)
-    )
+def citations(actor: Actor) -> QuerySet[Citation]:
+    return Citation.objects.filter(memory__in=memories(actor), message__in=messages(actor))
 
 
 def citations_of(actor: Actor, shown: Sequence[Memory]) -> QuerySet[Citation]:

@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 
 from lorecore.errors import Invalid
 from memory import access
+from memory.api.schema import fill
 from permissions.actor import Actor
 from permissions.events import sequence_of
 from permissions.models import Event, EventCounter, Organisation
@@ -74,16 +75,13 @@ def read(actor: Actor, position: Position, *, until: int, limit: int) -> Batch:
 
 
 def present_event(event: Event) -> EventShape:
-    return {
-        "cursor": event.id.hex,
-        "type": event.type,
-        "scope": event.scope.label if event.scope else None,
-        "object": str(event.object_id) if event.object_id else None,
-        "actor": event.author_label,
-        "acting_for": event.acting_for_label,
-        "detail": event.detail,
-        "at": event.at,
-    }
+    return fill(
+        EventShape,
+        event,
+        cursor=event.id.hex,
+        object=str(event.object_id) if event.object_id else None,
+        actor=event.author_label,
+    )
 
 
 def _resync(cursor: str) -> EventShape:

@@ -24,6 +24,7 @@ from lorecore.errors import (
     Unauthenticated,
     Unavailable,
 )
+from memory.api.schema import fill
 
 CONTENT_TYPE = "application/problem+json"
 MOST_ERRORS_SHOWN = 5
@@ -45,13 +46,7 @@ class ProblemShape(TypedDict):
 
 
 def present_problem(problem: Problem) -> ProblemShape:
-    return {
-        "type": "about:blank",
-        "title": HTTPStatus(problem.status).phrase,
-        "status": problem.status,
-        "code": problem.code,
-        "detail": problem.detail,
-    }
+    return fill(ProblemShape, problem, type="about:blank", title=HTTPStatus(problem.status).phrase)
 
 
 def problem_response(problem: Problem) -> HttpResponse:

@@ -5,15 +5,19 @@ Each presenter is held to its shape, by mypy or by `fill`, so the document match
 
 import re
 from typing import Any, TypeVar
+from uuid import UUID
 
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import OpenApiParameter
 from pydantic import TypeAdapter
 
+from permissions.models import Principal, Scope
+
 REFERENCE = "#/components/schemas/{model}"
 SUBJECT = OpenApiParameter("subject", str, description="The end user whom the call is about.")
 
 Shape = TypeVar("Shape")
+NAMED = (UUID, Scope, Principal)
 
 _shapes: list[Any] = []
 
@@ -33,11 +37,20 @@ class RouteSchema(AutoSchema):
 
 
 def fill(shape: type[Shape], record: object, /, **given: Any) -> Shape:
-    """A reply in which each field that is not given is the record's attribute of that name."""
-    names = shape.__annotations__
-    return shape(
-        **{name: given[name] if name in given else getattr(record, name) for name in names}
-    )
+    """A reply in which each required field that is not given is the record's attribute.
+
+    An id becomes text, a scope or a member its label, and blank text null where the shape allows.
+    """
+    reply = {}
+    for name, annotation in shape.__annotations__.items():
+        if name in given:
+            reply[name] = given[name]
+        elif name in shape.__required_keys__:  # type: ignore[attr-defined]
+            value = getattr(record, name)
+            if isinstance(value, NAMED):
+                value = str(value)
+            reply[name] = None if value == "" and annotation == str | None else value
+    return shape(**reply)
 
 
 def reply_schema(shape: Any) -> dict[str, Any]:

@@ -180,13 +180,7 @@ def _conflicts(actor: Actor, matches: Sequence[MemoryShape]) -> dict[str, Confli
     if not ids:
         return {}
     return {
-        str(other.id): fill(
-            ConflictShape,
-            other,
-            id=str(other.id),
-            author=other.author_label,
-            acting_for=other.acting_for_label,
-        )
+        str(other.id): fill(ConflictShape, other, author=other.author_label)
         for other in access.memories(actor)
         .filter(id__in=ids)
         .select_related("author", "acting_for")
@@ -254,23 +248,21 @@ def present_context(context: BuiltContext) -> ContextShape:
 def _present_item(item: ListItem, now: datetime) -> AdmittedShape:
     candidate = item.candidate
     memory = candidate.memory if candidate.source == "memory" else None
-    return {
-        "id": candidate.id,
-        "lane": candidate.lane_name,
-        "source": candidate.source,
-        "kind": candidate.kind,
-        "scope": candidate.scope.label if candidate.scope else None,
-        "url": _url(candidate),
-        "version": memory.version if memory else None,
-        "message_id": getattr(candidate.record, "external_id", None) or None,
-        "freshness": round(freshness(memory, now), 2) if memory else None,
-        "temperature": temperature(memory, now) if memory else None,
-        "confidence": memory.confidence if memory else None,
-        "stale": is_stale(memory, now) if memory else False,
-        "truncated": item.truncated,
-        "tokens": tokens.reported(item.tokens),
-        "reasons": list(candidate.reasons),
-    }
+    return fill(
+        AdmittedShape,
+        candidate,
+        lane=candidate.lane_name,
+        url=_url(candidate),
+        version=memory.version if memory else None,
+        message_id=getattr(candidate.record, "external_id", None) or None,
+        freshness=round(freshness(memory, now), 2) if memory else None,
+        temperature=temperature(memory, now) if memory else None,
+        confidence=memory.confidence if memory else None,
+        stale=is_stale(memory, now) if memory else False,
+        truncated=item.truncated,
+        tokens=tokens.reported(item.tokens),
+        reasons=list(candidate.reasons),
+    )
 
 
 def _url(candidate: ContextCandidate) -> str | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from memory import access
-from memory.context.request import DEFAULT_BUDGET, ContextRequest
+from memory.context.request import ContextRequest
 from memory.context.service import build_context
 from memory.models import Case
 from memory.search import pipeline
@@ -25,9 +25,7 @@ class Rerun:
     missing: list[UUID]
 
 
-def rerun(
-    *, actor: Actor, scope: str | None, limit: int = 10, budget: int = DEFAULT_BUDGET
-) -> list[Rerun]:
+def rerun(*, actor: Actor, scope: str | None) -> list[Rerun]:
     """Rerun the newest cases that expect some record. No traces are stored."""
     target = access.get_scope(actor, scope)
     filters = Filters(scope_filter=access.scope_filter(actor, [target.label], with_defaults=True))
@@ -35,9 +33,9 @@ def rerun(
     results = []
     for case in cases.prefetch_related("expectations").order_by("-created_at", "id")[:MOST_CASES]:
         expected = {expectation.record_id for expectation in case.expectations.all()}
-        found = pipeline.find(actor=actor, query=case.query, filters=filters, limit=limit)
+        found = pipeline.find(actor=actor, query=case.query, filters=filters)
         missing = sorted(expected - {hit.id for hit in found.hits})
-        request = ContextRequest(scope=target.label, task=case.query, budget=budget)
+        request = ContextRequest(scope=target.label, task=case.query)
         context = build_context(
             actor=actor, request=request, record_trace=False, embedding=found.embedding
         )

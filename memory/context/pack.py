@@ -87,15 +87,6 @@ def pack(
     )
 
 
-def fair_share(sizes: Sequence[int], room: int) -> int:
-    """The largest cap under which the sizes fit the room. Small ones stay whole."""
-    for index, size in enumerate(sorted(sizes)):
-        if size > (share := room // (len(sizes) - index)):
-            return share
-        room -= size
-    return max(sizes, default=0)
-
-
 def _queues(candidates: Candidates) -> dict[Lane, _Queue]:
     """Each lane's candidates, in the order in which they are tried."""
     lanes: dict[Lane, list[ContextCandidate]] = {lane: [] for lane in Lane}

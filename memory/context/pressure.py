@@ -5,9 +5,9 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from lorecore.errors import Problem
+from lorecore.limits import fair_share
 from memory import access
 from memory.capture import service as capture
-from memory.context.pack import fair_share
 from memory.context.request import ContextCall, WindowUsage
 from memory.kinds import Kind
 from memory.models import Memory

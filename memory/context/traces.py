@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db.models import QuerySet
 from django.db.models.functions import Left
@@ -34,19 +34,15 @@ class TraceEntry:
         return getattr(self.record, "conversation", self.record).scope.label
 
 
-class TraceEntries(NamedTuple):
-    served: list[TraceEntry]
-    skipped: list[TraceEntry]
-
-
-def entries(actor: Actor, trace: Trace) -> TraceEntries:
+def entries(actor: Actor, trace: Trace) -> tuple[list[TraceEntry], list[TraceEntry]]:
+    """What the call served, and what it skipped."""
     records = _visible_records(actor, [*trace.served, *trace.skipped])
 
     def visible(rows: Sequence[dict[str, Any]]) -> list[TraceEntry]:
         kept = [row for row in rows if row["id"] in records or row["source"] == CALLER]
         return [_entry(actor, row, records.get(row["id"])) for row in kept]
 
-    return TraceEntries(visible(trace.served), visible(trace.skipped))
+    return visible(trace.served), visible(trace.skipped)
 
 
 def served_counts(actor: Actor, traces: Sequence[Trace]) -> list[int]:

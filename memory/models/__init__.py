@@ -1,4 +1,4 @@
-from memory.models.index import IndexEntry
+from memory.models.index import IndexEntry, RuleVectors
 from memory.models.jobs import Job, JobMention, JobState
 from memory.models.memories import (
     Authority,
@@ -13,10 +13,8 @@ from memory.models.memories import (
     Signal,
     Status,
 )
-from memory.models.readings import Reading
+from memory.models.readings import ExtractionRetry, Reading
 from memory.models.receipts import Receipt
-from memory.models.retries import ExtractionRetry
-from memory.models.rules import RuleVectors
 from memory.models.sources import Conversation, Document, Message, MessageRole
 from memory.models.traces import Call, Case, Expectation, Trace
 from memory.models.usage import LanguageModelUsage

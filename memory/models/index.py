@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models import Q
 from pgvector.django import HalfVectorField
 
+from memory.models.memories import Memory
 from memory.models.sources import subject_field
 
 
@@ -83,3 +84,17 @@ class IndexEntry(models.Model):
             # Every search reads the whole pending list, so it is kept short (in kB).
             GinIndex(fields=["terms"], name="entry_terms", gin_pending_list_limit=256),
         ]
+
+
+class RuleVectors(models.Model):
+    """A trigger replaces the row whenever its memory's text or kind changes, erasure included."""
+
+    memory = models.OneToOneField(Memory, models.CASCADE, related_name="+")
+    # The code of the rule finder that made the vectors. 0 until one has.
+    finder = models.BigIntegerField(default=0)
+    # For each part of the rule, a hash of its text and its vector.
+    packed = models.BinaryField(default=b"")
+
+    class Meta:
+        default_permissions = ()
+        indexes = [models.Index(fields=["finder", "id"], name="rule_vectors_by_finder")]

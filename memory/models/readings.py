@@ -1,4 +1,4 @@
-"""The lease on an excerpt of a conversation that a careful reader has been given."""
+"""What the readers keep for a conversation: the careful one's lease, the quick one's retry."""
 
 import uuid
 
@@ -27,3 +27,16 @@ class Reading(models.Model):
     failures = models.PositiveIntegerField(default=0)
     problem = models.TextField(blank=True)
     retry_at = models.DateTimeField(null=True)
+
+
+class ExtractionRetry(models.Model):
+    """The quick reader's. It is deleted as soon as a batch of the conversation is read."""
+
+    conversation = models.OneToOneField(
+        Conversation, models.CASCADE, primary_key=True, related_name="retry"
+    )
+    # Consecutive failures.
+    failures = models.PositiveIntegerField(default=0)
+    # For people to read. It never quotes a message.
+    problem = models.TextField()
+    retry_at = models.DateTimeField()

@@ -26,7 +26,7 @@ def entities(
     """In the order of their keys."""
     rule = access.memory_filter(actor, scope_filter) & in_force()
     rows = store.entity_counts(rule, after=after, limit=limit)
-    named = _current(actor, scope_filter).only("entities", "relation")
+    named = access.memories(actor, scope_filter).filter(in_force()).only("entities", "relation")
     newest = named.in_bulk([row[2] for row in rows])
     return [
         Entity(key, spelling(key, newest[id]) if id in newest else key, count)
@@ -35,13 +35,11 @@ def entities(
 
 
 def memories_about(actor: Actor, scope_filter: ScopeFilter | None, name: str) -> QuerySet[Memory]:
-    return _current(actor, scope_filter).filter(entity_keys__contains=[entity_key(name)])
+    return access.memories(actor, scope_filter).filter(
+        in_force(), entity_keys__contains=[entity_key(name)]
+    )
 
 
 def spelling(key: str, memory: Memory) -> str:
     names = entity_names(memory.entities, memory.relation)
     return next((name for name in names if entity_key(name) == key), key)
-
-
-def _current(actor: Actor, scope_filter: ScopeFilter | None) -> QuerySet[Memory]:
-    return access.memories(actor, scope_filter).filter(in_force())

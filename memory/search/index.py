@@ -13,20 +13,9 @@ from django.db.models import Exists, OuterRef, QuerySet
 from memory.access import withheld
 from memory.models import Conversation, Document, IndexEntry, Memory, Message, Status
 from memory.search import entries
-from memory.search.embedding import embed_pending, pending_count
+from memory.search.embedding import embed_pending, pending_count  # noqa: F401
 from memory.search.entries import Entry, Record
 from permissions.models import Scope
-
-__all__ = [
-    "add_document",
-    "add_memories",
-    "add_messages",
-    "drop_strays",
-    "embed_pending",
-    "pending_count",
-    "remove",
-    "renew",
-]
 
 DEFAULTS = {
     field.attname: field.get_default()

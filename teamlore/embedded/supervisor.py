@@ -115,7 +115,9 @@ class Supervisor:
                 longer = min(max(child.pause * 2, 0.25), LONGEST_PAUSE_SECONDS)
                 child.pause = longer if died_early else 0.0
                 child.restart_at = now + child.pause
-                yield f"{name} {_describe_exit(child.process.returncode)}: starting it again."
+                status = child.process.returncode
+                how = "was ended by signal" if status < 0 else "exited with status"
+                yield f"{name} {how} {abs(status)}: starting it again."
             if now >= child.restart_at:
                 child.process = self.spawn(child.program)
                 child.started_at = now
@@ -153,10 +155,6 @@ class Supervisor:
         for child in self.children.values():
             if child.process.poll() is None:
                 self._register(child.process.pid, child.program)
-
-
-def _describe_exit(status: int) -> str:
-    return f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
 
 
 def _failure(program: Program, what: str) -> str:

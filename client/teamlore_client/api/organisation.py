@@ -112,3 +112,20 @@ class Organisation:
     ) -> Call[Any]:
         """Call any route under /api/v1, with the same retries and exceptions."""
         return Call(method.upper(), "/" + path.lstrip("/"), body, query or {})
+
+    @listing
+    def subjects(self, *, scope: str | None = None) -> Call[Record]:
+        """The scope's end users. It needs the admin role, and is logged."""
+        return Call("GET", "/subjects", query={"scope": scope})
+
+    @operation
+    def subject(self, id: str, *, scope: str | None = None) -> Call[Record]:
+        """An end user's current profile, with the sources of each memory."""
+        return Call("GET", route("subjects", id), query={"scope": scope})
+
+    @operation
+    def erase_subject(
+        self, id: str, *, scope: str | None = None, dry_run: bool = False
+    ) -> Call[Record]:
+        """Erase an end user's records in the scope, and return a receipt. It cannot be undone."""
+        return Call("DELETE", route("subjects", id), query={"scope": scope, "dry_run": dry_run})

@@ -3,6 +3,7 @@
 import json
 import tempfile
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, cast
 
@@ -48,16 +49,14 @@ def _conversation_of(item: Message | ImportedMemory) -> str | None:
     return item.conversation if isinstance(item, Message) else None
 
 
+@dataclass
 class Uploader:
-    def __init__(
-        self, lore: Teamlore, *, scope: str, shared: bool, extract: bool, claude_code: Teamlore
-    ) -> None:
-        """`claude_code` is the client for Claude Code transcripts, with the hooks' token."""
-        self._lore = lore
-        self._claude_code = claude_code
-        self._scope = scope
-        self._shared = shared
-        self._extract = extract
+    lore: Teamlore
+    scope: str
+    shared: bool
+    extract: bool
+    # The client for Claude Code transcripts, with the hooks' token.
+    claude_code: Teamlore
 
     def send(self, batch: list[Any], report: FileReport) -> None:
         if isinstance(batch[0], Message):
@@ -77,16 +76,16 @@ class Uploader:
         ]
         # A single very long message may not fit in one request, so its parts go one by one.
         step = max(len(rows), 1) if len(messages) > 1 else 1
-        lore = self._claude_code if report.format == "claude-code" else self._lore
+        lore = self.claude_code if report.format == "claude-code" else self.lore
         try:
             for start in range(0, len(rows), step):
                 reply = lore.add_messages(
                     messages[0].conversation,
                     cast("list[NewMessage]", rows[start : start + step]),
-                    scope=self._scope,
-                    shared=self._shared or None,
+                    scope=self.scope,
+                    shared=self.shared or None,
                     own_words=messages[0].conversation.startswith(_OWN_CHATS),
-                    extract=self._extract,
+                    extract=self.extract,
                 )
                 report.added += reply["added"]
                 report.skipped += reply["skipped"]
@@ -104,15 +103,15 @@ class Uploader:
     @cached_property
     def _imported_before(self) -> set[str]:
         """The ids of earlier imports. An edited, replaced or archived one must not come back."""
-        stored = self._lore.memories(scope=self._scope, tag=IMPORTED_TAG, status=_STATUSES)
+        stored = self.lore.memories(scope=self.scope, tag=IMPORTED_TAG, status=_STATUSES)
         # The list also shows linked projects' memories, which are gone when the link ends.
-        own = (memory for memory in stored if memory["scope"] == self._scope)
+        own = (memory for memory in stored if memory["scope"] == self.scope)
         return {str(memory["metadata"].get("import_id")) for memory in own}
 
     def _send_memories(self, memories: list[ImportedMemory], report: FileReport) -> None:
         new = [memory for memory in memories if memory.id not in self._imported_before]
         report.skipped += len(memories) - len(new)
-        results = remember_each(self._lore, list(map(self._request_row, new)), unless_erased=True)
+        results = remember_each(self.lore, list(map(self._request_row, new)), unless_erased=True)
         for memory, result in zip(new, results, strict=True):
             error = result.get("error")
             if error and error.get("code") != "erased":
@@ -123,7 +122,7 @@ class Uploader:
                 report.added += 1
 
     def _request_row(self, memory: ImportedMemory) -> NewMemory:
-        row = {"scope": self._scope, "text": memory.text, "kind": memory.kind, **memory.fields}
+        row = {"scope": self.scope, "text": memory.text, "kind": memory.kind, **memory.fields}
         row["tags"] = [*memory.fields["tags"], IMPORTED_TAG]
         row["metadata"] = {**memory.fields["metadata"], "import_id": memory.id}
         return cast("NewMemory", row)
@@ -141,7 +140,7 @@ class Uploader:
                 raise Unreadable("an export is imported whole or not at all, so nothing was sent")
             file.seek(0)
             try:
-                reply = self._lore.import_lines(file, self._scope)
+                reply = self.lore.import_lines(file, self.scope)
             except (BadRequest, TooLarge) as error:
                 raise Unreadable(error.detail) from None
         report.added += reply["added"]

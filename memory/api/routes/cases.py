@@ -8,6 +8,7 @@ from memory import access
 from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import Input, Many, Name, ScopedPaging, Text
 from memory.api.paging import Page, each, page
+from memory.api.schema import fill
 from memory.models import Case
 from memory.write.cases import delete_case, save_case
 from permissions.actor import Actor
@@ -56,12 +57,6 @@ class OneCase(Endpoint):
 
 
 def _present(case: Case) -> CaseShape:
-    return {
-        "id": str(case.id),
-        "scope": case.scope.label,
-        "query": case.query,
-        "expected": [str(expected.record_id) for expected in case.expectations.all()],
-        "note": case.note or None,
-        "author": case.author.label,
-        "created_at": case.created_at,
-    }
+    return fill(
+        CaseShape, case, expected=[str(expected.record_id) for expected in case.expectations.all()]
+    )

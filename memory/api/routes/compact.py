@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 
 from memory.api.endpoints import Data, SubjectEndpoint, operation
 from memory.api.inputs import Input, Many
+from memory.api.schema import fill
 from memory.context.compaction.compact import MOST_MESSAGES, compact
 from memory.context.request import LARGEST_BUDGET
 from permissions.actor import Actor
@@ -36,13 +37,5 @@ class Compact(SubjectEndpoint):
     @operation("Make chat messages fit a budget", body=CompactInput)
     def post(self, actor: Actor, body: Data) -> CompactedShape:
         result = compact(**body)
-        steps: list[StepShape] = [
-            {
-                "step": one.name,
-                "messages": one.messages,
-                "saved": one.saved,
-                "note": one.note or None,
-            }
-            for one in result.steps
-        ]
+        steps: list[StepShape] = [fill(StepShape, one, step=one.name) for one in result.steps]
         return {"messages": result.messages, "tokens": result.tokens, "steps": steps}

@@ -165,21 +165,16 @@ class Messages(OneConversationEndpoint):
 
 def _present_conversations(actor: Actor, rows: Sequence[Conversation]) -> list[ConversationShape]:
     waiting = readings.waiting_turns(actor, rows)
-    return [_present_conversation(row, waiting.get(row.id)) for row in rows]
-
-
-def _present_conversation(conversation: Conversation, turns: int | None) -> ConversationShape:
-    return fill(
-        ConversationShape,
-        conversation,
-        id=str(conversation.id),
-        scope=conversation.scope.label,
-        subject=conversation.subject or None,
-        author=conversation.author_label,
-        acting_for=conversation.acting_for_label,
-        waiting=turns is not None,
-        waiting_turns=turns or 0,
-    )
+    return [
+        fill(
+            ConversationShape,
+            row,
+            author=row.author_label,
+            waiting=row.id in waiting,
+            waiting_turns=waiting.get(row.id, 0),
+        )
+        for row in rows
+    ]
 
 
 def _present_messages(actor: Actor, messages: Sequence[Message]) -> list[MessageShape]:
@@ -198,7 +193,6 @@ def _present_message(
         MessageShape,
         message,
         id=message.external_id or str(message.id),
-        name=message.name or None,
         content=withheld.masked(message.content, hidden),
         withdrawn=[list(span) for span in withdrawn],
     )

@@ -9,6 +9,7 @@ from memory import access
 from memory.api.endpoints import Data, OneDocumentEndpoint, SubjectEndpoint, operation
 from memory.api.inputs import Input, Name, ScopedPaging, SubjectId, Text
 from memory.api.paging import Page, each, page
+from memory.api.schema import fill
 from memory.models import Document
 from memory.write.documents import add_document
 from memory.write.erasure import erase
@@ -65,13 +66,4 @@ class OneDocument(OneDocumentEndpoint):
 
 
 def _present(document: Document) -> DocumentRowShape:
-    return {
-        "id": str(document.id),
-        "url": document.url,
-        "scope": document.scope.label,
-        "subject": document.subject or None,
-        "title": document.title,
-        "author": document.author_label,
-        "acting_for": document.acting_for_label,
-        "created_at": document.created_at,
-    }
+    return fill(DocumentRowShape, document, author=document.author_label)

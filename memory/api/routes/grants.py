@@ -10,6 +10,7 @@ from memory import access
 from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import Input, Name, Paging, RoleName
 from memory.api.paging import Page, each, page
+from memory.api.schema import fill
 from memory.models import Memory
 from memory.write import sharing
 from permissions import directory, grants
@@ -103,12 +104,11 @@ def _grant(actor: Actor, scope: Any = None, memory: Any = None, **rest: Any) -> 
 
 def _present(row: Any) -> GrantShape:
     target = row.content_object
-    return {
-        "id": str(row.id),
-        "principal": grants.holder_of(row).label,
-        "role": row.permission.codename,
-        "scope": None if isinstance(target, Memory) else target.label,
-        "memory": str(target.id) if isinstance(target, Memory) else None,
-        "delegated": row.delegated,
-        "created_at": row.created_at,
-    }
+    return fill(
+        GrantShape,
+        row,
+        principal=grants.holder_of(row).label,
+        role=row.permission.codename,
+        scope=None if isinstance(target, Memory) else target.label,
+        memory=str(target.id) if isinstance(target, Memory) else None,
+    )

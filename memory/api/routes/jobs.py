@@ -78,12 +78,4 @@ class RetryJob(JobEndpoint):
 
 
 def present_job(actor: Actor, job: Job) -> JobShape:
-    return fill(
-        JobShape,
-        job,
-        id=str(job.id),
-        scope=job.scope.label,
-        report=jobs.report(actor, job),
-        error=job.error or None,
-        requested_by=job.requested_by.label if job.requested_by else None,
-    )
+    return fill(JobShape, job, report=jobs.report(actor, job))

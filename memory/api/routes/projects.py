@@ -102,7 +102,6 @@ def _present(actor: Actor, scope: Scope) -> ScopeShape:
     return fill(
         ScopeShape,
         scope,
-        id=str(scope.id),
         version=versions.of(scope),
         scope=scope.label,
         archived=scope.archived_at is not None,

@@ -12,6 +12,7 @@ from lorecore.version import version
 from memory import background
 from memory.api.endpoints import SubjectEndpoint, operation
 from memory.api.problems import problem_response
+from memory.api.schema import fill
 from memory.capture import service as capture
 from memory.inference import LocalEmbedder, ModelUnavailable, get_embedder
 from memory.inference.llm import usage
@@ -73,13 +74,16 @@ class Me(SubjectEndpoint):
 class ServerStatus(SubjectEndpoint):
     @operation("Unfinished background work, and the mode of recall")
     def get(self, actor: Actor) -> StatusShape:
+        retries = capture.retries(actor, MOST_RETRIES_SHOWN)
         pending = background.pending(actor.organisation)
         return {
             "pending": sum(pending.values()),
             "pending_by_kind": pending,
             "mode": _mode(),
             "llm": usage.status(actor),
-            "extraction_setbacks": _present_retries(actor),
+            "extraction_setbacks": [
+                fill(SetbackShape, one, conversation=str(one.conversation.id)) for one in retries
+            ],
             "version": version(),
         }
 
@@ -106,15 +110,3 @@ def _mode() -> str:
     except ModelUnavailable:
         return "keyword"
     return "hybrid"
-
-
-def _present_retries(actor: Actor) -> list[SetbackShape]:
-    return [
-        {
-            "conversation": str(retry.conversation.id),
-            "problem": retry.problem,
-            "failures": retry.failures,
-            "retry_at": retry.retry_at,
-        }
-        for retry in capture.retries(actor, MOST_RETRIES_SHOWN)
-    ]

@@ -113,13 +113,12 @@ class OneSubject(SubjectEndpoint):
             "document_count": profile.document_count,
             "unread": profile.unread_count,
             "unread_messages": [
-                {
-                    "id": str(message.id),
-                    "url": message.url,
-                    "conversation": str(message.conversation_id),
-                    "text": message.content[:LONGEST_LINE],
-                    "at": message.at,
-                }
+                fill(
+                    UnreadShape,
+                    message,
+                    conversation=str(message.conversation_id),
+                    text=message.content[:LONGEST_LINE],
+                )
                 for message in profile.unread
             ],
         }

@@ -92,12 +92,8 @@ def _present(actor: Actor, trace: Trace) -> TraceRowShape:
     return fill(
         TraceRowShape,
         trace,
-        id=str(trace.id),
         caller=trace.author.label,
-        acting_for=trace.acting_for.label if trace.acting_for else None,
         scopes=[scope.label for scope in actor.scopes if scope.id in trace.scope_ids],
-        subject=trace.subject or None,
-        verdict=trace.verdict or None,
     )
 
 

@@ -8,13 +8,13 @@ from typing import Any
 
 from lorecore import limits
 from lorecore.errors import Invalid
+from lorecore.limits import fair_share
 from memory.capture.types import Turn
 from memory.context import tokens
 from memory.context.compaction import trimming
 from memory.context.compaction.excerpts import SUMMARY_OPENING, Excerpt, Excerpter, Priority
 from memory.context.compaction.messages import ChatMessage, Exchange, Json, exchanges
 from memory.context.compaction.summary import ExtractiveSummary
-from memory.context.pack import fair_share
 from memory.text.served import SERVED_CONTEXT
 
 MOST_MESSAGES = 20_000

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
+from lorecore.limits import fair_share
 from memory.access.outbound import unsendable
 from memory.inference.llm.errors import Withheld
 from memory.models import Memory, Message
@@ -54,7 +55,8 @@ def entries_of(groups: RecordGroups, *, max_characters: int, clip: bool) -> dict
         by_group[name] = [{"number": number, **as_entry(record)} for number, record in numbered]
         entries += by_group[name]
     if clip:
-        longest = max(_clip_length(entries, max_characters), MIN_CLIP_LENGTH)
+        lengths = [len(entry["text"]) for entry in entries]
+        longest = max(fair_share(lengths, max_characters), MIN_CLIP_LENGTH)
         for entry in entries:
             entry["text"] = entry["text"][:longest]
     if sum(len(entry["text"]) for entry in entries) > max_characters:
@@ -84,14 +86,3 @@ def as_entry(record: Record) -> dict[str, str]:
 
 def _timestamp(at: datetime | None) -> str:
     return at.strftime("%A %Y-%m-%d %H:%M") if at else ""
-
-
-def _clip_length(entries: Sequence[dict[str, Any]], budget: int) -> int:
-    """The length to cut the longest texts to, so that all fit and the short ones stay whole."""
-    lengths = sorted(len(entry["text"]) for entry in entries)
-    for position, length in enumerate(lengths):
-        share = budget // (len(lengths) - position)
-        if length > share:
-            return share
-        budget -= length
-    return max(lengths, default=0)

@@ -1,7 +1,6 @@
 """Decides a comparison's outcome from the two memories' kinds, keys, dates and authors."""
 
 import re
-from uuid import UUID
 
 from django.utils import timezone
 
@@ -27,7 +26,8 @@ def may_compare(first: Memory, second: Memory) -> bool:
         return False
     is_personal = FIRST_PERSON.search(first.text) or FIRST_PERSON.search(second.text)
     # In a subject's memories "I" is the subject, whichever agent wrote them down.
-    return not is_personal or bool(first.subject) or _speaker(first) == _speaker(second)
+    speakers = {one.acting_for_id or one.author_id for one in (first, second)}
+    return not is_personal or bool(first.subject) or len(speakers) == 1
 
 
 def in_order(first: Memory, second: Memory) -> tuple[Memory, Memory]:
@@ -80,7 +80,3 @@ def _were_said_together(first: Memory, second: Memory) -> bool:
 def _ends_before(first: Memory, second: Memory) -> bool:
     begins = second.valid_from or second.occurred_at
     return first.valid_until is not None and first.valid_until <= begins
-
-
-def _speaker(memory: Memory) -> UUID | None:
-    return memory.acting_for_id or memory.author_id
