@@ -140,7 +140,7 @@ def test_a_private_digest_names_its_one_reader(cast):
     draft = Draft(scope=BILLING, text="Bob fixed the ledger", kind="episode", origin=origin)
     episode = remember(actor=Actor.for_job("summarize", cast.billing), draft=draft).memory
     page = Visitor(cast.bob).read(episode.url)
-    assert "Who can see it person bob It is made from what is private to them" in page
+    assert "Who can see it person bob It was made from their private records" in page
 
 
 def test_a_grant_made_after_a_memory_was_opened_shows_nothing_that_was_restricted(cast):
