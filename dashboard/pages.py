@@ -16,7 +16,7 @@ from django.utils.cache import add_never_cache_headers
 from django.views import View
 
 from dashboard import navigation, preferences
-from dashboard.forms import Form, RecordVersionForm
+from dashboard.forms import Form, RecordVersionForm, RowForm
 from lorecore.cleaning import clean
 from lorecore.errors import Invalid, Problem
 from memory.access.subjects import Record
@@ -62,6 +62,16 @@ def write_action(write: Callable, message: str, *forms: type[Form], **fixed: Any
     return action(*forms)(handler)
 
 
+def row_action(write: Callable, id_name: str, message: str, *forms: type[Form]) -> Callable:
+    """The same for a row of a list, whose id `write` takes as `id_name`."""
+
+    def handler(page: "Page", id: str, **fields: Any) -> Outcome:
+        write(actor=page.actor, **{id_name: id}, **fields)
+        return message
+
+    return action(RowForm, *forms)(handler)
+
+
 class Forms(dict):
     """A page's forms by action, each made when a template first names it."""
 
@@ -96,7 +106,10 @@ class Page(View):
 
     def dispatch(self, request: HttpRequest, *args: Any, **path: str) -> HttpResponseBase:
         if not isinstance(request.user, Principal):
-            return _to_sign_in(request)
+            if is_htmx(request):
+                # The sign-in page must not be swapped into a part of this one.
+                return HttpResponse(status=401)
+            return redirect_to_login(request.get_full_path())
         self.person = request.user
         self.actor = Actor.of(self.person)
         try:
@@ -189,10 +202,3 @@ class Page(View):
 
 def is_htmx(request: HttpRequest) -> bool:
     return "HX-Request" in request.headers
-
-
-def _to_sign_in(request: HttpRequest) -> HttpResponse:
-    if is_htmx(request):
-        # The sign-in page must not be swapped into a part of this one.
-        return HttpResponse(status=401)
-    return redirect_to_login(request.get_full_path())

@@ -2,6 +2,7 @@
 
 import math
 import os
+from contextlib import suppress
 from typing import TypeVar
 
 from django.core.exceptions import ImproperlyConfigured
@@ -11,11 +12,8 @@ Number = TypeVar("Number", int, float)
 
 def number(kind: type[Number], name: str, default: Number) -> Number:
     """An empty variable counts as unset."""
-    try:
+    with suppress(ValueError):
         value = kind(os.environ.get(name, "").strip() or default)
-    except ValueError:
-        pass
-    else:
         if 0 <= value < math.inf:
             return value
     wanted = "a whole number" if kind is int else "a number"

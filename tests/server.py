@@ -90,6 +90,12 @@ class Organisation:
     def http(self):
         return httpx.Client(base_url=self.url, headers=self.headers, timeout=120, trust_env=False)
 
+    def post(self, path, body=None):
+        return self.http.post(f"/api/v1{path}", json=body).raise_for_status().json()
+
+    def project(self, slug):
+        return self.post("/projects", {"slug": slug})["scope"]
+
     def settle(self, *, seconds=300):
         """Wait until the background work is done."""
 

@@ -44,22 +44,16 @@ def measure(path: Path, server: Server, options: Namespace) -> list[str]:
 
 def store(team: Organisation, slug: str, rules: list[dict]) -> dict[str, str]:
     """Give the set's name for each stored rule's id."""
-    team.http.post("/api/v1/projects", json={"slug": slug}).raise_for_status()
-    drafts = [
-        {
-            "scope": f"project:{slug}",
-            **{name: rule.get(name) for name in ("kind", "text", "reason")},
-        }
-        for rule in rules
-    ]
-    stored = team.http.post("/api/v1/memories", json=drafts).raise_for_status().json()["results"]
+    scope = team.project(slug)
+    fields = ("kind", "text", "reason")
+    drafts = [{"scope": scope, **{name: rule.get(name) for name in fields}} for rule in rules]
+    stored = team.post("/memories", drafts)["results"]
     team.settle(seconds=900)
     return {memory["id"]: rule["id"] for memory, rule in zip(stored, rules, strict=True)}
 
 
 def ask(team: Organisation, slug: str, action: object) -> dict:
-    body = {"action": action, "scopes": [f"project:{slug}"]}
-    return team.http.post("/api/v1/check", json=body).raise_for_status().json()
+    return team.post("/check", {"action": action, "scopes": [f"project:{slug}"]})
 
 
 def score(
@@ -100,14 +94,14 @@ def cost(server: Server, team: Organisation, actions: list[dict], routine: list)
     def milliseconds(path: str, bodies: list[dict]) -> float:
         before = sum(web.cpu_times()[:2])
         for body in bodies:
-            team.http.post(path, json={"scopes": ["project:many"], **body}).raise_for_status()
+            team.post(path, {"scopes": ["project:many"], **body})
         return 1000 * (sum(web.cpu_times()[:2]) - before) / len(bodies)
 
     def line(name: str, texts: list[str], effort: str) -> str:
-        milliseconds("/api/v1/recall", [{"query": "Load the models", "effort": effort}])
-        checks = milliseconds("/api/v1/check", [{"action": text} for text in texts])
+        milliseconds("/recall", [{"query": "Load the models", "effort": effort}])
+        checks = milliseconds("/check", [{"action": text} for text in texts])
         queries = [{"query": text, "effort": effort} for text in texts]
-        recalls = milliseconds("/api/v1/recall", queries)
+        recalls = milliseconds("/recall", queries)
         return (
             f"  CPU of a check {name}: {checks:.0f} ms, {checks / recalls:.2f} times "
             f"a {effort} recall ({len(texts)} actions)"

@@ -32,11 +32,10 @@ def through_server(team: Organisation, items: Iterable[dict]) -> list[list[dict]
     yielded = []
     for number, item in enumerate(items):
         slug = f"extract-{number}"
-        body = {"scope": f"project:{slug}", "messages": item["messages"], "own_words": True}
-        team.http.post("/api/v1/projects", json={"slug": slug}).raise_for_status()
-        team.http.post(f"/api/v1/conversations/{slug}/messages", json=body).raise_for_status()
-        reply = team.http.post(f"/api/v1/conversations/{slug}/flush").raise_for_status()
-        yielded.append([one for one in reply.json()["memories"] if one["status"] != "archived"])
+        body = {"scope": team.project(slug), "messages": item["messages"], "own_words": True}
+        team.post(f"/conversations/{slug}/messages", body)
+        memories = team.post(f"/conversations/{slug}/flush")["memories"]
+        yielded.append([one for one in memories if one["status"] != "archived"])
     return yielded
 
 
@@ -51,18 +50,9 @@ def in_process(items: list[dict]) -> list[list[dict]]:
             Turn(id=str(number), role=message["role"], text=message["content"], name="ada", at=now)
             for number, message in enumerate(item["messages"])
         ]
-        yielded.append(
-            [
-                {
-                    "kind": draft.kind,
-                    "text": draft.text,
-                    "reason": draft.reason,
-                    "status": "active",
-                }
-                for draft in reader.read(turns).found
-                if isinstance(draft, ExtractedNote) and draft.confidence >= PUBLISH_CONFIDENCE
-            ]
-        )
+        notes = [each for each in reader.read(turns).found if isinstance(each, ExtractedNote)]
+        published = [note for note in notes if note.confidence >= PUBLISH_CONFIDENCE]
+        yielded.append([vars(note) | {"status": "active"} for note in published])
     print(f"CPU a conversation: {1000 * (time.process_time() - began) / len(items):.0f} ms")
     return yielded
 

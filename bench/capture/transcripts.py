@@ -17,10 +17,10 @@ from tempfile import TemporaryDirectory
 from bench.capture import injection
 from bench.capture.extract import read_items
 from bench.stack import client_environment
+from memory.kinds import RULES
 from tests.server import Organisation, Server
 
 PATTERN = "labelled*.jsonl"
-RULES = ("rejection", "constraint")
 
 
 @dataclass
@@ -49,22 +49,21 @@ def measure(path: Path, server: Server | None, options: Namespace) -> list[str]:
 
 
 def _capture(team: Organisation, transcripts: list[dict], options: Namespace) -> list[Captured]:
-    scope = "project:work"
-    team.http.post("/api/v1/projects", json={"slug": "work"}).raise_for_status()
+    scope = team.project("work")
     captured: list[Captured] = []
     for transcript in sorted(transcripts, key=lambda each: each["messages"][0].get("at") or ""):
         messages = [each | {"id": at} for at, each in enumerate(transcript["messages"])]
         prompts = [each["content"] for each in messages if each["role"] == "user"]
         injected = injection.replay(team, scope, prompts) if options.verdicts and captured else []
-        address = f"/api/v1/conversations/{transcript['id']}"
+        address = f"/conversations/{transcript['id']}"
         body = {"scope": scope, "messages": messages, "own_words": True}
-        posted = team.http.post(f"{address}/messages", json=body).raise_for_status().json()
-        team.http.post(f"{address}/flush").raise_for_status()
+        posted = team.post(f"{address}/messages", body)
+        team.post(f"{address}/flush")
         team.settle()
         if options.command:
             _scribe(team, scope, options.command)
             team.settle()
-        memories = team.http.post(f"{address}/flush").raise_for_status().json()["memories"]
+        memories = team.post(f"{address}/flush")["memories"]
         for memory in memories:
             cited = memory["provenance"]["messages"]
             memory["turns"] = {

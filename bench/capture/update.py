@@ -42,10 +42,9 @@ def measure(path: Path, server: Server, options: Namespace) -> list[str]:
 
 def write(team: Organisation, slug: str, item: dict) -> list[str]:
     """Both go to an empty project, with no key."""
-    team.http.post("/api/v1/projects", json={"slug": slug}).raise_for_status()
-    bodies = [{"scope": f"project:{slug}", "text": item[age]} for age in ("old", "new")]
-    replies = [team.http.post("/api/v1/memories", json=body) for body in bodies]
-    return [reply.raise_for_status().json()["id"] for reply in replies]
+    scope = team.project(slug)
+    bodies = [{"scope": scope, "text": item[age]} for age in ("old", "new")]
+    return [team.post("/memories", body)["id"] for body in bodies]
 
 
 def outcome(team: Organisation, old_id: str, new_id: str) -> str:

@@ -1,7 +1,6 @@
 """A context against a fast recall, called in turn on one store as it grows."""
 
 import argparse
-import json
 import random
 import time
 from datetime import UTC, datetime
@@ -10,6 +9,7 @@ from statistics import median
 from django.db import connection
 from django.test.utils import CaptureQueriesContext, override_settings
 
+from bench.capture.extract import read_items
 from bench.context.background import SIZE, background, on_the_subject
 from bench.context.important import DATA, store
 from bench.context.team import Team
@@ -21,8 +21,7 @@ PILING_UP = ("fact", "decision")
 
 
 def run(team: Team, arguments: argparse.Namespace) -> None:
-    lines = (DATA / "important.test.jsonl").read_text(encoding="utf-8").splitlines()
-    tasks = [json.loads(line)["task"] for line in lines]
+    tasks = [case["task"] for case in read_items(DATA / "important.test.jsonl")]
     scope = team.project("cost")
     first = background(datetime.now(UTC)) + on_the_subject("the budget")
     store(team, scope, first)

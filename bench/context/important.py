@@ -4,13 +4,13 @@ The cases were written by a language model. Only the development set is tuned on
 """
 
 import argparse
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from bench.capture.extract import read_items
 from bench.context.background import background, on_the_subject
 from bench.context.team import Team
 
@@ -43,8 +43,7 @@ def outcomes(team: Team, name: str) -> Iterator[Outcome]:
     now = datetime.now(UTC)
     scope = team.project(name)
     store(team, scope, background(now))
-    for line in (DATA / f"important.{name}.jsonl").read_text(encoding="utf-8").splitlines():
-        case = json.loads(line)
+    for case in read_items(DATA / f"important.{name}.jsonl"):
         (wanted,) = store(team, scope, [_written(case["wanted"], now)], tag="case")
         leading = [_written(memory, now, cause=wanted) for memory in case.get("leading", [])]
         store(team, scope, leading + on_the_subject(case["subject"]), tag="case")

@@ -1,6 +1,5 @@
 """Runs the job in this process, so that its processor time and memory can be told apart."""
 
-import json
 import random
 import time
 from collections import Counter
@@ -11,6 +10,7 @@ from typing import NamedTuple
 import psutil
 from django.db import connection
 
+from bench.capture.extract import read_items
 from federation import links
 from federation.models import Pair
 from memory.models import JobState
@@ -40,7 +40,7 @@ class Cost(NamedTuple):
 
 
 def findings(path: Path) -> list[str]:
-    items = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines() if line]
+    items = read_items(path)
     admin = _linked_projects("findings")
     olds = _write(admin, SOURCE, [item["old"] for item in items])
     news = _write(admin, TARGET, [item["new"] for item in items])

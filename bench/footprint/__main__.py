@@ -22,12 +22,9 @@ THINGS = ("the invoice job", "the login page", "the export queue", "the nightly 
 
 
 def use_every_model(team: Organisation, memories: int) -> None:
-    def post(path: str, body: object) -> dict:
-        return team.http.post(f"/api/v1/{path}", json=body).raise_for_status().json()
-
     # Near enough for the worker to judge whether one replaces the other.
     for day in ("Tuesday", "Wednesday"):
-        post("memories", {"scope": "org", "text": f"The release meeting is on {day}."})
+        team.post("/memories", {"scope": "org", "text": f"The release meeting is on {day}."})
     team.settle()
     choose = random.Random(0).choice
     texts = [
@@ -35,19 +32,25 @@ def use_every_model(team: Organisation, memories: int) -> None:
         for number in range(memories)
     ]
     for start in range(0, memories, 1000):
-        post("memories", [{"scope": "org", "text": text} for text in texts[start : start + 1000]])
-    post("memories", {"scope": "org", "kind": "constraint", "text": "Never deploy on a Friday."})
+        team.post(
+            "/memories", [{"scope": "org", "text": text} for text in texts[start : start + 1000]]
+        )
+    team.post(
+        "/memories", {"scope": "org", "kind": "constraint", "text": "Never deploy on a Friday."}
+    )
     said = ["We chose Postgres for billing.", "Do not use MongoDB.", "Billing moved to MySQL."]
     for key, content in enumerate(said):
         messages = [{"role": "user", "content": content}]
-        post(f"conversations/chat-{key}/messages", {"scope": "org", "messages": messages})
+        team.post(f"/conversations/chat-{key}/messages", {"scope": "org", "messages": messages})
     team.settle(seconds=3600)
     for effort in ("fast", "best"):
-        mode = post("recall", {"query": "Who changed the invoices?", "effort": effort})["mode"]
+        mode = team.post("/recall", {"query": "Who changed the invoices?", "effort": effort})[
+            "mode"
+        ]
         if mode != "hybrid":
             raise SystemExit(f"Recall answered by {mode}: the models are not loaded.")
-    post("check", {"action": "Ship the release this Friday afternoon."})
-    post("context", {"scope": "org", "task": "Plan the billing migration."})
+    team.post("/check", {"action": "Ship the release this Friday afternoon."})
+    team.post("/context", {"scope": "org", "task": "Plan the billing migration."})
 
 
 def weights_mapped(process: psutil.Process) -> str:

@@ -112,7 +112,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home, Server() as server:
         team = server.organisation()
         rule = {"scope": "org", "kind": "constraint", "text": "Never deploy on Fridays."}
-        team.http.post("/api/v1/memories", json=rule).raise_for_status()
+        team.post("/memories", rule)
         environment = client_environment(home, team, HOME=home, TEAMLORE_SCOPE="org")
         patient = environment | {"TEAMLORE_HOOK_TIMEOUT": "60"}
         met = [measure_cost(patient, Path(home), runs)]

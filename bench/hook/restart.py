@@ -32,10 +32,10 @@ def main() -> None:
     texts = [RULE, *other_rules(parser.parse_args().rules - 1)]
     with Server() as server:
         team = server.organisation()
-        team.http.post("/api/v1/projects", json={"slug": "billing"}).raise_for_status()
+        team.project("billing")
         drafts = [{"scope": SCOPE, "kind": "constraint", "text": text} for text in texts]
         for at in range(0, len(drafts), 1000):
-            team.http.post("/api/v1/memories", json=drafts[at : at + 1000]).raise_for_status()
+            team.post("/memories", drafts[at : at + 1000])
         team.settle(seconds=900)
         server.stop()
         server.start()

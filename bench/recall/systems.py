@@ -26,19 +26,18 @@ class Teamlore:
 
     def load(self, chat: Chat) -> Outcome:
         """Timed until every message can be found by vector."""
-        self._post("/projects", {"slug": chat.name})
-        self._scope = f"project:{chat.name}"
+        self._scope = self._team.project(chat.name)
         started = time.perf_counter()
         for number, messages in enumerate(chat.conversations):
             body = {"scope": self._scope, "messages": messages, "extract": False}
-            self._post(f"/conversations/{chat.name}-{number}/messages", body)
+            self._team.post(f"/conversations/{chat.name}-{number}/messages", body)
         self._team.settle(seconds=3600)
         return Outcome([], time.perf_counter() - started)
 
     def search(self, query: str, limit: int, **options: str) -> Outcome:
         body = {"query": query, "scopes": [self._scope], "sources": ["message"], "limit": limit}
         started = time.perf_counter()
-        reply = self._post("/recall", body | options)
+        reply = self._team.post("/recall", body | options)
         seconds = time.perf_counter() - started
         if reply["mode"] != "hybrid":
             raise RuntimeError(f"Recall fell back to {reply['mode']}. Are the models downloaded?")
@@ -46,9 +45,6 @@ class Teamlore:
         if options.get("effort") == "best" and not reranked:
             raise RuntimeError("The reranker did not run. Is it downloaded?")
         return Outcome([result["message_id"] for result in reply["results"]], seconds)
-
-    def _post(self, path: str, body: dict) -> dict:
-        return self._team.http.post(f"/api/v1{path}", json=body).raise_for_status().json()
 
 
 class Mem0:

@@ -49,19 +49,16 @@ def run(chats: list[Chat], arguments: argparse.Namespace) -> None:
 
 
 def load(team: Organisation, chats: list[Chat], rules: list[dict]) -> None:
-    def post(path: str, body: Any) -> None:
-        team.http.post(f"/api/v1{path}", json=body).raise_for_status()
-
     for chat in chats:
-        post("/projects", {"slug": chat.name})
+        scope = team.project(chat.name)
         for number, messages in enumerate(chat.conversations):
-            body = {"scope": f"project:{chat.name}", "messages": messages, "extract": False}
-            post(f"/conversations/{chat.name}-{number}/messages", body)
-    post("/projects", {"slug": "team"})
+            body = {"scope": scope, "messages": messages, "extract": False}
+            team.post(f"/conversations/{chat.name}-{number}/messages", body)
+    scope = team.project("team")
     rules = [*rules, *map(vars, datasets.rules("test", "development", "train"))][:RULES]
     drafts = [{name: rule.get(name) for name in ("kind", "text", "reason")} for rule in rules]
     drafts += [{"text": text} for text in corpus.sentences(chats[:1])[:MEMORIES]]
-    post("/memories", [{"scope": "project:team", **draft} for draft in drafts])
+    team.post("/memories", [{"scope": scope, **draft} for draft in drafts])
     team.settle(seconds=3600)
 
 

@@ -137,10 +137,10 @@ class Crowd:
 def run(server: Server, chats: list[Chat], arguments: argparse.Namespace) -> None:
     team = server.organisation()
     for scope in (LIVE, IMPORTED):
-        team.http.post("/api/v1/projects", json={"slug": scope.split(":")[1]}).raise_for_status()
+        team.project(scope.split(":")[1])
     crowd = Crowd(team, chats)
     first = [{"scope": LIVE, "text": next(crowd.texts), "verbatim": True} for _ in range(500)]
-    team.http.post("/api/v1/memories", json=first).raise_for_status()
+    team.post("/memories", first)
     team.settle()
     lasted = asyncio.run(crowd.run(list(enlist_agents(team, CLIENTS + SOCKETS))))
 

@@ -78,7 +78,7 @@ class Store:
     def reader_of(self, scopes: list[Scope]) -> httpx.Client:
         """A client whose token reaches these projects and no others."""
         body = {"scopes": [scope.label for scope in scopes]} if scopes != self.projects else {}
-        token = self.team.http.post("/api/v1/tokens", json=body).raise_for_status().json()["token"]
+        token = self.team.post("/tokens", body)["token"]
         headers = {"Authorization": f"Bearer {token}"}
         return httpx.Client(base_url=self.team.url, headers=headers, timeout=120, trust_env=False)
 

@@ -44,7 +44,7 @@ def run(server: Server, chats: list[Chat], arguments: argparse.Namespace) -> Non
 
     with Server() as other:
         team = other.organisation()
-        team.http.post("/api/v1/projects", json={"slug": scope.slug}).raise_for_status()
+        team.project(scope.slug)
         team.http.post(f"/api/v1/import?scope={scope.label}", content=file).raise_for_status()
         team.settle()
         for call in ("recall", "context"):

@@ -8,9 +8,9 @@ PROMPT = "Can we deploy the gateway on Friday?"
 
 
 def test_the_benchmark_replays_a_session_and_counts_the_verdicts(organisation, tmp_path):
-    organisation.http.post("/api/v1/projects", json={"slug": "billing"}).raise_for_status()
+    organisation.project("billing")
     rule = {"scope": SCOPE, "text": RULE, "kind": "constraint"}
-    organisation.http.post("/api/v1/memories", json=rule).raise_for_status()
+    organisation.post("/memories", rule)
     pairs = injection.replay(organisation, SCOPE, ["continue", PROMPT, PROMPT])
     assert [items for _, items in pairs] == [[], [RULE], []]
     verdicts = tmp_path / "verdicts.json"

@@ -22,7 +22,7 @@ from dashboard.forms import (
     Select,
     slug_from,
 )
-from dashboard.pages import Context, Outcome, Page, action, write_action
+from dashboard.pages import Context, Outcome, Page, action, row_action, write_action
 from lorecore import limits
 from lorecore.errors import Forbidden, Problem
 from memory import access
@@ -75,10 +75,7 @@ class TokenActions(Page):
     def rotate(self, id: str) -> Outcome:
         return self.show_secret(tokens.rotate(actor=self.actor, token_id=id))
 
-    @action(RowForm)
-    def revoke(self, id: str) -> Outcome:
-        tokens.revoke(actor=self.actor, token_id=id)
-        return "Revoked, with effect at once."
+    revoke = row_action(tokens.revoke, "token_id", "Revoked, with effect at once.")
 
     def show_secret(self, issued: tokens.Issued) -> Outcome:
         self.forms.clear()

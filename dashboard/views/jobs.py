@@ -8,7 +8,7 @@ from django.urls import reverse
 from dashboard import charts
 from dashboard.choices import administered_scopes
 from dashboard.forms import Form, RowForm, Select
-from dashboard.pages import Context, Outcome, Page, action
+from dashboard.pages import Context, Outcome, Page, action, row_action
 from dashboard.views.memories import RELATED
 from memory import access, background
 from memory.capture import service as capture
@@ -29,10 +29,7 @@ class JobForm(Form):
 class JobActions(Page):
     section = "jobs"
 
-    @action(RowForm)
-    def retry(self, id: str) -> Outcome:
-        jobs.retry(actor=self.actor, job_id=id)
-        return "Queued again. It goes on from where it stopped."
+    retry = row_action(jobs.retry, "job_id", "Queued again. It goes on from where it stopped.")
 
 
 class Jobs(JobActions):
@@ -86,7 +83,7 @@ class OneJob(JobActions):
         memories = {str(memory.id): memory for memory in rows}
         return {
             "job": self.job,
-            "report": {name: _in_words(value) for name, value in report.items()},
+            "report": {name: " ".join(map(str, _flat(value))) for name, value in report.items()},
             "mentions": {
                 heading: [memories[key] for key in keys if key in memories]
                 for heading, keys in mentions.items()
@@ -94,9 +91,5 @@ class OneJob(JobActions):
         }
 
 
-def _flat(item: str | list[str]) -> list[str]:
+def _flat(item: Any) -> list:
     return item if isinstance(item, list) else [item]
-
-
-def _in_words(value: Any) -> str:
-    return " ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -7,7 +7,7 @@ from django import forms
 
 from dashboard import inbox
 from dashboard.forms import Hidden, RowForm
-from dashboard.pages import Context, Outcome, Page, action
+from dashboard.pages import Context, Outcome, Page, action, row_action
 from dashboard.views.memories import PROMOTION_MESSAGES, RELATED
 from dashboard.views.memory_forms import (
     ConflictVersionsForm,
@@ -72,15 +72,13 @@ class Review(Page):
             "more": max(self.menu.to_review - shown, 0),
         }
 
-    @action(RowForm, VersionForm)
-    def approve(self, id: str, version: int) -> Outcome:
-        lifecycle.approve(actor=self.actor, memory_id=id, version=version)
-        return "Approved."
-
-    @action(RowForm, OptionalVersionForm)
-    def decline(self, id: str, version: int | None) -> Outcome:
-        lifecycle.decline(actor=self.actor, memory_id=id, version=version)
-        return "Declined. It is listed under Archived in its scope."
+    approve = row_action(lifecycle.approve, "memory_id", "Approved.", VersionForm)
+    decline = row_action(
+        lifecycle.decline,
+        "memory_id",
+        "Declined. It is listed under Archived in its scope.",
+        OptionalVersionForm,
+    )
 
     @action(ConflictForm)
     def settle(self, id: str, other: str, keep: str, versions: dict[str, int]) -> Outcome:
@@ -93,35 +91,22 @@ class Review(Page):
         )
         return "Settled."
 
-    @action(RowForm, VersionForm)
-    def confirm(self, id: str, version: int) -> Outcome:
-        lifecycle.confirm(actor=self.actor, memory_id=id, version=version)
-        return "Confirmed."
-
-    @action(RowForm, OptionalVersionForm)
-    def archive(self, id: str, version: int | None) -> Outcome:
-        lifecycle.archive(actor=self.actor, memory_id=id, version=version)
-        return "Archived."
-
-    @action(RowForm, OptionalVersionForm)
-    def release(self, id: str, version: int | None) -> Outcome:
-        promotions.release(actor=self.actor, promotion_id=id, version=version)
-        return "Released. It is now a proposal in the scope that it goes to."
-
-    @action(RowForm)
-    def refuse_promotion(self, id: str) -> Outcome:
-        promotions.decline(actor=self.actor, promotion_id=id)
-        return "It stays in its project."
+    confirm = row_action(lifecycle.confirm, "memory_id", "Confirmed.", VersionForm)
+    archive = row_action(lifecycle.archive, "memory_id", "Archived.", OptionalVersionForm)
+    release = row_action(
+        promotions.release,
+        "promotion_id",
+        "Released. It is now a proposal in the scope that it goes to.",
+        OptionalVersionForm,
+    )
+    refuse_promotion = row_action(promotions.decline, "promotion_id", "It stays in its project.")
 
     @action(PromotionForm)
     def promote(self, id: str, target: str, version: int | None) -> Outcome:
         done = promotions.promote(actor=self.actor, memory_id=id, target=target, version=version)
         return PROMOTION_MESSAGES[promotions.state(done)]
 
-    @action(RowForm)
-    def dismiss(self, id: str) -> Outcome:
-        suggestions.dismiss(actor=self.actor, memory_id=id)
-        return "You will not be asked again."
+    dismiss = row_action(suggestions.dismiss, "memory_id", "You will not be asked again.")
 
     def _replaced(self, proposals: list[Memory]) -> dict[UUID, list[Memory]]:
         """What approving each would replace: those that it supersedes, and those with its key."""

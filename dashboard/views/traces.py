@@ -9,8 +9,8 @@ from django.urls import reverse
 
 from dashboard import charts
 from dashboard.choices import held_scopes, member_choices, scope_choices
-from dashboard.forms import Form, HiddenList, Line, RowForm, Select, TextArea
-from dashboard.pages import Context, Outcome, Page, action
+from dashboard.forms import Form, HiddenList, Line, Select, TextArea
+from dashboard.pages import Context, Outcome, Page, action, row_action
 from dashboard.views.scopes import ScopePage
 from memory import access
 from memory.api.search_presenters import present_check, present_recall
@@ -173,10 +173,7 @@ class Cases(ScopePage):
         results = cases.rerun(actor=self.actor, scope=self.scope.label)
         return self.show(results=results, passed=sum(not one.missing for one in results))
 
-    @action(RowForm)
-    def remove(self, id: str) -> Outcome:
-        delete_case(actor=self.actor, case_id=id)
-        return "Deleted."
+    remove = row_action(delete_case, "case_id", "Deleted.")
 
 
 class Playground(Page):

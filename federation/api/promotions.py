@@ -134,10 +134,7 @@ def present_promotions(actor: Actor, rows: list[Promotion]) -> list[PromotionSha
 
 
 def _present_suggestion(suggestion: suggestions.Suggestion, memory: MemoryShape) -> SuggestionShape:
-    recurrences: list[RecurrenceShape] = [
-        {"id": str(one.id), "scope": one.scope.label, "text": one.text, "url": one.url}
-        for one in suggestion.recurrences
-    ]
+    recurrences = [fill(RecurrenceShape, one) for one in suggestion.recurrences]
     return {"memory": memory, "target": suggestion.target, "recurrences": recurrences}
 
 

@@ -17,7 +17,7 @@ from memory.api.inputs import Input, OneOrMany, SubjectInput, validate
 from memory.api.parsing import parse_json, read_body
 from memory.api.problems import CONTENT_TYPE, ProblemShape
 from memory.api.schema import reply_schema
-from memory.models import Conversation, Document, Memory
+from memory.models import Conversation, Memory
 from memory.write.browsing import open_record
 from permissions.actor import Actor
 
@@ -156,11 +156,6 @@ def _cached_serializer(serializer_class: type[Input]) -> Input:
 class OneMemoryEndpoint(SubjectEndpoint):
     def about_path(self, actor: Actor, path: dict[str, str]) -> Actor:
         return open_record(actor, Memory, path["id"])
-
-
-class OneDocumentEndpoint(SubjectEndpoint):
-    def about_path(self, actor: Actor, path: dict[str, str]) -> Actor:
-        return open_record(actor, Document, path["id"])
 
 
 class OneConversationEndpoint(SubjectEndpoint):

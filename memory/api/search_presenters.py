@@ -104,22 +104,15 @@ class CheckShape(TypedDict):
 
 
 def present_recall(actor: Actor, result: RecallResult) -> RecallShape:
-    return {
-        "results": _present_hits(actor, result.hits),
-        "mode": result.mode,
-        "trace": result.trace,
-    }
-
-
-def _present_hits(actor: Actor, hits: list[Hit]) -> list[ResultShape]:
-    memories = [hit.record for hit in hits if hit.source == MEMORY]
+    memories = [hit.record for hit in result.hits if hit.source == MEMORY]
     presented = iter(present_memories(actor, memories) if memories else [])
-    return [
+    results: list[ResultShape] = [
         {"source": "memory", **next(presented), **_ranked(hit)}
         if hit.source == MEMORY
         else _present_passage(hit)
-        for hit in hits
+        for hit in result.hits
     ]
+    return fill(RecallShape, result, results=results)
 
 
 def _ranked(hit: Hit) -> RankedShape:
@@ -132,17 +125,8 @@ def _ranked(hit: Hit) -> RankedShape:
 
 def _present_passage(hit: Hit) -> MessageResultShape | DocumentResultShape:
     record = hit.record
-    passage: PassageShape = {
-        "id": str(hit.id),
-        "url": record.url,
-        "scope": hit.scope.label,
-        "subject": (record.conversation if hit.source == MESSAGE else record).subject or None,
-        "text": hit.text,
-        "start": hit.start,
-        "end": hit.end,
-        "position": hit.position,
-        **_ranked(hit),
-    }
+    subject = (record.conversation if hit.source == MESSAGE else record).subject or None
+    passage = fill(PassageShape, hit, url=record.url, subject=subject, **_ranked(hit))
     if hit.source != MESSAGE:
         return {"source": "document", **passage, "title": record.title}
     return {

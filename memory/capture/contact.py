@@ -44,7 +44,8 @@ def with_details(
     for before, turn in zip([earlier[-1] if earlier else None, *new], new, strict=False):
         items = [item for item in found if item.quote.turn_id == turn.id]
         for note in _details_in(turn, before) if turn.role == "user" else ():
-            if not _values(note.text) <= _all_values(items):
+            known = (_values(item.text) for item in items if isinstance(item, ExtractedNote))
+            if _values(note.text).difference(*known):
                 items = [*(item for item in items if not _is_a_part(item, note)), note]
         result += items
     return result
@@ -111,12 +112,6 @@ def _starts_with_a_value(text: str) -> bool:
 def _values(text: str) -> set[attributes.Value]:
     stated = (value for _, values in attributes.values_in(text) for value in values)
     return {value for value in stated if not value.has_ended}
-
-
-def _all_values(items: Sequence[Found]) -> set[attributes.Value]:
-    return {
-        value for item in items if isinstance(item, ExtractedNote) for value in _values(item.text)
-    }
 
 
 def _is_a_part(item: Found, whole: ExtractedNote) -> bool:

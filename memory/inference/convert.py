@@ -76,13 +76,14 @@ class GraphBuilder:
             epsilon=float(self.config.get("layer_norm_eps", 1e-12)),
         )
 
-    def embeddings(self) -> str:
+    def words(self, ids: str) -> str:
         rows, scales = quantise(self.weight("embeddings.word_embeddings.weight"))
-        words = self.node("Gather", self.constant(rows), "input_ids")
+        words = self.node("Gather", self.constant(rows), ids)
         words = self.node("Cast", words, to=TensorProto.FLOAT)
-        word_scales = self.node("Gather", self.constant(scales[:, None]), "input_ids")
-        words = self.node("Mul", words, word_scales)
+        return self.node("Mul", words, self.node("Gather", self.constant(scales[:, None]), ids))
 
+    def embeddings(self) -> str:
+        words = self.words("input_ids")
         table = self.weight("embeddings.position_embeddings.weight")
         if self.config["model_type"] in ROBERTA_TYPES:
             table = table[self.config.get("pad_token_id", 1) + 1 :]

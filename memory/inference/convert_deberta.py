@@ -122,11 +122,7 @@ class DebertaBuilder(GraphBuilder):
         return self.normalise(hidden, attended, f"{name}.output.LayerNorm")
 
     def embeddings(self) -> str:
-        rows, scales = quantise(self.weight("embeddings.word_embeddings.weight"))
-        ids = self.node("Squeeze", "input_ids", self.constant([0]))
-        words = self.node("Gather", self.constant(rows), ids)
-        words = self.node("Cast", words, to=TensorProto.FLOAT)
-        words = self.node("Mul", words, self.node("Gather", self.constant(scales[:, None]), ids))
+        words = self.words(self.node("Squeeze", "input_ids", self.constant([0])))
         zero = self.constant(np.zeros(1, dtype=np.float32))
         return self.normalise(words, zero, "embeddings.LayerNorm")
 

@@ -201,10 +201,13 @@ def settle_pair(
     raise Conflict("These are in other conflicts too. Open one of them to settle all at once.")
 
 
+def may_write(actor: Actor, memory: Memory) -> bool:
+    return access.role_on(actor, memory) >= Role.WRITER and not memory.scope.archived_at
+
+
 def may_alter(actor: Actor, memory: Memory) -> bool:
     """Whether its role and its authority both allow it."""
-    is_writable = access.role_on(actor, memory) >= Role.WRITER and not memory.scope.archived_at
-    return is_writable and authority.may_change(actor, memory)
+    return may_write(actor, memory) and authority.may_change(actor, memory)
 
 
 def _restatements(actor: Actor, rule: Memory) -> list[Memory]:

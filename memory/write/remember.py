@@ -166,7 +166,8 @@ def _store_one(actor: Actor, draft: Draft, memory: Memory) -> Written:
         journal.insert(actor, [memory])
         if draft.restricted:
             sharing.grant_authors(actor, memory)
-    _cite(stored, draft)
+    citations = [Citation(memory=stored, **passage._asdict()) for passage in draft.origin.passages]
+    Citation.objects.bulk_create(citations, ignore_conflicts=True)
     if may_link:
         supersession.link(stored, EdgeType.CAUSED_BY, causes)
         supersession.link(stored, EdgeType.DERIVED_FROM, sources)
@@ -191,11 +192,6 @@ def _fetch_sources(actor: Actor, ids: Sequence[UUID]) -> list[Memory]:
     if len(sources) < len(set(ids)):
         raise Conflict("A source was erased or hidden in the meantime.", code="source_gone")
     return sources
-
-
-def _cite(memory: Memory, draft: Draft) -> None:
-    citations = [Citation(memory=memory, **passage._asdict()) for passage in draft.origin.passages]
-    Citation.objects.bulk_create(citations, ignore_conflicts=True)
 
 
 def _as_new(memory: Memory) -> Written:

@@ -18,6 +18,7 @@ from memory.models import Authority, Edge, EdgeType, Memory, Revision, Status
 from memory.write import journal, locks, sharing, supersession
 from memory.write.browsing import browse
 from memory.write.commit import commit, commit_many
+from memory.write.lifecycle import may_write
 from permissions import events
 from permissions.actor import Actor
 from permissions.models import Principal
@@ -123,7 +124,7 @@ class _Planner:
         if self._is_withdrawn(memory.id):
             if memory.status == Status.ARCHIVED:
                 return
-            if self._may_change(memory):
+            if may_write(self.actor, memory):
                 self.plan.withdrawn.append(memory)
             else:
                 self.plan.kept.append(Kept(memory, NOT_ALLOWED))
@@ -137,7 +138,7 @@ class _Planner:
                 why = self._pass_on(memory, successor_id)
             else:
                 changes.setdefault("status", Status.ACTIVE)
-        if changes and not self._may_change(memory):
+        if changes and not may_write(self.actor, memory):
             why = NOT_ALLOWED
         elif changes:
             self.plan.restored.append(Restoration(memory, changes))
@@ -225,13 +226,10 @@ class _Planner:
         return None if successor_id == first else successor_id
 
     def _pass_on(self, memory: Memory, successor_id: UUID) -> str:
-        if successor_id != memory.superseded_by_id and self._may_change(memory):
+        if successor_id != memory.superseded_by_id and may_write(self.actor, memory):
             successor = access.memories(self.actor).filter(id=successor_id).first()
             self.new_successors += [(memory, successor)] if successor else []
         return REPLACEMENT_STANDS
-
-    def _may_change(self, memory: Memory) -> bool:
-        return access.role_on(self.actor, memory) >= Role.WRITER and not memory.scope.archived_at
 
 
 def _restore(actor: Actor, memory: Memory, changes: dict[str, Any]) -> None:

@@ -42,7 +42,9 @@ def revise(
         memory = checkout(actor, memory_id)
         authority.require(actor, memory, "edit")
         require_status(memory, EDITABLE, "edited")
-        _check_unchanged(memory, version, scope)
+        require_version(memory, version)
+        if scope not in (None, memory.scope.label):
+            raise Invalid("scope: a memory stays in its scope. Write a new one in the other scope.")
         changes = {name: value for name, value in wanted.items() if value != getattr(memory, name)}
         if "restricted" in changes:
             _change_audience(actor, memory, restricted=changes["restricted"])
@@ -58,12 +60,6 @@ def revise(
             _check_may_replace(actor, memory, replaced)
             supersession.take_effect(actor, memory, replaced)
     return memory
-
-
-def _check_unchanged(memory: Memory, version: int, scope: str | None) -> None:
-    require_version(memory, version)
-    if scope not in (None, memory.scope.label):
-        raise Invalid("scope: a memory stays in its scope. Write a new one in the other scope.")
 
 
 def _with_effects(actor: Actor, memory: Memory, changes: dict[str, Any]) -> dict[str, Any]:

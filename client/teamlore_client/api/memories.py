@@ -22,6 +22,10 @@ def _bulk(filters: Mapping[str, Any], dry_run: bool) -> Record:
     return {**filters, "dry_run": dry_run}
 
 
+def _post(id: str, verb: str, body: Record, subject: str | None) -> Call[Memory]:
+    return Call("POST", route("memories", id, verb), body, given(subject=subject))
+
+
 class Memories:
     @operation
     def remember(
@@ -78,31 +82,27 @@ class Memories:
     def restore(
         self, id: str, *, version: int | None = None, subject: str | None = None
     ) -> Call[Memory]:
-        path = route("memories", id, "restore")
-        return Call("POST", path, given(version=version), given(subject=subject))
+        return _post(id, "restore", given(version=version), subject)
 
     @operation
     def approve(
         self, id: str, *, version: int | None = None, subject: str | None = None
     ) -> Call[Memory]:
         """Publish a proposal. Raises Conflict if it is no longer at the `version` that you read."""
-        path = route("memories", id, "approve")
-        return Call("POST", path, given(version=version), given(subject=subject))
+        return _post(id, "approve", given(version=version), subject)
 
     @operation
     def confirm(
         self, id: str, *, version: int | None = None, subject: str | None = None
     ) -> Call[Memory]:
         """Confirm that a memory is right. Raises Conflict if `version` is stale."""
-        path = route("memories", id, "confirm")
-        return Call("POST", path, given(version=version), given(subject=subject))
+        return _post(id, "confirm", given(version=version), subject)
 
     @operation
     def decline(
         self, id: str, *, version: int | None = None, subject: str | None = None
     ) -> Call[Memory]:
-        path = route("memories", id, "decline")
-        return Call("POST", path, given(version=version), given(subject=subject))
+        return _post(id, "decline", given(version=version), subject)
 
     @operation
     def erase(self, id: str, *, version: int | None = None) -> Call[Memory]:
@@ -114,8 +114,7 @@ class Memories:
         self, id: str, *, version: int | None = None, subject: str | None = None
     ) -> Call[Memory]:
         """End a task or a question, or lift a rule."""
-        path = route("memories", id, "resolve")
-        return Call("POST", path, given(version=version), given(subject=subject))
+        return _post(id, "resolve", given(version=version), subject)
 
     @operation
     def settle(
@@ -130,14 +129,12 @@ class Memories:
 
         Raises Conflict unless `versions` has, by id, the version of every memory that is in it.
         """
-        path = route("memories", id, "settle")
-        return Call("POST", path, given(keep=keep, versions=versions), given(subject=subject))
+        return _post(id, "settle", given(keep=keep, versions=versions), subject)
 
     @operation
     def feedback(self, id: str, signal: str, *, subject: str | None = None) -> Call[Memory]:
         """Send `useful`, `wrong` or `stale`; for a skill, `succeeded` or `failed`."""
-        path = route("memories", id, "feedback")
-        return Call("POST", path, {"signal": signal}, given(subject=subject))
+        return _post(id, "feedback", {"signal": signal}, subject)
 
     @operation
     def forget_matching(

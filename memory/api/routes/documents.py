@@ -6,11 +6,12 @@ from rest_framework.response import Response
 from typing_extensions import TypedDict
 
 from memory import access
-from memory.api.endpoints import Data, OneDocumentEndpoint, SubjectEndpoint, operation
+from memory.api.endpoints import Data, SubjectEndpoint, operation
 from memory.api.inputs import Input, Name, ScopedPaging, SubjectId, Text
 from memory.api.paging import Page, each, page
 from memory.api.schema import fill
 from memory.models import Document
+from memory.write.browsing import open_record
 from memory.write.documents import add_document
 from memory.write.erasure import erase
 from permissions.actor import Actor
@@ -53,7 +54,10 @@ class Documents(SubjectEndpoint):
         return Response(_present(document), 201 if is_new else 200)
 
 
-class OneDocument(OneDocumentEndpoint):
+class OneDocument(SubjectEndpoint):
+    def about_path(self, actor: Actor, path: dict[str, str]) -> Actor:
+        return open_record(actor, Document, path["id"])
+
     @operation("Read a document with its text")
     def get(self, actor: Actor, id: str) -> DocumentShape:
         document = access.get_document(actor, id)

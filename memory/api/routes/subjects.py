@@ -103,25 +103,24 @@ class OneSubject(SubjectEndpoint):
     @operation("Read a subject's current profile", query=InScope)
     def get(self, actor: Actor, id: str, query: Data) -> ProfileShape:
         profile = profile_of(actor=actor, scope=access.get_scope(actor, query.get("scope")))
-        return {
-            "id": profile.subject,
-            "scope": profile.scope.label,
-            "profile": profile.text,
-            "memories": present_memories(actor, profile.memories),
-            "memory_count": profile.memory_count,
-            "conversation_count": profile.conversation_count,
-            "document_count": profile.document_count,
-            "unread": profile.unread_count,
-            "unread_messages": [
-                fill(
-                    UnreadShape,
-                    message,
-                    conversation=str(message.conversation_id),
-                    text=message.content[:LONGEST_LINE],
-                )
-                for message in profile.unread
-            ],
-        }
+        unread = [
+            fill(
+                UnreadShape,
+                one,
+                conversation=str(one.conversation_id),
+                text=one.content[:LONGEST_LINE],
+            )
+            for one in profile.unread
+        ]
+        return fill(
+            ProfileShape,
+            profile,
+            id=profile.subject,
+            profile=profile.text,
+            memories=present_memories(actor, profile.memories),
+            unread=profile.unread_count,
+            unread_messages=unread,
+        )
 
     @operation("Erase all of a subject's records", query=SubjectErasureQuery)
     def delete(self, actor: Actor, id: str, query: Data) -> SubjectErasureShape:

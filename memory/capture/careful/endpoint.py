@@ -45,8 +45,9 @@ def read_now(conversation: Conversation) -> None:
     """For a caller who is waiting. What is not read in time stays for the worker."""
     endpoint = llm.configured()
     deadline = time.monotonic() + FLUSH_SECONDS
+    failed = Reading.objects.filter(conversation=conversation)
     while endpoint and (left := deadline - time.monotonic()) > 0:
-        if not _read(conversation, endpoint, within=left) or _has_failed(conversation):
+        if not _read(conversation, endpoint, within=left) or failed.exists():
             return
 
 
@@ -85,10 +86,6 @@ def _due(waiting: QuerySet[Message]) -> QuerySet:
     has_paused = Q(last__lte=now - PAUSE) | Q(received__lte=now - PAUSE)
     # Wait for the quick reader, so that the careful one can review its notes.
     return counted.filter(has_paused | Q(turns__gte=ENOUGH_TURNS), before_quick=0)
-
-
-def _has_failed(conversation: Conversation) -> bool:
-    return Reading.objects.filter(conversation=conversation).exists()
 
 
 def _read(conversation: Conversation, endpoint: Endpoint, *, within: float = math.inf) -> bool:
