@@ -62,4 +62,4 @@ def could_be_duplicates(one: Memory, other: Memory) -> bool:
 
 
 def _relation(older: Memory, newer: Memory) -> pairs.Relation:
-    return pairs.compare(older.text, newer.text).relation
+    return pairs.compare(older.text, newer.text)

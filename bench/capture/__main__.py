@@ -5,6 +5,7 @@ FOLDER holds labelled sets named as in bench/capture/data, which is the default.
 
 import argparse
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
 from bench.capture import check, extract, transcripts, update
@@ -36,17 +37,11 @@ def main() -> None:
     if not runs:
         parser.error(f"{options.path} holds no {' or '.join(PARTS[n].PATTERN for n in names)}")
 
-    def run_all(server: Server | None) -> None:
-        for part, file in runs:
-            print(file.name, *part.measure(file, server, options), "", sep="\n", flush=True)
-
-    if options.no_server:
-        run_all(None)
-        return
     # With TEAMLORE_LLM_URL and its companions set, this measures that language model.
     models = {name: value for name, value in os.environ.items() if name.startswith("TEAMLORE_LLM")}
-    with Server(environment=models) as server:
-        run_all(server)
+    with nullcontext() if options.no_server else Server(environment=models) as server:
+        for part, file in runs:
+            print(file.name, *part.measure(file, server, options), "", sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -109,12 +109,9 @@ def cost(server: Server, team: Organisation, actions: list[dict], routine: list)
 
     near = [action["text"] for action in actions if action.get("blocked_by") or action.get("near")]
     near = [text for text in near if isinstance(text, str)][:TIMED]
+    commands = [call["input"]["command"] for call in routine if call["tool"] == "Bash"]
     return [
         line("of a sentence on a rule's topic", near, "best"),
         line("of an unrelated sentence", datasets.actions("unrelated.test"), "fast"),
-        line("of a routine command", commands(routine)[::7][:TIMED], "fast"),
+        line("of a routine command", commands[::7][:TIMED], "fast"),
     ]
-
-
-def commands(calls: list) -> list[str]:
-    return [call["input"]["command"] for call in calls if call["tool"] == "Bash"]

@@ -113,7 +113,8 @@ class MemoryActions(Page):
 
     resolve = write_action(lifecycle.resolve, "Resolved.", OptionalVersionForm)
 
-    def save_edit(self) -> Outcome:
+    @action(EditForm)
+    def edit(self, **_: Any) -> Outcome:
         form = self.forms["edit"]
         with timezone.override(preferences.zone(self.request)):
             edits, stored = form.edits, form.as_shown(self.memory)
@@ -155,7 +156,7 @@ class Entry(MemoryActions):
 
     @action(QuickEditForm)
     def edit(self, **_: Any) -> Outcome:
-        return self.save_edit()
+        return super().edit()
 
 
 class MemoryPage(MemoryActions):
@@ -186,10 +187,6 @@ class MemoryPage(MemoryActions):
             own_agents = directory.principals(self.actor).filter(owner=self.person)
             form.set_choices("principal", member_choices(own_agents))
         return form
-
-    @action(EditForm)
-    def edit(self, **_: Any) -> Outcome:
-        return self.save_edit()
 
     approve = write_action(lifecycle.approve, "Approved. Agents get it from now on.", VersionForm)
     confirm = write_action(

@@ -27,9 +27,9 @@ class Owner(NamedTuple):
 
 class SubjectRow(NamedTuple):
     id: str
-    memories: int
-    conversations: int
-    documents: int
+    memory_count: int
+    conversation_count: int
+    document_count: int
     updated_at: datetime
 
 

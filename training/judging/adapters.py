@@ -7,7 +7,6 @@ import hashlib
 import json
 import random
 import sqlite3
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -98,7 +97,6 @@ def train(
     epochs: int,
     start: dict[str, np.ndarray],
     cache: Path,
-    report: Callable[[str], object],
 ) -> dict[str, np.ndarray]:
     """Returns the adapter's weights. It continues from `start` unless that is empty."""
     torch.manual_seed(0)
@@ -107,7 +105,7 @@ def train(
     frozen = FrozenLayers(cache)
     states = [frozen.states(example.pair) for example in examples]
     held_out_states = [frozen.states(example.pair) for example in held_out]
-    report(f"{len(examples)} examples are ready")
+    print(f"{len(examples)} examples are ready", flush=True)
     right = label_mask(examples)
     model = TopLayers()
     model.load(start)
@@ -118,7 +116,7 @@ def train(
         for group in batches([len(each) for each in states], rng):
             logits = model.logits([states[each] for each in group])
             optimise(losses(logits, right[group]).mean())
-        report(f"Epoch {epoch + 1}: {evaluate(model, held_out, held_out_states)}")
+        print(f"Epoch {epoch + 1}: {evaluate(model, held_out, held_out_states)}", flush=True)
     return model.trained_weights()
 
 

@@ -1,7 +1,6 @@
 """Rebuild the judges' weights: python -m training.judging.train TASK"""
 
 import argparse
-import functools
 import random
 import re
 import tempfile
@@ -148,7 +147,6 @@ def adapter(stage: Stage, cache: Path) -> dict[str, np.ndarray]:
         epochs=stage.epochs,
         start=judge.weights(stage.file) if stage.continues else {},
         cache=cache,
-        report=functools.partial(print, flush=True),
     )
 
 

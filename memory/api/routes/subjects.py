@@ -81,17 +81,7 @@ class Subjects(Endpoint):
         scope, limit = access.get_scope(actor, query.get("scope")), query["limit"]
         found = subjects_in(browse(actor, scope), scope, after=after, limit=limit + 1)
         return {
-            "results": [
-                {
-                    "id": row.id,
-                    "scope": scope.label,
-                    "memory_count": row.memories,
-                    "conversation_count": row.conversations,
-                    "document_count": row.documents,
-                    "updated_at": row.updated_at,
-                }
-                for row in found[:limit]
-            ],
+            "results": [fill(SubjectRowShape, row, scope=scope.label) for row in found[:limit]],
             "next": encode_cursor([found[limit - 1].id]) if len(found) > limit else None,
         }
 

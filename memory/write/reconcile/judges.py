@@ -20,7 +20,7 @@ def relations(memory: Memory, others: Sequence[Memory], *, use_llm: bool) -> lis
         if other.id in answers:
             found.append(_vetted(answers[other.id], older, newer))
         else:
-            found.append(pairs.compare(older, newer).relation)
+            found.append(pairs.compare(older, newer))
     return found
 
 
@@ -42,7 +42,7 @@ def _vetted(answer: llm.Comparison, older: str, newer: str) -> pairs.Relation:
     if answer.relation != "replaces":
         return answer.relation
     try:
-        is_seconded = pairs.compare(older, newer).relation in ("replaces", "contradicts")
+        is_seconded = pairs.compare(older, newer) in ("replaces", "contradicts")
     except ModelUnavailable:
         is_seconded = False
     return "replaces" if answer.sure and is_seconded else "contradicts"

@@ -3,7 +3,6 @@
 The thresholds were chosen on the development split of `training/judging`.
 """
 
-from dataclasses import dataclass
 from typing import Literal
 
 from memory.inference import judge
@@ -22,31 +21,24 @@ OTHERWISE = (0.94, 0.99)
 RESTATES = 0.97
 
 
-@dataclass(frozen=True)
-class Comparison:
-    relation: Relation
-    # The judge's probability for it. 0 where the texts could not be judged.
-    probability: float = 0.0
-
-
 def can_compare(older: str, newer: str) -> bool:
     return max(len(older), len(newer)) <= LONGEST and judge.can_read(older, newer)
 
 
-def compare(older: str, newer: str) -> Comparison:
+def compare(older: str, newer: str) -> Relation:
     """`replaces` is a sure change and `contradicts` a likely one. Raises ModelUnavailable."""
     if not can_compare(older, newer) or cues.are_about_different_things(older, newer):
-        return Comparison("compatible")
+        return "compatible"
     [forward] = judge.classify("reconcile", [(older, newer)])
     likely, sure = _thresholds(older, newer)
     if forward.contradiction >= likely and not cues.can_both_hold(older, newer):
         is_sure = forward.contradiction >= sure and cues.could_replace(older, newer)
-        return Comparison("replaces" if is_sure else "contradicts", forward.contradiction)
+        return "replaces" if is_sure else "contradicts"
     if forward.entailment >= RESTATES and cues.details_agree(older, newer):
         [backward] = judge.classify("reconcile", [(newer, older)])
         if backward.entailment >= RESTATES:
-            return Comparison("restates", min(forward.entailment, backward.entailment))
-    return Comparison("compatible", 1 - forward.contradiction)
+            return "restates"
+    return "compatible"
 
 
 def _thresholds(older: str, newer: str) -> tuple[float, float]:
