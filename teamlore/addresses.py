@@ -1,5 +1,6 @@
 """Hosts, origins and broker addresses, worked out from the URLs in the settings."""
 
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from urllib.parse import parse_qs, urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
@@ -31,6 +32,13 @@ def allowed_origins(public_url: str, listen_url: str) -> list[str]:
     port = urlsplit(listen_url).port or DEFAULT_PORTS["http"]
     local = {origin(f"http://{host}:{port}") for host in LOOPBACK_HOSTS}
     return sorted({origin(public_url), origin(listen_url), *local})
+
+
+def networks(entries: list[str]) -> list[IPv4Network | IPv6Network]:
+    try:
+        return [ip_network(entry.strip()) for entry in entries]
+    except ValueError as error:
+        raise ImproperlyConfigured(f"TEAMLORE_ALLOWED_NETWORKS: {error}.") from None
 
 
 def broker_url(redis_url: str) -> str:

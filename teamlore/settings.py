@@ -32,6 +32,7 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = urlsplit(TEAMLORE_PUBLIC_URL).schem
 SECURE_HSTS_SECONDS = number(int, "TEAMLORE_HSTS_SECONDS", 30 * 24 * 3600)
 SECURE_HSTS_INCLUDE_SUBDOMAINS = True
 TEAMLORE_TRUSTED_PROXIES = env.list("TEAMLORE_TRUSTED_PROXIES", default=["127.0.0.1", "::1"])
+TEAMLORE_ALLOWED_NETWORKS = addresses.networks(env.list("TEAMLORE_ALLOWED_NETWORKS", default=[]))
 # W008: the proxy redirects plain HTTP; local clients and health checks speak it to this server.
 # W021: only a domain's owner can put it on the browsers' preload list.
 SILENCED_SYSTEM_CHECKS = ["security.W008", "security.W021"]
