@@ -32,23 +32,23 @@ TOKENS = f"""
 """
 
 
-def find_token(header: str, *, schemes: tuple[str, ...] = ("bearer",)) -> Token:
-    """The live token in an Authorization header."""
-    [token] = find_tokens([header], schemes=schemes)
+def find_token(header: str, *, schemes: tuple[str, ...] = ("bearer",), resource: str = "") -> Token:
+    """The live token in an Authorization header. One from OAuth works only at its `resource`."""
+    [token] = find_tokens([header], schemes=schemes, resource=resource)
     if isinstance(token, Unauthenticated):
         raise token
     return token
 
 
 def find_tokens(
-    headers: Sequence[str], *, schemes: tuple[str, ...] = ("bearer",)
+    headers: Sequence[str], *, schemes: tuple[str, ...] = ("bearer",), resource: str = ""
 ) -> list[Token | Unauthenticated]:
     """For each header, its live token or the reason that it has none."""
     hashes = [_hash_in(header, schemes) for header in headers]
     tokens = _unrevoked_tokens(set(hashes) - {""})
     now = timezone.now()
     outcomes = [
-        _if_live(tokens.get(secret_hash), now)
+        _if_live(tokens.get(secret_hash), now, resource)
         if secret_hash
         else Unauthenticated("Send a token in the header 'Authorization: Bearer TOKEN'.")
         for secret_hash in hashes
@@ -64,16 +64,22 @@ def _hash_in(header: str, schemes: tuple[str, ...]) -> str:
     return secrets.hash_of(secret.strip()) if scheme.lower() in schemes and secret else ""
 
 
-def _if_live(token: Token | None, now: datetime) -> Token | Unauthenticated:
+def _if_live(token: Token | None, now: datetime, resource: str) -> Token | Unauthenticated:
     if token is None:
         return Unauthenticated("This token is unknown, or was revoked or rotated.")
     if token.expires_at and token.expires_at <= now:
         return Unauthenticated("This token has expired.", code="token_expired")
+    if not holder_is_active(token):
+        return Unauthenticated("This token's holder is suspended or was removed.")
+    if token.resource not in ("", resource):
+        return Unauthenticated(f"OAuth issued this token only for {token.resource}.")
+    return token
+
+
+def holder_is_active(token: Token) -> bool:
     holder = token.principal
     still_theirs = (holder.owner_id or holder.id) == token.person_id
-    if not (holder.is_active and token.person.is_active and still_theirs):
-        return Unauthenticated("This token's holder is suspended or was removed.")
-    return token
+    return holder.is_active and token.person.is_active and still_theirs
 
 
 def _unrevoked_tokens(hashes: set[str]) -> dict[str, Token]:

@@ -1,4 +1,4 @@
-"""Rate limits for each token, counted in Valkey. While it is down, nothing is limited."""
+"""Rate limits, counted in Valkey. While it is down, nothing is limited."""
 
 from typing import Any
 
@@ -23,17 +23,21 @@ def spend(token: Token, *, writes: bool) -> None:
     if not limit:
         return
     what = "writes" if writes else "reads"
-    key = f"teamlore:rate:{what}:{token.id}"
+    refusal = f"This token may make {limit:,} {what} a minute."
+    count(f"{what}:{token.id}", limit=limit, seconds=WINDOW_SECONDS, refusal=refusal)
 
-    def count(client: redis.Redis) -> list[int]:
+
+def count(name: str, *, limit: int, seconds: int, refusal: str) -> None:
+    """Count one use of `name`, and refuse those past the limit until the window ends."""
+    key = f"teamlore:rate:{name}"
+
+    def increment(client: redis.Redis) -> list[int]:
         steps: Any = client.pipeline(transaction=False)
-        return steps.incr(key).expire(key, WINDOW_SECONDS, nx=True).ttl(key).execute()
+        return steps.incr(key).expire(key, seconds, nx=True).ttl(key).execute()
 
-    used, _, seconds_left = valkey.attempt(count) or (0, 0, 0)
+    used, _, seconds_left = valkey.attempt(increment) or (0, 0, 0)
     if used > limit:
-        raise RateLimited(
-            f"This token may make {limit:,} {what} a minute.", retry_after=max(seconds_left, 1)
-        )
+        raise RateLimited(refusal, retry_after=max(seconds_left, 1))
 
 
 class TokenThrottle(BaseThrottle):

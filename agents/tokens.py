@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from agents.models import Token
 from lorecore import secrets
-from lorecore.errors import Forbidden, Invalid
+from lorecore.errors import Conflict, Forbidden, Invalid
 from memory.write.drafts import check_subject
 from permissions import directory, events, people
 from permissions.actor import Actor, Limits
@@ -41,6 +41,7 @@ def issue(
     subject: str = "",
     expires_at: datetime | None = None,
     writes_per_minute: int | None = None,
+    resource: str = "",
 ) -> Issued:
     """A personal token, or one for the caller's agent. Omitted limits are the caller's own."""
     person = actor.require_person("create a token")
@@ -76,6 +77,7 @@ def issue(
             role=limits.role.label if limits.role < Role.ADMIN else "",
             expires_at=limits.expires_at,
             writes_per_minute=writes_per_minute,
+            resource=resource,
         )
         _audit(actor, "token.created", token)
     return Issued(token, secret)
@@ -84,6 +86,8 @@ def issue(
 def rotate(*, actor: Actor, token_id: UUID | str) -> Issued:
     """A new secret with the same rights. The old one stops working at once."""
     token = _get_own(actor, token_id, "rotate")
+    if token.resource:
+        raise Conflict("OAuth issued this token, and its client rotates it. You can revoke it.")
     secret = secrets.generate(PREFIX)
     token.secret_hash = secrets.hash_of(secret)
     with transaction.atomic():

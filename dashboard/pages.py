@@ -200,5 +200,12 @@ class Page(View):
             return render(self.request, template, shared | context, status=status)
 
 
+def leave_for(request: HttpRequest, address: str, name: str) -> HttpResponse:
+    """Send a form on to another site. The content security policy would block a redirect."""
+    response = render(request, "account/redirect.html", {"address": address, "name": name})
+    response["Refresh"] = f"0; url={address}"
+    return response
+
+
 def is_htmx(request: HttpRequest) -> bool:
     return "HX-Request" in request.headers

@@ -16,6 +16,7 @@ from django.views.decorators.http import require_POST
 from requests import RequestException
 
 from dashboard import sign_in
+from dashboard.pages import leave_for
 from permissions import events, one_time_links, people
 from permissions.actor import Actor
 from permissions.models import Principal
@@ -53,15 +54,12 @@ class Adapter(DefaultSocialAccountAdapter):
 
 @require_POST
 def begin(request: HttpRequest) -> HttpResponse:
-    """Redirect by a Refresh header: the content security policy blocks a form redirect."""
     _require_configured()
     try:
         onward = get_adapter().get_provider(request, PROVIDER).redirect_from_request(request)
     except (RequestException, KeyError):
         return _refusal(request, UNREACHABLE, status=502).response
-    response = render(request, "account/redirect.html", {"address": onward["Location"]})
-    response["Refresh"] = f"0; url={onward['Location']}"
-    return response
+    return leave_for(request, onward["Location"], "your identity provider")
 
 
 def finish(request: HttpRequest, provider_id: str) -> HttpResponse:

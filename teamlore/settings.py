@@ -203,6 +203,7 @@ CELERY_BEAT_SCHEDULE = {
     "sweep": {"task": "memory.sweep", "schedule": 10.0, "options": {"expires": 10}},
     "tidy": {"task": "memory.tidy", "schedule": 3600.0, "options": {"expires": 3600}},
     "jobs": {"task": "memory.schedule_jobs", "schedule": 300.0, "options": {"expires": 300}},
+    "oauth": {"task": "agents.prune_oauth", "schedule": 3600.0, "options": {"expires": 3600}},
     "links": {"task": "federation.announce_expired", "schedule": 5.0, "options": {"expires": 5}},
 }
 # Each job's work, how often the schedule runs it, and on which kinds of scope (by default, all).

@@ -42,6 +42,8 @@ class TokenShape(TypedDict):
     scopes: list[str] | None
     role: str | None
     subject: str | None
+    # The one URL that accepts it, if OAuth issued it. Its client then renews `expires_at`.
+    resource: str | None
     writes_per_minute: int | None
     expires_at: datetime | None
     last_used_at: datetime | None

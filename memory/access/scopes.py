@@ -9,7 +9,7 @@ from memory.access.rights import effective_permissions, kinds_linked_into
 from memory.models import Conversation, Document, Memory
 from permissions.actor import Actor
 from permissions.directory import manages
-from permissions.models import Scope
+from permissions.models import Scope, ScopeKind
 from permissions.names import split_scope
 from permissions.roles import Role
 
@@ -29,7 +29,10 @@ def get_scope(actor: Actor, label: str | None, *, need: Role = Role.READER) -> S
     """The named scope, or else the token's default one."""
     scope = _known_scope(actor, label) if label else _default_scope(actor)
     if scope is None:
-        raise Invalid("scope: name one, since this token has no default scope.")
+        # A chat client has no other way to learn what its projects are called.
+        projects = [one.label for one in actor.scopes if one.kind == ScopeKind.PROJECT]
+        some = f" Its projects include {', '.join(projects[:20])}." if projects else ""
+        raise Invalid(f"scope: name one, since this token has no default scope.{some}")
     if actor.role_on(scope) < need:
         raise Forbidden(f"This needs the {need.label} role on {scope}.")
     if scope.archived_at and Role.READER < need < Role.ADMIN:

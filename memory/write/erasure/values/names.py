@@ -1,10 +1,11 @@
-"""Erases a value from the names of projects, teams, tokens, agents and former members.
+"""Erases a value from the names of projects, teams, tokens, clients, agents and former members.
 
 Slugs and current members' accounts are never changed. They are reported in `kept`.
 """
 
 from typing import Any
 
+from django.apps import apps
 from django.db.models import Q, QuerySet
 
 from lorecore import limits
@@ -58,7 +59,21 @@ class FormerNames(Place):
         row.detail["name"] = search.blanked("name", row.detail["name"], limits.NAME)
 
 
+class ClientNames(Place):
+    """OAuth clients that only this organisation has connected."""
+
+    fields = ("name",)
+
+    def rows(self, search: ValueSearch, viewer: Actor) -> QuerySet:
+        connected = tokens().filter(connection__client__isnull=False).values("connection__client")
+        ours = Q(principal__organisation=viewer.organisation)
+        clients = apps.get_model("agents.OAuthClient").objects.filter(id__in=connected.filter(ours))
+        rows = clients.exclude(id__in=connected.exclude(ours))
+        return rows if search.is_everywhere else rows.none()
+
+
 PLACES: list[Place] = [
+    ClientNames(),
     ScopeNames(),
     FormerNames(),
     Names(Organisation.objects.all(), "id", "name"),
