@@ -4,6 +4,7 @@ import json
 import shlex
 from typing import NamedTuple
 
+from agents.oauth import discovery
 from lorecore.public_url import absolute_url
 
 FIRST_MEMORY = "We keep our decisions in Teamlore."
@@ -15,6 +16,26 @@ class Snippet(NamedTuple):
     text: str
     # The same setup by `lore connect`, if that supports the tool.
     with_lore: str = ""
+
+
+def for_oauth() -> list[Snippet]:
+    """These need no token: the tool signs in, and becomes an agent on the consent page."""
+    if not discovery.is_available():
+        return []
+    mcp = discovery.resource()
+    hosted = Snippet(
+        "ChatGPT and Claude.ai",
+        "Add a custom connector with this address, and choose OAuth. "
+        "They call from their makers’ clouds, so the address must be public.",
+        mcp,
+    )
+    local = Snippet(
+        "Claude Code",
+        "Run this, then type /mcp in Claude Code to sign in.",
+        f"claude mcp add --transport http teamlore {shlex.quote(mcp)}",
+    )
+    other = Snippet("Another MCP client", "Give it this address, with no token or header.", mcp)
+    return [hosted, local, other] if mcp.startswith("https://") else [local, other]
 
 
 def for_token(secret: str, scope: str) -> list[Snippet]:

@@ -107,7 +107,8 @@ class Agents(Page):
         by_agent = {
             row["principal"]: row for row in use.annotate(count=Count("id"), at=Max("last_used_at"))
         }
-        return {"shown": shown, "rows": [(agent, by_agent.get(agent.id)) for agent in shown]}
+        rows = [(agent, by_agent.get(agent.id)) for agent in shown]
+        return {"shown": shown, "rows": rows, "oauth_snippets": snippets.for_oauth()}
 
     @action(AgentForm)
     def create(self, name: str) -> Outcome:

@@ -49,7 +49,7 @@ class Start(Page):
         usable = [one for one in self.menu.projects if self.actor.role_on(one) >= Role.CONTRIBUTOR]
         context = {"projects": usable, "scope": self.scope, "agent": self.agent}
         if self.agent is None or self.scope is None:
-            return context
+            return context | {"oauth_snippets": snippets.for_oauth() if self.scope else []}
         # Any of the person's agents, since `lore connect` makes one of its own.
         written = access.memories(self.actor).filter(
             scope=self.scope, author__owner=self.person, created_at__gte=self.agent.created_at
