@@ -9,6 +9,7 @@ from memory.access.records import (
     conversation_filter,
     conversations,
     documents,
+    find_conversation,
     get_conversation,
     get_document,
     get_memory,

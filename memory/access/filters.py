@@ -6,7 +6,7 @@ from datetime import datetime
 from django.db.models import Q, QuerySet
 
 from lorecore.errors import Invalid
-from memory.access.records import get_conversation, memories
+from memory.access.records import find_conversation, memories
 from memory.access.relations import citations
 from memory.access.scopes import scope_filter
 from memory.models import Memory
@@ -66,7 +66,7 @@ def filtered(actor: Actor, by: MemoryFilter) -> QuerySet[Memory]:
         found = found.filter(_written_by(by.author))
     if by.conversation:
         cited = citations(actor).filter(
-            message__conversation=get_conversation(actor, by.conversation)
+            message__conversation=find_conversation(actor, by.conversation)
         )
         found = found.filter(id__in=cited.values("memory"))
     return found

@@ -24,7 +24,7 @@ from memory.models import (
 from memory.models.sources import SUBJECT_LABEL, key_or_erased
 from permissions.actor import Actor
 from permissions.directory import one
-from permissions.models import ScopeKind
+from permissions.models import Scope, ScopeKind
 from permissions.names import as_ids
 from permissions.roles import Role
 
@@ -312,6 +312,27 @@ def get_conversation(actor: Actor, key_or_id: UUID | str, *, erased: bool = Fals
     if conversation is None:
         raise NotFound("There is no such conversation.")
     return conversation
+
+
+def find_conversation(
+    actor: Actor, key_or_id: UUID | str, scope: Scope | None = None
+) -> Conversation:
+    """For reading: as `get_conversation`, or else by the key of anybody's that the caller sees.
+
+    Of several with that key it is the latest, and one in `scope` comes first.
+    """
+    try:
+        return get_conversation(actor, key_or_id)
+    except NotFound:
+        named = conversations(actor).filter(key=key_or_id).select_related("scope")
+        conversation = max(
+            named,
+            key=lambda row: (row.subject == actor.subject, row.scope == scope, row.updated_at),
+            default=None,
+        )
+        if conversation is None:
+            raise
+        return conversation
 
 
 def messages(actor: Actor, scope_filter: ScopeFilter | None = None) -> QuerySet[Message]:

@@ -34,7 +34,7 @@ def retries(actor: Actor, most: int) -> list[Retry]:
 
 def flush(*, actor: Actor, key_or_id: UUID | str, careful: bool = True) -> list[Memory]:
     """Read the unread messages now. Returns the conversation's memories that the caller sees."""
-    conversation = access.get_conversation(actor, key_or_id)
+    conversation = access.find_conversation(actor, key_or_id)
     task.read_through(conversation)
     if careful:
         endpoint.read_now(conversation)

@@ -31,7 +31,7 @@ def conversation_for(actor: Actor, request: ContextRequest, scope: Scope) -> Con
     """The one that was named. A recovery that names none gets the latest, the caller's first."""
     if request.conversation:
         try:
-            return access.get_conversation(actor, request.conversation)
+            return access.find_conversation(actor, request.conversation, scope)
         except NotFound:
             return None
     if request.tier is None:

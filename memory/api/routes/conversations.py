@@ -132,9 +132,9 @@ class Conversations(SubjectEndpoint):
 
 
 class OneConversation(OneConversationEndpoint):
-    @operation("Read a conversation, by your key or its id")
+    @operation("Read a conversation, by its key or its id")
     def get(self, actor: Actor, key: str) -> ConversationShape:
-        return _present_conversations(actor, [access.get_conversation(actor, key)])[0]
+        return _present_conversations(actor, [access.find_conversation(actor, key)])[0]
 
     @operation("Erase a conversation's messages", query=SeenQuery, status=204)
     def delete(self, actor: Actor, key: str, query: Data) -> None:
@@ -145,7 +145,7 @@ class OneConversation(OneConversationEndpoint):
 class Messages(OneConversationEndpoint):
     @operation("List messages, in order", query=MessageQuery)
     def get(self, actor: Actor, key: str, query: Data) -> Page[MessageShape]:
-        rows = access.messages(actor).filter(conversation=access.get_conversation(actor, key))
+        rows = access.messages(actor).filter(conversation=access.find_conversation(actor, key))
         if "since" in query:
             rows = rows.filter(at__gte=query["since"])
         if "until" in query:
