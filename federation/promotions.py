@@ -37,7 +37,7 @@ PROMOTABLE = (
 # Not the key, which would let the copy replace the target's own memory with that key.
 COPIED = (
     *("text", "kind", "reason", "alternatives", "body", "entities", "relation", "topic", "tags"),
-    *("occurred_at", "valid_from", "valid_until", "importance", "confidence"),
+    *("occurred_at", "valid_from", "valid_until", "importance", "confidence", "paths"),
 )
 
 

@@ -36,6 +36,7 @@ class DecayFields:
     occurred_at: datetime
     last_used_at: datetime | None
     use_count: int
+    gone: list[str]
 
 
 Ageing = Memory | DecayFields
@@ -72,6 +73,8 @@ def temperature(memory: Ageing, now: datetime) -> Temperature:
 
 def is_stale(memory: Ageing, now: datetime) -> bool:
     """Whether the memory may be out of date. A pinned one never fades, but can still go stale."""
+    if memory.gone:
+        return True
     said = memory.signals
     if said.get(Signal.WRONG, 0) + said.get(Signal.STALE, 0) > said.get(Signal.USEFUL, 0):
         return True

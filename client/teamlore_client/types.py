@@ -29,6 +29,8 @@ class MemoryFields(TypedDict, total=False):
     relation: Relation | None
     topic: str | None
     tags: Sequence[str]
+    # Gitignore-style globs of the files that it is about. A rule applies only there.
+    paths: Sequence[str]
     metadata: Mapping[str, Any]
     occurred_at: Time
     valid_from: Time | None
@@ -93,6 +95,10 @@ class Memory(TypedDict):
     relation: Relation | None
     topic: str | None
     tags: list[str]
+    paths: list[str]
+    # The cited files and names that the default branch has lost.
+    gone: list[str]
+    stale: bool
     metadata: Record
     occurred_at: str
     valid_from: str | None

@@ -9,6 +9,8 @@ from dashboard.forms import CommaList, Form, Hidden, HiddenList, Line, LineList,
 from memory.kinds import SUMMARY_KINDS, Kind
 from memory.models import Memory
 
+PATHS_HELP = "Gitignore-style globs, one a line, such as tests/unit/** or *.sql."
+
 
 class VersionForm(Form):
     """For a button that must act on exactly the version that was shown."""
@@ -45,6 +47,7 @@ class AddForm(Form):
         choices=[choice for choice in KINDS if choice[0] not in SUMMARY_KINDS], initial=Kind.FACT
     )
     reason = Line("Why", required=False)
+    paths = LineList("Only for these files", required=False, help_text=PATHS_HELP)
     pinned = forms.BooleanField(label="Pin it, so that agents always get it", required=False)
     restricted = forms.BooleanField(label="Restrict it to me, until I share it", required=False)
 
@@ -100,6 +103,7 @@ class EditForm(QuickEditForm):
     )
     body = TextArea("Steps or details", required=False)
     entities = LineList("Entities", required=False, help_text="One a line.")
+    paths = LineList("Only for these files", required=False, help_text=PATHS_HELP)
     tags = CommaList("Tags", required=False, help_text="With commas between them.")
     topic = Line("Topic", required=False)
     due_at = Moment(label="Due", required=False)

@@ -70,6 +70,10 @@ class DocumentRow(Authored):
         return attrs
 
 
+# The first release's exports lack these.
+LATER_FIELDS: dict[str, Any] = {"paths": []}
+
+
 class Snapshot(MemoryInput):
     """Validated in full, since reverting an agent writes it back. An erased version's is empty."""
 
@@ -80,6 +84,7 @@ class Snapshot(MemoryInput):
     correction = serializers.BooleanField(required=False)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        attrs = attrs and LATER_FIELDS | attrs
         if attrs and (missing := set(SNAPSHOT) - attrs.keys()):
             raise ValidationError({min(missing): "This field is required."})
         return super().validate(attrs)
@@ -133,6 +138,7 @@ class MemoryRow(Authored, MemoryInput):
         return provenance
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        attrs = LATER_FIELDS | attrs
         if missing := set(COLUMNS) - attrs.keys():
             raise ValidationError({min(missing): "This field is required."})
         attrs |= super().validate({name: attrs[name] for name in COLUMNS})

@@ -47,6 +47,11 @@ class MemoryInput(Input):
     relation = RelationInput(**CLEARABLE)
     topic = Text(**CLEARABLE, allow_blank=True)
     tags = Many(child=Text(), **CLEARABLE)
+    paths = Many(
+        child=Text(),
+        **CLEARABLE,
+        help_text="Gitignore-style globs of the files that it is about. A rule applies only there.",
+    )
     metadata = serializers.DictField(**CLEARABLE)
     labels = Keyed(child=Text(), **CLEARABLE, help_text="Your program's own keys.")
     occurred_at = Moment(**OPTIONAL)

@@ -7,10 +7,12 @@ from typing import Any, Literal
 from uuid import UUID
 
 from django.db.models import prefetch_related_objects
+from django.utils import timezone
 from typing_extensions import TypedDict
 
 from memory.access.relations import citations_of, related_ids
 from memory.api.schema import fill
+from memory.freshness import is_stale
 from memory.models import EdgeType, Memory, Status
 from memory.write.remember import Written
 from permissions.actor import Actor
@@ -39,6 +41,10 @@ class MemoryShape(TypedDict):
     relation: RelationShape | None
     topic: str | None
     tags: list[str]
+    paths: list[str]
+    # The files and names that it cites and the default branch has lost. With any, it is stale.
+    gone: list[str]
+    stale: bool
     metadata: dict[str, Any]
     labels: dict[str, str]
     occurred_at: datetime
@@ -100,6 +106,7 @@ def _present(memory: Memory, related: dict[str, list[str]], sources: list[dict])
         memory,
         author=memory.author_label,
         provenance=provenance,
+        stale=is_stale(memory, timezone.now()),
         supersedes=related[EdgeType.SUPERSEDES],
         superseded_by=next(iter(related["superseded_by"]), None),
         caused_by=related[EdgeType.CAUSED_BY],

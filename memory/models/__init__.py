@@ -15,6 +15,7 @@ from memory.models.memories import (
 )
 from memory.models.readings import ExtractionRetry, Reading
 from memory.models.receipts import Receipt
+from memory.models.repositories import RepositoryScan
 from memory.models.sources import Conversation, Document, Message, MessageRole
 from memory.models.traces import Call, Case, Expectation, Trace
 from memory.models.usage import LanguageModelUsage

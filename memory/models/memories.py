@@ -75,6 +75,8 @@ class Memory(Importable):
     relation = models.JSONField(null=True)
     topic = models.CharField(max_length=200, blank=True)
     tags = ArrayField(models.TextField(), default=list)
+    # Gitignore-style globs of the files that it is about. A rule with any applies only there.
+    paths = ArrayField(models.TextField(), default=list)
     metadata = models.JSONField(default=dict)
     # Another program's own keys, such as a run's id. Only memories with equal labels are compared.
     labels = models.JSONField(default=dict)
@@ -112,6 +114,10 @@ class Memory(Importable):
     signals = models.JSONField(default=dict)
     # When the decay job asked people to look at it again.
     recheck_at = models.DateTimeField(null=True)
+    # By the hash of each file or name that it cites: whether each repository still has it.
+    sightings = models.JSONField(default=dict)
+    # The cited files and names that no such repository has any more. With any, it is stale.
+    gone = ArrayField(models.TextField(), default=list)
     # Its words have not yet been compared with its neighbours'.
     unreconciled = models.BooleanField(default=False)
 
@@ -142,6 +148,11 @@ class Memory(Importable):
                     | Q(importance__gte=IMPORTANT)
                 ),
             ),
+            models.Index(
+                fields=["scope"],
+                name="memory_with_paths",
+                condition=Q(status="active") & ~Q(paths=[]),
+            ),
             GinIndex(fields=["entity_keys"], name="memory_entities"),
         ]
 
@@ -168,7 +179,7 @@ def within_window(moment: datetime) -> Q:
 def up_for_recheck() -> Q:
     """A person's confirmation takes it off the list, as does anything that ends it."""
     unconfirmed = Q(authority__in=[Authority.INFERRED, Authority.EXTERNAL])
-    return unconfirmed & Q(recheck_at__isnull=False, status=Status.ACTIVE)
+    return Q(status=Status.ACTIVE) & ((unconfirmed & Q(recheck_at__isnull=False)) | ~Q(gone=[]))
 
 
 def made_by_upkeep() -> Q:

@@ -15,6 +15,8 @@ class Call(models.TextChoices):
     RECALL = "recall"
     CHECK = "check"
     CONTEXT = "context"
+    FILES = "files"
+    LESSON = "lesson"
 
 
 def _unchecked_principal(*, null: bool = False) -> models.ForeignKey:

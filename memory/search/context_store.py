@@ -44,6 +44,7 @@ class ContextRow(DecayFields):
     relation: dict[str, str] | None
     topic: str
     confidence: float
+    paths: list[str]
     authority: str
     valid_until: datetime | None
     due_at: datetime | None

@@ -37,7 +37,7 @@ def memory_entries(memory: Memory) -> list[Entry]:
     if whole[details:].strip():
         spans += [(details + start, details + end) for start, end in passages(whole[details:])]
     labels = [
-        *(memory.key, memory.topic, *memory.entities, *memory.tags),
+        *(memory.key, memory.topic, *memory.entities, *memory.tags, *memory.paths),
         *map(str, (memory.relation or {}).values()),
         *(memory.reason, *memory.alternatives),
     ]

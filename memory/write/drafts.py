@@ -13,6 +13,7 @@ from lorecore import limits
 from lorecore.cleaning import map_strings
 from lorecore.errors import Invalid
 from memory.kinds import Kind
+from memory.text import globs
 from memory.write.redaction import redact
 from permissions.models import Principal
 
@@ -61,6 +62,7 @@ class Draft:
     relation: Mapping[str, str] | None = None
     topic: str = ""
     tags: Sequence[str] = ()
+    paths: Sequence[str] = ()
     metadata: Mapping[str, Any] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
     occurred_at: datetime | None = None
@@ -110,6 +112,8 @@ def prepare(values: Mapping[str, Any]) -> dict[str, Any]:
             raise Invalid(f"{name}: give a number from 0 to 1.")
     for name in prepared.keys() & _ITEM_LENGTHS.keys():
         prepared[name] = list(dict.fromkeys(item for item in prepared[name] if item.strip()))
+    if "paths" in prepared:
+        prepared["paths"] = globs.normalised(prepared["paths"])
     check_not_future("occurred_at", prepared.get("occurred_at"))
     return prepared
 
@@ -140,6 +144,9 @@ def check_sizes(values: Mapping[str, Any]) -> None:
             limits.check_size(name, len(value), limits.LIST_ITEMS, "items")
             limits.check_size(name, max(map(len, value), default=0), _ITEM_LENGTHS[name])
             limits.check_size(name, sum(map(len, value)), limits.TEXT)
+        elif name == "paths":
+            limits.check_size(name, len(value), limits.PATHS, "items")
+            limits.check_size(name, max(map(len, value), default=0), limits.PATH)
         elif name in ("metadata", "labels") and value:
             limits.check_size(name, len(json.dumps(value, ensure_ascii=False)), limits.METADATA)
         elif name == "relation" and value:

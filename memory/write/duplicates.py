@@ -9,7 +9,7 @@ from django.utils import timezone
 from memory import access
 from memory.kinds import RULES
 from memory.models import Authority, Citation, Memory, Status
-from memory.text import spelling
+from memory.text import globs, spelling
 from memory.text.entities import entity_keys
 from memory.write import authority, supersession
 from memory.write.commit import commit
@@ -78,7 +78,11 @@ class Duplicates:
 
     def overruling(self, memory: Memory) -> Memory | None:
         """The memory that superseded this same text earlier, if any. Keyed memories have none."""
-        replaced = [old for old in self._alike(memory) if old.status == Status.SUPERSEDED]
+        replaced = [
+            old
+            for old in self._alike(memory)
+            if old.status == Status.SUPERSEDED and globs.are_same(old.paths, memory.paths)
+        ]
         if memory.key or not memory.published or not replaced:
             return None
         last = max(replaced, key=lambda old: old.updated_at)
@@ -99,7 +103,7 @@ class Duplicates:
         ]
 
     def _same(self, new: Memory, old: Memory) -> bool:
-        if old.subject != new.subject:
+        if old.subject != new.subject or not globs.are_same(old.paths, new.paths):
             return False
         if old.verbatim or old.restricted != new.restricted or not _still_stands(new, old):
             return False

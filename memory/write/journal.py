@@ -13,6 +13,7 @@ from memory import wakeups
 from memory.models import Memory, Revision
 from memory.models.sources import SUBJECT_LABEL
 from memory.search import index
+from memory.text import code_references
 from memory.text.entities import entity_keys
 from memory.text.normalising import normalised
 from memory.write import linked_projects
@@ -29,9 +30,11 @@ def derived_columns(memory: Memory) -> dict[str, Any]:
     # Hash a subject like Mem0's `user_id` label, so that a repeat is found through any API.
     labels = {**memory.labels, SUBJECT_LABEL: memory.subject} if memory.subject else memory.labels
     identity = [str(memory.scope_id), memory.kind, memory.key, labels, words.rstrip(".。")]
+    cited = code_references.of_memory(memory) if memory.sightings else []
     return {
         "content_hash": hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest(),
         "entity_keys": entity_keys(memory.entities, memory.relation),
+        **code_references.columns(cited, memory.sightings),
     }
 
 

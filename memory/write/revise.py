@@ -18,7 +18,7 @@ from permissions.actor import Actor
 from permissions.roles import Role
 
 # Changing one of these gives the memory the editor's authority.
-CONTENT = frozenset({"text", "kind", "reason", "body", "alternatives", "relation"})
+CONTENT = frozenset({"text", "kind", "reason", "body", "alternatives", "relation", "paths"})
 # Changing one of these can make the memory compete with another for its key.
 SLOT = frozenset({"key", "occurred_at", "restricted", "labels"})
 EDITABLE = [status for status in Status if status != Status.ERASED]

@@ -33,6 +33,7 @@ FIXED_WORDS_IDS_AND_COUNTS = """
 """
 HASHES = """
     *.content_hash memory.Receipt.key_hash memory.Receipt.body_hash permissions.Principal.password
+    memory.Memory.sightings memory.RepositoryScan.repository memory.RepositoryScan.commit
     *.secret_hash federation.Scan.mark federation.Pair.first_mark federation.Pair.second_mark
 """
 # The reply names a member, team or project that goes by the value.

@@ -42,6 +42,10 @@ def show_memory(memory: Mapping[str, Any]) -> None:
     say(one_line(memory["text"], 600), "bold")
     if memory.get("reason"):
         say(f"  Why: {one_line(memory['reason'])}")
+    if memory.get("paths"):
+        say(f"  Only for: {one_line(', '.join(memory['paths']))}")
+    if memory.get("gone"):
+        say(f"  Stale. Gone from the code: {one_line(', '.join(memory['gone']))}", "yellow")
     details = (
         memory.get("kind") or memory.get("source"),
         memory.get("scope"),

@@ -27,11 +27,19 @@ def command(
     ] = None,
     topic: Annotated[str | None, typer.Option(help="The line of work that it belongs to.")] = None,
     tag: Annotated[list[str] | None, typer.Option(help="May be repeated.")] = None,
+    path: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A glob of the files it is about, such as `src/**`. May be repeated."
+        ),
+    ] = None,
     pin: Annotated[bool, typer.Option("--pin", help="Serve it in every context.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Store a memory."""
-    fields = given(kind=kind, reason=reason, key=key, topic=topic, tags=tag, pinned=pin or None)
+    fields = given(
+        kind=kind, reason=reason, key=key, topic=topic, tags=tag, paths=path, pinned=pin or None
+    )
     with Teamlore() as lore:
         memory = lore.remember(text_argument(text), scope=current_scope(lore, scope), **fields)
     if as_json:

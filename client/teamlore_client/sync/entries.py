@@ -8,7 +8,7 @@ from typing import Any
 
 from teamlore_client.transcripts import digest
 
-_STAMP_WIDTH = 6
+STAMP_WIDTH = 6
 Values = dict[str, Any]
 
 
@@ -38,21 +38,22 @@ class Entry:
 
 def stamp_of(values: Values) -> str:
     """Concatenate a short hash of each value. New fields may be added only at the end."""
-    return "".join(digest(value)[:_STAMP_WIDTH] for value in values.values())
+    return "".join(digest(value)[:STAMP_WIDTH] for value in values.values())
 
 
 def restamped(entry: Entry, values: Values) -> str:
     """Return the entry's stamp with the hashes of these fields recomputed from `values`."""
-    marks = re.findall(f".{{{_STAMP_WIDTH}}}", entry.stamp)
+    marks = re.findall(f".{{{STAMP_WIDTH}}}", entry.stamp)
     pairs = zip(entry.values, marks, strict=False)
     return "".join(stamp_of({n: values[n]}) if n in values else mark for n, mark in pairs)
 
 
 def differing(values: Values, stamp: str) -> Values:
-    marks = re.findall(f".{{{_STAMP_WIDTH}}}", stamp)
-    marks += [""] * (len(values) - len(marks))
+    marks = re.findall(f".{{{STAMP_WIDTH}}}", stamp)
+    # A field that is newer than the stamp was empty then.
+    marks += [stamp_of({"": None}) if marks else ""] * (len(values) - len(marks))
     pairs = zip(values.items(), marks, strict=False)
-    return {name: value for (name, value), mark in pairs if digest(value)[:_STAMP_WIDTH] != mark}
+    return {name: value for (name, value), mark in pairs if digest(value)[:STAMP_WIDTH] != mark}
 
 
 def as_saved(text: str) -> str:

@@ -9,6 +9,7 @@ import yaml
 
 from teamlore_client import front_matter
 from teamlore_client.sync.entries import (
+    STAMP_WIDTH,
     Entry,
     Values,
     as_saved,
@@ -17,7 +18,6 @@ from teamlore_client.sync.entries import (
     stamp_of,
 )
 
-# In the order of the stamp, after the text.
 FIELDS = (
     "kind",
     "key",
@@ -36,8 +36,11 @@ FIELDS = (
     "valid_until",
     "due_at",
     "body",
+    "paths",
 )
-_LISTS = ("alternatives", "tags", "entities")
+# The order of the stamp, after the text. The first release's stamps end with the metadata.
+_STAMPED = (*FIELDS[:-1], "metadata", "paths")
+_LISTS = ("alternatives", "tags", "entities", "paths")
 _STRINGS = ("key", "reason", "topic", "body")
 _RESERVED = {*FIELDS, "id", "metadata", "teamlore"}
 _ID = re.compile(r"[\w-]{8,64}")
@@ -63,7 +66,7 @@ _Dumper.add_representer(str, _string)
 
 def values_of(memory: Mapping[str, Any]) -> Values:
     """Return the values that a memory's file holds, with None for empty ones."""
-    fields = {name: memory.get(name) for name in (*FIELDS, "metadata")}
+    fields = {name: memory.get(name) for name in _STAMPED}
     filled = {name: value if _is_filled(value) else None for name, value in fields.items()}
     return {"text": show_comments(as_saved(memory["text"])), **filled}
 
@@ -97,7 +100,10 @@ def parse(path: Path, text: str) -> Entry:
     id = str(front.pop("id")) if ours and "id" in front else None
     if id is not None and not _ID.fullmatch(id):
         raise ValueError("the id in the front matter is not a memory's id")
-    fields = {name: _typed(name, front.pop(name)) for name in FIELDS if name in front}
+    stamp = str(ours.get("stamp", ""))
+    # In a file of the first release, `paths` is the person's own key, and so is metadata.
+    known = FIELDS[:-1] if len(stamp) == STAMP_WIDTH * len(_STAMPED) else FIELDS
+    fields = {name: _typed(name, front.pop(name)) for name in known if name in front}
     nested = front.pop("metadata") if isinstance(front.get("metadata"), dict) else {}
     words = body.replace(f"\n\n{_END}\n", "\n").replace(_END, "")
     values = values_of({**fields, "metadata": front | nested, "text": words})
@@ -108,7 +114,7 @@ def parse(path: Path, text: str) -> Entry:
         path,
         values,
         id=id,
-        stamp=str(ours.get("stamp", "")),
+        stamp=stamp,
         project=str(ours["project"]) if "project" in ours else None,
         database=str(ours.get("database", "")),
         is_file=True,
@@ -145,7 +151,9 @@ def _split(text: str) -> tuple[dict, str]:
 def _typed(name: str, value: Any) -> Any:
     """Coerce loosely typed values, such as `tags: a, b` and `key: 2026`."""
     if name in _LISTS and isinstance(value, str):
-        value = [value] if name == "alternatives" else [part.strip() for part in value.split(",")]
+        # A comma may belong to an alternative, or to a glob such as `*.{ts,tsx}`.
+        is_one = name == "alternatives" or (name == "paths" and "{" in value)
+        value = [value] if is_one else [part.strip() for part in value.split(",")]
     if name in _LISTS and type(value) in (int, float):
         value = [value]
     if name in _LISTS and isinstance(value, list):

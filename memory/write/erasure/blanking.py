@@ -42,7 +42,8 @@ def blank(actor: Actor, memories: Sequence[Memory], **also: Any) -> None:
     changes: dict[str, Any] = {
         **dict.fromkeys(("text", "key", "reason", "body", "topic"), ""),
         **{name: [] for name in ("alternatives", "entities", "entity_keys", "tags")},
-        **{name: {} for name in ("metadata", "labels", "provenance")},
+        **{name: [] for name in ("paths", "gone")},
+        **{name: {} for name in ("metadata", "labels", "provenance", "sightings")},
         **dict.fromkeys(("relation", "valid_from", "valid_until", "due_at")),
         "pinned": False,
         "unreconciled": False,

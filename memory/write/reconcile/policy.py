@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from memory.kinds import RULES, Kind
 from memory.models import Memory
-from memory.text import spelling
+from memory.text import globs, spelling
 from memory.write.reconcile import cues, pairs
 
 FIRST_PERSON = re.compile(r"\b(I|[Mm]y|[Mm]e|[Mm]ine|[Tt]he user)\b|^User\b")
@@ -22,7 +22,7 @@ def may_compare(first: Memory, second: Memory) -> bool:
         return False
     if first.kind != second.kind and OPEN_ITEMS & {first.kind, second.kind}:
         return False
-    if _ends_before(first, second) or _ends_before(second, first):
+    if _ends_before(first, second) or _ends_before(second, first) or _apply_apart(first, second):
         return False
     is_personal = FIRST_PERSON.search(first.text) or FIRST_PERSON.search(second.text)
     # In a subject's memories "I" is the subject, whichever agent wrote them down.
@@ -69,6 +69,14 @@ def _may_retire(older: Memory, newer: Memory) -> bool:
     if older.kind in RULES:
         return newer.correction or cues.announces_change(newer.text)
     return True
+
+
+def _apply_apart(first: Memory, second: Memory) -> bool:
+    """A rule for some files neither repeats nor replaces one for others, or one for all."""
+    if globs.are_same(first.paths, second.paths):
+        return False
+    is_binding = {first.kind, second.kind} & {*RULES, Kind.PREFERENCE}
+    return bool(is_binding or (first.paths and second.paths))
 
 
 def _were_said_together(first: Memory, second: Memory) -> bool:

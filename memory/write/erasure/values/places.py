@@ -29,6 +29,7 @@ from permissions.models import Scope
 WORDS = {
     **dict.fromkeys(("text", "reason", "body", "alternatives"), limits.TEXT),
     **dict.fromkeys(("key", "topic", "entities", "tags", "relation", "labels"), limits.NAME),
+    **dict.fromkeys(("paths", "gone"), limits.PATH),
     "metadata": None,
 }
 # The keys of these are Teamlore's, so only their values are searched.
