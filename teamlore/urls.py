@@ -16,6 +16,7 @@ urlpatterns = [
     path("api/v1/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),
     path("api/v1/", include(api)),
     path("compat/mem0/", include("agents.mem0.urls")),
+    path("", include("agents.oauth.urls")),
     path("", include("dashboard.urls")),
 ]
 

@@ -1,6 +1,7 @@
 """MCP over streamable HTTP. It keeps no sessions, so any web process can take any call."""
 
 import json
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -17,8 +18,9 @@ from agents.authentication import actor_of, find_token
 from agents.mcp.schemas import json_schema
 from agents.mcp.tools import INSTRUCTIONS, TOOLS
 from agents.models import Token
+from agents.oauth import discovery
 from lorecore import limits
-from lorecore.errors import Invalid, NotFound
+from lorecore.errors import Invalid, NotFound, Unauthenticated
 from memory.api.endpoints import about_named
 from memory.api.inputs import validate
 from memory.api.parsing import check_values, parse_json
@@ -50,12 +52,18 @@ class McpApplication:
         )
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        header = headers_of(scope).get("authorization", "")
+        headers = headers_of(scope)
+        header = headers.get("authorization", "")
+        authenticate = partial(find_token, header, resource=discovery.resource())
         try:
-            token = await in_thread(TOOL_THREADS, find_token, header)
+            token = await in_thread(TOOL_THREADS, authenticate)
             body = await _read_body(Request(scope, receive))
         except Exception as error:
             refusal = problem_response(problem_or_raise(error))
+            if refusal.status_code == Unauthenticated.status:
+                refusal["WWW-Authenticate"] = discovery.challenge(
+                    host=headers.get("host", ""), sent_token=bool(header)
+                )
             reply = Response(refusal.content, refusal.status_code, dict(refusal.headers))
             await reply(scope, receive, send)
         else:

@@ -4,6 +4,7 @@ The denial, input and query-count tests are generated from these tables, and fai
 action that they lack. `{name}` stands for an entry of `build_world`.
 """
 
+from agents.models import OAuthClient
 from dashboard import urls
 from federation import promotions
 from memory.models import Job, Memory
@@ -15,6 +16,10 @@ SECRET_WORD = "zanzibar"
 # From the fewest rights up. A member is anyone in the organisation.
 LADDER = ["member", "reader", "contributor", "writer", "admin"]
 SCOPE = f"/scopes/{BILLING}"
+CONSENT = (
+    "/oauth/authorize?client_id=chat&response_type=code"
+    f"&code_challenge={'c' * 43}&code_challenge_method=S256"
+)
 
 # By the route's name: the address, and who may open it.
 PAGES = {
@@ -55,6 +60,7 @@ PAGES = {
     "agent": ("/agents/triage", "member"),
     "revert": ("/agents/triage/revert?since=2020-01-01T00:00", "admin"),
     "tokens": ("/tokens", "member"),
+    "consent": (CONSENT, "member"),
     "links": ("/links", "member"),
     "link": ("/links/{link}", "admin"),
     "erasure": ("/erasure", "member"),
@@ -148,6 +154,8 @@ ACTIONS = {
     "tokens.issue": ("member", {"name": "Fresh"}),
     "tokens.rotate": ("admin", {"id": "{token}"}),
     "tokens.revoke": ("admin", {"id": "{token}"}),
+    "consent.allow": ("reader", {"scopes": [BILLING], "role": "reader"}),
+    "consent.deny": ("member", {}),
     "links.preview": ("admin", _OFFER),
     "links.offer": ("admin", _OFFER),
     "link.accept": ("admin", {}),
@@ -190,6 +198,7 @@ def build_world(cast, word=SECRET_WORD):
     )
     ada.post(f"/memories/{task['id']}/feedback", {"signal": "useful"})
     ada.remember(f"Pat banks in {word}", subject="pat")
+    OAuthClient.objects.create(id="chat", name="Chat", redirect_uris=["https://chat.example/"])
     proposer = cast.agent("proposer", ada)
     ada.grant("agent:proposer", "contributor")
     said = ada.say("standup", f"Is the {word} ledger late?", shared=True, extract=False)

@@ -96,7 +96,8 @@ def test_many_calls_at_once_leave_the_connection_pool_whole(admin):
 
 def test_it_needs_a_token(admin):
     reply = httpx.post(f"{admin.url}/mcp/", json=LIST_TOOLS, headers=ACCEPT)
-    assert (reply.status_code, reply.headers["WWW-Authenticate"]) == (401, "Bearer")
+    assert reply.status_code == 401
+    assert reply.headers["WWW-Authenticate"].startswith("Bearer resource_metadata=")
 
 
 @pytest.mark.slow

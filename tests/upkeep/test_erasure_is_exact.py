@@ -40,7 +40,8 @@ HASHES = """
 ADDRESSES_AND_SIGN_IN = """
     *.slug permissions.Principal.login sessions.Session.* account.EmailAddress.*
     account.EmailConfirmation.* socialaccount.SocialApp.* socialaccount.SocialAccount.*
-    socialaccount.SocialToken.*
+    socialaccount.SocialToken.* agents.Token.resource agents.OAuthClient.* agents.OAuthConnection.*
+    agents.RefreshToken.*
 """
 # Made from other columns, so the test of the routes plants these.
 COPIES = "memory.Memory.entity_keys memory.IndexEntry.subject memory.Message.sender_limits"

@@ -29,9 +29,7 @@ def command(
     tag: Annotated[list[str] | None, typer.Option(help="May be repeated.")] = None,
     path: Annotated[
         list[str] | None,
-        typer.Option(
-            help="A glob of the files it is about, such as `src/**`. May be repeated."
-        ),
+        typer.Option(help="A glob of the files it is about, such as `src/**`. May be repeated."),
     ] = None,
     pin: Annotated[bool, typer.Option("--pin", help="Serve it in every context.")] = False,
     as_json: JsonOption = False,

@@ -2,6 +2,7 @@
 
 from allauth.account.models import EmailAddress
 from allauth.socialaccount.models import SocialAccount
+from django.apps import apps
 from django.db import transaction
 from django.db.models import Q
 
@@ -49,6 +50,7 @@ def erase_person(
         erase_memories(actor, ids_of(access.memories(system).filter(theirs)))
         erase.blank_conversations(actor, conversations)
         erase.blank_documents(actor, access.documents(system).filter(theirs))
+        _erase_revoked_connections(person)
         if person.removed_at:
             Principal.objects.filter(id=person.id).update(name="", email="")
             Scope.objects.filter(principal=person).update(name=person.slug)
@@ -56,3 +58,14 @@ def erase_person(
             EmailAddress.objects.filter(user=person).delete()
 
     return plan.carry_out(work, dry_run=dry_run, previewed=previewed)
+
+
+def _erase_revoked_connections(person: Principal) -> None:
+    """Their OAuth connections, which offboarding revokes, and the clients that only they used."""
+    ended = apps.get_model("agents.OAuthConnection").objects.filter(
+        token__person=person, token__revoked_at__isnull=False
+    )
+    client_ids = list(ended.values_list("client", flat=True))
+    ended.delete()
+    clients = apps.get_model("agents.OAuthClient").objects
+    clients.filter(id__in=client_ids, connections=None).delete()
