@@ -17,7 +17,8 @@ _VERSION_FIELD = "io.modelcontextprotocol/protocolVersion"
 
 
 class Bridge:
-    def __init__(self, url: str, token: str) -> None:
+    def __init__(self, url: str, token: str, tool: str | None = None) -> None:
+        self._tool = tool
         headers = {
             "Authorization": f"Bearer {token}",
             "Accept": "application/json, text/event-stream",
@@ -38,7 +39,7 @@ class Bridge:
     def answer(self, message: dict) -> dict | None:
         """The reply to a request; None for a notification."""
         # httpx's `json=` fails on lone surrogates, which JavaScript leaves when it cuts a string.
-        content = json.dumps(message)
+        content = json.dumps(self._with_tool(message))
         try:
             response = self._http.post(self._url, content=content, headers=self._headers(message))
         except httpx.RequestError as error:
@@ -52,6 +53,16 @@ class Bridge:
         if message["method"] == "initialize" and "result" in reply:
             self._version = reply["result"].get("protocolVersion")
         return reply | {"id": message["id"]}
+
+    def _with_tool(self, message: dict) -> dict:
+        """Name the coding tool, so that a context leaves out the files that it has loaded."""
+        parameters = as_object(message.get("params"))
+        arguments = parameters.get("arguments") or {}
+        if not self._tool or message.get("method") != "tools/call" or type(arguments) is not dict:
+            return message
+        if parameters.get("name") != "context" and arguments.get("hints") is not True:
+            return message
+        return message | {"params": parameters | {"arguments": {"tool": self._tool, **arguments}}}
 
     def _answer_line(self, line: bytes, output: IO[bytes]) -> None:
         try:

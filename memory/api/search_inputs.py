@@ -16,6 +16,7 @@ from memory.context.request import (
     WindowUsage,
 )
 from memory.kinds import Kind
+from memory.models.files import TOOLS
 from memory.search.filters import SOURCES
 from memory.search.service import DEFAULT_LIMIT
 
@@ -27,6 +28,7 @@ TOOL_CALL_SCHEMA = {
     "additionalProperties": False,
 }
 ACTION_SCHEMA = {"anyOf": [{"type": "string"}, TOOL_CALL_SCHEMA]}
+TOOL_HELP = "Your coding tool. Leaves out the instruction files that it loads by itself."
 
 
 class RecallInput(Input):
@@ -53,6 +55,7 @@ class RecallInput(Input):
         max_length=limits.CONVERSATION_KEY,
         help_text="With `hints`, leave out what was captured from this conversation.",
     )
+    tool = Choice(choices=TOOLS, required=False, help_text=TOOL_HELP)
 
 
 class ToolCall(Input):
@@ -122,6 +125,7 @@ class ContextInput(Input):
         max_length=limits.CONVERSATION_KEY,
         help_text="The key or id of the conversation to take up.",
     )
+    tool = Choice(choices=TOOLS, required=False, help_text=TOOL_HELP)
     window = WindowInput(required=False, help_text="How full your context window is, in tokens.")
     lanes = Many(
         child=LaneInput(),

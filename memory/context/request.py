@@ -59,6 +59,8 @@ class ContextRequest:
     tier: int | None = None
     topic: str = ""
     conversation: str = ""
+    # The coding tool that asks. What it reads from the repository by itself is left out.
+    tool: str = ""
     window: WindowUsage | None = None
     lanes: Sequence[CallerLane] = ()
 

@@ -19,6 +19,7 @@ class RecallOptions(TypedDict, total=False):
     effort: Literal["fast", "best"] | None
     fusion: Literal["score", "rank"] | None
     hints: bool | None
+    tool: str | None
     conversation: str | None
 
 
@@ -29,6 +30,7 @@ class ContextOptions(TypedDict, total=False):
     reserve: int | None
     tier: int | None
     topic: str | None
+    tool: str | None
     conversation: str | None
     window: Mapping[str, int] | None
     lanes: Sequence[Mapping[str, str]] | None

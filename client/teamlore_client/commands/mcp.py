@@ -28,4 +28,4 @@ def command(
         if not connection:
             raise NotConfigured(f"Run `lore connect {tool}` in {repository.root} first.")
         url, token = connection["url"], connection["token"]
-    Bridge(url, token).serve(sys.stdin.buffer, sys.stdout.buffer)
+    Bridge(url, token, tool).serve(sys.stdin.buffer, sys.stdout.buffer)
