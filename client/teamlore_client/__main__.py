@@ -5,21 +5,21 @@ import time
 
 
 def main() -> None:
-    # A hook runs before every tool call, so it skips importing Typer and the commands.
-    if sys.argv[1:] == ["hook", "claude-code"]:
+    # A hook runs around every tool call, so it skips importing Typer and the commands.
+    if len(sys.argv) == 3 and sys.argv[1] == "hook":
         started = time.monotonic()
         # The process lives for a moment, so collecting cycles would only slow its imports.
         gc.disable()
-        from teamlore_client.hooks.runner import run
+        from teamlore_client.hooks import adapters, runner
 
-        run(started)
-    else:
-        from teamlore_client.commands import app
+        if sys.argv[2] in adapters.TOOLS:
+            runner.run(sys.argv[2], started)
+    from teamlore_client.commands import app
 
-        # Escape characters that a terminal or a Windows pipe cannot encode.
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
-        app(prog_name="lore")
+    # Escape characters that a terminal or a Windows pipe cannot encode.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    app(prog_name="lore")
 
 
 if __name__ == "__main__":

@@ -60,8 +60,13 @@ def _clean_token(token: str) -> str:
     return token
 
 
-def connection_file(tool: str, repository_id: str) -> Path:
-    return config_folder() / "connections" / f"{tool}-{repository_id}.json"
+def connection_file(tool: str, repository_settings: dict) -> Path:
+    # Codex, Copilot and desktop apps start programs without the shell's XDG_CONFIG_HOME.
+    noted = None if os.environ.get("XDG_CONFIG_HOME") else repository_settings.get("config_folder")
+    name = f"connections/{tool}-{repository_settings['id']}.json"
+    if noted and os.access(Path(noted, name), os.R_OK):
+        return Path(noted, name)
+    return config_folder() / name
 
 
 def repository_id(settings: dict) -> str | None:
@@ -72,5 +77,6 @@ def repository_id(settings: dict) -> str | None:
 
 def connection(tool: str, repository_settings: dict) -> dict:
     """What `lore connect` saved for a tool in a repository, or an empty dict."""
-    id = repository_id(repository_settings)
-    return read_json(connection_file(tool, id)) if id else {}
+    if not repository_id(repository_settings):
+        return {}
+    return read_json(connection_file(tool, repository_settings))

@@ -28,7 +28,11 @@ class Repository:
 
     def settings(self) -> dict:
         """`{id, url, scope}` once connected. The id names this repository's tokens."""
-        return read_json(self.settings_file)
+        settings = read_json(self.settings_file)
+        if not self.git_folder:
+            # This file may have come with a download, so it does not choose whose token is used.
+            settings.pop("config_folder", None)
+        return settings
 
 
 def _common_git_folder(folder: Path) -> Path | None:

@@ -6,16 +6,20 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from memory.rules import commands
+from memory.rules import commands, patches
 
 Action = str | Mapping[str, Any]
 
 STEP_CHARACTERS = 280
 PATH_PARTS = 4
 COMMAND_FIELDS = ("command", "cmd", "script")
-PATH_FIELDS = ("file_path", "path", "notebook_path", "filename", "file", "target_file")
-NEW_FIELDS = ("new_string", "new_str", "new_text", "newText", "new_source", "content", "file_text")
-OLD_FIELDS = ("old_string", "old_str", "old_text", "oldText")
+PATH_FIELDS = ("file_path", "filePath", "path", "notebook_path", "filename", "file", "target_file")
+NEW_FIELDS = (
+    *("new_string", "newString", "new_str", "new_text", "newText", "new_source"),
+    *("content", "contents", "file_text"),
+)
+OLD_FIELDS = ("old_string", "oldString", "old_str", "old_text", "oldText")
+PATCH_FIELDS = ("command", "patch", "patchText", "input", "")
 READING_VERBS = frozenset(
     """
     read view grep glob ls list get search find fetch show describe lookup
@@ -75,6 +79,9 @@ def _pieces(text: str) -> list[str]:
 
 
 def _command_steps(command: str) -> Iterator[Step]:
+    for found in patches.IN_COMMAND.finditer(command):
+        yield from _patch_steps(found["patch"])
+    command = patches.IN_COMMAND.sub("", command)
     for write in commands.FILE_WRITE.finditer(command):
         yield from _edit_steps(write["path"] or write["target"], "", write["content"])
     for part in commands.parts(commands.FILE_WRITE.sub("", command)):
@@ -87,11 +94,14 @@ def _tool_steps(tool: str, arguments: Any) -> Iterator[Step]:
     name = WORD_BREAK.sub(" ", tool.removeprefix("mcp__")).lower().strip()
     words = set(name.split())
     fields = arguments if isinstance(arguments, Mapping) else {"": arguments}
-    if words & {"bash", "shell", "terminal", "exec", "command", "cmd"}:
+    if words & {"bash", "shell", "terminal", "exec", "command", "cmd", "monitor"}:
         command = _first(fields, (*COMMAND_FIELDS, ""))
         if command:
             yield from _command_steps(command)
             return
+    if words & {"patch", "edit"} and (steps := list(_patch_steps(_first(fields, PATCH_FIELDS)))):
+        yield from steps
+        return
     path = _first(fields, PATH_FIELDS)
     edits = fields.get("edits") if isinstance(fields.get("edits"), list) else [fields]
     edits = [edit for edit in edits or [] if isinstance(edit, Mapping)]
@@ -111,8 +121,22 @@ def _tool_steps(tool: str, arguments: Any) -> Iterator[Step]:
             yield from (Step(step.text, is_read_only) for step in _text_steps(value))
 
 
+def _patch_steps(patch: str) -> Iterator[Step]:
+    for change in patches.changes(patch):
+        if change.deletes_file:
+            yield Step(f"Delete the file {_short_path(change.path)}")
+        elif change.moves_to:
+            yield Step(f"Move {_short_path(change.path)} to {_short_path(change.moves_to)}")
+        else:
+            yield from _edit_steps(change.path, change.removed, change.added)
+
+
+def _short_path(path: str) -> str:
+    return "/".join(path.split("/")[-PATH_PARTS:])[-STEP_CHARACTERS // 2 :]
+
+
 def _edit_steps(path: str, old: str, new: str) -> Iterator[Step]:
-    path = "/".join(path.split("/")[-PATH_PARTS:])[-STEP_CHARACTERS // 2 :]
+    path = _short_path(path)
     before = dict.fromkeys(line.strip() for line in old.splitlines())
     after = dict.fromkeys(line.strip() for line in new.splitlines())
     added = [_explained(line) for line in after if line and line not in before]

@@ -3,8 +3,11 @@
 import re
 
 # An unclosed block runs to the end: a truncated copy is still served context.
+# Gemini CLI turns the angle brackets of a hook's context into entities.
 SERVED_CONTEXT = re.compile(
-    r"<teamlore-context\b.*?(?:</teamlore-context\s*>|\Z)", re.DOTALL | re.IGNORECASE
+    r"<teamlore-context\b.*?(?:</teamlore-context\s*>|\Z)"
+    r"|&lt;teamlore-context\b.*?(?:&lt;/teamlore-context\s*&gt;|\Z)",
+    re.DOTALL | re.IGNORECASE,
 )
 
 

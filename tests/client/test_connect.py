@@ -1,11 +1,15 @@
 import json
+import random
 import tomllib
 from pathlib import Path
 
 import pytest
 
 from teamlore_client import Teamlore, Unauthorized, credentials
+from teamlore_client.connect import json_text
 from teamlore_client.connect.project import default_scope
+from teamlore_client.connect.tool_settings import edits_for
+from teamlore_client.connect.tools import Tool
 from teamlore_client.repository import Repository
 from tests.client.samples import SCOPE, save
 
@@ -19,9 +23,19 @@ THEIR_FILES = {
     ".mcp.json": THEIR_SERVERS,
     ".cursor/mcp.json": THEIR_SERVERS,
     ".codex/config.toml": '# Mine\nmodel = "o9"\n\n[mcp_servers.tickets]\ncommand = "tickets"',
+    ".codex/hooks.json": json.dumps({"hooks": {"PreToolUse": [THEIR_HOOK]}}),
+    ".cursor/hooks.json": '{"version": 1, "hooks": {"stop": [{"command": "./tidy.sh"}]}}',
+    ".github/mcp.json": THEIR_SERVERS,
+    ".gemini/settings.json": """// Mine
+{
+    "mcpServers": {
+        "tickets": {"url": "http://127.0.0.1/*"} // not "teamlore",
+    }, /* no hooks */
+    "context": {"fileName": ["A.md", "B.md"], "maxDirs": 1e3}
+}""",
     "AGENTS.md": "# Rules\r\n\r\nBe kind.\r\n",
 }
-TOOLS = ("claude-code", "cursor", "codex")
+TOOLS = list(Tool)
 
 
 def connection(tool="claude-code"):
@@ -71,8 +85,10 @@ def test_settings_are_merged_once_and_undone_to_the_byte(signed_in, ada, tool):
         "claude-code": json.loads(Path(".mcp.json").read_bytes())["mcpServers"],
         "cursor": json.loads(Path(".cursor/mcp.json").read_bytes())["mcpServers"],
         "codex": tomllib.loads(Path(".codex/config.toml").read_text())["mcp_servers"],
+        "copilot": json.loads(Path(".github/mcp.json").read_bytes())["mcpServers"],
+        "gemini": json_text.loads(Path(".gemini/settings.json").read_text())["mcpServers"],
     }
-    assert list(servers[tool]) == ["tickets", "teamlore"]
+    assert tool == "opencode" or list(servers[tool]) == ["tickets", "teamlore"]
     signed_in.lore("connect", tool)
     assert (snapshot(signed_in.repository), connection(tool)["token"]) == (merged, token)
     assert signed_in.json("connect", tool, "--undo")["revoked"]
@@ -81,13 +97,12 @@ def test_settings_are_merged_once_and_undone_to_the_byte(signed_in, ada, tool):
         agent.me()
 
 
-def test_undoing_removes_what_was_created_and_keeps_what_was_added_since(signed_in):
-    for tool in TOOLS:
-        signed_in.lore("connect", tool, "--scope", SCOPE)
+def test_undoing_removes_what_was_created_and_keeps_what_was_added_since(signed_in, stand_ins):
+    (signed_in.home / ".cursor").mkdir()
+    assert [report["tool"] for report in signed_in.json("connect")] == TOOLS
     assert Path(".cursor/rules/teamlore.mdc").read_text().startswith("---\n")
     save("AGENTS.md", Path("AGENTS.md").read_text() + "Be kind.\n")
-    for tool in TOOLS:
-        signed_in.lore("connect", tool, "--undo")
+    signed_in.lore("connect", "--undo")
     assert snapshot(signed_in.repository) == {signed_in.repository / "AGENTS.md": b"Be kind.\n"}
     assert Repository(Path.cwd()).settings() == {}
 
@@ -98,6 +113,8 @@ def test_undoing_removes_what_was_created_and_keeps_what_was_added_since(signed_
         ("claude-code", ".mcp.json", '{"mcpServers": {,}}'),
         ("claude-code", ".claude/settings.local.json", '{"hooks": []}'),
         ("cursor", ".cursor/mcp.json", '{"mcpServers": {"teamlore": {"url": "mine"}}}'),
+        ("gemini", ".gemini/settings.json", '{"hooks": {}, "hooks": {}}'),
+        ("opencode", ".opencode/plugins/teamlore.js", "export const Mine = 1"),
         ("codex", ".codex/config.toml", '[mcp_servers.teamlore]\nurl = "mine"\n'),
     ],
 )
@@ -106,6 +123,56 @@ def test_a_file_that_cannot_be_merged_stops_everything(signed_in, ada, tool, nam
     before = snapshot(signed_in.repository)
     assert name in signed_in.lore("connect", tool, "--scope", SCOPE, expect=1).stderr
     assert (snapshot(signed_in.repository), list(ada.each("agents"))) == (before, [])
+
+
+def test_with_no_tool_installed_or_connected_it_says_so(machine):
+    assert "Name one" in machine.lore("connect", expect=1).stderr
+    assert "No tool is connected" in machine.lore("connect", "--check", expect=1).stderr
+
+
+def test_the_last_releases_hooks_are_upgraded(machine):
+    old = {"type": "command", "command": "/old/bin/lore hook claude-code", "timeout": 10}
+    matcher = "Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit|ExitPlanMode|mcp__.*"
+    shared = {"matcher": matcher, "hooks": [old, *THEIR_HOOK["hooks"]]}
+    events = {"PreToolUse": [shared], "Stop": [{"hooks": [old | {"timeout": 30}]}]}
+    file = save(".claude/settings.local.json", {"hooks": events})
+    edits_for(Tool.CLAUDE_CODE, Path.cwd())[0].apply()
+    hooks = json.loads(file.read_text())["hooks"]
+    theirs, ours = hooks["PreToolUse"]
+    assert (theirs, "Monitor" in ours["matcher"]) == (THEIR_HOOK | {"matcher": matcher}, True)
+    assert hooks["Stop"] == [{"hooks": [ours["hooks"][0] | {"timeout": 30}]}]
+    assert {"SubagentStart", "PostToolUse", "PostToolUseFailure"} <= set(hooks)
+    assert "/old/" not in file.read_text()
+
+
+def test_any_json_can_be_edited_into_any_other_and_keeps_its_comments():
+    chance = random.Random(0)
+
+    def value(depth):
+        if not depth or chance.random() < 0.2:
+            return chance.choice([None, 2, "//", '\\"],', "é"])
+        members = {key: value(depth - 1) for key in chance.sample("abcd", chance.randrange(4))}
+        return members if chance.random() < 0.6 else list(members.values())
+
+    for _ in range(500):
+        lines = json.dumps({"a": value(3), "b": value(2)}, indent=1).split("\n")
+        text = "\n".join(line + chance.choice(["", " // a, ]", " /* , */"]) for line in lines)
+        wanted = {"a": value(3), "c": value(2)}
+        changed = json_text.updated(f"// First\n{text}", wanted)
+        assert (json_text.loads(changed), changed[:8]) == (wanted, "// First")
+
+
+def test_a_tool_that_hides_xdg_config_home_still_finds_the_token(machine, organisation, ada):
+    machine.export(XDG_CONFIG_HOME=machine.home / "elsewhere")
+    machine.lore("login", organisation.url, input=organisation.token)
+    machine.lore("connect", "codex", "--scope", SCOPE)
+    machine.export(XDG_CONFIG_HOME=None)
+    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
+    assert "recall" in machine.lore("mcp", "codex", input=request).stdout
+    folder = {"config_folder": str(machine.home / "elsewhere/teamlore")}
+    planted = save("vendor/.teamlore.json", Repository(Path.cwd()).settings() | folder)
+    machine.enter(planted.parent)
+    assert connection("codex") == {}
 
 
 def test_a_planted_settings_file_does_not_choose_where_the_token_is_saved(signed_in):

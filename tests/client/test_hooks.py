@@ -155,7 +155,10 @@ def test_a_bad_event_is_no_error(machine, event):
 
 
 def test_a_hook_loads_nothing_heavy():
-    program = "import sys, teamlore_client.hooks.runner; print(*sys.modules)"
+    program = (
+        "import sys; from teamlore_client.hooks import adapters, runner; "
+        "[*map(adapters.adapter_for, adapters.TOOLS)]; print(*sys.modules)"
+    )
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     heavy = {"httpx", "typer", "rich", "http.client", "ssl", "dataclasses", "subprocess"}
     assert heavy.isdisjoint(loaded)

@@ -196,7 +196,7 @@ def test_a_failure_is_shown_once_and_found_by_check(session, stand_ins):
 
 
 def test_it_is_off_when_declined_and_for_a_connection_that_was_never_asked(session, stand_ins):
-    file = credentials.connection_file("claude-code", session.settings["id"])
+    file = credentials.connection_file("claude-code", session.settings)
     file.write_text(json.dumps({k: v for k, v in session.connection.items() if k != "scribe"}))
     session.hook("SessionEnd", SAID)
     session.machine.lore("connect", "claude-code", "--no-scribe")

@@ -36,7 +36,9 @@ def by_hooks(machine, records):
     """A hook after every line, so that nothing can rest on what one process remembers."""
     for count in range(1, len(records) + 1):
         path = save("session.jsonl", json_lines(*records[:count]))
-        batches = Transcript(machine.folder, path).new_batches(SCOPE, until=float("inf"))
+        batches = Transcript(machine.folder, path, "claude-code").new_batches(
+            SCOPE, until=float("inf")
+        )
         yield from ((key, message) for key, messages in batches for message in messages)
 
 

@@ -14,7 +14,8 @@ from teamlore_client.commands import app
 
 CLIENT = Path(__file__).resolve().parents[2] / "client"
 LORE = (sys.executable, "-m", "teamlore_client")
-SETTINGS = ("TEAMLORE_URL", "TEAMLORE_TOKEN", "TEAMLORE_SCOPE", "CLAUDE_PROJECT_DIR")
+SETTINGS = ("TEAMLORE_URL", "TEAMLORE_TOKEN", "TEAMLORE_SCOPE")
+AGENTS = ("claude", "codex", "gemini", "opencode", "copilot")
 FOLDERS = ("XDG_CONFIG_HOME", "XDG_STATE_HOME")
 
 
@@ -24,7 +25,8 @@ class Workstation:
         self.home = folder / "home"
         self.home.mkdir()
         self._monkeypatch = monkeypatch
-        for name in {*SETTINGS, *FOLDERS, *(name for name in os.environ if name[:4] == "GIT_")}:
+        prefixes = ("GIT_", "CURSOR_", *(name.upper() for name in AGENTS))
+        for name in {*SETTINGS, *FOLDERS, *(n for n in os.environ if n.startswith(prefixes))}:
             monkeypatch.delenv(name, raising=False)
         # A busy test machine must not look like a stalled server.
         self.export(HOME=self.home, PYTHONPATH=CLIENT, TEAMLORE_HOOK_TIMEOUT=120)
@@ -41,7 +43,9 @@ class Workstation:
         folders = [
             folder
             for folder in os.get_exec_path()
-            if not any(shutil.which(name, path=folder) for name in ("claude", "codex", "gemini"))
+            if not any(
+                shutil.which(name, path=folder) for name in (*AGENTS, "cursor", "cursor-agent")
+            )
         ]
         self.export(PATH=os.pathsep.join([str(self.bin), *folders]))
 
@@ -78,25 +82,28 @@ class Workstation:
     def hook(self, event, *, session="first", **fields):
         """Run the hook as Claude Code does, in a process of its own, and return its answer."""
         event = {"hook_event_name": event, "session_id": session, "cwd": Path.cwd(), **fields}
+        return json.loads(self.hook_output("claude-code", event) or "{}")
+
+    def hook_output(self, tool, event):
         result = subprocess.run(
-            [*LORE, "hook", "claude-code"],
+            [*LORE, "hook", tool],
             input=json.dumps(event, default=str),
             capture_output=True,
             text=True,
             check=True,
             timeout=150,
         )
-        return json.loads(result.stdout or "{}")
+        return result.stdout
 
 
 class StandIns:
-    """Puts `claude`, `codex`, `gemini` and `own-reader` on a machine's PATH."""
+    """Puts each coding agent and `own-reader` on a machine's PATH."""
 
     def __init__(self, machine):
         self.folder = machine.bin
         self.play({})
         program = [sys.executable, "-IS", Path(__file__).with_name("stand_in.py"), self.folder]
-        for tool in ("claude", "codex", "gemini", "own-reader"):
+        for tool in (*AGENTS, "own-reader"):
             line = shlex.join([*map(str, program), tool])
             (self.folder / tool).write_text(f'#!/bin/sh\nexec {line} "$@"\n')
             (self.folder / tool).chmod(0o755)

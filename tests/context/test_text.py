@@ -126,3 +126,8 @@ def test_the_counts_of_list_items_add_up(lines):
 def test_cutting_leaves_no_half_character_and_a_long_run_is_counted():
     assert {tokens.cut("🎉🎉", most) for most in range(8)} == {"", "🎉", "🎉🎉"}
     assert tokens.count(" " * 2_000_000 + "x") > 10_000
+
+
+def test_a_block_is_recognised_after_gemini_has_escaped_it():
+    block = "&lt;teamlore-context&gt;\n- Never deploy on Fridays.\n&lt;/teamlore-context&gt;"
+    assert without_served_context(f"Before{block}after") == "Before\nafter"

@@ -95,6 +95,9 @@ SCANS = {
     "edit": lambda text: actions.steps_of(
         {"tool": "Edit", "input": {"path": "a", "content": text}}
     ),
+    "patch": lambda text: actions.steps_of(
+        {"tool": "apply_patch", "input": f"*** Add File: a\n+{text}"}
+    ),
     "exceptions": exceptions.split_rule,
     "wording": lambda text: judge_input.as_pair("rejection", text, text),
     "cues": lambda text: (

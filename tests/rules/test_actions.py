@@ -121,3 +121,51 @@ VALUES = st.recursive(
 def test_any_input_gives_short_steps(tool, value):
     for step in steps_of({"tool": tool, "input": value}):
         assert 0 < len(step.text) <= 3 * STEP_CHARACTERS
+
+
+PATCH = """*** Begin Patch
+*** Update File: app/db.py
+*** Move to: app/store.py
+@@ def connect():
+ import os
+-import sqlite3
++import json
+@@
++TIMEOUT = 5
+*** Add File: notes.md
++*** Delete File: quoted.txt
+*** Delete File: old.py
+*** End Patch"""
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("apply_patch", {"command": PATCH}),
+        ("apply_patch", {"patchText": PATCH}),
+        ("Edit", PATCH),
+        ("Bash", {"command": f"apply_patch <<'EOF'\n{PATCH}\nEOF"}),
+    ],
+)
+def test_a_patch_is_read_as_its_edits(tool, arguments):
+    assert [step.text for step in steps_of({"tool": tool, "input": arguments})] == [
+        "Move app/db.py to app/store.py",
+        "Edit app/store.py: replace import sqlite3 with import json",
+        "Edit app/store.py: add TIMEOUT = 5",
+        "Edit notes.md: add *** Delete File: quoted.txt",
+        "Delete the file old.py",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "same"),
+    [
+        ("Monitor", {"command": "rm -r a", "description": "Wait"}, "rm -r a"),
+        ("bash", {"command": "apply_patch <<END\nEND\nrm -r a"}, "rm -r a"),
+        ("edit", {"filePath": "a.py", "oldString": "", "newString": "x"}, None),
+        ("Write", {"path": "a.py", "contents": "x"}, None),
+    ],
+)
+def test_other_agents_calls_read_as_claude_codes_do(tool, arguments, same):
+    usual = same or {"tool": "Write", "input": {"file_path": "a.py", "content": "x"}}
+    assert steps_of({"tool": tool, "input": arguments}) == steps_of(usual)

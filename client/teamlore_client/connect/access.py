@@ -4,12 +4,11 @@ from contextlib import suppress
 
 from teamlore_client import Conflict, Forbidden, NotFound, Teamlore, TeamloreError, Unauthorized
 from teamlore_client.connect.project import slugify
-from teamlore_client.connect.tools import Tool
+from teamlore_client.connect.tools import TITLES, Tool
 from teamlore_client.repository import scopes_in_effect
 from teamlore_client.types import Identity, Role
 
 _AGENT_ROLES: dict[str, Role] = {"reader": "reader", "contributor": "contributor"}
-_TOOL_NAMES = {Tool.CLAUDE_CODE: "Claude Code", Tool.CURSOR: "Cursor", Tool.CODEX: "Codex"}
 
 
 def role_in(identity: Identity, scope: str) -> str | None:
@@ -59,7 +58,7 @@ def _own_agent(lore: Teamlore, person: Identity, tool: Tool) -> str:
         return reused
     for slug in slugs:
         with suppress(Conflict):
-            lore.create_agent(slug, name=f"{_TOOL_NAMES[tool]} for {username}")
+            lore.create_agent(slug, name=f"{TITLES[tool]} for {username}")
             return slug
     raise TeamloreError(f"The agent names {base} to {slugs[-1]} are all taken.")
 

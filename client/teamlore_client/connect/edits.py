@@ -7,8 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from teamlore_client.connect import json_text
 from teamlore_client.errors import TeamloreError
 from teamlore_client.private_files import replace
+
+Change = Callable[[dict], None]
 
 
 class CannotEdit(TeamloreError):
@@ -58,22 +61,23 @@ class Edit:
         return True
 
 
-def json_edit(path: Path, add: Callable[[dict], None], remove: Callable[[dict], None]) -> Edit:
-    def rewrite(text: str, change: Callable[[dict], None]) -> str:
-        settings = json.loads(text) if text.strip() else {}
+def json_edit(path: Path, *changes: tuple[Change, Change]) -> Edit:
+    """Each change is a function that adds entries to the settings, and one that removes them."""
+
+    def rewrite(text: str, steps: list[Change]) -> str:
+        original = text if text.strip() else "{}\n"
+        settings = json_text.loads(original)
         if not isinstance(settings, dict):
             raise ValueError("it is not a JSON object")
-        before = json.dumps(settings)
-        change(settings)
-        if json.dumps(settings) == before:
+        for step in steps:
+            step(settings)
+        changed = json_text.updated(original, settings)
+        if changed == original:
             return text
-        if not settings:
-            return ""
-        indent = re.search(r'\n([ \t]+)"', text)
-        ending = "\n" if text.endswith("\n") or not text else ""
-        return json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False) + ending
+        return "" if changed.strip() == "{}" else changed
 
-    return Edit(path, lambda text: rewrite(text, add), lambda text: rewrite(text, remove))
+    adding, removing = ([pair[side] for pair in changes] for side in (0, 1))
+    return Edit(path, lambda text: rewrite(text, adding), lambda text: rewrite(text, removing))
 
 
 def block_edit(path: Path, body: str, *, comment: str = "<!-- {} -->") -> Edit:

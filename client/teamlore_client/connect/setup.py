@@ -1,5 +1,6 @@
 """The local side of a connection: the tool's settings, the repository's, and the saved token."""
 
+import os
 import secrets
 import shutil
 from contextlib import suppress
@@ -7,7 +8,8 @@ from pathlib import Path
 
 from teamlore_client import credentials
 from teamlore_client.connect.edits import Edit, block_edit
-from teamlore_client.connect.tools import PERSONAL_SETTINGS, Tool, edits_for
+from teamlore_client.connect.tool_settings import PERSONAL_SETTINGS, edits_for
+from teamlore_client.connect.tools import Tool
 from teamlore_client.hooks.hook import state_of
 from teamlore_client.private_files import config_folder, read_json, write_json
 from teamlore_client.repository import Repository
@@ -16,9 +18,12 @@ from teamlore_client.repository import Repository
 def install(tool: Tool, repository: Repository, connection: dict) -> None:
     """Save a connection and set the tool up in this worktree."""
     id = credentials.repository_id(repository.settings()) or secrets.token_hex(8)
-    roots = {*credentials.connection(tool, {"id": id}).get("roots", []), str(repository.root)}
-    write_json(credentials.connection_file(tool, id), connection | {"roots": sorted(roots)})
     settings = {"id": id, "url": connection["url"], "scope": connection["scope"]}
+    noted = repository.settings().get("config_folder")
+    if folder := str(config_folder()) if os.environ.get("XDG_CONFIG_HOME") else noted:
+        settings["config_folder"] = folder
+    roots = {*credentials.connection(tool, settings).get("roots", []), str(repository.root)}
+    write_json(credentials.connection_file(tool, settings), connection | {"roots": sorted(roots)})
     write_json(repository.settings_file, settings)
     for edit in [*_ignore_rule(tool, repository), *edits_for(tool, repository.root)]:
         edit.apply()
@@ -46,7 +51,7 @@ def uninstall(tool: Tool, repository: Repository, connection: dict) -> list[Path
 
 def _forget(tool: Tool, repository: Repository, connection: dict) -> None:
     settings = repository.settings()
-    credentials.connection_file(tool, settings["id"]).unlink()
+    credentials.connection_file(tool, settings).unlink()
     if not any(credentials.connection(other, settings) for other in Tool):
         repository.settings_file.unlink()
     # Another clone of the same project shares the hooks' folder.

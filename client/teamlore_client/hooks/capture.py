@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from teamlore_client.errors import BadRequest, Conflict, NotFound, TooLarge
+from teamlore_client.hooks import journal
 from teamlore_client.hooks.hook import Hook
 from teamlore_client.hooks.state import DiskSet, prune
 from teamlore_client.hooks.transcript import Transcript
@@ -30,7 +31,7 @@ def capture_final_turn(hook: Hook) -> None:
 def catch_up(hook: Hook) -> None:
     """Send what earlier sessions left: outbox files, and lines written after their last hook."""
     seconds = hook.seconds_left
-    if own := _own_transcript(hook):
+    if own := own_transcript(hook):
         own.follow()
     for transcript in Transcript.followed(hook.state):
         _collect(hook, transcript)
@@ -42,7 +43,7 @@ def catch_up(hook: Hook) -> None:
 
 def send_and_announce(hook: Hook) -> None:
     _send(hook)
-    transcript = _own_transcript(hook)
+    transcript = own_transcript(hook)
     unannounced = DiskSet(hook.state, "unannounced")
     if not transcript or not transcript.key or transcript.key not in unannounced:
         return
@@ -53,7 +54,7 @@ def send_and_announce(hook: Hook) -> None:
     except NotFound:
         # The person has erased the conversation.
         memories = []
-    if not hook.shows_messages:
+    if not hook.event.reaches_person:
         return
     announced = DiskSet(hook.state, "announced", transcript.key)
     with hook.output_lock:
@@ -65,7 +66,7 @@ def send_and_announce(hook: Hook) -> None:
 
 def sent_conversation(hook: Hook) -> str | None:
     """This session's key, if the server has any of its messages."""
-    transcript = _own_transcript(hook)
+    transcript = own_transcript(hook)
     key = transcript.key if transcript else None
     return key if key and key in DiskSet(hook.state, "sent") else None
 
@@ -75,13 +76,16 @@ def unsent_batches(state: Path) -> list[Path]:
     return sorted(state.glob("outbox/*.json"))
 
 
-def _own_transcript(hook: Hook) -> Transcript | None:
-    path = hook.event.get("transcript_path")
-    return Transcript(hook.state, Path(path).expanduser().absolute()) if path else None
+def own_transcript(hook: Hook) -> Transcript | None:
+    if (path := journal.path_for(hook)).exists():
+        return Transcript(hook.state, path, "journal")
+    return (
+        Transcript(hook.state, hook.event.transcript, hook.tool) if hook.event.transcript else None
+    )
 
 
 def _collect_own(hook: Hook) -> None:
-    if transcript := _own_transcript(hook):
+    if transcript := own_transcript(hook):
         transcript.follow()
         _collect(hook, transcript)
 

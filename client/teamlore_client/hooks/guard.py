@@ -7,19 +7,16 @@ from contextlib import suppress
 
 from teamlore_client.errors import TeamloreError, Unavailable
 from teamlore_client.hooks.blocks import block, describe
+from teamlore_client.hooks.events import Event, Kind
 from teamlore_client.hooks.hook import Hook
+from teamlore_client.hooks.tool_calls import EDITING_TOOLS, SHELL_TOOLS, ToolCall
 
-# Claude Code runs the hook only for these tools. Plans are checked too, since they can propose a
-# rejected idea.
-CHECKED_TOOLS = "Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit|ExitPlanMode|mcp__.*"
-_READ_ONLY_TOOLS = re.compile(
-    r"Read|Grep|Glob|LS|WebFetch|WebSearch|Task\w*|Agent|TodoWrite|AskUserQuestion|ToolSearch"
-    r"|BashOutput|NotebookRead|mcp__teamlore__.*"
-    r"|mcp__.+__(?:get|list|read|search|find|view|describe)(?![_-](?:and|or)[_-])(?:[_-].*)?",
-    re.DOTALL,
+# Plans are checked too, since they can propose a rejected idea.
+CHECKED_TOOLS = (*SHELL_TOOLS, *EDITING_TOOLS, "ExitPlanMode")
+_READ_ONLY_MCP_TOOL = (
+    r"(?s)mcp__teamlore__.*"
+    r"|mcp__.+__(?:get|list|read|search|find|view|describe)(?![_-](?:and|or)[_-])(?:[_-].*)?"
 )
-# In other permission modes, no person sees a permission prompt.
-_MODES_THAT_ASK = ("default", "plan", "acceptEdits")
 _MAX_CAUTIONS = 3
 _MAX_CONFLICTS = 2
 # The server's limits.
@@ -29,16 +26,22 @@ _MAX_STRING_LENGTH = 50_000
 _MAX_ITEMS = 10
 _TRUNCATED = "The action is too large, so only its start was checked."
 _USUAL_SECONDS = 0.4
-# The deadline if the server is up but slow. Claude Code kills the hook after ten seconds.
+# The deadline if the server is up but slow. The tool kills the hook after ten seconds.
 _SLOW_SERVER_SECONDS = 7.5
 _SECONDS_TO_ANSWER = 0.05
 
 
+def is_checked(event: Event) -> bool:
+    name = event.call.name if event.call and event.kind is Kind.BEFORE_TOOL else ""
+    if name.startswith("mcp__"):
+        return not re.fullmatch(_READ_ONLY_MCP_TOOL, name)
+    return name in CHECKED_TOOLS
+
+
 def check_tool_call(hook: Hook) -> None:
-    tool = str(hook.event.get("tool_name") or "")
-    if not tool or _READ_ONLY_TOOLS.fullmatch(tool):
+    if not hook.event.call or not is_checked(hook.event):
         return
-    check = _Check(hook, tool)
+    check = _Check(hook, hook.event.call)
     check.wait()
     with hook.output_lock:
         if check.reply:
@@ -46,15 +49,16 @@ def check_tool_call(hook: Hook) -> None:
         elif check.is_server_up and not check.error:
             _stop(hook, "this action could not be checked against the team's rules in time.")
         else:
-            _report_unchecked(hook, check.error or hook.timeout_error())
+            report_unchecked(hook, check.error or hook.timeout_error())
+        hook.has_verdict = True
 
 
 class _Check:
     """A check request. Its deadline is extended if a probe shows that the server is up."""
 
-    def __init__(self, hook: Hook, tool: str) -> None:
+    def __init__(self, hook: Hook, call: ToolCall) -> None:
         self._hook = hook
-        self._tool = tool
+        self._call = call
         self._done = threading.Event()
         self.reply: dict = {}
         self.error: Exception | None = None
@@ -71,7 +75,7 @@ class _Check:
 
     def _ask(self) -> None:
         try:
-            action, gaps = _action(self._tool, self._hook.event.get("tool_input") or {})
+            action, gaps = _action(self._call.name, self._call.input)
             body = {"action": action} | self._hook.search_scopes()
             reply = self._hook.call("POST", "/check", body)
             self.reply = {
@@ -122,26 +126,26 @@ def _is_first_time(hook: Hook, name: str) -> bool:
 
 def _stop(hook: Hook, cause: str) -> None:
     """Ask the person, or refuse. An earlier answer is never reused, even for a retry."""
-    if hook.event.get("permission_mode", "default") in _MODES_THAT_ASK:
+    if hook.event.can_ask:
         hook.ask_person(f"Teamlore: {cause}")
         hook.tell_model(block(f"A person must allow this action, because {cause}", []))
     else:
-        advice = "Nobody is asked in this mode, so it was stopped. Tell the person."
+        advice = "Nobody can be asked here, so it was stopped. Tell the person."
         hook.refuse(block(f"Teamlore: {cause} {advice}", []))
         hook.tell_person(f"Teamlore stopped an action: {cause}")
 
 
-def _report_unchecked(hook: Hook, error: Exception) -> None:
+def report_unchecked(hook: Hook, error: Exception) -> None:
     """Report every unchecked action, so that it is not mistaken for an allowed one."""
-    message = unchecked_message(error)
+    message = unchecked_message(hook.tool, error)
     hook.tell_person(message)
-    if hook.event.get("permission_mode", "default") not in _MODES_THAT_ASK:
+    if not hook.event.can_ask:
         hook.tell_model(block(f"{message} Keep to the rules that you know of.", []))
 
 
-def unchecked_message(error: Exception) -> str:
+def unchecked_message(tool: str, error: Exception) -> str:
     cause = error.detail if isinstance(error, TeamloreError) else f"{type(error).__name__}: {error}"
-    advice = "" if isinstance(error, Unavailable) else " Run `lore connect claude-code --check`."
+    advice = "" if isinstance(error, Unavailable) else f" Run `lore connect {tool} --check`."
     return f"Teamlore: this action was not checked. {cause.rstrip('.')}.{advice}"
 
 

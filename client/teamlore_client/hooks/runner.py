@@ -9,30 +9,27 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from teamlore_client.errors import TeamloreError, Unavailable
-from teamlore_client.hooks import capture, guard, scribe, serve
+from teamlore_client.hooks import guard, journal
+from teamlore_client.hooks.adapters import adapter_for
+from teamlore_client.hooks.events import Answer, Event, Kind
 from teamlore_client.hooks.hook import Hook, hook_for
+from teamlore_client.hooks.tasks import TASKS, Task
+from teamlore_client.repository import Repository
 
 # With the interpreter's start, this keeps a hook under two seconds.
 DEFAULT_SECONDS = 1.7
-Task = Callable[[Hook], None]
-# An event's tasks run in parallel, so that sending a backlog never delays the model's context.
-TASKS: dict[str, tuple[Task, ...]] = {
-    "SessionStart": (serve.opening_context, capture.catch_up, scribe.show_notices),
-    "UserPromptSubmit": (
-        serve.recall_for_prompt,
-        capture.send_and_announce,
-        scribe.end_pause,
-        scribe.show_notices,
-    ),
-    "PreToolUse": (guard.check_tool_call,),
-    "Stop": (capture.capture_turn, scribe.read_after_pause, scribe.show_notices),
-    "PreCompact": (capture.capture_turn, scribe.read_now),
-    "SessionEnd": (capture.capture_final_turn, scribe.read_now),
-}
+# Where the tools that also run Claude Code's hooks keep their own.
+HOOK_FILES = {"copilot": ".github/hooks/teamlore.json", "cursor": ".cursor/hooks.json"}
+# In a subagent, no person speaks at these.
+_CONVERSATION_KINDS = (Kind.PROMPT, Kind.STOP, Kind.COMPACTION, Kind.END)
 
 
 class _Run:
-    def __init__(self, started: float) -> None:
+    def __init__(self, tool: str, started: float) -> None:
+        self._tool = tool
+        self._adapter = adapter_for(tool)
+        self._name = ""
+        self._answer = Answer()
         self.deadline = started + _allowed_seconds()
         self.hook: Hook | None = None
 
@@ -42,31 +39,36 @@ class _Run:
         return self.hook.seconds_left if self.hook else self.deadline - time.monotonic()
 
     def work(self) -> None:
-        tasks = None
         try:
-            event = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "ignore"))
-            tasks = TASKS.get(event["hook_event_name"])
-            hook = hook_for(event) if tasks else None
+            payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "ignore"))
+            self._name = str(payload.get("hook_event_name") or "")
+            event = self._adapter.parse(payload)
+            hook = hook_for(self._tool, event) if event and _needs_answer(event) else None
         except Exception as error:
             _log(error)
-            if tasks == TASKS["PreToolUse"]:
-                print(json.dumps({"systemMessage": guard.unchecked_message(error)}), flush=True)
+            if self._adapter.EVENTS.get(self._name) is Kind.BEFORE_TOOL:
+                self._answer = Answer(message=guard.unchecked_message(self._tool, error))
             return
-        if hook and tasks:
+        if hook:
             hook.deadline = self.deadline
             self.hook = hook
-            for thread in [_start(_run_task, task, hook) for task in tasks]:
+            _run_task(journal.record, hook)
+            for thread in [_start(_run_task, task, hook) for task in TASKS[hook.event.kind]]:
                 thread.join()
 
+    def output(self, *, is_late: bool) -> str:
+        answer = _answer_of(self.hook, is_late=is_late) if self.hook else self._answer
+        return self._adapter.render(self._name, answer)
 
-def run(started: float | None = None) -> None:
-    running = _Run(started or time.monotonic())
-    worker = _start(running.work)
-    while worker.is_alive() and running.seconds_left > 0:
-        worker.join(running.seconds_left)
+
+def run(tool: str, started: float | None = None) -> None:
     try:
-        if running.hook:
-            _print_output(running.hook, is_late=worker.is_alive())
+        running = _Run(tool, started or time.monotonic())
+        worker = _start(running.work)
+        while worker.is_alive() and running.seconds_left > 0:
+            worker.join(running.seconds_left)
+        if output := running.output(is_late=worker.is_alive()):
+            print(output, flush=True)
     except Exception as error:
         _log(error)
     finally:
@@ -74,15 +76,26 @@ def run(started: float | None = None) -> None:
         os._exit(0)
 
 
-def _print_output(hook: Hook, *, is_late: bool) -> None:
+def _needs_answer(event: Event) -> bool:
+    if event.subagent and event.kind in _CONVERSATION_KINDS:
+        return False
+    return not (event.host and _host_has_own_hooks(event))
+
+
+def _host_has_own_hooks(event: Event) -> bool:
+    file = Repository(event.project).root / HOOK_FILES[event.host]
+    is_set_up = file.is_file() and f" hook {event.host}".encode() in file.read_bytes()
+    return is_set_up and hook_for(event.host, event) is not None
+
+
+def _answer_of(hook: Hook, *, is_late: bool) -> Answer:
     hook.output_lock.acquire(timeout=0.1)
     # Other events may just be waiting for extraction, whose result comes with the next prompt.
-    if is_late and hook.name == "SessionStart":
+    if is_late and hook.event.kind is Kind.SESSION_START:
         _report(hook, hook.timeout_error())
-    elif is_late and hook.name == "PreToolUse" and not hook.output():
-        hook.tell_person(guard.unchecked_message(hook.timeout_error()))
-    if output := hook.output():
-        print(json.dumps(output), flush=True)
+    elif is_late and guard.is_checked(hook.event) and not hook.has_verdict:
+        guard.report_unchecked(hook, hook.timeout_error())
+    return hook.answer()
 
 
 def _start(function: Callable[..., None], *arguments: object) -> threading.Thread:
@@ -96,20 +109,19 @@ def _run_task(task: Task, hook: Hook) -> None:
         task(hook)
     except TeamloreError as error:
         _log(error)
-        with suppress(OSError):
-            _report(hook, error)
+        _report(hook, error)
     except Exception as error:
         # A bug must not break the session, but neither may it look like a passed check.
         _log(error)
-        if hook.name == "PreToolUse":
-            hook.tell_person(guard.unchecked_message(error))
+        if task is guard.check_tool_call:
+            guard.report_unchecked(hook, error)
 
 
 def _report(hook: Hook, error: TeamloreError) -> None:
     """Tell the person, once per session and kind of error, that actions are not checked."""
-    with hook.output_lock:
-        if hook.shows_messages and hook.session_set("trouble").add(type(error).__name__):
-            advice = "" if isinstance(error, Unavailable) else " Run `lore connect claude-code`."
+    with hook.output_lock, suppress(OSError):
+        if hook.event.reaches_person and hook.session_set("trouble").add(type(error).__name__):
+            advice = "" if isinstance(error, Unavailable) else f" Run `lore connect {hook.tool}`."
             hook.tell_person(
                 f"Teamlore: {error.detail.rstrip('.')}. While this lasts, actions are not checked "
                 f"and the conversation is kept here to be sent later.{advice}"
@@ -117,7 +129,7 @@ def _report(hook: Hook, error: TeamloreError) -> None:
 
 
 def _log(error: Exception) -> None:
-    """Claude Code shows a hook's standard error in its debug log."""
+    """Tools show a hook's standard error in their debug logs."""
     print(f"lore hook: {type(error).__name__}: {error}", file=sys.stderr, flush=True)
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from io import BufferedWriter
 from pathlib import Path
 
+from teamlore_client.hooks.capture import own_transcript
 from teamlore_client.hooks.hook import Hook
 from teamlore_client.private_files import read_json, write_json
 from teamlore_client.transcripts import digest
@@ -28,6 +29,8 @@ def end_pause(hook: Hook) -> None:
 
 
 def show_notices(hook: Hook) -> None:
+    if not hook.event.reaches_person:
+        return
     for file in sorted(hook.state.glob("notices/*.json"))[:_MAX_NOTICES]:
         text = read_json(file).get("text")
         # If two hooks race, the one that deletes the file shows it.
@@ -63,11 +66,10 @@ def try_lock(state: Path) -> BufferedWriter | None:
 
 
 def _request(hook: Hook, *, is_pause: bool) -> None:
-    if not hook.scribe_connection or not hook.event.get("transcript_path"):
+    if not hook.scribe_connection or not (transcript := own_transcript(hook)):
         return
-    path = Path(hook.event["transcript_path"]).expanduser().absolute()
     at = time.time() + (_pause_seconds() if is_pause else 0)
-    request = {"path": str(path), "at": at, "is_pause": is_pause}
+    request = {"path": str(transcript.path), "at": at, "is_pause": is_pause}
     write_json(_request_file(hook, is_pause=is_pause), request)
     if not is_pause:
         end_pause(hook)
@@ -77,14 +79,14 @@ def _request(hook: Hook, *, is_pause: bool) -> None:
 
 
 def _request_file(hook: Hook, *, is_pause: bool) -> Path:
-    return hook.state / "due" / f"{digest(hook.session, is_pause)}.json"
+    return hook.state / "due" / f"{digest(hook.event.session, is_pause)}.json"
 
 
 def _start(connection_file: Path, state: Path) -> None:
     import subprocess
 
     module = "teamlore_client.scribe.background"
-    # Claude Code waits until the hook's pipes close, so the scribe must not inherit them.
+    # The tool waits until the hook's pipes close, so the scribe must not inherit them.
     with (state / "scribe.log").open("wb") as log:
         subprocess.Popen(
             [sys.executable, "-P", "-m", module, str(connection_file.absolute())],

@@ -1,10 +1,11 @@
 """State that hooks keep between runs. Hooks run concurrently, so each item is its own file."""
 
+import os
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from teamlore_client.private_files import make_folder, state_folder
+from teamlore_client.private_files import make_folder, read_json, state_folder, write_json
 from teamlore_client.transcripts import digest
 
 # As long as Claude Code keeps a transcript.
@@ -39,6 +40,26 @@ class DiskSet:
 
     def clear(self) -> None:
         _remove(self._folder)
+
+
+class DiskQueue:
+    """Texts that wait on disk. If two processes race, each text goes to one of them."""
+
+    def __init__(self, state: Path, *name: object) -> None:
+        self._folder = state / "queues" / digest(*name)
+
+    def put(self, text: str) -> None:
+        write_json(self._folder / f"{time.time_ns():020}-{os.getpid()}.json", {"text": text})
+
+    def take(self) -> list[str]:
+        """Remove and return all that wait, oldest first."""
+        texts = []
+        for file in sorted(self._folder.glob("*.json")) if self._folder.is_dir() else []:
+            text = read_json(file).get("text")
+            with suppress(FileNotFoundError):
+                file.unlink()
+                texts.append(str(text))
+        return texts
 
 
 def prune(state: Path) -> None:

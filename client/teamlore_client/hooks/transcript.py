@@ -3,20 +3,38 @@
 import json
 import time
 from collections.abc import Iterator
+from importlib import import_module
 from io import BufferedReader
 from pathlib import Path
+from typing import Protocol
 
-from teamlore_client.claude_code import TranscriptParser
 from teamlore_client.private_files import read_json, write_json
 from teamlore_client.transcripts import BATCH_CHARACTERS, digest, local_time, split_message
 
 _BATCH = 50
 _FINGERPRINT_BYTES = 256
+# The module that has each format's `TranscriptParser`. Only the one in use is imported.
+_PARSERS = {
+    "claude-code": "claude_code",
+    "codex": "codex",
+    "copilot": "copilot",
+    "journal": "hooks.journal",
+}
+
+
+class Parser(Protocol):
+    key: str | None
+
+    @property
+    def state(self) -> dict: ...
+
+    def read(self, line: object) -> list[dict]: ...
 
 
 class Transcript:
-    def __init__(self, state: Path, path: Path) -> None:
+    def __init__(self, state: Path, path: Path, format: str) -> None:
         self.path = path
+        self._format = format
         self._bookmark_file = state / "transcripts" / f"{digest(str(path))}.json"
         self._bookmark = read_json(self._bookmark_file)
         self.key: str | None = self._bookmark.get("key")
@@ -24,13 +42,14 @@ class Transcript:
     @classmethod
     def followed(cls, state: Path) -> Iterator["Transcript"]:
         for file in state.glob("transcripts/*.json"):
-            if path := read_json(file).get("path"):
-                yield cls(state, Path(path))
+            bookmark = read_json(file)
+            if path := bookmark.get("path"):
+                yield cls(state, Path(path), bookmark.get("format", "claude-code"))
 
     def follow(self) -> None:
         """Register the file, so that later hooks read it even if its session crashes."""
         if not self._bookmark:
-            write_json(self._bookmark_file, {"path": str(self.path)})
+            self._save({})
 
     def new_batches(self, scope: str, *, until: float) -> Iterator[tuple[str, list[dict]]]:
         """Yield (key, messages). The bookmark advances only after the caller has saved a batch."""
@@ -41,7 +60,8 @@ class Transcript:
             if offset and _fingerprint(file, offset) != self._bookmark["before"]:
                 # The file was rewritten. The server skips what it has already.
                 offset = 0
-            parser = TranscriptParser(scope, self._bookmark if offset else {})
+            module = import_module(f"teamlore_client.{_PARSERS[self._format]}")
+            parser: Parser = module.TranscriptParser(scope, self._bookmark if offset else {})
             while time.monotonic() < until:
                 messages, end = _read(file, offset, parser, until)
                 if end == offset:
@@ -51,11 +71,14 @@ class Transcript:
                     yield self.key, messages
                 offset = end
                 place = {"offset": offset, "before": _fingerprint(file, offset), **parser.state}
-                write_json(self._bookmark_file, {"path": str(self.path), **place})
+                self._save(place)
+
+    def _save(self, place: dict) -> None:
+        write_json(self._bookmark_file, {"path": str(self.path), "format": self._format, **place})
 
 
 def _read(
-    file: BufferedReader, offset: int, parser: TranscriptParser, until: float
+    file: BufferedReader, offset: int, parser: Parser, until: float
 ) -> tuple[list[dict], int]:
     messages: list[dict] = []
     size = 0

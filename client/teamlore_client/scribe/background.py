@@ -9,13 +9,14 @@ from pathlib import Path
 
 from teamlore_client import Conflict, NotFound, Teamlore, TeamloreError, Unavailable
 from teamlore_client.hooks import capture, scribe
+from teamlore_client.hooks.events import Event, Kind
 from teamlore_client.hooks.hook import Hook, state_of
 from teamlore_client.hooks.state import DiskSet
 from teamlore_client.hooks.transcript import Transcript
 from teamlore_client.private_files import read_json
 from teamlore_client.scribe.process import BadAnswer, ReaderFailed, exit_on_termination
 from teamlore_client.scribe.quota import TURNS_PER_CALL, DailyQuota, daily_calls
-from teamlore_client.scribe.readers import Agent, Reader, agent_reader
+from teamlore_client.scribe.readers import AGENTS, Reader, agent_reader
 from teamlore_client.scribe.readings import answer_reading
 from teamlore_client.text import one_line
 from teamlore_client.types import Filed, NewReading, Record
@@ -33,6 +34,7 @@ class _Disconnected(Exception):
 class Scribe:
     def __init__(self, connection_file: Path) -> None:
         self._file = connection_file
+        self._tool = connection_file.stem.rpartition("-")[0]
         self._state = state_of(self._connection())
 
     def serve(self) -> None:
@@ -69,10 +71,12 @@ class Scribe:
     def _send_last_lines(self, connection: dict) -> None:
         """Send any unsent lines, since the hook that queued this request may have timed out."""
         url, token, scope = (connection[name] for name in ("url", "token", "scope"))
-        hook = Hook({}, url=url, token=token, scope=scope, state=self._state)
+        hook = Hook(
+            self._tool, Event(Kind.END), url=url, token=token, scope=scope, state=self._state
+        )
         hook.deadline = time.monotonic() + _NETWORK_SECONDS
         capture.catch_up(hook)
-        if message := hook.output().get("systemMessage"):
+        if message := hook.answer().message:
             self._notify(message)
 
     def _minimum_turns(self, due: list[dict]) -> dict[str, int]:
@@ -121,16 +125,16 @@ class Scribe:
             turns = left
 
     def _reader(self, quota: DailyQuota) -> Reader:
-        claude = agent_reader(Agent.CLAUDE)
+        reader = agent_reader(AGENTS[self._tool])
 
         def counted(reading: NewReading) -> Record:
             self._connection()
             if quota.is_used_up():
                 raise ReaderFailed("Its answer was unusable, and today's calls are used up.")
             quota.record(calls=1)
-            return claude.answer(reading)
+            return reader.answer(reading)
 
-        return Reader(claude.name, counted)
+        return Reader(reader.name, counted)
 
     def _announce(self, key: str, changes: Filed) -> None:
         self._connection()

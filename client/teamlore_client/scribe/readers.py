@@ -67,7 +67,8 @@ class Agent(StrEnum):
     GEMINI = "gemini"
 
 
-_KEY_PREFIXES = {"claude-code": Agent.CLAUDE, "codex": Agent.CODEX}
+# The reader for each tool's conversations, whose keys start with the tool's name.
+AGENTS = {"claude-code": Agent.CLAUDE, "codex": Agent.CODEX, "gemini": Agent.GEMINI}
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class Reader:
 def agent_for_conversation(key: str) -> Agent | None:
     """Return the agent that a conversation came from, by the prefix of its key."""
     found = re.fullmatch(r"(.+)-[0-9a-f]{32}", key)
-    return _KEY_PREFIXES.get(found[1]) if found else None
+    return AGENTS.get(found[1]) if found else None
 
 
 def agent_reader(agent: Agent, seconds: float = DEFAULT_SECONDS) -> Reader:
