@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
+from urllib.parse import unquote
 
 from django.db import InternalError, transaction
 from django.utils import timezone
@@ -11,12 +12,13 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
 from agents.models import Token
-from lorecore import secrets
+from lorecore import limits, secrets
 from lorecore.errors import Unauthenticated
 from lorecore.statements import array, columns, fetch, instances
-from permissions.actor import Actor
+from permissions.actor import Actor, session_key
 from permissions.models import Organisation, Principal
 
+SESSION_HEADER = "Teamlore-Session"
 # Writing it at every request would make each read a write.
 LAST_USE_PRECISION = timedelta(minutes=1)
 TOKENS = f"""
@@ -107,6 +109,12 @@ def actor_of(token: Token) -> Actor:
     )
 
 
+def session_in(header: str) -> str:
+    name = unquote(header)
+    limits.check_size(SESSION_HEADER, len(name), limits.CONVERSATION_KEY)
+    return session_key(name)
+
+
 def _record_use(tokens: list[Token], now: datetime) -> None:
     cutoff = now - LAST_USE_PRECISION
     due = [token for token in tokens if token.last_used_at is None or token.last_used_at < cutoff]
@@ -130,7 +138,9 @@ class BearerAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[Principal, Actor]:
         token = find_token(request.META.get("HTTP_AUTHORIZATION", ""), schemes=self.schemes)
         request.token = token  # type: ignore[attr-defined]
-        return token.principal, actor_of(token)
+        actor = actor_of(token)
+        actor.session = session_in(request.headers.get(SESSION_HEADER, ""))
+        return token.principal, actor
 
 
 class BearerScheme(OpenApiAuthenticationExtension):

@@ -21,6 +21,7 @@ PHRASES = {
     "memory.settled": "settled a conflict",
     "memory.feedback": "gave feedback",
     "memory.recheck": "asked for a recheck",
+    "memory.reviewed": "found that a plan or task still stands",
     "link.conflict_found": "found a conflict across a link",
     "link.duplicate_found": "found a duplicate across a link",
     "conversation.updated": "added to a conversation",

@@ -18,6 +18,7 @@ def waiting(actor: Actor) -> dict[str, QuerySet]:
         "proposals": proposals(actor),
         "conflicts": conflicts(actor),
         "rechecks": _writable(actor).filter(up_for_recheck()),
+        "changes": on_changed_causes(actor),
         "promotions": _releases(actor),
     }
 
@@ -39,6 +40,10 @@ def conflicts(actor: Actor) -> QuerySet[Edge]:
         source__status=Status.ACTIVE,
         target__status=Status.ACTIVE,
     )
+
+
+def on_changed_causes(actor: Actor) -> QuerySet[Memory]:
+    return _writable(actor).filter(id__in=access.changed_causes(actor).values("source"))
 
 
 def _releases(actor: Actor) -> QuerySet[Promotion]:

@@ -13,6 +13,7 @@ from memory.api import idempotency
 from memory.background import BACKGROUND_TASKS
 from memory.upkeep import jobs
 from memory.wakeups import RUN_TASK
+from memory.write.sessions import forget_idle_sessions
 from memory.write.traces import forget_old_traces
 from permissions.models import OneTimeLink
 
@@ -61,5 +62,6 @@ def tidy() -> None:
     """Delete what has expired."""
     idempotency.forget_old_receipts()
     forget_old_traces()
+    forget_idle_sessions()
     OneTimeLink.objects.filter(expires_at__lt=timezone.now()).delete()
     Session.objects.filter(expire_date__lt=timezone.now()).delete()

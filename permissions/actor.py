@@ -1,5 +1,6 @@
 """The caller of every read and every write."""
 
+import hashlib
 from collections.abc import Callable, Collection
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,11 @@ from permissions import assignments
 from permissions.assignments import RoleAssignments
 from permissions.models import Organisation, Principal, Scope, ScopeKind
 from permissions.roles import HIGHEST_AGENT_ROLE, Role
+
+
+def session_key(name: str) -> str:
+    """A session's name is the caller's text, so only its hash is kept. Blank names none."""
+    return name and hashlib.sha256(name.encode(errors="replace")).hexdigest()[:32]
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,8 @@ class Actor:
     limits: Limits = field(default_factory=Limits)
     default_scope_id: UUID | None = None
     token_id: UUID | None = None
+    # The running conversation that makes the call, for notices. See `session_key`.
+    session: str = ""
     job: str = ""
     job_scopes: tuple[Scope, ...] = ()
     system: bool = False

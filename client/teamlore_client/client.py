@@ -1,9 +1,11 @@
 """The blocking client and the async client."""
 
 import asyncio
+import copy
 import time
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
 from typing import Any, Literal, Self, TypeVar
+from urllib.parse import quote
 
 import httpx
 
@@ -25,6 +27,7 @@ _IMPORT_TIMEOUT = httpx.Timeout(60, read=None)
 
 class _Client(Memories, Search, Conversations, Organisation):
     is_async: bool
+    _session = ""
 
     def __init__(
         self,
@@ -48,6 +51,15 @@ class _Client(Memories, Search, Conversations, Organisation):
                 timeout=httpx.Timeout(timeout, connect=min(timeout, 10.0)),
             )
 
+    def session(self, name: str) -> Self:
+        """This client for one running conversation, which gets notices of its own.
+
+        It shares this client's connections, so it costs nothing to make and needs no closing.
+        """
+        named = copy.copy(self)
+        named._session = quote(name, errors="replace")
+        return named
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.url!r})"
 
@@ -59,7 +71,8 @@ class Teamlore(_Client):
     _http: httpx.Client
 
     def close(self) -> None:
-        self._http.close()
+        if not self._session:
+            self._http.close()
 
     def __enter__(self) -> Self:
         return self
@@ -68,7 +81,7 @@ class Teamlore(_Client):
         self.close()
 
     def _send(self, call: Call[T]) -> T:
-        attempts = transport.RetryingRequest(call, self._http, self.retries)
+        attempts = transport.RetryingRequest(call, self._http, self.retries, self._session)
         while True:
             try:
                 return attempts.result(self._http.send(attempts.request))
@@ -116,7 +129,8 @@ class AsyncTeamlore(_Client):
     _http: httpx.AsyncClient
 
     async def close(self) -> None:
-        await self._http.aclose()
+        if not self._session:
+            await self._http.aclose()
 
     async def __aenter__(self) -> Self:
         return self
@@ -125,7 +139,7 @@ class AsyncTeamlore(_Client):
         await self.close()
 
     async def _send(self, call: Call[T]) -> T:
-        attempts = transport.RetryingRequest(call, self._http, self.retries)
+        attempts = transport.RetryingRequest(call, self._http, self.retries, self._session)
         while True:
             try:
                 return attempts.result(await self._http.send(attempts.request))

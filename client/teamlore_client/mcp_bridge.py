@@ -2,6 +2,7 @@
 
 import json
 import threading
+import uuid
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any
@@ -23,6 +24,8 @@ class Bridge:
             "Authorization": f"Bearer {token}",
             "Accept": "application/json, text/event-stream",
             "Content-Type": "application/json",
+            # A tool starts one bridge for each conversation, which gets notices of its own.
+            "Mcp-Session-Id": uuid.uuid4().hex,
         }
         with checking_http_settings():
             self._url = httpx.URL(f"{url}/mcp")

@@ -73,8 +73,14 @@ def _checked_key(key: str) -> str:
 
 
 class RetryingRequest:
-    def __init__(self, call: Call[Any], http: httpx.Client | httpx.AsyncClient, retries: int):
-        headers = {}
+    def __init__(
+        self,
+        call: Call[Any],
+        http: httpx.Client | httpx.AsyncClient,
+        retries: int,
+        session: str = "",
+    ):
+        headers = {"Teamlore-Session": session} if session else {}
         if call.method == "POST" and (call.idempotency_key or not call.repeatable):
             # Every attempt carries the same key, so the server acts on one of them only.
             headers["Idempotency-Key"] = _checked_key(call.idempotency_key or uuid.uuid4().hex)

@@ -114,6 +114,7 @@ class Memory(TypedDict):
     superseded_by: str | None
     caused_by: list[str]
     conflicts_with: list[str]
+    changed_causes: list[str]
     author: str
     acting_for: str | None
     authority: str
@@ -186,10 +187,22 @@ class Hit(TypedDict):
     message_id: NotRequired[str]
 
 
+class Notice(TypedDict):
+    id: str
+    change: str
+    text: str  # One line, ready for a model.
+    memory: str | None
+    replacement: str | None
+    by: str | None
+    acting_for: str | None
+    at: str | None
+
+
 class Recalled(TypedDict):
     results: list[Hit]
     mode: str
     trace: str
+    notices: list[Notice]
 
 
 class Match(Memory):
@@ -205,6 +218,7 @@ class Checked(TypedDict):
     judged: bool
     gaps: list[str]
     trace: str
+    notices: list[Notice]
 
 
 class Context(TypedDict):
@@ -214,6 +228,7 @@ class Context(TypedDict):
     skipped: list[Record]
     advice: Any
     trace: str
+    notices: list[Notice]
 
 
 class Compacted(TypedDict):

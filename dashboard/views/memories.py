@@ -27,7 +27,7 @@ from memory.access import withheld
 from memory.context.skills import track_records
 from memory.kinds import RESOLVABLE, Kind
 from memory.models import Citation, EdgeType, Memory, Revision, Signal, Status
-from memory.write import feedback, lifecycle, sharing, supersession
+from memory.write import causes, feedback, lifecycle, sharing, supersession
 from memory.write.reconcile import links
 from memory.write.revise import revise
 from permissions import directory, grants
@@ -177,6 +177,8 @@ class MemoryPage(MemoryActions):
             "standing": memory.kind == Kind.SKILL
             and track_records(self.actor, [str(memory.id)])[str(memory.id)].standing,
             "quotes": self._quotes(),
+            "live_holders": access.live_holders(self.actor, memory),
+            "changed_causes": self._changed_causes(),
             **self._related(),
             **self._history_and_readers(),
         }
@@ -192,6 +194,7 @@ class MemoryPage(MemoryActions):
     confirm = write_action(
         lifecycle.confirm, "Confirmed. Agents can no longer overrule it.", VersionForm
     )
+    keep = write_action(causes.review, "It stays as it is.", VersionForm)
     unlink = write_action(links.unlink, "They are no longer marked as saying the same.")
 
     @action(PromoteForm)
@@ -217,6 +220,11 @@ class MemoryPage(MemoryActions):
         sharing.revoke(actor=self.actor, grant_id=id)
         still_seen = access.memories(self.actor).filter(id=self.memory.id).exists()
         return self.done("No longer shared.", to="" if still_seen else "home")
+
+    def _changed_causes(self) -> list[Memory]:
+        edges = access.changed_causes(self.actor).filter(source=self.memory).order_by("id")
+        related = (f"target__{name}" for name in RELATED)
+        return list(dict.fromkeys(edge.target for edge in edges.select_related(*related)))
 
     def _quotes(self) -> list[Quote]:
         cited = access.citations(self.actor).filter(memory=self.memory)

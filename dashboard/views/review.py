@@ -1,6 +1,7 @@
 """The review inbox."""
 
 from collections import defaultdict
+from typing import Any
 from uuid import UUID
 
 from django import forms
@@ -18,7 +19,7 @@ from dashboard.views.memory_forms import (
 from federation import promotions, suggestions
 from memory import access
 from memory.models import EdgeType, Memory, Status
-from memory.write import lifecycle
+from memory.write import causes, lifecycle
 
 SHOWN_OF_EACH = 25
 
@@ -46,6 +47,7 @@ class Review(Page):
             "proposals": RELATED,
             "conflicts": [f"{end}__{name}" for end in ("source", "target") for name in RELATED],
             "rechecks": RELATED,
+            "changes": RELATED,
             "promotions": [f"memory__{name}" for name in RELATED],
         }
         items = [
@@ -58,6 +60,7 @@ class Review(Page):
         replaced = self._replaced([row for name, row in items if name == "proposals"])
         for edge in (row for name, row in items if name == "conflicts"):
             edge.versions = versions_of(edge.source, edge.target)
+        self._attach_changed_causes([row for name, row in items if name == "changes"])
         shown = len(items)
         items += [
             ("suggestions", one) for one in suggestions.suggestions(self.actor)[:SHOWN_OF_EACH]
@@ -107,6 +110,13 @@ class Review(Page):
         return PROMOTION_MESSAGES[promotions.state(done)]
 
     dismiss = row_action(suggestions.dismiss, "memory_id", "You will not be asked again.")
+    keep = row_action(causes.review, "memory_id", "It stays as it is.", VersionForm)
+
+    def _attach_changed_causes(self, flagged: list[Any]) -> None:
+        edges = access.changed_causes(self.actor).filter(source__in=flagged).order_by("id")
+        found = list(edges.select_related(*(f"target__{name}" for name in RELATED)))
+        for memory in flagged:
+            memory.changed_causes = [edge.target for edge in found if edge.source_id == memory.id]
 
     def _replaced(self, proposals: list[Memory]) -> dict[UUID, list[Memory]]:
         """What approving each would replace: those that it supersedes, and those with its key."""

@@ -126,6 +126,7 @@ class ScopeDocument(ScopePage):
             "only": only,
             "statuses": [(name, title, by_status[name]) for name, title in STATUS_TITLES.items()],
             "contested": self._contested(),
+            "flagged": self._flagged(),
         }
         if not only:
             return context | {"sections": self._outline(status, by_kind)}
@@ -208,6 +209,10 @@ class ScopeDocument(ScopePage):
         first_linked = linked.select_related(*RELATED).order_by(*ORDER)[:SHOWN_OF_A_KIND]
         sections.append(Section(LINKED, heading, linked.count(), list(first_linked)))
         return [section for section in sections if section.memories]
+
+    def _flagged(self) -> set:
+        edges = access.changed_causes(self.actor).filter(source__scope=self.scope)
+        return set(edges.values_list("source", flat=True))
 
     def _contested(self) -> set:
         here = Q(source__scope=self.scope) | Q(target__scope=self.scope)

@@ -1,9 +1,11 @@
 """The gate. Every read starts from one of these, so absent and hidden look alike."""
 
+from memory.access.causes import changed_causes, changed_causes_of
 from memory.access.events import events
 from memory.access.filters import MemoryFilter, filtered
 from memory.access.following import EventRule, Follower, next_events
 from memory.access.lookups import memories_by_id, messages_by_id
+from memory.access.notices import live_holders, notice_counts
 from memory.access.readers import Reader, readers
 from memory.access.records import (
     conversation_filter,

@@ -6,6 +6,7 @@ from datetime import datetime
 from django.db.models import Q, QuerySet
 
 from lorecore.errors import Invalid
+from memory.access.causes import changed_causes
 from memory.access.records import find_conversation, memories
 from memory.access.relations import citations
 from memory.access.scopes import scope_filter
@@ -31,6 +32,7 @@ class MemoryFilter:
     conversation: str = ""
     pinned: bool | None = None
     recheck: bool = False
+    changed_causes: bool = False
     labels: dict[str, str] = field(default_factory=dict)
     # By `occurred_at`, both ends included.
     since: datetime | None = None
@@ -62,6 +64,8 @@ def filtered(actor: Actor, by: MemoryFilter) -> QuerySet[Memory]:
         found = found.filter(pinned=by.pinned)
     if by.recheck:
         found = found.filter(up_for_recheck())
+    if by.changed_causes:
+        found = found.filter(id__in=changed_causes(actor).values("source"))
     if by.author:
         found = found.filter(_written_by(by.author))
     if by.conversation:

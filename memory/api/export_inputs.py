@@ -156,6 +156,7 @@ class EdgeRow(Input):
     source = serializers.UUIDField()  # type: ignore[assignment]
     relation = Choice(EdgeType.values)
     target = serializers.UUIDField()
+    since = Moment(required=False)
 
 
 SERIALIZERS = {

@@ -110,6 +110,9 @@ class MemoryFilterInput(Input):
     recheck = serializers.BooleanField(
         **OPTIONAL, help_text="Only those that are due for a recheck."
     )
+    changed_causes = serializers.BooleanField(
+        **OPTIONAL, help_text="Only the plans and tasks that rest on a changed decision."
+    )
     since = Moment(**OPTIONAL)
     until = Until(**OPTIONAL)
 

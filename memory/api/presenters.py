@@ -10,6 +10,7 @@ from django.db.models import prefetch_related_objects
 from django.utils import timezone
 from typing_extensions import TypedDict
 
+from memory.access.causes import DEPENDENT_KINDS, changed_causes_of
 from memory.access.relations import citations_of, related_ids
 from memory.api.schema import fill
 from memory.freshness import is_stale
@@ -66,6 +67,8 @@ class MemoryShape(TypedDict):
     supersedes: list[str]
     superseded_by: str | None
     caused_by: list[str]
+    # For an open plan or task, the causes that have changed since somebody looked at it.
+    changed_causes: list[str]
     conflicts_with: list[str]
     restates: list[str]
     created_at: datetime
@@ -91,6 +94,9 @@ def present_memories(actor: Actor, memories: Sequence[Memory]) -> list[MemorySha
     _attach_loaded(actor, memories)
     prefetch_related_objects(memories, "scope", "author", "acting_for")
     related = related_ids(actor, memories)
+    dependent = [one.id for one in memories if one.kind in DEPENDENT_KINDS and related[one.id]]
+    for key, causes in changed_causes_of(actor, dependent).items():
+        related[UUID(key)]["changed_causes"] = causes
     sources = _visible_sources(actor, memories)
     return [_present(memory, related[memory.id], sources[memory.id]) for memory in memories]
 
@@ -110,6 +116,7 @@ def _present(memory: Memory, related: dict[str, list[str]], sources: list[dict])
         supersedes=related[EdgeType.SUPERSEDES],
         superseded_by=next(iter(related["superseded_by"]), None),
         caused_by=related[EdgeType.CAUSED_BY],
+        changed_causes=related["changed_causes"],
         conflicts_with=related[EdgeType.CONTRADICTS] if memory.status == Status.ACTIVE else [],
         restates=related[EdgeType.RESTATES],
     )

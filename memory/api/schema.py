@@ -15,6 +15,12 @@ from permissions.models import Principal, Scope
 
 REFERENCE = "#/components/schemas/{model}"
 SUBJECT = OpenApiParameter("subject", str, description="The end user whom the call is about.")
+SESSION = OpenApiParameter(
+    "Teamlore-Session",
+    str,
+    OpenApiParameter.HEADER,
+    description="Names the running conversation, for notices. Percent-encoded.",
+)
 
 Shape = TypeVar("Shape")
 NAMED = (UUID, Scope, Principal)
@@ -33,7 +39,9 @@ class RouteSchema(AutoSchema):
         in_path = [
             OpenApiParameter(name, opaque, "path") for name in re.findall("{(.+?)}", self.path)
         ]
-        return [*in_path, SUBJECT] if getattr(self.view, "serves_subjects", False) else in_path
+        if not getattr(self.view, "serves_subjects", False):
+            return in_path
+        return [*in_path, SUBJECT] if self.method == "GET" else [*in_path, SUBJECT, SESSION]
 
 
 def fill(shape: type[Shape], record: object, /, **given: Any) -> Shape:

@@ -8,6 +8,7 @@ from django.utils import timezone
 from typing_extensions import TypedDict
 
 from memory import access
+from memory.api.notices import NoticeShape, present_notices
 from memory.api.presenters import MemoryShape, present_memories
 from memory.api.schema import fill
 from memory.context import tokens
@@ -15,6 +16,7 @@ from memory.context.candidates import ContextCandidate, ListItem
 from memory.context.service import BuiltContext
 from memory.freshness import freshness, is_stale, temperature
 from memory.models.memories import memory_url
+from memory.notices.wording import Notice
 from memory.rules import service as rules
 from memory.rules.verdict import Verdict
 from memory.search import pipeline
@@ -71,6 +73,7 @@ class RecallShape(TypedDict):
     results: list[ResultShape]
     mode: pipeline.Mode
     trace: str | None
+    notices: list[NoticeShape]
 
 
 class ConflictShape(TypedDict):
@@ -101,9 +104,12 @@ class CheckShape(TypedDict):
     # What the check could not do, in words. With any, the verdict is not `clear`.
     gaps: list[str]
     trace: str | None
+    notices: list[NoticeShape]
 
 
-def present_recall(actor: Actor, result: RecallResult) -> RecallShape:
+def present_recall(
+    actor: Actor, result: RecallResult, notices: Sequence[Notice] = ()
+) -> RecallShape:
     memories = [hit.record for hit in result.hits if hit.source == MEMORY]
     presented = iter(present_memories(actor, memories) if memories else [])
     results: list[ResultShape] = [
@@ -112,7 +118,7 @@ def present_recall(actor: Actor, result: RecallResult) -> RecallShape:
         else _present_passage(hit)
         for hit in result.hits
     ]
-    return fill(RecallShape, result, results=results)
+    return fill(RecallShape, result, results=results, notices=present_notices(notices))
 
 
 def _ranked(hit: Hit) -> RankedShape:
@@ -141,7 +147,9 @@ def _present_passage(hit: Hit) -> MessageResultShape | DocumentResultShape:
     }
 
 
-def present_check(actor: Actor, checked: rules.CheckResult) -> CheckShape:
+def present_check(
+    actor: Actor, checked: rules.CheckResult, notices: Sequence[Notice] = ()
+) -> CheckShape:
     memories = [match.memory for match in checked.matches]
     presented = present_memories(actor, memories) if memories else []
     conflicts = _conflicts(actor, presented)
@@ -156,7 +164,13 @@ def present_check(actor: Actor, checked: rules.CheckResult) -> CheckShape:
         }
         for memory, match in zip(presented, checked.matches, strict=True)
     ]
-    return fill(CheckShape, checked, matches=matches, gaps=[gap.value for gap in checked.gaps])
+    return fill(
+        CheckShape,
+        checked,
+        matches=matches,
+        gaps=[gap.value for gap in checked.gaps],
+        notices=present_notices(notices),
+    )
 
 
 def _conflicts(actor: Actor, matches: Sequence[MemoryShape]) -> dict[str, ConflictShape]:
@@ -210,9 +224,10 @@ class ContextShape(TypedDict):
     advice: str | None
     checkpoint: str | None
     trace: str | None
+    notices: list[NoticeShape]
 
 
-def present_context(context: BuiltContext) -> ContextShape:
+def present_context(context: BuiltContext, notices: Sequence[Notice] = ()) -> ContextShape:
     now = timezone.now()
     rows = [item.candidate.memory for item in context.admitted if item.candidate.source == "memory"]
     names = (name for row in rows for name in entity_names(row.entities, row.relation))
@@ -226,6 +241,7 @@ def present_context(context: BuiltContext) -> ContextShape:
         ],
         entities=list({entity_key(name): name for name in names}.values()),
         checkpoint=str(context.checkpoint.id) if context.checkpoint else None,
+        notices=present_notices(notices),
     )
 
 

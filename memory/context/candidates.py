@@ -78,6 +78,8 @@ class ContextCandidate:
     match_start: int = 0
     # Whether another candidate contradicts it.
     disputed: bool = False
+    # Whether a decision that it rests on has changed since somebody looked at it.
+    has_changed_cause: bool = False
     # The id of the memory that it caused.
     led_to: str = ""
     track_record: TrackRecord | None = None

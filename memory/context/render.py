@@ -212,6 +212,8 @@ class Renderer:
             yield "may be stale"
         if candidate.disputed:
             yield "disputed"
+        if candidate.has_changed_cause:
+            yield "rests on a changed decision"
         if candidate.led_to:
             yield f"led to {candidate.led_to[:8]}"
 

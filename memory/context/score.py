@@ -307,7 +307,7 @@ class _Scorer:
 def _with_edges_applied(
     memories: list[ContextCandidate], selection: Selection
 ) -> list[ContextCandidate]:
-    """Mark the disputed. Of those that say the same, skip all but the earliest lane's."""
+    """Mark the disputed and the flagged. Of those that say the same, keep the earliest lane's."""
     rows = {one.id: one.memory for one in memories}
     disputed: set[str] = set()
     originals = {}
@@ -317,6 +317,10 @@ def _with_edges_applied(
         elif type == EdgeType.RESTATES and target in rows and rows[target].kind not in RULES:
             originals[source] = rows[target]
     memories = [replace(one, disputed=True) if one.id in disputed else one for one in memories]
+    flagged = selection.changed_causes
+    memories = [
+        replace(one, has_changed_cause=True) if one.id in flagged else one for one in memories
+    ]
     seen, duplicates = set(), {}
     for one in sorted(memories, key=lambda one: LANE_ORDER[one.lane]):
         if not one.skip and one.lane != Lane.RULES:

@@ -12,6 +12,7 @@ from datetime import timedelta
 
 from django.db.models import Q
 
+from memory.access.causes import DEPENDENT_KINDS, changed_causes_of
 from memory.context import pressure, profile, recovery, salience, tokens
 from memory.context.request import PRESETS, ContextCall
 from memory.context.skills import TrackRecord, track_records
@@ -63,6 +64,8 @@ class Selection:
     # The source's id, the type and the target's id of each edge among `memories`.
     edges: Sequence[tuple[str, str, str]]
     track_records: Mapping[str, TrackRecord]
+    # For each plan and task that rests on changed decisions, their ids.
+    changed_causes: Mapping[str, Sequence[str]]
     # How many rules there are beyond MOST_RULES.
     unselected_rules: int
     # The conversation's newest messages, and the subject's newest that no reader has read.
@@ -101,6 +104,7 @@ def select(call: ContextCall, embedding: QueryEmbedding | None = None) -> Select
     memories = _memories(call, criteria)
     rules = [memory for memory in memories if memory.kind in RULES]
     skill_ids = [memory.id for memory in memories if memory.kind == Kind.SKILL]
+    dependent_ids = [memory.id for memory in memories if memory.kind in DEPENDENT_KINDS]
     active_ids = [memory.id for memory in memories if memory.status == Status.ACTIVE]
     edges = store.edges_among(active_ids, EdgeType.CONTRADICTS, EdgeType.RESTATES)
     unread, unread_of_subject = profile.newest_unread(actor, call.scope)
@@ -116,6 +120,7 @@ def select(call: ContextCall, embedding: QueryEmbedding | None = None) -> Select
         memories=memories,
         edges=[(str(source), type, str(target)) for source, type, target in edges],
         track_records=track_records(actor, skill_ids) if skill_ids else {},
+        changed_causes=changed_causes_of(actor, dependent_ids),
         unselected_rules=max([0, *(rule.group_size - len(rules) for rule in rules)]),
         recent_messages=recovery.newest_messages(call),
         unread_messages=() if call.tier == 0 else unread,

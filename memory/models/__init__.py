@@ -13,6 +13,7 @@ from memory.models.memories import (
     Signal,
     Status,
 )
+from memory.models.notices import AgentSession, HeldMemory, NoticeCount
 from memory.models.readings import ExtractionRetry, Reading
 from memory.models.receipts import Receipt
 from memory.models.repositories import RepositoryScan

@@ -19,6 +19,8 @@ from permissions.roles import ROLE_PERMISSIONS
 
 # From this importance on, a context weighs a memory whatever the task is.
 IMPORTANT = 0.9
+# What these jobs put away has gone unused or been summarised, and is no less true.
+FADING_JOBS = ("decay", "summarize")
 
 
 class Status(models.TextChoices):
@@ -206,6 +208,8 @@ class Revision(Importable):
     # The end of its event's type: created, updated, superseded and so on.
     action = models.CharField(max_length=20)
     snapshot = models.JSONField(encoder=DjangoJSONEncoder)
+    # The `AgentSession` that wrote it, which therefore needs no notice of it.
+    session = models.UUIDField(null=True)
     at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -230,6 +234,8 @@ class Edge(models.Model):
     type = models.CharField(max_length=12, choices=EdgeType)
     target = models.ForeignKey(Memory, models.CASCADE, related_name="edges_in")
     created_at = models.DateTimeField(default=timezone.now)
+    # When somebody last found that the source still stands, though the target had changed.
+    reviewed_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from django.db.models import Model, Q, QuerySet, Sum, TextField
-from django.db.models.functions import Cast, Length
+from django.db.models.functions import Cast, Coalesce, Length
 from django.utils import timezone
 
 from memory import access
@@ -70,10 +70,14 @@ def rows(actor: Actor, scope: Scope) -> Iterator[Row]:
     for batch in _batches(memories.select_related("author", "acting_for"), BATCH):
         yield from _memories(actor, batch, memories)
     between = access.edges(actor).filter(source__in=memories, target__in=memories)
+    # An imported edge is as old as its import, which would clear these flags.
+    flagged = access.changed_causes(actor).filter(source__in=memories)
+    since = dict(flagged.values_list("id", Coalesce("reviewed_at", "created_at")))
     for edges in _batches(between, BATCH):
         for edge in edges:
             ends = {"source": edge.source_id, "target": edge.target_id}
-            yield {"type": "edge", "relation": edge.type, **ends}
+            flag = {"since": since[edge.id]} if edge.id in since else {}
+            yield {"type": "edge", "relation": edge.type, **ends, **flag}
     yield {"type": "end"}
 
 

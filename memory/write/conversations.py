@@ -119,7 +119,8 @@ def build(actor: Actor, place: int, draft: MessageDraft, extract: bool) -> Messa
         unread=extract,
         awaits_reading=extract and draft.role in (MessageRole.USER, MessageRole.ASSISTANT),
         # Capture later runs with these limits, bound to the same subject.
-        sender_limits=replace(actor.limits, subject=actor.subject).as_json(),
+        sender_limits=replace(actor.limits, subject=actor.subject).as_json()
+        | ({"session": actor.session} if actor.session else {}),
     )
 
 

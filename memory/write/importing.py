@@ -161,7 +161,12 @@ class _Import:
         )
         present = dict(live.values_list("id", "subject"))
         edges = [
-            Edge(source_id=source, type=row["relation"], target_id=target)
+            Edge(
+                source_id=source,
+                type=row["relation"],
+                target_id=target,
+                reviewed_at=row.get("since"),
+            )
             for row in rows
             if (source := self.ids.get(row["source"])) in present
             and (target := self.ids.get(row["target"])) in present

@@ -18,6 +18,7 @@ from memory.text.entities import entity_keys
 from memory.text.normalising import normalised
 from memory.write import linked_projects
 from memory.write.drafts import COLUMNS
+from memory.write.sessions import session_id
 from permissions import events
 from permissions.actor import Actor
 from permissions.models import Audience
@@ -82,6 +83,7 @@ def _record(actor: Actor, memories: Sequence[Memory], action: str) -> None:
             action=action,
             snapshot={name: _as_kept(getattr(memory, name)) for name in SNAPSHOT},
             at=memory.updated_at,
+            session=session_id(actor, memory.subject),
             **actor.attribution,
         )
         for memory in memories

@@ -83,6 +83,7 @@ SAMPLES = {
     "POST memories/<id>/restore": Sample("/memories/{archived}/restore", "writer"),
     "POST memories/<id>/approve": Sample("/memories/{proposal}/approve", "writer"),
     "POST memories/<id>/confirm": Sample("/memories/{task}/confirm", "writer"),
+    "POST memories/<id>/review": Sample("/memories/{task}/review", "writer"),
     "POST memories/<id>/decline": Sample("/memories/{proposal}/decline", "writer"),
     "POST memories/<id>/resolve": Sample("/memories/{task}/resolve", "writer"),
     "POST memories/<id>/settle": Sample(
@@ -92,6 +93,7 @@ SAMPLES = {
     "POST recall": Sample(
         "/recall", "member", {"query": "When is the ledger audit or the launch?"}
     ),
+    "POST notices": Sample("/notices", "member"),
     "POST check": Sample("/check", "member", {"action": "Move the ledger to MongoDB"}),
     "POST memories/<id>/erase": Sample("/memories/{task}/erase", "admin"),
     "POST memories/<id>/feedback": Sample(

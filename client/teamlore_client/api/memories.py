@@ -99,6 +99,13 @@ class Memories:
         return _post(id, "confirm", given(version=version), subject)
 
     @operation
+    def review(
+        self, id: str, *, version: int | None = None, subject: str | None = None
+    ) -> Call[Memory]:
+        """Say that a plan or a task still stands, which clears its `changed_causes`."""
+        return _post(id, "review", given(version=version), subject)
+
+    @operation
     def decline(
         self, id: str, *, version: int | None = None, subject: str | None = None
     ) -> Call[Memory]:

@@ -2,7 +2,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack
 
 from teamlore_client.calls import Call, given, listing, operation, route
-from teamlore_client.types import Checked, Compacted, Context, Event, Recalled, Record, Time
+from teamlore_client.types import Checked, Compacted, Context, Event, Notice, Recalled, Record, Time
 
 
 class RecallOptions(TypedDict, total=False):
@@ -20,6 +20,7 @@ class RecallOptions(TypedDict, total=False):
     fusion: Literal["score", "rank"] | None
     hints: bool | None
     tool: str | None
+    notices: bool | None
     conversation: str | None
 
 
@@ -34,13 +35,14 @@ class ContextOptions(TypedDict, total=False):
     conversation: str | None
     window: Mapping[str, int] | None
     lanes: Sequence[Mapping[str, str]] | None
+    notices: bool | None
 
 
 class Search:
     @operation
     def recall(self, query: str, **options: Unpack[RecallOptions]) -> Call[Recalled]:
         """Search memories, messages and documents."""
-        return Call("POST", "/recall", given(query=query, **options), repeatable=True)
+        return Call("POST", "/recall", given(query=query, **options))
 
     @operation
     def check(
@@ -49,15 +51,23 @@ class Search:
         *,
         scopes: Sequence[str] | None = None,
         subject: str | None = None,
+        notices: bool | None = None,
     ) -> Call[Checked]:
         """Ask whether a plan, a command or a `{tool, input}` breaks a rejection or a constraint."""
-        body = given(action=action, scopes=scopes, subject=subject)
-        return Call("POST", "/check", body, repeatable=True)
+        body = given(action=action, notices=notices, scopes=scopes, subject=subject)
+        return Call("POST", "/check", body)
 
     @operation
     def context(self, task: str | None = None, **options: Unpack[ContextOptions]) -> Call[Context]:
         """What an agent should know before a task, as text within a token budget."""
-        return Call("POST", "/context", given(task=task, **options), repeatable=True)
+        return Call("POST", "/context", given(task=task, **options))
+
+    @operation
+    def notices(
+        self, *, scopes: Sequence[str] | None = None, subject: str | None = None
+    ) -> Call[list[Notice]]:
+        """What has changed since this session was served. Each notice is given once."""
+        return Call("POST", "/notices", given(scopes=scopes, subject=subject), pick="notices")
 
     @operation
     def compact(self, messages: Sequence[Mapping[str, Any]], *, budget: int) -> Call[Compacted]:

@@ -33,7 +33,7 @@ from memory.api.presenters import (
 )
 from memory.api.problems import ProblemShape, present_problem
 from memory.models import Memory, Status
-from memory.write import bulk, feedback, lifecycle
+from memory.write import bulk, causes, feedback, lifecycle
 from memory.write.browsing import open_record
 from memory.write.drafts import Draft, Origin
 from memory.write.erasure import erase
@@ -150,6 +150,9 @@ Restore = _action_route(
 )
 Approve = _action_route("Approve", "Publish a proposal", lifecycle.approve, SeenInput)
 Confirm = _action_route("Confirm", "Confirm a memory as a person", lifecycle.confirm, SeenInput)
+Review = _action_route(
+    "Review", "Say that a plan or task stands though its cause changed", causes.review, SeenInput
+)
 Decline = _action_route("Decline", "Turn a proposal down", lifecycle.decline, SeenInput)
 Resolve = _action_route(
     "Resolve", "End a task or question, or lift a rule", lifecycle.resolve, SeenInput

@@ -25,6 +25,7 @@ from memory.inference.prompts.extraction import Answer
 from memory.models import Conversation, Memory, Message, MessageRole, Reading
 from memory.write import conversations as written
 from memory.write import locks
+from memory.write.sessions import sending_session
 from permissions.actor import Actor, Limits
 from permissions.names import as_ids
 
@@ -185,7 +186,8 @@ def _narrowed(actor: Actor, excerpt: Excerpt) -> Actor:
         role=min(sent.role, held.role),
         subject=sent.subject or held.subject,
     )
-    return replace(actor, limits=limits)
+    session = sending_session(excerpt.conversation, excerpt.covered[0].sender_limits)
+    return replace(actor, limits=limits, session=session)
 
 
 def _as_shown(actor: Actor, reading: Reading) -> dict[str, Memory]:

@@ -24,6 +24,7 @@ from memory.capture.types import SPEAKING_ROLES
 from memory.inference import ModelUnavailable
 from memory.models import Conversation, ExtractionRetry, Message, MessageRole
 from memory.write import locks
+from memory.write.sessions import sending_session
 from permissions.actor import Actor, Limits
 from permissions.models import Organisation
 from permissions.roles import Role
@@ -87,9 +88,11 @@ def conversation_for_work(conversation_id: UUID) -> Conversation | None:
 
 def sender_of(conversation: Conversation, limits: dict) -> Actor:
     assert conversation.author is not None, "a job holds no conversations"
-    return Actor.of(
+    sender = Actor.of(
         conversation.author, acting_for=conversation.acting_for, limits=Limits.from_json(limits)
-    ).about(conversation.subject)
+    )
+    sender.session = sending_session(conversation, limits)
+    return sender.about(conversation.subject)
 
 
 def _unread() -> QuerySet[Message]:

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from memory import access
-from memory.models import Case, Trace
+from memory.models import AgentSession, Case, Trace
 from memory.write import locks
 from memory.write.erasure import erase
 from memory.write.erasure.blanking import system_actor
@@ -46,6 +46,7 @@ def erase_person(
 
     def work() -> None:
         Trace.objects.filter(person=person).delete()
+        AgentSession.objects.filter(person=person).delete()
         Case.objects.filter(their_cases).delete()
         erase_memories(actor, ids_of(access.memories(system).filter(theirs)))
         erase.blank_conversations(actor, conversations)

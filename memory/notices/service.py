@@ -1,0 +1,102 @@
+"""The reads that carry notices, as REST and MCP call them."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+from uuid import UUID
+
+from memory import access
+from memory.context.request import PRESETS, SMALLEST_BUDGET, ContextRequest
+from memory.context.service import BuiltContext, build_context
+from memory.models import Memory
+from memory.notices.changes import CURRENT
+from memory.notices.inbox import MOST_TOKENS, Delivery, Inbox
+from memory.notices.wording import Notice
+from memory.rules.service import CheckResult, check
+from memory.search.service import RecallResult, recall
+from memory.write.sessions import session_id
+from permissions.actor import Actor
+
+
+def open_inbox(actor: Actor, delivery: Delivery) -> Inbox | None:
+    """None if this caller gets no notices."""
+    key = session_id(actor, actor.subject) if delivery.wanted else None
+    return Inbox(actor, key, delivery) if key else None
+
+
+def collect(
+    *,
+    actor: Actor,
+    delivery: Delivery,
+    scopes: Sequence[str] | None = None,
+    served: Iterable[Any] = (),
+) -> list[Notice]:
+    """The notices alone. `served` has any memories that the caller is handed along with them."""
+    inbox = open_inbox(actor, delivery)
+    named = _named_scopes(actor, scopes) if scopes or (inbox and inbox.is_new) else ()
+    return inbox.deliver(served=_versions(served), scope_ids=named) if inbox else []
+
+
+def recall_with_notices(
+    *, actor: Actor, delivery: Delivery, **request: Any
+) -> tuple[RecallResult, list[Notice]]:
+    inbox = open_inbox(actor, delivery)
+    result = recall(actor=actor, **request)
+    records = [hit.record for hit in result.hits if isinstance(hit.record, Memory)]
+    return result, _deliver(inbox, actor, records, request.get("scopes"))
+
+
+def check_with_notices(
+    *, actor: Actor, delivery: Delivery, **request: Any
+) -> tuple[CheckResult, list[Notice]]:
+    inbox = open_inbox(actor, delivery)
+    result = check(actor=actor, **request)
+    rules = [match.memory for match in result.matches]
+    return result, _deliver(inbox, actor, rules, request.get("scopes"))
+
+
+def context_with_notices(
+    *, actor: Actor, delivery: Delivery, request: ContextRequest
+) -> tuple[BuiltContext, list[Notice]]:
+    """For a named session the two together fit the budget, of which notices take half at most.
+
+    A program that names none may know nothing of notices, so its text keeps the whole budget.
+    """
+    inbox = open_inbox(actor, delivery)
+    if inbox is None:
+        return build_context(actor=actor, request=request), []
+    budget = PRESETS[request.tier].budget if request.budget is None else request.budget
+    free = budget - request.reserve
+    share = min(free // 2, free - SMALLEST_BUDGET)
+    set_aside = inbox.tokens_needed(share) if actor.session else 0
+    context = build_context(
+        actor=actor, request=replace(request, reserve=request.reserve + set_aside)
+    )
+    items = [item for item in context.admitted if item.candidate.source == "memory"]
+    return context, inbox.deliver(
+        served=_versions(item.candidate.memory for item in items),
+        scope_ids=[access.get_scope(actor, request.scope).id],
+        room=free - context.tokens if actor.session else MOST_TOKENS,
+        shown_whole={UUID(item.candidate.id) for item in items if not item.truncated},
+    )
+
+
+def _deliver(
+    inbox: Inbox | None, actor: Actor, served: list[Memory], scopes: Sequence[str] | None
+) -> list[Notice]:
+    if inbox is None:
+        return []
+    return inbox.deliver(served=_versions(served), scope_ids=_named_scopes(actor, scopes))
+
+
+def _versions(memories: Iterable[Any]) -> dict[UUID, int]:
+    """What was served as history, such as with `as_of`, is not relied on."""
+    return {UUID(str(one.id)): one.version for one in memories if one.status in CURRENT}
+
+
+def _named_scopes(actor: Actor, labels: Sequence[str] | None) -> Collection[UUID]:
+    if not labels and actor.default_scope_id is None:
+        return actor.roles.keys()
+    covered = access.scope_filter(actor, labels)
+    assert covered is not None
+    return covered.scope_ids - covered.implied
