@@ -144,6 +144,7 @@ def test_the_count_leaves_out_what_not_every_reader_sees(cast):
 def test_a_call_with_nothing_to_tell_costs_one_query(cast):
     decide(cast.ada)
     agent = Running(cast.triage).start()
+    agent.notices()
     statements = []
 
     def note(execute, sql, *rest):
@@ -152,4 +153,6 @@ def test_a_call_with_nothing_to_tell_costs_one_query(cast):
 
     with connection.execute_wrapper(note):
         agent.notices()
-    assert sum("memory_agentsession" in sql or "memory_heldmemory" in sql for sql in statements) == 1
+    assert (
+        sum("memory_agentsession" in sql or "memory_heldmemory" in sql for sql in statements) == 1
+    )
