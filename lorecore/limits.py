@@ -18,6 +18,7 @@ EXPORT_BYTES = 4 * 1024**3
 # The longest document, with every character escaped.
 EXPORT_LINE = 128 * 1024 * 1024
 BATCH = 1_000
+MEMORIES_PER_FILE = 5_000
 MESSAGES_PER_CALL = 5_000
 PAGE = 200
 

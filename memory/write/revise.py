@@ -10,6 +10,7 @@ from django.db import transaction
 from lorecore.errors import Conflict, Forbidden, Invalid
 from memory import access
 from memory.models import Authority, Edge, EdgeType, Memory, Status
+from memory.models.files import as_edited
 from memory.write import authority, external_text, journal, sharing, supersession
 from memory.write.commit import checkout, commit, require_status, require_version
 from memory.write.drafts import COLUMNS, check_window, prepare
@@ -70,6 +71,8 @@ def _with_effects(actor: Actor, memory: Memory, changes: dict[str, Any]) -> dict
     moves_slot = not actor.is_person and SLOT & changes.keys()
     if CONTENT & changes.keys() or moves_slot or (changes.get("pinned") and actor.is_person):
         effects |= authority.stamp(actor, _authority_after(actor, edited))
+    if "files" in memory.provenance and (CONTENT | {"restricted"}) & changes.keys():
+        effects["provenance"] = as_edited(memory.provenance)
     if "text" in changes:
         effects["unreconciled"] = memory.published and not edited.verbatim
         if actor.is_person and memory.authority != Authority.CONFIRMED:

@@ -17,6 +17,9 @@ OPEN_ITEMS = frozenset({Kind.TASK, Kind.QUESTION})
 def may_compare(first: Memory, second: Memory) -> bool:
     if max(len(first.text), len(second.text)) > pairs.LONGEST:
         return False
+    if "files" in first.provenance and "files" in second.provenance:
+        # Both are written down now, and only a change to its file ends either.
+        return False
     if first.key and second.key:
         # Different keys never conflict, and equal keys were resolved at the time of writing.
         return False
