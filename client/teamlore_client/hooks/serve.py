@@ -9,7 +9,7 @@ _MAX_QUERY_LENGTH = 2000
 
 
 def opening_context(hook: Hook, source: str = "") -> None:
-    request = {"scope": hook.scope, "budget": _BUDGET}
+    request = {"scope": hook.scope, "budget": _BUDGET, "tool": hook.tool}
     hook.session_set("lost").discard("context")
     source = source or hook.event.source
     if source in ("compact", "clear"):
@@ -46,7 +46,7 @@ def recall_for_prompt(hook: Hook) -> None:
     if len(query) > _MAX_QUERY_LENGTH:
         # With a long paste, the request is usually at the start or at the end.
         query = f"{query[: _MAX_QUERY_LENGTH // 2]}\n{query[-_MAX_QUERY_LENGTH // 2 :]}"
-    request = {"query": query, "hints": True}
+    request = {"query": query, "hints": True, "tool": hook.tool}
     if key := capture.sent_conversation(hook):
         request["conversation"] = key
     reply = hook.call("POST", "/recall", request | hook.search_scopes())
