@@ -14,6 +14,7 @@ from teamlore_client.api.conversations import Conversations
 from teamlore_client.api.memories import Memories
 from teamlore_client.api.organisation import Organisation
 from teamlore_client.api.search import Search
+from teamlore_client.api.tasks import Tasks
 from teamlore_client.calls import Call, given
 from teamlore_client.errors import TeamloreError
 from teamlore_client.events import Subscription
@@ -25,7 +26,7 @@ _JSON_LINES = {"Content-Type": "application/x-ndjson"}
 _IMPORT_TIMEOUT = httpx.Timeout(60, read=None)
 
 
-class _Client(Memories, Search, Conversations, Organisation):
+class _Client(Memories, Tasks, Search, Conversations, Organisation):
     is_async: bool
     _session = ""
 

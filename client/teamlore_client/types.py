@@ -78,6 +78,20 @@ class MemoryFilters(TypedDict, total=False):
     until: Time | None
 
 
+class Holder(TypedDict):
+    holder: str
+    acting_for: str | None
+    claimed_at: str
+    expires_at: str
+
+
+class TaskNote(TypedDict):
+    author: str
+    acting_for: str | None
+    text: str
+    at: str
+
+
 class Memory(TypedDict):
     id: str
     url: str
@@ -114,6 +128,9 @@ class Memory(TypedDict):
     superseded_by: str | None
     caused_by: list[str]
     conflicts_with: list[str]
+    claim: Holder | None
+    notes: list[TaskNote]
+    result: str | None
     changed_causes: list[str]
     author: str
     acting_for: str | None
@@ -127,6 +144,12 @@ class Memory(TypedDict):
 
 class Written(Memory):
     outcome: str
+
+
+class Claim(Holder):
+    # Pass it as `claim` to renew, release or resolve.
+    id: str
+    task: Memory
 
 
 class Refused(TypedDict):

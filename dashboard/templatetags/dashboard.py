@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from typing import Any
+from uuid import UUID
 
 from django import template
 from django.template.defaultfilters import date
@@ -15,7 +16,7 @@ from django.utils.timesince import timesince, timeuntil
 from dashboard import choices, markup
 from lorecore.public_url import absolute_url
 from memory import access
-from memory.models import Document, Memory, Message, Trace
+from memory.models import Claim, Document, Memory, Message, Trace
 from permissions.models import Attributed, Principal, Scope, Team
 from permissions.roles import Role
 
@@ -70,6 +71,11 @@ def member(label: str) -> SafeString:
 def byline(row: Attributed | Trace) -> SafeString:
     author = member(row.author.label if isinstance(row, Trace) else row.author_label)
     return format_html("{} for {}", author, row.acting_for.slug) if row.acting_for else author
+
+
+@register.filter
+def claim_on(claims: dict[UUID, Claim] | None, memory: Memory) -> Claim | None:
+    return claims.get(memory.id) if claims else None
 
 
 @register.filter

@@ -24,10 +24,11 @@ from federation import promotions
 from lorecore.errors import Forbidden
 from memory import access, freshness
 from memory.access import withheld
+from memory.access.tasks import task_states
 from memory.context.skills import track_records
 from memory.kinds import RESOLVABLE, Kind
 from memory.models import Citation, EdgeType, Memory, Revision, Signal, Status
-from memory.write import causes, feedback, lifecycle, sharing, supersession
+from memory.write import causes, claims, feedback, held_tasks, lifecycle, sharing, supersession
 from memory.write.reconcile import links
 from memory.write.revise import revise
 from permissions import directory, grants
@@ -69,6 +70,10 @@ class FeedbackForm(Form):
 
 class PromoteForm(OptionalVersionForm):
     target = Hidden()
+
+
+class ClaimForm(Form):
+    claim = Hidden()
 
 
 class ShareForm(Form):
@@ -139,8 +144,10 @@ class Entry(MemoryActions):
 
     def context(self) -> Context:
         is_editing = self.request.method == "GET" and "edit" in self.request.GET
+        memory = access.get_memory(self.actor, self.memory.id)
         return {
-            "memory": access.get_memory(self.actor, self.memory.id),
+            "memory": memory,
+            "claims": held_tasks.claims_on([memory]),
             "is_editing": is_editing,
             "alone": True,
         }
@@ -176,6 +183,8 @@ class MemoryPage(MemoryActions):
             "is_promotable": memory.scope.kind == ScopeKind.PROJECT and promotable.exists(),
             "standing": memory.kind == Kind.SKILL
             and track_records(self.actor, [str(memory.id)])[str(memory.id)].standing,
+            "task": memory.kind == Kind.TASK
+            and task_states(self.actor, [memory.id]).get(memory.id),
             "quotes": self._quotes(),
             "live_holders": access.live_holders(self.actor, memory),
             "changed_causes": self._changed_causes(),
@@ -202,6 +211,7 @@ class MemoryPage(MemoryActions):
         promotion = promotions.promote(**self.arguments, target=target, version=version)
         return PROMOTION_MESSAGES[promotions.state(promotion)]
 
+    release = write_action(claims.release, "Released. Any writer can claim it.", ClaimForm)
     decline = write_action(lifecycle.decline, "Declined.", OptionalVersionForm)
     settle = write_action(lifecycle.settle, "Settled.", SettleForm)
 

@@ -18,6 +18,7 @@ from dashboard.views.memory_forms import AddForm
 from lorecore import limits
 from lorecore.errors import Conflict, Problem
 from memory import access
+from memory.access.tasks import live_claims
 from memory.kinds import POLICY, RULES
 from memory.models import Memory, Status
 from memory.write import lifecycle
@@ -126,6 +127,7 @@ class ScopeDocument(ScopePage):
             "only": only,
             "statuses": [(name, title, by_status[name]) for name, title in STATUS_TITLES.items()],
             "contested": self._contested(),
+            "claims": live_claims(self.own_memories),
             "flagged": self._flagged(),
         }
         if not only:

@@ -15,6 +15,7 @@ from memory.api.parsing import check_depth, parse_json
 from memory.models import Authority, EdgeType, MessageRole, Status
 from memory.portability import FORMAT, VERSION, mem0_users
 from memory.write.drafts import COLUMNS, check_not_future, prepare
+from memory.write.held_tasks import checked_note
 from memory.write.journal import SNAPSHOT
 from memory.write.redaction import redact
 
@@ -152,6 +153,18 @@ class MemoryRow(Authored, MemoryInput):
         return attrs
 
 
+class TaskNoteRow(Authored):
+    id = serializers.UUIDField()
+    memory = serializers.UUIDField()
+    version = _count()
+    text = Text()
+    is_result = serializers.BooleanField()
+    at = Moment()
+
+    def validate_text(self, text: str) -> str:
+        return checked_note("text", text)
+
+
 class EdgeRow(Input):
     source = serializers.UUIDField()  # type: ignore[assignment]
     relation = Choice(EdgeType.values)
@@ -165,6 +178,7 @@ SERIALIZERS = {
     "document": DocumentRow,
     "memory": MemoryRow,
     "revision": RevisionRow,
+    "task_note": TaskNoteRow,
     "edge": EdgeRow,
 }
 

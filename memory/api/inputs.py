@@ -77,7 +77,7 @@ class SubjectId(ExternalId, Name):
     """A blank id is refused, since it would mean no subject at all."""
 
     def __init__(self, **options: Any) -> None:
-        help_text = "Your id for the end user whom this is about, such as a customer."
+        help_text = "Your id for the end user it is about."
         super().__init__(**{"required": False, "help_text": help_text, **options})
 
     def to_internal_value(self, data: Any) -> str:

@@ -12,8 +12,10 @@ from typing_extensions import TypedDict
 
 from memory.access.causes import DEPENDENT_KINDS, changed_causes_of
 from memory.access.relations import citations_of, related_ids
+from memory.access.tasks import TaskState, task_states
 from memory.api.schema import fill
 from memory.freshness import is_stale
+from memory.kinds import Kind
 from memory.models import EdgeType, Memory, Status
 from memory.write.remember import Written
 from permissions.actor import Actor
@@ -23,6 +25,20 @@ class RelationShape(TypedDict):
     subject: str
     predicate: str
     object: str
+
+
+class HolderShape(TypedDict):
+    holder: str
+    acting_for: str | None
+    claimed_at: datetime
+    expires_at: datetime
+
+
+class TaskNoteShape(TypedDict):
+    author: str
+    acting_for: str | None
+    text: str
+    at: datetime
 
 
 class MemoryShape(TypedDict):
@@ -71,6 +87,10 @@ class MemoryShape(TypedDict):
     changed_causes: list[str]
     conflicts_with: list[str]
     restates: list[str]
+    # These three are a task's.
+    claim: HolderShape | None
+    notes: list[TaskNoteShape]
+    result: str | None
     created_at: datetime
     updated_at: datetime
     last_used_at: datetime | None
@@ -98,10 +118,16 @@ def present_memories(actor: Actor, memories: Sequence[Memory]) -> list[MemorySha
     for key, causes in changed_causes_of(actor, dependent).items():
         related[UUID(key)]["changed_causes"] = causes
     sources = _visible_sources(actor, memories)
-    return [_present(memory, related[memory.id], sources[memory.id]) for memory in memories]
+    tasks = task_states(actor, [memory.id for memory in memories if memory.kind == Kind.TASK])
+    return [
+        _present(memory, related[memory.id], sources[memory.id], tasks.get(memory.id, TaskState()))
+        for memory in memories
+    ]
 
 
-def _present(memory: Memory, related: dict[str, list[str]], sources: list[dict]) -> MemoryShape:
+def _present(
+    memory: Memory, related: dict[str, list[str]], sources: list[dict], task: TaskState
+) -> MemoryShape:
     provenance = dict(memory.provenance)
     if sources:
         provenance["messages"] = sources
@@ -119,6 +145,9 @@ def _present(memory: Memory, related: dict[str, list[str]], sources: list[dict])
         changed_causes=related["changed_causes"],
         conflicts_with=related[EdgeType.CONTRADICTS] if memory.status == Status.ACTIVE else [],
         restates=related[EdgeType.RESTATES],
+        claim=fill(HolderShape, task.claim) if task.claim else None,
+        notes=[fill(TaskNoteShape, note) for note in task.notes],
+        result=task.result.text if task.result else None,
     )
 
 

@@ -65,7 +65,8 @@ class ToolCall(Input):
 
 @extend_schema_field(ACTION_SCHEMA)
 class ActionField(serializers.Field):
-    json_schema = ACTION_SCHEMA
+    # Not every model's function calling takes a union, so MCP offers the string alone.
+    json_schema = {"type": "string", "description": "A plan, a sentence or a shell command."}
 
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, str):

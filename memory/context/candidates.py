@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from memory.access.tasks import TaskState
 from memory.context.skills import TrackRecord
 from memory.search.context_store import ContextRow
 from permissions.models import Scope
@@ -83,6 +84,7 @@ class ContextCandidate:
     # The id of the memory that it caused.
     led_to: str = ""
     track_record: TrackRecord | None = None
+    task: TaskState | None = None
 
     @property
     def memory(self) -> ContextRow:

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from memory.access.tasks import TaskState
 from memory.context import tokens
 from memory.context.candidates import LANE_ORDER, ContextCandidate, Lane, ListItem
 from memory.freshness import is_stale
 from memory.kinds import POLICY, RULES, Kind
-from memory.models import Authority, Status
+from memory.models import Authority, Memory, Status
 from memory.search.context_store import ContextRow
 from memory.text.served import without_served_context
 from permissions.models import Scope, ScopeKind
@@ -20,6 +21,7 @@ GAPS_HEADING = "## Known gaps\n"
 SHORTENED = " … [shortened]\n"
 CONTINUES = "\n  | "
 LONGEST_NAME = 60
+LONGEST_NOTE = 300
 LOW_CONFIDENCE = 0.7
 # The preamble is left out of a smaller context, or if it would take more than this share.
 LEAST_ROOM_FOR_PREAMBLE = 300
@@ -65,6 +67,10 @@ def inert(text: str) -> str:
 
 def plain_name(name: str) -> str:
     return " ".join(_NOT_IN_A_NAME.sub(" ", name[:LONGEST_NAME]).split())
+
+
+def claimed_by(holder: str, until: datetime) -> str:
+    return f"claimed by {holder} until {until:%Y-%m-%d %H:%M} UTC"
 
 
 def rules_left_out_notice(count: int) -> str:
@@ -175,7 +181,8 @@ class Renderer:
         record = candidate.record
         if candidate.source == "memory":
             remarks = ", ".join(self._remarks(candidate))
-            return f"[{record.id}] ({remarks}) " if remarks else f"[{record.id}] ", _content(record)
+            label = f"[{record.id}] ({remarks}) " if remarks else f"[{record.id}] "
+            return label, content_of(record) + _last_note(candidate.task)
         if candidate.source == "message":
             name = plain_name(record.name)
             speaker = name if name and record.role == "user" else f"{record.role} {name}".strip()
@@ -200,6 +207,8 @@ class Renderer:
             yield f"due {memory.due_at:%Y-%m-%d}"
         if memory.valid_until and memory.form != "checkpoint":
             yield f"until {memory.valid_until:%Y-%m-%d}"
+        if candidate.task and (claim := candidate.task.claim):
+            yield claimed_by(claim.holder.label, claim.expires_at)
         if memory.status != Status.ACTIVE:
             yield memory.status
         if candidate.track_record and (runs := candidate.track_record.outcomes):
@@ -218,7 +227,7 @@ class Renderer:
             yield f"led to {candidate.led_to[:8]}"
 
 
-def _content(memory: ContextRow) -> str:
+def content_of(memory: ContextRow | Memory) -> str:
     text = memory.text
     if memory.reason:
         text += f" | Why: {memory.reason}"
@@ -231,3 +240,13 @@ def _content(memory: ContextRow) -> str:
     if unnamed := [name for name in memory.entities if name.casefold() not in lowered]:
         text += f" | About: {', '.join(unnamed)}"
     return f"{text}\n{memory.body}" if memory.body else text
+
+
+def _last_note(task: TaskState | None) -> str:
+    """Only the start of the newest. Claiming the task gives them whole."""
+    note = task and (task.result or next(reversed(task.notes), None))
+    if not note:
+        return ""
+    cut = "…" if len(note.text) > LONGEST_NOTE else ""
+    title = "Result" if note.is_result else "Note"
+    return f" | {title} from {note.author_label}: {note.text[:LONGEST_NOTE]}{cut}"

@@ -270,6 +270,7 @@ class _Scorer:
             *rating,
             SkipReason.OTHER_TOPIC if is_off_topic and lane not in LANES_OF_EVERY_TOPIC else skip,
             led_to=str(cause.effect_id) if cause else "",
+            task=self.selection.task_states.get(memory.id),
             track_record=self.selection.track_records.get(memory.id)
             if lane == Lane.SKILLS
             else None,

@@ -13,6 +13,7 @@ from datetime import timedelta
 from django.db.models import Q
 
 from memory.access.causes import DEPENDENT_KINDS, changed_causes_of
+from memory.access.tasks import TaskState, task_states
 from memory.context import pressure, profile, recovery, salience, tokens
 from memory.context.request import PRESETS, ContextCall
 from memory.context.skills import TrackRecord, track_records
@@ -64,6 +65,7 @@ class Selection:
     # The source's id, the type and the target's id of each edge among `memories`.
     edges: Sequence[tuple[str, str, str]]
     track_records: Mapping[str, TrackRecord]
+    task_states: Mapping[str, TaskState]
     # For each plan and task that rests on changed decisions, their ids.
     changed_causes: Mapping[str, Sequence[str]]
     # How many rules there are beyond MOST_RULES.
@@ -105,6 +107,7 @@ def select(call: ContextCall, embedding: QueryEmbedding | None = None) -> Select
     rules = [memory for memory in memories if memory.kind in RULES]
     skill_ids = [memory.id for memory in memories if memory.kind == Kind.SKILL]
     dependent_ids = [memory.id for memory in memories if memory.kind in DEPENDENT_KINDS]
+    task_ids = [memory.id for memory in memories if memory.kind == Kind.TASK]
     active_ids = [memory.id for memory in memories if memory.status == Status.ACTIVE]
     edges = store.edges_among(active_ids, EdgeType.CONTRADICTS, EdgeType.RESTATES)
     unread, unread_of_subject = profile.newest_unread(actor, call.scope)
@@ -121,6 +124,7 @@ def select(call: ContextCall, embedding: QueryEmbedding | None = None) -> Select
         edges=[(str(source), type, str(target)) for source, type, target in edges],
         track_records=track_records(actor, skill_ids) if skill_ids else {},
         changed_causes=changed_causes_of(actor, dependent_ids),
+        task_states={str(key): state for key, state in task_states(actor, task_ids).items()},
         unselected_rules=max([0, *(rule.group_size - len(rules) for rule in rules)]),
         recent_messages=recovery.newest_messages(call),
         unread_messages=() if call.tier == 0 else unread,

@@ -71,7 +71,10 @@ class Conversation(Importable):
                 nulls_distinct=False,
             ),
         ]
-        indexes = [models.Index(fields=["scope", "subject"], name="conversation_by_subject")]
+        indexes = [
+            models.Index(fields=["scope", "subject"], name="conversation_by_subject"),
+            models.Index(fields=["key"], name="conversation_by_key"),
+        ]
 
     @property
     def url(self) -> str:

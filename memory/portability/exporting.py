@@ -14,6 +14,7 @@ from django.utils import timezone
 from memory import access
 from memory.access import withheld
 from memory.access.subjects import pseudonym
+from memory.access.tasks import task_notes
 from memory.models import Conversation, Memory, Revision, Status
 from memory.portability import FORMAT, VERSION
 from memory.portability.mem0_users import looks_like_a_users
@@ -124,6 +125,10 @@ def _memories(actor: Actor, batch: list[Memory], exported: QuerySet[Memory]) -> 
         earlier = revisions.filter(memory=memory_id, version__lt=versions[memory_id])
         for some in _batches(earlier, 50, "version"):
             yield from ({"type": "revision", "memory": memory_id} | _revision(one) for one in some)
+    for notes in _batches(task_notes(actor, batch).select_related("author", "acting_for"), BATCH):
+        for note in notes:
+            row = _row("task_note", note, ("version", "text", "is_result", "at"))
+            yield row | {"memory": note.memory_id} | _authors(note)
 
 
 def _with_long_history(revisions: QuerySet[Revision]) -> list[UUID]:

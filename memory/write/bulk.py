@@ -11,7 +11,7 @@ from lorecore.errors import Forbidden, Invalid
 from memory import access
 from memory.access import MemoryFilter
 from memory.models import Memory, Status
-from memory.write import locks
+from memory.write import held_tasks, locks
 from memory.write.commit import commit_many
 from memory.write.lifecycle import ARCHIVABLE, may_alter
 from permissions.actor import Actor
@@ -32,7 +32,8 @@ def archive_matching(*, actor: Actor, by: MemoryFilter, dry_run: bool = False) -
     count = skipped = 0
     for batch in _batches(actor, replace(by, status=by.status or [Status.ACTIVE]), dry_run):
         matches = [memory for memory in batch if memory.status in ARCHIVABLE]
-        allowed = [memory for memory in matches if may_alter(actor, memory)]
+        held = held_tasks.held_against(actor, matches)
+        allowed = [one for one in matches if may_alter(actor, one) and one.id not in held]
         if not dry_run:
             commit_many(allowed, actor=actor, action="archived", status=Status.ARCHIVED)
         count += len(allowed)

@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 from lorecore.errors import Conflict
 from memory import access
 from memory.models import Edge, EdgeType, Memory, Status
-from memory.write import copies, journal, locks
+from memory.write import copies, held_tasks, journal, locks
 from memory.write.erasure import blanking
 from permissions.actor import Actor
 from permissions.roles import Role
@@ -57,6 +57,7 @@ def commit(memory: Memory, *, actor: Actor, action: str, **changes: Any) -> Memo
 
 
 def commit_many(memories: Sequence[Memory], *, actor: Actor, action: str, **changes: Any) -> None:
+    held_tasks.before_change(actor, memories, changes)
     journal.update(actor, memories, action, changes)
     if "text" in changes:
         # Unlink now, or lifting a rule would also lift one that no longer says the same.

@@ -21,7 +21,7 @@ from lorecore.errors import Conflict
 from memory import access
 from memory.access.subjects import pseudonym
 from memory.kinds import SUMMARY_KINDS
-from memory.models import Citation, Conversation, Edge, Memory, Revision, Status
+from memory.models import Citation, Conversation, Edge, Memory, Revision, Status, TaskNote
 from memory.write import conversations, copies, duplicates, journal, locks, sharing, supersession
 from memory.write.documents import add_document
 from memory.write.drafts import COLUMNS, prepare
@@ -153,6 +153,22 @@ class _Import:
             and row["version"] < versions[memory_id]
         ]
         Revision.objects.bulk_create(revisions, ignore_conflicts=True)
+
+    def task_note(self, rows: Sequence[Row]) -> None:
+        owners = self.made & {self.ids.get(row["memory"]) for row in rows}
+        live = access.memories(self.actor).filter(id__in=owners).exclude(status=Status.ERASED)
+        present = set(live.values_list("id", flat=True))
+        notes = [
+            TaskNote(
+                id=uuid5(memory_id, str(row["id"])),
+                memory_id=memory_id,
+                **{name: row[name] for name in ("version", "text", "is_result", "at")},
+                **self._attribution(row),
+            )
+            for row in rows
+            if (memory_id := self.ids.get(row["memory"])) and memory_id in present
+        ]
+        TaskNote.objects.bulk_create(notes, ignore_conflicts=True)
 
     def edge(self, rows: Sequence[Row]) -> None:
         ends = {self.ids.get(row[end]) for row in rows for end in ("source", "target")}

@@ -11,7 +11,7 @@ from lorecore.errors import Conflict, Forbidden, Invalid
 from memory import access
 from memory.kinds import RESOLVABLE, Kind
 from memory.models import Authority, Edge, EdgeType, Memory, Status
-from memory.write import authority, supersession
+from memory.write import authority, held_tasks, supersession
 from memory.write.commit import checkout, commit, commit_many, require_status, require_version
 from permissions import events
 from permissions.actor import Actor
@@ -133,22 +133,46 @@ def decline(*, actor: Actor, memory_id: UUID | str, version: int | None = None) 
     return commit(memory, actor=actor, action="declined", status=Status.ARCHIVED)
 
 
-@transaction.atomic
-def resolve(*, actor: Actor, memory_id: UUID | str, version: int | None = None) -> Memory:
-    """End a task, question or plan, or lift a rule together with its restatements."""
-    memory = checkout(actor, memory_id)
-    authority.require(actor, memory, "resolve")
+def resolve(
+    *,
+    actor: Actor,
+    memory_id: UUID | str,
+    version: int | None = None,
+    claim: UUID | str | None = None,
+    result: str = "",
+) -> Memory:
+    """End a task, question or plan, or lift a rule together with its restatements.
+
+    The holder of a claim may resolve its task, whoever wrote it.
+    """
+    result = held_tasks.checked_note("result", result)
+    with transaction.atomic():
+        memory = checkout(actor, memory_id)
+        if memory.kind != Kind.TASK and (result or claim):
+            raise Conflict("Only a task has a claim or a result.", code="wrong_kind")
+        if memory.kind != Kind.TASK or not held_tasks.resolves_as_holder(actor, memory, claim):
+            held_tasks.require_not_held(actor, [memory])
+            authority.require(actor, memory, "resolve")
+        return _resolve(actor, memory, version, result)
+
+
+def _resolve(actor: Actor, memory: Memory, version: int | None, result: str) -> Memory:
     if memory.kind not in RESOLVABLE:
         raise Conflict(
             f"A {memory.kind} cannot be resolved. Archive or supersede it.", code="wrong_kind"
         )
     if memory.status == Status.RESOLVED:
+        if result and not memory.task_notes.filter(is_result=True, text=result).exists():
+            raise Conflict(
+                "This task is resolved already, with another result.", code="wrong_status"
+            )
         return memory
     require_version(memory, version)
     require_status(memory, [Status.ACTIVE], "resolved")
     ended = [memory, *_restatements(actor, memory)]
     now = timezone.now()
     commit_many(ended, actor=actor, action="resolved", status=Status.RESOLVED, ended_at=now)
+    held_tasks.add_note(actor, memory, result, is_result=True)
     return memory
 
 

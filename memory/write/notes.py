@@ -8,7 +8,7 @@ from memory import access
 from memory.kinds import RESOLVABLE, RULES
 from memory.models import Authority, Citation, Conversation, EdgeType, Memory, Status
 from memory.models.memories import Withdrawal, kept_private_by_capture
-from memory.write import authority, lifecycle, supersession
+from memory.write import authority, held_tasks, lifecycle, supersession
 from memory.write.commit import checkout, commit, commit_many
 from memory.write.drafts import Passage
 from permissions.actor import Actor
@@ -16,7 +16,7 @@ from permissions.roles import Role
 
 
 def open_notes(actor: Actor, conversation: Conversation) -> QuerySet[Memory]:
-    """The notes that cite only this conversation and that no person has confirmed or pinned."""
+    """The notes that cite only this conversation and that nobody confirmed, pinned or claimed."""
     cited = Citation.objects.filter(message__conversation=conversation)
     elsewhere = Citation.objects.filter(memory=OuterRef("id")).exclude(
         message__conversation=conversation
@@ -27,6 +27,7 @@ def open_notes(actor: Actor, conversation: Conversation) -> QuerySet[Memory]:
         .filter(id__in=cited.values("memory"), provenance__has_key="extractor", pinned=False)
         .filter(author=conversation.author_id, status__in=[Status.ACTIVE, Status.PROPOSED])
         .exclude(authority=Authority.CONFIRMED)
+        .filter(claims=None)
         .select_related("scope")
         .order_by("occurred_at", "created_at", "id")
     )
@@ -71,6 +72,9 @@ def are_peers(actor: Actor, memory: Memory, other: Memory) -> bool:
 def may_end(actor: Actor, memory: Memory, speaker_authority: str) -> bool:
     """Whether a speaker with this authority may end the memory. Only its owner may end a rule."""
     if access.role_on(actor, memory) < Role.WRITER or memory.subject != actor.subject:
+        return False
+    # A remark in passing must not finish a task that somebody is working on.
+    if held_tasks.claims_on([memory]):
         return False
     word = Memory(**authority.stamp(actor, speaker_authority), **actor.attribution)
     is_owner = word.vouched_by_id is not None and word.vouched_by_id == memory.vouched_by_id

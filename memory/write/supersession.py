@@ -10,7 +10,7 @@ from lorecore.errors import Invalid
 from memory import access
 from memory.kinds import RULES
 from memory.models import Edge, EdgeType, Memory, Status
-from memory.write import authority
+from memory.write import authority, held_tasks
 from memory.write.commit import commit, require_status
 from permissions import events
 from permissions.actor import Actor
@@ -45,6 +45,8 @@ def fetch_replaced(actor: Actor, memory: Memory, ids: Sequence[UUID | str]) -> l
             raise Invalid("supersedes: a memory replaces only one with the same scope and readers.")
         if target.superseded_by_id != memory.id:
             require_status(target, [Status.ACTIVE], "superseded")
+    if memory.published:
+        held_tasks.require_not_held(actor, targets)
     return targets
 
 
@@ -61,7 +63,7 @@ def replace_or_contest(
 ) -> None:
     if old.status != Status.ACTIVE:
         return
-    if authority.outranks(on_word_of or new, old):
+    if authority.outranks(on_word_of or new, old) and not held_tasks.held_against(actor, [old]):
         supersede(actor, new=new, old=old)
     else:
         contest(actor, new, old)

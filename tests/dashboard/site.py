@@ -91,6 +91,7 @@ ACTIONS = {
     "memory.confirm": ("writer", _SEEN, "/memories/{doubtful}"),
     "memory.settle": ("writer", {"keep": "{contested}"}, "/memories/{contested}"),
     "memory.promote": ("writer", {"target": "org"}, "/memories/{contested}"),
+    "memory.release": ("writer", {"claim": "{claim}"}, "/memories/{claimed}"),
     "memory.unlink": ("writer", {}),
     "memory.judge": ("reader", {"signal": "useful"}),
     "memory.share": ("admin", _GRANT),

@@ -118,10 +118,16 @@ class Memories:
 
     @operation
     def resolve(
-        self, id: str, *, version: int | None = None, subject: str | None = None
+        self,
+        id: str,
+        *,
+        claim: str | None = None,
+        result: str | None = None,
+        version: int | None = None,
+        subject: str | None = None,
     ) -> Call[Memory]:
-        """End a task or a question, or lift a rule."""
-        return _post(id, "resolve", given(version=version), subject)
+        """End a task or a question, or lift a rule. A task's holder passes its claim's id."""
+        return _post(id, "resolve", given(claim=claim, result=result, version=version), subject)
 
     @operation
     def settle(

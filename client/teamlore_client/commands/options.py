@@ -13,6 +13,10 @@ from teamlore_client.decoding import decode
 from teamlore_client.repository import Repository, scopes_in_effect
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
+TaskArgument = Annotated[str, typer.Argument(help="The task's id.")]
+ClaimOption = Annotated[
+    str | None, typer.Option("--claim", help="Your claim's id. It fails if that claim was lost.")
+]
 ScopeOption = Annotated[
     str | None,
     typer.Option(

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -48,6 +48,9 @@ _DATABASE = re.compile(r"~~\. Database (\w+)\. -->")
 _ADVICE = "Edit or add bullets, and keep their marks. To archive one, ~~strike it through~~."
 _BULLET = re.compile(r"^[-*+] .*(?:\n+[ \t].*)*", re.MULTILINE)
 _MARK = re.compile(r" ?<!-- ([\w-]{8,64}) ([0-9a-f]{12}) -->")
+# It shows the server's state, so it is never read back.
+_CLAIM = re.compile(r"^[ \t]*[-*+] Claimed by (?:agent|person):.*", re.MULTILINE)
+_CLAIM_STARTS = ("  - Claimed by agent:", "  - Claimed by person:")
 _WHY = re.compile(r"\n[ \t]*[-*+] Why: ?(.*)")
 
 
@@ -65,6 +68,13 @@ def bullet(memory: Memory) -> str:
     return f"- {text} <!-- {memory['id']} {stamp_of(values)} -->{why}"
 
 
+def _bullet_with_claim(memory: Memory) -> str:
+    if not (claim := memory.get("claim")):
+        return bullet(memory)
+    until = _time(claim["expires_at"]).astimezone(UTC)
+    return f"{bullet(memory)}\n  - Claimed by {claim['holder']} until {until:%Y-%m-%d %H:%M} UTC"
+
+
 def render_all(
     memories: Sequence[Memory], *, scope: str, project: str, database: str = ""
 ) -> dict[Path, str]:
@@ -77,7 +87,7 @@ def render_all(
     listed = [memory for memory in memories if not is_recap(memory)]
     pages = {
         MAIN: _page(header, f"Memory of {scope}", _by_kind(listed)),
-        HEARTBEAT: _page(header, f"Priorities of {scope}", _priorities(listed)),
+        HEARTBEAT: _page(header, f"Priorities of {scope}", _priorities(listed), _bullet_with_claim),
     }
     for path, topic in topic_files(memories).items():
         about = [memory for memory in memories if memory["topic"] == topic]
@@ -115,12 +125,17 @@ def _time(text: str | None) -> datetime:
     return datetime.fromisoformat(text) if text else datetime.max.replace(tzinfo=UTC)
 
 
-def _page(header: str, title: str, sections: dict[str, list[Memory]]) -> str:
+def _page(
+    header: str,
+    title: str,
+    sections: dict[str, list[Memory]],
+    render: Callable[[Memory], str] = bullet,
+) -> str:
     """Omit empty sections except the last, under which appended bullets land."""
     blocks = [header, f"# {title}"]
     for heading, memories in sections.items():
         if memories or heading == next(reversed(sections)):
-            blocks += [f"## {heading}", "\n".join(map(bullet, memories))]
+            blocks += [f"## {heading}", "\n".join(map(render, memories))]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -147,7 +162,7 @@ def parse(path: Path, text: str, *, scope: str) -> Iterator[Entry]:
         if not (mark := _MARK.search(found[0])):
             continue
         line += text.count("\n", position, found.start())
-        after = found[0][mark.end() :]
+        after = _CLAIM.sub("", found[0][mark.end() :])
         why = _WHY.search(after)
         words = found[0][2 : mark.start()] + _WHY.sub("", after, count=1)
         values = values_of({"text": re.sub(r"\n {1,2}", "\n", words), "reason": why and why[1]})
@@ -157,7 +172,7 @@ def parse(path: Path, text: str, *, scope: str) -> Iterator[Entry]:
         unmarked += [text[position : found.start()], "\n" * found[0].count("\n")]
         line += found[0].count("\n")
         position = found.end()
-    rest = "".join([*unmarked, text[position:]])
+    rest = _CLAIM.sub("", "".join([*unmarked, text[position:]]))
     for new in read_markdown(rest, FileReport(path.name), scope):
         words, _, reason = new.text.partition("\n  - Why: ")
         values = {"text": words, "reason": reason or None, "kind": new.kind}
@@ -178,4 +193,6 @@ def without_cut_end(text: str, memories: Sequence[Memory]) -> str:
         is_start = whole.startswith(last + "\n" if text.endswith("\n") else last)
         if is_start and last != whole and memory["id"] not in text[:start]:
             return text[:start]
-    return text
+    last_line = text.rpartition("\n")[2]
+    is_cut_claim = any(whole.startswith(last_line) for whole in _CLAIM_STARTS)
+    return text.removesuffix(last_line) if is_cut_claim else text

@@ -32,6 +32,7 @@ from memory.api.presenters import (
     present_written,
 )
 from memory.api.problems import ProblemShape, present_problem
+from memory.api.task_inputs import ResolveInput
 from memory.models import Memory, Status
 from memory.write import bulk, causes, feedback, lifecycle
 from memory.write.browsing import open_record
@@ -155,7 +156,7 @@ Review = _action_route(
 )
 Decline = _action_route("Decline", "Turn a proposal down", lifecycle.decline, SeenInput)
 Resolve = _action_route(
-    "Resolve", "End a task or question, or lift a rule", lifecycle.resolve, SeenInput
+    "Resolve", "End a task or question, or lift a rule", lifecycle.resolve, ResolveInput
 )
 Settle = _action_route("Settle", "End a conflict", lifecycle.settle, SettleInput)
 Unlink = _action_route("Unlink", "Undo the links to restatements", unlink)

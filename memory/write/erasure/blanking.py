@@ -6,7 +6,17 @@ from typing import Any
 from django.db.models import F, Q, QuerySet
 
 from memory import access
-from memory.models import Citation, Edge, EdgeType, Memory, Message, Revision, Status
+from memory.models import (
+    Citation,
+    Claim,
+    Edge,
+    EdgeType,
+    Memory,
+    Message,
+    Revision,
+    Status,
+    TaskNote,
+)
 from memory.models.memories import made_by_upkeep
 from memory.write import journal, locks
 from permissions.actor import Actor
@@ -39,6 +49,8 @@ def blank_history(memories: Sequence[Memory]) -> None:
 
 def blank(actor: Actor, memories: Sequence[Memory], **also: Any) -> None:
     blank_history(memories)
+    TaskNote.objects.filter(memory__in=memories).delete()
+    Claim.objects.filter(memory__in=memories).delete()
     changes: dict[str, Any] = {
         **dict.fromkeys(("text", "key", "reason", "body", "topic"), ""),
         **{name: [] for name in ("alternatives", "entities", "entity_keys", "tags")},

@@ -7,7 +7,8 @@ from django.db import transaction
 from django.db.models import Q
 
 from memory import access
-from memory.models import AgentSession, Case, Trace
+from memory.access.tasks import task_notes
+from memory.models import AgentSession, Case, TaskNote, Trace
 from memory.write import locks
 from memory.write.erasure import erase
 from memory.write.erasure.blanking import system_actor
@@ -44,7 +45,12 @@ def erase_person(
     plan.documents = ids_of(access.documents(actor).filter(theirs))
     plan.others = set(map(str, ids_of(access.cases(actor).filter(their_cases))))
 
+    notes = TaskNote.objects.filter(Q(author=person) | Q(acting_for=person))
+    noted = access.memories(actor).filter(id__in=notes.values("memory")).only("scope", "restricted")
+    plan.others |= set(map(str, ids_of(task_notes(actor, list(noted)).filter(id__in=notes))))
+
     def work() -> None:
+        notes.delete()
         Trace.objects.filter(person=person).delete()
         AgentSession.objects.filter(person=person).delete()
         Case.objects.filter(their_cases).delete()

@@ -16,7 +16,8 @@ from django.db.models.functions import Cast
 from lorecore import limits
 from memory import access, wakeups
 from memory.access import withheld
-from memory.models import Case, Citation, Conversation, Memory, Message, Revision, Trace
+from memory.access.tasks import task_notes
+from memory.models import Case, Citation, Conversation, Memory, Message, Revision, TaskNote, Trace
 from memory.search import index
 from memory.write.erasure import erase, keys
 from memory.write.erasure.blanking import system_actor
@@ -188,6 +189,20 @@ class History(Place):
         return shown.filter(id__in=ids)
 
 
+class TaskNotes(Place):
+    fields = ("text", "first_author")
+
+    def rows(self, search: ValueSearch, viewer: Actor) -> QuerySet:
+        tasks = Memories().rows(search, viewer)
+        if viewer.system:
+            return TaskNote.objects.filter(memory__in=tasks)
+        noted = tasks.filter(id__in=TaskNote.objects.values("memory"))
+        return task_notes(viewer, list(noted.only("scope", "restricted")))
+
+    def count(self, search: ValueSearch, plan: Plan, seen: QuerySet) -> None:
+        super().count(search, plan, seen.exclude(memory__in=list(plan.memories)))
+
+
 class Messages(Place):
     fields = ("content", "name", "external_id")
     batch = 50
@@ -288,6 +303,7 @@ PLACES = (
     Memories(),
     Provenance(),
     History(),
+    TaskNotes(),
     Messages(),
     Conversations(),
     Documents(),
