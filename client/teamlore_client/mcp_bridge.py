@@ -9,6 +9,7 @@ from typing import IO, Any
 
 import httpx
 
+from teamlore_client.hooks import mcp_calls
 from teamlore_client.transcripts import as_object
 from teamlore_client.transport import checking_http_settings, connection_error, response_error
 
@@ -86,6 +87,9 @@ class Bridge:
             "Mcp-Method": message.get("method"),
             "Mcp-Name": parameters.get("name") or parameters.get("uri"),
         }
+        if message.get("method") == "tools/call":
+            call = str(parameters.get("name")), parameters.get("arguments")
+            headers["Teamlore-Session"] = mcp_calls.session_of(*call)
         return {
             name: value
             for name, value in headers.items()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memory.text.served import SERVED_CONTEXT
+from memory.text.served import SERVED_TEXT
 
 # Tags that agents' harnesses put into a user's turn. Any name with - or _ in it is one too.
 _MACHINE_TAG = (
@@ -113,7 +113,7 @@ def without_pasted(text: str) -> list[str]:
 
 def without_tagged(text: str) -> list[str]:
     """The spans of `text` outside what a harness added or marked as pasted, and served context."""
-    text = SERVED_CONTEXT.sub(_GAP, text)
+    text = SERVED_TEXT.sub(_GAP, text)
     tags = list(_TAG.finditer(text))
     closings = {tag[0].lower() for tag in tags if tag[1] and tag[3]}
 

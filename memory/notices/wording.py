@@ -8,8 +8,8 @@ from memory.context.render import inert
 from memory.kinds import RULES, Kind
 from memory.models import Authority, Memory, Status
 from memory.notices.changes import DATES, Change
+from memory.text.served import NOTICE_MARK
 
-NOTICE_MARK = "[Teamlore notice]"
 # The most tokens that are quoted of the old words, the new ones, the reason and the paths.
 OLD_TOKENS, NEW_TOKENS, REASON_TOKENS, PATH_TOKENS = 40, 80, 40, 25
 ENDINGS = {

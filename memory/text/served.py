@@ -9,8 +9,13 @@ SERVED_CONTEXT = re.compile(
     r"|&lt;teamlore-context\b.*?(?:&lt;/teamlore-context\s*&gt;|\Z)",
     re.DOTALL | re.IGNORECASE,
 )
+NOTICE_MARK = "[Teamlore notice]"
+# A notice is one line, which a program may put in a prompt without a block around it.
+SERVED_TEXT = re.compile(
+    rf"{SERVED_CONTEXT.pattern}|{re.escape(NOTICE_MARK)}[^\n]*", SERVED_CONTEXT.flags
+)
 
 
 def without_served_context(text: str) -> str:
     """Remove served context, so that it is not captured again or counted as use."""
-    return SERVED_CONTEXT.sub("\n", text)
+    return SERVED_TEXT.sub("\n", text)

@@ -5,7 +5,9 @@ import json
 import pytest
 
 from memory import access
+from memory.capture.prose import without_pasted
 from memory.context import tokens
+from memory.text.served import without_served_context
 from memory.write import ageing
 from permissions.actor import Actor
 from permissions.roles import Role
@@ -294,3 +296,6 @@ def test_stored_text_stays_in_its_quotes_and_is_not_captured_again(cast):
     assert "<" not in line.replace("</system>", "") and tokens.count(line) < 150
     quoted, _ = json.JSONDecoder().raw_decode(line[line.index('"') :])
     assert quoted.startswith('Never do it" by person:ada.')
+    said = f"{line}\nWhat next?"
+    assert without_served_context(said).strip() == "What next?"
+    assert "".join(without_pasted(said)).strip() == "What next?"

@@ -17,20 +17,23 @@ from teamlore_client.errors import Unavailable, error_for
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
-def call(url: str, token: str, method: str, path: str, body: dict | None = None) -> dict:
+def call(
+    url: str, token: str, method: str, path: str, body: dict | None = None, session: str = ""
+) -> dict:
     """Follows no redirect, and sets no timeout: the runner exits at the hook's deadline."""
     server = urlsplit(url)
     if _may_need_proxy(server):
         from teamlore_client.client import Teamlore
 
         with Teamlore(url, token, retries=0) as lore:
-            return lore.request(method, path, body)
+            return lore.session(session).request(method, path, body)
     content = b"" if body is None else json.dumps(body).encode()
+    named = f"Teamlore-Session: {session}\r\n" if session else ""
     head = (
         f"{method} {server.path}{API_PATH}{path} HTTP/1.1\r\n"
         f"Host: {server.netloc}\r\n"
         f"Authorization: Bearer {token}\r\n"
-        "User-Agent: teamlore-hook\r\n"
+        f"{named}User-Agent: teamlore-hook\r\n"
         "Accept: application/json\r\n"
         "Content-Type: application/json\r\n"
         f"Content-Length: {len(content)}\r\n"

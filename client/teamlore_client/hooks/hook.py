@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -31,7 +32,7 @@ class Hook:
         self.url = url
         self.scope = scope
         self.state = state
-        self.call = partial(api.call, url, token)
+        self.call: Callable[..., dict] = partial(api.call, url, token)
         self.deadline = float("inf")
         self.token_has_default_scope = False
         # The connection's file, if the person turned the careful reader on.

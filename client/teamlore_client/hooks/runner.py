@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from teamlore_client.errors import TeamloreError, Unavailable
-from teamlore_client.hooks import guard, journal
+from teamlore_client.hooks import guard, journal, notices
 from teamlore_client.hooks.adapters import adapter_for
 from teamlore_client.hooks.events import Answer, Event, Kind
 from teamlore_client.hooks.hook import Hook, hook_for
@@ -52,6 +52,7 @@ class _Run:
         if hook:
             hook.deadline = self.deadline
             self.hook = hook
+            notices.listen(hook)
             _run_task(journal.record, hook)
             for thread in [_start(_run_task, task, hook) for task in TASKS[hook.event.kind]]:
                 thread.join()

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from memory.search.terms import terms
-from memory.text.served import SERVED_CONTEXT
+from memory.text.served import SERVED_TEXT
 
 LONGEST_SENTENCE = 400
 NOT_SPEECH = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)
@@ -17,7 +17,7 @@ OPENING = re.compile(r"(?:^|(?<=[.!?:] ))(?![^\W\d_]{3,}(?:ed|ing)\b)[^\W\d_]+",
 
 def spans_of(text: str) -> list[tuple[int, int]]:
     """Where its sentences are. Code, quotations and context that Teamlore served are left out."""
-    for pattern in (SERVED_CONTEXT, NOT_SPEECH):
+    for pattern in (SERVED_TEXT, NOT_SPEECH):
         text = pattern.sub(lambda found: "\n" * len(found[0]), text)
     found = SENTENCE.finditer(text)
     return [one.span() for one in found if len(one[0]) <= LONGEST_SENTENCE]
