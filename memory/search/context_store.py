@@ -88,6 +88,9 @@ class ContextCriteria:
     newest: Sequence[tuple[Q, int]]
     topic: str
     checkpoint_key: str
+    # What this tool reads from the repository by itself is left out, in this scope.
+    tool: str
+    scope_id: UUID
     most_rules: int
     longest_text: int
     # Without it the index is not read, so `names` and `cues` select nothing.
@@ -158,6 +161,7 @@ ROWS = f"""
         ELSE {MOST_STANDING}
     END
 """
+NOT_LOADED = """(scope_id = %(tool_scope)s AND provenance->'loaded_by' ? %(tool)s) IS NOT TRUE"""
 NO_IDS = "ARRAY[]::uuid[]"
 NEWEST = """ARRAY(
     SELECT id FROM visible WHERE status = 'active' AND {where}
@@ -200,6 +204,9 @@ def context_rows(
 ) -> list[ContextRow]:
     matches = {str(memory.id): memory for memory in criteria.matches}
     gate = _visible(actor, scope_filter, now)
+    if criteria.tool:
+        loader = {"tool": criteria.tool, "tool_scope": criteria.scope_id}
+        gate = Sql(f"{gate.text} AND {NOT_LOADED}", gate.values | loader)
     values = gate.values | {
         "now": now,
         "matches": array(matches),
