@@ -64,6 +64,7 @@ INSTALLED_APPS = [
     "memory",
     "agents",
     "federation",
+    "webhooks",
     "dashboard",
 ]
 MIDDLEWARE = [
@@ -205,6 +206,7 @@ CELERY_BEAT_SCHEDULE = {
     "jobs": {"task": "memory.schedule_jobs", "schedule": 300.0, "options": {"expires": 300}},
     "oauth": {"task": "agents.prune_oauth", "schedule": 3600.0, "options": {"expires": 3600}},
     "links": {"task": "federation.announce_expired", "schedule": 5.0, "options": {"expires": 5}},
+    "webhooks": {"task": "webhooks.wake_due", "schedule": 2.0, "options": {"expires": 2}},
 }
 # Each job's work, how often the schedule runs it, and on which kinds of scope (by default, all).
 UPKEEP_JOBS: dict[str, dict] = {
@@ -218,6 +220,9 @@ UPKEEP_JOBS: dict[str, dict] = {
     },
     "reindex": {"work": "memory.upkeep.reindex.work"},
 }
+# The reports that a webhook can subscribe to. Each function takes `actor`, `scope`, `since` and
+# `until`, and returns a `lorecore.reports.Report`, or None to send nothing.
+WEEKLY_REPORTS: dict[str, str] = {}
 
 # The language model. With no URL, none is ever called.
 

@@ -7,6 +7,7 @@ api = [
     path("", include("memory.api.urls")),
     path("", include("agents.api.urls")),
     path("", include("federation.api.urls")),
+    path("", include("webhooks.api.urls")),
 ]
 
 urlpatterns = [

@@ -19,6 +19,8 @@ from tests.language_model import language_model  # noqa: F401 (a fixture for eve
 from tests.server import METRICS_TOKEN, Server
 
 STORAGE = pytest.StashKey[tuple[DataFolder, Supervisor]]()
+# Webhooks may reach the tests' own endpoints.
+STAND_INS = {"TEAMLORE_ALLOWED_NETWORKS": "127.0.0.1"}
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -31,6 +33,7 @@ def pytest_load_initial_conftests(early_config):
     # Tests empty their database, so they never use one that the shell or another process names.
     for name in ("DATABASE_URL", "REDIS_URL", "TEAMLORE_PUBLIC_URL"):
         os.environ.pop(name, None)
+    os.environ.update(STAND_INS)
     if "PYTEST_XDIST_WORKER" in os.environ:
         os.environ.update(TEAMLORE_MODEL_THREADS="1", OPENBLAS_NUM_THREADS="1")
     folder = environment.load(tempfile.mkdtemp(prefix="teamlore-test-"))
@@ -65,7 +68,7 @@ def django_db_setup(pytestconfig, django_db_blocker):
 @pytest.fixture(scope="session")
 def server():
     """One `teamlore serve` for each test process, with a database of its own. Do not break it."""
-    with Server(environment={"TEAMLORE_METRICS_TOKEN": METRICS_TOKEN}) as running:
+    with Server(environment={"TEAMLORE_METRICS_TOKEN": METRICS_TOKEN, **STAND_INS}) as running:
         yield running
 
 

@@ -8,6 +8,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 SERVER = ("teamlore", "lorecore", "permissions", "memory", "agents", "federation", "dashboard")
+SERVER += ("webhooks",)
 
 
 def anchors(page):

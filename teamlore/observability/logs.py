@@ -16,6 +16,7 @@ OWN_PACKAGES = (
     "memory",
     "agents",
     "federation",
+    "webhooks",
     "dashboard",
 )
 # Their messages are about connections, files and code. Any other may quote a user's input.

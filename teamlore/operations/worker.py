@@ -11,6 +11,7 @@ from lorecore import valkey
 from memory.background import BACKGROUND_TASKS
 from teamlore.celery import app
 from teamlore.operations import heartbeats, malloc_trim
+from webhooks import tasks as webhook_tasks
 
 SPARE_THREADS = 3
 
@@ -46,7 +47,7 @@ def run() -> None:
     app.Worker(
         pool_cls="threads",
         # Each background task uses at most one thread, so a long job never delays embedding.
-        concurrency=len(BACKGROUND_TASKS) + SPARE_THREADS,
+        concurrency=len(BACKGROUND_TASKS) + webhook_tasks.THREADS + SPARE_THREADS,
         # At a limit, this pool pauses for seconds before it fetches more.
         prefetch_multiplier=0,
         hostname=f"worker-{os.getpid()}@{socket.gethostname()}",

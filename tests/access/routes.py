@@ -18,6 +18,8 @@ from tests.cast import BILLING, settle
 
 SECRET_WORD = "zanzibar"
 EMPTY_EXPORT = b'{"format": "teamlore-export", "version": 1}\n{"type": "end"}\n'
+# No worker runs in these tests, so nothing is sent.
+WEBHOOK = {"scope": BILLING, "url": f"http://127.0.0.1/{SECRET_WORD}"}
 # Who may make a request, from the fewest rights up. A member is anyone in the organisation.
 LADDER = ["member", "reader", "contributor", "writer", "admin"]
 
@@ -163,6 +165,22 @@ SAMPLES = {
     "DELETE promotions/<id>": Sample("/promotions/{promotion}", "admin"),
     "POST promotions/<id>/release": Sample("/promotions/{promotion}/release", "admin"),
     "POST promotions/<id>/accept": Sample("/promotions/{promotion}/accept", "admin"),
+    "GET webhooks": Sample("/webhooks", "member"),
+    "POST webhooks": Sample("/webhooks", "admin", WEBHOOK),
+    "GET webhooks/<id>": Sample("/webhooks/{webhook}", "admin"),
+    "PATCH webhooks/<id>": Sample("/webhooks/{webhook}", "admin", {"events": ["memory.created"]}),
+    "DELETE webhooks/<id>": Sample("/webhooks/{webhook}", "admin"),
+    **{
+        f"POST webhooks/<id>/{verb}": Sample(f"/webhooks/{{webhook}}/{verb}", "admin")
+        for verb in ("rotate", "pause", "resume", "ping")
+    },
+    "GET webhooks/<id>/deliveries": Sample("/webhooks/{webhook}/deliveries", "admin"),
+    **{
+        f"POST webhooks/<id>/deliveries/<delivery>/{verb}": Sample(
+            f"/webhooks/{{webhook}}/deliveries/{{delivery}}/{verb}", "admin"
+        )
+        for verb in ("redeliver", "skip")
+    },
 }
 
 
@@ -200,6 +218,8 @@ def build_world(cast):
         "grant": ada.grant("team:ops", "reader")["id"],
     }
     world |= _federation(ada)
+    world["webhook"] = ada.post("/webhooks", WEBHOOK)["id"]
+    world["delivery"] = ada.post(f"/webhooks/{world['webhook']}/ping")["id"]
     settle()
     Job.objects.filter(id=world["job"]).update(state=JobState.FAILED)
     return world

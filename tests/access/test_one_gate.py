@@ -8,6 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = ("agents", "dashboard", "federation", "lorecore", "memory", "permissions", "teamlore")
+PACKAGES += ("webhooks",)
 EXEMPT = ("memory/access/", "memory/models/", "memory/write/")
 GATED = {"Memory", "Revision", "Edge", "Citation", "Conversation", "Message", "Document"}
 GATED |= {"Trace", "Case", "Event"}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PACKAGES = ("agents", "dashboard", "federation", "lorecore", "memory", "permissions", "teamlore")
+PACKAGES += ("webhooks",)
 COMPILING = {"sql_with_params", "get_compiler", "as_sql", "compose_sql", "connector"}
 PRIVATE = {"_state", "set_cached_value", "__new__"}
 

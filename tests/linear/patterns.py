@@ -10,6 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PACKAGES = ("agents", "dashboard", "federation", "lorecore", "memory", "permissions", "teamlore")
+PACKAGES += ("webhooks",)
 FOLDERS = [*(ROOT / name for name in PACKAGES), ROOT / "client" / "teamlore_client"]
 ANCHORED = {"match", "fullmatch"}
 FUNCTIONS = ANCHORED | {"compile", "search", "findall", "finditer", "split", "sub", "subn"}

@@ -34,7 +34,8 @@ def test_schemathesis_finds_nothing(admin, tmp_path, only_accounts):
     else:
         id = admin.remember("Audit the ledger", kind="task", entities=["Ledger"])["id"]
         # It cannot write JSON Lines. tests/portability fuzzes that route.
-        chosen = {"--exclude-path-regex": f"{ACCOUNTS}|/import"}
+        # A webhook would make the server call whatever URL was generated.
+        chosen = {"--exclude-path-regex": f"{ACCOUNTS}|/import|/webhooks$"}
     (tmp_path / "schemathesis.toml").write_text(CONFIGURATION.format(id=id))
     options = {
         "--header": f"Authorization: Bearer {admin.token}",

@@ -29,7 +29,7 @@ FIXED_WORDS_IDS_AND_COUNTS = """
     memory.Edge.type memory.Feedback.signal memory.Receipt.outline memory.ExtractionRetry.problem
     memory.Trace.call memory.Trace.mode memory.Trace.verdict memory.Trace.details
     memory.LanguageModelUsage.* agents.Token.role federation.Pair.verdict
-    memory.Reading.memories memory.Reading.problem
+    memory.Reading.memories memory.Reading.problem webhooks.Delivery.*
 """
 HASHES = """
     *.content_hash memory.Receipt.key_hash memory.Receipt.body_hash permissions.Principal.password
@@ -41,7 +41,7 @@ ADDRESSES_AND_SIGN_IN = """
     *.slug permissions.Principal.login sessions.Session.* account.EmailAddress.*
     account.EmailConfirmation.* socialaccount.SocialApp.* socialaccount.SocialAccount.*
     socialaccount.SocialToken.* agents.Token.resource agents.OAuthClient.* agents.OAuthConnection.*
-    agents.RefreshToken.*
+    agents.RefreshToken.* webhooks.Webhook.*
 """
 # Made from other columns, so the test of the routes plants these.
 COPIES = "memory.Memory.entity_keys memory.IndexEntry.subject memory.Message.sender_limits"

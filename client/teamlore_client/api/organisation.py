@@ -4,7 +4,9 @@ from typing import Any, Literal
 from teamlore_client.calls import Call, given, listing, operation, route
 from teamlore_client.types import Identity, Record, Role, Time
 
-Collection = Literal["projects", "people", "teams", "agents", "tokens", "grants", "links", "jobs"]
+Collection = Literal[
+    "projects", "people", "teams", "agents", "tokens", "grants", "links", "jobs", "webhooks"
+]
 
 
 class Organisation:
@@ -88,6 +90,53 @@ class Organisation:
     def run_job(self, name: str, *, scope: str, dry_run: bool = False) -> Call[Record]:
         """Queue a scheduled job now. `read("jobs", id)` gives its state and report."""
         return Call("POST", "/jobs", {"name": name, "scope": scope, "dry_run": dry_run})
+
+    @operation
+    def create_webhook(
+        self,
+        url: str,
+        *,
+        scope: str,
+        events: Sequence[str] | None = None,
+        kinds: Sequence[str] | None = None,
+        format: Literal["json", "slack"] | None = None,
+    ) -> Call[Record]:
+        """Send a scope's events to a URL. The reply's `secret` is shown only once."""
+        body = given(url=url, scope=scope, events=events, kinds=kinds, format=format)
+        return Call("POST", "/webhooks", body)
+
+    @operation
+    def rotate_webhook(self, id: str) -> Call[Record]:
+        """Get a new `secret`. The old one signs too, for a day."""
+        return Call("POST", route("webhooks", id, "rotate"))
+
+    @operation
+    def pause_webhook(self, id: str) -> Call[Record]:
+        return Call("POST", route("webhooks", id, "pause"))
+
+    @operation
+    def resume_webhook(self, id: str) -> Call[Record]:
+        """Go on from where it stopped, with you as its owner."""
+        return Call("POST", route("webhooks", id, "resume"))
+
+    @operation
+    def ping_webhook(self, id: str, *, report: str | None = None) -> Call[Record]:
+        """Queue a test message, or a report on the last seven days. `deliveries` has the result."""
+        return Call("POST", route("webhooks", id, "ping"), given(report=report))
+
+    @listing
+    def deliveries(self, webhook: str) -> Call[Record]:
+        """A webhook's log, newest first."""
+        return Call("GET", route("webhooks", webhook, "deliveries"))
+
+    @operation
+    def redeliver(self, webhook: str, delivery: str) -> Call[Record]:
+        return Call("POST", route("webhooks", webhook, "deliveries", delivery, "redeliver"))
+
+    @operation
+    def skip_delivery(self, webhook: str, delivery: str) -> Call[Record]:
+        """Give up on a pending delivery, so that the rest can follow."""
+        return Call("POST", route("webhooks", webhook, "deliveries", delivery, "skip"))
 
     @listing
     def each(self, collection: Collection, **filters: Any) -> Call[Record]:
