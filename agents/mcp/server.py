@@ -9,18 +9,19 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
-from rest_framework.utils.encoders import JSONEncoder
+from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from agents import throttles
 from agents.authentication import actor_of, find_token
-from agents.mcp.schemas import json_schema
+from agents.mcp import sessions
+from agents.mcp.schemas import tool_schema
 from agents.mcp.tools import INSTRUCTIONS, TOOLS
 from agents.models import Token
 from agents.oauth import discovery
 from lorecore import limits
-from lorecore.errors import Invalid, NotFound, Unauthenticated
+from lorecore.errors import Invalid, NotFound, Problem, Unauthenticated
 from memory.api.endpoints import about_named
 from memory.api.inputs import validate
 from memory.api.parsing import check_values, parse_json
@@ -58,6 +59,9 @@ class McpApplication:
         try:
             token = await in_thread(TOOL_THREADS, authenticate)
             body = await _read_body(Request(scope, receive))
+            connection = await in_thread(
+                TOOL_THREADS, sessions.connection_id, token, scope["method"], headers, body
+            )
         except Exception as error:
             refusal = problem_response(problem_or_raise(error))
             if refusal.status_code == Unauthenticated.status:
@@ -72,7 +76,12 @@ class McpApplication:
             async def replay() -> Any:
                 return unread.pop() if unread else await receive()
 
-            await self.manager.handle_request({**scope, "token": token}, replay, send)
+            async def send_named(message: Any) -> None:
+                if connection and message["type"] == "http.response.start":
+                    MutableHeaders(scope=message)[sessions.CONNECTION_HEADER] = connection
+                await send(message)
+
+            await self.manager.handle_request({**scope, "token": token}, replay, send_named)
 
 
 async def _read_body(request: Request) -> bytes:
@@ -98,7 +107,7 @@ async def _list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
             types.Tool(
                 name=name,
                 description=tool.description,
-                input_schema=json_schema(tool.arguments()),
+                input_schema=tool_schema(tool.arguments(), tool.unlisted),
                 annotations=types.ToolAnnotations(
                     read_only_hint=tool.reads_only, destructive_hint=False, open_world_hint=False
                 ),
@@ -111,13 +120,15 @@ async def _list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
 async def _call_tool(context: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
     token = context.request.scope["token"]
     try:
-        reply = await in_thread(TOOL_THREADS, _run, token, call.name, call.arguments or {})
+        session = sessions.session_of(token, context.request.headers, context.meta or {})
+        reply = await in_thread(TOOL_THREADS, _run, token, session, call.name, call.arguments or {})
     except Exception as error:
-        return _result(present_problem(problem_or_raise(error)), is_error=True)
-    return _result(reply)
+        return _refusal(problem_or_raise(error))
+    # No `structured_content`: clients would put it before the model, beside the text or instead.
+    return types.CallToolResult(content=[types.TextContent(type="text", text=reply)])
 
 
-def _run(token: Token, name: str, arguments: dict[str, Any]) -> Any:
+def _run(token: Token, session: str, name: str, arguments: dict[str, Any]) -> str:
     if name not in TOOLS:
         raise NotFound(f"There is no such tool. There are: {', '.join(TOOLS)}.")
     tool = TOOLS[name]
@@ -125,13 +136,15 @@ def _run(token: Token, name: str, arguments: dict[str, Any]) -> Any:
     # The library's parser accepts NaN, so parse the arguments again as REST does.
     given = parse_json(json.dumps(arguments).encode())
     checked = validate(tool.arguments(), given)
-    return tool.run(about_named(actor_of(token), checked), checked)
+    actor = actor_of(token)
+    actor.session = session
+    return tool.run(about_named(actor, checked), checked)
 
 
-def _result(reply: Any, *, is_error: bool = False) -> types.CallToolResult:
-    text = json.dumps(reply, cls=JSONEncoder, ensure_ascii=False, separators=(",", ":"))
+def _refusal(problem: Problem) -> types.CallToolResult:
+    text = json.dumps(present_problem(problem), ensure_ascii=False, separators=(",", ":"))
     return types.CallToolResult(
         content=[types.TextContent(type="text", text=text)],
         structured_content=json.loads(text),
-        is_error=is_error,
+        is_error=True,
     )

@@ -23,7 +23,7 @@ def call_as_codex(tool, arguments, **options):
 
     result = asyncio.run(call())
     assert not result.is_error, result
-    return result.structured_content or json.loads(result.content[0].text)
+    return result.content[0].text
 
 
 def test_what_one_agent_was_told_warns_another(connected, ada):
@@ -34,13 +34,12 @@ def test_what_one_agent_was_told_warns_another(connected, ada):
     connected.hook("Stop", transcript_path=save(connected.home / "a.jsonl", json_lines(*said)))
 
     answer = call_as_codex("check", {"action": "Use MongoDB for the invoices."})
-    rule = answer["matches"][0]
-    assert answer["verdict"] in ("blocked", "caution")
-    assert "the reports need joins" in rule["reason"].lower()
-    assert (rule["author"], rule["acting_for"]) == ("agent:ada-claude-code", "person:ada")
+    assert "Verdict: blocked" in answer or "Verdict: caution" in answer
+    assert "the reports need joins" in answer.lower()
+    assert "agent:ada-claude-code for person:ada" in answer
 
     event = next(event for event in events if event["type"] == "memory.created")
-    assert (event["object"], event["scope"]) == (rule["id"], SCOPE)
+    assert event["object"] in answer and event["scope"] == SCOPE
 
     connected.lore("sync", "memory")
     assert "MongoDB" in Path("memory/MEMORY.md").read_text()

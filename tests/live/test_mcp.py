@@ -1,5 +1,7 @@
 import asyncio
+import re
 from contextlib import asynccontextmanager
+from functools import partial
 
 import httpx
 import httpx2
@@ -10,6 +12,7 @@ from mcp.client.streamable_http import streamable_http_client
 from tests.server import Server
 
 TOOLS = {"remember", "recall", "check", "context", "revise", "forget", "feedback"}
+TOOLS |= {"list_tasks", "claim_task", "release_task", "finish_task"}
 LIST_TOOLS = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 ACCEPT = {"Accept": "application/json, text/event-stream"}
 
@@ -23,28 +26,49 @@ async def connected(member, **options):
         yield client
 
 
+def id_in(text):
+    return re.search(r"[0-9a-f-]{36}", text)[0]
+
+
+async def text_of(client, tool, **arguments):
+    """All that the reply puts before the model."""
+    result = await client.call_tool(tool, arguments)
+    assert not result.is_error, result.content
+    assert result.structured_content is None
+    return "\n".join(part.text for part in result.content)
+
+
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 def test_the_official_client_uses_every_tool(admin, mode):
     async def session():
         async with connected(admin.agent("coder", "writer"), mode=mode) as client:
-
-            async def call(tool, **arguments):
-                result = await client.call_tool(tool, arguments)
-                assert not result.is_error, result.content
-                return result.structured_content
-
+            call = partial(text_of, client)
             names = {tool.name for tool in (await client.list_tools()).tools}
             assert names == TOOLS
-            memory = await call("remember", scope="project:billing", text="We deploy on Monday")
-            assert memory["author"] == "agent:coder"
-            await call("revise", id=memory["id"], version=1, text="We deploy on Tuesday")
+            id = id_in(await call("remember", scope="project:billing", text="We deploy on Monday"))
+            await call("revise", id=id, version=1, text="We deploy on Tuesday")
             found = await call("recall", query="when do we deploy")
-            assert [one["text"] for one in found["results"]] == ["We deploy on Tuesday"]
+            for part in (id, "project:billing", "fact, agent:coder", "version 2", "on Tuesday"):
+                assert part in found
             context = await call("context", scope="project:billing", task="Plan the deploy")
-            assert "We deploy on Tuesday" in context["text"]
-            assert (await call("check", action="Rename a variable"))["verdict"] == "clear"
-            assert (await call("feedback", id=memory["id"], signal="useful"))["last_used_at"]
-            assert (await call("forget", id=memory["id"]))["status"] == "archived"
+            assert "We deploy on Tuesday" in context
+            assert "Verdict: clear" in await call("check", action="Rename a variable")
+            await call("feedback", id=id, signal="stale")
+            assert "may be stale" in await call("recall", query="when do we deploy")
+            assert "archived" in await call("forget", id=id)
+
+            task = admin.remember("Move the invoices", kind="task")["id"]
+            assert task in await call("list_tasks")
+            claim = id_in(await call("claim_task", id=task, seconds=60))
+            assert task not in await call("list_tasks")
+            assert "claimed by agent:coder" in await call("list_tasks", claimed=True)
+            assert (await client.call_tool("claim_task", {"id": task})).is_error
+            assert claim in await call("claim_task", id=task, claim=claim, note="Begun")
+            await call("release_task", id=task, claim=claim, note="Half are moved")
+            again = await call("claim_task", id=task)
+            assert "Begun" in again and "Note from agent:coder: Half are moved" in again
+            await call("finish_task", id=task, claim=id_in(again), result="All are moved")
+            assert admin.get(f"/memories/{task}")["result"] == "All are moved"
 
     asyncio.run(session())
 

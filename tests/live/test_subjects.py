@@ -4,7 +4,7 @@ import asyncio
 
 from tests.cast import BILLING
 from tests.live.conftest import Member
-from tests.live.test_mcp import connected
+from tests.live.test_mcp import connected, id_in
 
 
 def bound_to(admin, subject):
@@ -24,7 +24,7 @@ def test_mcp_tools_take_a_subject_and_a_bound_token_cannot_name_another(admin):
             for caller in (client, bens):
                 found = await caller.call_tool("recall", {"query": "Zorblat"})
                 assert not found.is_error and "Lives in" not in found.content[0].text
-            forgotten = {"id": stored.structured_content["id"]}
+            forgotten = {"id": id_in(stored.content[0].text)}
             assert (await bens.call_tool("forget", forgotten)).is_error
             assert not (await client.call_tool("forget", forgotten)).is_error
 
