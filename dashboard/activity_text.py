@@ -29,6 +29,7 @@ PHRASES = {
     "link.duplicate_found": "found a duplicate across a link",
     "conversation.updated": "added to a conversation",
     "document.created": "added a document",
+    "document.updated": "replaced a document",
     "grant.created": "gave a role to",
     "grant.limited": "capped the role of",
     "grant.revoked": "took a role from",

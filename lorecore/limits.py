@@ -37,6 +37,15 @@ FILE_PATH = 4_096
 METADATA = 256_000
 MESSAGE = 2_000_000
 DOCUMENT = 10_000_000
+DOCUMENT_KEY = 1_000
+URL = 2_000
+
+# An uploaded file, and what converting it may take.
+FILE_BYTES = 32 * 1024 * 1024
+UNPACKED_BYTES = 100 * 1024 * 1024
+PDF_PAGES = 10_000
+CONVERSION_SECONDS = 40
+CONVERSION_BYTES = 1024 * 1024 * 1024
 
 
 def check_size(field: str, size: int, limit: int, unit: str = "characters") -> None:

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from bench.hook.__main__ import HOOK, run
 from bench.stack import client_environment
-
 from tests.server import Server
 
 TARGET_RATIO = 1.10

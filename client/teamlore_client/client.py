@@ -11,6 +11,7 @@ import httpx
 
 from teamlore_client import __version__, credentials, transport
 from teamlore_client.api.conversations import Conversations
+from teamlore_client.api.documents import Documents
 from teamlore_client.api.memories import Memories
 from teamlore_client.api.organisation import Organisation
 from teamlore_client.api.search import Search
@@ -26,7 +27,7 @@ _JSON_LINES = {"Content-Type": "application/x-ndjson"}
 _IMPORT_TIMEOUT = httpx.Timeout(60, read=None)
 
 
-class _Client(Memories, Tasks, Search, Conversations, Organisation):
+class _Client(Memories, Tasks, Search, Conversations, Documents, Organisation):
     is_async: bool
     _session = ""
 

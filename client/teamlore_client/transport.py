@@ -84,13 +84,16 @@ class RetryingRequest:
         if call.method == "POST" and (call.idempotency_key or not call.repeatable):
             # Every attempt carries the same key, so the server acts on one of them only.
             headers["Idempotency-Key"] = _checked_key(call.idempotency_key or uuid.uuid4().hex)
-        if call.body is not None:
-            headers["Content-Type"] = "application/json"
+        content = call.body
+        if isinstance(content, bytes):
+            headers["Content-Type"] = "application/octet-stream"
+        elif content is not None:
+            headers["Content-Type"], content = "application/json", encode_body(content)
         self.request = http.build_request(
             call.method,
             call.path,
             params=encode_query(call.query) or None,
-            content=None if call.body is None else encode_body(call.body),
+            content=content,
             headers=headers,
         )
         self._call = call

@@ -139,12 +139,3 @@ class Conversations(ScopePage):
             "waiting_count": waiting.count(),
             "only_waiting": only_waiting,
         }
-
-
-class Documents(ScopePage):
-    template = "scopes/documents.html"
-    tab = "documents"
-
-    def context(self) -> Context:
-        rows = access.documents(self.actor).filter(scope=self.scope).select_related(*RELATED)
-        return {"shown": self.paged(rows.defer("text").order_by("-created_at", "id"))}

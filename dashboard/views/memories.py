@@ -188,6 +188,7 @@ class MemoryPage(MemoryActions):
             "quotes": self._quotes(),
             "live_holders": access.live_holders(self.actor, memory),
             "changed_causes": self._changed_causes(),
+            "sources": access.document_citations_of(self.actor, [self.memory])[:MOST_LISTED],
             **self._related(),
             **self._history_and_readers(),
         }

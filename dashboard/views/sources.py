@@ -1,4 +1,4 @@
-"""Conversations and documents, word for word."""
+"""A conversation, word for word."""
 
 from typing import Any
 
@@ -9,26 +9,17 @@ from django.urls import reverse
 
 from dashboard.forms import Form
 from dashboard.pages import Context, Outcome, Page, action
-from dashboard.views.memories import RELATED
-from lorecore import limits
 from memory import access
 from memory.access import withheld
 from memory.capture.careful import readings
 from memory.models import Status
 from memory.write.erasure import erase
-from permissions import directory
 from permissions.names import as_ids
 from permissions.roles import Role
 
 MESSAGES_A_PAGE = 100
 # A message is cut to this length, unless the URL names it.
 SHOWN_CHARACTERS = 4_000
-DOCUMENT_PAGE = 50_000
-
-
-class PassageForm(Form):
-    start = forms.IntegerField(min_value=0, max_value=limits.DOCUMENT)
-    end = forms.IntegerField(min_value=0, max_value=limits.DOCUMENT)
 
 
 class MessageCountForm(Form):
@@ -79,38 +70,3 @@ class ConversationPage(Page):
         erase.erase_conversation(actor=self.actor, key_or_id=self.conversation.id, **seen)
         scope = reverse("scope", args=[self.conversation.scope.label])
         return self.done("The conversation was erased.", to=scope)
-
-
-class DocumentPage(Page):
-    template = "sources/document.html"
-
-    def load(self, id: str) -> None:
-        self.rows = access.documents(self.actor).filter(id__in=as_ids(id))
-        described = self.rows.defer("text").annotate(length=Length("text"))
-        self.document: Any = directory.one(described.select_related(*RELATED), "such document")
-        self.section = self.document.scope.label
-
-    def context(self) -> Context:
-        document = self.document
-        parts = self.paged(range(document.length), DOCUMENT_PAGE)
-        passage = self.filters(PassageForm)
-        role = self.actor.role_on(document.scope)
-        is_own = self.person.id in (document.author_id, document.acting_for_id)
-        return {
-            "document": document,
-            "parts": parts,
-            "text": self._between(parts.start_index() - 1, parts.end_index()),
-            "passage": not passage.errors and self._between(**passage.cleaned_data),
-            "may_erase": role >= (Role.WRITER if is_own else Role.ADMIN),
-        }
-
-    @action()
-    def erase(self) -> Outcome:
-        erase.erase_document(actor=self.actor, document_id=self.document.id)
-        scope = reverse("scope", args=[self.document.scope.label])
-        return self.done("The document was erased.", to=scope)
-
-    def _between(self, start: int, end: int) -> str:
-        """Only this part leaves the database, since a document may be megabytes long."""
-        part = Substr("text", max(start, 0) + 1, min(max(end - start, 0), DOCUMENT_PAGE))
-        return self.rows.values_list(part, flat=True).first() or ""

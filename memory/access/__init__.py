@@ -25,7 +25,7 @@ from memory.access.records import (
     same_audience,
     skill_versions,
 )
-from memory.access.relations import citations, edges
+from memory.access.relations import citations, document_citations, document_citations_of, edges
 from memory.access.rights import EffectivePermissions, effective_permissions, role_on
 from memory.access.scopes import ScopeFilter, get_scope, scope_filter
 from memory.access.subjects import about_conversation, with_labelled_subject

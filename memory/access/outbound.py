@@ -5,12 +5,12 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from memory.models import Citation, Memory, Message, Status
+from memory.models import Citation, Document, Memory, Message, Status
 from memory.models.memories import kept_private_by_capture
 
 
 def unsendable(ids: Sequence[UUID]) -> set[UUID]:
-    """Those of these memories and messages that must stay on the server."""
+    """Those of these memories, messages and documents that must stay on the server."""
     # A memory that is only as private as its conversation may go where the conversation goes.
     restricted = Q(restricted=True) & ~kept_private_by_capture()
     memories = Memory.objects.filter(restricted | Q(status=Status.ERASED), id__in=ids)
@@ -22,4 +22,8 @@ def unsendable(ids: Sequence[UUID]) -> set[UUID]:
         | Q(id__in=quoted.exclude(kept_private_by_capture("memory__")).values("message")),
         id__in=ids,
     )
-    return {*memories.values_list("id", flat=True), *messages.values_list("id", flat=True)}
+    documents = Document.objects.filter(id__in=ids).exclude(erased_at=None)
+    found = memories.values_list("id").union(
+        messages.values_list("id"), documents.values_list("id")
+    )
+    return {record_id for (record_id,) in found}

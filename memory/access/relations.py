@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Func, QuerySet, TextField
 
 from lorecore.statements import array, fetch
-from memory.access.records import conversation_filter, memories, messages
-from memory.models import Citation, Edge, EdgeType, Memory, Status
+from memory.access.records import conversation_filter, documents, memories, messages
+from memory.models import Citation, Document, DocumentCitation, Edge, EdgeType, Memory, Status
 from permissions.actor import Actor
 
 # Every reply that shows a memory needs this, and the ORM is slow to build it.
@@ -31,6 +31,27 @@ def citations_of(actor: Actor, shown: Sequence[Memory]) -> QuerySet[Citation]:
     """A cheaper `citations`, for memories that have passed the gate already."""
     visible = conversation_filter(actor, prefix="message__conversation__")
     return Citation.objects.filter(visible, memory__in=shown, message__erased=False)
+
+
+def document_citations(actor: Actor) -> QuerySet[DocumentCitation]:
+    return DocumentCitation.objects.filter(
+        memory__in=memories(actor), document__in=documents(actor)
+    )
+
+
+def document_citations_of(actor: Actor, shown: Sequence[Memory]) -> QuerySet:
+    """For memories that have passed the gate. Each has its `section`, and its document no text."""
+    number = Func("start", "document__section_starts", function="width_bucket")
+    section = Func(
+        "document__section_labels",
+        number,
+        template="%(expressions)s]",
+        arg_joiner="[",
+        output_field=TextField(),
+    )
+    cited = DocumentCitation.objects.filter(memory__in=shown, document__in=documents(actor))
+    large = (f"document__{name}" for name in Document.LARGE_FIELDS)
+    return cited.annotate(section=section).select_related("document").defer(*large).order_by("id")
 
 
 def related_ids(actor: Actor, shown: Sequence[Memory]) -> dict[UUID, dict[str, list[str]]]:

@@ -12,8 +12,9 @@ from lorecore.errors import Invalid, Problem
 from memory.api.inputs import Choice, Input, Keyed, Many, Moment, Name, SubjectId, Text, validate
 from memory.api.memory_inputs import MemoryInput
 from memory.api.parsing import check_depth, parse_json
-from memory.models import Authority, EdgeType, MessageRole, Status
+from memory.models import Authority, DocumentFormat, EdgeType, MessageRole, Status
 from memory.portability import FORMAT, VERSION, mem0_users
+from memory.write.documents import check_source_url
 from memory.write.drafts import COLUMNS, check_not_future, prepare
 from memory.write.held_tasks import checked_note
 from memory.write.journal import SNAPSHOT
@@ -62,10 +63,15 @@ class DocumentRow(Authored):
     subject = SubjectId(allow_null=True)
     title = Text(max_length=limits.TITLE)
     text = Text(max_length=limits.DOCUMENT)
+    format = Choice(DocumentFormat.values, default=DocumentFormat.MARKDOWN)
+    key = Text(default="", max_length=limits.DOCUMENT_KEY)
+    source_url = Text(default="")
+    read_until = serializers.IntegerField(default=0, min_value=0, max_value=limits.DOCUMENT)
     created_at = Moment()
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         limits.check_size("title", len(redact(attrs["title"])), limits.TITLE)
+        check_source_url(attrs["source_url"])
         if not attrs["text"].strip():
             raise ValidationError({"text": "A document needs some text."})
         return attrs
@@ -110,6 +116,12 @@ class PassageRow(Input):
     end = _count()
 
 
+class DocumentPassageRow(Input):
+    document = serializers.UUIDField()
+    start = _count()
+    end = _count()
+
+
 class MemoryRow(Authored, MemoryInput):
     scope = supersedes = caused_by = None  # type: ignore[assignment]
     id = serializers.UUIDField()
@@ -129,6 +141,7 @@ class MemoryRow(Authored, MemoryInput):
     superseded_by = serializers.UUIDField(allow_null=True)
     history = Many(child=PastVersion(), most=limits.JSON_VALUES)
     passages = Many(child=PassageRow(), most=limits.JSON_VALUES)
+    document_passages = Many(child=DocumentPassageRow(), most=limits.JSON_VALUES, default=list)
 
     def validate_provenance(self, provenance: dict[str, Any]) -> dict[str, Any]:
         size = len(json.dumps(provenance, ensure_ascii=False))

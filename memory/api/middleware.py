@@ -1,5 +1,6 @@
 """Middleware for trailing slashes and form sizes."""
 
+import re
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
@@ -10,6 +11,8 @@ from memory.api.parsing import check_length
 from memory.api.problems import is_for_api, problem_response
 
 Handler = Callable[[HttpRequest], HttpResponse]
+
+UPLOAD_PAGE = re.compile("/scopes/[^/]+/documents")
 
 
 def accept_trailing_slash(get_response: Handler) -> Handler:
@@ -29,9 +32,13 @@ def limit_forms(get_response: Handler) -> Handler:
     def handle(request: HttpRequest) -> HttpResponse:
         if not is_for_api(request):
             try:
-                check_length(request, limits.FORM_BYTES)
+                check_length(request, limits.FORM_BYTES + _room_for_a_file(request))
             except Problem as problem:
                 return problem_response(problem)
         return get_response(request)
 
     return handle
+
+
+def _room_for_a_file(request: HttpRequest) -> int:
+    return limits.FILE_BYTES if UPLOAD_PAGE.fullmatch(request.path_info) else 0

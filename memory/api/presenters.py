@@ -11,7 +11,7 @@ from django.utils import timezone
 from typing_extensions import TypedDict
 
 from memory.access.causes import DEPENDENT_KINDS, changed_causes_of
-from memory.access.relations import citations_of, related_ids
+from memory.access.relations import citations_of, document_citations_of, related_ids
 from memory.access.tasks import TaskState, task_states
 from memory.api.schema import fill
 from memory.freshness import is_stale
@@ -119,10 +119,12 @@ def present_memories(actor: Actor, memories: Sequence[Memory]) -> list[MemorySha
         related[UUID(key)]["changed_causes"] = causes
     sources = _visible_sources(actor, memories)
     tasks = task_states(actor, [memory.id for memory in memories if memory.kind == Kind.TASK])
-    return [
+    shapes = [
         _present(memory, related[memory.id], sources[memory.id], tasks.get(memory.id, TaskState()))
         for memory in memories
     ]
+    _add_documents(actor, memories, shapes)
+    return shapes
 
 
 def _present(
@@ -182,3 +184,21 @@ def _visible_sources(actor: Actor, memories: Sequence[Memory]) -> dict[UUID, lis
             }
         )
     return sources
+
+
+def _add_documents(actor: Actor, memories: Sequence[Memory], shapes: list[MemoryShape]) -> None:
+    read = [memory for memory in memories if memory.provenance.get("via") == "document"]
+    provenance = {shape["id"]: shape["provenance"] for shape in shapes}
+    for citation in document_citations_of(actor, read) if read else ():
+        document = citation.document
+        provenance[str(citation.memory_id)].setdefault("documents", []).append(
+            {
+                "id": str(document.id),
+                "title": document.title,
+                "section": citation.section if citation.end else None,
+                "start": citation.start,
+                "end": citation.end,
+                "url": document.url,
+                "source_url": document.source_url or None,
+            }
+        )

@@ -64,6 +64,9 @@ class MessageResultShape(PassageShape):
 class DocumentResultShape(PassageShape):
     source: Literal["document"]
     title: str
+    # The passage's page, as in "page 3", or the headings above it.
+    section: str | None
+    source_url: str | None
 
 
 ResultShape = MemoryResultShape | MessageResultShape | DocumentResultShape
@@ -134,7 +137,13 @@ def _present_passage(hit: Hit) -> MessageResultShape | DocumentResultShape:
     subject = (record.conversation if hit.source == MESSAGE else record).subject or None
     passage = fill(PassageShape, hit, url=record.url, subject=subject, **_ranked(hit))
     if hit.source != MESSAGE:
-        return {"source": "document", **passage, "title": record.title}
+        return {
+            "source": "document",
+            **passage,
+            "title": record.title,
+            "section": hit.section or None,
+            "source_url": record.source_url or None,
+        }
     return {
         "source": "message",
         **passage,

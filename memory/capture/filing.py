@@ -1,12 +1,14 @@
 """Store what a reader found, through the write path. No model chooses a scope or an authority."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime, timedelta, timezone
 
+from django.db import transaction
 from django.utils.dateparse import parse_datetime
 
-from lorecore.errors import Conflict, Forbidden
+from lorecore.errors import Conflict, Forbidden, Problem
 from memory.capture.matching import Matcher
 from memory.capture.types import PUBLISH_CONFIDENCE, ExtractedNote, Quote, Turn
 from memory.kinds import RULES, Kind
@@ -20,6 +22,7 @@ from permissions.models import Scope
 from permissions.roles import Role
 
 LONGEST_DISPUTED = 400
+LONGEST_DROPPED = 200
 
 
 def own_scope(sender: Actor, conversation: Conversation) -> Scope | None:
@@ -59,6 +62,15 @@ class Outcome:
     conflicts: list[Memory] = field(default_factory=list)
     # What was not done, and why not.
     dropped: list[tuple[str, str]] = field(default_factory=list)
+
+    @contextmanager
+    def or_dropped(self, what: str) -> Iterator[None]:
+        """Record a refused item as dropped, so that the rest are still filed."""
+        try:
+            with transaction.atomic():
+                yield
+        except Problem as problem:
+            self.dropped.append((what[:LONGEST_DROPPED], problem.detail))
 
 
 class Filing:
@@ -111,7 +123,7 @@ class Filing:
                 valid_until=valid_until,
                 labels=stamp.get("labels", {}),
                 metadata=stamp.get("metadata", {}),
-                confidence=_confidence(note, speaker_authority),
+                confidence=scaled_confidence(note, speaker_authority),
                 restricted=restricted,
                 caused_by=[cause.id] if cause else [],
                 origin=drafts.Origin(
@@ -233,7 +245,7 @@ def _in_utc(moment: datetime | None) -> datetime | None:
     return moment.astimezone(UTC) if moment else None
 
 
-def _confidence(note: ExtractedNote, speaker_authority: str) -> float:
+def scaled_confidence(note: ExtractedNote, speaker_authority: str) -> float:
     """Scale by authority instead of capping, so that a soft refusal stays below a firm one."""
     ceilings = authority.DEFAULT_CONFIDENCE
     highest = ceilings[Authority.STATED]

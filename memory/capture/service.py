@@ -8,6 +8,7 @@ from uuid import UUID
 from lorecore.errors import Unavailable
 from memory import access
 from memory.capture.careful import endpoint, readings
+from memory.capture.careful.leases import Lease
 from memory.capture.quick import task
 from memory.models import Conversation, Memory, Status
 from memory.models.memories import Withdrawal
@@ -28,7 +29,7 @@ def retries(actor: Actor, most: int) -> list[Retry]:
         Retry(row.conversation, row.problem, row.failures, row.retry_at)
         for rows in (task.retries(actor), endpoint.failures(actor))
         for row in rows.select_related("conversation")[:most]
-        if row.retry_at
+        if row.retry_at and row.conversation
     ][:most]
 
 
@@ -48,7 +49,7 @@ def flush(*, actor: Actor, key_or_id: UUID | str, careful: bool = True) -> list[
     ]
 
 
-def lease(*, actor: Actor, key_or_id: UUID | str, start: int | None) -> readings.Lease | None:
+def lease(*, actor: Actor, key_or_id: UUID | str, start: int | None) -> Lease | None:
     conversation = access.get_conversation(actor, key_or_id)
     require_may_add(actor, conversation)
     # Run the quick reader first, so that the careful one reviews its notes. It may fail.

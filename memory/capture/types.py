@@ -10,6 +10,8 @@ from typing import NamedTuple
 # A note with less confidence than this is proposed for review instead of published.
 PUBLISH_CONFIDENCE = 0.6
 SPEAKING_ROLES = ("user", "assistant")
+# The role of a passage of a document, which a careful reader is given in place of a message.
+DOCUMENT_ROLE = "document"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,6 +12,8 @@ from memory.freshness import is_stale
 from memory.kinds import POLICY, RULES, Kind
 from memory.models import Authority, Memory, Status
 from memory.search.context_store import ContextRow
+from memory.search.hits import Hit
+from memory.text.sections import SEPARATOR
 from memory.text.served import without_served_context
 from permissions.models import Scope, ScopeKind
 
@@ -188,7 +190,7 @@ class Renderer:
             speaker = name if name and record.role == "user" else f"{record.role} {name}".strip()
             return f"{speaker}: ", without_served_context(record.content)
         if candidate.source == "document":
-            passages = (f"(at {hit.start}) {hit.passage}" for hit in record)
+            passages = (f"({_place(hit)}) {hit.passage}" for hit in record)
             return f'"{plain_name(record[0].record.title)}": ', "\n".join(passages)
         return f"{plain_name(record.name) or 'notes'}: ", record.text
 
@@ -225,6 +227,11 @@ class Renderer:
             yield "rests on a changed decision"
         if candidate.led_to:
             yield f"led to {candidate.led_to[:8]}"
+
+
+def _place(hit: Hit) -> str:
+    headings = filter(None, map(plain_name, hit.section.split(SEPARATOR)))
+    return " / ".join(headings) or f"at {hit.start}"
 
 
 def content_of(memory: ContextRow | Memory) -> str:

@@ -3,6 +3,7 @@ from memory.models.jobs import Job, JobMention, JobState
 from memory.models.memories import (
     Authority,
     Citation,
+    DocumentCitation,
     Edge,
     EdgeType,
     Feedback,
@@ -17,7 +18,7 @@ from memory.models.notices import AgentSession, HeldMemory, NoticeCount
 from memory.models.readings import ExtractionRetry, Reading
 from memory.models.receipts import Receipt
 from memory.models.repositories import RepositoryScan
-from memory.models.sources import Conversation, Document, Message, MessageRole
+from memory.models.sources import Conversation, Document, DocumentFormat, Message, MessageRole
 from memory.models.tasks import Claim, ClaimOutcome, TaskNote
 from memory.models.traces import Call, Case, Expectation, Trace
 from memory.models.usage import LanguageModelUsage

@@ -13,7 +13,7 @@ from guardian.models import GroupObjectPermissionBase, UserObjectPermissionBase
 
 from lorecore.public_url import absolute_url
 from memory.kinds import SUMMARY_KINDS, Kind
-from memory.models.sources import Importable, Message, subject_field
+from memory.models.sources import Document, Importable, Message, subject_field
 from permissions.models import Attributed, Grant, Principal, Scope
 from permissions.roles import ROLE_PERMISSIONS
 
@@ -51,6 +51,8 @@ class Withdrawal(models.TextChoices):
     BY_SPEAKER = "speaker"
     BY_READER = "reader"
     REWORDED = "reworded"
+    # The document that it came from no longer has the passage.
+    BY_SOURCE = "source"
 
 
 class Memory(Importable):
@@ -257,6 +259,15 @@ class Citation(models.Model):
                 fields=["memory", "message", "start", "end"], name="citation_is_unique"
             ),
         ]
+
+
+class DocumentCitation(models.Model):
+    """The passage of a document that a memory came from. Both offsets are 0 once it is gone."""
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="document_citations")
+    document = models.ForeignKey(Document, models.CASCADE, related_name="citations")
+    start = models.PositiveIntegerField()
+    end = models.PositiveIntegerField()
 
 
 class Signal(models.TextChoices):

@@ -1,19 +1,24 @@
-"""What the readers keep for a conversation: the careful one's lease, the quick one's retry."""
+"""What the readers keep for a source: the careful one's lease, the quick one's retry."""
 
 import uuid
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
-from memory.models.sources import Conversation
+from memory.models.sources import Conversation, Document
 
 
 class Reading(models.Model):
     """It holds no text, and is deleted when it is answered."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    conversation = models.OneToOneField(Conversation, models.CASCADE, related_name="reading")
+    # One of the two is set.
+    conversation = models.OneToOneField(
+        Conversation, models.CASCADE, null=True, related_name="reading"
+    )
+    document = models.OneToOneField(Document, models.CASCADE, null=True, related_name="reading")
     messages = ArrayField(models.UUIDField())
+    # The position of the next message, or the offset of the next character.
     next_position = models.PositiveIntegerField()
     # The size that it was cut to, and a hash of the messages as they were shown.
     characters = models.PositiveIntegerField()

@@ -3,12 +3,17 @@
 import hashlib
 import re
 import uuid
+from bisect import bisect_right
+from datetime import datetime
 
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import HashIndex
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
 from lorecore.public_url import absolute_url
+from memory.text.sections import sections
 from permissions.models import Attributed, Principal, Scope
 
 # The label in which Mem0's programs name a subject.
@@ -21,7 +26,7 @@ def erased_key(owner_id: uuid.UUID | None, key: str) -> str:
     return f"erased-{hashlib.sha256(f'{owner_id} {key}'.encode()).hexdigest()[:32]}"
 
 
-def key_or_erased(owner: "Principal | Conversation | None", key: str) -> list[str]:
+def key_or_erased(owner: "Principal | Conversation | Scope | None", key: str) -> list[str]:
     return [key, erased_key(owner.id if owner else None, key)]
 
 
@@ -137,19 +142,66 @@ class Message(models.Model):
         return absolute_url(f"/conversations/{self.conversation_id}?message={self.id}")
 
 
+class DocumentFormat(models.TextChoices):
+    """How its text is laid out. HTML and Word files are stored as Markdown."""
+
+    MARKDOWN = "markdown"
+    TEXT = "text"
+    # Plain text, with a form feed between pages.
+    PDF = "pdf"
+
+
 class Document(Importable):
+    # Defer these wherever the text is not needed. Together they may be megabytes long.
+    LARGE_FIELDS = ("text", "section_starts", "section_labels")
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="documents")
     subject = subject_field()
     title = models.CharField(max_length=500)
     text = models.TextField()
+    format = models.CharField(
+        max_length=12, choices=DocumentFormat, default=DocumentFormat.MARKDOWN
+    )
+    # Derived from the text by `find_sections`, so that a hit is labelled without loading it.
+    section_starts = ArrayField(models.IntegerField(), default=list)
+    section_labels = ArrayField(models.TextField(), default=list)
+    # The uploader's name for it in its scope, such as a path. Erasure leaves a hash of it.
+    key = models.CharField(max_length=1000, blank=True, default="")
+    source_url = models.CharField(max_length=2000, blank=True, default="")
     content_hash = models.CharField(max_length=64, db_column="digest")
+    # Of the uploaded bytes, which are not kept.
+    file_hash = models.CharField(max_length=64, blank=True, default="")
+    # Whether it waits for a careful reader, and how many of its characters one has read.
+    awaits_reading = models.BooleanField(default=False)
+    read_until = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
+    replaced_at = models.DateTimeField(null=True)
     erased_at = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["scope", "subject"], name="document_by_subject")]
+        indexes = [
+            models.Index(fields=["scope", "subject"], name="document_by_subject"),
+            HashIndex(fields=["key"], name="document_by_key", condition=~Q(key="")),
+            models.Index(
+                fields=["created_at"], name="document_awaiting", condition=Q(awaits_reading=True)
+            ),
+        ]
 
     @property
     def url(self) -> str:
         return absolute_url(f"/documents/{self.id}")
+
+    @property
+    def updated_at(self) -> datetime:
+        return self.replaced_at or self.created_at
+
+    def find_sections(self) -> None:
+        """Call whenever the text changes."""
+        found = sections(self.text, self.format)
+        self.section_starts = [section.start for section in found]
+        self.section_labels = [section.label for section in found]
+
+    def section_at(self, offset: int) -> str:
+        number = bisect_right(self.section_starts, offset)
+        return self.section_labels[number - 1] if number else ""

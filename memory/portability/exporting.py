@@ -15,7 +15,7 @@ from memory import access
 from memory.access import withheld
 from memory.access.subjects import pseudonym
 from memory.access.tasks import task_notes
-from memory.models import Conversation, Memory, Revision, Status
+from memory.models import Conversation, Document, Memory, Revision, Status
 from memory.portability import FORMAT, VERSION
 from memory.portability.mem0_users import looks_like_a_users
 from memory.write.drafts import COLUMNS
@@ -36,6 +36,7 @@ MEMORY_FIELDS = (
 )
 CONVERSATION_FIELDS = ("key", "shared", "created_at")
 MESSAGE_FIELDS = ("external_id", "role", "name", "content", "at")
+OPTIONAL_DOCUMENT_FIELDS = {"format": "markdown", "key": "", "source_url": "", "read_until": 0}
 
 Row = dict[str, Any]
 Record = TypeVar("Record", bound=Model)
@@ -67,7 +68,7 @@ def rows(actor: Actor, scope: Scope) -> Iterator[Row]:
     for (conversation,) in _batches(conversations.select_related("author", "acting_for"), 1):
         yield from _conversation(actor, conversation)
     for (document,) in _batches(documents, 1):
-        yield _row("document", document, ("title", "text", "created_at")) | _authors(document)
+        yield _document(document)
     for batch in _batches(memories.select_related("author", "acting_for"), BATCH):
         yield from _memories(actor, batch, memories)
     between = access.edges(actor).filter(source__in=memories, target__in=memories)
@@ -90,6 +91,14 @@ def _conversation(actor: Actor, conversation: Conversation) -> Iterator[Row]:
             yield row | ({"unreadable": True} if message.unreadable else {})
 
 
+def _document(document: Document) -> Row:
+    row = _row("document", document, ("title", "text", "created_at")) | _authors(document)
+    for name, default in OPTIONAL_DOCUMENT_FIELDS.items():
+        if getattr(document, name) != default:
+            row[name] = getattr(document, name)
+    return row
+
+
 def _memories(actor: Actor, batch: list[Memory], exported: QuerySet[Memory]) -> Iterator[Row]:
     history: dict[UUID, list[Row]] = defaultdict(list)
     revisions = access.revisions_of(actor, batch).select_related("author", "acting_for")
@@ -107,6 +116,10 @@ def _memories(actor: Actor, batch: list[Memory], exported: QuerySet[Memory]) -> 
     for citation in cited.order_by("id"):
         span = {"start": citation.start, "end": citation.end}
         passages[citation.memory_id].append({"message": citation.message_id, **span})
+    from_documents: dict[UUID, Row] = defaultdict(dict)
+    for one in access.document_citations_of(actor, batch):
+        passage = {"document": one.document_id, "start": one.start, "end": one.end}
+        from_documents[one.memory_id].setdefault("document_passages", []).append(passage)
     successors = exported.filter(id__in=[memory.superseded_by_id for memory in batch])
     visible = set(successors.values_list("id", flat=True))
     for memory in batch:
@@ -119,6 +132,7 @@ def _memories(actor: Actor, batch: list[Memory], exported: QuerySet[Memory]) -> 
                 else None,
                 "history": history[memory.id],
                 "passages": passages[memory.id],
+                **from_documents[memory.id],
             }
         )
     for memory_id in long:

@@ -4,13 +4,15 @@ import hashlib
 import struct
 import zlib
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 from uuid import UUID
 
-from memory.models import Conversation, Document, Memory, Message, MessageRole
+from memory.models import Conversation, Document, DocumentFormat, Memory, Message, MessageRole
 from memory.search.passages import passages
 from memory.search.terms import term_code, terms
 from memory.search.traits import content_traits, traits_of
+from memory.text.sections import SEPARATOR
 
 MESSAGE = "message"
 DOCUMENT = "document"
@@ -81,15 +83,30 @@ def document_entries(document: Document) -> list[Entry]:
         # Like a shared conversation, it is for all who read its scope.
         "shared": True,
         "thread_id": document.id,
-        "occurred_at": document.created_at,
+        "occurred_at": document.updated_at,
     }
-    spans = [span for span in passages(document.text) if document.text[slice(*span)].strip()]
+    text, edges = document.text, [0, *document.section_starts, len(document.text)]
+    # No passage runs over the end of a page or a section.
+    spans = [
+        (edge + start, edge + end)
+        for edge, following in pairwise(edges)
+        for start, end in passages(text[edge:following])
+        if text[edge + start : edge + end].strip()
+    ]
     return [
         shared
-        | _passage(document, document.text, span, [] if position else [document.title])
+        | _passage(document, document.text, span, _labels(document, position, span[0]))
         | {"position": position, "traits": int(content_traits(document.text[slice(*span)]))}
         for position, span in enumerate(spans)
     ]
+
+
+def _labels(document: Document, position: int, start: int) -> list[str]:
+    """The title finds the first passage, and a heading finds each passage directly under it."""
+    labels = [] if position else [document.title]
+    if document.format != DocumentFormat.PDF and (section := document.section_at(start)):
+        labels.append(section.rpartition(SEPARATOR)[2])
+    return labels
 
 
 def searched_text(record: Record) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Coalesce
 
 from memory import access
 from memory.access import withheld
@@ -45,6 +46,8 @@ class Hit:
     # Set by `with_records`: a Memory, a Message, or a Document whose `text` is not loaded.
     record: Any = None
     passage: str = ""
+    # The page or the headings of a document's passage.
+    section: str = ""
 
     @property
     def scope(self) -> Scope:
@@ -54,7 +57,7 @@ class Hit:
     def occurred_at(self) -> datetime:
         if self.source == MEMORY:
             return self.record.occurred_at
-        return self.record.at if self.source == MESSAGE else self.record.created_at
+        return self.record.at if self.source == MESSAGE else self.record.updated_at
 
     @property
     def truncated(self) -> bool:
@@ -120,7 +123,8 @@ def most_recent(actor: Actor, filters: Filters, limit: int, now: datetime) -> li
     wanted = filters.memory_condition(now) & (filters.memories or Q())
     add(MEMORY, access.memories(actor, scope_filter).filter(wanted), "occurred_at")
     add(MESSAGE, access.messages(actor, scope_filter), "at")
-    add(DOCUMENT, access.documents(actor, scope_filter), "created_at")
+    documents = access.documents(actor, scope_filter)
+    add(DOCUMENT, documents.annotate(at=Coalesce("replaced_at", "created_at")), "at")
     dated.sort(key=lambda pair: pair[0], reverse=True)
     return with_records(actor, filters, [hit for _, hit in dated[:limit]])
 
@@ -132,7 +136,7 @@ def _documents(actor: Actor, filters: Filters, hits: list[Hit]) -> dict[UUID, Do
     for document in store.with_passages(visible, [(hit.id, hit.start, hit.end) for hit in hits]):
         found[document.id] = document
         own = [hit for hit in hits if hit.id == document.id]
-        for hit, passage in zip(own, document.passages, strict=True):
-            hit.passage = passage
+        for hit, (passage, section) in zip(own, document.passages, strict=True):
+            hit.passage, hit.section = passage, section or ""
             hit.end = hit.start + len(passage)
     return found

@@ -319,15 +319,18 @@ def edges_among(ids: Iterable[UUID | str], *types: EdgeType) -> list[tuple]:
 
 
 def with_passages(documents: QuerySet[Document], spans: Sequence[tuple]) -> QuerySet:
-    """Load, in place of each document's text, its `passages` for these (id, start, end)."""
+    """In place of the text, load `passages`: the words and section of each (id, start, end)."""
     passages = """ARRAY(
-        SELECT substr(memory_document.text, span.start + 1, span.stop - span.start)
+        SELECT ARRAY[
+            substr(memory_document.text, span.start + 1, span.stop - span.start),
+            section_labels[width_bucket(span.start, section_starts)]
+        ]
         FROM unnest(%s::uuid[], %s::int[], %s::int[])
             WITH ORDINALITY AS span (id, start, stop, turn)
         WHERE span.id = memory_document.id ORDER BY span.turn
     )"""
     columns = [list(column) for column in zip(*spans, strict=True)]
-    wanted = documents.filter(id__in=columns[0]).defer("text")
+    wanted = documents.filter(id__in=columns[0]).defer(*Document.LARGE_FIELDS)
     return wanted.annotate(passages=RawSQL(passages, columns))
 
 

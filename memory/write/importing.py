@@ -21,7 +21,16 @@ from lorecore.errors import Conflict
 from memory import access
 from memory.access.subjects import pseudonym
 from memory.kinds import SUMMARY_KINDS
-from memory.models import Citation, Conversation, Edge, Memory, Revision, Status, TaskNote
+from memory.models import (
+    Citation,
+    Conversation,
+    DocumentCitation,
+    Edge,
+    Memory,
+    Revision,
+    Status,
+    TaskNote,
+)
 from memory.write import conversations, copies, duplicates, journal, locks, sharing, supersession
 from memory.write.documents import add_document
 from memory.write.drafts import COLUMNS, prepare
@@ -107,15 +116,26 @@ class _Import:
             self._count(added, len(given))
 
     def document(self, rows: Sequence[Row]) -> None:
+        known = access.documents(self.actor, erased=True).filter(scope=self.scope)
         for row in rows:
-            _, is_new = add_document(
+            new_id = self._new_id(row["id"], is_private=False)
+            # By id first, since its text may have been replaced since the export.
+            if found := known.filter(id__in=[row["id"], new_id]).only("id").first():
+                self.ids[row["id"]] = found.id
+                self._count(0, 1)
+                continue
+            columns = {name: row[name] for name in ("format", "read_until", "created_at")}
+            document, outcome, _ = add_document(
                 actor=self.actor.about(row.get("subject")),
                 scope=self.scope.label,
                 title=row["title"],
                 text=row["text"],
-                imported={"created_at": row["created_at"], "first_author": _first_author(row)},
+                key=row["key"],
+                source_url=row["source_url"],
+                imported={"id": new_id, "first_author": _first_author(row), **columns},
             )
-            self._count(int(is_new), 1)
+            self.ids[row["id"]] = document.id
+            self._count(int(outcome == "created"), 1)
 
     def memory(self, rows: Sequence[Row]) -> None:
         built = [self._build(row) for row in rows]
@@ -259,7 +279,8 @@ class _Import:
         return 0
 
     def _build(self, row: Row) -> Memory:
-        apart = {"type", "id", "author", "acting_for", "history", "passages", "superseded_by"}
+        apart = {"type", "id", "author", "acting_for", "history", "superseded_by"}
+        apart |= {"passages", "document_passages"}
         values = {name: value for name, value in row.items() if name not in apart}
         values |= prepare({name: values[name] for name in COLUMNS})
         values["subject"] = row.get("subject") or ""
@@ -308,6 +329,7 @@ class _Import:
             if (message_id := self.ids.get(one["message"])) in present
         ]
         Citation.objects.bulk_create(citations, ignore_conflicts=True)
+        self._cite_documents(new)
         ruled_on = [one for _, one in new if one.version > 1 or one.restricted]
         copies.follow_in_messages(
             self.actor, [one for one in ruled_on if one.kind not in SUMMARY_KINDS]
@@ -316,6 +338,17 @@ class _Import:
             self._note_made(row, memory)
             if memory.restricted:
                 sharing.grant_authors(self.actor, memory)
+
+    def _cite_documents(self, new: list[tuple[Row, Memory]]) -> None:
+        citations = [
+            DocumentCitation(memory=memory, document_id=id, start=one["start"], end=one["end"])
+            for row, memory in new
+            for one in row["document_passages"]
+            if (id := self.ids.get(one["document"]))
+        ]
+        cited = access.documents(self.actor).filter(id__in={one.document_id for one in citations})
+        present = set(cited.values_list("id", flat=True))
+        DocumentCitation.objects.bulk_create(one for one in citations if one.document_id in present)
 
     def _note_made(self, row: Row, memory: Memory) -> None:
         self.made.add(memory.id)

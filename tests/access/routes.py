@@ -141,6 +141,10 @@ SAMPLES = {
     "POST import": Sample(f"/import?scope={BILLING}", "admin", EMPTY_EXPORT),
     "GET documents": Sample("/documents", "member"),
     "POST documents": Sample("/documents", "writer", {"scope": BILLING, "title": "T", "text": "T"}),
+    "POST documents/upload": Sample(
+        f"/documents/upload?scope={BILLING}&name=notes.txt", "writer", b"Notes"
+    ),
+    "POST documents/<id>/readings": Sample("/documents/{document}/readings", "writer"),
     "GET documents/<id>": Sample("/documents/{document}", "reader"),
     "DELETE documents/<id>": Sample("/documents/{document}", "admin"),
     "GET llm": Sample("/llm", "admin"),

@@ -19,7 +19,7 @@ ALLOWED = {
     "permissions/events.py": {"Event"},
     # Work queues. They find unread messages in every organisation, before there is an actor.
     "memory/capture/quick/task.py": {"Conversation", "Message"},
-    "memory/capture/careful/endpoint.py": {"Message"},
+    "memory/capture/careful/endpoint.py": {"Document", "Message"},
 }
 
 

@@ -30,6 +30,6 @@ def shown(reading, part="messages"):
 
 
 def ref_of(reading, words):
-    known = [*reading["input"]["memories"], *reading["input"]["notes"]]
+    known = [*reading["input"]["memories"], *reading["input"].get("notes", ())]
     (found,) = [each["id"] for each in known if words in each["text"]]
     return found

@@ -8,7 +8,7 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from memory.capture.careful import readings
+from memory.capture.careful import leases
 from tests.capture.answers import answer, assistant, change, lease, note, ref_of, shown
 from tests.cast import BILLING
 
@@ -82,7 +82,7 @@ def test_an_answer_that_breaks_the_schema_loses_nothing(cast, given, named):
 def test_a_lease_that_runs_out_or_is_given_back_is_offered_again(cast):
     cast.bob.say("chat", ASKED)
     first = lease(cast.bob)
-    with time_machine.travel(timezone.now() + readings.LEASE + timedelta(seconds=1)):
+    with time_machine.travel(timezone.now() + leases.LEASE + timedelta(seconds=1)):
         second = lease(cast.bob)
     assert second["input"] == first["input"]
     answer(cast.bob, first, NOTE, status=404)
@@ -106,7 +106,7 @@ def test_a_long_conversation_comes_in_stretches_that_leave_nothing_out(cast):
     numbers = []
     while reading := lease(cast.bob):
         numbers.append([each["number"] for each in reading["input"]["messages"]])
-        assert len(json.dumps(reading["input"])) < readings.CHARACTERS
+        assert len(json.dumps(reading["input"])) < leases.CHARACTERS
         answer(cast.bob, reading)
     assert len(numbers) == 3
     assert [number for some in numbers for number in some] == list(range(50))

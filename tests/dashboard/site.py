@@ -4,6 +4,10 @@ The denial, input and query-count tests are generated from these tables, and fai
 action that they lack. `{name}` stands for an entry of `build_world`.
 """
 
+from functools import partial
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+
 from agents.models import OAuthClient
 from dashboard import urls
 from federation import promotions
@@ -134,6 +138,7 @@ ACTIONS = {
     "settings.reopen": ("admin", {}),
     "conversation.erase": ("admin", {}),
     "subject.erase": ("admin", {}),
+    "documents.upload": ("writer", {"file": partial(SimpleUploadedFile, "notes.txt", b"Notes")}),
     "document.erase": ("admin", {}),
     "people.invite": ("admin", {"username": "fresh", "email": "fresh@acme.test"}),
     "person.save": ("admin", {"name": "Fay", "email": "other@acme.test"}),
@@ -234,6 +239,8 @@ def request_for(action, world):
     """The address and the fields."""
     page, do = action.split(".")
     _, fields, *elsewhere = ACTIONS[action]
+    # A file can be read only once, so each request makes its own.
+    fields = {name: value() if callable(value) else value for name, value in fields.items()}
     filled = {
         name: value.format(**world) if isinstance(value, str) else value
         for name, value in fields.items()

@@ -29,11 +29,12 @@ FIXED_WORDS_IDS_AND_COUNTS = """
     memory.Edge.type memory.Feedback.signal memory.Receipt.outline memory.ExtractionRetry.problem
     memory.Trace.call memory.Trace.mode memory.Trace.verdict memory.Trace.details
     memory.LanguageModelUsage.* agents.Token.role federation.Pair.verdict
-    memory.Reading.memories memory.Reading.problem webhooks.Delivery.*
+    memory.Reading.memories memory.Reading.problem webhooks.Delivery.* memory.Document.format
 """
 HASHES = """
     *.content_hash memory.Receipt.key_hash memory.Receipt.body_hash permissions.Principal.password
     memory.Memory.sightings memory.RepositoryScan.repository memory.RepositoryScan.commit
+    memory.Document.file_hash
     *.secret_hash federation.Scan.mark federation.Pair.first_mark federation.Pair.second_mark
 """
 # The reply names a member, team or project that goes by the value.

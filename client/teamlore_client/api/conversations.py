@@ -103,28 +103,3 @@ class Conversations:
         self, conversation: str, *, subject: str | None = None
     ) -> Call[Record | None]:
         return Call("DELETE", route("conversations", conversation), query={"subject": subject})
-
-    @operation
-    def add_document(
-        self,
-        title: str,
-        text: str,
-        *,
-        scope: str | None = None,
-        subject: str | None = None,
-        idempotency_key: str | None = None,
-    ) -> Call[Record]:
-        body = given(scope=scope, subject=subject, title=title, text=text)
-        return Call("POST", "/documents", body, idempotency_key=idempotency_key)
-
-    @listing
-    def documents(self, *, scope: str | None = None, subject: str | None = None) -> Call[Record]:
-        return Call("GET", "/documents", query={"scope": scope, "subject": subject})
-
-    @operation
-    def document(self, id: str, *, subject: str | None = None) -> Call[Record]:
-        return Call("GET", route("documents", id), query={"subject": subject})
-
-    @operation
-    def erase_document(self, id: str, *, subject: str | None = None) -> Call[Record | None]:
-        return Call("DELETE", route("documents", id), query={"subject": subject})

@@ -15,7 +15,17 @@ from teamlore_client.importers.upload import Uploader
 from teamlore_client.repository import Repository
 from teamlore_client.text import count
 
-_TOTALS = ("conversations", "messages", "human_messages", "memories", "added", "skipped", "damaged")
+_TOTALS = (
+    "conversations",
+    "messages",
+    "human_messages",
+    "memories",
+    "documents",
+    "waiting",
+    "added",
+    "skipped",
+    "damaged",
+)
 
 
 def command(
@@ -32,12 +42,20 @@ def command(
     extract: Annotated[
         bool, typer.Option(help="Publish the memories found in conversations to the scope.")
     ] = True,
+    read: Annotated[
+        bool,
+        typer.Option(
+            "--read",
+            help="Queue the documents, and a repository's recent commit messages, for a careful "
+            "reader to find decisions in. Reading them takes calls to a model.",
+        ),
+    ] = False,
     encoding: Annotated[
         str | None, typer.Option(help="For files that are not UTF-8 or UTF-16, such as `gbk`.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Import transcripts, chat exports, Markdown memory or a Teamlore export.
+    """Import documents, transcripts, chat exports, Markdown memory or a Teamlore export.
 
     Running it again adds only what is new. It exits with 1 if anything was too damaged to import.
     """
@@ -53,11 +71,21 @@ def command(
             agent = _connected_agent(lore, scope)
             claude_code = stack.enter_context(agent) if agent else lore
             uploader = Uploader(
-                lore, scope=scope, shared=shared, extract=extract, claude_code=claude_code
+                lore,
+                scope=scope,
+                shared=shared,
+                extract=extract,
+                claude_code=claude_code,
+                read=read,
             )
         progress = stack.enter_context(progress_bar())
         for report in import_paths(
-            paths, scope=scope or "", uploader=uploader, progress=progress, encoding=encoding
+            paths,
+            scope=scope or "",
+            uploader=uploader,
+            progress=progress,
+            encoding=encoding,
+            commits=read,
         ):
             if report.format or report.problems:
                 files.append(asdict(report))
@@ -71,8 +99,10 @@ def command(
         say(f"Dry run, nothing sent. Found {_contents(totals)}.", "bold")
     else:
         say(f"Added {totals['added']:,} to {scope}; {totals['skipped']:,} already there.", "bold")
+    if totals["documents"] and not as_json:
+        say(_about_reading(totals, scope, read=read, dry_run=dry_run))
     if not files:
-        fail("Found no transcripts, chat exports or Markdown memory there.")
+        fail("Found no documents, transcripts, chat exports or Markdown memory there.")
     if totals["damaged"]:
         fail(f"{count(totals['damaged'], 'part')} could not be imported; see above.")
 
@@ -111,7 +141,26 @@ def _contents(counts: dict) -> str:
         )
     if counts["memories"]:
         parts.append(count(counts["memories"], "memory", "memories"))
+    if counts["documents"]:
+        parts.append(count(counts["documents"], "document"))
     return " and ".join(parts) or "no messages"
+
+
+def _about_reading(totals: dict, scope: str | None, *, read: bool, dry_run: bool) -> str:
+    if not read:
+        return (
+            "Documents are searchable, and no model reads them. With --read, a careful reader "
+            "looks for decisions in them and in recent commit messages."
+        )
+    waiting = totals["documents" if dry_run else "waiting"]
+    if not waiting:
+        return "No document is left for a careful reader, or the project allows no outside models."
+    return (
+        f"{'Would queue' if dry_run else 'Queued'} {count(waiting, 'document')} for a careful "
+        "reader: one model call each, and one more for every 100,000 characters. The server's "
+        "language model reads them, if it has one. To spend your own allowance instead, run "
+        f"`lore scribe --scope {scope or 'SCOPE'} --with claude` (or codex, or gemini)."
+    )
 
 
 def _show_problems(file: dict) -> None:

@@ -48,6 +48,8 @@ def show_memory(memory: Mapping[str, Any]) -> None:
         say(f"  Stale. Gone from the code: {one_line(', '.join(memory['gone']))}", "yellow")
     details = (
         memory.get("kind") or memory.get("source"),
+        one_line(memory.get("title") or "", 100),
+        one_line(memory.get("section") or ""),
         memory.get("scope"),
         memory.get("acting_for") or memory.get("author"),
         (memory.get("occurred_at") or memory.get("at") or "")[:10],

@@ -18,7 +18,7 @@ from teamlore_client.scribe.readers import (
     agent_reader,
     command_reader,
 )
-from teamlore_client.scribe.readings import answer_reading
+from teamlore_client.scribe.readings import answer_lease
 from teamlore_client.text import count, one_line
 from teamlore_client.types import Filed, Record
 
@@ -35,6 +35,7 @@ class _Totals:
     previewed: int = 0
     unavailable: int = 0
     without_reader: int = 0
+    documents_left: int = 0
     failures: list[str] = field(default_factory=list)
     changes: list[Record] = field(default_factory=list)
 
@@ -61,7 +62,7 @@ def command(
     ] = DEFAULT_SECONDS,
     as_json: JsonOption = False,
 ) -> None:
-    """Have your own coding agent extract memories from the conversations that are unread."""
+    """Have your own coding agent extract memories from unread conversations and documents."""
     if agent and program is not None:
         fail("Choose one of --with and --command.", Exit.USAGE)
     if program is not None and not program.strip():
@@ -99,6 +100,8 @@ class _Run:
                 if lore is clients[0]:
                     raise
                 warn("A connected tool's token no longer works. `lore connect` there renews it.")
+        if not self.again:
+            found |= {row["id"]: (clients[0], row) for row in _waiting_documents(clients[0], scope)}
         # Oldest first, so that a later decision replaces an earlier one.
         return sorted(found.values(), key=lambda item: item[1]["created_at"])
 
@@ -107,16 +110,19 @@ class _Run:
     ) -> None:
         bad_answers: dict[str, int] = {}
         for number, (lore, row) in enumerate(work, 1):
-            original_agent = agent_for_conversation(row["key"])
+            is_document = _is_document(row)
+            original_agent = None if is_document else agent_for_conversation(row["key"])
             if not (name := named.name if named else original_agent):
-                self.totals.without_reader += 1
+                self.totals.documents_left += is_document
+                self.totals.without_reader += not is_document
                 continue
             if bad_answers.get(name, 0) >= _MAX_BAD_ANSWERS:
                 continue
-            title = f"{one_line(row['key'], 70)} of {row['created_at'][:10]}"
+            label = row["title" if is_document else "key"]
+            title = f"{one_line(label, 70)} of {row['created_at'][:10]}"
             say(f"[{number}/{len(work)}] {name} reads {title} ({row['scope']})", stderr=True)
             try:
-                self._read(lore, row["id"], named or agent_reader(Agent(name), seconds))
+                self._read(lore, row, named or agent_reader(Agent(name), seconds))
                 bad_answers[name] = 0
             except ReaderFailed as error:
                 self._record_failure(error.detail)
@@ -127,17 +133,21 @@ class _Run:
             except (Conflict, Forbidden, NotFound) as error:
                 self._record_failure(error.detail)
 
-    def _read(self, lore: Teamlore, id: str, reader: Reader) -> None:
+    def _read(self, lore: Teamlore, row: Record, reader: Reader) -> None:
+        id, source = row["id"], "document" if _is_document(row) else "conversation"
         approve = self._approve if self.again or self.preview_only else None
         position = 0
         while True:
-            start = position if self.again else None
-            outcome = answer_reading(lore, id, reader, start=start, approve=approve)
-            if outcome is None:
+            if source == "document":
+                reading = lore.lease_document_reading(id)
+            else:
+                reading = lore.lease_reading(id, start=position if self.again else None)
+            if reading is None:
                 self.totals.unavailable += not position
                 return
+            outcome = answer_lease(lore, reading, reader, approve=approve)
             changes = outcome.changes
-            self.totals.changes.append({"conversation": id, "filed": outcome.is_filed, **changes})
+            self.totals.changes.append({source: id, "filed": outcome.is_filed, **changes})
             if outcome.is_filed:
                 self.totals.readings += 1
                 self.totals.added += len(changes["added"])
@@ -167,6 +177,17 @@ class _Run:
         say(f"  {cause}", "red", stderr=True)
 
 
+def _waiting_documents(lore: Teamlore, scope: str | None) -> list[Record]:
+    """Those in the scopes that the caller may write to."""
+    roles = {row["scope"]: row["role"] for row in lore.me()["scopes"]}
+    waiting = lore.documents(scope=scope, waiting=True)
+    return [row for row in waiting if roles.get(row["scope"]) in ("writer", "admin")]
+
+
+def _is_document(row: Record) -> bool:
+    return "title" in row
+
+
 def _has_terminal() -> bool:
     return sys.stdin.isatty()
 
@@ -194,7 +215,7 @@ def _print_summary(totals: _Totals, *, again: bool, dry_run: bool, quiet: bool) 
         say(f"Only previewed {count(totals.previewed, 'reading')}.{advice}", "bold", stderr=quiet)
     if totals.unavailable:
         warn(
-            f"The server offered no reading of {count(totals.unavailable, 'conversation')}: "
+            f"The server offered no reading of {count(totals.unavailable, 'source')}: "
             "another reader has leased it, nothing in it may be read, or the project allows "
             "no outside models."
         )
@@ -202,6 +223,11 @@ def _print_summary(totals: _Totals, *, again: bool, dry_run: bool, quiet: bool) 
         warn(
             f"Left {count(totals.without_reader, 'conversation')} that neither Claude Code nor "
             "Codex produced. Choose a reader for them with --with or --command."
+        )
+    if totals.documents_left:
+        warn(
+            f"Left {count(totals.documents_left, 'document')} for a careful reader. To have your "
+            "own agent read what waits, name it with --with or --command."
         )
     if totals.failures:
         fail("Not everything was read. Nothing is lost: run this again.")

@@ -20,6 +20,8 @@ def describe(memory: dict) -> str:
         text += f" Reason: {one_line(memory['reason'], 300)}"
     details = (
         memory.get("kind") or "passage of a document",
+        one_line(memory.get("title") or "", 100),
+        one_line(memory.get("section") or "", 100),
         memory.get("acting_for") or memory.get("author"),
         (memory.get("occurred_at") or "")[:10],
         memory.get("url"),

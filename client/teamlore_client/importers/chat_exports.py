@@ -12,6 +12,8 @@ _CITATION = re.compile(" ?\ue200[^\ue200\ue201]*\ue201")
 _NAMED_ENTITY = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
 _MARKS = re.compile("[\ue200-\ue206]")
 _CLAUDE_ROLES = {"human": "user", "assistant": "assistant"}
+# The start of the id that a first message has for its parent.
+_CLAUDE_ROOT = "00000000-0000-"
 
 
 def is_chatgpt(record: Any) -> bool:
@@ -95,7 +97,7 @@ def read_claude_ai(
             continue
         key = conversation_key("claude-ai", scope, chat.get("uuid") or chat["chat_messages"][:1])
         time = report.time(chat.get("created_at"), line)
-        for number, message in enumerate(chat["chat_messages"]):
+        for number, message in _live_branch(chat):
             sender = message.get("sender") if isinstance(message, dict) else None
             if not (role := _CLAUDE_ROLES.get(str(sender).strip().lower())):
                 report.damage(line, f"the sender of message {number + 1} is not human or assistant")
@@ -105,6 +107,26 @@ def read_claude_ai(
             if text := text_of(message.get("content")) or _text_without_blocks(message):
                 id = usable_id(message.get("uuid")) or digest(number, role, text)
                 yield Message(key, id, role, text, time, line)
+
+
+def _live_branch(chat: dict) -> list[tuple[int, Any]]:
+    """The numbered messages that lead to the current one. The others are abandoned edits."""
+    messages = [one if isinstance(one, dict) else {} for one in chat["chat_messages"]]
+    numbers = {str(one["uuid"]): number for number, one in enumerate(messages) if one.get("uuid")}
+    parents = [one.get("parent_message_uuid") for one in messages]
+    # Older exports name no parents, or give every message the same placeholder.
+    if not any(str(parent) in numbers for parent in parents):
+        return list(enumerate(chat["chat_messages"]))
+    newest = max(reversed(numbers.values()), key=lambda n: str(messages[n].get("created_at") or ""))
+    number = numbers.get(str(chat.get("current_leaf_message_uuid")), newest)
+    branch: dict[int, None] = {}
+    while number >= 0 and number not in branch:
+        branch[number] = None
+        if str(parents[number]).startswith(_CLAUDE_ROOT):
+            break
+        # Where a parent is missing from the export, the message before stands in for it.
+        number = numbers.get(str(parents[number]), number - 1)
+    return [(number, chat["chat_messages"][number]) for number in reversed(branch)]
 
 
 def _text_without_blocks(message: dict) -> str:

@@ -39,6 +39,16 @@ class ImportedMemory:
 
 
 @dataclass(frozen=True)
+class Document:
+    """A file that is kept whole. A later one with the same key replaces it."""
+
+    name: str
+    data: bytes
+    key: str
+    source_url: str | None = None
+
+
+@dataclass(frozen=True)
 class Problem:
     """With `damage`, something was not imported. Without it, this is only a notice."""
 
@@ -76,6 +86,9 @@ class FileReport:
     messages: int = 0
     human_messages: int = 0
     memories: int = 0
+    documents: int = 0
+    # Of the documents, those that wait for a careful reader.
+    waiting: int = 0
     added: int = 0
     skipped: int = 0
     damaged: int = 0

@@ -1,26 +1,28 @@
 """A whole import: find the files, read each, count what it holds and send it."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
 from rich.progress import Progress
 
+from teamlore_client.importers.commits import commit_logs
 from teamlore_client.importers.formats import Export, Item, read
 from teamlore_client.importers.json_values import Values
-from teamlore_client.importers.records import Counts, FileReport, Message, Unreadable
+from teamlore_client.importers.records import Counts, Document, FileReport, Message, Unreadable
 from teamlore_client.importers.sources import sources
 from teamlore_client.importers.upload import Uploader, batches
 
 
 def import_paths(
-    paths: Iterable[Path],
+    paths: Sequence[Path],
     *,
     scope: str,
     uploader: Uploader | None,
     progress: Progress,
     encoding: str | None = None,
+    commits: bool = False,
 ) -> Iterator[FileReport]:
     """A report for each file, as it is finished. Without an uploader nothing is sent."""
     with closing(Counts()) as counts:
@@ -43,6 +45,20 @@ def import_paths(
             except OSError as error:
                 report.damage(None, f"cannot be read: {error.strerror or error}")
             yield report
+    for path in paths if commits else ():
+        yield from _import_commits(path, uploader)
+
+
+def _import_commits(path: Path, uploader: Uploader | None) -> Iterator[FileReport]:
+    """Only if the path is the root of a repository."""
+    for log in commit_logs(path) if (path / ".git").exists() else ():
+        report = FileReport(f"{path}: {log.name}", format="commit messages", documents=1)
+        try:
+            if uploader:
+                uploader.send([log], report)
+        except Unreadable as error:
+            report.damage(None, str(error))
+        yield report
 
 
 def _counted(items: Iterable[Item], report: FileReport, counts: Counts) -> Iterator[Item]:
@@ -56,6 +72,8 @@ def _counted(items: Iterable[Item], report: FileReport, counts: Counts) -> Itera
                 report.conversations += counts.add("conversation", report.file, conversation) == 1
         elif isinstance(item, Export):
             item = Export(_counted_rows(item.values, report))
+        elif isinstance(item, Document):
+            report.documents += 1
         else:
             report.memories += 1
         yield item
@@ -65,6 +83,7 @@ def _counted_rows(values: Values, report: FileReport) -> Values:
     for line, row in values:
         fields = row if isinstance(row, dict) else {}
         report.memories += fields.get("type") == "memory"
+        report.documents += fields.get("type") == "document"
         report.conversations += fields.get("type") == "conversation"
         report.messages += fields.get("type") == "message"
         report.human_messages += fields.get("role") == "user"

@@ -13,6 +13,7 @@ from typing import IO, BinaryIO, cast
 import zstandard
 from rich.progress import Progress
 
+from teamlore_client.importers.histories import is_history
 from teamlore_client.importers.markdown import is_memory_file
 from teamlore_client.importers.records import Unreadable
 from teamlore_client.text import one_line
@@ -60,6 +61,10 @@ class Source:
     def is_markdown(self) -> bool:
         return self.suffix in _MARKDOWN
 
+    @property
+    def is_json(self) -> bool:
+        return self.suffix in _JSON
+
     @contextmanager
     def open(self, progress: Progress) -> Iterator[IO[bytes]]:
         """Open the file, decompress it, and show a progress bar."""
@@ -106,6 +111,8 @@ def _is_candidate(source: Source) -> bool:
     path = Path(source.name).absolute()
     if path.name.startswith("._"):
         return False
+    if is_history(path):
+        return True
     return is_memory_file(path) if source.is_markdown else source.suffix in (*_JSON, ".zip")
 
 

@@ -9,15 +9,22 @@ from typing import Any, cast
 
 from teamlore_client import BadRequest, Conflict, Teamlore, TooLarge
 from teamlore_client.batching import remember_each
+from teamlore_client.importers.documents import DocumentSender
 from teamlore_client.importers.formats import Export, Item
-from teamlore_client.importers.records import FileReport, ImportedMemory, Message, Unreadable
+from teamlore_client.importers.records import (
+    Document,
+    FileReport,
+    ImportedMemory,
+    Message,
+    Unreadable,
+)
 from teamlore_client.transcripts import BATCH_CHARACTERS, BATCH_MESSAGES, split_message
 from teamlore_client.types import NewMemory, NewMessage
 
 IMPORTED_TAG = "imported"
 _STATUSES = "active,proposed,superseded,resolved,archived"
 # In these formats the `user` is the person who imports them. A plain chat may be anyone's.
-_OWN_CHATS = ("claude-code-", "codex-", "chatgpt-", "claude-ai-")
+_OWN_CHATS = ("claude-code-", "codex-", "chatgpt-", "claude-ai-", "cursor-", "gemini-")
 
 
 def batches(items: Iterable[Item]) -> Iterator[list[Any]]:
@@ -26,7 +33,7 @@ def batches(items: Iterable[Item]) -> Iterator[list[Any]]:
     size = 0
     try:
         for item in items:
-            if isinstance(item, Export):
+            if isinstance(item, Document | Export):
                 yield [item]
                 continue
             length = len(item.content if isinstance(item, Message) else item.text)
@@ -57,14 +64,22 @@ class Uploader:
     extract: bool
     # The client for Claude Code transcripts, with the hooks' token.
     claude_code: Teamlore
+    # Queue the documents for a careful reader.
+    read: bool = False
 
     def send(self, batch: list[Any], report: FileReport) -> None:
         if isinstance(batch[0], Message):
             self._send_messages(batch, report)
         elif isinstance(batch[0], ImportedMemory):
             self._send_memories(batch, report)
+        elif isinstance(batch[0], Document):
+            self._documents.send(batch[0], report)
         else:
             self._send_export(batch[0], report)
+
+    @cached_property
+    def _documents(self) -> DocumentSender:
+        return DocumentSender(self.lore, self.scope, read=self.read)
 
     def _send_messages(self, messages: list[Message], report: FileReport) -> None:
         rows = [

@@ -29,8 +29,17 @@ def answer_reading(
 ) -> Outcome | None:
     """Return None if there is nothing to lease. `approve` sees a preview and may decline it."""
     reading = lore.lease_reading(conversation, start=start)
-    if reading is None:
-        return None
+    return answer_lease(lore, reading, reader, approve=approve) if reading else None
+
+
+def answer_lease(
+    lore: Teamlore,
+    reading: NewReading,
+    reader: Reader,
+    *,
+    approve: Callable[[Filed], bool] | None = None,
+) -> Outcome:
+    """The lease is released unless the answer is filed."""
     id = reading["id"]
 
     def send(answer: Record, *, dry_run: bool) -> Filed:

@@ -1,27 +1,64 @@
 """Documents."""
 
 from datetime import datetime
+from typing import Any
 
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiResponse, extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
 from rest_framework.response import Response
 from typing_extensions import TypedDict
 
+from lorecore.errors import Invalid
 from memory import access
-from memory.api.endpoints import Data, SubjectEndpoint, operation
+from memory.api.endpoints import (
+    PROBLEM,
+    Data,
+    SubjectEndpoint,
+    checked_query,
+    operation,
+)
 from memory.api.inputs import Input, Name, ScopedPaging, SubjectId, Text
 from memory.api.paging import Page, each, page
-from memory.api.schema import fill
+from memory.api.parsing import read_body
+from memory.api.problems import CONTENT_TYPE
+from memory.api.schema import fill, reply_schema
+from memory.capture.careful import documents as readings
 from memory.models import Document
 from memory.write.browsing import open_record
-from memory.write.documents import add_document
+from memory.write.documents import Outcome, Stored, add_document, upload_document
 from memory.write.erasure import erase
 from permissions.actor import Actor
 
 
-class DocumentInput(Input):
+class PlacementInput(Input):
     scope = Name(required=False)
+    key = Text(required=False, help_text="A later document with this key replaces this one.")
+    source_url = Text(required=False, help_text="A link to the original.")
+    read = serializers.BooleanField(
+        default=False, help_text="Have a careful reader look for decisions in it."
+    )
+    unless_erased = serializers.BooleanField(
+        default=False, help_text="Refuse it if the document with this key was erased."
+    )
+
+
+class DocumentInput(PlacementInput):
     subject = SubjectId()
     title = Text()
     text = Text()
+
+
+class UploadQuery(PlacementInput):
+    name = Text(help_text="The file's name, such as `runbook.pdf`.")
+    title = Text(required=False, help_text="By default its first heading, or else its name.")
+
+
+class DocumentsQuery(ScopedPaging):
+    waiting = serializers.BooleanField(
+        default=False, help_text="Only those that wait for a careful reader."
+    )
 
 
 class DocumentRowShape(TypedDict):
@@ -30,9 +67,22 @@ class DocumentRowShape(TypedDict):
     scope: str
     subject: str | None
     title: str
+    key: str | None
+    source_url: str | None
+    format: str
+    # The SHA-256 of the uploaded file. Only its uploader gets it: it would confirm a guess at a
+    # secret that was redacted.
+    sha256: str | None
+    awaits_reading: bool
     author: str
     acting_for: str | None
     created_at: datetime
+    updated_at: datetime
+
+
+class StoredDocumentShape(DocumentRowShape):
+    outcome: Outcome
+    warnings: list[str]
 
 
 class DocumentShape(DocumentRowShape):
@@ -40,18 +90,41 @@ class DocumentShape(DocumentRowShape):
 
 
 class Documents(SubjectEndpoint):
-    def reload(self, actor: Actor, id: str) -> DocumentRowShape:
-        return _present(access.get_document(actor, id))
+    def reload(self, actor: Actor, id: str) -> Data:
+        return {**_present(actor, access.get_document(actor, id)), "warnings": []}
 
-    @operation("List documents", query=ScopedPaging)
+    @operation("List documents", query=DocumentsQuery)
     def get(self, actor: Actor, query: Data) -> Page[DocumentRowShape]:
-        rows = access.documents(actor, access.scope_filter(actor, query.get("scope"))).defer("text")
-        return page(rows.select_related("scope", "author", "acting_for"), query, each(_present))
+        rows = access.documents(actor, access.scope_filter(actor, query.get("scope")))
+        rows = (readings.waiting(rows) if query["waiting"] else rows).defer(*Document.LARGE_FIELDS)
+        related = rows.select_related("scope", "author", "acting_for")
+        return page(related, query, each(lambda document: _present(actor, document)))
 
-    @operation("Store a document", body=DocumentInput, reply=DocumentRowShape, status=(201, 200))
+    @operation("Store a document", body=DocumentInput, reply=StoredDocumentShape, status=(201, 200))
     def post(self, actor: Actor, body: Data) -> Response:
-        document, is_new = add_document(actor=actor, **body)
-        return Response(_present(document), 201 if is_new else 200)
+        return _reply(actor, add_document(actor=actor, **body))
+
+
+class Upload(SubjectEndpoint):
+    """The body is the file, not JSON. Sending it again changes nothing, so it keeps no receipt."""
+
+    @extend_schema(
+        summary="Store a Markdown, text, HTML, PDF or Word file as a document",
+        parameters=[UploadQuery],
+        request={"application/octet-stream": OpenApiTypes.BINARY},
+        responses={
+            201: OpenApiResponse(reply_schema(StoredDocumentShape), "Created"),
+            200: OpenApiResponse(reply_schema(StoredDocumentShape), "Replaced, or unchanged"),
+            ("default", CONTENT_TYPE): PROBLEM,
+        },
+    )
+    def post(self, request: Request) -> Response:
+        caller: Any = request.auth
+        query = checked_query(request, UploadQuery)
+        actor = self.about(caller, {}, query)
+        if request.content_type.startswith("multipart/"):
+            raise Invalid("Send the file itself as the body, as curl's --data-binary does.")
+        return _reply(actor, upload_document(actor=actor, data=read_body(request), **query))
 
 
 class OneDocument(SubjectEndpoint):
@@ -61,13 +134,24 @@ class OneDocument(SubjectEndpoint):
     @operation("Read a document with its text")
     def get(self, actor: Actor, id: str) -> DocumentShape:
         document = access.get_document(actor, id)
-        return {**_present(document), "text": document.text}
+        return {**_present(actor, document), "text": document.text}
 
-    @operation("Erase a document", status=204)
+    @operation("Erase a document, and the memories read from it", status=204)
     def delete(self, actor: Actor, id: str) -> None:
         access.require_own_subject(actor, access.get_document(actor, id))
         erase.erase_document(actor=actor, document_id=id)
 
 
-def _present(document: Document) -> DocumentRowShape:
-    return fill(DocumentRowShape, document, author=document.author_label)
+def _reply(actor: Actor, stored: Stored) -> Response:
+    reply: StoredDocumentShape = {
+        **_present(actor, stored.document),
+        "outcome": stored.outcome,
+        "warnings": list(stored.warnings),
+    }
+    return Response(reply, 201 if stored.outcome == "created" else 200)
+
+
+def _present(actor: Actor, document: Document) -> DocumentRowShape:
+    is_uploader = actor.principal is not None and actor.principal.id == document.author_id
+    sha256 = document.file_hash if is_uploader else None
+    return fill(DocumentRowShape, document, author=document.author_label, sha256=sha256 or None)

@@ -1,4 +1,4 @@
-"""Readings: excerpts of a conversation that are leased to a careful reader."""
+"""Readings: excerpts of a conversation or a document that are leased to a careful reader."""
 
 from datetime import datetime
 from typing import Any
@@ -8,12 +8,21 @@ from rest_framework import serializers
 from rest_framework.response import Response
 from typing_extensions import TypedDict
 
-from memory.api.endpoints import Data, OneConversationEndpoint, SubjectEndpoint, operation
+from memory import access
+from memory.api.endpoints import (
+    Data,
+    OneConversationEndpoint,
+    SubjectEndpoint,
+    operation,
+)
 from memory.api.inputs import Input, Name
 from memory.api.presenters import MemoryShape, present_memories
 from memory.capture import service
-from memory.capture.careful import answers, readings
+from memory.capture.careful import answers, documents, readings
+from memory.capture.careful.leases import Lease
 from memory.inference import llm
+from memory.inference.prompts import Prompt
+from memory.inference.prompts.documents import READ_DOCUMENT
 from memory.inference.prompts.extraction import READ
 from memory.write.redaction import redact
 from permissions.actor import Actor
@@ -39,7 +48,7 @@ class ReadingShape(TypedDict):
     instructions: str
     input: dict[str, Any]
     schema: dict[str, Any]
-    # The position of the message after the excerpt.
+    # The position of the message, or the offset of the character, after the excerpt.
     next: int
     expires_at: datetime
 
@@ -67,16 +76,20 @@ class Readings(OneConversationEndpoint):
     )
     def post(self, actor: Actor, key: str, body: Data) -> ReadingShape | Response:
         lease = service.lease(actor=actor, key_or_id=key, start=body.get("start"))
-        if lease is None:
-            return Response(status=204)
-        return {
-            "id": str(lease.reading.id),
-            "instructions": llm.instructions_for(READ),
-            "input": lease.document,
-            "schema": llm.schema_of(READ.answer),
-            "next": lease.reading.next_position,
-            "expires_at": lease.reading.expires_at,
-        }
+        return _present(lease, READ)
+
+
+class DocumentReadings(SubjectEndpoint):
+    keeps_receipts = False
+
+    @operation(
+        "Lease the next unread part of a document that waits for a reader, or get 204",
+        reply=ReadingShape,
+        status=(200, 204),
+    )
+    def post(self, actor: Actor, id: str) -> ReadingShape | Response:
+        lease = documents.lease(actor=actor, document=access.get_document(actor, id))
+        return _present(lease, READ_DOCUMENT)
 
 
 class OneReading(SubjectEndpoint):
@@ -101,3 +114,16 @@ class OneReading(SubjectEndpoint):
     @operation("Release a reading without answering it", status=204)
     def delete(self, actor: Actor, id: str) -> None:
         readings.release(actor=actor, reading_id=id)
+
+
+def _present(lease: Lease | None, prompt: Prompt) -> ReadingShape | Response:
+    if lease is None:
+        return Response(status=204)
+    return {
+        "id": str(lease.reading.id),
+        "instructions": llm.instructions_for(prompt),
+        "input": lease.input,
+        "schema": llm.schema_of(prompt.answer),
+        "next": lease.reading.next_position,
+        "expires_at": lease.reading.expires_at,
+    }

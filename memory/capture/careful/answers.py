@@ -1,13 +1,11 @@
 """Validates and files a careful reader's answer, which is untrusted input."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 
 import pydantic
-from django.db import transaction
 
-from lorecore.errors import Conflict, Invalid, Problem
+from lorecore.errors import Conflict, Invalid
 from memory.capture.careful.evidence import Verifier
 from memory.capture.filing import Filing
 from memory.inference.prompts.extraction import Answer, Change, Note
@@ -18,7 +16,6 @@ from memory.write import notes
 MOST_NOTES = 100
 MOST_CHANGES = 500
 MOST_FAULTS_NAMED = 5
-LONGEST_DROPPED = 200
 
 
 def parse(answer: object) -> Answer:
@@ -48,32 +45,23 @@ class AnswerFiler:
 
     def file(self, answer: Answer, *, rereading: bool) -> None:
         for note in answer.notes:
-            with self._or_dropped(note.text):
+            with self.filing.outcome.or_dropped(note.text):
                 self._add(note)
         for change in answer.changes:
-            with self._or_dropped(f"{change.action} {change.memory}"):
+            with self.filing.outcome.or_dropped(f"{change.action} {change.memory}"):
                 self._change(change)
         if rereading:
             for ref, memory in self.memories.items():
                 if _is_note(ref) and memory not in self.supported and self._is_current(memory):
-                    with self._or_dropped(f"withdraw {ref}"):
+                    with self.filing.outcome.or_dropped(f"withdraw {ref}"):
                         self.filing.withdraw(memory, Withdrawal.BY_READER)
-
-    @contextmanager
-    def _or_dropped(self, what: str) -> Iterator[None]:
-        """Record a refused item as dropped, so that the rest are still filed."""
-        try:
-            with transaction.atomic():
-                yield
-        except Problem as problem:
-            self.filing.outcome.dropped.append((what[:LONGEST_DROPPED], problem.detail))
 
     def _add(self, note: Note) -> None:
         extracted = self.verifier.extract(note)
         new = self.filing.add(extracted)
         self.supported.add(new)
         for ref in dict.fromkeys(note.replaces):
-            with self._or_dropped(f"replace {ref}"):
+            with self.filing.outcome.or_dropped(f"replace {ref}"):
                 old = self._memory(ref)
                 if old == new or not self._is_current(old):
                     continue

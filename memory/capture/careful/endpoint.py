@@ -9,14 +9,18 @@ from django.utils import timezone
 
 from lorecore.errors import Problem
 from memory import access
-from memory.capture.careful import readings
+from memory.capture.careful import documents, readings
+from memory.capture.careful.leases import Lease
 from memory.capture.quick import task
 from memory.inference import llm
 from memory.inference.llm.settings import Endpoint
-from memory.inference.prompts.extraction import READ
-from memory.models import Conversation, Message, MessageRole, Reading
+from memory.inference.prompts import Prompt
+from memory.inference.prompts.documents import READ_DOCUMENT
+from memory.inference.prompts.extraction import READ, Answer
+from memory.models import Conversation, Document, Message, MessageRole, Reading
+from memory.write import document_notes
 from permissions.actor import Actor
-from permissions.models import Organisation
+from permissions.models import Organisation, Scope
 
 PAUSE = timedelta(minutes=2)
 # A conversation with this many unread turns is read without a pause.
@@ -38,6 +42,9 @@ def read_pending() -> int:
             conversation, endpoint
         ):
             return 1
+    # Conversations come first, since somebody is at work in them.
+    for document in _due_documents().select_related("scope").order_by("created_at")[:1]:
+        return int(_read_document(document, endpoint))
     return 0
 
 
@@ -54,7 +61,8 @@ def read_now(conversation: Conversation) -> None:
 def pending_count(organisation: Organisation) -> int:
     if llm.configured() is None:
         return 0
-    return _due(_waiting().filter(conversation__scope__organisation=organisation)).count()
+    conversations = _due(_waiting().filter(conversation__scope__organisation=organisation))
+    return conversations.count() + _due_documents().filter(scope__organisation=organisation).count()
 
 
 def failures(actor: Actor) -> QuerySet[Reading]:
@@ -72,9 +80,8 @@ def _waiting() -> QuerySet[Message]:
 
 def _due(waiting: QuerySet[Message]) -> QuerySet:
     now = timezone.now()
-    taken = Reading.objects.filter(Q(expires_at__gt=now) | Q(retry_at__gt=now))
     counted = (
-        waiting.exclude(conversation__in=taken.values("conversation"))
+        waiting.exclude(conversation__in=_taken().exclude(conversation=None).values("conversation"))
         .values("conversation")
         .annotate(
             turns=Count("id", filter=Q(role=MessageRole.USER)),
@@ -86,6 +93,16 @@ def _due(waiting: QuerySet[Message]) -> QuerySet:
     has_paused = Q(last__lte=now - PAUSE) | Q(received__lte=now - PAUSE)
     # Wait for the quick reader, so that the careful one can review its notes.
     return counted.filter(has_paused | Q(turns__gte=ENOUGH_TURNS), before_quick=0)
+
+
+def _due_documents() -> QuerySet[Document]:
+    """This queue bypasses the gate too. A document is read by a job that sees only its scope."""
+    return documents.waiting(Document.objects.exclude(reading__in=_taken()))
+
+
+def _taken() -> QuerySet[Reading]:
+    now = timezone.now()
+    return Reading.objects.filter(Q(expires_at__gt=now) | Q(retry_at__gt=now))
 
 
 def _read(conversation: Conversation, endpoint: Endpoint, *, within: float = math.inf) -> bool:
@@ -102,19 +119,38 @@ def _read(conversation: Conversation, endpoint: Endpoint, *, within: float = mat
     except Problem:
         # The sender may no longer write here, so these messages are dropped from the queue.
         return waiting.filter(sender_limits=limits).update(awaits_reading=False) > 0
-    if lease is None:
-        return False
+    if lease:
+        _answer(sender, lease, READ, conversation.scope, endpoint, within=within)
+    return lease is not None
+
+
+def _read_document(document: Document, endpoint: Endpoint) -> bool:
+    job = Actor.for_job(document_notes.JOB, document.scope)
+    lease = documents.lease(actor=job, document=document, characters=endpoint.max_characters)
+    if lease:
+        _answer(job, lease, READ_DOCUMENT, document.scope, endpoint)
+    return lease is not None
+
+
+def _answer(
+    actor: Actor,
+    lease: Lease,
+    prompt: Prompt[Answer],
+    scope: Scope,
+    endpoint: Endpoint,
+    *,
+    within: float = math.inf,
+) -> None:
     try:
         answer = llm.ask_about(
-            READ, lease.document, scope=conversation.scope, records=lease.records, within=within
+            prompt, lease.input, scope=scope, records=lease.records, within=within
         )
         # Rights may have changed while the model ran.
         readings.answer(
-            actor=sender.fresh(), reading_id=lease.reading.id, answer=answer, reader=endpoint.name
+            actor=actor.fresh(), reading_id=lease.reading.id, answer=answer, reader=endpoint.name
         )
     except (llm.NoAnswer, Problem) as error:
         _put_off(lease.reading, error)
-    return True
 
 
 def _put_off(reading: Reading, error: Exception) -> None:

@@ -1,16 +1,15 @@
 """Verifies a careful reader's notes against what was really said."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime, time
 from functools import cached_property
 
 from lorecore.errors import Invalid
 from memory.capture import details
-from memory.capture.careful.excerpt import Excerpt
 from memory.capture.pieces import sentences_of
 from memory.capture.prose import without_pasted, without_tagged
-from memory.capture.types import PUBLISH_CONFIDENCE, ExtractedNote, Quote, Turn
+from memory.capture.types import DOCUMENT_ROLE, PUBLISH_CONFIDENCE, ExtractedNote, Quote, Turn
 from memory.inference.prompts.extraction import Evidence, Note
 from memory.kinds import RULES, Kind
 from memory.models import Memory
@@ -25,7 +24,8 @@ LONGEST_QUOTE = 2000
 LONGEST_NAME = 100
 MOST_ITEMS = 10
 MOST_SENTENCES_ADDED = 3
-# A note of these kinds must quote a person.
+AUTHOR_ROLES = ("user", DOCUMENT_ROLE)
+# A note of these kinds must quote a person or a document, and not an assistant.
 BINDING_KINDS = (*RULES, Kind.DECISION, Kind.PREFERENCE)
 # A refusal or a rule about the work belongs to the project, whatever the reader says.
 PERSONAL_KINDS = (Kind.PREFERENCE, Kind.FACT, Kind.TASK, Kind.PLAN)
@@ -42,9 +42,14 @@ _REPORTING_TERMS = frozenset(
 class Verifier:
     """Checks notes against what one reading showed. Its methods raise `Invalid` with the reason."""
 
-    def __init__(self, excerpt: Excerpt, memories: Iterable[Memory]) -> None:
-        self.excerpt = excerpt
-        self.turns = excerpt.earlier | excerpt.turns
+    def __init__(
+        self,
+        turns: Mapping[int, Turn],
+        memories: Iterable[Memory],
+        earlier: Mapping[int, Turn] | None = None,
+    ) -> None:
+        self.new = turns
+        self.turns = {**(earlier or {}), **turns}
         self.by_id = {turn.id: turn for turn in self.turns.values()}
         said = [f"{turn.name} {turn.text}" for turn in self.turns.values()]
         self._text = " ".join([*said, *(f"{one.text} {one.reason}" for one in memories)])
@@ -64,8 +69,8 @@ class Verifier:
         turn = self.by_id[quotes[0].turn_id]
         support = self._support(note.text)
         if support < SUPPORT_TO_KEEP:
-            raise Invalid("Too few of the note's words are in the conversation.")
-        on_a_persons_word = any(self.by_id[each.turn_id].role == "user" for each in quotes)
+            raise Invalid("Too few of the note's words are in the text that was read.")
+        on_a_persons_word = any(self.by_id[each.turn_id].role in AUTHOR_ROLES for each in quotes)
         sure = note.sure and support >= SUPPORT_TO_PUBLISH and self._has_numbers_of(note.text)
         sure = sure and (on_a_persons_word or note.kind == Kind.LESSON)
         reason = self._only_if_said(note.reason)
@@ -90,22 +95,22 @@ class Verifier:
     def quote_in_excerpt(self, evidence: Evidence | None) -> Quote:
         quote = self._find(evidence) if evidence else None
         if quote is None or not self._is_new(quote):
-            raise Invalid("The evidence quotes nothing that a speaker said in this excerpt.")
+            raise Invalid("The evidence quotes nothing that was said in this excerpt.")
         return quote
 
     def _settling_first(self, note: Note) -> list[Quote]:
         quotes = list(dict.fromkeys(filter(None, map(self._find, note.evidence[:MOST_ITEMS]))))
         new = list(filter(self._is_new, quotes))
         if not new:
-            raise Invalid("The evidence quotes nothing that a speaker said in this excerpt.")
+            raise Invalid("The evidence quotes nothing that was said in this excerpt.")
         if note.kind in BINDING_KINDS:
-            new = [each for each in new if self.by_id[each.turn_id].role == "user"]
+            new = [each for each in new if self.by_id[each.turn_id].role in AUTHOR_ROLES]
         if not new:
             raise Invalid(f"A {note.kind} needs a person's own words.")
         return [new[0], *(each for each in quotes if each != new[0])]
 
     def _is_new(self, quote: Quote) -> bool:
-        return any(turn.id == quote.turn_id for turn in self.excerpt.turns.values())
+        return any(turn.id == quote.turn_id for turn in self.new.values())
 
     def _find(self, evidence: Evidence) -> Quote | None:
         """The whole sentences that hold the quote. Case, marks and spacing need not be the same."""

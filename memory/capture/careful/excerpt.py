@@ -2,9 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, zip_longest
+from itertools import accumulate, chain, zip_longest
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -22,6 +23,7 @@ from memory.search.pipeline import find
 from memory.text.served import without_served_context
 from memory.write import notes
 from permissions.actor import Actor
+from permissions.models import Scope
 
 CUT = "\n[…]\n"
 MOST_MESSAGES = 400
@@ -96,13 +98,15 @@ def memories_for(actor: Actor, excerpt: Excerpt, characters: int) -> dict[str, M
     conversation = excerpt.conversation
     cited = access.citations(actor).filter(message__in=[turn.id for turn in excerpt.turns.values()])
     noted = list(notes.open_notes(actor, conversation).filter(id__in=cited.values("memory")))
-    room = int(characters * MEMORIES_SHARE)
-    others = []
-    for memory in _nearest(actor, excerpt, room, [note.id for note in noted]):
-        room -= _size(memory)
-        if room < 0:
-            break
-        others.append(memory)
+    labels = conversation.stamp.get("labels", {})
+    others = related(
+        actor,
+        filing.scopes_written(actor, conversation),
+        Q(subject=conversation.subject, labels=labels) & ~Q(id__in=[note.id for note in noted]),
+        queries=[turn.text for turn in excerpt.turns.values() if turn.role == MessageRole.USER],
+        own=access.citations(actor).filter(message__conversation=conversation).values("memory"),
+        room=int(characters * MEMORIES_SHARE),
+    )
     return {
         f"{letter}{number}": memory
         for letter, group in (("n", noted), ("m", others))
@@ -110,9 +114,9 @@ def memories_for(actor: Actor, excerpt: Excerpt, characters: int) -> dict[str, M
     }
 
 
-def document_of(excerpt: Excerpt, memories: dict[str, Memory]) -> dict[str, Any]:
+def input_of(excerpt: Excerpt, memories: dict[str, Memory]) -> dict[str, Any]:
     def entries(letter: str) -> list[dict[str, str]]:
-        return [_memory_entry(ref, one) for ref, one in memories.items() if ref[0] == letter]
+        return [memory_entry(ref, one) for ref, one in memories.items() if ref[0] == letter]
 
     return {
         "speaker": "end user" if excerpt.conversation.subject else "team member",
@@ -134,35 +138,30 @@ def _abridged(text: str, longest: int) -> str:
     return text[:head] + CUT + text[-2 * head :]
 
 
-def _nearest(actor: Actor, excerpt: Excerpt, room: int, besides: Sequence) -> Iterator[Memory]:
-    conversation = excerpt.conversation
-    scopes = filing.scopes_written(actor, conversation)
-    comparable = (
-        in_force()
-        & ~made_by_upkeep()
-        & ~Q(id__in=besides)
-        & ~Q(kind=Kind.SKILL)
-        & Q(scope__in=scopes, subject=conversation.subject, restricted=False, verbatim=False)
-        & Q(labels=conversation.stamp.get("labels", {}))
-    )
+def related(
+    actor: Actor, scopes: Sequence[Scope], among: Q, *, queries: list[str], own: QuerySet, room: int
+) -> list[Memory]:
+    """The current memories that fit in `room`: all, or else those that the queries find.
+
+    `own` gives the ids of those that came from the source that is being read.
+    """
+    comparable = in_force() & ~made_by_upkeep() & ~Q(kind=Kind.SKILL) & among
+    comparable &= Q(scope__in=scopes, restricted=False, verbatim=False)
     known = access.memories(actor).filter(comparable)
     newest = list(known.order_by("-occurred_at", "id")[: MOST_MEMORIES + 1])
     if len(newest) <= MOST_MEMORIES and sum(map(_size, newest)) <= room:
-        yield from newest
-        return
+        return newest
     scope_filter = access.scope_filter(actor, [scope.label for scope in scopes])
     filters = Filters(scope_filter=scope_filter, sources=[MEMORY], memories=comparable)
-    asked = [turn.text for turn in excerpt.turns.values() if turn.role == MessageRole.USER]
     searches = [
         find(actor=actor, query=text[:LONGEST_QUERY], filters=filters, limit=5, hop=False).hits
-        for text in sorted(asked, key=len, reverse=True)[:MOST_SEARCHES]
+        for text in sorted(queries, key=len, reverse=True)[:MOST_SEARCHES]
     ]
-    # "Lift that rule" names nothing to search for, so this conversation's own come first.
-    cited = access.citations(actor).filter(message__conversation=conversation)
-    own = known.filter(id__in=cited.values("memory")).order_by("-occurred_at")
+    # "Lift that rule" names nothing to search for, so the source's own come first.
+    latest = known.filter(id__in=own).order_by("-occurred_at")[:5]
     hits = filter(None, chain.from_iterable(zip_longest(*searches)))
-    ranked = dict.fromkeys([*own[:5], *(hit.record for hit in hits)])
-    yield from list(ranked)[:MOST_MEMORIES]
+    ranked = list(dict.fromkeys([*latest, *(hit.record for hit in hits)]))[:MOST_MEMORIES]
+    return ranked[: bisect_right(list(accumulate(map(_size, ranked))), room)]
 
 
 def _size(memory: Memory) -> int:
@@ -176,7 +175,7 @@ def _turn_entry(number: int, turn: Turn) -> dict[str, Any]:
     return {"number": number, "role": turn.role, **named, "at": at, "text": turn.text}
 
 
-def _memory_entry(ref: str, memory: Memory) -> dict[str, str]:
+def memory_entry(ref: str, memory: Memory) -> dict[str, str]:
     reason = {"reason": memory.reason[:LONGEST_MEMORY]} if memory.reason else {}
     day = f"{memory.occurred_at:%Y-%m-%d}"
     return {

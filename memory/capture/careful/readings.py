@@ -6,39 +6,28 @@ reader dies, its excerpt is leased again when the lease expires.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from datetime import timedelta
-from typing import Any
+from dataclasses import replace
 from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet
-from django.utils import timezone
 
-from lorecore.errors import Conflict, NotFound
+from lorecore.errors import Conflict
 from memory import access
 from memory.capture import filing
+from memory.capture.careful import documents, leases
 from memory.capture.careful.answers import AnswerFiler
 from memory.capture.careful.evidence import Verifier
-from memory.capture.careful.excerpt import Excerpt, document_of, excerpt_of, memories_for
+from memory.capture.careful.excerpt import Excerpt, excerpt_of, input_of, memories_for
+from memory.capture.careful.leases import Lease
 from memory.inference.prompts.extraction import Answer
-from memory.models import Conversation, Memory, Message, MessageRole, Reading
+from memory.models import Conversation, Message, MessageRole, Reading
 from memory.write import conversations as written
 from memory.write import locks
 from memory.write.sessions import sending_session
 from permissions.actor import Actor, Limits
 from permissions.names import as_ids
-
-CHARACTERS = 130_000
-LEASE = timedelta(minutes=10)
-
-
-@dataclass(frozen=True)
-class Lease:
-    reading: Reading
-    document: dict[str, Any]
-    # The records behind the document.
-    records: list[Message | Memory]
+from permissions.roles import Role
 
 
 def own(actor: Actor, conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
@@ -62,14 +51,14 @@ def lease(
     actor: Actor,
     conversation: Conversation,
     start: int | None = None,
-    characters: int = CHARACTERS,
+    characters: int = leases.CHARACTERS,
 ) -> Lease | None:
     """The next unread excerpt, or with `start` the excerpt from there on, read or not."""
     written.require_may_add(actor, conversation)
     if not conversation.scope.outside_models:
         return None
     messages = access.messages(actor).filter(conversation=conversation, extract=True)
-    while not _is_leased(conversation):
+    while not leases.is_leased(conversation=conversation):
         unread = Q(awaits_reading=True) if start is None else Q(position__gte=start)
         excerpt = excerpt_of(actor, conversation, messages.filter(unread), characters)
         if not excerpt.covered:
@@ -102,20 +91,21 @@ def answer(
     *, actor: Actor, reading_id: UUID | str, answer: Answer, reader: str = ""
 ) -> filing.Outcome:
     actor, reading = _get(actor, reading_id)
-    conversation = reading.conversation
+    conversation, reader = reading.conversation, reader or "scribe"
+    if conversation is None:
+        return documents.answer(actor=actor, reading=reading, answer=answer, reader=reader)
     locks.lock_scopes(scope.id for scope in filing.scopes_written(actor, conversation))
-    if not Reading.objects.filter(id=reading.id).delete()[0]:
-        raise _gone()
+    leases.consume(reading)
     messages = access.messages(actor).filter(conversation=conversation, id__in=reading.messages)
     list(messages.order_by("id").select_for_update(no_key=True, of=["self"]).values_list("id"))
     excerpt = excerpt_of(actor, conversation, messages, reading.characters)
     if excerpt.content_hash != reading.content_hash:
         raise Conflict("These messages have changed. Ask for a new reading.", code="stale_reading")
     actor = _narrowed(actor, excerpt)
-    memories = _as_shown(actor, reading)
-    provenance = {"reader": "careful", "extractor": reader or "scribe"}
+    memories = leases.memories_shown(actor, reading)
+    provenance = {"reader": "careful", "extractor": reader}
     filer = filing.Filing(actor, conversation, excerpt.shown, provenance)
-    verifier = Verifier(excerpt, memories.values())
+    verifier = Verifier(excerpt.turns, memories.values(), excerpt.earlier)
     AnswerFiler(filer, verifier, memories).file(answer, rereading=reading.rereading)
     messages.update(awaits_reading=False)
     messages.filter(id__in=[turn.id for turn in excerpt.turns.values()]).update(
@@ -130,10 +120,6 @@ def _waiting_messages(actor: Actor) -> QuerySet[Message]:
     )
 
 
-def _is_leased(conversation: Conversation) -> bool:
-    return Reading.objects.filter(conversation=conversation, expires_at__gt=timezone.now()).exists()
-
-
 def _lease(actor: Actor, excerpt: Excerpt, characters: int, rereading: bool) -> Lease | None:
     conversation = excerpt.conversation
     memories = memories_for(actor, excerpt, characters)
@@ -142,39 +128,36 @@ def _lease(actor: Actor, excerpt: Excerpt, characters: int, rereading: bool) -> 
         locks.lock(conversation.id.bytes)
         # Another reader may have taken the excerpt, or even answered it, while this was made ready.
         was_read = not rereading and not _waiting_messages(actor).filter(id=ids[0]).exists()
-        if _is_leased(conversation) or was_read:
+        if leases.is_leased(conversation=conversation) or was_read:
             return None
-        earlier = Reading.objects.filter(conversation=conversation)
-        failures = earlier.values_list("failures", flat=True).first() or 0
-        earlier.delete()
-        reading = Reading.objects.create(
-            conversation=conversation,
+        reading = leases.grant(
+            {"conversation": conversation},
+            memories,
             messages=ids,
             next_position=excerpt.covered[-1].position + 1,
             characters=characters,
             content_hash=excerpt.content_hash,
-            memories={ref: [str(one.id), one.version] for ref, one in memories.items()},
             rereading=rereading,
-            expires_at=timezone.now() + LEASE,
-            failures=failures,
         )
-    return Lease(reading, document_of(excerpt, memories), [*excerpt.shown, *memories.values()])
+    return Lease(reading, input_of(excerpt, memories), [*excerpt.shown, *memories.values()])
 
 
 def _get(actor: Actor, reading_id: UUID | str) -> tuple[Actor, Reading]:
-    """The reading, and the actor as it acts in that conversation."""
+    """The reading, and the actor as it acts in that conversation or document."""
     theirs = own(actor, access.conversations(actor.across_subjects()))
-    found = Reading.objects.filter(id__in=as_ids(reading_id), conversation__in=theirs)
+    # Any writer of its scope may read a document.
+    writable = [scope for scope in actor.scopes if actor.role_on(scope) >= Role.WRITER]
+    shared = access.documents(actor).filter(scope__in=writable, subject=actor.subject)
+    found = Reading.objects.filter(
+        Q(conversation__in=theirs) | Q(document__in=shared), id__in=as_ids(reading_id)
+    )
     reading = found.select_related("conversation__scope").first()
     if reading is None:
-        raise _gone()
-    actor = actor.about(reading.conversation.subject)
-    written.require_may_add(actor, reading.conversation)
+        raise leases.gone()
+    if reading.conversation:
+        actor = actor.about(reading.conversation.subject)
+        written.require_may_add(actor, reading.conversation)
     return actor, reading
-
-
-def _gone() -> NotFound:
-    return NotFound("There is no such reading. It may have been answered, or leased again.")
 
 
 def _narrowed(actor: Actor, excerpt: Excerpt) -> Actor:
@@ -188,11 +171,3 @@ def _narrowed(actor: Actor, excerpt: Excerpt) -> Actor:
     )
     session = sending_session(excerpt.conversation, excerpt.covered[0].sender_limits)
     return replace(actor, limits=limits, session=session)
-
-
-def _as_shown(actor: Actor, reading: Reading) -> dict[str, Memory]:
-    ids = [memory_id for memory_id, _ in reading.memories.values()]
-    found = access.memories(actor).filter(id__in=ids).select_related("scope")
-    current = {(str(memory.id), memory.version): memory for memory in found}
-    shown = {ref: current.get(tuple(seen)) for ref, seen in reading.memories.items()}
-    return {ref: memory for ref, memory in shown.items() if memory}

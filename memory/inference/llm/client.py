@@ -17,6 +17,7 @@ from memory.inference.llm.settings import Endpoint, configured
 from memory.inference.llm.transport import Completion, RequestError
 from memory.inference.prompts import AnswerType, Prompt
 from memory.inference.prompts.judging import COMPARE
+from memory.models import Document
 from permissions.models import Scope
 
 ATTEMPTS = 3
@@ -49,7 +50,7 @@ def ask_about(
     entries: Mapping[str, object],
     *,
     scope: Scope,
-    records: Sequence[Record],
+    records: Sequence[Record | Document],
     within: float = math.inf,
 ) -> AnswerType:
     """Like `ask`, for a caller that builds `entries` itself. `records` are all their sources."""

@@ -8,7 +8,7 @@ from typing import Any
 from lorecore.limits import fair_share
 from memory.access.outbound import unsendable
 from memory.inference.llm.errors import Withheld
-from memory.models import Memory, Message
+from memory.models import Document, Memory, Message
 from memory.text.served import without_served_context
 from permissions.models import Scope
 
@@ -20,7 +20,7 @@ Record = Memory | Message
 RecordGroups = Mapping[str, Sequence[Record]]
 
 
-def may_send(scope: Scope, records: Iterable[Record]) -> list[Any]:
+def may_send(scope: Scope, records: Iterable[Record | Document]) -> list[Any]:
     """The records that may go to an outside model, by their current state in the database."""
     records = list(records)
     memories = [record for record in records if isinstance(record, Memory)]
@@ -42,7 +42,7 @@ def may_send(scope: Scope, records: Iterable[Record]) -> list[Any]:
     return [record for record in records if record.id not in withheld]
 
 
-def require_sendable(scope: Scope, records: Sequence[Record]) -> None:
+def require_sendable(scope: Scope, records: Sequence[Record | Document]) -> None:
     if not records or len(may_send(scope, records)) < len(records):
         raise Withheld("This text is restricted, or its scope keeps it from outside models.")
 

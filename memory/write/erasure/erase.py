@@ -13,12 +13,24 @@ from django.utils import timezone
 from lorecore.errors import Conflict, Forbidden
 from memory import access, wakeups
 from memory.access.withheld import SHORTEST_REPEAT
-from memory.models import Citation, Conversation, Document, Edge, EdgeType, Memory, Message, Status
+from memory.models import (
+    Citation,
+    Conversation,
+    Document,
+    DocumentCitation,
+    Edge,
+    EdgeType,
+    Memory,
+    Message,
+    Reading,
+    Status,
+)
 from memory.search import index
 from memory.write import locks
 from memory.write.commit import checkout, require_version
 from memory.write.erasure import blanking, checkpoints, keys, saved_queries
 from memory.write.erasure.blanking import MARK, Span
+from memory.write.erasure.document_citations import read_only_from
 from permissions import events
 from permissions.actor import Actor
 from permissions.models import Audience
@@ -128,14 +140,27 @@ def _blank_batch(actor: Actor, conversations: list[Conversation]) -> None:
 
 
 def blank_documents(actor: Actor, documents: QuerySet[Document]) -> None:
-    """The caller has authorised this."""
+    """Erase them and the memories that were read from them. The caller has authorised this."""
     # Without the lock, a concurrent erasure by value could write the rest of the text back.
     locks.lock_scopes(documents.values_list("scope", flat=True))
     rows = Document.objects.filter(id__in=list(documents.values_list("id", flat=True)))
     saved_queries.forget_documents(actor, rows)
-    erased = list(rows.only("scope"))
+    erased = list(rows.only("scope", "key"))
+    noted = read_only_from(document.id for document in erased)
+    erase_checked_out(actor, list(blanking.lock_memories(noted, rows.values("scope"))))
+    DocumentCitation.objects.filter(document__in=erased).delete()
+    Reading.objects.filter(document__in=erased).delete()
+    for document in erased:
+        keys.forget_document_key(document)
+    rows.update(
+        **dict.fromkeys(("title", "text", "source_url", "file_hash"), ""),
+        section_starts=[],
+        section_labels=[],
+        awaits_reading=False,
+        erased_at=timezone.now(),
+    )
+    # After the update, which waits for a replacement that is still indexing its text.
     index.remove(documents=erased)
-    rows.update(title="", text="", erased_at=timezone.now())
     events.record(actor, "document.erased", Audience.DOCUMENT, erased)
 
 

@@ -1,9 +1,9 @@
-"""Replaces an erased conversation's key and message ids with their hashes."""
+"""Replaces the keys and message ids of erased records with their hashes."""
 
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
-from memory.models import Conversation, Message
+from memory.models import Conversation, Document, Message
 from memory.models.sources import ERASED_KEY, erased_key
 
 # The same as `erased_key`, for a whole conversation in one statement.
@@ -16,6 +16,12 @@ def forget_key(conversation: Conversation) -> None:
     if not ERASED_KEY.fullmatch(conversation.key):
         key = erased_key(conversation.author_id, conversation.key)
         _rename(conversation, str(conversation.id) if _is_taken(conversation, key) else key)
+
+
+def forget_document_key(document: Document) -> None:
+    if document.key and not ERASED_KEY.fullmatch(document.key):
+        document.key = erased_key(document.scope_id, document.key)
+        document.save(update_fields=["key"])
 
 
 def restore_key(conversation: Conversation, key: str) -> None:

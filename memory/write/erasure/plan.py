@@ -12,6 +12,7 @@ from memory import access
 from memory.models import Citation, Conversation, Edge, EdgeType, Memory, Message, Status
 from memory.models.memories import made_by_upkeep
 from memory.write.erasure import checkpoints, erase
+from memory.write.erasure.document_citations import read_only_from
 from permissions import events, people
 from permissions.actor import Actor
 from permissions.models import Scope
@@ -26,7 +27,7 @@ class Erased:
     """What was or would be erased, counting only records that the caller can see."""
 
     memories: int = 0
-    # Summaries, checkpoints and promoted copies that go with what they were made from.
+    # Summaries, checkpoints, promoted copies and notes on documents, which go with their sources.
     derived: int = 0
     # Erased whole, or with a part blanked.
     messages: int = 0
@@ -63,6 +64,10 @@ class Plan:
     others: set[str] = field(default_factory=set)
     skipped: int = 0
     kept: Sequence[str] = ()
+
+    @property
+    def erases_whole_documents(self) -> bool:
+        return self.by != "value"
 
     def add_memories(self, memories: QuerySet[Memory]) -> None:
         self.memories.update(memories.exclude(status=Status.ERASED).values_list("id", "version"))
@@ -108,6 +113,8 @@ class Plan:
     def _add_derived(self) -> None:
         quoting = Citation.objects.filter(message__in=list(self.messages)).values("memory")
         made = ids_of(Memory.objects.filter(made_by_upkeep(), id__in=quoting))
+        if self.erases_whole_documents:
+            made |= ids_of(Memory.objects.filter(read_only_from(self.documents)))
         sources = {*self.memories, *made}
         while sources:
             edges = Edge.objects.filter(type=EdgeType.DERIVED_FROM, target__in=list(sources))

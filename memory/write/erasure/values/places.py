@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import or_
 from typing import Any
+from urllib.parse import unquote
 
 from django.apps import apps
 from django.db.models import Q, QuerySet, TextField
@@ -21,6 +22,7 @@ from memory.models import Case, Citation, Conversation, Memory, Message, Revisio
 from memory.search import index
 from memory.write.erasure import erase, keys
 from memory.write.erasure.blanking import system_actor
+from memory.write.erasure.document_citations import move_citations
 from memory.write.erasure.plan import BATCH, Plan, erase_memories, ids_of
 from memory.write.erasure.values.literal import Literal
 from permissions.actor import Actor
@@ -241,7 +243,7 @@ class Conversations(Place):
 
 
 class Documents(Place):
-    fields = ("title", "text", "first_author")
+    fields = ("title", "text", "key", "source_url", "section_labels", "first_author")
     batch = 5
 
     def rows(self, search: ValueSearch, viewer: Actor) -> QuerySet:
@@ -251,7 +253,19 @@ class Documents(Place):
         plan.documents.update(ids_of(seen))
 
     def blank(self, search: ValueSearch, row: Any) -> None:
+        old_text = row.text
+        if search.holds("key", row.key):
+            keys.forget_document_key(row)
+        if search.holds("source_url", unquote(row.source_url)):
+            row.source_url = ""
+        # A label may hold only the start of the value, so all are made again from the text.
+        row.section_labels = []
         super().blank(search, row)
+        row.find_sections()
+        row.section_labels = search.blanked("section_labels", row.section_labels, None)
+        row.read_until = len(search.blanked("text", old_text[: row.read_until], None))
+        row.save(update_fields=["section_starts", "read_until"])
+        move_citations(row, old_text)
         index.add_document(row)
         wakeups.after_commit("embed")
 

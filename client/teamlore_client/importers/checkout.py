@@ -1,0 +1,59 @@
+"""What git knows about a file or a folder."""
+
+import re
+import subprocess
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote
+
+from teamlore_client.repository import Repository
+
+_SECONDS = 60
+# An address for HTTP or SSH, or in the style of scp. Its user and password are left out.
+_REMOTE = re.compile(
+    r"(?:(?P<scheme>https?|ssh|git)://)?(?:[^/]*@)?(?P<host>[\w-]+(?:\.[\w-]+)+)"
+    r"(?:(?P<port>:\d+)?/|:)(?P<path>[\w.~/-]+)"
+)
+
+
+def git(folder: Path, *arguments: str) -> str | None:
+    """What the command prints. None if it fails, or if git is not installed."""
+    try:
+        result = subprocess.run(
+            ["git", "-C", str(folder), *arguments], capture_output=True, timeout=_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return None if result.returncode else result.stdout.decode("utf-8", "replace")
+
+
+def path_in_repository(path: Path) -> str | None:
+    repository = Repository(path.absolute().parent)
+    if not repository.git_folder:
+        return None
+    return (path.absolute().parent.resolve() / path.name).relative_to(repository.root).as_posix()
+
+
+def file_link(path: Path) -> str | None:
+    """A tracked file's page on the default branch, where `origin` is on the web."""
+    inside, root = path_in_repository(path), Repository(path.absolute().parent).root
+    if not inside or not (home := _home_page(root)) or inside not in _tracked(root):
+        return None
+    view = "src" if re.match(r"https://(?:bitbucket\.org|codeberg\.org)/", home) else "blob"
+    return f"{home}/{view}/HEAD/{quote(inside)}"
+
+
+@cache
+def _home_page(root: Path) -> str | None:
+    remote = _REMOTE.fullmatch((git(root, "config", "--get", "remote.origin.url") or "").strip())
+    if not remote:
+        return None
+    is_web = remote["scheme"] in ("http", "https")
+    site = f"{remote['scheme']}://{remote['host']}{remote['port'] or ''}" if is_web else None
+    path = remote["path"].strip("/").removesuffix(".git")
+    return f"{site or 'https://' + remote['host']}/{path}"
+
+
+@cache
+def _tracked(root: Path) -> frozenset[str]:
+    return frozenset((git(root, "ls-files", "-z") or "").split("\0"))

@@ -1,0 +1,100 @@
+"""Converts a file in a child process, so that no file can exhaust or crash the server."""
+
+import json
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+
+import psutil
+
+from lorecore import limits
+from lorecore.errors import Invalid, RateLimited, TooLarge, Unavailable
+from memory.conversion.detection import file_type
+from memory.conversion.plain import read_text
+from memory.conversion.types import OUT_OF_MEMORY, Converted, FileType, refusal
+
+logger = logging.getLogger(__name__)
+
+# Each conversion holds a web thread. More are refused, so that uploads cannot take them all.
+_SLOTS = threading.BoundedSemaphore(2)
+RETRY_SECONDS = 5
+POLL_SECONDS = 0.02
+# Decoding this much text takes less time than starting a process.
+LARGEST_INLINE = 256 * 1024
+# The child gets none of the server's secrets.
+_VARIABLES = ("PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH")
+
+
+def convert(name: str, data: bytes) -> Converted:
+    limits.check_size("file", len(data), limits.FILE_BYTES, "bytes")
+    found = file_type(name, data)
+    if found in ("markdown", "text") and len(data) <= LARGEST_INLINE:
+        converted = read_text(data, found)
+    elif _SLOTS.acquire(blocking=False):
+        try:
+            converted = _in_child(found, data)
+        finally:
+            _SLOTS.release()
+    else:
+        raise RateLimited(
+            "The server is converting other files. Try again shortly.", retry_after=RETRY_SECONDS
+        )
+    if not converted.text.strip():
+        advice = " If it is scanned or holds only pictures, run it through OCR."
+        raise refusal("empty_file", "it holds no text." + advice * (found in ("pdf", "docx")))
+    return converted
+
+
+def _in_child(found: FileType, data: bytes) -> Converted:
+    bounds = (str(limits.CONVERSION_SECONDS), str(limits.CONVERSION_BYTES))
+    command = [sys.executable, "-P", "-m", "memory.conversion", found, *bounds]
+    environment = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as result:
+        given.write(data)
+        given.seek(0)
+        # A parser's complaints may quote the file, so they stay out of the log.
+        with psutil.Popen(
+            command, stdin=given, stdout=result, stderr=subprocess.DEVNULL, env=environment
+        ) as child:
+            try:
+                _check_exit(_wait(child))
+            finally:
+                with suppress(psutil.NoSuchProcess):
+                    child.kill()
+        result.seek(0)
+        reply = json.load(result)
+    if "detail" in reply:
+        raise (TooLarge if reply["code"] == TooLarge.code else Invalid)(**reply)
+    return Converted(**reply)
+
+
+def _wait(child: psutil.Popen) -> int:
+    deadline = time.monotonic() + limits.CONVERSION_SECONDS
+    while (status := child.poll()) is None:
+        if time.monotonic() > deadline:
+            raise TooLarge(
+                f"file: reading it took more than {limits.CONVERSION_SECONDS} seconds. Split it."
+            )
+        with suppress(psutil.NoSuchProcess):
+            if child.memory_info().rss > limits.CONVERSION_BYTES:
+                return OUT_OF_MEMORY
+        time.sleep(POLL_SECONDS)
+    return status
+
+
+def _check_exit(status: int) -> None:
+    megabytes = limits.CONVERSION_BYTES >> 20
+    if status == OUT_OF_MEMORY:
+        raise TooLarge(f"file: reading it needs more than {megabytes:,} MB of memory. Split it.")
+    if status < 0:
+        # PDFium aborts when it is refused memory.
+        advice = f"it is damaged, or reading it needs more than {megabytes:,} MB of memory."
+        raise refusal("damaged_file", advice)
+    if status:
+        logger.error("`python -m memory.conversion` exited with status %s.", status)
+        raise Unavailable("The server could not start its file converter.")
