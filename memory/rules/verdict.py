@@ -12,6 +12,7 @@ from uuid import UUID
 from memory.inference import ModelUnavailable, judge
 from memory.rules import exceptions
 from memory.rules.actions import Step
+from memory.rules.banned_commands import is_banned
 from memory.rules.exceptions import ExceptionStatus
 from memory.rules.gaps import Gap
 from memory.rules.judge_input import as_pair
@@ -86,6 +87,8 @@ class Finding:
 
     @property
     def is_breach(self) -> bool:
+        if is_banned(self.candidate.rule.text, self.candidate.step):
+            return True
         is_sure = (self.breach or 0) > LEAST_TO_BLOCK and self.evidence >= self.thresholds.blocking
         return is_sure and not self.is_excepted
 
