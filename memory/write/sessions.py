@@ -29,7 +29,9 @@ MOST_HELD = 1_000
 # A token that names no session may serve many short runs, so it holds less, and for less long.
 MOST_HELD_UNNAMED = 200
 UNNAMED_KEPT_FOR = timedelta(days=1)
+# A call with nothing to record writes only if the session is this far behind.
 SEEN_PRECISION = timedelta(minutes=1)
+CURSOR_PRECISION = 100
 COUNTS_KEPT_FOR = timedelta(days=400)
 EXPIRY_BATCH = 200
 
@@ -131,7 +133,7 @@ class Poll:
     @property
     def is_up_to_date(self) -> bool:
         is_recent = self.seen_at is not None and timezone.now() - self.seen_at < SEEN_PRECISION
-        return is_recent and self.cursor == self.newest_event
+        return is_recent and self.newest_event - (self.cursor or 0) < CURSOR_PRECISION
 
 
 def session_id(actor: Actor, subject: str) -> UUID | None:
