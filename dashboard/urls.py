@@ -27,6 +27,7 @@ from dashboard.views import (
     start,
     subjects,
     traces,
+    webhooks,
 )
 
 # These need no session.
@@ -83,6 +84,8 @@ pages = [
     path("oauth/authorize", consent.Consent.as_view(), name="consent"),
     path("links", links.Links.as_view(), name="links"),
     path("links/<id>", links.OneLink.as_view(), name="link"),
+    path("webhooks", webhooks.Webhooks.as_view(), name="webhooks"),
+    path("webhooks/<id>", webhooks.OneWebhook.as_view(), name="webhook"),
     path("erasure", erasure.Erasure.as_view(), name="erasure"),
     path("audit", activity.Audit.as_view(), name="audit"),
     path("audit.csv", activity.AuditExport.as_view(), name="audit-export"),

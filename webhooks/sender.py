@@ -54,19 +54,18 @@ def due() -> QuerySet[Webhook]:
     return Webhook.objects.filter(is_ready & is_behind | Q(is_asked), _is_free())
 
 
-def take_turn(webhook_id: uuid.UUID | str, *, seconds: float) -> bool:
-    """Send for about this long. Returns whether more may be waiting."""
+def take_turn(webhook_id: uuid.UUID | str, *, seconds: float) -> None:
+    """Send for about this long, unless another worker is sending."""
     lease = uuid.uuid4()
     free = Webhook.objects.filter(_is_free(), id=webhook_id)
     if not free.update(lease=lease, leased_until=Now() + LEASE):
-        return False
+        return
     held = Webhook.objects.filter(id=webhook_id, lease=lease)
     turn_ends = time.monotonic() + seconds
-    while (has_more := _step(held)) and time.monotonic() < turn_ends:
+    while _step(held) and time.monotonic() < turn_ends:
         pass
     # After an exception the lease is left to run out, which spaces the attempts.
     held.update(lease=None, leased_until=Now())
-    return has_more
 
 
 def _is_free() -> Q:
@@ -75,6 +74,7 @@ def _is_free() -> Q:
 
 
 def _step(held: QuerySet[Webhook]) -> bool:
+    """Queue or attempt one delivery. Returns whether there may be more to do."""
     webhook = held.select_related("scope__organisation").first()
     if webhook is None:
         return False

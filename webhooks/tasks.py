@@ -11,8 +11,8 @@ from webhooks import sender
 DELIVER = "webhooks.deliver"
 # The worker has this many threads more than its other work needs. It starts them on demand.
 THREADS = 32
-# A webhook with a backlog is requeued this often, so that the others get their turn.
-TURN_SECONDS = 5
+# A webhook with a backlog gives up its thread this often, so that the others get their turn.
+TURN_SECONDS = 10
 
 _threads = BoundedSemaphore(THREADS)
 # However many endpoints are failing, they leave half of the threads to those that work.
@@ -37,6 +37,4 @@ def deliver(webhook_id: str) -> None:
                 # It is still due, and beat wakes first those that have waited longest.
                 return
             taken.callback(limit.release)
-        has_more = sender.take_turn(webhook_id, seconds=TURN_SECONDS)
-    if has_more:
-        wakeups.wake_worker(DELIVER, webhook_id)
+        sender.take_turn(webhook_id, seconds=TURN_SECONDS)

@@ -67,6 +67,8 @@ PAGES = {
     "consent": (CONSENT, "member"),
     "links": ("/links", "member"),
     "link": ("/links/{link}", "admin"),
+    "webhooks": ("/webhooks", "member"),
+    "webhook": ("/webhooks/{webhook}", "admin"),
     "erasure": ("/erasure", "member"),
     "audit": ("/audit?what=all", "member"),
     "audit-export": ("/audit.csv?what=all", "member"),
@@ -76,6 +78,8 @@ PAGES = {
 
 _GRANT = {"principal": "person:eve", "role": "reader"}
 _OFFER = {"source": BILLING, "target": "search", "kinds": ["task"]}
+# No worker runs in these tests, so nothing is sent.
+_HOOK = {"format": "slack", "events": ["memory.*"]}
 _SEEN = {"version": "1"}
 _MEMORY_ACTIONS = {
     "pin": ("writer", _SEEN),
@@ -167,6 +171,11 @@ ACTIONS = {
     "link.accept": ("admin", {}),
     "link.change": ("admin", {"kinds": ["fact"]}),
     "link.end": ("admin", {}),
+    "webhooks.create": ("admin", {"scope": BILLING, "url": "http://127.0.0.1/hook", **_HOOK}),
+    "webhook.change": ("admin", _HOOK),
+    **{f"webhook.{do}": ("admin", {}) for do in ("ping", "rotate", "pause", "resume", "remove")},
+    "webhook.redeliver": ("admin", {"id": "{delivery}"}),
+    "webhook.skip": ("admin", {"id": "{delivery}"}),
     "erasure.by_value": ("admin", {"value": "ledger", "scope": BILLING, "confirmed": "yes"}),
     "erasure.by_filter": ("admin", {"scope": BILLING, "confirmed": "yes"}),
     "erasure.by_person": ("admin", {"person": "person:fay", "confirmed": "yes"}),
@@ -227,6 +236,8 @@ def build_world(cast, word=SECRET_WORD):
         "trace": triage.post("/context", {"scope": BILLING, "task": f"{word} ledger"})["trace"],
         "job": Job.objects.create(name="decay", scope=cast.billing, state="failed").id,
     }
+    world["webhook"] = ada.post("/webhooks", {"scope": BILLING, "url": "http://127.0.0.1/"})["id"]
+    world["delivery"] = ada.post(f"/webhooks/{world['webhook']}/ping")["id"]
     as_if_committed()
     return {name: str(value) for name, value in world.items()}
 

@@ -12,7 +12,7 @@ def send_all():
     """Do what beat and the workers would, in this process."""
     as_if_committed()
     for webhook in sender.due():
-        assert not sender.take_turn(webhook.id, seconds=120)
+        sender.take_turn(webhook.id, seconds=120)
     as_if_committed()
 
 

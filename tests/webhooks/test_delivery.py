@@ -2,6 +2,7 @@
 
 import json
 from datetime import timedelta
+from threading import BoundedSemaphore
 
 import pytest
 import time_machine
@@ -14,7 +15,7 @@ from standardwebhooks import WebhookVerificationError
 from lorecore import safe_http
 from tests.cast import BILLING
 from tests.webhooks.receiver import send_all
-from webhooks import deliveries, sender, subscriptions
+from webhooks import deliveries, sender, subscriptions, tasks
 from webhooks.models import Webhook
 
 
@@ -121,7 +122,7 @@ def test_a_worker_that_dies_after_sending_repeats_the_same_id(cast, subscribe, m
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(safe_http, "send", send_and_die)
         send_all()
-    assert not sender.take_turn(hook.id, seconds=1)
+    sender.take_turn(hook.id, seconds=1)
     assert hook.texts() == ["One"]
     Webhook.objects.update(leased_until=timezone.now() - timedelta(seconds=1))
     assert hook.texts() == ["One", "Two"]
@@ -139,6 +140,17 @@ def test_no_connection_is_held_while_the_endpoint_answers(transactional_db, cast
     cast.ada.remember("One")
     assert hook.texts() == ["One"]
     assert held == [None]
+
+
+def test_failing_endpoints_leave_threads_to_those_that_work(cast, subscribe, monkeypatch):
+    failing, working = subscribe(), subscribe()
+    Webhook.objects.filter(id=failing.id).update(failures=1)
+    cast.ada.remember("One")
+    monkeypatch.setattr(tasks, "_retry_threads", BoundedSemaphore(0))
+    for hook in (failing, working):
+        tasks.deliver(hook.id)
+    assert (len(failing.requests), len(working.requests)) == (0, 1)
+    assert failing.texts() == ["One"]
 
 
 def test_a_failed_ping_or_redelivery_is_tried_once_and_holds_nothing_up(cast, subscribe):

@@ -32,6 +32,13 @@ def test_nothing_restricted_private_or_a_subjects_is_sent(cast, subscribe):
     assert secret["id"] not in json.dumps(bodies)
 
 
+def test_a_proposal_is_sent_since_its_owner_may_approve_it(cast, subscribe):
+    hook = subscribe(format="slack")
+    cast.cleo.remember("Perhaps")
+    [message] = hook.take()
+    assert message["text"].endswith("Perhaps\nIt waits for approval.")
+
+
 @pytest.mark.parametrize("is_retry", [False, True], ids=["redelivery", "retry"])
 def test_each_attempt_passes_the_gate_again(cast, subscribe, is_retry):
     hook = subscribe()
