@@ -1,6 +1,7 @@
 """The child process. It reads a file on standard input, and writes its text or a refusal."""
 
 import json
+import os
 import resource
 import sys
 from contextlib import suppress
@@ -12,6 +13,8 @@ from memory.conversion.types import OUT_OF_MEMORY, Converted, refusal
 
 
 def main(file_type: str, seconds: int, memory: int) -> None:
+    # Other requests get the processor first.
+    os.nice(5)
     # The parent watches time and memory too. These limits hold even if it is killed.
     for limit, value in (
         (resource.RLIMIT_CPU, seconds + 1),
