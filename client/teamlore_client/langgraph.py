@@ -131,7 +131,12 @@ class TeamloreStore(BaseStore):
         if op.query and op.query.strip():
             labels = _labels(op.namespace_prefix)
             reply = self._lore.recall(
-                op.query, scopes=[self._scope], sources=["memory"], labels=labels, limit=_MAX_RANKED
+                op.query,
+                scopes=[self._scope],
+                sources=["memory"],
+                labels=labels,
+                limit=_MAX_RANKED,
+                notices=False,
             )
             ranked = self._own(reply["results"])
         seen = set()

@@ -1,6 +1,7 @@
 """Notices through the hooks and the SDK, against a real server."""
 
 import asyncio
+import json
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -69,6 +70,32 @@ def test_a_lost_reply_loses_no_notice_and_hooks_at_once_show_it_once(
     with ThreadPoolExecutor(3) as pool:
         assert sum(pool.map(lambda _: told(machine, agent.before("make")), range(3))) == 1
     assert told(machine, agent.before("make")) == 0
+
+
+def test_a_tools_hooks_and_mcp_calls_are_one_session(connected, ada, decision):
+    agent, other = ClaudeCode(), ClaudeCode(session="other")
+
+    def use(tool, **arguments):
+        told(
+            connected,
+            agent.event("PreToolUse", tool_name=f"mcp__teamlore__{tool}", tool_input=arguments),
+        )
+        call = {"name": tool, "arguments": arguments}
+        request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+        return connected.lore("mcp", "claude-code", input=json.dumps(request)).stdout
+
+    for each in (agent, other):
+        told(connected, each.start())
+    replace(ada, decision)
+    assert NEWS in use("remember", text="Never deploy on Fridays", kind="constraint")
+    assert (told(connected, agent.before("make")), told(connected, other.before("make"))) == (0, 2)
+
+
+def test_the_command_line_shows_them_apart_from_its_output(signed_in, organisation, ada, decision):
+    signed_in.lore("context", "--scope", BILLING)
+    replace(ada.session("elsewhere"), decision)
+    result = signed_in.lore("recall", "lunch", "--kind", "lesson")
+    assert NEWS in result.stderr and NEWS not in result.stdout
 
 
 def test_the_sdk_keeps_sessions_apart_and_survives_a_lost_reply(organisation, ada, decision, relay):

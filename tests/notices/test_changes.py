@@ -11,6 +11,7 @@ from memory.text.served import without_served_context
 from memory.write import ageing
 from permissions.actor import Actor
 from permissions.roles import Role
+from tests.capture.answers import answer, change, lease, note, ref_of
 from tests.cast import BILLING, SEARCH, settle
 from tests.notices.helpers import Running, act, decide, edit, replace
 
@@ -56,20 +57,20 @@ def test_what_recall_and_check_served_is_followed_and_nothing_else(cast):
 
 
 @pytest.mark.parametrize(
-    ("kind", "verb", "change"),
+    ("kind", "verb", "told"),
     [
         ("constraint", "resolve", "lifted"),
         ("task", "resolve", "resolved"),
         ("decision", "archive", "archived"),
     ],
 )
-def test_an_ending_is_told_and_so_is_its_undoing(cast, kind, verb, change):
+def test_an_ending_is_told_and_so_is_its_undoing(cast, kind, verb, told):
     memory = cast.ada.remember(RULE, kind=kind)
     agent = Running(cast.triage).start()
     act(cast.bob, memory, verb)
     [notice] = agent.notices()
-    assert notice["change"] == change
-    assert f'"{RULE}" was {change} by person:bob' in notice["text"]
+    assert notice["change"] == told
+    assert f'"{RULE}" was {told} by person:bob' in notice["text"]
     act(cast.ada, memory, "restore")
     assert [(one["change"], one["by"]) for one in agent.notices()] == [("restored", "person:ada")]
 
@@ -90,15 +91,15 @@ def test_only_an_edit_in_substance_is_told(cast):
     assert agent.notices() == []
 
 
-@pytest.mark.parametrize(("verb", "change"), [("decline", "declined"), ("approve", "approved")])
+@pytest.mark.parametrize(("verb", "told"), [("decline", "declined"), ("approve", "approved")])
 @pytest.mark.parametrize("reads_first", [True, False])
-def test_the_author_of_a_proposal_hears_the_answer(cast, verb, change, reads_first):
+def test_the_author_of_a_proposal_hears_the_answer(cast, verb, told, reads_first):
     agent = Running(cast.agent("intern", cast.ada, Role.CONTRIBUTOR))
     if reads_first:
         agent.start()
     proposal = agent.remember(RULE, kind="constraint")
     act(cast.ada, proposal, verb)
-    assert agent.changes() == [change]
+    assert agent.changes() == [told]
     assert agent.changes() == []
 
 
@@ -158,6 +159,28 @@ def test_what_is_captured_from_a_conversation_is_its_own(cast, given_notes, know
     settle()
     assert twin.changes() == ["new_rule"]
     assert mine.notices() == []
+
+
+def test_a_withdrawn_note_is_told_and_a_reworded_one_is_followed(cast, given_notes):
+    given_notes("Never use Zorblat.", "Never commit to main.", kind="constraint")
+    speaker = Running(cast.ada, "speaker")
+    speaker.say("chat", "Never use Zorblat.", "Never commit to main.")
+    reading = lease(cast.ada)
+    speaker.start()
+    agent = Running(cast.triage).start()
+    better = note("Do not use Zorblat.", (0, "Zorblat"), replaces=[ref_of(reading, "Zorblat")])
+    junk = change("withdraw", ref_of(reading, "main"))
+    [reworded] = answer(cast.ada, reading, better, changes=[junk])["added"]
+    assert (agent.changes(), speaker.changes()) == (["withdrawn"], [])
+    act(cast.bob, reworded, "resolve")
+    assert agent.changes() == speaker.changes() == ["lifted"]
+
+
+def test_what_a_reverted_agent_wrote_is_withdrawn(cast):
+    decide(cast.triage)
+    agent = Running(cast.helper).start()
+    cast.ada.post("/agents/triage/revert", {"since": "2020-01-01T00:00:00Z"})
+    assert [(one["change"], one["by"]) for one in agent.notices()] == [("withdrawn", "person:ada")]
 
 
 def test_fading_is_not_told(cast):

@@ -4,7 +4,7 @@ import typer
 
 from teamlore_client import Teamlore
 from teamlore_client.commands.options import JsonOption, ScopeOption, current_scope, text_argument
-from teamlore_client.commands.output import print_json, say
+from teamlore_client.commands.output import print_json, say, show_notices
 
 
 def command(
@@ -27,6 +27,7 @@ def command(
     if as_json:
         print_json(reply)
         return
+    show_notices(reply)
     say(reply["text"])
     admitted, skipped = len(reply["admitted"]), len(reply["skipped"])
     say(f"{reply['tokens']:,} tokens, {admitted} admitted, {skipped} skipped", "dim", stderr=True)

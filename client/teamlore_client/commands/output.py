@@ -58,6 +58,12 @@ def show_memory(memory: Mapping[str, Any]) -> None:
     say("  " + " · ".join(detail for detail in details if detail), "dim")
 
 
+def show_notices(reply: Mapping[str, Any]) -> None:
+    """On standard error, since a script may read the output."""
+    for notice in reply["notices"]:
+        warn(notice["text"])
+
+
 def progress_bar() -> Progress:
     """A bar on standard error that is drawn only on a terminal, and cleared at the end."""
     console = Console(stderr=True)

@@ -4,7 +4,7 @@ import typer
 
 from teamlore_client import Teamlore
 from teamlore_client.commands.options import JsonOption, ScopesOption, search_scopes, text_argument
-from teamlore_client.commands.output import print_json, say, show_memory, warn
+from teamlore_client.commands.output import print_json, say, show_memory, show_notices, warn
 
 
 def command(
@@ -39,6 +39,7 @@ def command(
     if as_json:
         print_json(reply)
         return
+    show_notices(reply)
     for hit in reply["results"]:
         show_memory(hit)
     if not reply["results"]:

@@ -19,7 +19,7 @@ from teamlore_client.private_files import make_folder
 from teamlore_client.transcripts import digest
 
 # The requests whose replies have notices.
-_CARRIERS = ("/recall", "/check", "/context", "/notices")
+_CARRIERS = ("/recall", "/check", "/context", "/context/files", "/context/lesson", "/notices")
 # An event that makes no request anyway asks only if the session has not for this long.
 _QUIET_SECONDS = 15
 _MOST_ACKNOWLEDGED = 200
@@ -59,7 +59,7 @@ def ask(hook: Hook) -> None:
             tool = event.call.name.removeprefix(_OWN_MCP_TOOL)
             mcp_calls.announce(tool, event.call.input, _session(hook))
     elif event.kind is Kind.PROMPT or _seconds_since_asked(hook) >= _QUIET_SECONDS:
-        hook.call("POST", "/notices", {})
+        hook.call("POST", "/notices", hook.search_scopes())
 
 
 def _is_on() -> bool:
