@@ -24,6 +24,8 @@ PHRASES = {
     "memory.released": "released a task",
     "memory.feedback": "gave feedback",
     "memory.recheck": "asked for a recheck",
+    "memory.stale": "found a memory stale",
+    "memory.fresh": "cleared a stale memory",
     "memory.reviewed": "found that a plan or task still stands",
     "link.conflict_found": "found a conflict across a link",
     "link.duplicate_found": "found a duplicate across a link",

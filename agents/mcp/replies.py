@@ -137,12 +137,8 @@ def _change(actor: Actor, verb: str, memory: Memory) -> list[str]:
 
 def _item(memory: Memory, shown: MemoryShape, more_marks: Sequence[str]) -> str:
     content = render.content_of(memory)
-    extras = {
-        "Only for": ", ".join(shown["paths"]),
-        "Gone from the code": ", ".join(shown["gone"]),
-        "Result": shown["result"],
-    }
-    content += "".join(f" | {title}: {text}" for title, text in extras.items() if text)
+    if shown["result"]:
+        content += f" | Result: {shown['result']}"
     return f"- {_label(shown, [*_marks(memory, shown), *more_marks])} {render.inert(content)}"
 
 
@@ -167,7 +163,7 @@ def _marks(memory: Memory, shown: MemoryShape) -> Iterator[str]:
         "this end user's": memory.subject,
         "restricted": memory.restricted,
         "unconfirmed": memory.authority in (Authority.INFERRED, Authority.EXTERNAL),
-        "may be stale": shown["stale"],
+        "stale" if memory.gone else "may be stale": shown["stale"],
         "disputed": shown["conflicts_with"],
         "rests on a changed decision": shown["changed_causes"],
     }

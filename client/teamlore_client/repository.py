@@ -6,6 +6,8 @@ from pathlib import Path
 from teamlore_client.private_files import read_json
 
 _OUTSIDE_GIT = ".teamlore.json"
+# For a clone that was not told which branch is the default.
+USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk")
 
 
 class Repository:

@@ -31,6 +31,11 @@ ACTION_SCHEMA = {"anyOf": [{"type": "string"}, TOOL_CALL_SCHEMA]}
 TOOL_HELP = "Your coding tool. Leaves out the instruction files that it loads by itself."
 
 
+class Files(Many):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(child=Text(), most=limits.FILES, required=False, **options)
+
+
 class RecallInput(Input):
     query = Text(help_text="A question, a topic, or an exact name such as a ticket or a path.")
     scopes = Many(child=Name(), most=MOST_SCOPES, required=False)
@@ -78,6 +83,9 @@ class ActionField(serializers.Field):
 
 class CheckInput(Input):
     action = ActionField(help_text="A plan, a sentence, a shell command, or {tool, input}.")
+    files = Files(help_text="The files that it touches, from the repository's root.")
+    root = Text(required=False, max_length=limits.FILE_PATH, help_text="The repository's path.")
+    cwd = Text(required=False, max_length=limits.FILE_PATH, help_text="Where a command runs.")
     scopes = Many(child=Name(), most=MOST_SCOPES, required=False)
     subject = SubjectId()
 
@@ -127,6 +135,7 @@ class ContextInput(Input):
         help_text="The key or id of the conversation to take up.",
     )
     tool = Choice(choices=TOOLS, required=False, help_text=TOOL_HELP)
+    files = Files(help_text="The files that the task touches. Rules for others are left out.")
     window = WindowInput(required=False, help_text="How full your context window is, in tokens.")
     lanes = Many(
         child=LaneInput(),

@@ -4,6 +4,7 @@ from django.urls import path
 
 from memory.api.routes import (
     cases,
+    code,
     compact,
     conversations,
     documents,
@@ -33,6 +34,10 @@ urlpatterns = [
     path("check", search.Check.as_view()),
     path("context", search.Context.as_view()),
     path("notices", notices.Notices.as_view()),
+    path("context/files", code.FilesContext.as_view()),
+    path("context/lesson", code.LessonContext.as_view()),
+    path("paths", code.Paths.as_view()),
+    path("code-references", code.CodeReferences.as_view()),
     path("me", status.Me.as_view()),
     path("status", status.ServerStatus.as_view()),
     path("projects", projects.Projects.as_view()),

@@ -117,6 +117,7 @@ class Filing:
                 reason=note.reason,
                 alternatives=note.alternatives,
                 entities=note.entities,
+                paths=note.paths,
                 relation=asdict(note.relation) if note.relation else None,
                 occurred_at=occurred_at,
                 due_at=_in_utc(note.due_at),

@@ -52,6 +52,7 @@ class ExtractedNote:
     reason: str = ""
     alternatives: tuple[str, ...] = ()
     entities: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
     relation: Relation | None = None
     # What brought this about, in words. Filing links it to a memory that says so, if any.
     cause: str = ""

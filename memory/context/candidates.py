@@ -52,6 +52,7 @@ class SkipReason(StrEnum):
     WEAK = "weak_match"
     DUPLICATE = "duplicate"
     OTHER_TOPIC = "other_topic"
+    OTHER_FILES = "other_files"
     TIER = "above_tier"
     UNVERIFIED = "unverified_skill"
     FAILING = "failing_skill"
@@ -73,6 +74,8 @@ class ContextCandidate:
     similarity: float = 0.0
     reasons: tuple[str, ...] = ()
     skip: SkipReason | None = None
+    # It is for files that the task may not touch, so it gets only the room that is left over.
+    is_spare: bool = False
     # The lanes whose shares of the budget may pay for it. By default, only its own.
     paid_by: tuple[Lane, ...] = ()
     # Where the matching passage of a message begins. A shortened message starts there.

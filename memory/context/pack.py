@@ -62,18 +62,18 @@ def pack(
 ) -> Packed:
     """`rescore_rules` runs a model, so it is called only if some rule must be left out."""
     packer = _Packer(renderer, room)
-    rules = [one for one in candidates if one.lane == Lane.RULES]
+    rules = _rules(candidates)
     rule_count = len(rules) + unselected_rules
     all_fit = not rules or packer.open_rules(rules)
     if rules and (unselected_rules or not all_fit):
         packer.left -= tokens.count(rules_left_out_notice(max(rule_count, 2)))
         candidates = rescore_rules(candidates)
-        rules = [one for one in candidates if one.lane == Lane.RULES]
-        rules = diversified(sorted(rules, key=best_first))
+        rules = diversified(sorted(_rules(candidates), key=best_first))
     queues = _queues(candidates) | {Lane.RULES: _Queue(Lane.RULES, deque(rules))}
     packer.admit_rules(queues[Lane.RULES], all_fit=all_fit)
     while open_queues := [queue for queue in queues.values() if queue.waiting]:
         packer.advance(min(open_queues, key=lambda one: one.tokens_used / LANE_WEIGHTS[one.lane]))
+    packer.admit_spare([one for one in candidates if one.is_spare and not one.skip])
     items = packer.admitted
     return Packed(
         admitted=[items[one] for one in candidates if one in items],
@@ -87,11 +87,15 @@ def pack(
     )
 
 
+def _rules(candidates: Candidates) -> list[ContextCandidate]:
+    return [one for one in candidates if one.lane == Lane.RULES and not (one.skip or one.is_spare)]
+
+
 def _queues(candidates: Candidates) -> dict[Lane, _Queue]:
     """Each lane's candidates, in the order in which they are tried."""
     lanes: dict[Lane, list[ContextCandidate]] = {lane: [] for lane in Lane}
     for candidate in candidates:
-        if not candidate.skip:
+        if not (candidate.skip or candidate.is_spare):
             for lane in candidate.paid_by or (candidate.lane,):
                 lanes[lane].append(candidate)
     for lane in (Lane.STATE, Lane.IMPORTANT):
@@ -124,6 +128,13 @@ class _Packer:
             if is_over or not queue.waiting:
                 break
             self.advance(queue)
+
+    def admit_spare(self, candidates: Candidates) -> None:
+        misses = 0
+        for candidate in candidates:
+            misses += not self._admit(candidate, is_first=False)
+            if misses == MOST_MISSES:
+                break
 
     def advance(self, queue: _Queue) -> None:
         """Admit the queue's next candidate, or lengthen it if it is already in."""

@@ -23,6 +23,7 @@ GAPS_HEADING = "## Known gaps\n"
 SHORTENED = " … [shortened]\n"
 CONTINUES = "\n  | "
 LONGEST_NAME = 60
+MOST_PATHS = 8
 LONGEST_NOTE = 300
 LOW_CONFIDENCE = 0.7
 # The preamble is left out of a smaller context, or if it would take more than this share.
@@ -220,7 +221,7 @@ class Renderer:
         elif memory.confidence < LOW_CONFIDENCE:
             yield "soft" if memory.kind in RULES else "unsure"
         if is_stale(memory, self.now):
-            yield "may be stale"
+            yield "stale" if memory.gone else "may be stale"
         if candidate.disputed:
             yield "disputed"
         if candidate.has_changed_cause:
@@ -235,7 +236,10 @@ def _place(hit: Hit) -> str:
 
 
 def content_of(memory: ContextRow | Memory) -> str:
-    text = memory.text
+    # This comes first, so that shortening cannot make a rule seem to apply everywhere.
+    text = f"Only for {_some(memory.paths)}: {memory.text}" if memory.paths else memory.text
+    if memory.gone:
+        text += f" | Gone from the code: {_some(memory.gone)}"
     if memory.reason:
         text += f" | Why: {memory.reason}"
     if memory.alternatives:
@@ -247,6 +251,11 @@ def content_of(memory: ContextRow | Memory) -> str:
     if unnamed := [name for name in memory.entities if name.casefold() not in lowered]:
         text += f" | About: {', '.join(unnamed)}"
     return f"{text}\n{memory.body}" if memory.body else text
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MOST_PATHS} more" if len(names) > MOST_PATHS else ""
+    return ", ".join(names[:MOST_PATHS]) + more
 
 
 def _last_note(task: TaskState | None) -> str:

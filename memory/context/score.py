@@ -327,7 +327,7 @@ def _with_edges_applied(
         if not one.skip and one.lane != Lane.RULES:
             original = originals.get(one.id, one.memory)
             reason = one.memory.reason or original.reason
-            content = (original.kind, original.text, reason, original.body)
+            content = (original.kind, original.text, reason, original.body, *original.paths)
             if content in seen:
                 duplicates[one] = replace(one, skip=SkipReason.DUPLICATE)
             seen.add(content)

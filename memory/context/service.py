@@ -11,6 +11,7 @@ from memory import access
 from memory.context import gaps, pressure, recovery, render, tokens
 from memory.context.candidates import ContextCandidate, ListItem
 from memory.context.pack import pack
+from memory.context.placement import placed
 from memory.context.request import ContextCall, ContextRequest
 from memory.context.score import rescore_rules, score
 from memory.context.select import Selection, select
@@ -67,7 +68,7 @@ def build_context(
 
 
 def _compose(call: ContextCall, selection: Selection) -> BuiltContext:
-    candidates = score(call, selection)
+    candidates = placed(score(call, selection), call.request)
 
     sources = {link.source_id: link.source for link in call.actor.assignments.links}
     linked = [sources[key] for key in call.scope_filter.linked]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -45,6 +45,8 @@ class Step:
     is_prose: bool = False
     # The line of a file's content that this is about. There can be thousands.
     detail: str = ""
+    # The files that it changes, in full, if it is an edit.
+    files: tuple[str, ...] = ()
 
 
 def steps_of(action: Action) -> list[Step]:
@@ -124,9 +126,10 @@ def _tool_steps(tool: str, arguments: Any) -> Iterator[Step]:
 def _patch_steps(patch: str) -> Iterator[Step]:
     for change in patches.changes(patch):
         if change.deletes_file:
-            yield Step(f"Delete the file {_short_path(change.path)}")
+            yield Step(f"Delete the file {_short_path(change.path)}", files=(change.path,))
         elif change.moves_to:
-            yield Step(f"Move {_short_path(change.path)} to {_short_path(change.moves_to)}")
+            ends = (change.path, change.moves_to)
+            yield Step("Move {} to {}".format(*map(_short_path, ends)), files=ends)
         else:
             yield from _edit_steps(change.path, change.removed, change.added)
 
@@ -136,7 +139,10 @@ def _short_path(path: str) -> str:
 
 
 def _edit_steps(path: str, old: str, new: str) -> Iterator[Step]:
-    path = _short_path(path)
+    return (replace(step, files=(path,)) for step in _change_steps(_short_path(path), old, new))
+
+
+def _change_steps(path: str, old: str, new: str) -> Iterator[Step]:
     before = dict.fromkeys(line.strip() for line in old.splitlines())
     after = dict.fromkeys(line.strip() for line in new.splitlines())
     added = [_explained(line) for line in after if line and line not in before]

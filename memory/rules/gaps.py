@@ -10,5 +10,6 @@ class Gap(StrEnum):
     FOREIGN_RULE = "Some rules are not in English, so they could not be judged. Read them."
     FOREIGN_ACTION = "Some of the action is not in English, so it could not be judged."
     LONG_RULE = "A rule that the action seems to break is too long to be judged whole. Read it."
+    NO_FILE = "The action would break a rule in some files, and does not say which it touches."
     CUT_SHORT = "A step and a rule near it were too long together, so their ends were not judged."
     MANY_STEPS = "The action has too many steps to judge them all. Check it in parts."

@@ -5,7 +5,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from uuid import UUID
 
 import numpy as np
@@ -13,7 +13,9 @@ import numpy as np
 from memory.inference import ModelUnavailable, judge, rule_finder
 from memory.rules.actions import Step, steps_of
 from memory.rules.gaps import Gap
+from memory.rules.placement import Placement
 from memory.search.terms import terms
+from memory.text.files import Place
 
 LONGEST_WHOLE_RULE = 400
 MOST_STATEMENTS = 120
@@ -54,6 +56,8 @@ class Candidate:
     step: Step
     # About 0 for another subject and 1 for the same words.
     similarity: float
+    # The rule is only for some files, and the step may or may not touch one.
+    is_unplaced: bool = False
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,12 @@ def parts_of(rule: str) -> list[str]:
     return [rule] if len(rule) <= LONGEST_WHOLE_RULE else [step.text for step in steps_of(rule)]
 
 
-def nearest(steps: Sequence[Step], index: RuleIndex, vectors_of: VectorsOf) -> Shortlist:
+def nearest(
+    steps: Sequence[Step],
+    index: RuleIndex,
+    vectors_of: VectorsOf,
+    placement: Placement | None = None,
+) -> Shortlist:
     """The pairs of rule and step that may be worth judging, the most similar first."""
     rules = index.rules
     steps = [step for step in steps if not step.is_read_only or index.about_reading.any()]
@@ -101,6 +110,9 @@ def nearest(steps: Sequence[Step], index: RuleIndex, vectors_of: VectorsOf) -> S
         gaps.add(Gap.MANY_STEPS)
     scores = WORD_WEIGHT * np.array([index.words.shares(step.text) for step in steps])
     ruled_out = np.outer([step.is_read_only for step in steps], ~index.about_reading)
+    if placement:
+        places = np.array([[placement.of(rule.id, step) for rule in rules] for step in steps])
+        ruled_out |= places == Place.OUTSIDE
     likeliest = np.argsort(-scores.max(axis=0), kind="stable")
     relevant = likeliest[~ruled_out[:, likeliest].all(axis=0)].tolist()
     try:
@@ -120,6 +132,11 @@ def nearest(steps: Sequence[Step], index: RuleIndex, vectors_of: VectorsOf) -> S
     scores[:, by_words] /= WORD_WEIGHT
     scores[ruled_out] = -np.inf
     candidates = _best_pairs(scores, steps, index)
+    if placement:
+        candidates = [
+            replace(one, is_unplaced=placement.of(one.rule.id, one.step) is Place.UNKNOWN)
+            for one in candidates
+        ]
     if any(candidate.rule.is_foreign for candidate in candidates):
         gaps.add(Gap.FOREIGN_RULE)
     return Shortlist(candidates, len(rules), frozenset(gaps))

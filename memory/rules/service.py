@@ -20,9 +20,11 @@ from memory.models.memories import in_force
 from memory.rules import actions
 from memory.rules.gaps import Gap
 from memory.rules.matching import LONGEST_WHOLE_RULE, Rule, RuleIndex, nearest, parts_of
+from memory.rules.placement import Placement
 from memory.rules.vectors import rule_vectors
 from memory.rules.verdict import Finding, Verdict, decide
 from memory.search import store
+from memory.text.files import Base, given
 from memory.write import traces
 from permissions.actor import Actor
 
@@ -52,9 +54,20 @@ class CheckResult:
 
 
 def check(
-    *, actor: Actor, action: actions.Action, scopes: Sequence[str] | None = None
+    *,
+    actor: Actor,
+    action: actions.Action,
+    scopes: Sequence[str] | None = None,
+    files: Sequence[str] | None = None,
+    root: str = "",
+    cwd: str = "",
 ) -> CheckResult:
-    """The organisation's rules and the caller's own apply in whichever scopes are named."""
+    """The organisation's rules and the caller's own apply in whichever scopes are named.
+
+    Without `files`, those that the action names are taken, from `cwd` in the repository at `root`.
+    """
+    base = Base.of(root, cwd)
+    touched = None if files is None else given(files, base)
     if isinstance(action, str):
         limits.check_size("action", len(action), limits.TEXT)
         if not action.strip():
@@ -63,15 +76,18 @@ def check(
         limits.check_size("action", len(str(action)), LONGEST_TOOL_CALL)
     scope_filter = access.scope_filter(actor, scopes, with_defaults=True)
     rules = access.memory_filter(actor, scope_filter) & in_force() & Q(kind__in=RULES)
-    rows = tuple(store.memory_texts(rules))
+    found = store.memory_texts(rules)
+    rows = tuple(row[:3] for row in found)
+    paths = {UUID(key): globs for key, _, _, globs in found if globs}
     steps = actions.steps_of(action) if rows else []
-    near = nearest(steps, _rule_index(rows), rule_vectors)
+    placement = Placement(steps, touched, base, paths) if paths else None
+    near = nearest(steps, _rule_index(rows), rule_vectors, placement)
     decision = decide(near, steps)
     ids = [finding.candidate.rule.id for finding in decision.findings]
     memories = access.memories(actor, scope_filter).filter(in_force()).in_bulk(ids) if ids else {}
     if len(memories) < len(ids):
         # A rule was lifted or hidden while it was being judged.
-        return check(actor=actor, action=action, scopes=scopes)
+        return check(actor=actor, action=action, scopes=scopes, files=files, root=root, cwd=cwd)
     matches = [Match(memories[finding.candidate.rule.id], finding) for finding in decision.findings]
     mode: Mode = "hybrid" if near.used_vectors else "keyword"
     served = [

@@ -95,7 +95,7 @@ class Finding:
     @property
     def verdict(self) -> Verdict:
         rule = self.candidate.rule
-        if self.is_breach and not rule.is_part:
+        if self.is_breach and not (rule.is_part or self.candidate.is_unplaced):
             return "blocked"
         is_suspect = (
             self.breach or 0
@@ -137,7 +137,7 @@ def decide(nearest: Shortlist, steps: Sequence[Step]) -> Decision:
         if finding.verdict == "blocked":
             blocked_steps.add(step)
         elif finding.is_breach:
-            gaps.add(Gap.LONG_RULE)
+            gaps.add(Gap.NO_FILE if finding.candidate.is_unplaced else Gap.LONG_RULE)
         elif finding.gap:
             gaps.add(finding.gap)
     findings.sort(key=lambda each: (BY_SEVERITY.index(each.verdict), -each.evidence))

@@ -335,10 +335,10 @@ def with_passages(documents: QuerySet[Document], spans: Sequence[tuple]) -> Quer
 
 
 def memory_texts(rule: Q) -> list[tuple]:
-    """The id as text, the kind and the text of each memory that `rule` allows, newest first."""
+    """The id as text, kind, text and paths of each memory that `rule` allows, newest first."""
     where = condition(rule)
     query = f"""
-        SELECT id::text AS key, kind, text FROM memory_memory WHERE {where.text}
+        SELECT id::text AS key, kind, text, paths FROM memory_memory WHERE {where.text}
         ORDER BY created_at DESC, id
     """
     return fetch(query, where.values)

@@ -22,7 +22,7 @@ MOST_TAILS = 32
 _WORD = re.compile(r"[^\s\"'`,;|&<>=“”‘’]++")
 _LINE_NUMBER = re.compile(r"(?::\d{1,7}){1,2}$|#L\d{1,7}$|::.*")
 _EXTENSION = re.compile(r"\.[A-Za-z]\w{0,9}$")
-_ABSOLUTE = re.compile(r"/|~/|[A-Za-z]:/|\$|\.\./")
+_ABSOLUTE = re.compile(r"/|~/|[A-Za-z]:/|\$")
 # A web address, a package, or a product such as Node.js.
 _NO_FILE = re.compile(r"[\w+.-]++://|@|(?:[\w-]++\.)+(?:com|org|net|io|dev)/|[A-Z][a-z]++\.js$")
 
@@ -40,6 +40,8 @@ class Form(Enum):
     RELATIVE = "relative"
     # From somewhere else, such as an absolute path. Any of its tails may be the relative path.
     UNROOTED = "unrooted"
+    # Known to be outside the repository.
+    ELSEWHERE = "elsewhere"
     # A file's name, in no known folder.
     NAME = "name"
     # Such as `tests/unit`, which looks just like `and/or`. It counts only if it matches.
@@ -51,38 +53,62 @@ class File(NamedTuple):
     form: Form
 
 
-def given(paths: Sequence[str]) -> list[File]:
+class Base(NamedTuple):
+    """Where paths start. Each ends with a slash, or is empty."""
+
+    # The repository's own absolute path, if it is known.
+    root: str = ""
+    # The working folder, from the root.
+    folder: str = ""
+
+    @classmethod
+    def of(cls, root: str, cwd: str) -> "Base":
+        base = cls(root and root.replace("\\", "/").rstrip("/") + "/")
+        return base.entered(cwd) if cwd else base
+
+    def entered(self, folder: str) -> "Base":
+        return self._replace(folder=file_at(f"{folder}/", self).path.removeprefix("./"))
+
+
+NO_BASE = Base()
+
+
+def given(paths: Sequence[str], base: Base = NO_BASE) -> list[File]:
     """The files that a caller says are touched."""
     limits.check_size("files", len(paths), limits.FILES, "items")
     limits.check_size("files", max(map(len, paths), default=0), limits.FILE_PATH)
-    return list(dict.fromkeys(map(file_at, paths)))
+    return list(dict.fromkeys(file_at(path, Base(base.root)) for path in paths))
 
 
-def file_at(path: str, folder: str = "") -> File:
+def file_at(path: str, base: Base = NO_BASE) -> File:
     path = path[-limits.FILE_PATH :].replace("\\", "/")
-    whole = path if _ABSOLUTE.match(path) and not path.startswith("..") else folder + path
+    whole = path if _ABSOLUTE.match(path) else base.folder[-limits.FILE_PATH :] + path
+    if base.root and whole.casefold().startswith(base.root.casefold()):
+        whole = "./" + whole[len(base.root) :]
     whole = posixpath.normpath(whole) + ("/" if path.endswith("/") else "")
-    return File(whole, Form.UNROOTED if _ABSOLUTE.match(whole) else Form.RELATIVE)
+    if _ABSOLUTE.match(whole) or whole.startswith("../"):
+        is_elsewhere = base.root and whole[0] not in "~$"
+        return File(whole, Form.ELSEWHERE if is_elsewhere else Form.UNROOTED)
+    return File(whole, Form.RELATIVE)
 
 
-def named_in(text: str, folder: str = "") -> list[File]:
-    """The files in a sentence or a command. `folder` is where relative paths start, if known."""
-    return list(dict.fromkeys(_named(text, folder)))[: limits.FILES]
+def named_in(text: str, base: Base = NO_BASE) -> list[File]:
+    """The files in a sentence or a command."""
+    return list(dict.fromkeys(_named(text, base)))[: limits.FILES]
 
 
-def _named(text: str, folder: str) -> Iterator[File]:
+def _named(text: str, base: Base) -> Iterator[File]:
     for word in _WORD.findall(text):
         word = word[: limits.PATH].replace("\\", "/").lstrip("(").rstrip(").:!?")
         word = _LINE_NUMBER.sub("", word)
         if not any(map(str.isalpha, word)) or _NO_FILE.match(word):
             continue
-        file = file_at(word, folder)
         if "/" not in word:
             if "." in word and word.rpartition(".")[2] in EXTENSIONS:
-                yield file if folder else File(word, Form.NAME)
+                yield file_at(word, base) if base.folder else File(word, Form.NAME)
         elif word.endswith("/") or _EXTENSION.search(word):
-            yield file
-        elif file.form is Form.RELATIVE:
+            yield file_at(word, base)
+        elif (file := file_at(word, base)).form is Form.RELATIVE:
             yield File(file.path, Form.POSSIBLE)
 
 
@@ -100,6 +126,8 @@ def place_of(files: Iterable[File], paths: Sequence[str]) -> Place | None:
 
 def _place(file: File, paths: Sequence[str]) -> Place | None:
     path, form = file
+    if form is Form.ELSEWHERE:
+        return Place.OUTSIDE
     if form is Form.POSSIBLE:
         is_inside = globs.matches(paths, path) or globs.matches(paths, f"{path}/")
         return Place.INSIDE if is_inside else None

@@ -16,7 +16,7 @@ from memory import access, wakeups
 from memory.models import Conversation, Message, MessageRole
 from memory.models.sources import key_or_erased
 from memory.search import index
-from memory.text import private
+from memory.text import attempts, private
 from memory.write import feedback, locks
 from memory.write.drafts import check_not_future, check_subject, prepare
 from memory.write.erasure import keys
@@ -108,6 +108,7 @@ def build(actor: Actor, place: int, draft: MessageDraft, extract: bool) -> Messa
     limits.check_size(f"messages[{place}].content", len(content), limits.MESSAGE)
     limits.check_size(f"messages[{place}].name", len(name), limits.NAME)
     check_not_future(f"messages[{place}].at", draft.at)
+    is_spoken = draft.role in (MessageRole.USER, MessageRole.ASSISTANT)
     return Message(
         external_id=clean(draft.id),
         role=draft.role,
@@ -117,7 +118,7 @@ def build(actor: Actor, place: int, draft: MessageDraft, extract: bool) -> Messa
         utc_offset=((draft.at and draft.at.utcoffset()) or timedelta()) // timedelta(minutes=1),
         extract=extract,
         unread=extract,
-        awaits_reading=extract and draft.role in (MessageRole.USER, MessageRole.ASSISTANT),
+        awaits_reading=extract and (is_spoken or attempts.is_attempt(draft.role, name)),
         # Capture later runs with these limits, bound to the same subject.
         sender_limits=replace(actor.limits, subject=actor.subject).as_json()
         | ({"session": actor.session} if actor.session else {}),

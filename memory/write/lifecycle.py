@@ -11,7 +11,7 @@ from lorecore.errors import Conflict, Forbidden, Invalid
 from memory import access
 from memory.kinds import RESOLVABLE, Kind
 from memory.models import Authority, Edge, EdgeType, Memory, Status
-from memory.write import authority, held_tasks, supersession
+from memory.write import authority, held_tasks, staleness, supersession
 from memory.write.commit import checkout, commit, commit_many, require_status, require_version
 from permissions import events
 from permissions.actor import Actor
@@ -114,11 +114,13 @@ def approve(*, actor: Actor, memory_id: UUID | str, version: int | None = None) 
 
 @transaction.atomic
 def confirm(*, actor: Actor, memory_id: UUID | str, version: int | None = None) -> Memory:
-    """Mark a memory as confirmed by a person. This also closes its recheck."""
+    """Mark a memory as confirmed by a person. This also closes its recheck, even a stale one's."""
     memory = checkout(actor, memory_id)
     actor.require_person("confirm a memory")
     require_version(memory, version)
     require_status(memory, [Status.ACTIVE], "confirmed")
+    if memory.gone:
+        staleness.keep(actor, memory)
     if memory.authority == Authority.CONFIRMED:
         return memory
     now = timezone.now()

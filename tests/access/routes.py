@@ -96,6 +96,26 @@ SAMPLES = {
         "/recall", "member", {"query": "When is the ledger audit or the launch?"}
     ),
     "POST notices": Sample("/notices", "member"),
+    "GET paths": Sample(f"/paths?scope={BILLING}", "reader"),
+    "POST context/files": Sample(
+        "/context/files", "reader", {"scope": BILLING, "files": ["ledger/audit.py"]}
+    ),
+    "POST context/lesson": Sample(
+        "/context/lesson", "reader", {"scope": BILLING, "output": "The ledger audit failed"}
+    ),
+    "GET code-references": Sample(
+        f"/code-references?scope={BILLING}&repository={'a' * 64}", "writer"
+    ),
+    "POST code-references": Sample(
+        "/code-references",
+        "writer",
+        {
+            "scope": BILLING,
+            "repository": "a" * 64,
+            "commit": "b" * 40,
+            "committed_at": "2020-01-01",
+        },
+    ),
     "POST check": Sample("/check", "member", {"action": "Move the ledger to MongoDB"}),
     "POST memories/<id>/erase": Sample("/memories/{task}/erase", "admin"),
     "POST memories/<id>/feedback": Sample(

@@ -33,6 +33,7 @@ class ContextOptions(TypedDict, total=False):
     topic: str | None
     tool: str | None
     conversation: str | None
+    files: Sequence[str] | None
     window: Mapping[str, int] | None
     lanes: Sequence[Mapping[str, str]] | None
     notices: bool | None
@@ -51,10 +52,11 @@ class Search:
         *,
         scopes: Sequence[str] | None = None,
         subject: str | None = None,
+        files: Sequence[str] | None = None,
         notices: bool | None = None,
     ) -> Call[Checked]:
         """Ask whether a plan, a command or a `{tool, input}` breaks a rejection or a constraint."""
-        body = given(action=action, notices=notices, scopes=scopes, subject=subject)
+        body = given(action=action, files=files, notices=notices, scopes=scopes, subject=subject)
         return Call("POST", "/check", body)
 
     @operation
@@ -68,6 +70,20 @@ class Search:
     ) -> Call[list[Notice]]:
         """What has changed since this session was served. Each notice is given once."""
         return Call("POST", "/notices", given(scopes=scopes, subject=subject), pick="notices")
+
+    @operation
+    def for_files(
+        self, files: Sequence[str], *, scope: str | None = None, known: Sequence[str] | None = None
+    ) -> Call[Record]:
+        """The `memories` that are tied to these files, but for those whose ids are `known`."""
+        return Call("POST", "/context/files", given(files=files, scope=scope, known=known))
+
+    @operation
+    def for_failure(
+        self, output: str, *, command: str | None = None, scope: str | None = None
+    ) -> Call[Record]:
+        """The `lesson` for a failed command's output, or None."""
+        return Call("POST", "/context/lesson", given(output=output, command=command, scope=scope))
 
     @operation
     def compact(self, messages: Sequence[Mapping[str, Any]], *, budget: int) -> Call[Compacted]:

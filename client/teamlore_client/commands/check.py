@@ -17,6 +17,10 @@ _VERDICTS = {
 def command(
     action: Annotated[str, typer.Argument(help="A plan or a command, or `-` for standard input.")],
     scopes: ScopesOption = None,
+    files: Annotated[
+        list[str] | None,
+        typer.Option("--file", help="A file that it touches, from the root. May be repeated."),
+    ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 3 on a caution too.")] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -25,7 +29,7 @@ def command(
     Exits with 6 if it could not be fully checked.
     """
     with Teamlore() as lore:
-        reply = lore.check(text_argument(action), scopes=search_scopes(lore, scopes))
+        reply = lore.check(text_argument(action), scopes=search_scopes(lore, scopes), files=files)
     verdict = reply["verdict"]
     if as_json:
         print_json(reply)

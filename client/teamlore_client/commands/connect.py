@@ -27,7 +27,11 @@ What will be shared, from your sessions of {tools} in this repository:
 - The decisions, rejections and facts found in them are published to everyone in {scope}.
   You are shown each one, with a link to undo it. Your personal tastes go to your own scope.
 - Commands and edits are sent to be checked against the team's rules.
-- Tool output, thinking, subagents' conversations and text in <private> tags are not sent."""
+- When a command fails, it and the few lines of its error are sent, with secrets removed, to look up
+  a lesson. They are stored with the conversation, with the commands and file names that then fixed
+  it, so that the careful reader can write one.
+- The names of files that a memory is tied to are sent when they are read. Their content is not.
+- Other tool output, thinking, subagents' conversations and text in <private> tags are not sent."""
 _CURSOR_SHOWS_NOTHING = (
     "Cursor cannot show what was recorded. See it, and undo it, in the dashboard."
 )

@@ -16,6 +16,10 @@ def block(heading: str, memories: list[dict]) -> str:
 
 def describe(memory: dict) -> str:
     text = one_line(memory["text"], 700)
+    if memory.get("paths"):
+        text = f"Only for {one_line(', '.join(memory['paths']), 300)}: {text}"
+    if memory.get("gone"):
+        text += f" Stale. Gone from the code: {one_line(', '.join(memory['gone']), 200)}."
     if memory.get("reason"):
         text += f" Reason: {one_line(memory['reason'], 300)}"
     details = (

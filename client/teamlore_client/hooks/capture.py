@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from teamlore_client.errors import BadRequest, Conflict, NotFound, TooLarge
-from teamlore_client.hooks import journal
+from teamlore_client.hooks import attempts, journal
 from teamlore_client.hooks.hook import Hook
 from teamlore_client.hooks.state import DiskSet, prune
 from teamlore_client.hooks.transcript import Transcript
@@ -88,15 +88,21 @@ def _collect_own(hook: Hook) -> None:
     if transcript := own_transcript(hook):
         transcript.follow()
         _collect(hook, transcript)
+        if transcript.key and (messages := attempts.unsent_messages(hook)):
+            _queue(hook, transcript.key, messages)
 
 
 def _collect(hook: Hook, transcript: Transcript) -> None:
     # Keep half the time for sending. A long backlog is spread over several hooks.
     until = time.monotonic() + hook.seconds_left / 2
     for key, messages in transcript.new_batches(hook.scope, until=until):
-        name = f"{time.time_ns():020}-{os.getpid()}.json"
-        write_json(hook.state / "outbox" / name, {"key": key, "messages": messages})
-        DiskSet(hook.state, "unannounced").add(key)
+        _queue(hook, key, messages)
+
+
+def _queue(hook: Hook, key: str, messages: list[dict]) -> None:
+    name = f"{time.time_ns():020}-{os.getpid()}.json"
+    write_json(hook.state / "outbox" / name, {"key": key, "messages": messages})
+    DiskSet(hook.state, "unannounced").add(key)
 
 
 def _send(hook: Hook) -> None:

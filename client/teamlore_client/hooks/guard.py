@@ -10,6 +10,7 @@ from teamlore_client.hooks.blocks import block, describe
 from teamlore_client.hooks.events import Event, Kind
 from teamlore_client.hooks.hook import Hook
 from teamlore_client.hooks.tool_calls import EDITING_TOOLS, SHELL_TOOLS, ToolCall
+from teamlore_client.repository import Repository
 
 # Plans are checked too, since they can propose a rejected idea.
 CHECKED_TOOLS = (*SHELL_TOOLS, *EDITING_TOOLS, "ExitPlanMode")
@@ -24,6 +25,7 @@ _MAX_PLAN_LENGTH = 100_000
 _MAX_CALL_LENGTH = 1_000_000
 _MAX_STRING_LENGTH = 50_000
 _MAX_ITEMS = 10
+_MAX_FILES = 500
 _TRUNCATED = "The action is too large, so only its start was checked."
 _USUAL_SECONDS = 0.4
 # The deadline if the server is up but slow. The tool kills the hook after ten seconds.
@@ -76,7 +78,7 @@ class _Check:
     def _ask(self) -> None:
         try:
             action, gaps = _action(self._call.name, self._call.input)
-            body = {"action": action} | self._hook.search_scopes()
+            body = {"action": action} | _place(self._hook, self._call) | self._hook.search_scopes()
             reply = self._hook.call("POST", "/check", body)
             self.reply = {
                 "verdict": reply["verdict"],
@@ -147,6 +149,17 @@ def unchecked_message(tool: str, error: Exception) -> str:
     cause = error.detail if isinstance(error, TeamloreError) else f"{type(error).__name__}: {error}"
     advice = "" if isinstance(error, Unavailable) else f" Run `lore connect {tool} --check`."
     return f"Teamlore: this action was not checked. {cause.rstrip('.')}.{advice}"
+
+
+def _place(hook: Hook, call: ToolCall) -> dict:
+    """Where the action happens, for the rules that apply only to some files."""
+    edited = call.files_edited
+    if 0 < len(edited) <= _MAX_FILES:
+        return {"files": hook.in_repository(edited)}
+    own, around = Repository(hook.event.project), Repository(call.folder)
+    root = around.root if around.settings_file == own.settings_file else own.root
+    place = {"root": str(root)}
+    return place | {"cwd": str(call.folder.resolve())} if call.command else place
 
 
 def _action(tool: str, fields: object) -> tuple[object, list[str]]:

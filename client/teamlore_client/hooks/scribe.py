@@ -7,6 +7,7 @@ from contextlib import suppress
 from io import BufferedWriter
 from pathlib import Path
 
+from teamlore_client.hooks import detached
 from teamlore_client.hooks.capture import own_transcript
 from teamlore_client.hooks.hook import Hook
 from teamlore_client.private_files import read_json, write_json
@@ -75,28 +76,12 @@ def _request(hook: Hook, *, is_pause: bool) -> None:
         end_pause(hook)
     if lock := try_lock(hook.state):
         lock.close()
-        _start(hook.scribe_connection, hook.state)
+        connection = str(hook.scribe_connection.absolute())
+        detached.start("teamlore_client.scribe.background", [connection], hook.state / "scribe.log")
 
 
 def _request_file(hook: Hook, *, is_pause: bool) -> Path:
     return hook.state / "due" / f"{digest(hook.event.session, is_pause)}.json"
-
-
-def _start(connection_file: Path, state: Path) -> None:
-    import subprocess
-
-    module = "teamlore_client.scribe.background"
-    # The tool waits until the hook's pipes close, so the scribe must not inherit them.
-    with (state / "scribe.log").open("wb") as log:
-        subprocess.Popen(
-            [sys.executable, "-P", "-m", module, str(connection_file.absolute())],
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            cwd=Path.home(),
-            start_new_session=True,
-            creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
-        )
 
 
 def _pause_seconds() -> float:

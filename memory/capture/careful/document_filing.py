@@ -60,6 +60,7 @@ class DocumentFiler:
                 reason=note.reason,
                 alternatives=note.alternatives,
                 entities=note.entities,
+                paths=note.paths,
                 occurred_at=self.verifier.by_id[note.quote.turn_id].at,
                 valid_until=note.valid_until,
                 confidence=scaled_confidence(note, Authority.EXTERNAL),

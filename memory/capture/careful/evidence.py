@@ -7,6 +7,7 @@ from functools import cached_property
 
 from lorecore.errors import Invalid
 from memory.capture import details
+from memory.capture.careful.named_paths import named_paths
 from memory.capture.pieces import sentences_of
 from memory.capture.prose import without_pasted, without_tagged
 from memory.capture.types import DOCUMENT_ROLE, PUBLISH_CONFIDENCE, ExtractedNote, Quote, Turn
@@ -14,6 +15,7 @@ from memory.inference.prompts.extraction import Evidence, Note
 from memory.kinds import RULES, Kind
 from memory.models import Memory
 from memory.search.terms import terms
+from memory.text import attempts
 
 SURE, DOUBTFUL = 0.9, PUBLISH_CONFIDENCE - 0.2
 # The share of a text's terms that the reading must hold, to keep it and to publish it.
@@ -52,7 +54,17 @@ class Verifier:
         self.turns = {**(earlier or {}), **turns}
         self.by_id = {turn.id: turn for turn in self.turns.values()}
         said = [f"{turn.name} {turn.text}" for turn in self.turns.values()]
-        self._text = " ".join([*said, *(f"{one.text} {one.reason}" for one in memories)])
+        self._memories = list(memories)
+        self._text = " ".join([*said, *(f"{one.text} {one.reason}" for one in self._memories)])
+
+    @cached_property
+    def _spoken(self) -> "Verifier":
+        """Without the commands' output, which anybody may have written."""
+        spoken = {at: turn for at, turn in self.turns.items() if turn.role != "tool"}
+        if len(spoken) == len(self.turns):
+            return self
+        new = {at: turn for at, turn in spoken.items() if at in self.new}
+        return Verifier(new, self._memories, spoken)
 
     @cached_property
     def _terms(self) -> set[str]:
@@ -63,6 +75,8 @@ class Verifier:
         return set(_NUMBER.findall(self._text))
 
     def extract(self, note: Note) -> ExtractedNote:
+        if note.kind != Kind.LESSON and self._spoken is not self:
+            return self._spoken.extract(note)
         if not 0 < len(note.text) <= LONGEST_TEXT:
             raise Invalid(f"A note has from 1 to {LONGEST_TEXT} characters.")
         quotes = self._settling_first(note)
@@ -72,7 +86,9 @@ class Verifier:
             raise Invalid("Too few of the note's words are in the text that was read.")
         on_a_persons_word = any(self.by_id[each.turn_id].role in AUTHOR_ROLES for each in quotes)
         sure = note.sure and support >= SUPPORT_TO_PUBLISH and self._has_numbers_of(note.text)
-        sure = sure and (on_a_persons_word or note.kind == Kind.LESSON)
+        # An error's own advice is no lesson until something has confirmed it.
+        is_confirmed = any(self.by_id[each.turn_id].name != attempts.FAILED for each in quotes)
+        sure = sure and (on_a_persons_word or (note.kind == Kind.LESSON and is_confirmed))
         reason = self._only_if_said(note.reason)
         last_day = _end_of(note.until, turn)
         named = [name for name in note.entities[:MOST_ITEMS] if len(name) <= LONGEST_NAME]
@@ -84,6 +100,7 @@ class Verifier:
             confidence=SURE if sure else DOUBTFUL,
             alternatives=tuple(filter(self._only_if_said, note.alternatives[:MOST_ITEMS])),
             entities=tuple(name for name in named if self._support(name) == 1),
+            paths=self._paths(note),
             relation=details.relation_in(note.text) if note.kind == Kind.FACT else None,
             cause=details.cause_in(f"{note.text} {reason}"),
             due_at=last_day if note.kind == Kind.TASK else None,
@@ -93,10 +110,20 @@ class Verifier:
         )
 
     def quote_in_excerpt(self, evidence: Evidence | None) -> Quote:
-        quote = self._find(evidence) if evidence else None
+        quote = self._spoken._find(evidence) if evidence else None
         if quote is None or not self._is_new(quote):
             raise Invalid("The evidence quotes nothing that was said in this excerpt.")
         return quote
+
+    def _paths(self, note: Note) -> tuple[str, ...]:
+        """Paths narrow a rule, so only a person's or a document's words can give a rule any."""
+        if not note.paths:
+            return ()
+        turns = self.turns.values()
+        may_name = (
+            one for one in turns if one.role in AUTHOR_ROLES or note.kind not in BINDING_KINDS
+        )
+        return named_paths(note.paths, "\n".join(turn.text for turn in may_name))
 
     def _settling_first(self, note: Note) -> list[Quote]:
         quotes = list(dict.fromkeys(filter(None, map(self._find, note.evidence[:MOST_ITEMS]))))

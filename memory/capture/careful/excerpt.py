@@ -20,6 +20,7 @@ from memory.models import Conversation, Memory, Message, MessageRole
 from memory.models.memories import in_force, made_by_upkeep
 from memory.search.filters import MEMORY, Filters
 from memory.search.pipeline import find
+from memory.text.attempts import is_attempt
 from memory.text.served import without_served_context
 from memory.write import notes
 from permissions.actor import Actor
@@ -29,7 +30,7 @@ CUT = "\n[…]\n"
 MOST_MESSAGES = 400
 EARLIER_TURNS = 4
 # An agent's turn is mostly narration, and what it found is at the start or the end.
-LONGEST_TURN = {"user": 20_000, "assistant": 5_000}
+LONGEST_TURN = {"user": 20_000, "assistant": 5_000, "tool": 2_500}
 LONGEST_EARLIER_TURN = 1_000
 LONGEST_MEMORY = 600
 # Shares of the characters that one reading may hold.
@@ -74,7 +75,7 @@ def excerpt_of(
         conversation=conversation, role__in=SPEAKING_ROLES, extract=True
     )
     before = said.filter(position__lt=covered[0].position).order_by("-position")[:EARLIER_TURNS]
-    spoken = [message for message in covered if message.role in SPEAKING_ROLES]
+    spoken = [message for message in covered if _is_shown(message)]
     shown = llm.may_send(conversation.scope, [*reversed(before), *spoken])
     # Hide the passages of declined, retracted or replaced notes, so that they are not noted again.
     spans = withheld.spans_in(message.id for message in shown)
@@ -127,8 +128,13 @@ def input_of(excerpt: Excerpt, memories: dict[str, Memory]) -> dict[str, Any]:
     }
 
 
+def _is_shown(message: Message) -> bool:
+    return message.role in SPEAKING_ROLES or is_attempt(message.role, message.name)
+
+
 def _longest(message: Message, characters: int) -> int:
-    return min(LONGEST_TURN.get(message.role, 0), int(characters * MESSAGES_SHARE))
+    longest = LONGEST_TURN[message.role] if _is_shown(message) else 0
+    return min(longest, int(characters * MESSAGES_SHARE))
 
 
 def _abridged(text: str, longest: int) -> str:
