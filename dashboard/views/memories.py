@@ -24,11 +24,11 @@ from federation import promotions
 from lorecore.errors import Forbidden
 from memory import access, freshness
 from memory.access import withheld
-from memory.access.tasks import task_states
+from memory.access.tasks import live_claims, task_states
 from memory.context.skills import track_records
 from memory.kinds import RESOLVABLE, Kind
 from memory.models import Citation, EdgeType, Memory, Revision, Signal, Status
-from memory.write import causes, claims, feedback, held_tasks, lifecycle, sharing, supersession
+from memory.write import causes, claims, feedback, lifecycle, sharing, supersession
 from memory.write.reconcile import links
 from memory.write.revise import revise
 from permissions import directory, grants
@@ -147,7 +147,7 @@ class Entry(MemoryActions):
         memory = access.get_memory(self.actor, self.memory.id)
         return {
             "memory": memory,
-            "claims": held_tasks.claims_on([memory]),
+            "claims": live_claims([memory]),
             "is_editing": is_editing,
             "alone": True,
         }

@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Window
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Window
 from django.db.models.functions import RowNumber
 from django.utils import timezone
 
@@ -14,7 +13,7 @@ from memory.access.filters import MemoryFilter, filtered
 from memory.access.records import memories, revisions_of
 from memory.access.rights import effective_permissions, preload_permissions
 from memory.kinds import Kind
-from memory.models import Claim, Memory, TaskNote
+from memory.models import Claim, Memory, TaskNote, TaskState
 from memory.models.memories import in_force
 from permissions.actor import Actor
 from permissions.models import Principal
@@ -26,14 +25,6 @@ WORKED_ON = """
     SELECT memory_id FROM memory_claim WHERE memory_id = ANY(%(ids)s::uuid[]) AND outcome = ''
     UNION SELECT memory_id FROM memory_tasknote WHERE memory_id = ANY(%(ids)s::uuid[])
 """
-
-
-@dataclass
-class TaskState:
-    claim: Claim | None = None
-    # The newest handover notes, oldest first.
-    notes: list[TaskNote] = field(default_factory=list)
-    result: TaskNote | None = None
 
 
 def open_tasks(actor: Actor, by: MemoryFilter, *, claimed: bool | None = None) -> QuerySet[Memory]:
@@ -92,7 +83,7 @@ def task_states(actor: Actor, ids: Collection[UUID | str]) -> dict[UUID, TaskSta
     states: dict[UUID, TaskState] = defaultdict(TaskState)
     for task_id, claim in live_claims(tasks).items():
         states[task_id].claim = claim
-    place = Window(RowNumber(), partition_by=["memory", "is_result"], order_by="-at")
+    place = Window(RowNumber(), partition_by=[F("memory"), F("is_result")], order_by="-at")
     newest = task_notes(actor, tasks).annotate(place=place).filter(place__lte=MOST_NOTES)
     notes = TaskNote.objects.filter(id__in=newest.values("id"))
     for note in notes.select_related("author", "acting_for").order_by("at"):

@@ -12,11 +12,11 @@ from typing_extensions import TypedDict
 
 from memory.access.causes import DEPENDENT_KINDS, changed_causes_of
 from memory.access.relations import citations_of, document_citations_of, related_ids
-from memory.access.tasks import TaskState, task_states
+from memory.access.tasks import task_states
 from memory.api.schema import fill
 from memory.freshness import is_stale
 from memory.kinds import Kind
-from memory.models import EdgeType, Memory, Status
+from memory.models import EdgeType, Memory, Status, TaskState
 from memory.write.remember import Written
 from permissions.actor import Actor
 

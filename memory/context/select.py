@@ -13,12 +13,12 @@ from datetime import timedelta
 from django.db.models import Q
 
 from memory.access.causes import DEPENDENT_KINDS, changed_causes_of
-from memory.access.tasks import TaskState, task_states
+from memory.access.tasks import task_states
 from memory.context import pressure, profile, recovery, salience, tokens
 from memory.context.request import PRESETS, ContextCall
 from memory.context.skills import TrackRecord, track_records
 from memory.kinds import RULES, Kind
-from memory.models import EdgeType, Message, Status
+from memory.models import EdgeType, Message, Status, TaskState
 from memory.models.files import is_loaded_by
 from memory.search import pipeline, store
 from memory.search.context_store import Cause, ContextCriteria, ContextRow, causes_of, context_rows

@@ -1,6 +1,7 @@
 """Claims on tasks, and the notes that their holders leave."""
 
 import uuid
+from dataclasses import dataclass, field
 
 from django.db import models
 from django.db.models import Q
@@ -51,3 +52,11 @@ class TaskNote(Importable):
     text = models.TextField()
     is_result = models.BooleanField(default=False)
     at = models.DateTimeField(default=timezone.now)
+
+
+@dataclass
+class TaskState:
+    claim: Claim | None = None
+    # The newest handover notes, oldest first.
+    notes: list[TaskNote] = field(default_factory=list)
+    result: TaskNote | None = None

@@ -238,6 +238,9 @@ def build_world(cast, word=SECRET_WORD):
     }
     world["webhook"] = ada.post("/webhooks", {"scope": BILLING, "url": "http://127.0.0.1/"})["id"]
     world["delivery"] = ada.post(f"/webhooks/{world['webhook']}/ping")["id"]
+    world["claimed"] = ada.remember(f"Count the {word} stock", kind="task")["id"]
+    world["claim"] = triage.post(f"/memories/{world['claimed']}/claim")["id"]
+    triage.post(f"/memories/{world['claimed']}/renew", {"seconds": 86_400, "note": word})
     as_if_committed()
     return {name: str(value) for name, value in world.items()}
 

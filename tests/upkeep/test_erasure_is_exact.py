@@ -26,6 +26,7 @@ FIXED_WORDS_IDS_AND_COUNTS = """
     permissions.Event.audience *.job memory.Message.role memory.IndexEntry.kind
     memory.IndexEntry.status memory.Job.* memory.JobMention.heading memory.Memory.kind
     memory.Memory.status memory.Memory.authority memory.Memory.signals memory.Revision.action
+    memory.Claim.outcome
     memory.Edge.type memory.Feedback.signal memory.Receipt.outline memory.ExtractionRetry.problem
     memory.Trace.call memory.Trace.mode memory.Trace.verdict memory.Trace.details
     memory.LanguageModelUsage.* agents.Token.role federation.Pair.verdict
@@ -113,6 +114,8 @@ def furnish(caller, tag):
     caller.post("/documents", {"scope": BILLING, "title": tag, "text": f"Notes on {tag}"})
     caller.post("/recall", {"query": f"{tag} printers", "scopes": [BILLING]})
     caller.post("/cases", {"scope": BILLING, "query": f"{tag} invoices"})
+    task = caller.remember(f"Count the {tag} stock", kind="task")
+    caller.post(f"/memories/{task['id']}/resolve", {"result": f"The {tag} shelf is full"})
     caller.post("/teams", {"slug": tag})
     caller.post("/projects", {"slug": tag})
     caller.patch(f"/projects/{tag}", {"name": tag})

@@ -8,6 +8,9 @@ from django.utils import timezone
 
 from memory.models import Claim, Conversation, Memory
 from memory.write import notes
+from memory.write.drafts import Draft
+from memory.write.files.requests import ImportedFile, Statement
+from memory.write.files.sync import sync_file
 from tests.access.routes import undone
 from tests.cast import BILLING, SEARCH, settle
 from tests.dashboard.visitors import Visitor
@@ -151,6 +154,20 @@ def test_capture_neither_finishes_nor_withdraws_a_held_task(cast, given_notes):
     assert not notes.open_notes(sender, chat)
     for speaker in (cast.helper, cast.bob, cast.triage):
         assert not notes.may_end(speaker.actor, stored, "stated")
+
+
+@pytest.mark.parametrize("now_says", [[], ["Migrate the old invoices today"]])
+def test_an_agents_import_leaves_a_held_task(cast, now_says):
+    def send(texts):
+        lines = [Statement(draft=Draft(text=text, kind="task"), line=1) for text in texts]
+        file = ImportedFile(scope=BILLING, path="TODO.md", statements=lines)
+        return sync_file(actor=cast.helper.actor, file=file)
+
+    send(["Migrate the old invoices"])
+    [task] = cast.ada.get("/tasks")["results"]
+    do(cast.triage, "claim", task)
+    assert [why for _, why in send(now_says).left] == ["not_allowed"]
+    assert listed(cast.ada, "claimed=true") == [task["text"]]
 
 
 def test_a_person_who_may_write_takes_a_claim_away_or_ends_the_task(cast):

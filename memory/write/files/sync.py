@@ -15,7 +15,7 @@ from memory import access
 from memory.kinds import RESOLVABLE, Kind
 from memory.models import Memory, Status
 from memory.models.files import as_edited
-from memory.write import journal, lifecycle, locks, supersession
+from memory.write import held_tasks, journal, lifecycle, locks, supersession
 from memory.write.commit import commit
 from memory.write.drafts import COLUMNS, Origin, prepare
 from memory.write.files import sources
@@ -202,6 +202,8 @@ class _Sync:
                 is_put_away = not sources.was_ended_by_import(memory) and not is_ticked
                 if is_put_away and source["quote"] == item.source["quote"]:
                     item.memory = memory
+            elif held_tasks.held_against(self.actor, [memory]):
+                continue
             elif memory.status == Status.ACTIVE and sources.is_imported(memory) and not is_ticked:
                 item.replaces = [memory] if live(sources_of(memory)) == [source] else []
 
@@ -346,6 +348,8 @@ class _Sync:
             self._end(memory)
 
     def _may_change(self, memory: Memory) -> bool:
+        if held_tasks.held_against(self.actor, [memory]):
+            return False
         return not memory.published or lifecycle.may_alter(self.actor, memory)
 
     def _leave(self, memory: Memory, why: str) -> None:
