@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from memory.access.tasks import TaskState
 from memory.context.skills import TrackRecord
+from memory.models import TaskState
 from memory.search.context_store import ContextRow
 from permissions.models import Scope
 

@@ -5,12 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from memory.access.tasks import TaskState
 from memory.context import tokens
 from memory.context.candidates import LANE_ORDER, ContextCandidate, Lane, ListItem
 from memory.freshness import is_stale
 from memory.kinds import POLICY, RULES, Kind
-from memory.models import Authority, Memory, Status
+from memory.models import Authority, Memory, Status, TaskState
 from memory.search.context_store import ContextRow
 from memory.search.hits import Hit
 from memory.text.sections import SEPARATOR

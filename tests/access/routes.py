@@ -88,6 +88,10 @@ SAMPLES = {
     "POST memories/<id>/review": Sample("/memories/{task}/review", "writer"),
     "POST memories/<id>/decline": Sample("/memories/{proposal}/decline", "writer"),
     "POST memories/<id>/resolve": Sample("/memories/{task}/resolve", "writer"),
+    "POST memories/<id>/claim": Sample("/memories/{task}/claim", "writer", {"seconds": 60}),
+    "POST memories/<id>/renew": Sample("/memories/{claimed}/renew", "admin"),
+    "POST memories/<id>/release": Sample("/memories/{claimed}/release", "writer"),
+    "GET tasks": Sample("/tasks", "member"),
     "POST memories/<id>/settle": Sample(
         "/memories/{contested}/settle", "writer", {"keep": ["{contested}"]}
     ),
@@ -241,6 +245,9 @@ def build_world(cast):
         "token": ada.post("/tokens", {"agent": "triage"})["id"],
         "grant": ada.grant("team:ops", "reader")["id"],
     }
+    world["claimed"] = ada.remember(f"Count the {SECRET_WORD} stock", kind="task")["id"]
+    world["claim"] = ada.post(f"/memories/{world['claimed']}/claim")["id"]
+    ada.post(f"/memories/{world['claimed']}/renew", {"seconds": 86_400, "note": SECRET_WORD})
     world |= _federation(ada)
     world["webhook"] = ada.post("/webhooks", WEBHOOK)["id"]
     world["delivery"] = ada.post(f"/webhooks/{world['webhook']}/ping")["id"]
