@@ -4,9 +4,7 @@ The denial, input and query-count tests are generated from these tables, and fai
 action that they lack. `{name}` stands for an entry of `build_world`.
 """
 
-from functools import partial
-
-from django.core.files.uploadedfile import SimpleUploadedFile
+from types import SimpleNamespace
 
 from agents.models import OAuthClient
 from dashboard import urls
@@ -81,6 +79,8 @@ _OFFER = {"source": BILLING, "target": "search", "kinds": ["task"]}
 # No worker runs in these tests, so nothing is sent.
 _HOOK = {"format": "slack", "events": ["memory.*"]}
 _SEEN = {"version": "1"}
+# Unlike a real file, it can be sent more than once.
+_FILE = SimpleNamespace(name="notes.txt", read=lambda: b"Notes")
 _MEMORY_ACTIONS = {
     "pin": ("writer", _SEEN),
     "unpin": ("writer", _SEEN),
@@ -142,7 +142,7 @@ ACTIONS = {
     "settings.reopen": ("admin", {}),
     "conversation.erase": ("admin", {}),
     "subject.erase": ("admin", {}),
-    "documents.upload": ("writer", {"file": partial(SimpleUploadedFile, "notes.txt", b"Notes")}),
+    "documents.upload": ("writer", {"file": _FILE}),
     "document.erase": ("admin", {}),
     "people.invite": ("admin", {"username": "fresh", "email": "fresh@acme.test"}),
     "person.save": ("admin", {"name": "Fay", "email": "other@acme.test"}),
@@ -253,8 +253,6 @@ def request_for(action, world):
     """The address and the fields."""
     page, do = action.split(".")
     _, fields, *elsewhere = ACTIONS[action]
-    # A file can be read only once, so each request makes its own.
-    fields = {name: value() if callable(value) else value for name, value in fields.items()}
     filled = {
         name: value.format(**world) if isinstance(value, str) else value
         for name, value in fields.items()
