@@ -49,6 +49,8 @@ conditions and exceptions. Word a rule or a rejection as an order, such as "Do n
 more than is written.
 - reason: why, if that is written. alternatives: the options passed over. entities: the systems \
 and tools named.
+- paths: only if the point is written to hold for certain files or folders alone, those, as \
+gitignore globs. A rule with paths applies nowhere else, so leave this empty if in doubt.
 - until: the last day, as YYYY-MM-DD, of a rule that has an end.
 - sure: false if you may have misread, or cannot tell that it was adopted. A person then reviews \
 the note.
