@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rich.progress import Progress
 
+from teamlore_client.importers.records import MemoryFile
 from teamlore_client.importers.run import import_paths
 
 SCOPE = "project:billing"
@@ -90,6 +91,7 @@ class Reading:
 
     def __init__(self, path, *, scope=SCOPE, encoding=None):
         self.items = []
+        self.files = []
         quiet = Progress(disable=True)
         options = {"scope": scope, "uploader": self, "progress": quiet, "encoding": encoding}
         self.reports = list(import_paths([path], **options))
@@ -99,7 +101,13 @@ class Reading:
         ]
 
     def send(self, batch, report):
+        if isinstance(batch[0], MemoryFile):
+            self.files += batch
+            batch = batch[0].memories
         self.items += batch
+
+    def finish(self, paths):
+        return ()
 
     @property
     def said(self):

@@ -18,14 +18,15 @@ def test_files_become_documents_and_are_replaced_when_they_change(signed_in, ada
         save("NOTES", "[1] Plain text, with no suffix."),
     ]
     assert run(signed_in, *files)["added"] == 3
-    assert sorted(row["key"] for row in ada.documents()) == ["NOTES", "docs/a.pdf", "docs/b.docx"]
+    keys = {row["key"].partition("/")[2]: row["key"] for row in ada.documents()}
+    assert sorted(keys) == ["NOTES", "docs/a.pdf", "docs/b.docx"]
     assert "a.pdf · page 2" in signed_in.lore("recall", "ledger keys", "--scope", SCOPE).stdout
     save("NOTES", "Other words.")
     again = run(signed_in, *files)
     assert (again["added"], again["skipped"], len(list(ada.documents()))) == (1, 2, 3)
     assert list(ada.memories(scope=SCOPE)) == []
 
-    ada.erase_document(ada.upload_document(files[0], key="docs/a.pdf", scope=SCOPE)["id"])
+    ada.erase_document(ada.upload_document(files[0], key=keys["docs/a.pdf"], scope=SCOPE)["id"])
     assert run(signed_in, *files)["added"] == 0
 
 

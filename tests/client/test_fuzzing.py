@@ -13,7 +13,7 @@ import zstandard
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from teamlore_client.importers.markdown import MAX_MEMORY_LENGTH
+from teamlore_client.importers.notes import MAX_MEMORY_LENGTH
 from teamlore_client.importers.records import Message
 from teamlore_client.sync import memory_file, pages
 from teamlore_client.sync.run import sync
@@ -187,7 +187,7 @@ def test_the_server_refusing_one_files_notes_stops_no_other_file(signed_in, ada)
     save("notes/c/MEMORY.md", WORDS)
     result = signed_in.json("import", "notes", "--scope", SCOPE, expect=1)
     counts = [(file["added"], file["damaged"]) for file in result["files"]]
-    assert counts == [(0, 120), (0, 1), (1, 0)]
+    assert counts == [(0, 1), (0, 1), (1, 0)]
 
 
 def test_mutated_files_reach_a_real_server(signed_in, ada):

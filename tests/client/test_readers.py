@@ -264,9 +264,9 @@ def test_markdown_statements_stand_alone():
         (14, "fact", "Sensor: Has no `Key`.\n  - Use `Name`."),
         (16, "task", "Sensor: Add a key"),
         (17, "constraint", "Sensor: Never poll it."),
-        (20, "fact", "Sensor: Avoid these: Threads"),
+        (20, "constraint", "Sensor: Avoid: Threads"),
     ]
-    assert notes[0].fields["tags"] == ["billing"]
+    assert notes[0].fields["tags"] == ["billing", "imported"]
     assert notes[0].fields["metadata"] == {"reviewed": "2026-03-02", "source_file": "MEMORY.md"}
 
 
@@ -278,7 +278,7 @@ def test_a_daily_log_is_dated_by_its_name():
 def test_a_folder_gives_memory_files_and_not_all_markdown(machine):
     for name in ("README.md", "CLAUDE.md", "api/AGENTS.md", "node_modules/x/AGENTS.md"):
         save(name, f"- From {name}")
-    texts = {note.text for note in Reading(machine.repository).items}
+    texts = {note.text for file in Reading(machine.repository).files for note in file.memories}
     assert texts == {"From CLAUDE.md", "From api/AGENTS.md"}
 
 

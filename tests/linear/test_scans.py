@@ -20,8 +20,9 @@ from memory.write.reconcile import attributes, cues
 from teamlore_client import front_matter, transcripts
 from teamlore_client import text as client_text
 from teamlore_client.hooks import blocks
-from teamlore_client.importers import json_values, markdown
+from teamlore_client.importers import json_values, notes
 from teamlore_client.importers.records import FileReport
+from teamlore_client.importers.rules.reader import read_rules
 from teamlore_client.sync import entries, pages
 from tests.linear.attacks import Attack
 from tests.linear.growth import is_linear
@@ -119,7 +120,8 @@ SCANS = {
     "block": lambda text: blocks.block(text, []),
     "typed": transcripts.typed_in_claude_code,
     "front matter": whole(lambda text: [front_matter.load(text)]),
-    "Markdown file": whole(lambda text: markdown.read_markdown(text, FileReport("a.md"), "org")),
+    "Markdown file": whole(lambda text: notes.read_notes(text, "a.md", {})),
+    "instruction file": whole(lambda text: read_rules(text, all_rules=False, tracks_work=False)),
     "JSON file": whole(
         lambda text: json_values.json_values(iter([text]), FileReport("a.json"), is_record=bool)
     ),

@@ -57,6 +57,21 @@ class Memories:
             "POST", "/memories", list(memories), query, "results", idempotency_key=idempotency_key
         )
 
+    @operation
+    def sync_file(self, path: str, memories: Sequence[Record], **source: Any) -> Call[Record]:
+        """Make the memories that came from a file those that it states now, and count the changes.
+
+        `source` has `scope`, `repository`, `url`, `committed_at`, `loaded_by` and `earlier`.
+        """
+        body = given(path=path, memories=memories, **source)
+        return Call("POST", "/imported-files", body, repeatable=True)
+
+    @operation
+    def imported_files(self, *, scope: str | None = None, repository: str = "") -> Call[list[str]]:
+        """The paths of a repository's files that memories follow."""
+        query = {"scope": scope, "repository": repository or None}
+        return Call("GET", "/imported-files", query=query, pick="paths")
+
     @listing
     def memories(self, **filters: Unpack[MemoryFilters]) -> Call[Memory]:
         """Every memory that matches. Only active ones, unless `status` says otherwise."""

@@ -1,5 +1,6 @@
 import codecs
 import os
+from collections import defaultdict
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
@@ -7,14 +8,17 @@ from typing import Annotated
 
 import typer
 
-from teamlore_client import Teamlore, credentials
-from teamlore_client.commands.options import JsonOption, ScopeOption, required_scope
+from teamlore_client import Conflict, Teamlore, credentials
+from teamlore_client.commands.options import JsonOption, ScopeOption, current_scope, required_scope
 from teamlore_client.commands.output import Exit, fail, print_json, progress_bar, say
+from teamlore_client.connect.project import default_scope
+from teamlore_client.importers.markdown_files import Reader
 from teamlore_client.importers.run import import_paths
 from teamlore_client.importers.upload import Uploader
 from teamlore_client.repository import Repository
-from teamlore_client.text import count
+from teamlore_client.text import count, one_line
 
+_NAMES_SHOWN = 5
 _TOTALS = (
     "conversations",
     "messages",
@@ -23,6 +27,10 @@ _TOTALS = (
     "documents",
     "waiting",
     "added",
+    "changed",
+    "moved",
+    "ended",
+    "proposed",
     "skipped",
     "damaged",
 )
@@ -50,22 +58,29 @@ def command(
             "reader to find decisions in. Reading them takes calls to a model.",
         ),
     ] = False,
+    reader: Annotated[
+        Reader | None,
+        typer.Option(
+            "--as", help="How to read the Markdown files that you name. Default: by name."
+        ),
+    ] = None,
     encoding: Annotated[
         str | None, typer.Option(help="For files that are not UTF-8 or UTF-16, such as `gbk`.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Import documents, transcripts, chat exports, Markdown memory or a Teamlore export.
+    """Import a repository, documents, transcripts, chat exports or a Teamlore export.
 
-    Running it again adds only what is new. It exits with 1 if anything was too damaged to import.
+    Running it again follows the files. It exits with 1 if anything was too damaged to import.
     """
     _check_encoding(encoding)
-    files = []
+    files: list[dict] = []
+    left_out: list[dict] = []
     with ExitStack() as stack:
         uploader = None
         if not dry_run:
             lore = stack.enter_context(Teamlore())
-            scope = _writable_scope(lore, scope)
+            scope = _writable_scope(lore, _project(lore, scope, paths))
             # More retries let a long import survive a restart of the server.
             lore.retries = 8
             agent = _connected_agent(lore, scope)
@@ -86,23 +101,34 @@ def command(
             progress=progress,
             encoding=encoding,
             commits=read,
+            reader=reader,
         ):
-            if report.format or report.problems:
+            if report.left_out:
+                left_out.append({"file": report.file, "why": report.left_out})
+            else:
                 files.append(asdict(report))
                 _show_problems(files[-1])
                 if report.format and not as_json:
-                    say(f"{report.file} ({report.format}): {_contents(files[-1])}")
+                    found = _contents(files[-1]) + _changes(files[-1])
+                    say(f"{report.file} ({report.format}): {found}")
+                for row in () if as_json else report.left:
+                    say(f"{report.file}: {row['why']}: {one_line(row['text'], 80)} {row['url']}")
+    if not as_json:
+        _show_left_out(left_out)
     totals = {name: sum(file[name] for file in files) for name in _TOTALS}
     if as_json:
-        print_json({"scope": scope, "dry_run": dry_run, **totals, "files": files})
+        print_json(
+            {"scope": scope, "dry_run": dry_run, **totals, "files": files, "left_out": left_out}
+        )
     elif dry_run:
         say(f"Dry run, nothing sent. Found {_contents(totals)}.", "bold")
     else:
-        say(f"Added {totals['added']:,} to {scope}; {totals['skipped']:,} already there.", "bold")
+        added, skipped = f"{totals['added']:,}", f"{totals['skipped']:,}"
+        say(f"Added {added} to {scope}; {skipped} already there{_changes(totals)}.", "bold")
     if totals["documents"] and not as_json:
         say(_about_reading(totals, scope, read=read, dry_run=dry_run))
     if not files:
-        fail("Found no documents, transcripts, chat exports or Markdown memory there.")
+        fail("Found no instruction files, documents, transcripts or chat exports there.")
     if totals["damaged"]:
         fail(f"{count(totals['damaged'], 'part')} could not be imported; see above.")
 
@@ -112,6 +138,29 @@ def _check_encoding(encoding: str | None) -> None:
         "a".encode(codecs.lookup(encoding or "utf-8").name)
     except LookupError:
         fail(f"{encoding} is not a text encoding that Python knows.", Exit.USAGE)
+
+
+def _project(lore: Teamlore, scope: str | None, paths: list[Path]) -> str | None:
+    """A repository that nothing names a project for gets the one that `lore connect` would."""
+    if scope or os.environ.get("TEAMLORE_SCOPE"):
+        return scope
+    repository, *others = (Repository(path if path.is_dir() else path.parent) for path in paths)
+    is_one = all(other.root == repository.root for other in others)
+    if not is_one or not repository.git_folder or repository.root == Path.home().resolve():
+        return None
+    if repository.settings().get("url") == lore.url:
+        return repository.settings().get("scope")
+    person = lore.me()
+    if current_scope(lore, None) or person.get("default_scope"):
+        return None
+    scope = default_scope(repository)
+    if not any(row["scope"] == scope for row in person["scopes"]):
+        try:
+            lore.create_project(scope.removeprefix("project:"))
+        except Conflict:
+            fail(f"{scope} exists, but you have no role in it. Ask one of its admins for one.")
+        say(f"Created {scope}, with you as its admin.", stderr=True)
+    return scope
 
 
 def _writable_scope(lore: Teamlore, scope: str | None) -> str:
@@ -143,7 +192,21 @@ def _contents(counts: dict) -> str:
         parts.append(count(counts["memories"], "memory", "memories"))
     if counts["documents"]:
         parts.append(count(counts["documents"], "document"))
-    return " and ".join(parts) or "no messages"
+    return " and ".join(parts) or "nothing"
+
+
+def _changes(counts: dict) -> str:
+    names = ("changed", "moved", "ended", "proposed")
+    return "".join(f"; {counts[name]:,} {name}" for name in names if counts[name])
+
+
+def _show_left_out(left_out: list[dict]) -> None:
+    by_reason = defaultdict(list)
+    for row in left_out:
+        by_reason[row["why"]].append(row["file"])
+    for why, names in by_reason.items():
+        more = f" and {len(names) - _NAMES_SHOWN:,} more" if names[_NAMES_SHOWN:] else ""
+        say(f"Skipped, {why}: {', '.join(names[:_NAMES_SHOWN])}{more}", "dim")
 
 
 def _about_reading(totals: dict, scope: str | None, *, read: bool, dry_run: bool) -> str:

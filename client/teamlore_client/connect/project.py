@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from pathlib import Path
 
 from teamlore_client.repository import Repository
 from teamlore_client.transcripts import digest
@@ -20,6 +21,12 @@ def default_scope(repository: Repository) -> str:
         name = folder.parent.name if folder.name == ".git" else folder.name.removesuffix(".git")
         address = str(folder)
     return f"project:{slugify(name, 30) or 'project'}-{digest(address)[:6]}"
+
+
+def repository_name(repository: Repository) -> str:
+    """The same for all clones and worktrees. It gives away no folder of this machine."""
+    address = _origin(repository) or str(repository.git_folder)
+    return digest(address)[:16] if Path(address).is_absolute() else address
 
 
 def _origin(repository: Repository) -> str:

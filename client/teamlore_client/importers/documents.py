@@ -8,10 +8,12 @@ from typing import IO
 
 from teamlore_client import BadRequest, Conflict, Forbidden, Teamlore, TooLarge
 from teamlore_client.api.documents import LARGEST_FILE
+from teamlore_client.connect.project import repository_name
 from teamlore_client.decoding import CHUNK
 from teamlore_client.importers import checkout
 from teamlore_client.importers.records import Document, FileReport, Unreadable
 from teamlore_client.importers.sources import Source
+from teamlore_client.repository import Repository
 from teamlore_client.transcripts import digest
 from teamlore_client.types import Record
 
@@ -48,7 +50,9 @@ def _document(source: Source, data: bytes, report: FileReport) -> Document:
     path = Path(source.name)
     # Outside a repository, two folders' `notes.txt` must not replace each other.
     elsewhere = f"{digest(platform.node(), str(path.resolve().parent))[:8]}/{path.name}"
-    key = checkout.path_in_repository(path) or elsewhere
+    # Nor must the README.md of two repositories in one project.
+    inside = checkout.path_in_repository(path)
+    key = f"{repository_name(Repository(path.parent))}/{inside}" if inside else elsewhere
     name = path.name.removesuffix(".gz").removesuffix(".zst")
     return Document(_sendable(name), data, _sendable(key), checkout.file_link(path))
 

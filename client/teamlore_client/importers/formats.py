@@ -18,12 +18,12 @@ from teamlore_client.importers import (
     plain_chats,
 )
 from teamlore_client.importers.json_values import Values, json_values
-from teamlore_client.importers.markdown import read_markdown
+from teamlore_client.importers.markdown_files import Reader, read_markdown
 from teamlore_client.importers.records import (
     Counts,
     Document,
     FileReport,
-    ImportedMemory,
+    MemoryFile,
     Message,
     Unreadable,
 )
@@ -53,7 +53,7 @@ class Export:
     values: Values
 
 
-Item = Message | ImportedMemory | Document | Export
+Item = Message | MemoryFile | Document | Export
 
 
 @dataclass
@@ -76,6 +76,7 @@ def read(
     scope: str,
     counts: Counts,
     encoding: str | None = None,
+    reader: Reader | None = None,
 ) -> Iterator[Item]:
     """Yield a file's contents. `report.format` stays None if the format is not recognised."""
     if source.suffix == ".zip":
@@ -88,19 +89,22 @@ def read(
         report.format = tool
         yield from markdown_chats.read_chat(_join_markdown(pieces), report, scope)
         return
-    if _is_document(source, opening):
+    is_markdown = source.is_markdown or reader in (Reader.RULES, Reader.NOTES)
+    if not is_markdown and _is_document(source, opening):
         if source.suffix in documents.TEXT:
             yield from documents.text_document(source, _join_markdown(pieces), report)
         else:
             yield documents.read_document(source, file, report)
         return
-    if source.is_markdown:
+    if is_markdown:
         report.format = "markdown"
         text = _join_markdown(pieces)
         if _SYNCED.search(text):
             report.notice(None, "written by `lore sync`, which is also what loads it; left out")
+        elif memories := read_markdown(source, text, report, scope=scope, reader=reader):
+            yield memories
         else:
-            yield from read_markdown(text, report, scope)
+            yield from documents.text_document(source, text, report)
         return
     values = _unwrapped(json_values(pieces, report, is_record=lambda value: bool(_format(value))))
     seen = []
@@ -118,7 +122,7 @@ def read(
 
 def _is_document(source: Source, opening: str) -> bool:
     """A chat in JSON may have any name. Any other file that is named may be a document."""
-    if source.is_markdown or source.is_json or _JSON_OPENING.match(opening):
+    if source.is_json or _JSON_OPENING.match(opening):
         return False
     return source.named or documents.is_document(source.name)
 

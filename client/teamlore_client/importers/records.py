@@ -3,6 +3,7 @@
 import sqlite3
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from teamlore_client.text import one_line
@@ -31,11 +32,30 @@ class Message:
 class ImportedMemory:
     """A memory from a Markdown file."""
 
-    id: str
     text: str
     kind: str
     line: int
+    last_line: int
+    # Its own words, without the headings that `text` begins with.
+    quote: str
     fields: dict[str, Any]
+
+
+@dataclass
+class MemoryFile:
+    """All that one file states. It is sent whole, so that what it no longer states can end."""
+
+    path: Path
+    # Without its front matter and its private parts.
+    text: str
+    memories: list[ImportedMemory] = field(default_factory=list)
+    # The coding tools that read it by themselves.
+    loaded_by: list[str] = field(default_factory=list)
+
+    @property
+    def successor(self) -> Path | None:
+        """The decision record that replaces this one."""
+        return self.memories[0].fields.get("successor") if self.memories else None
 
 
 @dataclass(frozen=True)
@@ -90,9 +110,18 @@ class FileReport:
     # Of the documents, those that wait for a careful reader.
     waiting: int = 0
     added: int = 0
+    changed: int = 0
+    moved: int = 0
+    ended: int = 0
+    # Of those added or changed, how many wait for review.
+    proposed: int = 0
     skipped: int = 0
     damaged: int = 0
     problems: list[Problem] = field(default_factory=list)
+    # The stored memories that differ from the file and were not changed, each with `why`.
+    left: list[dict[str, str]] = field(default_factory=list)
+    # Why the file or folder was not read.
+    left_out: str | None = None
 
     def damage(self, line: int | None, detail: str) -> None:
         self.damaged += 1

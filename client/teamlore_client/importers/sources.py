@@ -1,26 +1,23 @@
 """Lists and opens the files to import from a path, a folder or a zip archive."""
 
 import gzip
-import os
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from io import BytesIO
 from pathlib import Path, PurePath
 from typing import IO, BinaryIO, cast
 
 import zstandard
 from rich.progress import Progress
 
+from teamlore_client.importers import agent_files, walk
 from teamlore_client.importers.histories import is_history
-from teamlore_client.importers.markdown import is_memory_file
 from teamlore_client.importers.records import Unreadable
 from teamlore_client.text import one_line
 
-_JSON = (".json", ".jsonl", ".ndjson")
-_MARKDOWN = (".md", ".markdown", ".mdc")
-_SKIPPED = {".git", "node_modules", ".venv", "venv", "site-packages", "__MACOSX", "tool-results"}
 # Some exports come as archives inside an archive.
 _MAX_ARCHIVE_DEPTH = 2
 
@@ -52,6 +49,10 @@ class Source:
     size: int
     open_raw: Callable[[], IO[bytes]]
     named: bool = False  # The user named this file, rather than a folder or archive around it.
+    # Its path in the folder that was named.
+    inside: str | None = None
+    # Why it is not to be read.
+    left_out: str | None = None
 
     @property
     def suffix(self) -> str:
@@ -59,11 +60,11 @@ class Source:
 
     @property
     def is_markdown(self) -> bool:
-        return self.suffix in _MARKDOWN
+        return self.suffix in walk.MARKDOWN or agent_files.is_rule_file(Path(self.name).absolute())
 
     @property
     def is_json(self) -> bool:
-        return self.suffix in _JSON
+        return self.suffix in walk.JSON
 
     @contextmanager
     def open(self, progress: Progress) -> Iterator[IO[bytes]]:
@@ -86,16 +87,20 @@ def sources(path: Path) -> Iterator[Source]:
         yield from _unpacked(_on_disk(path, named=True))
         return
     found = []
-    unlistable: list[OSError] = []
-    for folder, folders, names in os.walk(path, onerror=unlistable.append):
-        folders[:] = [name for name in folders if name not in _SKIPPED]
-        found += [Path(folder, name) for name in names if Path(folder, name).is_file()]
-    for error in unlistable:
-        yield Source(error.filename, 0, partial(_raise, error))
+    for entry in walk.walk(path):
+        if entry.error:
+            yield Source(str(entry.path), 0, partial(_raise, entry.error))
+        elif entry.skipped:
+            yield Source(str(entry.path), 0, BytesIO, left_out=entry.skipped)
+        else:
+            found.append(entry.path)
     # Oldest first: a resumed session repeats lines of the one before it.
-    for file in sorted(found, key=lambda file: (file.stat().st_mtime, file)):
-        if _is_candidate(source := _on_disk(file)):
-            yield from _unpacked(source)
+    for file in sorted(found, key=lambda file: (_is_json(file) and file.stat().st_mtime, file)):
+        yield from _unpacked(replace(_on_disk(file), inside=file.relative_to(path).as_posix()))
+
+
+def _is_json(file: Path) -> bool:
+    return not set(walk.JSON).isdisjoint(file.suffixes)
 
 
 def _raise(error: OSError) -> IO[bytes]:
@@ -106,14 +111,12 @@ def _on_disk(path: Path, *, named: bool = False) -> Source:
     return Source(str(path), path.stat().st_size, lambda: path.open("rb"), named)
 
 
-def _is_candidate(source: Source) -> bool:
-    # In `lore import .`, only the whole path shows that the folder is named `memory`.
-    path = Path(source.name).absolute()
-    if path.name.startswith("._"):
+def _is_wanted(member: Source, inside: PurePath) -> bool:
+    """An archive gives no documents: those in a chat export are as private as its chats."""
+    if walk.is_vendored(inside) or inside.name.startswith("._"):
         return False
-    if is_history(path):
-        return True
-    return is_memory_file(path) if source.is_markdown else source.suffix in (*_JSON, ".zip")
+    is_an_agents = agent_files.is_guide(inside) or agent_files.is_memory_file(inside)
+    return is_an_agents or is_history(inside) or member.is_json or member.suffix == ".zip"
 
 
 def _unpacked(source: Source, depth: int = 0) -> Iterator[Source]:
@@ -131,9 +134,7 @@ def _unpacked(source: Source, depth: int = 0) -> Iterator[Source]:
         for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):
             name = f"{source.name}/{entry.filename}"
             member = Source(name, entry.file_size, partial(_open_member, archive, entry))
-            parts = entry.filename.split("/")
-            wanted = parts[-1] and _SKIPPED.isdisjoint(parts)
-            if wanted and _is_candidate(member):
+            if not name.endswith("/") and _is_wanted(member, PurePath(entry.filename)):
                 yield from _unpacked(member, depth + 1)
 
 

@@ -2,43 +2,42 @@
 
 import json
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, cast
 
 from teamlore_client import BadRequest, Conflict, Teamlore, TooLarge
-from teamlore_client.batching import remember_each
 from teamlore_client.importers.documents import DocumentSender
+from teamlore_client.importers.file_sync import FileSync
 from teamlore_client.importers.formats import Export, Item
 from teamlore_client.importers.records import (
     Document,
     FileReport,
-    ImportedMemory,
+    MemoryFile,
     Message,
     Unreadable,
 )
 from teamlore_client.transcripts import BATCH_CHARACTERS, BATCH_MESSAGES, split_message
-from teamlore_client.types import NewMemory, NewMessage
+from teamlore_client.types import NewMessage
 
-IMPORTED_TAG = "imported"
-_STATUSES = "active,proposed,superseded,resolved,archived"
 # In these formats the `user` is the person who imports them. A plain chat may be anyone's.
 _OWN_CHATS = ("claude-code-", "codex-", "chatgpt-", "claude-ai-", "cursor-", "gemini-")
 
 
 def batches(items: Iterable[Item]) -> Iterator[list[Any]]:
-    """Group one conversation's messages, or memories, into batches that fit a request."""
-    batch: list[Message | ImportedMemory] = []
+    """Group one conversation's messages into batches that fit a request."""
+    batch: list[Message] = []
     size = 0
     try:
         for item in items:
-            if isinstance(item, Document | Export):
+            if not isinstance(item, Message):
                 yield [item]
                 continue
-            length = len(item.content if isinstance(item, Message) else item.text)
+            length = len(item.content)
             is_full = len(batch) == BATCH_MESSAGES or size + length > BATCH_CHARACTERS
-            if batch and (is_full or _conversation_of(item) != _conversation_of(batch[0])):
+            if batch and (is_full or item.conversation != batch[0].conversation):
                 yield batch
                 batch, size = [], 0
             batch.append(item)
@@ -50,10 +49,6 @@ def batches(items: Iterable[Item]) -> Iterator[list[Any]]:
         raise
     if batch:
         yield batch
-
-
-def _conversation_of(item: Message | ImportedMemory) -> str | None:
-    return item.conversation if isinstance(item, Message) else None
 
 
 @dataclass
@@ -70,12 +65,21 @@ class Uploader:
     def send(self, batch: list[Any], report: FileReport) -> None:
         if isinstance(batch[0], Message):
             self._send_messages(batch, report)
-        elif isinstance(batch[0], ImportedMemory):
-            self._send_memories(batch, report)
+        elif isinstance(batch[0], MemoryFile):
+            self._files.send(batch[0], report)
         elif isinstance(batch[0], Document):
             self._documents.send(batch[0], report)
+            self._files.replace_memories(batch[0], report)
         else:
             self._send_export(batch[0], report)
+
+    def finish(self, paths: Sequence[Path]) -> Iterator[FileReport]:
+        """Call once all of these paths have been sent."""
+        return self._files.finish(paths)
+
+    @cached_property
+    def _files(self) -> FileSync:
+        return FileSync(self.lore, self.scope)
 
     @cached_property
     def _documents(self) -> DocumentSender:
@@ -114,33 +118,6 @@ class Uploader:
             self._send_messages(messages[middle:], report)
         except Conflict as error:
             report.damage(messages[0].line, f"the server refused a conversation: {error.detail}")
-
-    @cached_property
-    def _imported_before(self) -> set[str]:
-        """The ids of earlier imports. An edited, replaced or archived one must not come back."""
-        stored = self.lore.memories(scope=self.scope, tag=IMPORTED_TAG, status=_STATUSES)
-        # The list also shows linked projects' memories, which are gone when the link ends.
-        own = (memory for memory in stored if memory["scope"] == self.scope)
-        return {str(memory["metadata"].get("import_id")) for memory in own}
-
-    def _send_memories(self, memories: list[ImportedMemory], report: FileReport) -> None:
-        new = [memory for memory in memories if memory.id not in self._imported_before]
-        report.skipped += len(memories) - len(new)
-        results = remember_each(self.lore, list(map(self._request_row, new)), unless_erased=True)
-        for memory, result in zip(new, results, strict=True):
-            error = result.get("error")
-            if error and error.get("code") != "erased":
-                report.damage(memory.line, f"the server refused a memory: {error.get('detail')}")
-            elif error or result["outcome"] == "duplicate":
-                report.skipped += 1
-            else:
-                report.added += 1
-
-    def _request_row(self, memory: ImportedMemory) -> NewMemory:
-        row = {"scope": self.scope, "text": memory.text, "kind": memory.kind, **memory.fields}
-        row["tags"] = [*memory.fields["tags"], IMPORTED_TAG]
-        row["metadata"] = {**memory.fields["metadata"], "import_id": memory.id}
-        return cast("NewMemory", row)
 
     def _send_export(self, export: Export, report: FileReport) -> None:
         # Use a temporary file, so that the request has a Content-Length and is valid UTF-8.

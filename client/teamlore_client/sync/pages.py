@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from teamlore_client.importers.markdown import read_markdown
-from teamlore_client.importers.records import FileReport
+from teamlore_client.importers.notes import is_personal, read_notes
+from teamlore_client.importers.outline import split_front_matter
 from teamlore_client.sync.entries import (
     Entry,
     Values,
@@ -173,7 +173,11 @@ def parse(path: Path, text: str, *, scope: str) -> Iterator[Entry]:
         line += found[0].count("\n")
         position = found.end()
     rest = _CLAIM.sub("", "".join([*unmarked, text[position:]]))
-    for new in read_markdown(rest, FileReport(path.name), scope):
+    front_matter, rest = split_front_matter(rest, None)
+    if is_personal(front_matter) and not scope.startswith("person:"):
+        return
+    # A page's title is Teamlore's own, and names no subject.
+    for new in read_notes(rest, path.name, front_matter, with_title=False):
         words, _, reason = new.text.partition("\n  - Why: ")
         values = {"text": words, "reason": reason or None, "kind": new.kind}
         yield Entry(path, values | {"occurred_at": new.fields.get("occurred_at")}, line=new.line)

@@ -1,0 +1,1 @@
+"""Turns agents' instruction files into rules that stand alone."""
