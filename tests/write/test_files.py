@@ -57,8 +57,8 @@ def test_a_ticked_task_is_resolved(cast):
 def test_an_unchanged_file_writes_nothing_whoever_sends_it(cast):
     send(cast.ada, DOCKER, {"text": TESTS, "reason": "Bugs", "tags": ["imported"]})
     others = (cast.bob, cast.cleo, cast.triage)
-    cursor = cast.ada.get("/events?after=now")["cursor"]
     before = stored(cast.ada)
+    cursor = cast.ada.get("/events?after=now")["cursor"]
     for caller in others:
         reply = send(caller, DOCKER, {"text": TESTS, "reason": "Bugs", "tags": ["imported"]})
         assert reply == {"unchanged": 2}
