@@ -78,6 +78,12 @@ SAMPLES = {
     "GET memories": Sample("/memories?status=active,proposed,archived,superseded", "member"),
     "POST memories": Sample("/memories", "contributor", {"scope": BILLING, "text": "A new fact"}),
     "POST memories/archive": Sample("/memories/archive", "writer", {"scope": BILLING}),
+    "GET imported-files": Sample(f"/imported-files?scope={BILLING}", "reader"),
+    "POST imported-files": Sample(
+        "/imported-files",
+        "contributor",
+        {"scope": BILLING, "path": "AGENTS.md", "memories": [{"line": 1, "text": "Use tabs"}]},
+    ),
     "POST erasures": Sample("/erasures", "admin", {"scope": BILLING}),
     "GET memories/<id>": Sample("/memories/{task}", "reader"),
     "PATCH memories/<id>": Sample("/memories/{task}", "writer", {"version": 1, "text": "Other"}),
