@@ -50,6 +50,8 @@ PHRASES = {
     "token.revoked": "revoked a token of",
     "token.rotated": "rotated a token of",
     "token.updated": "changed a token of",
+    "webhook.rotated": "rotated a webhook's secret",
+    "webhook.skipped": "skipped a webhook's delivery",
     "job.failed": "failed",
 }
 

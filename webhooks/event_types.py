@@ -21,7 +21,7 @@ ACTIONS = {
         *("unshared", "feedback", "recheck", "reviewed", "claimed", "renewed", "released"),
     ),
     "conversation": ("updated", "erased"),
-    "document": ("created", "erased"),
+    "document": ("created", "updated", "erased"),
 }
 # The audit trail is taken a family at a time.
 FAMILIES = (

@@ -9,8 +9,8 @@ from rest_framework.utils.encoders import JSONEncoder
 from lorecore.public_url import absolute_url
 from lorecore.reports import Report
 from memory.api.feed import present_event
-from memory.api.presenters import present_memory
-from memory.models import Memory, Status
+from memory.api.presenters import MemoryShape, present_memory
+from memory.models import Status
 from permissions.actor import Actor
 from permissions.models import Audience, Event
 from webhooks import event_types, slack, visibility
@@ -61,13 +61,14 @@ def _of_event(owner: Actor, webhook: Webhook, event: Event) -> Report | None:
     # The owner's own view would name their restricted memories and private conversations.
     shown = present_memory(visibility.any_reader(webhook), memory)
     title = f"{memory.kind.capitalize()} {action} {where}"
-    return Report(data | {"memory": shown}, title, {"": _lines(memory)}, memory.url)
+    return Report(data | {"memory": shown}, title, {"": _lines(shown)}, memory.url)
 
 
-def _lines(memory: Memory) -> list[str]:
+def _lines(memory: MemoryShape) -> list[str]:
     lines = [
-        memory.text,
-        memory.reason and f"Reason: {memory.reason}",
-        "It waits for approval." if memory.status == Status.PROPOSED else "",
+        memory["text"],
+        memory["reason"] and f"Reason: {memory['reason']}",
+        memory["result"] and f"Result: {memory['result']}",
+        "It waits for approval." if memory["status"] == Status.PROPOSED else "",
     ]
     return [line for line in lines if line]

@@ -99,6 +99,8 @@ def _step(held: QuerySet[Webhook]) -> bool:
     if body is None:
         skipped = {"state": DeliveryState.SKIPPED, "error": NOTHING_TO_SEND, "requested_at": None}
         pending.filter(id=delivery.id).update(**skipped)
+        if delivery.in_order:
+            held.update(**subscriptions.NOT_FAILING)
     elif held.update(leased_until=Now() + LEASE):
         started = time.monotonic()
         outcome = _post(webhook, delivery, body)

@@ -159,7 +159,8 @@ def test_a_failed_ping_or_redelivery_is_tried_once_and_holds_nothing_up(cast, su
     hook.take()
     hook.answer(500)
     hook.redeliver(hook.log()[0], status=202)
-    cast.ada.post(f"{hook.route}/ping", status=202)
+    for _ in range(2):
+        cast.ada.post(f"{hook.route}/ping", status=202, headers={"Idempotency-Key": "once"})
     assert [body["type"] for body in hook.take()] == ["memory.created", "webhook.ping"]
     assert hook.requests[0].headers["webhook-id"] == hook.requests[1].headers["webhook-id"]
     assert [(row["state"], row["status"]) for row in hook.log()] == [("failed", 500)] * 2

@@ -49,6 +49,7 @@ def test_each_attempt_passes_the_gate_again(cast, subscribe, is_retry):
     hook.redeliver(hook.log()[0])
     assert hook.take() == []
     assert [row["state"] for row in hook.log()] == ["skipped"]
+    assert cast.ada.get(hook.route)["state"] == "active"
 
 
 def test_the_log_keeps_no_words_so_an_erased_memory_is_not_sent_again(cast, subscribe):
