@@ -2,12 +2,12 @@
 
 from rest_framework import serializers
 
-from agents.mcp import replies
 from agents.mcp.tool import OneMemory, Tool, about_memory, after_notices, on_memory
 from lorecore import limits
 from lorecore.errors import Invalid
 from memory.access import MemoryFilter
 from memory.access.tasks import open_tasks
+from memory.api import text_replies
 from memory.api.endpoints import Data
 from memory.api.inputs import SubjectInput
 from memory.api.task_inputs import ReleaseInput, RenewInput, ResolveInput, TaskFilterInput
@@ -28,7 +28,7 @@ def _list(actor: Actor, given: Data) -> str:
     claimed, limit = given.pop("claimed"), given.pop("limit")
     tasks = open_tasks(actor, MemoryFilter(**given), claimed=claimed).order_by("created_at", "id")
     first = list(tasks[:limit])
-    return after_notices(actor, replies.task_list(actor, first, tasks.count()), first)
+    return after_notices(actor, text_replies.task_list(actor, first, tasks.count()), first)
 
 
 def _claim(actor: Actor, given: Data) -> str:
@@ -37,7 +37,7 @@ def _claim(actor: Actor, given: Data) -> str:
         raise Invalid("note: this is for a renewal, so give your `claim` too.")
     write = claims.renew if is_renewal else claims.claim
     claim = write(actor=actor, **given)
-    text = replies.claimed(actor, claim, is_renewal=is_renewal)
+    text = text_replies.claimed(actor, claim, is_renewal=is_renewal)
     return after_notices(actor, text, [] if is_renewal else [claim.memory])
 
 

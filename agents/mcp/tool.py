@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
-from agents.mcp import replies
+from memory.api import text_replies
 from memory.api.endpoints import Data
 from memory.api.inputs import Input, Name, SubjectInput
 from memory.models import Memory
@@ -29,7 +29,7 @@ class OneMemory(SubjectInput):
 
 def after_notices(actor: Actor, text: str, served: Iterable[Memory] = ()) -> str:
     """`served` has the memories that the reply hands over, so that changes to them are told."""
-    return replies.with_notices(collect(actor=actor, delivery=Delivery(), served=served), text)
+    return text_replies.with_notices(collect(actor=actor, delivery=Delivery(), served=served), text)
 
 
 def about_memory(actor: Actor, arguments: Data) -> Actor:
@@ -49,6 +49,8 @@ def on_memory(
 
     def run(actor: Actor, arguments: Data) -> str:
         actor = about_memory(actor, arguments)
-        return after_notices(actor, replies.changed(actor, verb, write(actor=actor, **arguments)))
+        return after_notices(
+            actor, text_replies.changed(actor, verb, write(actor=actor, **arguments))
+        )
 
     return Tool(description, type("Arguments", (OneMemory, fields), {}), run, unlisted=unlisted)

@@ -1,8 +1,8 @@
 """The MCP tools. Each takes what its route takes, and calls the same service."""
 
-from agents.mcp import replies
 from agents.mcp.task_tools import TASK_TOOLS
 from agents.mcp.tool import Tool, after_notices, on_memory
+from memory.api import text_replies
 from memory.api.endpoints import Data
 from memory.api.memory_inputs import FeedbackInput, MemoryInput, RevisionInput, SeenInput
 from memory.api.search_inputs import CheckInput, ContextInput, RecallInput
@@ -27,24 +27,24 @@ SELDOM_REVISED = ("scope", "key", "entities", "topic", "occurred_at", "supersede
 
 def _remember(actor: Actor, given: Data) -> str:
     written = remember(actor=actor, draft=Draft(**given))
-    return after_notices(actor, replies.remembered(actor, written, given["text"]))
+    return after_notices(actor, text_replies.remembered(actor, written, given["text"]))
 
 
 def _recall(actor: Actor, given: Data) -> str:
     result, notices = recall_with_notices(actor=actor, delivery=Delivery(), **given)
-    return replies.with_notices(notices, replies.recalled(actor, result))
+    return text_replies.with_notices(notices, text_replies.recalled(actor, result))
 
 
 def _check(actor: Actor, given: Data) -> str:
     result, notices = check_with_notices(actor=actor, delivery=Delivery(), **given)
-    return replies.with_notices(notices, replies.checked(actor, result))
+    return text_replies.with_notices(notices, text_replies.checked(actor, result))
 
 
 def _context(actor: Actor, given: Data) -> str:
     request = ContextRequest(**given)
-    narrowed = replies.leaving_room_for_advice(request)
+    narrowed = text_replies.leaving_room_for_advice(request)
     built, notices = context_with_notices(actor=actor, delivery=Delivery(), request=narrowed)
-    return replies.context(built, notices, request)
+    return text_replies.context(built, notices, request)
 
 
 TOOLS: dict[str, Tool] = {

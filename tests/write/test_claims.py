@@ -80,6 +80,8 @@ def test_a_retry_gets_the_same_claim_until_it_is_lost(cast, task):
     run_out()
     do(cast.helper, "claim", task)
     assert do(cast.triage, "claim", task, 409, headers=key)["code"] == "claim_lost"
+    for _ in range(2):
+        assert note_texts(do(cast.helper, "release", task, headers=key, note="Once")) == ["Once"]
 
 
 def test_a_lease_that_runs_out_frees_the_task_and_passes_on_its_notes(cast, task):

@@ -2,13 +2,12 @@
 
 from functools import partial
 
-from memory.access import MemoryFilter
+from memory.access import MemoryFilter, get_memory
 from memory.access.tasks import open_tasks
 from memory.api.endpoints import Data, OneMemoryEndpoint, SubjectEndpoint, operation
 from memory.api.inputs import Paging
 from memory.api.paging import Page, page
 from memory.api.presenters import HolderShape, MemoryShape, present_memories, present_memory
-from memory.api.routes.memories import MemoryEndpoint
 from memory.api.schema import fill
 from memory.api.task_inputs import ClaimInput, ReleaseInput, RenewInput, TaskFilterInput
 from memory.models import Claim
@@ -53,7 +52,10 @@ class RenewClaim(ClaimEndpoint):
         return _present(actor, claims.renew(actor=actor, memory_id=id, **body))
 
 
-class ReleaseClaim(MemoryEndpoint):
+class ReleaseClaim(OneMemoryEndpoint):
+    def reload(self, actor: Actor, id: str) -> MemoryShape:
+        return present_memory(actor, get_memory(actor, id))
+
     @operation("Give a task back, or as a person take it from its holder", body=ReleaseInput)
     def post(self, actor: Actor, id: str, body: Data) -> MemoryShape:
         return present_memory(actor, claims.release(actor=actor, memory_id=id, **body))

@@ -1,4 +1,4 @@
-"""What the tools return: plain text with only what a model needs in order to act.
+"""What MCP's tools return: plain text with only what a model needs in order to act.
 
 Each reply is inside the context's tag, so capture skips it. Stored text is escaped as in a context.
 """
