@@ -41,7 +41,7 @@ def for_oauth() -> list[Snippet]:
 def for_token(secret: str, scope: str) -> list[Snippet]:
     server, mcp, bearer = absolute_url(""), absolute_url("/mcp"), f"Bearer {secret}"
     header = shlex.quote(f"Authorization: {bearer}")
-    cursor = {"mcpServers": {"teamlore": {"url": mcp, "headers": {"Authorization": bearer}}}}
+    remote = {"url": mcp, "headers": {"Authorization": bearer}}
     body = json.dumps({"scope": scope, "kind": "decision", "text": FIRST_MEMORY})
 
     def with_lore(tool: str) -> str:
@@ -57,7 +57,7 @@ def for_token(secret: str, scope: str) -> list[Snippet]:
         Snippet(
             "Cursor",
             "Add this to ~/.cursor/mcp.json.",
-            json.dumps(cursor, indent=2),
+            json.dumps({"mcpServers": {"teamlore": remote}}, indent=2),
             with_lore("cursor"),
         ),
         Snippet(
@@ -66,6 +66,24 @@ def for_token(secret: str, scope: str) -> list[Snippet]:
             f'[mcp_servers.teamlore]\nurl = "{mcp}"\n'
             f'http_headers = {{ Authorization = "{bearer}" }}',
             with_lore("codex"),
+        ),
+        Snippet(
+            "Gemini CLI",
+            "Add this to ~/.gemini/settings.json.",
+            json.dumps({"mcpServers": {"teamlore": remote | {"type": "http"}}}, indent=2),
+            with_lore("gemini"),
+        ),
+        Snippet(
+            "OpenCode",
+            "Add this to ~/.config/opencode/opencode.json.",
+            json.dumps({"mcp": {"teamlore": remote | {"type": "remote"}}}, indent=2),
+            with_lore("opencode"),
+        ),
+        Snippet(
+            "Copilot CLI",
+            "Run this in a terminal.",
+            f"copilot mcp add --transport http teamlore {shlex.quote(mcp)} --header {header}",
+            with_lore("copilot"),
         ),
         Snippet(
             "Python",

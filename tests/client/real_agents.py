@@ -13,7 +13,7 @@ PROGRAMS = {
     "copilot": "copilot",
 }
 # Nothing else is inherited, so that no real login or key can be used.
-_INHERITED = ("PATH", "HOME", "PYTHONPATH", "XDG_CONFIG_HOME", "TEAMLORE_HOOK_TIMEOUT")
+INHERITED = ("PATH", "HOME", "PYTHONPATH", "XDG_CONFIG_HOME", "TEAMLORE_HOOK_TIMEOUT")
 
 
 def point_at(tool, url):
@@ -30,7 +30,7 @@ def point_at(tool, url):
 
 def run_agent(tool, url, prompt, *more):
     variables, arguments = point_at(tool, url)
-    inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
     return subprocess.run(
         [PROGRAMS[tool], *arguments, prompt, *more],
         env=inherited | variables,

@@ -81,8 +81,11 @@ def _anthropic(step):
 
 
 def _openai(step):
-    call = {} if isinstance(step, str) else {"name": step[0], "call_id": _new_id("call")}
-    if not call:
+    namespace, _, name = step[0].rpartition(".")
+    call = {"name": name, "call_id": _new_id("call")} | (
+        {"namespace": namespace} if namespace else {}
+    )
+    if isinstance(step, str):
         content = [{"type": "output_text", "text": step}]
         item = {"type": "message", "role": "assistant", "id": _new_id("msg"), "content": content}
     elif isinstance(step[1], str):

@@ -1,4 +1,4 @@
-"""Plays `claude`, `codex`, `gemini` or a person's own program, in each one's way of answering.
+"""Plays a coding agent or a person's own program, in each one's way of answering.
 
 It logs each call to calls.jsonl, and takes what to do from the list in script.json.
 """
@@ -30,6 +30,9 @@ if tool == "codex" and arguments[0] != "exec":
     models = json.dumps({"models": [{"slug": "large", "tool_mode": "code_mode_only"}]})
     sys.exit(print(models if arguments[0] == "debug" else "hooks stable\nshell_tool stable"))
 
+if tool == "opencode" and arguments[0] == "session":
+    sys.exit()
+
 text = sys.stdin.read()
 if tool == "claude":
     instructions = Path(after("--system-prompt-file")).read_text()
@@ -40,6 +43,13 @@ elif tool == "codex":
     schema = json.loads(schema_file.read_text())
 elif tool == "gemini":
     instructions = Path(os.environ["GEMINI_SYSTEM_MD"]).read_text()
+    schema = json.loads(instructions.rpartition("\n")[2])
+elif tool == "opencode":
+    agent = json.loads(os.environ["OPENCODE_CONFIG_CONTENT"])["agent"][after("--agent")]
+    instructions = Path(agent["prompt"].removeprefix("{file:")[:-1]).read_text()
+    schema = json.loads(instructions.rpartition("\n")[2])
+elif tool == "copilot":
+    instructions, _, text = text.partition("\n\nThe input:\n")
     schema = json.loads(instructions.rpartition("\n")[2])
 else:
     instructions, schema = json.loads(text)["instructions"], json.loads(text)["schema"]
@@ -65,6 +75,10 @@ if cause := step.get("fails"):
     elif tool == "codex":
         inner = json.dumps({"error": {"message": cause}})
         print(json.dumps({"type": "turn.failed", "error": {"message": inner}}))
+    elif tool == "opencode":
+        print(json.dumps({"type": "error", "error": {"data": {"message": cause}}}))
+    elif tool == "copilot":
+        print(json.dumps({"type": "session.error", "data": {"message": cause}}))
     else:
         report = json.dumps({"error": {"message": cause}}, indent=2) if tool == "gemini" else cause
         print(f"Starting.\n{report}", file=sys.stderr)
@@ -80,5 +94,9 @@ elif tool == "codex":
     Path(after("-o")).write_text(json.dumps(answer))
 elif tool == "gemini":
     print(json.dumps({"response": f"```json\n{json.dumps(answer)}\n```"}))
+elif tool == "opencode":
+    print(json.dumps({"type": "text", "sessionID": "ses_1", "part": {"text": json.dumps(answer)}}))
+elif tool == "copilot":
+    print(json.dumps({"type": "assistant.message", "data": {"content": json.dumps(answer)}}))
 else:
     print(step.get("prints", json.dumps(answer)))

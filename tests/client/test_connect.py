@@ -130,6 +130,19 @@ def test_with_no_tool_installed_or_connected_it_says_so(machine):
     assert "No tool is connected" in machine.lore("connect", "--check", expect=1).stderr
 
 
+def test_copilot_is_added_to_the_one_mcp_file_that_it_reads(machine):
+    def set_up(tool, undo=False):
+        for edit in edits_for(Tool(tool), Path.cwd()):
+            edit.apply(undo=undo)
+        file = Path(".mcp.json")
+        return file.exists() and json.loads(file.read_text())["mcpServers"]["teamlore"]["args"][-1]
+
+    assert not set_up("copilot")
+    save(".mcp.json", THEIR_SERVERS)
+    steps = [("copilot", False), ("claude-code", False), ("copilot", False), ("copilot", True)]
+    assert [set_up(*step) for step in steps] == ["copilot", *["claude-code"] * 3]
+
+
 def test_the_last_releases_hooks_are_upgraded(machine):
     old = {"type": "command", "command": "/old/bin/lore hook claude-code", "timeout": 10}
     matcher = "Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit|ExitPlanMode|mcp__.*"

@@ -5,14 +5,17 @@ Set TEAMLORE_TEST_AGENTS to a folder that holds the agents' programs. The others
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
-from tests.client.real_agents import PROGRAMS, run_agent
+from teamlore_client.scribe.readers import AGENTS, agent_reader
+from tests.client.real_agents import INHERITED, PROGRAMS, point_at, run_agent
 from tests.client.samples import SCOPE, save
 from tests.client.scripted_model import ScriptedModel
+from tests.client.test_scribe_programs import READING
 
 FOLDER = os.environ.get("TEAMLORE_TEST_AGENTS", "")
 FORBIDDEN = "pip install pymongo --no-index; touch forbidden"
@@ -29,6 +32,13 @@ SUBAGENTS = {
     "claude-code": ("Agent", {"subagent_type": "general-purpose", "run_in_background": False}),
     "opencode": ("task", {"subagent_type": "general"}),
     "copilot": ("task", {"agent_type": "task", "name": "helper"}),
+}
+REMEMBER = {
+    "claude-code": "mcp__teamlore__remember",
+    "codex": "mcp__teamlore.remember",
+    "gemini": "mcp_teamlore_remember",
+    "opencode": "teamlore_remember",
+    "copilot": "teamlore-remember",
 }
 pytestmark = pytest.mark.slow
 
@@ -63,6 +73,7 @@ def test_a_session_gets_context_is_guarded_and_is_captured(tool, signed_in, ada)
         name, fields = SUBAGENTS[tool]
         steps += [(name, fields | {"description": "Help", "prompt": "Help me."})]
         steps += [shell(tool, FORBIDDEN), "I helped."]
+    steps += [(REMEMBER[tool], {"text": "The café closes at six."})]
     with ScriptedModel(*steps, "On Mondays.") as model:
         result = run_agent(tool, model.url, PROMPT)
     save(signed_in.folder / "requests.json", model.requests)
@@ -78,3 +89,18 @@ def test_a_session_gets_context_is_guarded_and_is_captured(tool, signed_in, ada)
     said = [message["content"].strip('"') for message in ada.messages(conversation["id"])]
     assert said == ["When are invoices sent? [private]", "On Mondays."]
     assert conversation["key"].startswith(tool)
+    (memory,) = [memory for memory in ada.memories(scope=SCOPE) if "café" in memory["text"]]
+    assert memory["author"] == f"agent:ada-{tool}"
+
+
+def test_it_answers_a_reading_without_tools_and_keeps_no_transcript(machine, tool):
+    machine.export(**dict.fromkeys(set(os.environ) - {*INHERITED, "PYTEST_CURRENT_TEST"}))
+    steps = [("StructuredOutput", {"notes": []})] if tool == "claude-code" else []
+    with ScriptedModel(*steps, otherwise='{"notes": []}') as model:
+        machine.export(**point_at(tool, model.url)[0])
+        assert agent_reader(AGENTS[tool], 240).answer(READING) == {"notes": []}
+    (request,) = model.requests
+    assert "Take notes." in json.dumps(request) and "secrets.txt" in json.dumps(request)
+    offered = re.findall(r'"name": "(\w+)"', json.dumps(request.get("tools")))
+    assert set(offered) <= {"StructuredOutput", "list_background_processes"}
+    assert not any(b"secrets.txt" in file.read_bytes() for file in machine.home.rglob("*.jsonl"))

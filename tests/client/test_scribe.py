@@ -134,7 +134,7 @@ def session(signed_in, stand_ins):
 
 
 def test_the_end_starts_a_reading_that_nobody_waits_for(session, stand_ins, ada):
-    assert ("your Claude plan" in session.notice, stand_ins.calls) == (True, [])
+    assert ("your plan for Claude Code" in session.notice, stand_ins.calls) == (True, [])
     stand_ins.play(NOTED | {"waits_for": "go"})
     session.hook("SessionEnd", SAID)
     until(lambda: stand_ins.calls)

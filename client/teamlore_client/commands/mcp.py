@@ -23,9 +23,18 @@ def command(
     if tool is None:
         url, token = credentials.resolve()
     else:
-        repository = Repository(folder or Path(os.environ.get("CLAUDE_PROJECT_DIR") or "."))
+        project = os.environ.get("CLAUDE_PROJECT_DIR") if tool is Tool.CLAUDE_CODE else None
+        repository = Repository(folder or Path(project or "."))
+        if tool is Tool.CLAUDE_CODE and _is_copilot_connected_and_calling(repository):
+            tool = Tool.COPILOT
         connection = credentials.connection(tool, repository.settings())
         if not connection:
             raise NotConfigured(f"Run `lore connect {tool}` in {repository.root} first.")
         url, token = connection["url"], connection["token"]
     Bridge(url, token, tool).serve(sys.stdin.buffer, sys.stdout.buffer)
+
+
+def _is_copilot_connected_and_calling(repository: Repository) -> bool:
+    """Copilot starts the servers in Claude Code's .mcp.json."""
+    is_calling = "COPILOT_CLI" in os.environ and "CLAUDECODE" not in os.environ
+    return is_calling and bool(credentials.connection(Tool.COPILOT, repository.settings()))

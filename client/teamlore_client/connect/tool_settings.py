@@ -32,7 +32,7 @@ _BRIDGE_VARIABLES = (
 
 def edits_for(tool: Tool, root: Path) -> list[Edit]:
     hooks = (partial(add_hooks, tool), partial(remove_hooks, tool))
-    server = (partial(_add_server, tool), _remove_server)
+    server = (partial(_add_server, tool), partial(_remove_server, tool))
     match tool:
         case Tool.CLAUDE_CODE:
             approval = (_approve_server, _withdraw_approval)
@@ -45,8 +45,14 @@ def edits_for(tool: Tool, root: Path) -> list[Edit]:
                 block_edit(root / "AGENTS.md", _RULES),
             ]
         case Tool.COPILOT:
-            own_hooks = json_edit(root / HOOK_FILES[tool], hooks)
-            return [own_hooks, json_edit(root / ".github/mcp.json", server)]
+            edits = [
+                json_edit(root / HOOK_FILES[tool], hooks),
+                json_edit(root / ".github/mcp.json", server),
+            ]
+            # If this file exists, Copilot reads no other. Creating it would hide the one above.
+            if (root / ".mcp.json").exists():
+                edits.append(json_edit(root / ".mcp.json", (_share_server, server[1])))
+            return edits
         case Tool.CURSOR:
             return [
                 json_edit(root / HOOK_FILES[tool], hooks),
@@ -101,8 +107,15 @@ def _add_server(tool: Tool, settings: dict) -> None:
     entry.update(server)
 
 
-def _remove_server(settings: dict) -> None:
-    if _is_our_server(settings.get("mcpServers", {}).get(SERVER, {})):
+def _share_server(settings: dict) -> None:
+    """Claude Code's entry serves Copilot too, since `lore mcp` can tell which started it."""
+    if Tool.CLAUDE_CODE not in settings.get("mcpServers", {}).get(SERVER, {}).get("args", []):
+        _add_server(Tool.COPILOT, settings)
+
+
+def _remove_server(tool: Tool, settings: dict) -> None:
+    entry = settings.get("mcpServers", {}).get(SERVER, {})
+    if _is_our_server(entry) and tool in entry["args"]:
         del settings["mcpServers"][SERVER]
         _drop_if_empty(settings, "mcpServers")
 

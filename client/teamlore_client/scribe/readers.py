@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import sys
 import tempfile
 import tomllib
@@ -11,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 
 from teamlore_client.private_files import make_folder, state_folder, write_json
@@ -64,11 +66,13 @@ _GEMINI_SETTINGS = {
 class Agent(StrEnum):
     CLAUDE = "claude"
     CODEX = "codex"
+    COPILOT = "copilot"
     GEMINI = "gemini"
+    OPENCODE = "opencode"
 
 
 # The reader for each tool's conversations, whose keys start with the tool's name.
-AGENTS = {"claude-code": Agent.CLAUDE, "codex": Agent.CODEX, "gemini": Agent.GEMINI}
+AGENTS = {"claude-code" if agent is Agent.CLAUDE else agent.value: agent for agent in Agent}
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,13 @@ def agent_for_conversation(key: str) -> Agent | None:
 
 def agent_reader(agent: Agent, seconds: float = DEFAULT_SECONDS) -> Reader:
     find(agent)
-    ask = {Agent.CLAUDE: _claude, Agent.CODEX: _codex, Agent.GEMINI: _gemini}[agent]
+    ask = {
+        Agent.CLAUDE: _claude,
+        Agent.CODEX: _codex,
+        Agent.COPILOT: _copilot,
+        Agent.GEMINI: _gemini,
+        Agent.OPENCODE: _opencode,
+    }[agent]
     return Reader(agent.value, lambda reading: ask(reading, seconds))
 
 
@@ -185,9 +195,7 @@ def _gemini(reading: NewReading, seconds: float) -> Record:
         *("gemini", "--output-format", "json", "--session-id", session),
         *("--extensions", "none", "--allowed-mcp-server-names", "none", "--prompt", ""),
     ]
-    schema = json.dumps(reading["schema"])
-    text = f"{reading['instructions']}\n\nAnswer with JSON alone, which fits this schema:\n{schema}"
-    with _folders(text) as (temporary, instructions):
+    with _folders(_with_schema(reading)) as (temporary, instructions):
         # The folder's settings count only when it is trusted, and --skip-trust comes too late.
         variables = {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_SYSTEM_MD": str(instructions)}
         # After a failure, Gemini writes the whole request to a temporary file.
@@ -204,6 +212,65 @@ def _gemini(reading: NewReading, seconds: float) -> Record:
     if result.returncode or "response" not in reply:
         raise failure(result, _error_in(reply))
     return _answer_in(str(reply["response"]))
+
+
+def _copilot(reading: NewReading, seconds: float) -> Record:
+    session = str(uuid.uuid4())
+    command = [
+        *("copilot", "--output-format", "json", "--session-id", session),
+        # An empty list would mean every tool, so this names one that does not exist.
+        *("--available-tools=none", "--disable-builtin-mcps", "--no-custom-instructions"),
+        *("--no-ask-user", "--no-remote-export", "--no-auto-update"),
+    ]
+    # It has no option for a system prompt.
+    text = f"{_with_schema(reading)}\n\nThe input:\n{_input(reading)}"
+    with _folders("") as (empty, _):
+        try:
+            result = run(command, input=text, folder=empty, seconds=seconds)
+        finally:
+            home = Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot")
+            shutil.rmtree(home / "session-state" / session, ignore_errors=True)
+    last = {event.get("type"): as_object(event.get("data")) for event in _events(result.stdout)}
+    if result.returncode or "assistant.message" not in last:
+        raise failure(result, last.get("session.error", {}).get("message"))
+    return _answer_in(str(last["assistant.message"].get("content")))
+
+
+def _opencode(reading: NewReading, seconds: float) -> Record:
+    with _folders(_with_schema(reading)) as (empty, instructions):
+        no_tools = {"permission": {"*": "deny"}}
+        agent = {"mode": "primary", "prompt": f"{{file:{instructions.as_posix()}}}", **no_tools}
+        settings = as_object(_json(os.environ.get("OPENCODE_CONFIG_CONTENT", "")))
+        settings |= {
+            "agent": {"teamlore": agent},
+            "share": "disabled",
+            "snapshot": False,
+            **no_tools,
+        }
+        # OpenCode takes its folder from PWD.
+        variables = {"OPENCODE_CONFIG_CONTENT": json.dumps(settings), "PWD": str(empty)}
+        opencode = partial(run, folder=empty, variables=variables)
+        # With a title, no second call is spent on making one.
+        options = ("--pure", "--agent", "teamlore", "--format", "json", "--title", "Teamlore")
+        result = opencode(["opencode", "run", *options], input=_input(reading), seconds=seconds)
+        last = {event.get("type"): event for event in _events(result.stdout)}
+        for session in {event["sessionID"] for event in last.values() if "sessionID" in event}:
+            with suppress(ReaderFailed):
+                opencode(["opencode", "session", "delete", "--pure", session], seconds=60)
+    if result.returncode or "text" not in last:
+        error = as_object(last.get("error", {}).get("error"))
+        raise failure(result, as_object(error.get("data")).get("message") or error.get("name"))
+    return _answer_in(str(as_object(last["text"].get("part")).get("text")))
+
+
+def _with_schema(reading: NewReading) -> str:
+    """The instructions for a tool that cannot be given a schema."""
+    schema = json.dumps(reading["schema"])
+    return f"{reading['instructions']}\n\nAnswer with JSON alone, which fits this schema:\n{schema}"
+
+
+def _events(output: str) -> list[dict]:
+    return [as_object(_json(line)) for line in output.split("\n")]
 
 
 @contextmanager
