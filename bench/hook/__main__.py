@@ -1,6 +1,6 @@
-"""What a Claude Code hook costs beside a bare interpreter, and how long an outage holds it.
+"""What each tool's hooks cost beside a bare interpreter, and how long an outage holds them.
 
-python -m bench.hook [--runs N]
+python -m bench.hook [--runs N] [TOOL ...]
 """
 
 import argparse
@@ -13,26 +13,30 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import certifi
 
 from bench.stack import client_environment
+from tests.client.agent_events import AGENTS, ClaudeCode
 from tests.client.network import Relay, self_signed
 from tests.server import Server
 
 TARGET_RATIO = 5
 TARGET_SECONDS = 2
 # What an installer writes as the `lore` script.
-LORE = "import re, sys; from teamlore_client.__main__ import main; sys.exit(main())"
-HOOK = (sys.executable, "-c", LORE, "hook", "claude-code")
+LORE = (sys.executable, "-c", "import re, sys; from teamlore_client.__main__ import main; main()")
+HOOK = (*LORE, "hook", "claude-code")
 BARE = (sys.executable, "-c", "pass")
-EVENTS = {
-    "SessionStart": {"source": "startup"},
-    "UserPromptSubmit": {"prompt": "When do we deploy?"},
-    "PreToolUse": {"tool_name": "Bash", "tool_input": {"command": "make test"}},
-    "Stop": {},
+EVENTS: dict[str, Callable[[ClaudeCode], dict]] = {
+    "start": lambda agent: agent.start(),
+    "prompt": lambda agent: agent.prompt("When do we deploy?"),
+    "before": lambda agent: agent.before("make test"),
+    "read": lambda agent: agent.read("pay.py"),
+    "failed": lambda agent: agent.failed("make test", "Error: no rule to make target test"),
+    # Cursor's reply comes with the first of two events at the end of a turn.
+    "stop": lambda agent: agent.turn("Go on.", "Done.")[1],
 }
 
 
@@ -40,7 +44,7 @@ def run(command: Sequence[str], environment: dict, event: str = "") -> tuple[flo
     """CPU seconds and wall-clock seconds."""
     started = time.monotonic()
     with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, env=environment
+        command, stdin=subprocess.PIPE, env=environment, stdout=subprocess.DEVNULL
     ) as process:
         with process.stdin:
             process.stdin.write(event.encode())
@@ -50,74 +54,75 @@ def run(command: Sequence[str], environment: dict, event: str = "") -> tuple[flo
     return usage.ru_utime + usage.ru_stime, time.monotonic() - started
 
 
-def next_event(name: str, folder: Path) -> str:
-    """An event, after one more line of transcript."""
-    transcript = folder / "session.jsonl"
-    line = {"type": "user", "uuid": os.urandom(8).hex(), "message": {"content": "Go on."}}
-    with transcript.open("a") as file:
-        print(json.dumps(line), file=file)
-    common = {"session_id": "bench", "cwd": str(folder), "transcript_path": str(transcript)}
-    return json.dumps({"hook_event_name": name, **common, **EVENTS[name]})
+def run_hook(tool: str, name: str, environment: dict) -> tuple[float, float]:
+    agent = AGENTS[tool](Path(environment["HOME"]), session=tool)
+    return run((*LORE, "hook", tool), environment, json.dumps(EVENTS[name](agent)))
 
 
-def ratio(name: str, environment: dict, folder: Path, runs: int) -> float:
-    run(HOOK, environment, next_event(name, folder))
-    pairs = [
-        (run(BARE, environment)[0], run(HOOK, environment, next_event(name, folder))[0])
-        for _ in range(runs)
-    ]
+def ratio(tool: str, name: str, environment: dict, runs: int) -> float:
+    run_hook(tool, name, environment)
+    pairs = [(run(BARE, environment)[0], run_hook(tool, name, environment)[0]) for _ in range(runs)]
     bare, hook = map(statistics.median, zip(*pairs, strict=True))
-    print(f"  {name:17} {hook * 1000:5.1f} ms, bare {bare * 1000:4.1f} ms: {hook / bare:.1f}")
     return hook / bare
 
 
-def measure_cost(environment: dict, folder: Path, runs: int) -> bool:
-    print(f"CPU time of the whole process, median of {runs} (target: {TARGET_RATIO} times bare)")
-    return max(ratio(name, environment, folder, runs) for name in EVENTS) <= TARGET_RATIO
-
-
-def measure_https(environment: dict, folder: Path, runs: int) -> bool:
+def over_https(environment: dict) -> tuple[Relay, dict]:
     """With the usual list of authorities to load, as against a public certificate."""
+    folder = Path(environment["HOME"])
     certificate = self_signed(folder / "server.pem")
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate)
     authorities = folder / "authorities.pem"
     authorities.write_text(certifi.contents() + certificate.read_text())
     relay = Relay(environment["TEAMLORE_URL"], tls=tls)
-    secure = environment | {"TEAMLORE_URL": relay.url, "SSL_CERT_FILE": str(authorities)}
-    print("The same over HTTPS")
-    cost = ratio("PreToolUse", secure, folder, runs)
+    return relay, environment | {"TEAMLORE_URL": relay.url, "SSL_CERT_FILE": str(authorities)}
+
+
+def measure_cost(tools: list[str], environment: dict, runs: int) -> bool:
+    print(f"CPU time of the process, median of {runs}, in bare starts (target: {TARGET_RATIO})")
+    print(" " * 12, *(f"{name:>7}" for name in EVENTS), "  before, over HTTPS")
+    relay, secure = over_https(environment)
+    highest = 0.0
+    for tool in tools:
+        costs = [ratio(tool, name, environment, runs) for name in EVENTS]
+        costs.append(ratio(tool, "before", secure, runs))
+        print(f"{tool:12}", *(f"{cost:7.1f}" for cost in costs), flush=True)
+        highest = max(highest, *costs)
     relay.stop()
-    return cost <= TARGET_RATIO
+    return highest <= TARGET_RATIO
 
 
-def measure_outage(environment: dict, folder: Path) -> bool:
-    print(f"Wall-clock time of the slowest event (target: {TARGET_SECONDS} s)")
-    slowest = []
+def measure_outage(tools: list[str], environment: dict) -> bool:
+    print(f"Wall-clock time of each tool's slowest event (target: {TARGET_SECONDS} s)")
+    slowest = 0.0
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         environment = environment | {"TEAMLORE_URL": f"http://127.0.0.1:{silent.getsockname()[1]}"}
         for fault in ("stopped", "stalled"):
             if fault == "stalled":
-                silent.listen()
-            slowest.append(max(run(HOOK, environment, next_event(n, folder))[1] for n in EVENTS))
-            print(f"  server {fault}: {slowest[-1]:.2f} s")
-    return max(slowest) <= TARGET_SECONDS
+                silent.listen(1000)
+            times = {t: max(run_hook(t, name, environment)[1] for name in EVENTS) for t in tools}
+            print(f"  server {fault}:", *(f"{tool} {times[tool]:.2f} s " for tool in tools))
+            slowest = max(slowest, *times.values())
+    return slowest <= TARGET_SECONDS
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=20)
-    runs = parser.parse_args().runs
+    parser.add_argument("tools", nargs="*", metavar="TOOL", default=list(AGENTS))
+    options = parser.parse_args()
+    if unknown := set(options.tools) - set(AGENTS):
+        parser.error(f"there are no hooks for {', '.join(unknown)}")
     with tempfile.TemporaryDirectory() as home, Server() as server:
         team = server.organisation()
         rule = {"scope": "org", "kind": "constraint", "text": "Never deploy on Fridays."}
         team.post("/memories", rule)
+        Path(home, "pay.py").touch()
         environment = client_environment(home, team, HOME=home, TEAMLORE_SCOPE="org")
         patient = environment | {"TEAMLORE_HOOK_TIMEOUT": "60"}
-        met = [measure_cost(patient, Path(home), runs)]
-        met.append(measure_https(patient, Path(home), runs))
-        met.append(measure_outage(environment, Path(home)))
+        met = [measure_cost(options.tools, patient, options.runs)]
+        met.append(measure_outage(options.tools, environment))
     raise SystemExit(0 if all(met) else "A target was missed.")
 
 

@@ -61,7 +61,7 @@ def _clean_token(token: str) -> str:
 
 
 def connection_file(tool: str, repository_settings: dict) -> Path:
-    # Codex, Copilot and desktop apps start programs without the shell's XDG_CONFIG_HOME.
+    # Codex and desktop apps start programs without the shell's XDG_CONFIG_HOME.
     noted = None if os.environ.get("XDG_CONFIG_HOME") else repository_settings.get("config_folder")
     name = f"connections/{tool}-{repository_settings['id']}.json"
     if noted and os.access(Path(noted, name), os.R_OK):

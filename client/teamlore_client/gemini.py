@@ -2,7 +2,7 @@
 
 import re
 
-from teamlore_client.text import without_private
+from teamlore_client.text import PRIVATE_MARK, without_private
 from teamlore_client.transcripts import CONTEXT_TAG, conversation_key, text_of, without_blocks
 
 _ROLES = {"user": "user", "gemini": "assistant"}
@@ -73,14 +73,37 @@ class SessionParser:
             self._messages.setdefault(id, None if is_repeat else message)
 
 
+class TranscriptParser:
+    """For the hooks, which send each message when it is said. They cannot take one back."""
+
+    def __init__(self, scope: str, state: dict) -> None:
+        self._scope = scope
+        self.key: str | None = state.get("key")
+        self._is_subagent: bool = state.get("is_subagent", False)
+
+    @property
+    def state(self) -> dict:
+        return {"key": self.key, "is_subagent": self._is_subagent}
+
+    def read(self, line: object) -> list[dict]:
+        if not isinstance(line, dict):
+            return []
+        if is_header(line):
+            self.key = self.key or conversation_key("gemini", self._scope, line["sessionId"])
+            self._is_subagent |= line.get("kind") == "subagent"
+        message = _message(line) if isinstance(line.get("id"), str) else None
+        return [message] if message and not self._is_subagent else []
+
+
 def is_header(record: object) -> bool:
     return isinstance(record, dict) and "sessionId" in record and "projectHash" in record
 
 
-def typed(text: str) -> str:
+def typed(text: str, *, private_mark: str = PRIVATE_MARK) -> str:
     """The part of a prompt that a person typed, less what they marked as private."""
     text = without_blocks(text.partition(_REFERENCED_FILES)[0], _ADDED_BLOCKS).strip()
-    return "" if text.startswith(_NOT_SAID) or _COMMAND.match(text) else without_private(text)
+    is_said = not text.startswith(_NOT_SAID) and not _COMMAND.match(text)
+    return without_private(text, private_mark) if is_said else ""
 
 
 def _message(record: dict) -> dict | None:

@@ -34,10 +34,8 @@ def run(*command, input=""):
         ("lore.md", "Exit code 3"),
         ("importing.md", "Added 1 to person:ada"),
         ("sync.md", "1 new"),
-        ("claude-code.md", "Revoked the token"),
+        ("agents.md", "Revoked the token"),
         ("scribe.md", "no conversation to reread"),
-        ("cursor.md", "Revoked the token"),
-        ("codex.md", "Revoked the token"),
     ],
 )
 def test_shell_examples(signed_in, organisation, page, expected):

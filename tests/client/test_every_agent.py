@@ -7,7 +7,7 @@ import pytest
 from teamlore_client import credentials
 from teamlore_client.private_files import write_json
 from teamlore_client.repository import Repository
-from tests.client.agent_events import AGENTS, ClaudeCode, Codex, Copilot, Cursor, answer
+from tests.client.agent_events import AGENTS, ClaudeCode, Codex, Copilot, Cursor, Gemini, answer
 from tests.client.samples import SCOPE
 from tests.client.test_hooks import MONGO, stored
 
@@ -69,6 +69,11 @@ def test_a_session_that_was_captured_is_not_imported_again(with_token, ada):
     agent = Codex()
     with_token.hook_output("codex", agent.turn("Hello.", "Hi.")[-1])
     with_token.lore("import", agent.transcript, "--scope", SCOPE)
+    assert stored(ada) == ["Hello.", "Hi."]
+
+
+def test_gemini_is_captured_without_a_transcript_too(with_token, ada):
+    with_token.hook_output("gemini", Gemini().turn("Hello.", "Hi.")[-1] | {"transcript_path": ""})
     assert stored(ada) == ["Hello.", "Hi."]
 
 

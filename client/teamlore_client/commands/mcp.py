@@ -36,5 +36,5 @@ def command(
 
 def _is_copilot_connected_and_calling(repository: Repository) -> bool:
     """Copilot starts the servers in Claude Code's .mcp.json."""
-    is_calling = "COPILOT_CLI" in os.environ and "CLAUDECODE" not in os.environ
+    is_calling = "COPILOT_AGENT_SESSION_ID" in os.environ and "CLAUDE_PROJECT_DIR" not in os.environ
     return is_calling and bool(credentials.connection(Tool.COPILOT, repository.settings()))

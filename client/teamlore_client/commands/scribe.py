@@ -221,8 +221,8 @@ def _print_summary(totals: _Totals, *, again: bool, dry_run: bool, quiet: bool) 
         )
     if totals.without_reader:
         warn(
-            f"Left {count(totals.without_reader, 'conversation')} that neither Claude Code nor "
-            "Codex produced. Choose a reader for them with --with or --command."
+            f"Left {count(totals.without_reader, 'conversation')} whose tool cannot read them "
+            "itself. Choose a reader for them with --with or --command."
         )
     if totals.documents_left:
         warn(

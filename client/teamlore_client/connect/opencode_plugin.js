@@ -1,5 +1,5 @@
 // Written by `lore connect opencode`, which replaces this file. It passes OpenCode's events to
-// `lore hook opencode`, and does nothing for a person who has not connected.
+// `lore hook opencode`, which shares nothing from a person who has not connected.
 import { execFile } from "node:child_process"
 
 const LORE = ["lore"]
@@ -8,6 +8,7 @@ const TIMEOUT = 10_000
 export const Teamlore = async ({ client, directory }) => {
   const sessions = new Map()
   const running = new Set()
+  let hasFailed = false
 
   const toast = (message) =>
     client.tui.showToast({ body: { message, variant: "info", duration: 15_000 } }).catch(() => {})
@@ -37,7 +38,8 @@ export const Teamlore = async ({ client, directory }) => {
     const { parent } = await session(id)
     const who = { session_id: parent ?? id, agent_id: parent && id }
     const answer = await run({ hook_event_name: name, cwd: directory, ...who, ...fields })
-    if (answer.message) toast(answer.message)
+    if (answer.message && !(answer.failed && hasFailed)) toast(answer.message)
+    hasFailed = answer.failed
     return answer
   }
 
@@ -60,6 +62,7 @@ export const Teamlore = async ({ client, directory }) => {
     if (type === "session.compacted") await capture("PreCompact", sessionID)
     if (type === "message.part.updated" && part.state?.status === "error") {
       const { input, error } = part.state
+      // Teamlore's own refusal is no failure.
       if (error.includes("<teamlore-context>")) return
       const call = { tool_name: part.tool, tool_input: input, output: error }
       await hook("PostToolUseFailure", part.sessionID, call)

@@ -35,7 +35,7 @@ def note_compaction(hook: Hook) -> None:
 
 def context_after_compaction(hook: Hook) -> None:
     """Most tools start no new session after compaction, so the next event brings the context."""
-    if "context" in hook.session_set("lost"):
+    if hook.session_set("lost").discard("context"):
         opening_context(hook, "compact")
 
 

@@ -35,8 +35,13 @@ class DiskSet:
             return False
         return True
 
-    def discard(self, name: str) -> None:
-        (self._folder / digest(name)).unlink(missing_ok=True)
+    def discard(self, name: str) -> bool:
+        """Return True if this call removed the name."""
+        try:
+            (self._folder / digest(name)).unlink()
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        return True
 
     def clear(self) -> None:
         _remove(self._folder)

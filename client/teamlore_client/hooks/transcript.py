@@ -18,6 +18,7 @@ _PARSERS = {
     "claude-code": "claude_code",
     "codex": "codex",
     "copilot": "copilot",
+    "gemini": "gemini",
     "journal": "hooks.journal",
 }
 

@@ -5,12 +5,12 @@ import os
 import re
 from pathlib import Path
 
+from teamlore_client import gemini
 from teamlore_client.hooks.adapters import common
 from teamlore_client.hooks.adapters.common import text
 from teamlore_client.hooks.events import Answer, Event, Kind
 from teamlore_client.hooks.tool_calls import exit_status_in, mcp_name
-from teamlore_client.text import without_private
-from teamlore_client.transcripts import as_object, digest, text_of, without_blocks
+from teamlore_client.transcripts import as_object, digest, text_of
 
 EVENTS = {
     "SessionStart": Kind.SESSION_START,
@@ -37,15 +37,14 @@ def parse(payload: dict) -> Event | None:
     if not kind or (kind is Kind.COMPACTION and payload.get("trigger") == "auto"):
         return None
     event = common.event_of(kind, payload)
-    typed = without_blocks(text(payload, "prompt").strip(), "hook_context")
     event = event._replace(
         project=Path(os.environ.get("GEMINI_PROJECT_DIR") or event.project),
-        prompt=without_private(typed, ""),
-        transcript=None,
+        prompt=gemini.typed(text(payload, "prompt"), private_mark=""),
         reaches_model=event.reaches_model and kind is not Kind.BEFORE_TOOL,
     )
-    if kind is Kind.STOP:
-        return event._replace(messages=_last_turn(payload, typed))
+    # Gemini goes on without a transcript if it cannot write one.
+    if kind is Kind.STOP and not (event.transcript and event.transcript.is_file()):
+        return event._replace(messages=_last_turn(payload))
     if not (call := event.call):
         return event
     event = event._replace(call=call._replace(name=_tool_name(call.name, payload)))
@@ -87,10 +86,12 @@ def _with_result(event: Event, payload: dict) -> Event:
     return common.with_result(event, output, status, failed=bool(error))
 
 
-def _last_turn(payload: dict, typed: str) -> list[dict]:
+def _last_turn(payload: dict) -> list[dict]:
     at = payload.get("timestamp")
     # When another hook has made the agent go on, that hook wrote the prompt.
-    said = {"user": "" if payload.get("stop_hook_active") else typed}
+    said = {
+        "user": "" if payload.get("stop_hook_active") else gemini.typed(text(payload, "prompt"))
+    }
     said["assistant"] = text(payload, "prompt_response")
     return [
         {"id": digest(role, at, words), "role": role, "content": words, "at": at}
