@@ -43,7 +43,7 @@ def main() -> None:
         team = server.organisation()
         scope = team.project("all")
         with Teamlore(team.url, team.token) as lore:
-            uploader = Recorder(lore, scope=scope, shared=False, extract=False, claude_code=lore)
+            uploader = Recorder(lore, scope=scope, shared=False, extract=False, agents={})
             repositories = sorted(each for each in folder.iterdir() if each.is_dir())
             quiet = Progress(disable=True)
             for report in import_paths(

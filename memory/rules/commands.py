@@ -66,7 +66,7 @@ STAGE = re.compile(r"""(?:'[^']*'|"[^"]*"|[^|])+""")
 # `cat > FILE <<END`, with the lines that it writes.
 FILE_WRITE = re.compile(
     r"""\bcat (?:>>? ?(?P<path>\S+) )?<<-? ?['"]?(?P<end>\w+)['"]?"""
-    r"(?(path)| >>? ?(?P<target>\S+))\n(?P<content>(?s:.*?))(?:\n(?P=end)$|\Z)",
+    r"(?(path)| >>? ?(?P<target>\S+))\n(?P<content>(?s:.*?))(?:^(?P=end)$|\Z)",
     re.MULTILINE,
 )
 

@@ -8,7 +8,7 @@ FILE_HEADER = re.compile(r"^[ \t]*\*\*\* (Add|Update|Delete) File: (.*)$", re.MU
 MOVE = re.compile(r"^\*\*\* Move to: (.*)$", re.MULTILINE)
 # `apply_patch <<END` in a shell command.
 IN_COMMAND = re.compile(
-    r"""\bapply_patch <<-? ?['"]?(?P<end>\w+)['"]?\n(?P<patch>(?s:.*?))(?:\n(?P=end)$|\Z)""",
+    r"""\bapply_patch <<-? ?['"]?(?P<end>\w+)['"]?\n(?P<patch>(?s:.*?))(?:^(?P=end)$|\Z)""",
     re.MULTILINE,
 )
 

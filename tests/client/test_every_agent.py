@@ -1,6 +1,7 @@
 """Context, the guard and capture in each tool, from its events to a real server."""
 
 import json
+import uuid
 
 import pytest
 
@@ -65,11 +66,18 @@ def test_a_subagent_has_a_context_of_its_own_and_is_not_captured(with_token, ada
     assert stored(ada) == []
 
 
-def test_a_session_that_was_captured_is_not_imported_again(with_token, ada):
-    agent = Codex()
-    with_token.hook_output("codex", agent.turn("Hello.", "Hi.")[-1])
-    with_token.lore("import", agent.transcript, "--scope", SCOPE)
-    assert stored(ada) == ["Hello.", "Hi."]
+@pytest.mark.parametrize("tool", ["codex", "cursor", "gemini"])
+def test_a_session_that_was_captured_is_not_imported_again(signed_in, ada, tool):
+    signed_in.lore("connect", tool, "--scope", SCOPE)
+    agent = AGENTS[tool](session=str(uuid.uuid4()))
+    for event in agent.turn("Hello.", "Hi."):
+        signed_in.hook_output(tool, event)
+    if tool == "cursor":
+        agent.transcript = agent.transcript.with_name(f"{agent.session}.jsonl")
+        for role, text in (("user", "<user_query>Hello.</user_query>"), ("assistant", "Hi.")):
+            agent.log({"role": role, "message": {"content": [{"type": "text", "text": text}]}})
+    report = signed_in.json("import", agent.transcript, "--scope", SCOPE)
+    assert (stored(ada), report["files"][0]["skipped"]) == (["Hello.", "Hi."], 2)
 
 
 def test_gemini_is_captured_without_a_transcript_too(with_token, ada):

@@ -162,6 +162,7 @@ def test_a_patch_is_read_as_its_edits(tool, arguments):
     [
         ("Monitor", {"command": "rm -r a", "description": "Wait"}, "rm -r a"),
         ("bash", {"command": "apply_patch <<END\nEND\nrm -r a"}, "rm -r a"),
+        ("bash", {"command": "cat > a.py <<END\nx\nEND"}, None),
         ("edit", {"filePath": "a.py", "oldString": "", "newString": "x"}, None),
         ("Write", {"path": "a.py", "contents": "x"}, None),
     ],
@@ -169,3 +170,8 @@ def test_a_patch_is_read_as_its_edits(tool, arguments):
 def test_other_agents_calls_read_as_claude_codes_do(tool, arguments, same):
     usual = same or {"tool": "Write", "input": {"file_path": "a.py", "content": "x"}}
     assert steps_of({"tool": tool, "input": arguments}) == steps_of(usual)
+
+
+def test_an_empty_here_document_hides_no_command():
+    command = "cat > a.py <<END\nEND\nrm -r a"
+    assert "Run rm -r a (delete files)" in texts({"tool": "Bash", "input": {"command": command}})

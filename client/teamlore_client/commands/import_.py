@@ -1,6 +1,7 @@
 import codecs
 import os
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
@@ -12,6 +13,7 @@ from teamlore_client import Conflict, Teamlore, credentials
 from teamlore_client.commands.options import JsonOption, ScopeOption, current_scope, required_scope
 from teamlore_client.commands.output import Exit, fail, print_json, progress_bar, say
 from teamlore_client.connect.project import default_scope
+from teamlore_client.connect.tools import Tool
 from teamlore_client.importers.markdown_files import Reader
 from teamlore_client.importers.run import import_paths
 from teamlore_client.importers.upload import Uploader
@@ -83,15 +85,9 @@ def command(
             scope = _writable_scope(lore, _project(lore, scope, paths))
             # More retries let a long import survive a restart of the server.
             lore.retries = 8
-            agent = _connected_agent(lore, scope)
-            claude_code = stack.enter_context(agent) if agent else lore
+            agents = {tool: stack.enter_context(agent) for tool, agent in _connected(lore, scope)}
             uploader = Uploader(
-                lore,
-                scope=scope,
-                shared=shared,
-                extract=extract,
-                claude_code=claude_code,
-                read=read,
+                lore, scope=scope, shared=shared, extract=extract, agents=agents, read=read
             )
         progress = stack.enter_context(progress_bar())
         for report in import_paths(
@@ -172,13 +168,13 @@ def _writable_scope(lore: Teamlore, scope: str | None) -> str:
     return scope
 
 
-def _connected_agent(lore: Teamlore, scope: str) -> Teamlore | None:
-    """Use the hooks' token: keys are per sender, so only it can skip what the hooks sent."""
-    connection = credentials.connection("claude-code", Repository(Path.cwd()).settings())
-    is_same_project = (connection.get("url"), connection.get("scope")) == (lore.url, scope)
-    if is_same_project and not os.environ.get("TEAMLORE_TOKEN"):
-        return Teamlore(lore.url, connection["token"], retries=lore.retries)
-    return None
+def _connected(lore: Teamlore, scope: str) -> Iterator[tuple[str, Teamlore]]:
+    """The hooks' tokens: keys are per sender, so only they can skip what the hooks sent."""
+    settings = {} if os.environ.get("TEAMLORE_TOKEN") else Repository(Path.cwd()).settings()
+    for tool in Tool:
+        connection = credentials.connection(tool, settings)
+        if (connection.get("url"), connection.get("scope")) == (lore.url, scope):
+            yield tool, Teamlore(lore.url, connection["token"], retries=lore.retries)
 
 
 def _contents(counts: dict) -> str:

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
-from teamlore_client import BadRequest, Conflict, Teamlore, TooLarge
+from teamlore_client import BadRequest, Conflict, NotFound, Teamlore, TooLarge, Unauthorized
 from teamlore_client.importers.documents import DocumentSender
 from teamlore_client.importers.file_sync import FileSync
 from teamlore_client.importers.formats import Export, Item
@@ -57,8 +57,8 @@ class Uploader:
     scope: str
     shared: bool
     extract: bool
-    # The client for Claude Code transcripts, with the hooks' token.
-    claude_code: Teamlore
+    # For each connected tool, a client with its hooks' token.
+    agents: dict[str, Teamlore]
     # Queue the documents for a careful reader.
     read: bool = False
 
@@ -85,6 +85,17 @@ class Uploader:
     def _documents(self) -> DocumentSender:
         return DocumentSender(self.lore, self.scope, read=self.read)
 
+    def _sender(self, tool: str, key: str) -> Teamlore:
+        """The tool's agent if its hooks have sent this conversation, and otherwise the person."""
+        agent = self.agents.get(tool, self.lore)
+        # Claude Code's conversations have always been imported as its agent's.
+        if agent is not self.lore and tool != "claude-code":
+            try:
+                agent.conversation(key)
+            except (NotFound, Unauthorized):
+                return self.lore
+        return agent
+
     def _send_messages(self, messages: list[Message], report: FileReport) -> None:
         rows = [
             part
@@ -95,7 +106,11 @@ class Uploader:
         ]
         # A single very long message may not fit in one request, so its parts go one by one.
         step = max(len(rows), 1) if len(messages) > 1 else 1
-        lore = self.claude_code if report.format == "claude-code" else self.lore
+        lore = self._sender(str(report.format), messages[0].conversation)
+        if report.format == "cursor" and lore is not self.lore:
+            # Its hooks do not read the transcript, so the server cannot match the messages' ids.
+            report.skipped += len(rows)
+            return
         try:
             for start in range(0, len(rows), step):
                 reply = lore.add_messages(
