@@ -122,6 +122,19 @@ class DocumentPassageRow(Input):
     end = _count()
 
 
+class FileSourceRow(Input):
+    repository = Text(allow_blank=True)
+    path = Text()
+    line = _count()
+    url = Text(allow_null=True)
+    loaded_by = Many(child=Text())
+    statement = Text()
+    quote = Text()
+    details = Text()
+    committed_at = serializers.IntegerField()
+    removed = serializers.BooleanField(required=False)
+
+
 class MemoryRow(Authored, MemoryInput):
     scope = supersedes = caused_by = None  # type: ignore[assignment]
     id = serializers.UUIDField()
@@ -149,6 +162,11 @@ class MemoryRow(Authored, MemoryInput):
         # Upkeep relies on these two.
         for name in provenance.keys() & {"form", "day"}:
             Name().run_validation(provenance[name])
+        # Importing a file again relies on these.
+        if "loaded_by" in provenance or "files" in provenance:
+            Many(child=Text()).run_validation(provenance.get("loaded_by"))
+            files = Many(child=FileSourceRow(), most=limits.MEMORIES_PER_FILE)
+            files.run_validation(provenance.get("files"))
         return provenance
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:

@@ -162,3 +162,20 @@ def test_a_tool_is_not_handed_what_it_loads_but_is_held_to_it(cast):
     )
     cast.bob.patch(f"/memories/{rule['id']}", {"version": 1, "text": "Never use Docker"})
     assert served("codex") == (True, True)
+
+
+def test_an_exported_memory_still_follows_its_file(cast):
+    send(cast.ada, DOCKER, TABS)
+    export = b"".join(cast.ada.send("GET", f"/export?scope={BILLING}"))
+    scope = cast.ada.post("/projects", {"slug": "copy"})["scope"]
+    cast.ada.post(f"/import?scope={scope}", export.replace(b'"line"', b'"row"'), status=400)
+    cast.ada.post(f"/import?scope={scope}", export)
+    assert send(cast.ada, TABS, scope=scope) == {"moved": 1, "ended": 1}
+
+
+def test_erasing_a_value_takes_it_out_of_a_files_name_and_it_stays_out(cast):
+    send(cast.ada, "Ask Zofia before a release", TABS, path="notes/Zofia/AGENTS.md")
+    cast.ada.post("/erasures", {"value": "Zofia"})
+    assert "Zofia" not in str(cast.ada.get("/memories?status=active,archived"))
+    send(cast.ada, "Ask Zofia before a release", TABS)
+    assert "Zofia" not in str(cast.ada.texts())

@@ -57,6 +57,7 @@ def walk(top: Path) -> Iterator[Entry]:
         yield Entry(top, error=OSError(cause))
         return
     unlistable: list[OSError] = []
+    why: str | None
     for folder, folders, names in os.walk(top, onerror=unlistable.append):
         is_an_export = not is_root and any(map(_EXPORTED_CHATS.fullmatch, names))
         for name in sorted([*folders, *names]):

@@ -220,7 +220,7 @@ class _Sync:
         if is_as_before or not self._may_change(memory):
             self.changes.unchanged += 1
             return
-        is_back = sources.was_ended_by_import(memory) and not memory.superseded_by_id
+        is_back = sources.was_ended_by_import(memory) and not item.statement.successor
         is_moved = not before or before["line"] != item.source["line"]
         details = {}
         # A second file that says the same does not overwrite what the first one gave.
@@ -342,10 +342,10 @@ class _Sync:
         ]
         if successors and memory.published:
             supersession.supersede(self.actor, new=successors[-1], old=memory)
-            self._mark_ended(memory)
             self.changes.ended += 1
         else:
             self._end(memory)
+        self._mark_ended(memory)
 
     def _may_change(self, memory: Memory) -> bool:
         if held_tasks.held_against(self.actor, [memory]):

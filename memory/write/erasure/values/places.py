@@ -139,8 +139,8 @@ class Provenance(Place):
     """The original author and provenance of imported memories."""
 
     fields = ("first_author", "provenance")
-    # Upkeep depends on these keys, so they are left alone.
-    spared = ("form", "day", "cites")
+    # Upkeep and imports depend on these keys, so they are left alone.
+    spared = ("form", "day", "cites", "files", "file_keys", "loaded_by")
 
     def rows(self, search: ValueSearch, viewer: Actor) -> QuerySet:
         return Memories().rows(search, viewer).filter(first_author__isnull=False)
@@ -155,6 +155,29 @@ class Provenance(Place):
         spared = {key: row.provenance.pop(key) for key in self.spared if key in row.provenance}
         super().blank(search, row)
         row.provenance |= spared
+
+
+class SourceFiles(Place):
+    """The names of the files that memories were imported from."""
+
+    fields = ("provenance",)
+    named = ("repository", "path", "url")
+
+    def rows(self, search: ValueSearch, viewer: Actor) -> QuerySet:
+        return Memories().rows(search, viewer).filter(provenance__has_key="files")
+
+    def holds(self, search: ValueSearch, name: str, value: Any) -> bool:
+        return search.holds(name, [file[key] for file in value["files"] for key in self.named])
+
+    def count(self, search: ValueSearch, plan: Plan, seen: QuerySet) -> None:
+        super().count(search, plan, seen.exclude(id__in=list(plan.memories)))
+
+    def blank(self, search: ValueSearch, row: Memory) -> None:
+        for file in row.provenance.get("files", []):
+            if search.holds("", [file[key] for key in self.named]):
+                # The link spells the same name, perhaps with escapes.
+                file.update({key: search.blanked(key, file[key], None) for key in self.named})
+                file["url"] = None
 
 
 class History(Place):
@@ -316,6 +339,7 @@ def _lanes(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
 PLACES = (
     Memories(),
     Provenance(),
+    SourceFiles(),
     History(),
     TaskNotes(),
     Messages(),
