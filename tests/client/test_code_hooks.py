@@ -127,3 +127,13 @@ def test_a_sessions_start_finds_what_the_default_branch_has_lost(machine, ada):
     machine.git("commit", "-qm", "Remove")
     start_and_wait(2)
     assert ada.memory(fact["id"])["gone"] == ["src/pay.py"]
+
+
+def test_an_import_finds_what_the_default_branch_has_lost(machine, ada):
+    (machine.repository / "AGENTS.md").write_text("# Rules\n\n- Always round with `round_total`.\n")
+    machine.git("add", "AGENTS.md", "src")
+    machine.git("commit", "-qm", "Add")
+    assert machine.json("import", ".")["stale"] == []
+    machine.git("rm", "-qr", "src")
+    machine.git("commit", "-qm", "Remove")
+    assert "Stale, since round_total is gone: Always round" in machine.lore("import", ".").output

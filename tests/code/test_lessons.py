@@ -1,6 +1,7 @@
 """Failed commands: which are errors, what leaves the machine, and what a reader may keep."""
 
 import random
+import re
 import string
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from teamlore_client.hooks import failures
 from tests.capture.answers import answer, assistant, lease, note, shown
 from tests.cast import BILLING, settle
+from tests.write.test_redaction import NAMED
 
 ERROR = "ledgerctl: fatal: shard manifest is sealed by epoch 41"
 LESSON = 'ledgerctl fails with "shard manifest is sealed" after a restore. Run `ledgerctl unseal`.'
@@ -50,6 +52,13 @@ def test_which_failures_are_errors(command, status, output, expected):
 def test_a_secret_does_not_leave_the_machine(template):
     text = template.format("plumtree")
     assert "plumtree" not in failures.error_in(text) + failures.short_command(text)
+
+
+@pytest.mark.parametrize("marked", [*NAMED, "- name: DB_PASS\n  value: «Wint3r!x»"])
+def test_nor_does_one_that_the_server_would_redact(marked):
+    marked = marked.replace("{}", "Hn4xW8bQz2Lk7RvT")
+    sent = failures.error_in(re.sub("[«»]", "", marked))
+    assert [secret for secret in re.findall("«(.*?)»", marked) if secret[-6:] in sent] == []
 
 
 def test_random_strings_go_and_an_errors_names_stay():

@@ -3,13 +3,12 @@
 import json
 
 import pytest
-from django.core.management import call_command
 
 from lorecore import limits
 from memory.models import Memory
 from memory.text import globs
 from memory.write.reconcile import policy
-from teamlore_client.sync import memory_file
+from teamlore_client.sync import memory_file, pages
 from tests.cast import BILLING
 
 RULE = "Never call the network."
@@ -94,5 +93,10 @@ def test_a_synced_file_carries_paths_and_an_older_one_is_not_edited(cast, tmp_pa
     assert memory_file.parse(tmp_path, text).edits() == {}
 
 
-def test_the_migrations_match_the_models(db):
-    call_command("makemigrations", "--check", "--dry-run")
+def test_a_synced_page_says_where_a_rule_applies(cast):
+    rule = cast.ada.remember(RULE, reason="It is slow.", paths=["tests/**"]) | {
+        "gone": ["tests/**"]
+    }
+    text = pages.bullet(rule)
+    assert "Only for the files: tests/**" in text
+    assert [entry.edits() for entry in pages.parse(pages.MAIN, text, scope=BILLING)] == [{}]

@@ -2,18 +2,19 @@ import codecs
 import os
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from teamlore_client import Conflict, Teamlore, credentials
+from teamlore_client import Conflict, Teamlore, credentials, staleness
 from teamlore_client.commands.options import JsonOption, ScopeOption, current_scope, required_scope
 from teamlore_client.commands.output import Exit, fail, print_json, progress_bar, say
 from teamlore_client.connect.project import default_scope
 from teamlore_client.connect.tools import Tool
+from teamlore_client.errors import Forbidden
 from teamlore_client.importers.markdown_files import Reader
 from teamlore_client.importers.run import import_paths
 from teamlore_client.importers.upload import Uploader
@@ -109,13 +110,16 @@ def command(
                     say(f"{report.file} ({report.format}): {found}")
                 for row in () if as_json else report.left:
                     say(f"{report.file}: {row['why']}: {one_line(row['text'], 80)} {row['url']}")
+        stale = list(_newly_stale(lore, paths, scope)) if uploader and scope else []
     if not as_json:
         _show_left_out(left_out)
+        for row in stale:
+            gone, text = one_line(", ".join(row["gone"]), 80), one_line(row["text"], 80)
+            say(f"Stale, since {gone} is gone: {text} {row['url']}", "yellow")
     totals = {name: sum(file[name] for file in files) for name in _TOTALS}
     if as_json:
-        print_json(
-            {"scope": scope, "dry_run": dry_run, **totals, "files": files, "left_out": left_out}
-        )
+        lists = {"files": files, "left_out": left_out, "stale": stale}
+        print_json({"scope": scope, "dry_run": dry_run, **totals, **lists})
     elif dry_run:
         say(f"Dry run, nothing sent. Found {_contents(totals)}.", "bold")
     else:
@@ -127,6 +131,14 @@ def command(
         fail("Found no instruction files, documents, transcripts or chat exports there.")
     if totals["damaged"]:
         fail(f"{count(totals['damaged'], 'part')} could not be imported; see above.")
+
+
+def _newly_stale(lore: Teamlore, paths: list[Path], scope: str) -> Iterator[dict]:
+    for root in (path for path in paths if (path / ".git").exists()):
+        # A contributor may not report, and another clone may just have.
+        with suppress(Forbidden, Conflict):
+            if reply := staleness.scan(lore.request, root, scope):
+                yield from reply["stale"]
 
 
 def _check_encoding(encoding: str | None) -> None:

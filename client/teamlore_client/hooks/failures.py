@@ -53,7 +53,9 @@ def error_in(output: str, room: int = _MAX_ERROR_LENGTH) -> str:
     if len(output) > 2 * _READ_FROM_EACH_END:
         head, tail = output[:_READ_FROM_EACH_END], output[-_READ_FROM_EACH_END:]
         output = head.rpartition("\n")[0] + "\n" + tail.partition("\n")[2]
-    lines = list(dict.fromkeys(line.strip() for line in clean(output).splitlines()))
+    # A variable's value in a Kubernetes manifest is on the line after its name.
+    output = re.sub(r"\n[ \t]{0,40}+value: ", " value: ", clean(output))
+    lines = list(dict.fromkeys(line.strip() for line in output.splitlines()))
     lines = [line for line in lines if line and not re.match(_STACK_FRAME, line)]
     errors = [at for at, line in enumerate(lines) if re.search(_ERROR_LINE, line)]
     last = range(len(lines) - 1, -1, -1)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 MARK = "[redacted]"
 
-_VALUE = r"""(?P<secret>"[^"\n]*+"?|'[^'\n]*+'?|[^\s"']++)"""
+_VALUE = r"""(?P<secret>\\?"[^"\n]*+"?|'[^'\n]*+'?|[^\s"']++)"""
 _SECRET_WORD = (
     r"(?:pass(?:w(?:or)?d|phrase|code)?|pwd?|secret|token|key|auth|cred(?:ential)?s?|sig)"
 )
@@ -21,9 +21,13 @@ _PATTERNS = (
     r"(?i)\b(?:authorization|cookie)[\"']?: ?(?P<secret>.+)",
     r"(?i)\bbearer (?P<secret>[\w.+/=~-]{8,}+)",
     rf"(?i){_SECRET_WORD}(?:[_-]\w{{1,30}}+|\d{{1,3}}+)?\\?[\"']?\]?"
-    rf" {{0,9}}+(?:=>|:=|[=:]) {{0,9}}+{_VALUE}",
-    rf"(?i)(?:-{_SECRET_WORD}|_(?:password|secret|token|key)) {{1,9}}+(?!-){_VALUE}",
+    rf" {{0,9}}+(?:=>|:=|[=:])(?:\*\*)? {{0,9}}+{_VALUE}",
+    # As an argument, an element and a Kubernetes variable.
+    rf"(?i){_SECRET_WORD}(?:[\"'], ?(?=[\"'])|>|\s{{1,40}}+value: ){_VALUE}",
+    rf"(?i)(?:-{_SECRET_WORD}|_(?:pass(?:word)?|secret|token|key)|login \S{{1,60}}+ password)"
+    rf" {{1,9}}+(?!-|value:){_VALUE}",
     rf"(?i)\b(?:password(?: is| (?=[\"']))|identified (?:with \w{{1,40}} )?by) ?{_VALUE}",
+    rf"(?i)\bpassword for [\w ]{{1,60}}? is {_VALUE}",
     rf"\b(?:mysql\w{{0,10}}|mariadb|mongo\w{{0,10}}|sshpass|login){_SAME_COMMAND} -p ?{_VALUE}",
     rf"\bredis-cli{_SAME_COMMAND} -a {_VALUE}",
     rf" (?:-u ?|--user[ =]|-a )[\"']?[^\s:]{{0,100}}+:{_VALUE}",

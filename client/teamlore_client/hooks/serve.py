@@ -9,7 +9,8 @@ _MAX_QUERY_LENGTH = 2000
 
 
 def opening_context(hook: Hook, source: str = "") -> None:
-    request = {"scope": hook.scope, "budget": _BUDGET, "tool": hook.tool}
+    # With no files named, rules for some files are left until the agent touches one.
+    request = {"scope": hook.scope, "budget": _BUDGET, "tool": hook.tool, "files": []}
     hook.session_set("lost").discard("context")
     source = source or hook.event.source
     if source in ("compact", "clear"):

@@ -51,6 +51,9 @@ _MARK = re.compile(r" ?<!-- ([\w-]{8,64}) ([0-9a-f]{12}) -->")
 # It shows the server's state, so it is never read back.
 _CLAIM = re.compile(r"^[ \t]*[-*+] Claimed by (?:agent|person):.*", re.MULTILINE)
 _CLAIM_STARTS = ("  - Claimed by agent:", "  - Claimed by person:")
+# Nor are these, which are edited in the memory's own file or found by a scan.
+_CODE_LABELS = {"paths": "Only for the files", "gone": "Stale, gone from the code"}
+_CODE = re.compile(rf"\n[ \t]*[-*+] (?:{'|'.join(_CODE_LABELS.values())}): .*")
 _WHY = re.compile(r"\n[ \t]*[-*+] Why: ?(.*)")
 
 
@@ -65,7 +68,12 @@ def bullet(memory: Memory) -> str:
     values = values_of(memory)
     text = re.sub(r"\n(?=.)", "\n  ", hide_comments(values["text"]))
     why = f"\n  - Why: {hide_comments(values['reason'])}" if values["reason"] else ""
-    return f"- {text} <!-- {memory['id']} {stamp_of(values)} -->{why}"
+    code = "".join(
+        f"\n  - {label}: {hide_comments(one_line(', '.join(memory[name])))}"
+        for name, label in _CODE_LABELS.items()
+        if memory.get(name)
+    )
+    return f"- {text} <!-- {memory['id']} {stamp_of(values)} -->{why}{code}"
 
 
 def _bullet_with_claim(memory: Memory) -> str:
@@ -162,7 +170,7 @@ def parse(path: Path, text: str, *, scope: str) -> Iterator[Entry]:
         if not (mark := _MARK.search(found[0])):
             continue
         line += text.count("\n", position, found.start())
-        after = _CLAIM.sub("", found[0][mark.end() :])
+        after = _CODE.sub("", _CLAIM.sub("", found[0][mark.end() :]))
         why = _WHY.search(after)
         words = found[0][2 : mark.start()] + _WHY.sub("", after, count=1)
         values = values_of({"text": re.sub(r"\n {1,2}", "\n", words), "reason": why and why[1]})
