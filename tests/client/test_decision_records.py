@@ -98,3 +98,16 @@ def test_an_ambiguous_date_is_not_guessed():
 def test_a_template_or_a_numbered_chapter_is_a_document():
     assert read(status="[proposed | accepted | rejected]").reports[0].format == "document"
     assert read("# 3. Setup\n\n## Context\n\nInstall it.\n").reports[0].format == "document"
+
+
+def test_a_rejected_record_whose_title_is_what_stays_does_not_reject_that():
+    text = NYGARD.replace("in Valkey.", "in Valkey. There is no need for a second store.")
+    assert read(text, status="Rejected").items[0].text == (
+        'A proposal was rejected, in "Keep sessions in Valkey". The outcome: '
+        "We will keep sessions in Valkey. There is no need for a second store."
+    )
+
+
+def test_the_title_may_be_in_the_front_matter():
+    text = MADR.replace("---\n# ADR-0012:", "title:").replace("library\n", "library\n---\n")
+    assert read(text).items[0].text.startswith("Pick a PDF library: ")

@@ -49,6 +49,12 @@ _IS_SUPERSEDED = re.compile(
 )
 _BY_NONE = re.compile(r"by\W{0,9}(?:n/a|none|-|—)\W{0,9}$")
 _IN_PART = re.compile(r"\b(?:part(?:ial)?ly|in part|partial)\b")
+_REFUSES = re.compile(r"\b(?:reject|declin|not\b|against\b)|n['’]t", re.IGNORECASE)
+_ARGUES_AGAINST = re.compile(
+    r"\b(?:reject|declin|against\b|not worth|no (?:\w{1,12} )?(?:advantage|benefit|need|reason)"
+    r"|will (?:stay|continue|stick)|status quo)",
+    re.IGNORECASE,
+)
 _LINK = re.compile(r"!?\[([^\[\]]{0,300})\]\(([^()\s]{0,500})[^()]{0,200}\)")
 _CHOSEN = re.compile(r"chosen (?:option|alternative)s?(?: is|:) ?", re.IGNORECASE)
 _OPTION = re.compile(r"(?:option|alternative) (\w{1,2})\b\W{0,4}", re.IGNORECASE)
@@ -123,8 +129,11 @@ def read_adr(
 def _rejection(title: str, outcome: str) -> str:
     """The outcome of a rejected record is either the proposal or the refusal of it."""
     first = one_line(wording.sentences(outcome)[0], 180)
-    if re.search(r"\b(?:reject|declin|not\b|against\b)|n['’]t", first, re.IGNORECASE):
+    if _REFUSES.search(first):
         return f"Rejected: {title}. {first}"
+    if _ARGUES_AGAINST.search(outcome):
+        # It says what is done instead, and the title may name that, and not what was rejected.
+        return f'A proposal was rejected, in "{title}". The outcome: {_shortened(outcome, 250)}'
     if not first or wording.starts_with_a_verb(title) or wording.is_gerund(title):
         return f"Rejected: {title}"
     return f"Rejected: {title}. The proposal that was turned down: {first}"
@@ -215,7 +224,9 @@ def _is_template(stated: str) -> bool:
 
 def _title(path: Path, front_matter: dict[str, Any], nodes: list[Node]) -> str:
     first = next((node for node in nodes if node.type == "heading"), None)
-    is_a_section = first and _name(first) in ("status", "context", "decision", "date", "summary")
+    is_a_section = first and re.match(
+        r"(?:context(?: and .*)?|status|decision|date|summary)$", _name(first)
+    )
     written = first.text if first and not is_a_section else front_matter.get("title")
     title = _words(str(written or re.sub(r"^[\d\W]+|[-_]", " ", path.stem)))
     found = _NUMBERED.match(title.lower())

@@ -33,7 +33,7 @@ _EXAMPLES = (Polarity.BAD_EXAMPLE, Polarity.GOOD_EXAMPLE)
 _DESCRIBES = re.compile(
     r"this is an?\b|(?:this|the) "
     r"(?:project|repo|repository|app|application|service|codebase|file|document)"
-    r" (?:is|provides|contains|describes)\b|you are (?:an?|the)\b|see\b|act as\b",
+    r" (?:is|provides|contains|describes)\b|you are (?:an?|the|\w{1,12}ing)\b|see\b|act as\b",
     re.IGNORECASE,
 )
 _NEGATES = re.compile(r"\b(?:no|not|non|never|out of|avoid|bad|wrong|old)\b|n['’]t", re.IGNORECASE)
@@ -41,7 +41,7 @@ _NEGATES = re.compile(r"\b(?:no|not|non|never|out of|avoid|bad|wrong|old)\b|n['�
 _STEP = re.compile(
     r"(?:run|install|clone|copy|start|open|build|create|set|configure|execute|check|deploy|launch"
     r"|download|test|generate|go|stop|format|lint|view)\b(?!.{0,200}\b(?:before|after|when))"
-    r"|[^:]{1,80}: `",
+    r"|(?!use |prefer )[^:]{1,80}: `",
     re.IGNORECASE,
 )
 _GLOSSES = re.compile(r"`[^`]{1,200}`(?::| [—–-] )")
@@ -199,7 +199,9 @@ class _Reader:
         if self._tracks_work and not context.has_rules:
             is_a_rule = wording.binds(text) or bool(_HEADING_RULE.match(text))
         else:
-            is_a_rule = _is_a_rule(text, context, is_item=is_item and not self._tracks_work)
+            # A memory bank's "Requirements" are features, but its "Constraints" bind.
+            is_listed = not self._tracks_work or context.kind == _RULE
+            is_a_rule = _is_a_rule(text, context, is_item=is_item and is_listed)
         if is_a_rule or context.polarity is Polarity.DO:
             return _RULE
         if context.polarity is Polarity.PITFALL:
