@@ -40,7 +40,7 @@ class Form(Enum):
     RELATIVE = "relative"
     # From somewhere else, such as an absolute path. Any of its tails may be the relative path.
     UNROOTED = "unrooted"
-    # Known to be outside the repository.
+    # Not under the repository's root, though a symbolic link could still lead there.
     ELSEWHERE = "elsewhere"
     # A file's name, in no known folder.
     NAME = "name"
@@ -126,17 +126,15 @@ def place_of(files: Iterable[File], paths: Sequence[str]) -> Place | None:
 
 def _place(file: File, paths: Sequence[str]) -> Place | None:
     path, form = file
-    if form is Form.ELSEWHERE:
-        return Place.OUTSIDE
     if form is Form.POSSIBLE:
         is_inside = globs.matches(paths, path) or globs.matches(paths, f"{path}/")
         return Place.INSIDE if is_inside else None
-    if form is Form.UNROOTED:
+    if form in (Form.UNROOTED, Form.ELSEWHERE):
         parts = path.split("/")[-MOST_TAILS:]
-        tails = (File("/".join(parts[at:]), Form.RELATIVE) for at in range(len(parts)))
-        if parts[-1] and globs.matches(paths, parts[-1]):
+        tails = (File("/".join(parts[at:]), Form.RELATIVE) for at in range(len(parts)) if parts[at])
+        if form is Form.UNROOTED and parts[-1] and globs.matches(paths, parts[-1]):
             return Place.INSIDE
-        is_possible = path.endswith("/") or place_of(tails, paths)
+        is_possible = (form is Form.UNROOTED and not parts[-1]) or place_of(tails, paths)
         return Place.UNKNOWN if is_possible else Place.OUTSIDE
     if globs.matches(paths, path):
         return Place.INSIDE

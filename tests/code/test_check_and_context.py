@@ -55,7 +55,8 @@ def places(action, paths=UNIT, given=None, root="", cwd=""):
         (edit("/home/ada/app/src/a.py"), {}, [OUTSIDE]),
         (edit("/home/ada/app/tests/unit/a.py"), {"given": ["tests/unit/a.py"]}, [INSIDE]),
         (edit("c:\\app\\tests\\unit\\a.py"), {"root": "C:\\app"}, [INSIDE]),
-        (edit("/tmp/tests/unit/a.py"), {"root": "/app"}, [OUTSIDE]),
+        (edit("/link/tests/unit/a.py"), {"root": "/app"}, [UNKNOWN]),
+        (edit("/tmp/a.py"), {"root": "/app"}, [OUTSIDE]),
         ({"tool": "apply_patch", "input": PATCH}, {}, [INSIDE, OUTSIDE]),
         (
             {"tool": "apply_patch", "input": PATCH},

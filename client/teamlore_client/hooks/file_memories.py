@@ -13,6 +13,8 @@ from teamlore_client.transcripts import digest
 
 # The list of paths is kept this long, so that most tool calls need no request.
 _FRESH_SECONDS = 120
+# An agent reads files in parallel, so a hook that started this recently may still be asking.
+_PARALLEL_SECONDS = 1.5
 _MAX_FILES = 100
 
 
@@ -47,12 +49,15 @@ def hand_over(hook: Hook) -> None:
 def _tied(hook: Hook) -> list[dict]:
     file = hook.state / "paths" / digest(hook.tool, hook.event.session)
     kept = read_json(file)
-    if 0 <= time.time() - kept.get("at", 0) < _FRESH_SECONDS:
+    age = time.time() - kept.get("at", 0)
+    if not 0 <= age < _FRESH_SECONDS:
+        # Written first, so that a server that is away delays one tool call and not each of them.
+        kept = {"at": time.time(), "memories": kept.get("memories", []), "is_unanswered": True}
+        write_json(file, kept)
+    elif not kept.get("is_unanswered") or age > _PARALLEL_SECONDS:
         return kept["memories"]
-    # Written first, so that a server that is away delays one tool call and not each of them.
-    kept = {"at": time.time(), "memories": kept.get("memories", [])}
-    write_json(file, kept)
     with suppress(TeamloreError):
-        kept |= hook.call("GET", f"/paths?scope={hook.scope}&tool={hook.tool}")
+        reply = hook.call("GET", f"/paths?scope={hook.scope}&tool={hook.tool}")
+        kept = {"at": time.time(), "memories": reply["memories"]}
         write_json(file, kept)
     return kept["memories"]
