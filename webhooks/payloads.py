@@ -55,7 +55,7 @@ def _of_event(owner: Actor, webhook: Webhook, event: Event) -> Report | None:
         title = f"{family.capitalize()} {action} {where}"
         page = "/audit" if event.audience == Audience.ADMIN else "/activity"
         return Report(data, title, {"": details}, absolute_url(page))
-    memory = visibility.memories(owner).filter(id=event.object_id).first()
+    memory = visibility.memories(owner).filter(id__in=[event.object_id]).first()
     if memory is None:
         return None
     # The owner's own view would name their restricted memories and private conversations.

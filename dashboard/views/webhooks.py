@@ -85,7 +85,9 @@ class OneWebhook(Page):
 
     @action(SettingsForm)
     def change(self, url: str, **fields: Any) -> Outcome:
-        subscriptions.change(**self.arguments, **fields, **({"url": url} if url else {}))
+        if url:
+            fields["url"] = url
+        subscriptions.change(**self.arguments, **fields)
         return "Saved."
 
     @action()
