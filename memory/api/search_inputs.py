@@ -84,7 +84,9 @@ class ActionField(serializers.Field):
 class CheckInput(Input):
     action = ActionField(help_text="A plan, a sentence, a shell command, or {tool, input}.")
     files = Files(help_text="The files that it touches, from the repository's root.")
-    root = Text(required=False, max_length=limits.FILE_PATH, help_text="The repository's path.")
+    root = Text(  # type: ignore[assignment]
+        required=False, max_length=limits.FILE_PATH, help_text="The repository's path."
+    )
     cwd = Text(required=False, max_length=limits.FILE_PATH, help_text="Where a command runs.")
     scopes = Many(child=Name(), most=MOST_SCOPES, required=False)
     subject = SubjectId()

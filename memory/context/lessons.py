@@ -63,8 +63,9 @@ def for_failure(
         for lesson in likely
     }
     best = max(scores, key=scores.__getitem__, default=None)
-    is_found = best is not None and scores[best] >= lessons.LEAST_EVIDENCE
-    if not is_found or not (memory := visible.filter(id=best).first()):
+    if best is None or scores[best] < lessons.LEAST_EVIDENCE:
+        return FoundLesson(None, None)
+    if not (memory := visible.filter(id=best).first()):
         return FoundLesson(None, None)
     trace = traces.record(
         actor=actor,

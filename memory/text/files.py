@@ -134,7 +134,7 @@ def _place(file: File, paths: Sequence[str]) -> Place | None:
         tails = (File("/".join(parts[at:]), Form.RELATIVE) for at in range(len(parts)) if parts[at])
         if form is Form.UNROOTED and parts[-1] and globs.matches(paths, parts[-1]):
             return Place.INSIDE
-        is_possible = (form is Form.UNROOTED and not parts[-1]) or place_of(tails, paths)
+        is_possible = (form is Form.UNROOTED and not parts[-1]) or bool(place_of(tails, paths))
         return Place.UNKNOWN if is_possible else Place.OUTSIDE
     if globs.matches(paths, path):
         return Place.INSIDE

@@ -10,6 +10,7 @@ from memory.text import globs
 from memory.write.reconcile import policy
 from teamlore_client.sync import memory_file, pages
 from tests.cast import BILLING
+from tests.dashboard.visitors import Visitor
 
 RULE = "Never call the network."
 
@@ -77,6 +78,13 @@ def test_paths_are_revised_exported_and_erased(cast):
     assert [each["paths"] for each in cast.zed.get("/memories")["results"]] == [["tests/**"]]
     assert cast.ada.post(f"/memories/{rule['id']}/erase")["paths"] == []
     assert "zanzibar" not in json.dumps(cast.ada.get(f"/memories/{rule['id']}/history"))
+
+
+def test_the_dashboard_takes_and_shows_paths(cast):
+    ada = Visitor(cast.ada)
+    page = ada.do("/scopes/project:billing", "add", text=RULE, kind="fact", paths="*.sql\r\n<b>/**")
+    assert "Only for *.sql, <b>/**" in page
+    assert cast.ada.get("/memories")["results"][0]["paths"] == ["*.sql", "<b>/**"]
 
 
 def test_a_synced_file_carries_paths_and_an_older_one_is_not_edited(cast, tmp_path):
