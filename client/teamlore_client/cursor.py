@@ -1,4 +1,4 @@
-"""Who said what in a Cursor agent transcript. The hooks and the importer read it alike."""
+"""Who said what in a Cursor agent transcript."""
 
 import re
 
@@ -22,17 +22,13 @@ _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct",
 
 
 class TranscriptParser:
-    """Reads one transcript's lines in order. `state` is JSON, from which a later hook goes on."""
+    """Reads one transcript's lines in order."""
 
-    def __init__(self, scope: str, conversation_id: str, state: dict) -> None:
+    def __init__(self, scope: str, conversation_id: str) -> None:
         self.key = conversation_key("cursor", scope, conversation_id)
-        self._count: int = state.get("count", 0)
+        self._count = 0
         # Only prompts have a time, so a reply takes its prompt's.
-        self._at: str | None = state.get("at")
-
-    @property
-    def state(self) -> dict:
-        return {"key": self.key, "count": self._count, "at": self._at}
+        self._at: str | None = None
 
     def read(self, line: object) -> list[dict]:
         """What a person or the agent said on this line."""

@@ -176,7 +176,7 @@ def _passage(hit: Hit, more_marks: Sequence[str]) -> str:
         speaker = f"{record.role} {render.plain_name(record.name)}".strip()
         marks = [speaker, f"{record.at:%Y-%m-%d}", f"conversation {record.conversation_id}"]
     else:
-        marks = [f'document "{render.plain_name(record.title)}"']
+        marks = [f'document "{render.plain_name(record.title)}"', render.section_of(hit)]
     text = render.inert(without_served_context(hit.text))
     return f"- ({', '.join([*marks, *more_marks])}) {text}"
 

@@ -190,7 +190,7 @@ class Renderer:
             speaker = name if name and record.role == "user" else f"{record.role} {name}".strip()
             return f"{speaker}: ", without_served_context(record.content)
         if candidate.source == "document":
-            passages = (f"({_place(hit)}) {hit.passage}" for hit in record)
+            passages = (f"({section_of(hit)}) {hit.passage}" for hit in record)
             return f'"{plain_name(record[0].record.title)}": ', "\n".join(passages)
         return f"{plain_name(record.name) or 'notes'}: ", record.text
 
@@ -229,7 +229,8 @@ class Renderer:
             yield f"led to {candidate.led_to[:8]}"
 
 
-def _place(hit: Hit) -> str:
+def section_of(hit: Hit) -> str:
+    """A passage's page or headings, or else its offset."""
     headings = filter(None, map(plain_name, hit.section.split(SEPARATOR)))
     return " / ".join(headings) or f"at {hit.start}"
 

@@ -70,7 +70,7 @@ def read_cursor(
             # Cursor names the file after the conversation. A renamed one goes by its first line.
             name = path.name.partition(".")[0]
             reader = reader or cursor.TranscriptParser(
-                scope, name if len(name) == 36 else digest(record), {}
+                scope, name if len(name) == 36 else digest(record)
             )
             for message in reader.read(record):
                 yield _as_message(reader.key, message, report, line)
