@@ -1,5 +1,6 @@
 """How a request asks for notices, and a notice as JSON."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
@@ -57,7 +58,7 @@ def delivery_of(request: Request, body: Data) -> Delivery:
     )
 
 
-def present_notices(notices: list[Notice]) -> list[NoticeShape]:
+def present_notices(notices: Iterable[Notice]) -> list[NoticeShape]:
     return [_present(notice) for notice in notices]
 
 

@@ -37,7 +37,7 @@ class RouteSchema(AutoSchema):
         # Every id and name in a path is an opaque string.
         opaque = {"type": "string", "minLength": 1}
         in_path = [
-            OpenApiParameter(name, opaque, "path") for name in re.findall("{(.+?)}", self.path)
+            OpenApiParameter(name, opaque, "path") for name in re.findall(r"{(\w+)}", self.path)
         ]
         if not getattr(self.view, "serves_subjects", False):
             return in_path

@@ -159,7 +159,7 @@ class Comparison:
         latest, passed = memory, set()
         while latest.status == Status.SUPERSEDED and latest.id not in passed:
             passed.add(latest.id)
-            latest = self.visible.get(latest.superseded_by_id, latest)  # type: ignore[arg-type]
+            latest = self.visible.get(latest.superseded_by_id, latest)
         if latest.status != Status.ACTIVE:
             return Change("superseded", memory.id, version, memory)
         is_own = all(one.session == self._session_id for one in self._logs[latest.id])
@@ -198,15 +198,15 @@ class Comparison:
 
 def _attributed(change: Change, revisions: list[Revision | None]) -> Change:
     """`revisions` run from the known one to the newest, with None for those that are hidden."""
-    assert change.memory is not None
-    first = revisions[0]
+    memory, first = change.memory, revisions[0]
+    assert memory is not None
     change = replace(change, known_text=first.snapshot.get("text", "") if first else "")
     cause = _cause(revisions, by_status=change.type != "edited")
     if change.type == "superseded":
         if change.replacement is None:
             # Whoever superseded it is likely to be the author of what may not be shown.
             return change
-        if cause is None or cause.job or change.memory.superseded_by_id != change.replacement.id:
+        if cause is None or cause.job or memory.superseded_by_id != change.replacement.id:
             return replace(change, **_author_of(change.replacement))
     if cause is None:
         return change

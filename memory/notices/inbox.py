@@ -151,11 +151,11 @@ class Inbox:
             unconfirmed=self._unconfirmed(poll, notices, summary),
         )
         sessions.count_notices(
-            memory.scope_id
+            about.scope_id
             for change in told
-            if (memory := change.memory) and change.memory_id not in found.earlier_ids
+            if (about := change.memory) and change.memory_id not in found.earlier_ids
             # The count is shown to all of the scope's readers.
-            if memory.published and not memory.restricted and not memory.subject
+            if about.published and not about.restricted and not about.subject
         )
         return notices
 
@@ -168,16 +168,10 @@ class Inbox:
         if not (ids or again):
             return found
         comparison = Comparison(self._actor, self._session.id, {*ids, *again})
-        held = self._session.held_versions(ids)
-        known = {
-            key: version
-            for key in ids
-            if (
-                version := max(
-                    held.get(key, 0), comparison.written_version(key, self._session.oldest)
-                )
-            )
-        }
+        known = self._session.held_versions(ids)
+        for key in ids:
+            if written_version := comparison.written_version(key, self._session.oldest):
+                known[key] = max(known.get(key, 0), written_version)
         before = dict.fromkeys(linked_in, 0) | {
             key: comparison.version_before(key, *poll.touched[key])
             for key in self._in_watched_scopes(poll, poll.touched.keys() - linked_in)

@@ -195,7 +195,8 @@ def test_the_number_of_queries_does_not_grow_with_the_store(cast):
             texts = [f"The ledger's {kind} number {size}-{number}" for number in range(size)]
             remember_all(cast.ada, texts, kind=kind, entities=["Ledger"])
         embed()
-        cast.ada.get("/me")
+        # This also takes in the new rules, which would otherwise be looked at for notices.
+        cast.ada.post("/notices")
         with CaptureQueriesContext(connection) as queries:
             context(cast.ada, "Audit the ledger", budget=300)
         counts.append(len(queries))

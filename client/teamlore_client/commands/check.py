@@ -4,7 +4,7 @@ import typer
 
 from teamlore_client import Teamlore
 from teamlore_client.commands.options import JsonOption, ScopesOption, search_scopes, text_argument
-from teamlore_client.commands.output import Exit, print_json, say, show_memory
+from teamlore_client.commands.output import Exit, print_json, say, show_memory, show_notices
 from teamlore_client.types import Checked
 
 _VERDICTS = {
@@ -34,6 +34,7 @@ def command(
     if as_json:
         print_json(reply)
     else:
+        show_notices(reply)
         _show(reply)
     if verdict == "blocked" or (strict and verdict != "clear"):
         raise typer.Exit(Exit.BLOCKED)

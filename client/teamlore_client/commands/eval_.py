@@ -26,7 +26,7 @@ def command(
         scopes = scopes_in_effect(scope, dict(lore.me()))
         cases = [case for case in lore.cases(scope=scope) if case["expected"]]
         rows = [
-            _rerun(lore, case, scopes=scopes, limit=limit, budget=budget, notices=False)
+            _rerun(lore, case, scopes=scopes, limit=limit, budget=budget)
             for case in progress.track(cases, description="Rerunning")
         ]
     means = {
@@ -53,7 +53,7 @@ def command(
 def _rerun(lore: Teamlore, case: Record, *, scopes: list[str], limit: int, budget: int) -> Record:
     expected = set(case["expected"])
     results = lore.recall(case["query"], scopes=scopes, limit=limit, notices=False)["results"]
-    context = lore.context(case["query"], scope=scopes[0], budget=budget)
+    context = lore.context(case["query"], scope=scopes[0], budget=budget, notices=False)
     recalled = expected & {hit["id"] for hit in results}
     admitted = expected & {row["id"] for row in context["admitted"]}
     return {
