@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from teamlore_client.mcp_bridge import Bridge
 from teamlore_client.transcripts import digest
 from tests.client.samples import SCOPE, Reading, save
 
@@ -157,3 +158,15 @@ def test_any_file_can_be_read_as_rules_or_notes(run, ada):
     path = save("STYLE.md", "- Never nap\n")
     run(path, "--as", "rules")
     assert texts(ada, kind="constraint") == ["Never nap"]
+
+
+def test_hooks_and_mcp_hand_over_only_what_the_tool_has_not_loaded(run, connected, organisation):
+    save("CLAUDE.md", "- Never nap\n")
+    save("GEMINI.md", "- Never yawn\n")
+    run()
+    call = {"name": "context", "arguments": {"scope": SCOPE}}
+    bridge = Bridge(organisation.url, organisation.token, "claude-code")
+    through_mcp = bridge.answer({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})
+    for handed in map(str, (connected.hook("SessionStart"), through_mcp)):
+        assert "Never yawn" in handed
+        assert "Never nap" not in handed

@@ -177,3 +177,8 @@ def test_a_struck_note_is_not_in_force():
 def test_obsidians_embeds_queries_and_comments_are_not_memories():
     text = "![[Week.base]]\n\n%% to self %%\n\n> [!note]\n> Fed the cat\n\n```tasks\nnot done\n```"
     assert read(text, "2026-01-05.md") == [("episode", "Fed the cat")]
+
+
+def test_each_rule_names_its_own_line():
+    text = "---\na: b\n---\n<!-- one\ntwo -->\nNever:\n- Guess ids\n- Skip hooks\n"
+    assert [rule.line for rule in Reading(save("AGENTS.md", text)).items] == [7, 8]

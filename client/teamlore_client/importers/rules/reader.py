@@ -136,10 +136,7 @@ class _Reader:
             self._add(_RULE, context, rule, node.line, node.last_line)
             self.read(node.children, _explaining(context, rule))
         else:
-            first = len(self.statements)
             self.read(node.children, context.under(label))
-            if self.statements[first:] and label.has_rules:
-                self.statements[first].line = node.line
 
     def _item(self, node: Node, outer: Context) -> None:
         label = read_label(node.text)
