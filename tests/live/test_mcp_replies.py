@@ -135,6 +135,7 @@ def test_schemas_are_typed_and_short_and_unlisted_arguments_still_work(admin):
 
 def test_a_passage_of_a_document_is_labelled_with_its_heading(admin):
     text = "# Guide\n\n## Keys\n\nRotate them.\n\n## Refunds\n\nThey take five days."
-    admin.post("/documents", {"scope": BILLING, "title": "Guide", "text": text})
+    document = {"scope": BILLING, "title": "Guide", "text": text}
+    admin.http.post("/documents", json=document).raise_for_status()
     reply = in_session(admin, lambda client: text_of(client, "recall", query="five days"))
     assert '(document "Guide", Refunds' in reply
