@@ -80,14 +80,14 @@ def over_https(environment: dict) -> tuple[Relay, dict]:
 
 def measure_cost(tools: list[str], environment: dict, runs: int) -> bool:
     print(f"CPU time of the process, median of {runs}, in bare starts (target: {TARGET_RATIO})")
-    print(" " * 12, *(f"{name:>7}" for name in EVENTS), "  before, over HTTPS")
+    print(" " * 18, *(f"{name:>7}" for name in EVENTS))
     relay, secure = over_https(environment)
     highest = 0.0
     for tool in tools:
-        costs = [ratio(tool, name, environment, runs) for name in EVENTS]
-        costs.append(ratio(tool, "before", secure, runs))
-        print(f"{tool:12}", *(f"{cost:7.1f}" for cost in costs), flush=True)
-        highest = max(highest, *costs)
+        for scheme, variables in (("HTTP", environment), ("HTTPS", secure)):
+            costs = [ratio(tool, name, variables, runs) for name in EVENTS]
+            print(f"{tool:12} {scheme:5}", *(f"{cost:7.1f}" for cost in costs), flush=True)
+            highest = max(highest, *costs)
     relay.stop()
     return highest <= TARGET_RATIO
 

@@ -1,7 +1,5 @@
 """The client for Teamlore, a shared memory for a team's AI agents."""
 
-from typing import TYPE_CHECKING
-
 from teamlore_client.errors import (
     BadRequest,
     Conflict,
@@ -34,6 +32,8 @@ __all__ = [
 ]
 
 # Hooks import this package on every tool call, so the clients and httpx are loaded on first use.
+# Type checkers know this name, and importing it from `typing` would slow every hook.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from teamlore_client.client import AsyncTeamlore, Teamlore
 else:

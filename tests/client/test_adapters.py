@@ -10,7 +10,7 @@ from teamlore_client.connect.hook_settings import add_hooks
 from teamlore_client.connect.tools import Tool
 from teamlore_client.hooks import guard
 from teamlore_client.hooks.adapters import TOOLS, adapter_for
-from teamlore_client.hooks.events import Answer, Event, Kind
+from teamlore_client.hooks.events import Event, Kind
 from teamlore_client.hooks.hook import MAX_OUTPUT_LENGTH, Hook
 from tests.client.agent_events import AGENTS, Cursor, Gemini
 from tests.client.samples import SCOPE, save
@@ -107,8 +107,9 @@ def test_geminis_look_at_the_context_size_is_no_compaction():
 
 
 def test_what_an_answer_cannot_carry_goes_with_the_next():
-    def context(*blocks, **fields):
-        hook = hook_at(Event(Kind.AFTER_TOOL, "first", **fields))
+    def context(*blocks, subagent="", reaches_model=False):
+        hook = hook_at(Event(Kind.AFTER_TOOL, "first"))
+        hook.event.subagent, hook.event.reaches_model = subagent, reaches_model
         for block in blocks:
             hook.tell_model(block)
         return hook.answer().context
@@ -128,7 +129,7 @@ def test_a_hook_that_fails_blocks_nothing(machine, tool):
     for sent in ("[", json.dumps(agent.before("make") | {"cwd": 7}), json.dumps(agent.before(""))):
         result = subprocess.run([*LORE, "hook", tool], input=sent, capture_output=True, text=True)
         answer = agent.understand(result.stdout)
-        assert (result.returncode, answer._replace(message="")) == (0, Answer())
+        assert (result.returncode, answer.context, answer.decision) == (0, "", "")
     assert "not checked" in answer.message
 
 

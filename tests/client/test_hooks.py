@@ -160,7 +160,7 @@ def test_a_hook_loads_nothing_heavy():
         "[*map(adapters.adapter_for, adapters.TOOLS)]; print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    heavy = {"httpx", "typer", "rich", "http.client", "ssl", "dataclasses", "subprocess"}
+    heavy = {"httpx", "typer", "rich", "http.client", "ssl", "dataclasses", "typing", "subprocess"}
     assert heavy.isdisjoint(loaded)
 
 

@@ -12,6 +12,7 @@ from teamlore_client import Teamlore, credentials
 from teamlore_client.hooks import scribe
 from teamlore_client.hooks.hook import state_of
 from teamlore_client.repository import Repository
+from tests.client.agent_events import AGENTS
 from tests.client.samples import SCOPE, codex, json_lines, replied, save, typed
 from tests.client.workstation import LORE
 
@@ -150,6 +151,18 @@ def test_the_end_starts_a_reading_that_nobody_waits_for(session, stand_ins, ada)
     session.hook("SessionEnd", "I am the reader.", name="reader")
     with Teamlore(ada.url, session.connection["token"]) as agent:
         assert len(list(agent.conversations())) == 1
+
+
+@pytest.mark.parametrize("tool", ["codex", "opencode"])
+def test_each_tool_reads_its_own_conversations(signed_in, stand_ins, ada, tool):
+    signed_in.lore("connect", tool, "--scope", SCOPE)
+    stand_ins.play(NOTED)
+    agent = AGENTS[tool]()
+    for event in (agent.turn(SAID, "Noted.")[-1], agent.event("SessionEnd")):
+        signed_in.hook_output(tool, event)
+    until(lambda: notes(ada))
+    assert ([call["tool"] for call in stand_ins.calls], notes(ada)) == ([tool], [NOTE])
+    signed_in.lore("connect", tool, "--undo")
 
 
 def test_a_pause_needs_ten_prompts_and_ends_with_the_next(session, stand_ins):

@@ -1,5 +1,5 @@
 """Coding agents' hooks: one core, and an adapter for each tool.
 
-One runs around every tool call, so these modules import little: no httpx, typer or dataclasses.
+One runs around every tool call, so these modules import little: no httpx, dataclasses or typing.
 `bench/hook` measures the result, and a test lists what must stay out.
 """

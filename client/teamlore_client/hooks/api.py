@@ -1,15 +1,14 @@
-"""REST calls from a hook, with httptools to parse the response.
+"""REST calls from a hook.
 
-Importing httpx or `http.client` would use up a hook's start-up budget (see `bench/hook`).
+Over HTTPS, importing any HTTP library, even httptools, would overrun a hook's start-up budget
+(see `bench/hook`).
 """
 
+import io
 import json
 import os
 import socket
-from types import SimpleNamespace
 from urllib.parse import SplitResult, urlsplit
-
-from httptools import HttpParserError, HttpResponseParser
 
 from teamlore_client.credentials import API_PATH
 from teamlore_client.errors import Unavailable, error_for
@@ -39,18 +38,32 @@ def call(
         f"Content-Length: {len(content)}\r\n"
         "Connection: close\r\n\r\n"
     )
-    chunks: list[bytes] = []
-    response = HttpResponseParser(SimpleNamespace(on_body=chunks.append))
     try:
         with _connect(server) as connection:
             connection.sendall(head.encode() + content)
-            while data := connection.recv(1 << 16):
-                response.feed_data(data)
-        if response.get_status_code() >= 300:
-            raise error_for(response.get_status_code(), b"".join(chunks))
-        return json.loads(b"".join(chunks))
-    except (OSError, ValueError, HttpParserError) as error:
+            status, reply = _parse(b"".join(iter(lambda: connection.recv(1 << 16), b"")))
+        if status >= 300:
+            raise error_for(status, reply)
+        return json.loads(reply)
+    except (OSError, ValueError) as error:
         raise Unavailable(f"No answer from {url}: {error}") from error
+
+
+def _parse(response: bytes) -> tuple[int, bytes]:
+    """The status and body of a whole response. A body that was cut short fails as JSON."""
+    head, _, body = response.partition(b"\r\n\r\n")
+    if not head.startswith(b"HTTP/1."):
+        raise ValueError("the reply is not HTTP" if response else "the connection was closed")
+    status = int(head[9:12])
+    if status < 200:
+        return _parse(body)
+    if b"\r\ntransfer-encoding:chunked" not in head.lower().replace(b" ", b""):
+        return status, body
+    stream, chunks = io.BytesIO(body), []
+    while size := int(stream.readline().partition(b";")[0], 16):
+        chunks.append(stream.read(size))
+        stream.readline()
+    return status, b"".join(chunks)
 
 
 def _may_need_proxy(server: SplitResult) -> bool:

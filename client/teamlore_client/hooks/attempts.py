@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 
 from teamlore_client.hooks import failures
@@ -102,6 +101,8 @@ def _entries(hook: Hook) -> list[dict]:
 
 
 def _append(hook: Hook, entry: dict) -> None:
+    from datetime import UTC, datetime
+
     path = _log(hook)
     make_folder(path.parent)
     # One unbuffered write, so that the lines of two hooks cannot mix.

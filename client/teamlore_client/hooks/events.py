@@ -1,9 +1,7 @@
 """What happens in a coding agent and what a hook answers, in terms that fit every tool."""
 
-from collections.abc import Sequence
 from enum import Enum, auto
 from pathlib import Path
-from typing import NamedTuple
 
 from teamlore_client.hooks.tool_calls import ToolCall
 
@@ -20,32 +18,36 @@ class Kind(Enum):
     END = auto()
 
 
-class Event(NamedTuple):
-    kind: Kind
-    session: str = ""
-    # The id of the subagent that this happens in, or that is starting.
-    subagent: str = ""
-    # Where the session began. The agent may since have moved, even into another repository.
-    project: Path = Path()
-    # Why a session starts. After "compact" and "clear", the model has lost what it was told.
-    source: str = ""
-    # What the person typed, without private text or what the tool added.
-    prompt: str = ""
-    call: ToolCall | None = None
-    transcript: Path | None = None
-    # What was said, from a tool that has no transcript to read: id, role, content and at.
-    messages: Sequence[dict] = ()
-    # Whether the answer to this event can add context, show a message, and ask for permission.
-    reaches_model: bool = False
-    reaches_person: bool = False
-    can_ask: bool = False
-    # Another tool that is running this tool's hooks.
-    host: str = ""
+class Event:
+    """An adapter fills in what its tool reports."""
+
+    def __init__(self, kind: Kind, session: str = "", *, project: Path = Path()) -> None:
+        self.kind = kind
+        self.session = session
+        # Where the session began. The agent may since have moved, even into another repository.
+        self.project = project
+        # The id of the subagent that this happens in, or that is starting.
+        self.subagent = ""
+        # Why a session starts. After "compact" and "clear", the model has lost what it was told.
+        self.source = ""
+        # What the person typed, without private text or what the tool added.
+        self.prompt = ""
+        self.call: ToolCall | None = None
+        self.transcript: Path | None = None
+        # What was said, from a tool that has no transcript to read: id, role, content and at.
+        self.messages: list[dict] = []
+        # Whether the answer to this event can add context, show a message, and ask for permission.
+        self.reaches_model = self.reaches_person = self.can_ask = False
+        # Another tool that is running this tool's hooks.
+        self.host = ""
 
 
-class Answer(NamedTuple):
-    context: str = ""
-    message: str = ""
-    # "ask", "deny", or empty to leave the decision to the tool.
-    decision: str = ""
-    reason: str = ""
+class Answer:
+    def __init__(
+        self, context: str = "", message: str = "", decision: str = "", reason: str = ""
+    ) -> None:
+        self.context = context
+        self.message = message
+        # "ask", "deny", or empty to leave the decision to the tool.
+        self.decision = decision
+        self.reason = reason

@@ -5,6 +5,7 @@ import socket
 import ssl
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from importlib.machinery import PathFinder
 from pathlib import Path
 
@@ -21,11 +22,8 @@ def connect(host: bytes, open_socket: Callable[[], socket.socket]) -> socket.soc
     key = digest(host.decode(), str(bundle), bundle.stat().st_mtime_ns)
     cache = state_folder() / "certificates" / key
     if cached := read_json(cache).get("der"):
-        # The host name and the expiry date are still checked.
-        context = ssl.create_default_context(cadata=bytes.fromhex(cached))
-        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
         with suppress(ssl.SSLCertVerificationError):
-            return context.wrap_socket(open_socket(), server_hostname=host)
+            return _trusting(cached).wrap_socket(open_socket(), server_hostname=host)
     context = ssl.create_default_context(cafile=bundle)
     connection = context.wrap_socket(open_socket(), server_hostname=host)
     with suppress(OSError):
@@ -33,9 +31,22 @@ def connect(host: bytes, open_socket: Callable[[], socket.socket]) -> socket.soc
     return connection
 
 
+@lru_cache
+def _trusting(certificate: str) -> ssl.SSLContext:
+    """The host name and the expiry date are still checked."""
+    context = ssl.create_default_context(cadata=bytes.fromhex(certificate))
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    return context
+
+
+@lru_cache
+def _certifi_bundle() -> Path | None:
+    certifi = PathFinder.find_spec("certifi")
+    bundle = Path(certifi.origin).with_name("cacert.pem") if certifi and certifi.origin else None
+    return bundle if bundle and bundle.is_file() else None
+
+
 def _ca_bundle() -> Path | None:
     if file := os.environ.get("SSL_CERT_FILE"):
         return Path(file)
-    certifi = None if os.environ.get("SSL_CERT_DIR") else PathFinder.find_spec("certifi")
-    bundle = Path(certifi.origin).with_name("cacert.pem") if certifi and certifi.origin else None
-    return bundle if bundle and bundle.is_file() else None
+    return None if os.environ.get("SSL_CERT_DIR") else _certifi_bundle()

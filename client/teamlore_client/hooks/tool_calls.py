@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 from teamlore_client.transcripts import as_object
 
@@ -14,16 +13,17 @@ _VIEWERS = ("cat", "sed", "head", "tail", "nl", "less", "bat")
 _MAX_SCANNED_COMMAND = 2000
 
 
-class ToolCall(NamedTuple):
-    # Claude Code's name for such a tool: Bash, Read, Edit, Write, mcp__SERVER__TOOL and so on.
-    name: str
-    input: object
-    # The folder that relative paths start from.
-    folder: Path = Path()
-    # After the call. The status is None if it was no command, or if the tool does not say.
-    exit_status: int | None = None
-    # What a command printed, or why a call failed.
-    output: str = ""
+class ToolCall:
+    def __init__(self, name: str, input: object, folder: Path) -> None:
+        # Claude Code's name for such a tool: Bash, Read, Edit, Write, mcp__SERVER__TOOL and so on.
+        self.name = name
+        self.input = input
+        # The folder that relative paths start from.
+        self.folder = folder
+        # After the call. The status is None if it was no command, or if the tool does not say.
+        self.exit_status: int | None = None
+        # What a command printed, or why a call failed.
+        self.output = ""
 
     @property
     def command(self) -> str:

@@ -2,18 +2,18 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from io import BufferedReader
 from pathlib import Path
-from typing import Protocol
 
 from teamlore_client.private_files import read_json, write_json
 from teamlore_client.transcripts import BATCH_CHARACTERS, digest, local_time, split_message
 
 _BATCH = 50
 _FINGERPRINT_BYTES = 256
-# The module that has each format's `TranscriptParser`. Only the one in use is imported.
+# The module that has each format's `TranscriptParser`, with its `read`, `key` and `state`.
+# Only the one in use is imported.
 _PARSERS = {
     "claude-code": "claude_code",
     "codex": "codex",
@@ -21,15 +21,6 @@ _PARSERS = {
     "gemini": "gemini",
     "journal": "hooks.journal",
 }
-
-
-class Parser(Protocol):
-    key: str | None
-
-    @property
-    def state(self) -> dict: ...
-
-    def read(self, line: object) -> list[dict]: ...
 
 
 class Transcript:
@@ -62,9 +53,9 @@ class Transcript:
                 # The file was rewritten. The server skips what it has already.
                 offset = 0
             module = import_module(f"teamlore_client.{_PARSERS[self._format]}")
-            parser: Parser = module.TranscriptParser(scope, self._bookmark if offset else {})
+            parser = module.TranscriptParser(scope, self._bookmark if offset else {})
             while time.monotonic() < until:
-                messages, end = _read(file, offset, parser, until)
+                messages, end = _read(file, offset, parser.read, until)
                 if end == offset:
                     return
                 self.key = parser.key
@@ -79,7 +70,7 @@ class Transcript:
 
 
 def _read(
-    file: BufferedReader, offset: int, parser: Parser, until: float
+    file: BufferedReader, offset: int, parse: Callable[[object], list[dict]], until: float
 ) -> tuple[list[dict], int]:
     messages: list[dict] = []
     size = 0
@@ -92,7 +83,7 @@ def _read(
                 break
             record = None
         offset += len(line)
-        for message in parser.read(record):
+        for message in parse(record):
             messages += split_message(message | {"at": local_time(message["at"])})
             size += len(message["content"])
         if len(messages) >= _BATCH or size >= BATCH_CHARACTERS or time.monotonic() > until:

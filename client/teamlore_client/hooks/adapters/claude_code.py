@@ -21,14 +21,12 @@ def parse(payload: dict) -> Event | None:
         return None
     event = common.event_of(kind, payload)
     host = _host(payload)
-    event = event._replace(
-        project=Path(os.environ.get("CLAUDE_PROJECT_DIR") or event.project),
-        prompt=typed_in_claude_code(text(payload, "prompt").strip()),
-        can_ask=payload.get("permission_mode", "default") in _MODES_THAT_ASK,
-        # The person agreed to share Claude Code's conversations, not another tool's.
-        transcript=None if host else event.transcript,
-        host=host,
-    )
+    event.project = Path(os.environ.get("CLAUDE_PROJECT_DIR") or event.project)
+    event.prompt = typed_in_claude_code(text(payload, "prompt").strip())
+    event.can_ask = payload.get("permission_mode", "default") in _MODES_THAT_ASK
+    # The person agreed to share Claude Code's conversations, not another tool's.
+    event.transcript = None if host else event.transcript
+    event.host = host
     if kind is Kind.TOOL_FAILED:
         error = text(payload, "error")
         status = re.match(r"Exit code (\d{1,9})\b\n?", error)

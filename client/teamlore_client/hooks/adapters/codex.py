@@ -24,7 +24,8 @@ def parse(payload: dict) -> Event | None:
     if kind is Kind.AFTER_TOOL and event.call and event.call.command:
         status = _exit_status(event.transcript, text(payload, "tool_use_id"))
         return common.with_result(event, text(payload, "tool_response"), status)
-    return event._replace(prompt=without_private(codex.typed(text(payload, "prompt")), ""))
+    event.prompt = without_private(codex.typed(text(payload, "prompt")), "")
+    return event
 
 
 def _exit_status(transcript: Path | None, call_id: str) -> int | None:

@@ -24,28 +24,26 @@ def event_of(kind: Kind, payload: dict) -> Event:
     folder = Path(payload.get("cwd") or ".")
     transcript = payload.get("transcript_path")
     tool = text(payload, "tool_name")
-    return Event(
-        kind,
-        session=str(payload.get("session_id") or transcript),
-        subagent=text(payload, "agent_id"),
-        project=folder,
-        source=text(payload, "source"),
-        call=ToolCall(tool, _decoded(payload.get("tool_input") or {}), folder) if tool else None,
-        transcript=Path(transcript).expanduser().absolute() if transcript else None,
-        reaches_model=kind not in (Kind.STOP, Kind.COMPACTION, Kind.END),
-        reaches_person=kind not in (Kind.SUBAGENT_START, Kind.COMPACTION, Kind.END),
-    )
+    event = Event(kind, str(payload.get("session_id") or transcript), project=folder)
+    event.subagent = text(payload, "agent_id")
+    event.source = text(payload, "source")
+    if tool:
+        event.call = ToolCall(tool, _decoded(payload.get("tool_input") or {}), folder)
+    if transcript:
+        event.transcript = Path(transcript).expanduser().absolute()
+    event.reaches_model = kind not in (Kind.STOP, Kind.COMPACTION, Kind.END)
+    event.reaches_person = kind not in (Kind.SUBAGENT_START, Kind.COMPACTION, Kind.END)
+    return event
 
 
 def with_result(
     event: Event, output: str, exit_status: int | None, *, failed: bool = False
 ) -> Event:
     """Add a call's result. Most tools report a command that exits with an error as a success."""
-    if not event.call:
-        return event
-    kind = Kind.TOOL_FAILED if failed or exit_status else event.kind
-    call = event.call._replace(output=output, exit_status=exit_status)
-    return event._replace(kind=kind, call=call)
+    if event.call:
+        event.call.output, event.call.exit_status = output, exit_status
+        event.kind = Kind.TOOL_FAILED if failed or exit_status else event.kind
+    return event
 
 
 def render(name: str, answer: Answer) -> str:

@@ -23,18 +23,16 @@ def parse(payload: dict) -> Event | None:
     event = common.event_of(kind, payload)
     session = text(payload, "parent_agent_id") or text(payload, "sessionId") or event.session
     home = Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot")
-    event = event._replace(
-        session=session,
-        project=Path(os.environ.get("COPILOT_PROJECT_DIR") or event.project),
-        prompt=typed_in_claude_code(text(payload, "prompt").strip()),
-        transcript=event.transcript or home / "session-state" / session / "events.jsonl",
-        # Where nobody can answer, Copilot refuses the call.
-        can_ask=True,
-    )
+    event.session = session
+    event.project = Path(os.environ.get("COPILOT_PROJECT_DIR") or event.project)
+    event.prompt = typed_in_claude_code(text(payload, "prompt").strip())
+    event.transcript = event.transcript or home / "session-state" / session / "events.jsonl"
+    # Where nobody can answer, Copilot refuses the call.
+    event.can_ask = True
     if not (call := event.call):
         return event
     if "-" in call.name:
-        event = event._replace(call=call._replace(name=mcp_name(*call.name.split("-", 1))))
+        call.name = mcp_name(*call.name.split("-", 1))
     if kind is Kind.TOOL_FAILED:
         return common.with_result(event, text(payload, "error"), None)
     if kind is Kind.AFTER_TOOL and call.command:

@@ -36,17 +36,15 @@ def parse(payload: dict) -> Event | None:
     roots = payload.get("workspace_roots") or [payload.get("cwd") or "."]
     project = os.environ.get("CURSOR_PROJECT_DIR") or roots[0]
     event = common.event_of(kind, payload | {"cwd": payload.get("cwd") or project})
-    event = event._replace(
-        session=text(payload, "conversation_id") or event.session,
-        project=Path(project),
-        prompt=typed_in_claude_code(text(payload, "prompt").strip()),
-        call=_call(name, event, payload),
-        # The events' text is documented. The transcript is not, and may be switched off.
-        transcript=None,
-        messages=_messages(name, payload),
-        reaches_model=event.reaches_model and kind is not Kind.BEFORE_TOOL,
-        reaches_person=False,
-    )
+    event.session = text(payload, "conversation_id") or event.session
+    event.project = Path(project)
+    event.prompt = typed_in_claude_code(text(payload, "prompt").strip())
+    event.call = _call(name, event, payload)
+    # The events' text is documented. The transcript is not, and may be switched off.
+    event.transcript = None
+    event.messages = _messages(name, payload)
+    event.reaches_model = event.reaches_model and kind is not Kind.BEFORE_TOOL
+    event.reaches_person = False
     if kind is Kind.TOOL_FAILED:
         return common.with_result(event, text(payload, "error_message"), None)
     if kind is Kind.AFTER_TOOL and event.call and event.call.command:
@@ -75,8 +73,9 @@ def _call(name: str, event: Event, payload: dict) -> ToolCall | None:
     if name == "beforeMCPExecution" or call.name.startswith("MCP:"):
         is_ours = " mcp cursor" in text(payload, "command")
         server = "teamlore" if is_ours else payload.get("mcp_server_name") or "server"
-        return call._replace(name=mcp_name(server, call.name.removeprefix("MCP:")))
-    return call._replace(name=_TOOLS.get(call.name, call.name))
+        call.name = mcp_name(server, call.name.removeprefix("MCP:"))
+    call.name = _TOOLS.get(call.name, call.name)
+    return call
 
 
 def _command_result(output: object) -> tuple[str, int | None]:

@@ -37,17 +37,15 @@ def parse(payload: dict) -> Event | None:
     if not kind or (kind is Kind.COMPACTION and payload.get("trigger") == "auto"):
         return None
     event = common.event_of(kind, payload)
-    event = event._replace(
-        project=Path(os.environ.get("GEMINI_PROJECT_DIR") or event.project),
-        prompt=gemini.typed(text(payload, "prompt"), private_mark=""),
-        reaches_model=event.reaches_model and kind is not Kind.BEFORE_TOOL,
-    )
+    event.project = Path(os.environ.get("GEMINI_PROJECT_DIR") or event.project)
+    event.prompt = gemini.typed(text(payload, "prompt"), private_mark="")
+    event.reaches_model = event.reaches_model and kind is not Kind.BEFORE_TOOL
     # Gemini goes on without a transcript if it cannot write one.
     if kind is Kind.STOP and not (event.transcript and event.transcript.is_file()):
-        return event._replace(messages=_last_turn(payload))
+        event.messages = _last_turn(payload)
     if not (call := event.call):
         return event
-    event = event._replace(call=call._replace(name=_tool_name(call.name, payload)))
+    call.name = _tool_name(call.name, payload)
     return _with_result(event, payload) if kind is Kind.AFTER_TOOL else event
 
 

@@ -28,25 +28,22 @@ def parse(payload: dict) -> Event | None:
     if not (kind := EVENTS.get(text(payload, "hook_event_name"))):
         return None
     event = common.event_of(kind, payload)
-    event = event._replace(
-        prompt=typed_in_claude_code(_written(payload.get("parts"))),
-        messages=[_message(row) for row in payload.get("messages", []) if _is_speech(row)],
-        # A tool that throws has no result to add to.
-        reaches_model=event.reaches_model and kind not in (Kind.BEFORE_TOOL, Kind.TOOL_FAILED),
-    )
+    event.prompt = typed_in_claude_code(_written(payload.get("parts")))
+    event.messages = [_message(row) for row in payload.get("messages", []) if _is_speech(row)]
+    # A tool that throws has no result to add to.
+    event.reaches_model = event.reaches_model and kind not in (Kind.BEFORE_TOOL, Kind.TOOL_FAILED)
     if not (call := event.call):
         return event
     # An MCP tool is named SERVER_TOOL.
     other = mcp_name(*call.name.split("_", 1)) if "_" in call.name else call.name
-    call = call._replace(name=_TOOLS.get(call.name, other))
+    call.name = _TOOLS.get(call.name, other)
     status = payload.get("exit_status")
     output = text(payload, "output") if call.command or kind is Kind.TOOL_FAILED else ""
-    event = event._replace(call=call)
     return common.with_result(event, output, status if isinstance(status, int) else None)
 
 
 def render(name: str, answer: Answer) -> str:
-    return json.dumps(common.without_empty(**answer._asdict()))
+    return json.dumps(common.without_empty(**vars(answer)))
 
 
 def _written(parts: object) -> str:
