@@ -87,7 +87,8 @@ def test_a_session_gets_context_is_guarded_and_is_captured(tool, signed_in, ada)
         assert "invoices" not in requests[3] and "Never deploy on Fridays" in requests[3]
     (conversation,) = ada.conversations(scope=SCOPE)
     said = [message["content"].strip('"') for message in ada.messages(conversation["id"])]
-    assert said == ["When are invoices sent? [private]", "On Mondays."]
+    failure = f"This failed: {FAILING}\nno such table"
+    assert said == ["When are invoices sent? [private]", "On Mondays.", failure]
     assert conversation["key"].startswith(tool)
     (memory,) = [memory for memory in ada.memories(scope=SCOPE) if "café" in memory["text"]]
     assert memory["author"] == f"agent:ada-{tool}"
