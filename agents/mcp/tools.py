@@ -5,7 +5,8 @@ from agents.mcp.tool import Tool, after_notices, on_memory
 from memory.api import text_replies
 from memory.api.endpoints import Data
 from memory.api.memory_inputs import FeedbackInput, MemoryInput, RevisionInput, SeenInput
-from memory.api.search_inputs import CheckInput, ContextInput, RecallInput
+from memory.api.search_inputs import AskInput, CheckInput, ContextInput, RecallInput
+from memory.ask.service import ask
 from memory.context.request import ContextRequest
 from memory.notices.inbox import Delivery
 from memory.notices.service import check_with_notices, context_with_notices, recall_with_notices
@@ -35,6 +36,12 @@ def _recall(actor: Actor, given: Data) -> str:
     return text_replies.with_notices(notices, text_replies.recalled(actor, result))
 
 
+def _ask(actor: Actor, given: Data) -> str:
+    # The caller is a model itself, so prose would only cost time and the day's cap.
+    answer = ask(actor=actor, **given | {"prose": False})
+    return after_notices(actor, text_replies.answered(answer), answer.memories)
+
+
 def _check(actor: Actor, given: Data) -> str:
     result, notices = check_with_notices(actor=actor, delivery=Delivery(), **given)
     return text_replies.with_notices(notices, text_replies.checked(actor, result))
@@ -62,6 +69,14 @@ TOOLS: dict[str, Tool] = {
         _recall,
         reads_only=True,
         unlisted=("fusion", "hints", "conversation", "tool"),
+    ),
+    "ask": Tool(
+        "Get a short answer with its sources, or learn that nothing is known: why something was "
+        "decided, what changed this week, what a name stands for.",
+        AskInput,
+        _ask,
+        reads_only=True,
+        unlisted=("prose",),
     ),
     "check": Tool(
         "Before you propose or do something, see whether it was turned down or breaks a rule. "

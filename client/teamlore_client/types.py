@@ -228,6 +228,21 @@ class Recalled(TypedDict):
     notices: list[Notice]
 
 
+class AnswerCitation(TypedDict):
+    number: int
+    id: str
+    url: str
+    source: str
+    text: str
+
+
+class Answer(TypedDict):
+    answer: str
+    answered: bool
+    citations: list[AnswerCitation]
+    prose: bool
+
+
 class Match(Memory):
     step: str
     breach: float | None

@@ -1,11 +1,15 @@
-"""Search, with the reasons for each hit."""
+"""Search: an answer, and the hits with the reasons for each."""
 
 from django import forms
+from django.utils import timezone
 
 from dashboard.choices import KINDS, held_scopes
 from dashboard.forms import Day, Form, Line, Select
 from dashboard.pages import Context, Page
 from lorecore.errors import Problem
+from memory.ask.answer import Answer
+from memory.ask.question import LONGEST_QUESTION, is_question
+from memory.ask.service import ask
 from memory.search.service import recall
 
 MOST_HITS = 30
@@ -50,7 +54,21 @@ class Search(Page):
         except Problem as problem:
             form.refuse(problem)
             return context
-        return context | {"found": found}
+        return context | {"found": found, "answer": self._answer(form)}
+
+    def _answer(self, form: Form) -> Answer | None:
+        """An answer heeds no filter but the scope. Mere keywords get one only if it is known."""
+        words = form.cleaned_data["q"]
+        if set(form.changed_data) - {"q", "scope", "thorough"} or len(words) > LONGEST_QUESTION:
+            return None
+        answer = ask(
+            actor=self.actor,
+            question=words,
+            scopes=_listed(form.cleaned_data["scope"]),
+            time_zone=timezone.get_current_timezone(),
+            prose=is_question(words),
+        )
+        return answer if answer.answered or is_question(words) else None
 
 
 def _listed(choice: str) -> list[str] | None:

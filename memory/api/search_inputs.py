@@ -1,6 +1,8 @@
-"""The requests of recall, check and context, as REST and MCP both take them."""
+"""The requests of recall, ask, check and context, as REST and MCP both take them."""
 
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
@@ -61,6 +63,26 @@ class RecallInput(Input):
         help_text="With `hints`, leave out what was captured from this conversation.",
     )
     tool = Choice(choices=TOOLS, required=False, help_text=TOOL_HELP)
+
+
+class TimeZone(Name):
+    def run_validation(self, *arguments: Any) -> Any:
+        name = super().run_validation(*arguments)
+        try:
+            is_offset = name.startswith(("+", "-"))
+            return datetime.strptime(name, "%z").tzinfo if is_offset else ZoneInfo(name)
+        except (ValueError, KeyError, OSError):
+            raise ValidationError(
+                "Name one such as Europe/Paris, or an offset such as +01:00."
+            ) from None
+
+
+class AskInput(Input):
+    question = Text(help_text="In your own words.")
+    scopes = Many(child=Name(), most=MOST_SCOPES, required=False)
+    subject = SubjectId()
+    time_zone = TimeZone(required=False, help_text="Such as Europe/Paris. By default UTC.")
+    prose = serializers.BooleanField(default=True, help_text="False calls no language model.")
 
 
 class ToolCall(Input):

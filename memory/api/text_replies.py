@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from memory.api.presenters import MemoryShape, present_memories, present_memory
 from memory.api.search_presenters import present_check
+from memory.ask.answer import Answer
 from memory.context import render, tokens
 from memory.context.request import SMALLEST_BUDGET, ContextRequest
 from memory.context.service import BuiltContext
@@ -73,6 +74,11 @@ def recalled(actor: Actor, result: RecallResult) -> str:
     if result.mode != "hybrid":
         lines.append(f"The search ran in {result.mode} mode only, so it may have missed something.")
     return block(lines if result.hits else ["Nothing found.", *lines])
+
+
+def answered(answer: Answer) -> str:
+    sources = [f"[{number}] {source.type} {source.record.id}" for number, source in answer.cited]
+    return block([*map(render.inert, answer.text.splitlines()), *sources])
 
 
 def checked(actor: Actor, result: CheckResult) -> str:

@@ -3,6 +3,7 @@
 from django.urls import path
 
 from memory.api.routes import (
+    ask,
     cases,
     code,
     compact,
@@ -34,6 +35,7 @@ urlpatterns = [
     path("recall", search.Recall.as_view()),
     path("check", search.Check.as_view()),
     path("context", search.Context.as_view()),
+    path("ask", ask.Ask.as_view()),
     path("notices", notices.Notices.as_view()),
     path("context/files", code.FilesContext.as_view()),
     path("context/lesson", code.LessonContext.as_view()),

@@ -11,6 +11,7 @@ from memory.inference.embedder import (
     rule_finder,
 )
 from memory.inference.encoding import token_encoding
+from memory.inference.extractive_qa import qa_model
 from memory.inference.hub import ModelUnavailable
 from memory.inference.reranker import rerank, reranker_model
 
@@ -20,7 +21,7 @@ def models_in_use() -> list[str]:
     embedder = get_embedder()
     chosen = [embedder.model] if isinstance(embedder, LocalEmbedder) else []
     base, finder = default_embedder().model, rule_finder().model
-    needed = [*chosen, base, finder, hub.tagger(), reranker_model(), hub.judge()]
+    needed = [*chosen, base, finder, hub.tagger(), reranker_model(), hub.judge(), qa_model()]
     return list(dict.fromkeys(needed))
 
 

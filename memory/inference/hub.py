@@ -27,6 +27,7 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 E5 = "intfloat/e5-small-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+EXTRACTIVE_QA = "deepset/tinyroberta-squad2"
 NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 TAGGER_BASE = "cross-encoder/nli-deberta-v3-xsmall"
 GRANITE = "ibm-granite/granite-4.0-350m"
@@ -44,6 +45,7 @@ PINNED_REVISIONS = {
     MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     E5: "ffb93f3bd4047442299a41ebb6fa998a38507c52",
     RERANKER: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    EXTRACTIVE_QA: "12b287c9df677e28b07f0a023850dba68c997dbf",
     NLI: "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
     TAGGER_BASE: "a150876415327c80daeff35ca6f68f5ed8cf5c24",
     GRANITE: "bd8a1497065c0d6ba1ef19af6b0d2b14bacf71c2",

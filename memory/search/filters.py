@@ -32,12 +32,14 @@ class Filters:
     until: datetime | None = None
     as_of: datetime | None = None
     archived: bool = False
+    # Also what has been superseded or resolved.
+    ended: bool = False
     # Any further condition on Memory.
     memories: Q | None = None
 
     @property
     def statuses(self) -> list[str]:
-        ended = [Status.SUPERSEDED, Status.RESOLVED] if self.as_of else []
+        ended = [Status.SUPERSEDED, Status.RESOLVED] if self.as_of or self.ended else []
         archived = [Status.ARCHIVED] if self.archived else []
         return [status.value for status in (Status.ACTIVE, *ended, *archived)]
 

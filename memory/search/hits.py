@@ -39,6 +39,8 @@ class Hit:
     score: float = 0.0
     # From 0 to 1, whatever else was found: how much this one has to do with the query.
     relevance: float = 0.0
+    # Its cosine with the query, from 0 for unrelated text to 1. It is 0 without a vector.
+    similarity: float = 0.0
     # As in `ranking.Ranking`.
     fused: float = 0.0
     rerank_base: float = 0.0

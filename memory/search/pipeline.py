@@ -2,7 +2,7 @@
 
 import logging
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 from uuid import UUID
@@ -45,6 +45,8 @@ class Found:
     # None unless the mode is hybrid or semantic.
     embedding: QueryEmbedding | None
     scope_filter: access.ScopeFilter | None
+    # By the code of each of the query's terms: the share of the searched passages that hold it.
+    term_shares: dict[int, float] = field(default_factory=dict)
 
 
 def find(
@@ -71,14 +73,14 @@ def find(
     for mode, asked, vector in _modes(actor, filters, parsed, embedding):
         try:
             with store.reading_index():
-                hits = _candidates(actor, visible, asked, vector, depth, fusion, floor)
+                hits, shares = _candidates(actor, visible, asked, vector, depth, fusion, floor)
                 hits = with_records(actor, filters, hits)
                 if effort == "best":
                     rerank_hits(actor, asked, vector, hits)
                 hits = conflicts.order_conflicts(_scored(hits, asked, now))
                 if hop:
                     hits = _expanded(actor, filters, visible, asked, hits)
-            return Found(hits[:limit], mode, vector, filters.scope_filter)
+            return Found(hits[:limit], mode, vector, filters.scope_filter, shares)
         except (store.IndexUnavailable, ModelUnavailable) as error:
             logger.warning("A %s search failed: %s", mode, error)
     return Found(most_recent(actor, filters, limit, now), "recency", None, filters.scope_filter)
@@ -115,12 +117,12 @@ def _candidates(
     depth: int,
     fusion: str,
     floor: float,
-) -> list[Hit]:
+) -> tuple[list[Hit], dict[int, float]]:
     candidates, corpus = retrievers.gather(
         visible, query, embedding, depth=max(depth, retrievers.DEPTH)
     )
     if not len(candidates.rows):
-        return []
+        return [], {}
     if embedding:
         corpus = embed_waiting_passages(actor, candidates, corpus, embedding)
     evidence = compute_signals(query, candidates, corpus, embedding.baseline if embedding else 0.0)
@@ -132,7 +134,8 @@ def _candidates(
         within_reach = ranked.fused[runners_up] > least
         is_memory = evidence.rows["source"][runners_up] == SourceCode.MEMORY
         places = np.concatenate([places, runners_up[within_reach & is_memory]])
-    return _hits(evidence, ranked, places)
+    shares = (corpus.frequencies / corpus.size).tolist()
+    return _hits(evidence, ranked, places), dict(zip(query.codes.tolist(), shares, strict=True))
 
 
 def _hits(evidence: Evidence, ranked: ranking.Ranking, places: np.ndarray) -> list[Hit]:
@@ -147,6 +150,7 @@ def _hits(evidence: Evidence, ranked: ranking.Ranking, places: np.ndarray) -> li
             position=row["position"],
             entry_id=row["id"],
             relevance=float(ranked.relevance[place]),
+            similarity=float(np.nan_to_num(evidence.similarity[place])),
             fused=float(ranked.fused[place]),
             rerank_base=float(ranked.rerank_base[place]),
             reasons=ranking.reasons_for(evidence, place),

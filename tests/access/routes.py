@@ -105,6 +105,7 @@ SAMPLES = {
     "POST recall": Sample(
         "/recall", "member", {"query": "When is the ledger audit or the launch?"}
     ),
+    "POST ask": Sample("/ask", "member", {"question": "When is the ledger audit?"}),
     "POST notices": Sample("/notices", "member"),
     "GET paths": Sample(f"/paths?scope={BILLING}", "reader"),
     "POST context/files": Sample(

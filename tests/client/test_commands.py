@@ -43,6 +43,14 @@ def test_stored_text_is_shown_as_text(signed_in):
     assert memory["url"] in shown
 
 
+def test_ask_prints_the_answer_and_its_links(signed_in):
+    memory = signed_in.json("remember", "Abacus works out [red]tax.", "--scope", SCOPE)
+    shown = signed_in.lore("ask", "What is Abacus?").stdout
+    assert "Abacus works out [red]tax." in shown
+    assert f"[1] {memory['url']}" in shown
+    assert signed_in.json("ask", "What is Zork?")["answered"] is False
+
+
 def test_standard_input_is_decoded_like_a_file(signed_in):
     command = ("remember", "-", "--scope", SCOPE)
     assert "The café" in signed_in.lore(*command, input="The café.".encode("utf-16")).stdout

@@ -11,7 +11,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from tests.server import Server
 
-TOOLS = {"remember", "recall", "check", "context", "revise", "forget", "feedback"}
+TOOLS = {"remember", "recall", "ask", "check", "context", "revise", "forget", "feedback"}
 TOOLS |= {"list_tasks", "claim_task", "release_task", "finish_task"}
 LIST_TOOLS = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 ACCEPT = {"Accept": "application/json, text/event-stream"}
@@ -50,6 +50,9 @@ def test_the_official_client_uses_every_tool(admin, mode):
             found = await call("recall", query="when do we deploy")
             for part in (id, "project:billing", "fact, agent:coder", "version 2", "on Tuesday"):
                 assert part in found
+            answer = await call("ask", question="What changed today?", time_zone="UTC")
+            assert "We deploy on Tuesday." in answer
+            assert f"[1] memory {id}" in answer
             context = await call("context", scope="project:billing", task="Plan the deploy")
             assert "We deploy on Tuesday" in context
             assert "Verdict: clear" in await call("check", action="Rename a variable")

@@ -2,7 +2,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack
 
 from teamlore_client.calls import Call, given, listing, operation, route
-from teamlore_client.types import Checked, Compacted, Context, Event, Notice, Recalled, Record, Time
+from teamlore_client.types import (
+    Answer,
+    Checked,
+    Compacted,
+    Context,
+    Event,
+    Notice,
+    Recalled,
+    Record,
+    Time,
+)
 
 
 class RecallOptions(TypedDict, total=False):
@@ -44,6 +54,20 @@ class Search:
     def recall(self, query: str, **options: Unpack[RecallOptions]) -> Call[Recalled]:
         """Search memories, messages and documents."""
         return Call("POST", "/recall", given(query=query, **options))
+
+    @operation
+    def ask(
+        self,
+        question: str,
+        *,
+        scopes: Sequence[str] | None = None,
+        subject: str | None = None,
+        time_zone: str | None = None,
+        prose: bool | None = None,
+    ) -> Call[Answer]:
+        """A short answer with citations. `answered` is false if nothing is known."""
+        options = given(scopes=scopes, subject=subject, time_zone=time_zone, prose=prose)
+        return Call("POST", "/ask", {"question": question, **options}, repeatable=True)
 
     @operation
     def check(

@@ -12,6 +12,7 @@ from teamlore_client.commands.output import reporting_errors
 MODULES = [
     "login",
     "remember",
+    "ask",
     "recall",
     "check",
     "context",

@@ -60,10 +60,10 @@ def summarize(
 def _is_supported(sentence: Sentence) -> bool:
     """False for a number that is not in the sources, or a length that shows the model looping."""
     said = " ".join(part for source in sentence.sources for part in as_entry(source).values())
-    return 0 < len(sentence.text) <= MAX_SENTENCE_LENGTH and _numbers(sentence.text) <= _numbers(
-        said
-    )
+    return 0 < len(sentence.text) <= MAX_SENTENCE_LENGTH and numbers_in(
+        sentence.text
+    ) <= numbers_in(said)
 
 
-def _numbers(text: str) -> set[str]:
+def numbers_in(text: str) -> set[str]:
     return {digits.lstrip("0") for digits in re.findall(r"\d+", text)}

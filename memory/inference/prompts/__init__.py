@@ -22,7 +22,7 @@ that the records use. Answer with one JSON object that fits this schema, and not
 
 @dataclass(frozen=True)
 class Prompt(Generic[AnswerType]):
-    # What usage is counted under: extraction, judging or summaries.
+    # What usage is counted under: extraction, judging, summaries or answers.
     purpose: str
     instructions: str
     answer: type[AnswerType]

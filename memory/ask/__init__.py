@@ -1,0 +1,1 @@
+"""Answers to questions, put together from the records that the asker sees."""

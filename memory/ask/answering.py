@@ -1,0 +1,186 @@
+"""The plain answer to each type of question: a period, a list, a name, or one thing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import Any
+
+from django.db.models import Q
+
+from memory import access
+from memory.ask import periods, topics
+from memory.ask.answer import Answer
+from memory.ask.candidates import best_excerpt, candidates_among
+from memory.ask.changes import Change, changed_between, changes_in
+from memory.ask.evidence import Evidence
+from memory.ask.lines import Describer, Line, Source, day_in_words, quotation, writers_of
+from memory.ask.question import Question
+from memory.models import Memory, Status
+from memory.models.memories import in_force, made_by_upkeep
+from memory.search.filters import MEMORY, Filters
+from memory.search.hits import Hit
+from memory.search.pipeline import Found, Mode, find
+from memory.text.dates import Period
+from memory.write.supersession import current_successor
+from permissions.actor import Actor
+
+CANDIDATES = 12
+TOPIC_CANDIDATES = 40
+MOST_ABOUT_A_NAME = 5
+MOST_LISTED = 8
+# Of a period's changes. Routine ones get a line only while there is room.
+MOST_CHANGES = 10
+ROUTINE = (Change.OPENED, Change.NOTED)
+# About one subject, a refusal is a decision too, and what was learnt may be stored as a fact.
+RELATED = {
+    Change.DECIDED: (Change.TURNED_DOWN, Change.NEW_RULE),
+    Change.LEARNT: (Change.NOTED, Change.REPLACED),
+}
+NOT_KNOWN = "Nothing that you can see answers this."
+
+
+@dataclass(frozen=True)
+class Answering:
+    actor: Actor
+    scope_filter: access.ScopeFilter | None
+    question: Question
+    zone: tzinfo
+
+    def answer(self) -> Answer:
+        question = self.question
+        if question.period:
+            return self._changes(question.period)
+        if question.kinds and not question.terms:
+            return self._latest()
+        if question.topic and (lines := self._about()):
+            return Answer(lines)
+        return self._one_thing()
+
+    def _find(self, query: str, limit: int, **filters: Any) -> Found:
+        narrowed = Filters(self.scope_filter, **filters)
+        return find(actor=self.actor, query=query, filters=narrowed, limit=limit, hop=False)
+
+    def _changes(self, period: Period) -> Answer:
+        question, where = self.question, Q()
+        since, until = periods.bounds(period, self.zone)
+        only = set(question.changes or Change)
+        if question.terms:
+            where = self._on_subject(changed_between(since, until))
+            only.update(*(RELATED.get(change, ()) for change in question.changes))
+        groups = changes_in(
+            actor=self.actor,
+            scope_filter=self.scope_filter,
+            since=since,
+            until=until,
+            only=only,
+            where=where,
+            most=MOST_CHANGES,
+            zone=self.zone,
+        )
+        first, last = day_in_words(period.first), day_in_words(period.last)
+        when = f"on {first}" if first == last else f"from {first} to {last}"
+        if not groups:
+            return Answer([Line(f"You can see no such change {when}.")], answered=False)
+        # The groups take turns, so that a busy one does not crowd out the others.
+        turns = sorted(
+            (place > 0 and group.change in ROUTINE, place, number)
+            for number, group in enumerate(groups)
+            for place in range(len(group.lines))
+        )
+        shown = sorted((number, place) for _, place, number in turns[:MOST_CHANGES])
+        lines = [groups[number].lines[place] for number, place in shown]
+        total = sum(group.total for group in groups)
+        count = f"{total} change{'s' * (total > 1)} {when}"
+        return Answer([Line(_counted(count, total, len(lines))), *lines])
+
+    def _on_subject(self, changed: Q) -> Q:
+        """The subject of "what did Ada decide about billing today?" is an author and a topic."""
+        question = self.question
+        authors, wanted = topics.authors_named(self.actor, self.scope_filter, changed, question)
+        by = Q(author__in=authors) | Q(acting_for__in=authors) if authors else Q()
+        if not wanted:
+            return by
+        found = self._find(
+            question.topic, TOPIC_CANDIDATES, sources=[MEMORY], memories=changed & by, ended=True
+        )
+        return Q(id__in=[hit.id for hit in found.hits if topics.is_about(hit, question, wanted)])
+
+    def _latest(self) -> Answer:
+        memories = access.memories(self.actor, self.scope_filter).select_related("scope")
+        memories = memories.filter(in_force(), ~made_by_upkeep(), kind__in=self.question.kinds)
+        listed = list(
+            memories.order_by("-importance", "-occurred_at", "content_hash")[:MOST_LISTED]
+        )
+        if not listed:
+            return Answer([Line(NOT_KNOWN)], answered=False)
+        total = memories.count()
+        describer = Describer(self.actor, listed, self.zone)
+        heading = _counted(f"{total} in force", total, len(listed)).rstrip(".")
+        return Answer([describer.in_brief(memory, heading, label=True) for memory in listed])
+
+    def _about(self) -> list[Line]:
+        question = self.question
+        only = {"kinds": question.kinds, "sources": [MEMORY]} if question.kinds else {}
+        found = self._find(question.topic, TOPIC_CANDIDATES, **only)
+        hits = topics.most_telling(question.topic, found.hits)[:MOST_ABOUT_A_NAME]
+        if len(hits) < 2:
+            return self._in_full(hits)
+        describer = Describer(self.actor, _memories(hits), self.zone)
+        return [
+            describer.in_brief(hit.record, label=True) if hit.source == MEMORY else self._quote(hit)
+            for hit in hits
+        ]
+
+    def _one_thing(self) -> Answer:
+        evidence, mode = self.evidence()
+        if chosen := evidence.answering():
+            return Answer(self._in_full([candidate.hit for candidate in chosen]))
+        caveat = f" The search ran in {mode} mode only, so it may have missed something."
+        return Answer([Line(NOT_KNOWN + caveat * (mode != "hybrid"))], answered=False)
+
+    def evidence(self) -> tuple[Evidence, Mode]:
+        question = self.question
+        found = self._find(question.text, CANDIDATES, ended=True)
+        memories = _memories(found.hits)
+        replaced, writers = {}, {}
+        if question.asks_history:
+            old = access.memories(self.actor, self.scope_filter).filter(
+                superseded_by__in=memories, status=Status.SUPERSEDED
+            )
+            replaced = dict(old.order_by("occurred_at").values_list("superseded_by", "text"))
+        if question.names:
+            writers = {
+                key: f"{one.slug} {one.name}"
+                for key, one in writers_of(memories).items()
+                if one.is_person
+            }
+        candidates = candidates_among(question, found.hits, replaced, writers)
+        return Evidence(question, candidates, found.term_shares), found.mode
+
+    def _in_full(self, hits: Sequence[Hit]) -> list[Line]:
+        """What has been replaced is told after what holds now, and never in its place."""
+        told: list[Memory] = []
+        for memory in _memories(hits):
+            is_replaced = memory.status == Status.SUPERSEDED
+            successor = current_successor(self.actor, memory) if is_replaced else None
+            is_told_with_it = successor and successor.id == memory.superseded_by_id
+            told += filter(None, [successor, None if is_told_with_it else memory])
+        told = list(dict.fromkeys(told))
+        describer = Describer(self.actor, told, self.zone)
+        lines: list[Line] = []
+        for memory in told:
+            if all(source.record != memory for line in lines for source in line.sources):
+                lines += describer.in_full(memory)
+        return lines + [self._quote(hit) for hit in hits if hit.source != MEMORY]
+
+    def _quote(self, hit: Hit) -> Line:
+        start, words = best_excerpt(hit.passage, self.question.terms)
+        return quotation(Source(hit.record, words, hit.start + start), self.zone)
+
+
+def _memories(hits: Sequence[Hit]) -> list[Memory]:
+    return [hit.record for hit in hits if hit.source == MEMORY]
+
+
+def _counted(count: str, total: int, shown: int) -> str:
+    return f"{count}, of which these are the main {shown}." if shown < total else f"{count}."

@@ -1,0 +1,230 @@
+"""A search result as the models read it, and the question's words that it leaves unexplained."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from memory.ask.cues import Wants
+from memory.ask.question import Question
+from memory.ask.synonyms import Swap, swaps
+from memory.kinds import RULES, Kind
+from memory.models import Memory
+from memory.search.entries import DOCUMENT, LONGEST_HEADING, searched_text
+from memory.search.hits import Hit
+from memory.search.terms import terms
+from memory.text import dates
+from memory.text.served import without_served_context
+
+LONGEST_PART = 400
+SHORTEST_PREFIX = 4
+SENTENCE = re.compile(r"\S(?:[^.!?\n]|[.!?](?=\S))*[.!?]?")
+NUMBER = re.compile(
+    rf"\d|\b({'|'.join(dates.NUMBERS)}|eleven|twelve|\w{{3,5}}teen|(twen|thir|for|fif|six|nine)ty"
+    r"|hundred|thousand|million|half|every|each|once|twice|hourly|daily|nightly|weekly|monthly"
+    rf"|quarterly|yearly|annual(ly)?|an? (hour|{dates.UNIT})|({dates.WEEKDAY})s?)\b",
+    re.IGNORECASE,
+)
+# A record answers to these words by what it is, without using them.
+WORDS_FOR_KINDS = {
+    "gotcha pitfall caveat catch trap quirk issue problem trouble wrong watch careful aware bite "
+    "experience lesson learn known advice tip cause happen fix solve avoid": [Kind.LESSON, *RULES],
+    "step process procedure runbook instructions recipe": [Kind.SKILL],
+    "policy rule requirement restriction permitted acceptable stance position strategy approach": [
+        Kind.DECISION,
+        *RULES,
+    ],
+    "reject turn rule drop veto propose suggest try against": [Kind.REJECTION, Kind.DECISION],
+    "switch move change leave migrate replace prefer call agree": [Kind.DECISION],
+    "prefer preference feel favour favorite best": [Kind.PREFERENCE],
+    "task todo left open outstanding pending work status plan roadmap": [
+        Kind.TASK,
+        Kind.PLAN,
+        Kind.QUESTION,
+    ],
+}
+# And to these by holding a value of that type.
+WORDS_FOR_VALUES = {
+    re.compile(r"\b\d+\.\d|\bv\d|\b[A-Z]\w+ \d+\b"): terms("version"),
+    re.compile(r"\d"): terms("limit maximum max minimum min number period"),
+    re.compile(rf"\b({dates.FULL_MONTH}|{dates.WEEKDAY}|\d{{4}}-\d\d)", re.IGNORECASE): terms(
+        "deadline due date day"
+    ),
+    re.compile(r"\d:\d\d|\d ?[ap]m\b"): terms("time hours"),
+    re.compile(r"\d ?%|\bper ?cent"): terms("rate share percentage percent proportion"),
+    re.compile(r"[$£€]\d"): terms("cost price pay spend charge fee"),
+}
+IMPLIED_BY_KIND = {
+    kind: {
+        term for words, kinds in WORDS_FOR_KINDS.items() if kind in kinds for term in terms(words)
+    }
+    for kind in Kind.values
+}
+
+
+@dataclass
+class Candidate:
+    question: Question
+    hit: Hit
+    # The text of the memory that it replaced.
+    replaced: str = ""
+    # The names of whoever wrote it.
+    writers: str = ""
+
+    @property
+    def kind(self) -> str | None:
+        return self.hit.record.kind if isinstance(self.hit.record, Memory) else None
+
+    @property
+    def entity_keys(self) -> list[str]:
+        return self.hit.record.entity_keys if isinstance(self.hit.record, Memory) else []
+
+    @cached_property
+    def passage(self) -> str:
+        """The record's words, with those of its details that were asked for."""
+        record, question = self.hit.record, self.question
+        if not isinstance(record, Memory):
+            heading = record.title if self.hit.source == DOCUMENT else record.name
+            words = best_excerpt(self.hit.passage, question.terms)[1]
+            return f"{heading[:LONGEST_HEADING]}: {words}" if heading and words else words
+        parts = [self._statement(record)]
+
+        def explains_more(detail: str) -> bool:
+            unmatched = missing_terms(question.terms, " ".join(parts))
+            return missing_terms(unmatched, detail) != unmatched
+
+        reason, replaced = record.reason[:LONGEST_PART], self.replaced[:LONGEST_PART]
+        alternatives = ", ".join(record.alternatives)[:LONGEST_PART]
+        if reason and (question.wants == Wants.REASON or explains_more(reason)):
+            parts.append(f"The reason is: {reason}")
+        if alternatives and (question.asks_options or explains_more(alternatives)):
+            parts.append(f"We also considered and turned down {alternatives}.")
+        if replaced and (question.asks_history or explains_more(replaced)):
+            parts.append(f"It replaced what we had before: {replaced}")
+        if question.asks_origin and record.kind in (Kind.DECISION, *RULES):
+            # Every memory has an author and a date. Which ones does not matter here.
+            verb = "rejected" if record.kind == Kind.REJECTION else "decided"
+            parts.append(f"Alex {verb} this on 3 May.")
+        return " ".join(parts)
+
+    def _statement(self, memory: Memory) -> str:
+        whole = f"{memory.text} {memory.body}".strip()
+        if len(whole) <= LONGEST_PART:
+            return whole
+        matched = searched_text(memory)[self.hit.start : self.hit.end]
+        excerpt = best_excerpt(matched, self.question.terms)[1]
+        opening = memory.text[: LONGEST_PART // 2]
+        return excerpt if excerpt.startswith(opening) else f"{opening} {excerpt}"
+
+    @property
+    def has_asked_field(self) -> bool:
+        """Whether the question asks for a decision's details, and this memory has them."""
+        record, question = self.hit.record, self.question
+        return isinstance(record, Memory) and bool(
+            (question.wants == Wants.REASON and record.reason)
+            or (question.asks_options and record.alternatives)
+            or (question.asks_history and self.replaced)
+            or (question.asks_origin and record.kind in (Kind.DECISION, *RULES))
+        )
+
+    @cached_property
+    def missing(self) -> set[str]:
+        """The question's terms that it does not account for, even by a synonym."""
+        return self.unmatched.difference(*(terms(swap.asked) for swap in self._swaps))
+
+    @cached_property
+    def reworded_question(self) -> str:
+        """The question in the record's words, since the models take a synonym for a difference."""
+        text = self.question.text
+        for asked, said in self._swaps:
+            # A unit, such as MB for "size", would make nonsense of the question.
+            if not said.isupper():
+                text = re.sub(rf"\b{re.escape(asked)}\b", lambda _, said=said: said, text, count=1)
+        return text
+
+    @cached_property
+    def _swaps(self) -> list[Swap]:
+        wanted = self.unmatched - self.question.names
+        return swaps(self.question.text, wanted, self.passage) if wanted else []
+
+    @cached_property
+    def unmatched(self) -> set[str]:
+        """The question's terms that are not in its words or its labels, nor implied by its kind."""
+        record = self.hit.record
+        labels, implied = [self.hit.passage], set()
+        if isinstance(record, Memory):
+            labels = [record.key, record.topic, *record.entities, *record.paths, self.writers]
+            implied = IMPLIED_BY_KIND[record.kind]
+        for value, words in WORDS_FOR_VALUES.items():
+            implied = implied.union(words if value.search(self.hit.passage) else ())
+        missing = missing_terms(self.question.terms, "\n".join([self.passage, *labels]))
+        return missing - (implied - self.question.names)
+
+
+def candidates_among(
+    question: Question,
+    hits: Sequence[Hit],
+    replaced: Mapping[UUID, str],
+    writers: Mapping[Any, str],
+) -> list[Candidate]:
+    """A replaced memory is read as part of its successor, which takes the better place of the two.
+
+    `replaced` has texts by their successors' ids, and `writers` has names by principals' ids.
+    """
+    by_id = {hit.id: hit for hit in hits if isinstance(hit.record, Memory)}
+    found: dict[tuple[UUID, int], Candidate] = {}
+    for hit in hits:
+        old = None
+        if isinstance(hit.record, Memory) and hit.record.superseded_by_id in by_id:
+            old, hit = hit, by_id[hit.record.superseded_by_id]
+        candidate = found.setdefault(
+            (hit.id, hit.position), Candidate(question, hit, replaced.get(hit.id, ""))
+        )
+        if old:
+            candidate.replaced = old.record.text
+            candidate.hit = replace(hit, fused=max(hit.fused, old.fused))
+        if isinstance(memory := hit.record, Memory):
+            names = (writers.get(key, "") for key in (memory.author_id, memory.acting_for_id))
+            candidate.writers = " ".join(names)
+    return list(found.values())
+
+
+def missing_terms(wanted: Iterable[str], text: str) -> set[str]:
+    """A word and its beginning count as one, as "Postgres" and "PostgreSQL" do."""
+    held = set(terms(text))
+    words = [word for word in held if len(word) >= SHORTEST_PREFIX and word.isalpha()]
+
+    def is_near(term: str) -> bool:
+        if len(term) < SHORTEST_PREFIX or not term.isalpha():
+            return term.removesuffix("s") in held or f"{term}s" in held
+        return any(word.startswith(term) or term.startswith(word) for word in words)
+
+    return {term for term in wanted if term not in held and not is_near(term)}
+
+
+def best_excerpt(passage: str, wanted: Collection[str]) -> tuple[int, str]:
+    """The start and the words of the few sentences that hold the most of these terms.
+
+    A question tells nothing, and neither does what Teamlore itself served.
+    """
+    own = without_served_context(passage)
+    spans = [match.span() for match in SENTENCE.finditer(own)]
+    if all(own[end - 1] in "?？" for _, end in spans):
+        return 0, ""
+    held = [
+        set() if own[end - 1] in "?？" else set(terms(own[start:end])).intersection(wanted)
+        for start, end in spans
+    ]
+
+    def window(first: int) -> range:
+        ends = [end for _, end in spans[first:] if end - spans[first][0] <= LONGEST_PART]
+        return range(first, first + max(len(ends), 1))
+
+    def worth(places: range) -> tuple[int, int]:
+        return len(set().union(*(held[at] for at in places))), len(held[places[0]])
+
+    best = max(map(window, range(len(spans))), key=worth)
+    words = own[spans[best[0]][0] : spans[best[-1]][1]]
+    return max(passage.find(words), 0), words

@@ -1,0 +1,187 @@
+"""Whether a record answers a question, or only shares its subject. It reads no database.
+
+The reranker picks the best of a few search results, and a weighted sum of signals accepts or
+declines that one. `python -m bench.ask --tune` fits the weights.
+"""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from memory.ask.candidates import NUMBER, Candidate
+from memory.ask.cues import Wants
+from memory.ask.question import Question
+from memory.inference import ModelUnavailable, judge, rerank
+from memory.inference.extractive_qa import answer_margin
+from memory.kinds import RULES, Kind
+from memory.search.terms import term_code, terms
+
+MOST_RERANKED = 3
+# A result whose prior is this far behind the best one's is not read.
+WIDEST_GAP = 4.0
+# These put a result's prior on the reranker's scale.
+FUSED_WEIGHT = 0.7
+COVERAGE_WEIGHT = 3.0
+# A runner-up this close to the best is cited too, if it explains as much of the question.
+NEAR_TIE = 1.0
+# A term that few passages hold, or none, counts as if this share of them did.
+RAREST_SHARE = 1 / 200
+COVERAGE_WITHOUT_MODELS = 0.75
+# These answer "can I?" and "how do we?" in a way that the QA model does not see as an answer.
+GUIDANCE = {Kind.LESSON, Kind.SKILL, Kind.DECISION, Kind.PREFERENCE, *RULES}
+GIVES_REASON = re.compile(
+    r"\b(because|since|so|due to|caus\w+|reasons?|led to|came from|after|otherwise|thanks to|why"
+    r"|in order to|as (it|they|we|the)|to (avoid|keep|prevent|stop|save|cut|reduce|make|allow|let)"
+    r"|which (is|was|means|makes|made|lets)|when|too \w+)\b",
+    re.IGNORECASE,
+)
+NUMERIC = frozenset(terms("version port price percentage size timeout"))
+SECOND_CLAUSE = re.compile(r"[;:.—] \w")
+WEIGHTS = {
+    "bias": -0.02,
+    "margin": 1.53,
+    "similarity_lead": 1.55,
+    "coverage_lead": 1.90,
+    "polar": 0.48,
+    "reason": 1.71,
+    "asked_field": 1.81,
+    "guidance": 1.65,
+    "rule": 1.13,
+    "advice": 0.41,
+    "work": 1.17,
+    "all_terms": 0.09,
+    "synonyms": 1.80,
+    "missing_known": -0.50,
+    "missing_unknown": -0.77,
+    "missing_focus": -0.95,
+    "missing_modifier": -0.67,
+    "missing_in_polar": -1.14,
+}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    question: Question
+    # A search's results, and its `term_shares`.
+    candidates: Sequence[Candidate]
+    shares: Mapping[int, float]
+
+    def answering(self) -> list[Candidate]:
+        """The one or two that answer the question, or none."""
+        try:
+            if judge.can_read(self.question.text):
+                return self._by_models()
+        except ModelUnavailable:
+            pass
+        # Without the models, or in a language that they cannot read, the words must match.
+        return [one for one in self._shortlist() if self._coverage(one) >= COVERAGE_WITHOUT_MODELS][
+            :1
+        ]
+
+    def _by_models(self) -> list[Candidate]:
+        if not (leading := self.leading()):
+            return []
+        values = self.signals(leading[0])
+        return leading if sum(WEIGHTS[name] * values[name] for name in WEIGHTS) >= 0 else []
+
+    def leading(self) -> list[Candidate]:
+        """The likeliest to answer, and any that ties with it. Raises ModelUnavailable."""
+        shortlist = self._shortlist()
+        if len(shortlist) < 2:
+            return shortlist
+        logits = rerank(self.question.text, [one.passage for one in shortlist]).tolist()
+        scored = [
+            (logit + self._prior(one), one) for logit, one in zip(logits, shortlist, strict=True)
+        ]
+        (top, best), (score, second), *_ = sorted(scored, key=lambda pair: -pair[0])
+        is_tie = score >= top - NEAR_TIE and second.missing <= best.missing
+        return [best, second] if is_tie else [best]
+
+    def signals(self, candidate: Candidate) -> dict[str, float]:
+        """Each is about -1 to 1. Raises ModelUnavailable."""
+        question, hit, kind = self.question, candidate.hit, candidate.kind
+        missing, coverage = candidate.missing, self._coverage(candidate)
+        unknown = sum(not self.shares.get(term_code(term)) for term in missing)
+        is_polar = question.wants == Wants.YES_OR_NO
+        is_open = is_polar or question.wants in (Wants.STEPS, Wants.THING)
+        rivals = self._rivals(candidate)
+        # With no rival, as in a small store, only a record that covers the question stands out.
+        alone = hit.similarity if missing else 0.0
+        closest = max((one.hit.similarity for one in rivals), default=alone)
+        return {
+            "bias": 1,
+            "margin": answer_margin(candidate.reworded_question, candidate.passage) / 10,
+            # An answer stands out from the other records on its subject, and a near miss does not.
+            "similarity_lead": min(max(5 * (hit.similarity - closest), -1), 1),
+            "coverage_lead": coverage - max(map(self._coverage, rivals), default=coverage),
+            # The QA model looks for a few words, so it undervalues these types of answer.
+            "polar": is_polar,
+            "reason": question.wants == Wants.REASON,
+            "asked_field": candidate.has_asked_field,
+            "guidance": is_open and kind in GUIDANCE,
+            "rule": is_open and kind in RULES,
+            "advice": is_open and kind in (Kind.SKILL, Kind.LESSON),
+            "work": kind in (Kind.TASK, Kind.PLAN, Kind.QUESTION),
+            # What it leaves unexplained. A known term is one that other records use.
+            "all_terms": not missing,
+            "synonyms": min(len(candidate.unmatched - missing), 2),
+            "missing_known": min(len(missing) - unknown, 2),
+            "missing_unknown": min(unknown, 2),
+            "missing_focus": bool(missing & question.focus),
+            "missing_modifier": bool(missing & question.modifiers),
+            "missing_in_polar": is_polar and kind == Kind.FACT and bool(missing),
+        }
+
+    def _rivals(self, candidate: Candidate) -> list[Candidate]:
+        """Not a message that it may have come from, nor a record that answers as fully."""
+        return [
+            one
+            for one in self.candidates
+            if one is not candidate
+            and one.passage
+            and one.hit.source == candidate.hit.source
+            and (one.missing or candidate.missing)
+        ]
+
+    def _shortlist(self) -> list[Candidate]:
+        """The few best of those that hold every name in the question, and the type of answer."""
+        names = self._names()
+        kept = [one for one in self.candidates if one.passage and not one.missing & names]
+        best = max(map(self._prior, kept), default=0)
+        kept = [
+            one for one in kept if self._prior(one) >= best - WIDEST_GAP and self._has_type(one)
+        ]
+        return sorted(kept, key=self._prior, reverse=True)[:MOST_RERANKED]
+
+    def _names(self) -> set[str]:
+        """A name in small letters shows by being an entity, or a compound that a result has."""
+        asked, names = set(self.question.terms), set(self.question.names)
+        for one in self.candidates[:MOST_RERANKED]:
+            names.update(term for term in asked - one.unmatched if "-" in term)
+        for key in {key for one in self.candidates for key in one.entity_keys}:
+            names.update(parts if asked >= set(parts := terms(key)) else ())
+        return names
+
+    def _prior(self, candidate: Candidate) -> float:
+        return FUSED_WEIGHT * candidate.hit.fused + COVERAGE_WEIGHT * self._coverage(candidate)
+
+    def _coverage(self, candidate: Candidate) -> float:
+        """The share of the question's terms that it explains, with the rare ones counting most."""
+        explained = total = 0.0
+        for term in self.question.terms:
+            weight = 1 - math.log(max(self.shares.get(term_code(term), 0), RAREST_SHARE))
+            explained += weight * (term not in candidate.missing)
+            total += weight
+        return explained / total if total else 0.0
+
+    def _has_type(self, candidate: Candidate) -> bool:
+        if self.question.wants == Wants.REASON:
+            return bool(
+                candidate.kind == Kind.LESSON
+                or GIVES_REASON.search(candidate.passage)
+                # A decision often gives its reason in a second clause, with no word that says so.
+                or (candidate.kind in GUIDANCE and SECOND_CLAUSE.search(candidate.hit.passage))
+            )
+        asks_number = self.question.wants == Wants.AMOUNT or self.question.focus & NUMERIC
+        return not asks_number or NUMBER.search(candidate.passage) is not None
