@@ -21,7 +21,9 @@ class _Node:
 
 
 def loads(text: str) -> Any:
-    return json.loads(_without_comments(text), object_pairs_hook=_without_duplicates)
+    return json.loads(
+        _without_comments(text), object_pairs_hook=_without_duplicates, parse_constant=_refuse
+    )
 
 
 def updated(text: str, wanted: Any) -> str:
@@ -47,6 +49,10 @@ def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict:
             raise ValueError(f'it has "{key}" twice')
         value[key] = member
     return value
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not JSON")
 
 
 def _parse(tokens: list[re.Match[str]]) -> _Node:

@@ -48,7 +48,7 @@ class ToolCall:
 
     def _viewed_files(self) -> list[Path]:
         """The files that a command prints. Codex has no other way to read one."""
-        files = []
+        files: list[Path] = []
         folder = self.folder
         for part in re.split(r"[;&|\n]", self.command[:_MAX_SCANNED_COMMAND]):
             words = ["".join(word) for word in re.findall(r"""'([^']*)'|"([^"]*)"|(\S+)""", part)]
