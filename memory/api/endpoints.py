@@ -27,6 +27,7 @@ Data = dict[str, Any]
 IDEMPOTENCY_KEY = OpenApiParameter(
     "Idempotency-Key", str, OpenApiParameter.HEADER, description="Makes a retry safe for a day."
 )
+NO_CONTENT = OpenApiResponse(None, "No content.")
 PROBLEM = OpenApiResponse(reply_schema(ProblemShape), "A problem document that names the cause.")
 
 
@@ -123,7 +124,8 @@ def operation(
 
         returned = reply or handler.__annotations__["return"]
         shape = OpenApiResponse(returned and reply_schema(returned), summary)
-        responses: Any = {**dict.fromkeys(statuses, shape), ("default", CONTENT_TYPE): PROBLEM}
+        responses: Any = {code: NO_CONTENT if code == 204 else shape for code in statuses}
+        responses["default", CONTENT_TYPE] = PROBLEM
         parameters: list[Any] = [query] if query else []
         if handler.__name__ == "post":
             parameters.append(IDEMPOTENCY_KEY)

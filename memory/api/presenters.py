@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from django.db.models import prefetch_related_objects
@@ -13,10 +13,10 @@ from typing_extensions import TypedDict
 from memory.access.causes import DEPENDENT_KINDS, changed_causes_of
 from memory.access.relations import citations_of, document_citations_of, related_ids
 from memory.access.tasks import task_states
-from memory.api.schema import fill
+from memory.api.schema import fill, one_of
 from memory.freshness import is_stale
 from memory.kinds import Kind
-from memory.models import EdgeType, Memory, Status, TaskState
+from memory.models import Authority, EdgeType, Memory, Status, TaskState
 from memory.write.remember import Written
 from permissions.actor import Actor
 
@@ -45,10 +45,10 @@ class MemoryShape(TypedDict):
     id: str
     url: str
     version: int
-    status: str
+    status: Annotated[str, one_of(Status)]
     scope: str
     subject: str | None
-    kind: str
+    kind: Annotated[str, one_of(Kind)]
     text: str
     key: str | None
     reason: str | None
@@ -77,7 +77,7 @@ class MemoryShape(TypedDict):
     acting_for: str | None
     # For an imported memory, the `author` and `acting_for` that it had in the export.
     first_author: dict[str, str | None] | None
-    authority: str
+    authority: Annotated[str, one_of(Authority)]
     provenance: dict[str, Any]
     correction: bool
     supersedes: list[str]

@@ -7,9 +7,10 @@ import re
 from typing import Any, TypeVar
 from uuid import UUID
 
+from django.db.models import TextChoices
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import OpenApiParameter
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, WithJsonSchema
 
 from permissions.models import Principal, Scope
 
@@ -59,6 +60,11 @@ def fill(shape: type[Shape], record: object, /, **given: Any) -> Shape:
                 value = str(value)
             reply[name] = None if value == "" and annotation == str | None else value
     return shape(**reply)
+
+
+def one_of(choices: type[TextChoices]) -> WithJsonSchema:
+    """Annotates a field that holds one of a model's choices."""
+    return WithJsonSchema({"type": "string", "enum": choices.values})
 
 
 def reply_schema(shape: Any) -> dict[str, Any]:

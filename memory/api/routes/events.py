@@ -1,10 +1,11 @@
 """The event feed, by polling."""
 
+from typing_extensions import TypedDict
+
 from memory.api import feed
 from memory.api.endpoints import Data, SubjectEndpoint, operation
 from memory.api.feed import EventShape
 from memory.api.inputs import Name, Paging
-from memory.api.paging import Page
 from permissions.actor import Actor
 
 
@@ -12,7 +13,10 @@ class EventQuery(Paging):
     after = Name(default=feed.START, help_text="A cursor, or `now` for one to start from.")
 
 
-class EventPageShape(Page[EventShape]):
+# Not a subclass of `Page[EventShape]`, whose rows would have no type in the OpenAPI document.
+class EventPageShape(TypedDict):
+    results: list[EventShape]
+    next: str | None
     cursor: str
 
 
