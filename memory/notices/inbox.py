@@ -139,6 +139,10 @@ class Inbox:
         notices, summary = self._fit(found, room)
         if not notices and (found.changes or found.earlier_summaries):
             # There is no room even for one, so they wait for the next call.
+            if self.is_new:
+                # Only a session's first call looks for changes to what it wrote before.
+                known = {one.memory_id: one.known_version for one in found.changes}
+                self._session.update_held({key: (v, v) for key, v in known.items() if v}, ())
             return []
         told = [notice.change for notice in notices if notice.change]
         for change in told:

@@ -30,11 +30,17 @@ def collect(
     delivery: Delivery,
     scopes: Sequence[str] | None = None,
     served: Iterable[Any] = (),
+    room: int = MOST_TOKENS,
 ) -> list[Notice]:
     """The notices alone. `served` has any memories that the caller is handed along with them."""
     inbox = open_inbox(actor, delivery)
     named = _named_scopes(actor, scopes) if scopes or (inbox and inbox.is_new) else ()
-    return inbox.deliver(served=_versions(served), scope_ids=named) if inbox else []
+    return inbox.deliver(served=_versions(served), scope_ids=named, room=room) if inbox else []
+
+
+def record_served(*, actor: Actor, served: Iterable[Memory]) -> None:
+    """For a reply that hands memories over but has no room for notices. Any that are due wait."""
+    collect(actor=actor, delivery=Delivery(), served=served, room=0)
 
 
 def recall_with_notices(

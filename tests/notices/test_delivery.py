@@ -156,3 +156,26 @@ def test_a_call_with_nothing_to_tell_costs_one_query(cast):
     assert (
         sum("memory_agentsession" in sql or "memory_heldmemory" in sql for sql in statements) == 1
     )
+
+
+@pytest.mark.parametrize("name", ["run", ""])
+def test_the_holder_of_a_task_hears_that_it_changed_or_was_called_off(cast, name):
+    task = cast.ada.remember("Move the invoices", kind="task")
+    agent = Running(cast.triage, name)
+    act(agent, task, "claim")
+    edit(cast.ada, task, text="Move only the paid invoices")
+    assert agent.changes() == ["edited"]
+    act(cast.ada, task, "archive")
+    assert agent.changes() == ["archived"]
+
+
+@pytest.mark.parametrize("has_read", [True, False])
+def test_a_claim_takes_none_of_the_notices_that_are_due(cast, has_read):
+    agent = Running(cast.triage)
+    own = decide(agent)
+    if has_read:
+        agent.start()
+    replace(cast.ada, own)
+    act(agent, cast.ada.remember("Move the invoices", kind="task"), "claim")
+    assert agent.changes() == ["superseded"]
+    assert agent.changes() == []

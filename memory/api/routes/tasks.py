@@ -11,6 +11,7 @@ from memory.api.presenters import HolderShape, MemoryShape, present_memories, pr
 from memory.api.schema import fill
 from memory.api.task_inputs import ClaimInput, ReleaseInput, RenewInput, TaskFilterInput
 from memory.models import Claim
+from memory.notices.service import record_served
 from memory.write import claims
 from permissions.actor import Actor
 
@@ -43,7 +44,10 @@ class ClaimEndpoint(OneMemoryEndpoint):
 class ClaimTask(ClaimEndpoint):
     @operation("Take a lease on an open task", body=ClaimInput)
     def post(self, actor: Actor, id: str, body: Data) -> ClaimShape:
-        return _present(actor, claims.claim(actor=actor, memory_id=id, **body))
+        claim = claims.claim(actor=actor, memory_id=id, **body)
+        # Its holder must hear if the task is reworded or called off.
+        record_served(actor=actor, served=[claim.memory])
+        return _present(actor, claim)
 
 
 class RenewClaim(ClaimEndpoint):
