@@ -41,6 +41,8 @@ class _Handler(BaseHTTPRequestHandler):
         if "count" in self.path.lower():
             return self._send(json.dumps({"input_tokens": 1, "totalTokens": 1}))
         step = self.server.model.step_for(request)
+        if "/responses" in self.path and not request.get("stream"):
+            return self._send(json.dumps(_whole_openai(step)))
         if "/messages" in self.path or "/responses" in self.path:
             events = _anthropic(step) if "/messages" in self.path else _openai(step)
             lines = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
@@ -98,6 +100,14 @@ def _openai(step):
         {"type": "response.output_item.done", "item": item},
         {"type": "response.completed", "response": response},
     ]
+
+
+def _whole_openai(step):
+    item = _openai(step)[1]["item"] | {"status": "completed"}
+    for part in item.get("content", []):
+        part["annotations"] = []
+    response = {"id": _new_id("resp"), "object": "response", "model": "scripted", "created_at": 1}
+    return response | {"status": "completed", "output": [item]}
 
 
 def _google(step):
