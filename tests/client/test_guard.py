@@ -40,7 +40,9 @@ def test_a_blocked_action_stays_stopped_until_a_person_allows_it(guarded, ada, r
         assert decision(answer) == expected
         assert "No joins." in reason(answer)
     ada.request("POST", f"/memories/{rule['id']}/resolve")
-    assert guarded.hook("PreToolUse", permission_mode="bypassPermissions", **MONGO) == {}
+    allowed = guarded.hook("PreToolUse", permission_mode="bypassPermissions", **MONGO)
+    assert "permissionDecision" not in allowed["hookSpecificOutput"]
+    assert "was lifted" in allowed["hookSpecificOutput"]["additionalContext"]
 
 
 def test_a_caution_only_informs_the_model(guarded, ada):
