@@ -57,16 +57,21 @@ class Form(forms.Form):
 
 
 class Line(forms.CharField):
-    def __init__(self, label: str = "", *, placeholder: str = "", **options: Any) -> None:
+    """With `secret`, the browser keeps no draft of the form that it is in."""
+
+    def __init__(
+        self, label: str = "", *, placeholder: str = "", secret: bool = False, **options: Any
+    ) -> None:
         super().__init__(label=label, **options)
+        self.widget.attrs["data-secret"] = secret
+        # Otherwise Back would give the text to whoever has signed in since.
         self.widget.attrs.setdefault("autocomplete", "off")
         if placeholder:
             self.widget.attrs["placeholder"] = placeholder
 
 
 class TextArea(Line):
-    # With autocomplete on, a browser gives the text back after Back or a reload.
-    widget: Any = forms.Textarea(attrs={"rows": 2, "autocomplete": "on"})
+    widget: Any = forms.Textarea(attrs={"rows": 2})
 
     def to_python(self, value: Any) -> str:
         """Browsers send every line break as CR LF."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from django.contrib import messages
@@ -15,7 +15,7 @@ from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
 from django.views import View
 
-from dashboard import navigation, preferences
+from dashboard import confirmation, navigation, preferences, resubmission
 from dashboard.forms import Form, RecordVersionForm, RowForm
 from lorecore.cleaning import clean
 from lorecore.errors import Invalid, Problem
@@ -38,6 +38,8 @@ RECORDS: dict[str, Record] = {
 Context = dict[str, Any]
 # An action returns a message to show after a redirect, or a whole response.
 Outcome = str | HttpResponse
+# Fixed words, if the write has only one possible result. Otherwise a function of what it returns.
+Message = str | Callable[[Any], str]
 Handler = TypeVar("Handler", bound=Callable[..., Outcome])
 Chosen = TypeVar("Chosen", bound=Form)
 
@@ -52,22 +54,22 @@ def action(*forms: type[Form]) -> Callable[[Handler], Handler]:
     return mark
 
 
-def write_action(write: Callable, message: str, *forms: type[Form], **fixed: Any) -> Callable:
+def write_action(write: Callable, message: Message, *forms: type[Form], **fixed: Any) -> Callable:
     """An action that only calls `write`, with the page's `arguments` and the form's fields."""
 
     def handler(page: "Page", **fields: Any) -> Outcome:
-        write(**page.arguments, **fields, **fixed)
-        return message
+        result = write(**page.arguments, **fields, **fixed)
+        return message if isinstance(message, str) else message(result)
 
     return action(*forms)(handler)
 
 
-def row_action(write: Callable, id_name: str, message: str, *forms: type[Form]) -> Callable:
+def row_action(write: Callable, id_name: str, message: Message, *forms: type[Form]) -> Callable:
     """The same for a row of a list, whose id `write` takes as `id_name`."""
 
     def handler(page: "Page", id: str, **fields: Any) -> Outcome:
-        write(actor=page.actor, **{id_name: id}, **fields)
-        return message
+        result = write(actor=page.actor, **{id_name: id}, **fields)
+        return message if isinstance(message, str) else message(result)
 
     return action(RowForm, *forms)(handler)
 
@@ -113,11 +115,12 @@ class Page(View):
         self.person = request.user
         self.actor = Actor.of(self.person)
         try:
-            path = {name: clean(value) for name, value in path.items()}
-            if model := RECORDS.get(request.path_info.split("/")[1]):
-                self.actor = open_record(self.actor, model, path["id"])
-            self.load(**path)
-            response = super().dispatch(request)
+            # Before `load`, since the first of two submissions may have removed the record.
+            response = resubmission.once(request, partial(self._answer, path))
+        except confirmation.Unconfirmed as asked:
+            self.actor.refresh()
+            fields = asked.fields(request.POST)
+            response = self.render("confirm.html", {"asked": asked, "fields": fields})
         except Problem as problem:
             response = self.refuse(problem)
         except Exception as error:
@@ -125,6 +128,13 @@ class Page(View):
             response = render(request, "500.html", {"problem": expected}, status=expected.status)
         add_never_cache_headers(response)
         return response
+
+    def _answer(self, path: dict[str, str]) -> HttpResponseBase:
+        path = {name: clean(value) for name, value in path.items()}
+        if model := RECORDS.get(self.request.path_info.split("/")[1]):
+            self.actor = open_record(self.actor, model, path["id"])
+        self.load(**path)
+        return super().dispatch(self.request)
 
     def get(self, request: HttpRequest) -> HttpResponse:
         return self.show()
@@ -184,6 +194,17 @@ class Page(View):
     def done(self, message: str, to: str = "") -> HttpResponse:
         messages.success(self.request, message)
         return redirect(to or self.request.get_full_path())
+
+    def partly_done(self, message: str, to: str = "") -> HttpResponse:
+        """For a result that falls short of what was asked. Its message stays until dismissed."""
+        messages.warning(self.request, message)
+        return redirect(to or self.request.get_full_path())
+
+    def require_confirmation(self, question: str, consequences: list[str], *, button: str) -> None:
+        """Stop the action and ask, unless the person has agreed to exactly these consequences."""
+        asked = confirmation.Unconfirmed(question, consequences, button)
+        if consequences and self.request.POST.get(confirmation.FIELD) != asked.fingerprint:
+            raise asked
 
     def refuse(self, problem: Problem) -> HttpResponse:
         return self.render("refused.html", {"problem": problem}, problem.status)

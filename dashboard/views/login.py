@@ -13,9 +13,10 @@ from django.utils.decorators import method_decorator
 from django.views import View
 from django.views.decorators.cache import never_cache
 
+from dashboard import resubmission
 from dashboard.forms import Form, Line, Password, slug_from
 from lorecore import limits
-from lorecore.errors import NotFound, Problem
+from lorecore.errors import Conflict, NotFound, Problem
 from permissions import one_time_links, people
 from permissions.models import OneTimeLink, Organisation, Principal
 
@@ -56,6 +57,16 @@ class SignIn(LoginView):
 class FollowLink(View):
     def dispatch(self, request: HttpRequest, *args: Any, **path: str) -> HttpResponseBase:
         try:
+            response = resubmission.once(request, lambda: self._follow(request, path))
+        except Conflict as busy:
+            return _notice(request, "Please wait", busy.detail, busy.status)
+        if "Location" in response and not request.user.is_authenticated:
+            # The form was sent twice, and the session went with the first answer.
+            return _notice(request, "Your password is set", "Sign in with it.", 200)
+        return response
+
+    def _follow(self, request: HttpRequest, path: dict[str, str]) -> HttpResponseBase:
+        try:
             self.link = one_time_links.peek(path["secret"])
             return super().dispatch(request, **path)
         except NotFound as gone:
@@ -95,7 +106,7 @@ class FollowLink(View):
 
 
 def form_expired(request: HttpRequest, reason: str = "") -> HttpResponse:
-    detail = "Nothing was changed. Go back, copy what you typed, reload the page and try again."
+    detail = "Nothing was changed. Go back, reload the page and send it again."
     return _notice(request, "This form has expired", detail, 403)
 
 

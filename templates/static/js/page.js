@@ -1,7 +1,9 @@
+import "./drafts.js";
 import "./keys.js";
 import { fadeLater, say } from "./toasts.js";
 
 const YEAR_SECONDS = 365 * 24 * 3600;
+const DOUBLE_CLICK_MILLISECONDS = 2000;
 const FIELD = "textarea, select, input:not([type=hidden])";
 
 function keep(name, value) {
@@ -48,9 +50,28 @@ document.addEventListener("click", ({ target }) => {
 });
 document.addEventListener("change", countSelected);
 
+// The server acts once on a form that is sent twice. But the browser would drop the first answer,
+// and with it the new session that signing in or changing a password gives.
+let lastSent = {};
 document.addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  const { target: form, submitter } = event;
+  if (event.defaultPrevented || form.getAttribute("method") !== "post") return;
+  const isRepeat =
+    lastSent.form === form &&
+    lastSent.submitter === submitter &&
+    Date.now() - lastSent.at < DOUBLE_CLICK_MILLISECONDS;
+  const question = form.dataset.confirm;
+  if (isRepeat || (question && !confirm(question))) event.preventDefault();
+  else lastSent = { form, submitter, at: Date.now() };
+});
+
+// A form that is still on the page after its answer may be sent again on purpose.
+let answers = 0;
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  if (detail.verb === "post") detail.parameters.answers_seen = answers;
+});
+document.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
+  if (detail.requestConfig.verb === "post" && detail.xhr.status < 400) answers++;
 });
 
 // A refused form comes back as the same fragment, and takes the old one's place. Any other failure
@@ -63,7 +84,7 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
     detail.shouldSwap = true;
     detail.isError = false;
   } else if (status === 401) {
-    say("You are signed out. Sign in from another tab, then try again.", { bad: true });
+    say("You are signed out. Reload to sign in: what you typed is kept.", { bad: true });
   } else {
     const problem = reply.querySelector("[data-problem]")?.textContent;
     say(problem ?? "This is gone, or no longer shared with you.", { bad: true });

@@ -2,8 +2,8 @@ const SHOWN_MILLISECONDS = 6000;
 
 export function fadeLater(toast) {
   toast.addEventListener("click", () => getSelection().isCollapsed && toast.remove());
-  // A refusal stays until it is clicked, since it may hold what the person typed.
-  if (!toast.classList.contains("bad")) setTimeout(() => toast.remove(), SHOWN_MILLISECONDS);
+  // A refusal or a warning stays until it is clicked: it may hold typed text, or what to do next.
+  if (!toast.matches(".bad, .warn")) setTimeout(() => toast.remove(), SHOWN_MILLISECONDS);
 }
 
 export function say(text, { bad = false } = {}) {
