@@ -1,0 +1,95 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { ServerError, Teamlore, Unavailable } from "teamlore-client";
+
+import { ada, all, answering, relay, scope } from "./helpers.js";
+
+test("a write or a claim whose reply is lost happens once", async (t) => {
+  const network = await relay(t);
+  const lore = new Teamlore({ url: network.url });
+  network.repliesToLose = 2;
+  await lore.addMessages("chat", [{ role: "user", content: "Yes." }], { scope, extract: false });
+  assert.equal(network.repliesToLose, 0);
+  const messages = await all(ada.list("/conversations/{key}/messages", { path: { key: "chat" } }));
+  assert.equal(messages.length, 1);
+
+  const task = await ada.remember("Move the invoices.", { scope, kind: "task" });
+  network.repliesToLose = 1;
+  const claim = await lore.claim(task.id);
+  network.repliesToLose = 1;
+  assert.equal((await lore.resolve(task.id, { claim: claim.id })).status, "resolved");
+});
+
+test("a notice whose reply is lost arrives with the retry", async (t) => {
+  const network = await relay(t);
+  const agent = new Teamlore({ url: network.url }).session("run");
+  await agent.context(undefined, { scope });
+  const rule = await ada.remember("Never deploy on Fridays.", { scope, kind: "constraint" });
+  network.repliesToLose = 1;
+  assert.deepEqual((await agent.notices()).map((notice) => notice.memory), [rule.id]);
+});
+
+test("a key of your own holds across clients", async () => {
+  const send = () => {
+    const fields = { scope, extract: false, idempotencyKey: "turn 1" };
+    return new Teamlore().addMessages("again", [{ role: "user", content: "Yes." }], fields);
+  };
+  await send();
+  await send();
+  const stored = await ada.request("GET", "/conversations/{key}", { path: { key: "again" } });
+  assert.equal(stored.message_count, 1);
+});
+
+test("an edit is retried only if it cannot have arrived", async (t) => {
+  const network = await relay(t);
+  const lore = new Teamlore({ url: network.url, retries: 8 });
+  const { id } = await ada.remember("Launch in May.", { scope });
+  network.repliesToLose = 1;
+  await assert.rejects(lore.revise(id, { version: 1, text: "Launch in June." }), Unavailable);
+  network.stop();
+  setTimeout(network.start, 300);
+  assert.equal((await lore.revise(id, { version: 2, text: "Launch in July." })).version, 3);
+});
+
+test("Retry-After is honoured up to a minute", async (t) => {
+  const busy = await answering(t, [429, { "Retry-After": "1" }, ""], [200, {}, "{}"]);
+  await new Teamlore({ url: busy.url }).me();
+  const [first, second] = busy.requests;
+  assert.ok(second.at - first.at >= 1000);
+
+  const shut = await answering(t, [429, { "Retry-After": "61" }, ""]);
+  await assert.rejects(new Teamlore({ url: shut.url }).me(), { name: "RateLimited", retryAfter: 61 });
+});
+
+test("retries end, and every attempt has the same key", async (t) => {
+  const { url, requests } = await answering(t, [502, {}, ""], [503, {}, "[]"], [504, {}, "<p>"]);
+  await assert.rejects(new Teamlore({ url, retries: 2 }).remember("A."), { status: 504 });
+  const keys = requests.map(({ headers }) => headers["idempotency-key"]);
+  assert.ok(keys[0]);
+  assert.deepEqual(keys, [keys[0], keys[0], keys[0]]);
+});
+
+test("a failure, a redirect or a stranger's page is not retried", async (t) => {
+  const { url, requests } = await answering(
+    t,
+    [500, {}, ""],
+    [302, { Location: "/login" }, ""],
+    [200, {}, "<html>"],
+  );
+  const lore = new Teamlore({ url });
+  await assert.rejects(lore.me(), ServerError);
+  await assert.rejects(lore.me(), /redirects to \/login/);
+  await assert.rejects(lore.me(), /did not answer with JSON/);
+  assert.equal(requests.length, 3);
+});
+
+test("a silent server times out, and a signal ends a call or its wait", async (t) => {
+  const { url } = await answering(t);
+  const impatient = new Teamlore({ url, timeoutMs: 50, retries: 1 });
+  await assert.rejects(impatient.me(), { name: "Unavailable", message: /over 50 ms/ });
+  const busy = await answering(t, [429, { "Retry-After": "60" }, ""]);
+  for (const lore of [new Teamlore({ url }), new Teamlore({ url: busy.url })]) {
+    await assert.rejects(lore.me({ signal: AbortSignal.timeout(200) }), { name: "TimeoutError" });
+  }
+});

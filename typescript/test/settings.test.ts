@@ -1,0 +1,52 @@
+import assert from "node:assert/strict";
+import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { test } from "node:test";
+import { inspect } from "node:util";
+
+import { NotConfigured, Teamlore } from "teamlore-client";
+
+const { TEAMLORE_URL: url, TEAMLORE_TOKEN: token = "" } = process.env;
+delete process.env.TEAMLORE_URL;
+delete process.env.TEAMLORE_TOKEN;
+
+function saveLogin(text: string): void {
+  const folder = (process.env.XDG_CONFIG_HOME = mkdtempSync(join(homedir(), "config-")));
+  mkdirSync(join(folder, "teamlore"));
+  writeFileSync(join(folder, "teamlore", "login.json"), text);
+}
+
+test("with nothing set, the error says what to do", () => {
+  assert.throws(() => new Teamlore(), /lore login/);
+});
+
+test("a saved token is used only for its own server", async () => {
+  saveLogin(JSON.stringify({ url, token }));
+  assert.equal((await new Teamlore().me()).principal, "person:ada");
+  assert.equal((await new Teamlore({ url: ` ${url}/api/v1/ ` }).me()).principal, "person:ada");
+  assert.throws(() => new Teamlore({ url: `${url}/other` }), /No token for/);
+});
+
+test("malformed settings are refused", () => {
+  for (const settings of [
+    { url: "lore.example.com" },
+    { url: "https://ada:secret@lore.example.com" },
+    { url: "https://lore.example.com?x" },
+    { url: "http://127.0.0.1:99999" },
+    { token: "tl_a\nb" },
+    { timeoutMs: Infinity },
+    { retries: NaN },
+  ]) {
+    assert.throws(() => new Teamlore({ url, token, ...settings }), NotConfigured);
+  }
+});
+
+test("the token is not printed", () => {
+  assert.ok(!inspect(new Teamlore({ url, token }), { showHidden: true }).includes(token));
+  saveLogin(token);
+  assert.throws(
+    () => new Teamlore(),
+    (error) => /damaged/.test(String(error)) && !inspect(error).includes(token.slice(0, 8)),
+  );
+});
