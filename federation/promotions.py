@@ -36,7 +36,7 @@ PROMOTABLE = (
 )
 # Not the key, which would let the copy replace the target's own memory with that key.
 COPIED = (
-    *("text", "kind", "reason", "alternatives", "body", "entities", "relation", "topic", "tags"),
+    *("text", "kind", "reason", "alternatives", "body", "relation", "topic", "tags"),
     *("occurred_at", "valid_from", "valid_until", "importance", "confidence", "paths"),
 )
 
@@ -119,6 +119,7 @@ def release(*, actor: Actor, promotion_id: UUID | str, version: int | None = Non
     draft = Draft(
         scope=promotion.target.label,
         origin=Origin(propose=True, provenance=provenance, derived_from=[memory.id]),
+        entities=memory.entities if memory.entities_given else (),
         **{name: getattr(memory, name) for name in COPIED},
     )
     # Neither side need have a role on the other, so a job actor writes the copy.

@@ -13,6 +13,7 @@ from memory.api import idempotency
 from memory.background import BACKGROUND_TASKS
 from memory.upkeep import jobs
 from memory.wakeups import RUN_TASK
+from memory.write.effects import forget_old_counts
 from memory.write.sessions import forget_idle_sessions
 from memory.write.traces import forget_old_traces
 from permissions.models import OneTimeLink
@@ -63,5 +64,6 @@ def tidy() -> None:
     idempotency.forget_old_receipts()
     forget_old_traces()
     forget_idle_sessions()
+    forget_old_counts()
     OneTimeLink.objects.filter(expires_at__lt=timezone.now()).delete()
     Session.objects.filter(expire_date__lt=timezone.now()).delete()

@@ -1,5 +1,6 @@
 """The gate. Every read starts from one of these, so absent and hidden look alike."""
 
+from memory.access.briefings import captured, effect_counts, get_pinned_question, pinned_questions
 from memory.access.causes import changed_causes, changed_causes_of
 from memory.access.events import events
 from memory.access.filters import MemoryFilter, filtered

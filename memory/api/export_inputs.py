@@ -144,6 +144,7 @@ class MemoryRow(Authored, MemoryInput):
     version = _count()
     authority = Choice(Authority.values)
     correction = serializers.BooleanField()
+    entities_given = serializers.BooleanField(required=False)
     provenance = serializers.DictField()
     signals = Keyed(child=_count())
     ended_at = Moment(allow_null=True)

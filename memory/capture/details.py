@@ -1,30 +1,15 @@
-"""The names, relation, cause and alternatives in a statement, found by their form."""
+"""The relation, cause and alternatives in a statement, found by their form."""
 
 import re
 
 from memory.capture.pieces import sentences_of
 from memory.capture.types import Relation
-from memory.text.dates import MONTH_NAMES, WEEKDAYS
+from memory.text.names import LONGEST_NAME, LONGEST_NAME_WORDS
 
-MOST_ENTITIES = 8
-LONGEST_NAME = 60
-LONGEST_NAME_WORDS = 4
-
-_NOT_NAMES = {*MONTH_NAMES, *WEEKDAYS, "i", "ok", "okay", "fyi", "todo", "tbd", "no", "not", "btw"}
-_CAPITALISED = re.compile(r"(?<![\w'’./-])[A-Z][\w+#]*(?:[.-]\w+)*(?: [A-Z][\w+#]*(?:[.-]\w+)*)*")
-_IDENTIFIER = re.compile(r"`([^`\n]{2,60})`|\b([a-z]+(?:_[a-z0-9]+)+|[a-z]+[A-Z]\w+)\b")
-_COMPONENT = re.compile(
-    r"\b(?:the|our) ([a-z][\w-]+ (?:service|api|database|table|team|app|agent|pipeline|module"
-    r"|cluster|queue|job|server|repo|worker|dashboard))\b",
-    re.IGNORECASE,
-)
-# A capital at the start of a sentence shows a name only if what follows treats it as one.
-_AFTER_A_NAME = re.compile(r"['’]s\b| (?:is|was|has|will|owns|runs|leads|works|manages|prefers)\b")
 _COMMON_SUBJECTS = re.compile(
     r"(?:it|that|this|there|here|he|she|they|we|you|what|who|which|let|one|\w*(?:thing|body|one))$",
     re.IGNORECASE,
 )
-_OPENING_WORD = re.compile(r"(?:The|Our|My|A|An|Use|No|Not|Never|Always|Stop|Avoid|Keep|Ask) ")
 _PREDICATES = {
     "depends on": r"depends? on|rel(?:y|ies) on",
     "is owned by": r"(?:is|are) (?:owned|maintained|managed|led|run) by",
@@ -63,31 +48,6 @@ _CHOSEN_OVER = re.compile(r"\b(?:chose|picked|choos\w+|with|for|prefer\w*) .{1,6
 _END_OF_ALTERNATIVE = re.compile(
     r"[;:!?(]|\.(?:\s|$)|,(?! [A-Z])| (?:for|because|since|as|so|but|to|too)\b"
 )
-
-
-def entities_in(text: str) -> tuple[str, ...]:
-    names = [match[1] or match[2] for match in _IDENTIFIER.finditer(text)]
-    names += [match[1] for match in _COMPONENT.finditer(text)]
-    for sentence in sentences_of(text):
-        for match in _CAPITALISED.finditer(sentence):
-            name = match[0]
-            if not any(map(str.isalpha, sentence[: match.start()])) or sentence[
-                : match.start()
-            ].endswith(": "):
-                name = _opening_name(name, sentence[match.end() :])
-            words = [word for word in name.split() if word.lower().rstrip("s") not in _NOT_NAMES]
-            names.append(" ".join(words))
-    unique = {name.casefold(): name for name in names if 1 < len(name) <= LONGEST_NAME}
-    return tuple(unique.values())[:MOST_ENTITIES]
-
-
-def _opening_name(name: str, rest: str) -> str:
-    if opening := _OPENING_WORD.match(name):
-        return name[opening.end() :]
-    looks_like_one = not name.split()[0][1:].islower() or _AFTER_A_NAME.match(rest)
-    if looks_like_one and not _COMMON_SUBJECTS.match(name):
-        return name
-    return name.partition(" ")[2]
 
 
 def relation_in(text: str, *, speaker: str = "") -> Relation | None:

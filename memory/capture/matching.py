@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 
 from memory import access
-from memory.capture.details import entities_in
 from memory.capture.types import ExtractedNote
 from memory.kinds import RULES, Kind
 from memory.models import Memory, Status
 from memory.search.terms import terms
+from memory.text.names import names_in
 from permissions.actor import Actor
 from permissions.models import Scope
 
@@ -152,4 +152,4 @@ def _subject(text: str) -> set[str]:
 
 def _names(text: str) -> set[str]:
     text = _ADDED.sub(" ", text)
-    return _subject(" ".join([*entities_in(text), *re.findall(r"\b\d[\d.]*\b", text)]))
+    return _subject(" ".join([*names_in(text), *re.findall(r"\b\d[\d.]*\b", text)]))

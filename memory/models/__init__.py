@@ -1,3 +1,4 @@
+from memory.models.briefings import Effect, EffectCount, PinnedQuestion
 from memory.models.index import IndexEntry, RuleVectors
 from memory.models.jobs import Job, JobMention, JobState
 from memory.models.memories import (

@@ -76,6 +76,8 @@ class Memory(Importable):
     alternatives = ArrayField(models.TextField(), default=list)
     body = models.TextField(blank=True)
     entities = ArrayField(models.TextField(), default=list)
+    # A person or a caller set them. Otherwise they were found, and an edit finds them anew.
+    entities_given = models.BooleanField(default=False, db_default=False)
     relation = models.JSONField(null=True)
     topic = models.CharField(max_length=200, blank=True)
     tags = ArrayField(models.TextField(), default=list)

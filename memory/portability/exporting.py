@@ -19,6 +19,7 @@ from memory.models import Conversation, Document, Memory, Revision, Status
 from memory.portability import FORMAT, VERSION
 from memory.portability.mem0_users import looks_like_a_users
 from memory.write.drafts import COLUMNS
+from memory.write.entities import were_given
 from permissions import events
 from permissions.actor import Actor
 from permissions.models import Scope
@@ -133,6 +134,7 @@ def _memories(actor: Actor, batch: list[Memory], exported: QuerySet[Memory]) -> 
                 "history": history[memory.id],
                 "passages": passages[memory.id],
                 **from_documents[memory.id],
+                **_entities_given(memory),
             }
         )
     for memory_id in long:
@@ -143,6 +145,12 @@ def _memories(actor: Actor, batch: list[Memory], exported: QuerySet[Memory]) -> 
         for note in notes:
             row = _row("task_note", note, ("version", "text", "is_result", "at"))
             yield row | {"memory": note.memory_id} | _authors(note)
+
+
+def _entities_given(memory: Memory) -> Row:
+    """It is written only where an import could not tell."""
+    is_plain = memory.entities_given == were_given(memory.entities, memory.provenance)
+    return {} if is_plain else {"entities_given": memory.entities_given}
 
 
 def _with_long_history(revisions: QuerySet[Revision]) -> list[UUID]:

@@ -11,7 +11,7 @@ from memory.kinds import RULES
 from memory.models import Authority, Citation, Memory, Status
 from memory.text import globs, spelling
 from memory.text.entities import entity_keys
-from memory.write import authority, supersession
+from memory.write import authority, entities, supersession
 from memory.write.commit import commit
 from memory.write.drafts import check_sizes, check_window
 from permissions.actor import Actor
@@ -20,7 +20,7 @@ from permissions.actor import Actor
 DISTINGUISHING = ("reason", "relation", "body", "valid_from", "valid_until", "due_at")
 # A repeat fills these in where the original left them empty.
 FILLABLE = ("topic", "pinned", *DISTINGUISHING)
-LISTS = ("alternatives", "entities", "tags")
+LISTS = ("alternatives", "tags")
 
 
 class Duplicates:
@@ -133,6 +133,7 @@ def absorb(actor: Actor, original: Memory, repeat: Memory) -> None:
     for name in LISTS:
         if added := [item for item in getattr(repeat, name) if item not in getattr(original, name)]:
             changes[name] = [*getattr(original, name), *added]
+    changes |= entities.after_repeat(original, repeat)
     if repeat.metadata.keys() - original.metadata.keys():
         changes["metadata"] = {**repeat.metadata, **original.metadata}
     # The merged memory must be valid, or its export could not be imported.

@@ -31,7 +31,16 @@ from memory.models import (
     Status,
     TaskNote,
 )
-from memory.write import conversations, copies, duplicates, journal, locks, sharing, supersession
+from memory.write import (
+    conversations,
+    copies,
+    duplicates,
+    entities,
+    journal,
+    locks,
+    sharing,
+    supersession,
+)
 from memory.write.documents import add_document
 from memory.write.drafts import COLUMNS, prepare
 from memory.write.erasure.by_subject import erasures_in
@@ -280,7 +289,7 @@ class _Import:
 
     def _build(self, row: Row) -> Memory:
         apart = {"type", "id", "author", "acting_for", "history", "superseded_by"}
-        apart |= {"passages", "document_passages"}
+        apart |= {"passages", "document_passages", "entities_given"}
         values = {name: value for name, value in row.items() if name not in apart}
         values |= prepare({name: values[name] for name in COLUMNS})
         values["subject"] = row.get("subject") or ""
@@ -291,6 +300,7 @@ class _Import:
             **values,
             **self._attribution(row),
         )
+        journal.assign(memory, entities.of_new(memory, given=row.get("entities_given")))
         return journal.assign(memory, journal.derived_columns(memory))
 
     def _carry_over(self, text: str) -> str:

@@ -13,7 +13,16 @@ from lorecore.errors import Conflict, Forbidden, Problem
 from memory import access
 from memory.kinds import POLICY
 from memory.models import Authority, Citation, EdgeType, Memory, Status
-from memory.write import authority, duplicates, external_text, journal, locks, sharing, supersession
+from memory.write import (
+    authority,
+    duplicates,
+    entities,
+    external_text,
+    journal,
+    locks,
+    sharing,
+    supersession,
+)
 from memory.write.drafts import COLUMNS, Draft, check_subject, check_window, prepare
 from permissions.actor import Actor
 from permissions.roles import Role
@@ -102,6 +111,7 @@ def _build(actor: Actor, draft: Draft) -> Memory:
     if draft.origin.private_to:
         memory.restricted = True
         memory.acting_for, memory.author = draft.origin.private_to, draft.origin.private_agent
+    journal.assign(memory, entities.of_new(memory))
     return journal.assign(memory, journal.derived_columns(memory))
 
 

@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from memory import access
 from memory.models import Authority, Edge, EdgeType, Memory, Revision, Status
-from memory.write import journal, locks, sharing, supersession
+from memory.write import entities, journal, locks, sharing, supersession
 from memory.write.browsing import browse
 from memory.write.commit import commit, commit_many
 from memory.write.lifecycle import may_write
@@ -233,6 +233,7 @@ class _Planner:
 
 
 def _restore(actor: Actor, memory: Memory, changes: dict[str, Any]) -> None:
+    changes = changes | entities.after_revert(journal.assign(copy(memory), changes), changes)
     effects = journal.derived_columns(journal.assign(copy(memory), changes))
     if changes.get("status") == Status.ACTIVE:
         # As with any restore, this counts as use, or the next decay run might archive it again.

@@ -11,7 +11,7 @@ from lorecore.errors import Conflict, Forbidden, Invalid
 from memory import access
 from memory.models import Authority, Edge, EdgeType, Memory, Status
 from memory.models.files import as_edited
-from memory.write import authority, external_text, journal, sharing, supersession
+from memory.write import authority, entities, external_text, journal, sharing, supersession
 from memory.write.commit import checkout, commit, require_status, require_version
 from memory.write.drafts import COLUMNS, check_window, prepare
 from permissions import events
@@ -51,6 +51,7 @@ def revise(
             _change_audience(actor, memory, restricted=changes["restricted"])
         causes_changed = caused_by is not None and _set_causes(actor, memory, caused_by)
         if changes or causes_changed:
+            changes |= entities.after_edit(memory, changes, are_named="entities" in wanted)
             commit(memory, actor=actor, action="updated", **_with_effects(actor, memory, changes))
         if supersedes:
             require_status(memory, [Status.ACTIVE, Status.PROPOSED], "a replacement")

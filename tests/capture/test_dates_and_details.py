@@ -47,18 +47,6 @@ def test_a_day_without_a_year_is_the_next_one():
     assert days.last == date(2025, 1, 3)
 
 
-@pytest.mark.parametrize(
-    ("text", "names"),
-    [
-        ("Priya owns the billing service.", {"Priya", "billing service"}),
-        ("Never run `make wipe` on Friday in New York.", {"make wipe", "New York"}),
-        ("Nobody is sure. It is late.", set()),
-    ],
-)
-def test_entities(text, names):
-    assert set(details.entities_in(text)) == names
-
-
 @pytest.mark.parametrize("text", ["Search never depends on billing.", "It depends on the weather."])
 def test_no_relation_is_made_of_a_denial_or_a_pronoun(text):
     assert details.relation_in(text) is None

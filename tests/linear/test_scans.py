@@ -14,6 +14,7 @@ from memory.rules import actions, exceptions, judge_input
 from memory.search import passages, query, terms, traits
 from memory.search.hints import prompt
 from memory.text import dates, served
+from memory.text.names import names_in
 from memory.upkeep.summarize import sentences
 from memory.write import redaction
 from memory.write.reconcile import attributes, cues
@@ -80,7 +81,7 @@ SCANS = {
     "served context": served.without_served_context,
     "own prose": lambda text: list(prose.asserted_blocks(text, longest=len(text))),
     "pieces": lambda text: (pieces.pieces_of(text), pieces.sentences_of(text)),
-    "entities": details.entities_in,
+    "entities": names_in,
     "relation": lambda text: (details.relation_in(text), details.alternatives_in(text)),
     "dates": lambda text: dates.annotate_dates(text, TODAY, ahead=True),
     "prompt": prompt.read_prompt,

@@ -38,7 +38,8 @@ def as_released():
 def differences(old, new, where):
     """Where `new` does not say what `old` said. It may have more fields."""
     if isinstance(old, dict) and isinstance(new, dict):
-        for name in old.keys() - UNSTABLE:
+        # That release found no entities for a memory that was given none.
+        for name in old.keys() - UNSTABLE - ({"entities"} if old.get("entities") == [] else set()):
             yield from differences(old[name], new.get(name, "absent"), f"{where} {name}")
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for place, pair in enumerate(zip(old, new, strict=True)):

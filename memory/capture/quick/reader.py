@@ -14,6 +14,7 @@ from memory.capture.types import PUBLISH_CONFIDENCE, ExtractedNote, Found, Quote
 from memory.inference import hub, runner
 from memory.kinds import RULES, Kind
 from memory.text import dates
+from memory.text.names import names_in
 from memory.text.private import is_confided
 
 NAME = "local-tagger-2"
@@ -146,7 +147,7 @@ def _note(
         quotes=tuple(quotes),
         confidence=confidence,
         alternatives=details.alternatives_in(said) if kind == Kind.DECISION else (),
-        entities=details.entities_in(text),
+        entities=names_in(text),
         relation=details.relation_in(text, speaker=turn.name) if kind == Kind.FACT else None,
         cause=details.cause_in(said) or candidate.reason,
         personal=personal,

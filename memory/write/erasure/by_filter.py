@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from lorecore.errors import Invalid
 from memory import access
 from memory.access import MemoryFilter
-from memory.models import Case, Conversation, Status
+from memory.models import Case, Conversation, PinnedQuestion, Status
 from memory.write import bulk, locks
 from memory.write.erasure import erase
 from memory.write.erasure.blanking import system_actor
@@ -90,7 +90,8 @@ def _add_sources(plan: Plan, scopes: list[Scope], labels: dict[str, str], *, loc
     plan.add_conversations(conversations)
     if not labels:
         plan.documents = ids_of(access.documents(plan.actor).filter(scope__in=scopes))
-        plan.others = set(map(str, ids_of(access.cases(plan.actor).filter(scope__in=scopes))))
+        saved = (access.cases(plan.actor), access.pinned_questions(plan.actor))
+        plan.others = {str(key) for rows in saved for key in ids_of(rows.filter(scope__in=scopes))}
 
 
 def _erase_sources_too(plan: Plan, scopes: list[Scope], labels: dict[str, str]) -> None:
@@ -100,6 +101,7 @@ def _erase_sources_too(plan: Plan, scopes: list[Scope], labels: dict[str, str]) 
     if not labels:
         chosen = Q() if plan.include_hidden else Q(id__in=plan.others)
         Case.objects.filter(chosen, scope__in=scopes).delete()
+        PinnedQuestion.objects.filter(chosen, scope__in=scopes).delete()
         erase.blank_documents(actor, access.documents(viewer).filter(scope__in=scopes))
     erase.blank_conversations(actor, _conversations(viewer, scopes, labels))
     if plan.include_hidden:

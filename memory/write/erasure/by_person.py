@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from memory import access
 from memory.access.tasks import task_notes
-from memory.models import AgentSession, Case, TaskNote, Trace
+from memory.models import AgentSession, Case, PinnedQuestion, TaskNote, Trace
 from memory.write import locks
 from memory.write.erasure import erase
 from memory.write.erasure.blanking import system_actor
@@ -44,6 +44,7 @@ def erase_person(
     plan.add_conversations(access.conversations(actor).filter(spoken))
     plan.documents = ids_of(access.documents(actor).filter(theirs))
     plan.others = set(map(str, ids_of(access.cases(actor).filter(their_cases))))
+    plan.others |= set(map(str, ids_of(access.pinned_questions(actor).filter(theirs))))
 
     notes = TaskNote.objects.filter(Q(author=person) | Q(acting_for=person))
     noted = access.memories(actor).filter(id__in=notes.values("memory")).only("scope", "restricted")
@@ -54,6 +55,7 @@ def erase_person(
         Trace.objects.filter(person=person).delete()
         AgentSession.objects.filter(person=person).delete()
         Case.objects.filter(their_cases).delete()
+        PinnedQuestion.objects.filter(theirs).delete()
         erase_memories(actor, ids_of(access.memories(system).filter(theirs)))
         erase.blank_conversations(actor, conversations)
         erase.blank_documents(actor, access.documents(system).filter(theirs))

@@ -1,4 +1,4 @@
-"""Removes an erased record's text from the traces, cases and checkpoints that quote it.
+"""Removes an erased record's text from the traces, cases, questions and checkpoints that quote it.
 
 A prompt is searched for before it is captured, so a trace can quote a record without listing it.
 The rest of a query stays, and so does a query that only resembles the record.
@@ -23,6 +23,7 @@ from memory.models import (
     Memory,
     Message,
     MessageRole,
+    PinnedQuestion,
     Trace,
 )
 from memory.models.memories import made_by_upkeep
@@ -133,6 +134,7 @@ def _forget(actor: Actor, erasing: Erasing) -> None:
 
     _blank_traces(erasing, spans)
     _blank_cases(erasing, spans)
+    _blank_questions(erasing, spans)
     _withdraw_checkpoints(actor, erasing, spans)
 
 
@@ -170,6 +172,16 @@ def _blank_cases(erasing: Erasing, spans: Finder) -> None:
         elif (case.query, case.note) != before:
             case.save(update_fields=["query", "note"])
     expecting.delete()
+
+
+def _blank_questions(erasing: Erasing, spans: Finder) -> None:
+    for question in PinnedQuestion.objects.filter(scope=erasing.scope):
+        if found := spans(question.text, [question.author_id, question.acting_for_id], False):
+            question.text = blanking.without(question.text, found)
+            if question.text == MARK:
+                question.delete()
+            else:
+                question.save(update_fields=["text"])
 
 
 def _withdraw_checkpoints(actor: Actor, erasing: Erasing, spans: Finder) -> None:

@@ -326,6 +326,13 @@ class Cases(Place):
         return cases.filter(scope__in=search.scopes)
 
 
+class PinnedQuestions(Place):
+    fields = ("text",)
+
+    def rows(self, search: ValueSearch, viewer: Actor) -> QuerySet:
+        return access.pinned_questions(viewer).filter(scope__in=search.scopes)
+
+
 def tokens() -> QuerySet:
     """Look the model up by name, since `memory` may not import `agents`."""
     return apps.get_model("agents.Token").objects.all()
@@ -347,4 +354,5 @@ PLACES = (
     Documents(),
     Traces(),
     Cases(),
+    PinnedQuestions(),
 )
