@@ -1,5 +1,6 @@
 """The MCP tools. Each takes what its route takes, and calls the same service."""
 
+from agents.mcp.overview_tool import OVERVIEW
 from agents.mcp.task_tools import TASK_TOOLS
 from agents.mcp.tool import Tool, after_notices, on_memory
 from memory.api import text_replies
@@ -96,6 +97,7 @@ TOOLS: dict[str, Tool] = {
         reads_only=True,
         unlisted=("reserve", "tool"),
     ),
+    "overview": OVERVIEW,
     "revise": on_memory(
         "Correct a memory. Only the fields that you name change, and the old version is kept. "
         "Its `version` is 1 unless `recall` shows another.",

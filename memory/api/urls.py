@@ -4,6 +4,7 @@ from django.urls import path
 
 from memory.api.routes import (
     ask,
+    briefings,
     cases,
     code,
     compact,
@@ -68,6 +69,11 @@ urlpatterns = [
     path("memories/<id>/feedback", memories.GiveFeedback.as_view()),
     path("memories/<id>/history", history.History.as_view()),
     path("memories/<id>/access", history.Readers.as_view()),
+    path("overview", briefings.Overview.as_view()),
+    path("digest", briefings.Digest.as_view()),
+    path("impact", briefings.Impact.as_view()),
+    path("questions", briefings.PinnedQuestions.as_view()),
+    path("questions/<id>", briefings.OnePinnedQuestion.as_view()),
     path("tasks", tasks.Tasks.as_view()),
     path("imported-files", imported_files.ImportedFiles.as_view()),
     path("erasures", erasures.Erasures.as_view()),

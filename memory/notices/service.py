@@ -8,12 +8,14 @@ from uuid import UUID
 from memory import access
 from memory.context.request import PRESETS, SMALLEST_BUDGET, ContextRequest
 from memory.context.service import BuiltContext, build_context
-from memory.models import Memory
+from memory.kinds import Kind
+from memory.models import Effect, Memory
 from memory.notices.changes import CURRENT
 from memory.notices.inbox import MOST_TOKENS, Delivery, Inbox
 from memory.notices.wording import Notice
 from memory.rules.service import CheckResult, check
 from memory.search.service import RecallResult, recall
+from memory.write import effects
 from memory.write.sessions import session_id
 from permissions.actor import Actor
 
@@ -33,6 +35,8 @@ def collect(
     room: int = MOST_TOKENS,
 ) -> list[Notice]:
     """The notices alone. `served` has any memories that the caller is handed along with them."""
+    served = list(served)
+    _count_lessons(actor, served, scopes)
     inbox = open_inbox(actor, delivery)
     named = _named_scopes(actor, scopes) if scopes or (inbox and inbox.is_new) else ()
     return inbox.deliver(served=_versions(served), scope_ids=named, room=room) if inbox else []
@@ -49,6 +53,7 @@ def recall_with_notices(
     inbox = open_inbox(actor, delivery)
     result = recall(actor=actor, **request)
     records = [hit.record for hit in result.hits if isinstance(hit.record, Memory)]
+    _count_lessons(actor, records, request.get("scopes"))
     return result, _deliver(inbox, actor, records, request.get("scopes"))
 
 
@@ -58,6 +63,9 @@ def check_with_notices(
     inbox = open_inbox(actor, delivery)
     result = check(actor=actor, **request)
     rules = [match.memory for match in result.matches]
+    if result.verdict == "blocked":
+        named = _named_scopes(actor, request.get("scopes"))
+        effects.count(actor=actor, effect=Effect.STOPPED, memories=rules[:1], scope_ids=named)
     return result, _deliver(inbox, actor, rules, request.get("scopes"))
 
 
@@ -70,14 +78,12 @@ def context_with_notices(
     """
     inbox = open_inbox(actor, delivery)
     if inbox is None:
-        return build_context(actor=actor, request=request), []
+        return _built(actor, request), []
     budget = PRESETS[request.tier].budget if request.budget is None else request.budget
     free = budget - request.reserve
     share = min(free // 2, free - SMALLEST_BUDGET)
     set_aside = inbox.tokens_needed(share) if actor.session else 0
-    context = build_context(
-        actor=actor, request=replace(request, reserve=request.reserve + set_aside)
-    )
+    context = _built(actor, replace(request, reserve=request.reserve + set_aside))
     items = [item for item in context.admitted if item.candidate.source == "memory"]
     return context, inbox.deliver(
         served=_versions(item.candidate.memory for item in items),
@@ -85,6 +91,19 @@ def context_with_notices(
         room=free - context.tokens if actor.session else MOST_TOKENS,
         shown_whole={UUID(item.candidate.id) for item in items if not item.truncated},
     )
+
+
+def _built(actor: Actor, request: ContextRequest) -> BuiltContext:
+    context = build_context(actor=actor, request=request)
+    served = [one.candidate.memory for one in context.admitted if one.candidate.source == "memory"]
+    _count_lessons(actor, served, [request.scope] if request.scope else None)
+    return context
+
+
+def _count_lessons(actor: Actor, served: Iterable[Any], scopes: Sequence[str] | None) -> None:
+    if lessons := [one for one in served if one.kind == Kind.LESSON and one.status in CURRENT]:
+        named = _named_scopes(actor, scopes)
+        effects.count(actor=actor, effect=Effect.DELIVERED, memories=lessons, scope_ids=named)
 
 
 def _deliver(

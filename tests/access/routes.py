@@ -97,6 +97,13 @@ SAMPLES = {
     "POST memories/<id>/claim": Sample("/memories/{task}/claim", "writer", {"seconds": 60}),
     "POST memories/<id>/renew": Sample("/memories/{claimed}/renew", "admin"),
     "POST memories/<id>/release": Sample("/memories/{claimed}/release", "writer"),
+    "GET overview": Sample(f"/overview?scope={BILLING}", "reader"),
+    "GET digest": Sample(f"/digest?scope={BILLING}", "reader"),
+    "GET impact": Sample(f"/impact?scope={BILLING}", "admin"),
+    "GET questions": Sample("/questions", "member"),
+    "POST questions": Sample("/questions", "reader", {"scope": BILLING, "question": "Who pays?"}),
+    "GET questions/<id>": Sample("/questions/{question}", "reader"),
+    "DELETE questions/<id>": Sample("/questions/{question}", "writer"),
     "GET tasks": Sample("/tasks", "member"),
     "POST memories/<id>/settle": Sample(
         "/memories/{contested}/settle", "writer", {"keep": ["{contested}"]}
@@ -255,6 +262,7 @@ def build_world(cast):
     world["claimed"] = ada.remember(f"Count the {SECRET_WORD} stock", kind="task")["id"]
     world["claim"] = ada.post(f"/memories/{world['claimed']}/claim")["id"]
     ada.post(f"/memories/{world['claimed']}/renew", {"seconds": 86_400, "note": SECRET_WORD})
+    world["question"] = ada.post("/questions", {"scope": BILLING, "question": SECRET_WORD})["id"]
     world |= _federation(ada)
     world["webhook"] = ada.post("/webhooks", WEBHOOK)["id"]
     world["delivery"] = ada.post(f"/webhooks/{world['webhook']}/ping")["id"]
