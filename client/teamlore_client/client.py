@@ -22,6 +22,8 @@ from teamlore_client.events import Subscription
 from teamlore_client.types import Event, Record
 
 T = TypeVar("T")
+# As a cursor it would move with every reconnection, and skip what happened in between.
+_NOW = "now"
 _JSON_LINES = {"Content-Type": "application/x-ndjson"}
 # The server answers an import only when it has stored all of it.
 _IMPORT_TIMEOUT = httpx.Timeout(60, read=None)
@@ -99,7 +101,8 @@ class Teamlore(_Client):
 
     def watch(self, after: str | None = None) -> Iterator[Event]:
         """Yield events after a cursor, or from now. Reconnects without losing or repeating any."""
-        return Subscription(self.url, self._headers, after or self.latest_cursor()).blocking()
+        cursor = after if after and after != _NOW else self.latest_cursor()
+        return Subscription(self.url, self._headers, cursor).blocking()
 
     def export_lines(
         self, scope: str | None = None, *, subject: str | None = None
@@ -159,8 +162,8 @@ class AsyncTeamlore(_Client):
 
     async def watch(self, after: str | None = None) -> AsyncIterator[Event]:
         """Yield events after a cursor, or from the first iteration. Reconnects without loss."""
-        subscription = Subscription(self.url, self._headers, after or await self.latest_cursor())
-        async for event in subscription.awaiting():
+        cursor = after if after and after != _NOW else await self.latest_cursor()
+        async for event in Subscription(self.url, self._headers, cursor).awaiting():
             yield event
 
     async def export_lines(

@@ -153,10 +153,11 @@ def created(events):
     return (event["object"] for event in events if event["type"] == "memory.created")
 
 
-def test_watching_loses_nothing_across_breaks(ada, organisation, relay):
+@pytest.mark.parametrize("after", [None, "now"])
+def test_watching_loses_nothing_across_breaks(ada, organisation, relay, after):
     ada.remember("Before watching.", scope=SCOPE)
     with Teamlore(relay.url, organisation.token) as lore:
-        events = created(lore.watch())
+        events = created(lore.watch(after))
         for number in range(3):
             relay.cut()
             written = ada.remember_many({"scope": SCOPE, "text": f"{number} {n}"} for n in range(4))
