@@ -10,6 +10,7 @@ from urllib.parse import quote
 import httpx
 
 from teamlore_client import __version__, credentials, transport
+from teamlore_client.api.briefings import Briefings
 from teamlore_client.api.conversations import Conversations
 from teamlore_client.api.documents import Documents
 from teamlore_client.api.memories import Memories
@@ -29,7 +30,7 @@ _JSON_LINES = {"Content-Type": "application/x-ndjson"}
 _IMPORT_TIMEOUT = httpx.Timeout(60, read=None)
 
 
-class _Client(Memories, Tasks, Search, Conversations, Documents, Organisation):
+class _Client(Memories, Tasks, Search, Briefings, Conversations, Documents, Organisation):
     is_async: bool
     _session = ""
 

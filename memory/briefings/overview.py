@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, tzinfo
 from urllib.parse import urlencode
 
@@ -15,7 +15,7 @@ from lorecore.public_url import absolute_url
 from memory import access
 from memory.briefings import about
 from memory.briefings.entries import Entry, Section, describe
-from memory.briefings.topics import by_topic, is_same_heading
+from memory.briefings.topics import by_topic, file_heading, is_same_heading
 from memory.briefings.weights import PINNED, Candidate, weightiest_first
 from memory.kinds import RULES, Kind
 from memory.models import Memory
@@ -27,7 +27,8 @@ MOST_READ = 3_000
 LONGEST_READ = 300
 MOST_TOPICS_SHOWN = 8
 SHOWN_OF_A_TOPIC = 5
-SHOWN_OF_THE_REST = 4
+FEWEST_TOPICS_SHOWN = 3
+SHOWN_OF_THE_REST = {"rules": 8, "decisions": 6, "lessons": 4, "practices": 2, "open work": 4}
 PAGE_OF_A_TOPIC = 50
 # So few are easier to read by kind, and all of them are shown.
 FEW = 12
@@ -89,7 +90,8 @@ def overview(
     entries = describe(actor, list(current.filter(id__in=ids).select_related("scope")), time_zone)
 
     def section(heading: str) -> Section:
-        listed = [entries[one.id] for one in shown.get(heading, []) if one.id in entries]
+        found = (entries.get(one.id) for one in shown.get(heading, []))
+        listed = [_under(heading, entry) for entry in found if entry]
         return Section(heading, listed, len(groups[heading]), overview_url(target, heading))
 
     return Overview(
@@ -151,25 +153,28 @@ def _arranged(candidates: list[Candidate], not_topics: Sequence[str]) -> tuple[G
     topics, rest = ({}, others) if is_few else by_topic(others, not_topics=not_topics)
     ranked = sorted(topics, key=lambda heading: -_standing(topics[heading]))
     groups: Groups = {PINNED_HEADING: pinned} if pinned else {}
-    most = dict.fromkeys(groups, FEW) | dict.fromkeys(ranked[:MOST_TOPICS_SHOWN], SHOWN_OF_A_TOPIC)
+    telling = [heading for heading in ranked if not all(one.is_routine for one in topics[heading])]
+    chosen = [*telling[:MOST_TOPICS_SHOWN], *ranked[:FEWEST_TOPICS_SHOWN]]
+    most = dict.fromkeys(groups, FEW) | dict.fromkeys(chosen, SHOWN_OF_A_TOPIC)
     for heading in ranked:
         groups.setdefault(heading, []).extend(topics[heading])
     for one in _by_part(rest):
         heading = f"{'other ' if topics else ''}{PART_OF[one.kind]}".capitalize()
         groups.setdefault(heading, []).append(one)
-        most.setdefault(heading, SHOWN_OF_THE_REST)
+        most.setdefault(heading, SHOWN_OF_THE_REST[PART_OF[one.kind]])
     if len(candidates) <= FEW:
-        most = dict.fromkeys(groups, FEW)
+        return groups, {heading: _by_part(members) for heading, members in groups.items()}
     return groups, {heading: _best(groups[heading], count) for heading, count in most.items()}
 
 
 def _standing(members: list[Candidate]) -> float:
     """A topic counts by its best, so that many routine memories do not outweigh a few rules."""
-    return sum(one.weight / (1 + place / 10) for place, one in enumerate(members[: 2 * FEW]))
+    return sum(one.weight**2 / (1 + place / 10) for place, one in enumerate(members[: 2 * FEW]))
 
 
 def _best(members: list[Candidate], count: int) -> list[Candidate]:
     """Each further one of a part counts for less, so that rules do not crowd out the rest."""
+    members = [one for one in members if not one.is_routine] or members
     if len(members) <= count + 1:
         return _by_part(members)
     taken: Counter[str] = Counter()
@@ -182,6 +187,13 @@ def _best(members: list[Candidate], count: int) -> list[Candidate]:
 
 def _by_part(members: Sequence[Candidate]) -> list[Candidate]:
     return sorted(members, key=lambda one: list(PARTS).index(PART_OF[one.kind]))
+
+
+def _under(heading: str, entry: Entry) -> Entry:
+    """An imported rule begins with its heading, which need not be said twice."""
+    own = file_heading(entry.text)
+    is_repeated = own and is_same_heading(own, heading)
+    return replace(entry, text=entry.text.removeprefix(f"{own}: ")) if is_repeated else entry
 
 
 def _heading_named(topic: str, groups: Groups) -> str:

@@ -18,9 +18,9 @@ FEWEST_MEMBERS = 2
 # A noun is the least sure sign, so it takes more memories.
 FEWEST_WITH_A_NOUN = 3
 # How well each sort of heading tells what its memories are about.
-FILE_HEADING, NAME, AREA, NOUN = 2.0, 1.5, 1.2, 0.7
+NAME, AREA, NOUN = 1.5, 1.2, 0.7
 
-_FILE_HEADING = re.compile(r"([A-Z][\w&,/ -]{2,40}): (?=\S)")
+_FILE_HEADING = re.compile(r"([A-Z][\w&,/()— -]{2,60}): (?=\S)")
 _WORD = re.compile(r"(?<![\w./`-])[^\W\d_][\w-]*(?![\w/`]|\.\w)")
 # Such as "the invoices are" and "each driver.", where the word ends its phrase.
 _NOUN = re.compile(
@@ -63,8 +63,11 @@ def by_topic(
     fits: dict[str, dict[int, float]] = defaultdict(dict)
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     chosen: dict[int, str] = {}
+    in_files = Counter(_key(file_heading(one.text)) for one in statements)
     for place, one in enumerate(statements):
-        if topic := " ".join(one.topic.split()):
+        in_file = file_heading(one.text)
+        is_shared = in_files[_key(in_file)] >= FEWEST_MEMBERS and _key(in_file) not in excluded
+        if topic := " ".join(one.topic.split()) or (in_file if is_shared else ""):
             chosen[place] = _key(topic)
             spellings[_key(topic)][_capitalised(topic)] += len(statements)
             continue
@@ -86,14 +89,17 @@ def by_topic(
     return groups, [one for place, one in enumerate(statements) if place not in chosen]
 
 
+def file_heading(text: str) -> str:
+    """The heading that an imported statement begins with, if it names a subject."""
+    heading = _FILE_HEADING.match(text)
+    return heading[1] if heading and not all(map(_is_vague, heading[1].split())) else ""
+
+
 def is_same_heading(one: str, other: str) -> bool:
     return _key(one) == _key(other)
 
 
 def _headings(statement: Statement, nouns: Collection[str]) -> Iterator[tuple[str, float]]:
-    heading = _FILE_HEADING.match(statement.text)
-    if heading and not all(map(_is_vague, heading[1].split())):
-        yield heading[1], FILE_HEADING
     yield from ((_capitalised(name), NAME) for name in statement.entities)
     for word in _WORD.findall(statement.text.lower()):
         if word in AREA_OF:

@@ -15,6 +15,7 @@ RECENT = timedelta(days=90)
 DUE_SOON = timedelta(days=14)
 # A run of words that this many memories share is boilerplate.
 BOILERPLATE = 5
+ROUTINE_SHARE = 0.3
 PINNED = 10.0
 _WORD = re.compile(r"[^\W\d]+")
 
@@ -37,6 +38,8 @@ class Candidate:
     is_explained: bool
     is_stale: bool
     weight: float = 0.0
+    # Much of its wording is that of many others.
+    is_routine: bool = False
 
 
 def weightiest_first(candidates: Sequence[Candidate], now: datetime) -> list[Candidate]:
@@ -45,6 +48,7 @@ def weightiest_first(candidates: Sequence[Candidate], now: datetime) -> list[Can
     uses = Counter(phrase for some in phrases for phrase in some)
     for one, own in zip(candidates, phrases, strict=True):
         routine = sum(uses[phrase] >= BOILERPLATE for phrase in own) / max(len(own), 1)
+        one.is_routine = routine >= ROUTINE_SHARE and not one.pinned
         one.weight = PINNED * one.pinned + _weight(one, now) * (1 - 0.9 * routine**0.5)
     return sorted(candidates, key=lambda one: -one.weight)
 

@@ -12,7 +12,7 @@ from mcp.client.streamable_http import streamable_http_client
 from tests.server import Server
 
 TOOLS = {"remember", "recall", "ask", "check", "context", "revise", "forget", "feedback"}
-TOOLS |= {"list_tasks", "claim_task", "release_task", "finish_task"}
+TOOLS |= {"overview", "list_tasks", "claim_task", "release_task", "finish_task"}
 LIST_TOOLS = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 ACCEPT = {"Accept": "application/json, text/event-stream"}
 

@@ -16,6 +16,8 @@ MODULES = [
     "recall",
     "check",
     "context",
+    "overview",
+    "digest",
     "tasks",
     "claim",
     "release",

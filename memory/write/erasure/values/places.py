@@ -203,6 +203,11 @@ class History(Place):
 
     def blank(self, search: ValueSearch, row: Revision) -> None:
         row.first_author = search.blanked("first_author", row.first_author, limits.NAME)
+        if text := row.snapshot.get("text"):
+            # A name that was found in the text may be a part of the value, and not hold all of it.
+            left = search.blanked("text", text, None)
+            names = row.snapshot.get("entities") or []
+            row.snapshot["entities"] = [name for name in names if name in left or name not in text]
         for name in row.snapshot.keys() & WORDS.keys():
             longest = None if name == "labels" else WORDS[name]
             row.snapshot[name] = search.blanked(name, row.snapshot[name], longest)
