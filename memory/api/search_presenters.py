@@ -165,7 +165,7 @@ def present_check(
     matches: list[MatchShape] = [
         {
             **memory,
-            "step": match.finding.candidate.step.text,
+            "step": match.finding.candidate.step.as_given,
             "breach": match.finding.breach and round(match.finding.breach, 3),
             "conflicts": [
                 conflicts[each] for each in memory["conflicts_with"] if each in conflicts

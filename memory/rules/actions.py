@@ -47,6 +47,12 @@ class Step:
     detail: str = ""
     # The files that it changes, in full, if it is an edit.
     files: tuple[str, ...] = ()
+    # The sentence as it was given, if `text` leaves out the file that it names.
+    whole: str = ""
+
+    @property
+    def as_given(self) -> str:
+        return self.whole or self.text
 
 
 def steps_of(action: Action) -> list[Step]:

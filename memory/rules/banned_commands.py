@@ -1,4 +1,4 @@
-"""Commands that a rule bans outright by name, as "Use uv, never pip" does. They need no judge."""
+"""Commands that a rule bans outright by name, as "Use uv, never pip" does."""
 
 import re
 from functools import lru_cache
@@ -17,7 +17,13 @@ BAN = re.compile(
     r"(?=$|[.!;)](?: |$)|, | [-–—] |—)",
     re.IGNORECASE,
 )
-# So does a condition before it, also in a heading.
+# "yarn is banned" is read as "never yarn".
+PASSIVE = re.compile(
+    rf"(?:^|(?<=[.:;] ))({NAME}(?:(?:,? or |, |/| and ){NAME}){{0,8}}) (?:is|are) "
+    r"(?:banned|forbidden|prohibited|not allowed)\b",
+    re.IGNORECASE,
+)
+# A ban is also narrowed by a condition before it, also in a heading.
 NARROWING = re.compile(
     r"\b(?:when|if|while|before|after|during|in|on|inside|within|under|from|for|to|until|without"
     r"|prod|production|staging|ci|docker(?:file)?s?|windows|macos|linux|locally|release"
@@ -33,20 +39,26 @@ EVERYWHERE = re.compile(
 NEGATION = re.compile(r"\b(?:never|not|no|avoid)\b|n['’]t", re.IGNORECASE)
 WRAPPER = re.compile(r"\A(?:sudo (?:-\w )*|python[\d.]* -m )*(?:[\w.~/-]*/(?=\w))?")
 CODE = re.compile(r"`([^`]{0,80})`")
+MEANS = re.compile(r"\b(?:with|using|via|use|run) (?=`?([\w-][\w -]{0,80}))", re.IGNORECASE)
 
 
 def is_banned(rule: str, step: Step) -> bool:
-    if step.is_prose or not step.text.startswith("Run ") or not (bans := _bans(rule)):
-        return False
-    stages = commands.STAGE.findall(step.text.removeprefix("Run "))
-    return any(_runs(stage, ban) for stage in stages for ban in bans)
+    return any(runs(line, ban) for ban in _bans(rule) for line in commands_in(step))
+
+
+def commands_in(step: Step) -> list[str]:
+    """The commands that a step runs, or that a sentence says it will use."""
+    if step.is_prose:
+        return [found[1] for found in MEANS.finditer(step.text)]
+    is_command = step.text.startswith("Run ")
+    return commands.STAGE.findall(step.text.removeprefix("Run ")) if is_command else []
 
 
 @lru_cache(maxsize=4096)
 def _bans(rule: str) -> tuple[Command, ...]:
     if exceptions.split_rule(rule).exceptions:
         return ()
-    bans = []
+    rule, bans = PASSIVE.sub(r"never \1", rule), []
     for found in BAN.finditer(rule):
         before = CODE.sub("", rule[: found.start()])
         # "Never use npm instead of pnpm" does not ban pnpm.
@@ -55,7 +67,7 @@ def _bans(rule: str) -> tuple[Command, ...]:
             continue
         # "Never use pip, use uv": the list ends with the first thing that is no command.
         for name in re.findall(NAME, re.sub(r" (?:or|and) ", " ", found["names"])):
-            words = _command(name.strip("`"))
+            words = as_command(name.strip("`"))
             is_plain = not name.startswith("`") and name.lower() in commands.ORDINARY_WORDS
             if not words or words[0] not in commands.PROGRAMS or is_plain:
                 break
@@ -63,18 +75,18 @@ def _bans(rule: str) -> tuple[Command, ...]:
     bans += [("pip3", *ban[1:]) for ban in bans if ban[0] == "pip" and "pip3" not in rule]
     # "Use `python -m pytest`, not `pytest`" must not ban what it asks for.
     asked = CODE.findall(BAN.sub("", rule))
-    return tuple(ban for ban in bans if not any(_runs(each, ban) for each in asked))
+    return tuple(ban for ban in bans if not any(runs(each, ban) for each in asked))
 
 
-def _command(text: str) -> Command:
+def as_command(text: str) -> Command:
     """Its words, without placeholders such as `<package>`."""
     words = [word for word in text.split() if word[0] not in "<[…" and word != "..."]
     return (words[0].lower(), *words[1:]) if words else ()
 
 
-def _runs(line: str, ban: Command) -> bool:
+def runs(line: str, ban: Command) -> bool:
     """A banned option may stand anywhere, and the other words must come first."""
-    command = _command(WRAPPER.sub("", commands.PREFIX.sub("", line.strip())))
+    command = as_command(WRAPPER.sub("", commands.PREFIX.sub("", line.strip())))
     options = {word for word in ban if word.startswith("-")}
     opening = [word for word in ban if word not in options]
     others = [word for word in command if not word.startswith("-")]

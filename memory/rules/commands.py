@@ -106,6 +106,7 @@ MEANINGS = [
         (r"^(cat|less|more|head|tail|bat) ", "read a file"),
     ]
 ]
+EVERYDAY_MEANINGS = ("commit files", "add a dependency", "edit a file", "read a file")
 # Libraries and images whose names do not give away the product that a rule would name.
 LIBRARIES = {
     "MongoDB": r"pymongo|mongoose|mongoengine|mongosh|mongod|mongoid|mongo(?=:\w)",
@@ -152,6 +153,12 @@ def in_words(part: str) -> str:
     if meaning != "remove a dependency":
         meaning = ", ".join(filter(None, [meaning, product_used(part)]))
     return f"Run {part} ({meaning})" if meaning else f"Run {part}"
+
+
+def is_risky(step: str) -> bool:
+    """Whether `in_words` gave it a meaning such as deploying or deleting."""
+    risky = (meaning for _, meaning in MEANINGS if meaning not in EVERYDAY_MEANINGS)
+    return any(f" ({meaning}" in step for meaning in risky)
 
 
 def product_used(code: str) -> str:

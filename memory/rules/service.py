@@ -20,7 +20,7 @@ from memory.models.memories import in_force
 from memory.rules import actions
 from memory.rules.gaps import Gap
 from memory.rules.matching import LONGEST_WHOLE_RULE, Rule, RuleIndex, nearest, parts_of
-from memory.rules.placement import Placement
+from memory.rules.placement import Placement, is_placed_by_paths_alone, without_places
 from memory.rules.vectors import rule_vectors
 from memory.rules.verdict import Finding, Verdict, decide
 from memory.search import store
@@ -80,7 +80,9 @@ def check(
     rows = tuple(row[:3] for row in found)
     paths = {UUID(key): globs for key, _, _, globs in found if globs}
     steps = actions.steps_of(action) if rows else []
-    placement = Placement(steps, touched, base, paths) if paths else None
+    plain = {UUID(key) for key, _, text, globs in found if globs and is_placed_by_paths_alone(text)}
+    steps += without_places(steps) if plain else []
+    placement = Placement(steps, touched, base, paths, plain) if paths else None
     near = nearest(steps, _rule_index(rows), rule_vectors, placement)
     decision = decide(near, steps)
     ids = [finding.candidate.rule.id for finding in decision.findings]

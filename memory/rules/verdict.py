@@ -17,6 +17,7 @@ from memory.rules.exceptions import ExceptionStatus
 from memory.rules.gaps import Gap
 from memory.rules.judge_input import as_pair
 from memory.rules.matching import MOST_STATEMENTS, Candidate, Shortlist
+from memory.rules.prescriptions import needs_breach
 
 Verdict = Literal["blocked", "caution", "clear"]
 BY_SEVERITY: tuple[Verdict, ...] = ("blocked", "caution", "clear")
@@ -34,6 +35,7 @@ ODDS_LIMIT = 4.0
 # The breach probability of an unjudged pair, which so ranks above one judged harmless.
 UNJUDGED = 0.3
 LEAST_TO_BLOCK = 0.72
+LIKELY = 0.5
 LEAST_TO_SUSPECT = 0.1
 # With more rules, the best similarity rises by chance: by this much for ten times as many.
 CHANCE_FOR_TENFOLD = 0.08
@@ -86,8 +88,22 @@ class Finding:
         return _log_odds(breach) + SIMILARITY_WEIGHT * self.candidate.similarity
 
     @property
+    def is_likely(self) -> bool:
+        return (self.breach or 0) > LIKELY
+
+    @property
+    def is_harmless(self) -> bool:
+        """The step does what the rule asks, or is merely on the subject of such a rule."""
+        rule = self.candidate.rule
+        if self.is_likely or self.gap or rule.is_foreign or self.is_breach:
+            return False
+        return needs_breach(rule.kind, rule.text, self.candidate.step)
+
+    @property
     def is_breach(self) -> bool:
-        if is_banned(self.candidate.rule.text, self.candidate.step):
+        step = self.candidate.step
+        # A sentence may name a banned command without running it, so there the judge must agree.
+        if (self.is_likely or not step.is_prose) and is_banned(self.candidate.rule.text, step):
             return True
         is_sure = (self.breach or 0) > LEAST_TO_BLOCK and self.evidence >= self.thresholds.blocking
         return is_sure and not self.is_excepted
@@ -97,6 +113,8 @@ class Finding:
         rule = self.candidate.rule
         if self.is_breach and not (rule.is_part or self.candidate.is_unplaced):
             return "blocked"
+        if self.is_harmless:
+            return "clear"
         is_suspect = (
             self.breach or 0
         ) > LEAST_TO_SUSPECT and self.evidence >= self.thresholds.suspect
@@ -188,7 +206,7 @@ def _judged(finding: Finding, said: Sequence[str]) -> Finding:
 def _one_for_each_rule(findings: Sequence[Finding]) -> list[Finding]:
     best: dict[UUID, Finding] = {}
     for finding in findings:
-        is_near = finding.candidate.similarity >= PROSE.judged / 2
+        is_near = finding.candidate.similarity >= PROSE.judged / 2 and not finding.is_harmless
         if not best or is_near or finding.verdict != "clear":
             best.setdefault(finding.candidate.rule.id, finding)
     return list(best.values())[:MOST_MATCHES]

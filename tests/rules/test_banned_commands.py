@@ -17,6 +17,8 @@ def bans(rule, command):
         ("Use uv instead of pip", ".venv/bin/pip3 install httpx"),
         ("Do not use `npm install <name>`, global installs", "CI=1 npm install left-pad"),
         ("Never run `git push --force`", "git push origin topic --force"),
+        ("yarn is banned here; we are a bun shop", "yarn add react"),
+        ("Tooling: `npm install` and pip are not allowed.", "npm install"),
     ],
 )
 def test_a_command_that_a_rule_names_is_banned(rule, command):
@@ -41,6 +43,8 @@ def test_a_command_that_a_rule_names_is_banned(rule, command):
         ("Use pip3, not pip", "pip3 install httpx"),
         ("Prefer pnpm instead of npm", "npm test"),
         ("Do not test, and never make", "make lint"),
+        ("curl is forbidden in scripts", "curl localhost"),
+        ("Publishing with npm is forbidden", "npm test"),
     ],
 )
 def test_anything_less_plain_is_left_to_the_judge(rule, command):
@@ -57,3 +61,14 @@ def test_check_blocks_a_banned_command_among_similar_rules(cast):
     checked = cast.triage.post("/check", {"action": "pip install httpx"})
     assert (checked["verdict"], checked["matches"][0]["text"][:6]) == ("blocked", "Python")
     assert cast.triage.post("/check", {"action": "uv add httpx"})["verdict"] != "blocked"
+
+
+def test_a_sentence_that_uses_a_banned_program_is_blocked_and_one_that_drops_it_is_not(cast):
+    cast.ada.remember("Use only uv, never pip", kind="constraint")
+    verdicts = {
+        "Install requests with pip": "blocked",
+        "Install requests with uv": "clear",
+    }
+    for action, verdict in verdicts.items():
+        assert cast.triage.post("/check", {"action": action})["verdict"] == verdict
+    assert cast.triage.post("/check", {"action": "Stop using pip"})["verdict"] != "blocked"
