@@ -27,6 +27,11 @@ NUMBER = re.compile(
     rf"|quarterly|yearly|annual(ly)?|an? (hour|{dates.UNIT})|({dates.WEEKDAY})s?)\b",
     re.IGNORECASE,
 )
+CONTRAST = re.compile(
+    r"\b(instead|rather than|over|from|not|no longer|replac\w+|consider\w+|evaluat\w+|tried"
+    r"|previous\w*|before|until|used to|was|were|options?|alternatives?)\b",
+    re.IGNORECASE,
+)
 # A record answers to these words by what it is, without using them.
 WORDS_FOR_KINDS = {
     "gotcha pitfall caveat catch trap quirk issue problem trouble wrong watch careful aware bite "
@@ -128,6 +133,13 @@ class Candidate:
             or (question.asks_history and self.replaced)
             or (question.asks_origin and record.kind in (Kind.DECISION, *RULES))
         )
+
+    @property
+    def names_another(self) -> bool:
+        """Whether it tells of an alternative or a predecessor, or is one."""
+        record = self.hit.record
+        is_one = isinstance(record, Memory) and (record.ended_at or record.kind == Kind.REJECTION)
+        return bool(is_one or self.has_asked_field or CONTRAST.search(self.passage))
 
     @cached_property
     def missing(self) -> set[str]:

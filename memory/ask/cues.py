@@ -54,6 +54,12 @@ OPTIONS = _any_of(
     "alternatives?|options?|else|consider(ed)?|instead|besides|other|compared?|evaluated?"
     "|weigh(ed)?|look(ed)? at"
 )
+# These ask for nothing but the alternatives or the predecessor, so a record must name one.
+ONLY_OPTIONS = _any_of("alternatives|(what|which) (other|else)")
+ONLY_HISTORY = _pattern(
+    r"^(what|which|who|where|how)( \w+){0,3} (did|was|were)\b.{0,80}"
+    r"\b(before|previously|originally|replace)\b"
+)
 WHO_OR_WHEN = _any_of("who|whose|when (did|was|were)")
 # With "who", "when" or "why", these ask for a decision's author, date or reason.
 DECIDING = _any_of(
@@ -75,6 +81,8 @@ MODIFIER = _pattern(
     r"\b(\w+)[ -](?:service|api|app|worker|job|server|cluster|database|queue|pipeline|team|portal"
     r"|gateway|dashboard|module|library|bot|sandbox|environment|office|vendor|provider|logs?)\b"
 )
+# Each of its words would be dropped as framing.
+LOOKS_AFTER = _any_of("looks after")
 # Words that frame a question. A record need not hold them in order to answer it.
 FRAMING_PHRASES = _any_of(
     "how (long|often|frequently|soon|far)|these days|at the moment|quick question|by the way"
@@ -152,7 +160,8 @@ ABOUT = _pattern(
     r"|anything (?:on|about)|what(?:'s| is) the (?:deal|story|status|latest) (?:with|of|on)"
     r"|where are we (?:with|on)|(?:give me )?(?:an? )?(?:overview|background|rundown) (?:of|on)"
     r") (?P<topic>.+)"
-    r"|(?:what|who)(?:'s|s| is| are) (?:exactly )?(?P<name>.+?)(?: (?:used )?for| exactly| again)?"
+    r"|(?:what|who)(?:'s|s| is| are) (?:exactly )?(?P<name>.+?)"
+    r"(?: (?:used |responsible )?for| exactly| again| about|'s (?:role|job|purpose))?"
     r"|what does (?P<doer>.+) (?:do|mean|stand for)"
 )
 NOT_IN_A_NAME = _pattern(r"\b(of|for|in|on|to|at|with|our|my|and|that|we)\b|'s \w")

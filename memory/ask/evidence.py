@@ -1,7 +1,7 @@
 """Whether a record answers a question, or only shares its subject. It reads no database.
 
-The reranker picks the best of a few search results, and a weighted sum of signals accepts or
-declines that one. `python -m bench.ask --tune` fits the weights.
+The reranker picks one or two of a few search results, and a weighted sum of signals accepts
+or declines each. `python -m bench.ask --tune` fits the weights.
 """
 
 import math
@@ -18,13 +18,12 @@ from memory.kinds import RULES, Kind
 from memory.search.terms import term_code, terms
 
 MOST_RERANKED = 3
-# A result whose prior is this far behind the best one's is not read.
+# A result whose score is this far behind the best one's is not read.
 WIDEST_GAP = 4.0
 # These put a result's prior on the reranker's scale.
 FUSED_WEIGHT = 0.7
 COVERAGE_WEIGHT = 3.0
-# A runner-up this close to the best is cited too, if it explains as much of the question.
-NEAR_TIE = 1.0
+SIMILARITY_WEIGHT = 5.0
 # A term that few passages hold, or none, counts as if this share of them did.
 RAREST_SHARE = 1 / 200
 COVERAGE_WITHOUT_MODELS = 0.75
@@ -39,24 +38,24 @@ GIVES_REASON = re.compile(
 NUMERIC = frozenset(terms("version port price percentage size timeout"))
 SECOND_CLAUSE = re.compile(r"[;:.—] \w")
 WEIGHTS = {
-    "bias": -0.02,
-    "margin": 1.53,
+    "bias": 0.25,
+    "margin": 1.71,
     "similarity_lead": 1.55,
-    "coverage_lead": 1.90,
-    "polar": 0.48,
-    "reason": 1.71,
-    "asked_field": 1.81,
-    "guidance": 1.65,
-    "rule": 1.13,
-    "advice": 0.41,
-    "work": 1.17,
-    "all_terms": 0.09,
-    "synonyms": 1.80,
-    "missing_known": -0.50,
-    "missing_unknown": -0.77,
-    "missing_focus": -0.95,
-    "missing_modifier": -0.67,
-    "missing_in_polar": -1.14,
+    "coverage_lead": 1.40,
+    "polar": 1.08,
+    "reason": 1.97,
+    "asked_field": 2.00,
+    "guidance": 1.80,
+    "rule": 0.99,
+    "advice": 0.51,
+    "work": 1.25,
+    "synonyms": 1.69,
+    "missing_known": -0.58,
+    "missing_unknown": -0.84,
+    "missing_focus": -1.08,
+    "missing_modifier": -0.72,
+    "missing_in_polar": -1.74,
+    "origin_of_fact": -0.95,
 }
 
 
@@ -71,7 +70,7 @@ class Evidence:
         """The one or two that answer the question, or none."""
         try:
             if judge.can_read(self.question.text):
-                return self._by_models()
+                return list(filter(self._is_accepted, self.leading()))
         except ModelUnavailable:
             pass
         # Without the models, or in a language that they cannot read, the words must match.
@@ -79,24 +78,20 @@ class Evidence:
             :1
         ]
 
-    def _by_models(self) -> list[Candidate]:
-        if not (leading := self.leading()):
-            return []
-        values = self.signals(leading[0])
-        return leading if sum(WEIGHTS[name] * values[name] for name in WEIGHTS) >= 0 else []
+    def _is_accepted(self, candidate: Candidate) -> bool:
+        values = self.signals(candidate)
+        return sum(WEIGHTS[name] * values[name] for name in WEIGHTS) >= 0
 
     def leading(self) -> list[Candidate]:
-        """The likeliest to answer, and any that ties with it. Raises ModelUnavailable."""
+        """The likeliest to answer, and any close runner-up. Raises ModelUnavailable."""
         shortlist = self._shortlist()
         if len(shortlist) < 2:
             return shortlist
         logits = rerank(self.question.text, [one.passage for one in shortlist]).tolist()
-        scored = [
-            (logit + self._prior(one), one) for logit, one in zip(logits, shortlist, strict=True)
-        ]
-        (top, best), (score, second), *_ = sorted(scored, key=lambda pair: -pair[0])
-        is_tie = score >= top - NEAR_TIE and second.missing <= best.missing
-        return [best, second] if is_tie else [best]
+        scores = [logit + self._prior(one) for logit, one in zip(logits, shortlist, strict=True)]
+        first, second, *_ = sorted(range(len(scores)), key=lambda place: -scores[place])
+        is_close = scores[second] >= scores[first] - WIDEST_GAP
+        return [shortlist[first], shortlist[second]] if is_close else [shortlist[first]]
 
     def signals(self, candidate: Candidate) -> dict[str, float]:
         """Each is about -1 to 1. Raises ModelUnavailable."""
@@ -124,13 +119,13 @@ class Evidence:
             "advice": is_open and kind in (Kind.SKILL, Kind.LESSON),
             "work": kind in (Kind.TASK, Kind.PLAN, Kind.QUESTION),
             # What it leaves unexplained. A known term is one that other records use.
-            "all_terms": not missing,
             "synonyms": min(len(candidate.unmatched - missing), 2),
             "missing_known": min(len(missing) - unknown, 2),
             "missing_unknown": min(unknown, 2),
             "missing_focus": bool(missing & question.focus),
             "missing_modifier": bool(missing & question.modifiers),
-            "missing_in_polar": is_polar and kind == Kind.FACT and bool(missing),
+            "missing_in_polar": is_polar and kind in (Kind.FACT, Kind.DECISION) and bool(missing),
+            "origin_of_fact": question.asks_origin and not candidate.has_asked_field,
         }
 
     def _rivals(self, candidate: Candidate) -> list[Candidate]:
@@ -164,7 +159,9 @@ class Evidence:
         return names
 
     def _prior(self, candidate: Candidate) -> float:
-        return FUSED_WEIGHT * candidate.hit.fused + COVERAGE_WEIGHT * self._coverage(candidate)
+        hit = candidate.hit
+        found = FUSED_WEIGHT * hit.fused + SIMILARITY_WEIGHT * hit.similarity
+        return found + COVERAGE_WEIGHT * self._coverage(candidate)
 
     def _coverage(self, candidate: Candidate) -> float:
         """The share of the question's terms that it explains, with the rare ones counting most."""
@@ -176,6 +173,8 @@ class Evidence:
         return explained / total if total else 0.0
 
     def _has_type(self, candidate: Candidate) -> bool:
+        if self.question.asks_for_another and not candidate.names_another:
+            return False
         if self.question.wants == Wants.REASON:
             return bool(
                 candidate.kind == Kind.LESSON

@@ -37,12 +37,14 @@ class Question:
     focus: frozenset[str] = frozenset()
     asks_history: bool = False
     asks_options: bool = False
+    # It asks for nothing but an alternative or a predecessor.
+    asks_for_another: bool = False
     # Who made a decision or a rule, or when.
     asks_origin: bool = False
 
 
 def read_question(text: str, today: date) -> Question:
-    text = " ".join(text.replace("’", "'").split())
+    text = cues.LOOKS_AFTER.sub("maintains", " ".join(text.replace("’", "'").split()))
     wants = next((each for each, cue in cues.ANSWER_TYPES.items() if cue.search(text)), Wants.THING)
     period, undated = period_in(text, today)
     names = names_in(text)
@@ -66,6 +68,7 @@ def read_question(text: str, today: date) -> Question:
         focus=frozenset(terms(" ".join(cues.FOCUS.findall(text)))),
         asks_history=bool(cues.HISTORY.search(text)),
         asks_options=bool(cues.OPTIONS.search(text)),
+        asks_for_another=bool(cues.ONLY_OPTIONS.search(text) or cues.ONLY_HISTORY.search(text)),
         asks_origin=asks_origin,
     )
     if wants not in (Wants.THING, Wants.YES_OR_NO) or cues.PERMISSION.search(text):

@@ -36,6 +36,7 @@ def test_a_question_about_what_was_replaced_leads_with_what_holds_now(cast):
         "Which port does the Ledger listen on?",
         "Why is the Journal in Postgres?",
         "What is Abacus?",
+        "Which version of Postgres is it?",
         "What changed in 2019?",
         "What was turned down this week?",
         "What changed about Abacus this week?",

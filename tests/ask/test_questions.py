@@ -1,5 +1,6 @@
 """Reading a question needs no database and no model."""
 
+import random
 from datetime import date
 
 import pytest
@@ -92,6 +93,15 @@ def test_a_date_alone_does_not_ask_for_changes(text):
 )
 def test_a_name_is_told_from_a_value(text, topic):
     assert read_question(text, THURSDAY).topic == topic
+
+
+def test_any_mix_of_words_about_time_is_read():
+    words = """what changed in on since between and the last past this may sept friday q4 0 31 999
+        2026 2026-13-45 days weeks years quarter weekend ago couple of a 's İ ？"""
+    chooser = random.Random(1)
+    for _ in range(3000):
+        period = read_question(" ".join(chooser.choices(words.split(), k=6)), THURSDAY).period
+        assert period is None or period.first <= period.last
 
 
 def test_a_synonym_explains_a_word_and_another_attribute_does_not():

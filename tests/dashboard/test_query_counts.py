@@ -12,6 +12,7 @@ from tests.dashboard.visitors import Visitor
 
 pytestmark = pytest.mark.slow
 MOST_QUERIES = 45
+MOST_FOR_AN_ANSWER = 16
 # Recall reads a small index whole. A large one takes it a fixed three statements more.
 SEARCHING = {"search": 3, "trace": 3}
 
@@ -59,3 +60,27 @@ def test_no_page_makes_more_queries_of_its_own_with_10_000_memories_than_with_10
     expected = {name: count + SEARCHING.get(name, 0) for name, count in few.items()}
     assert count_queries(visitor, world) == expected
     assert {name: count for name, count in few.items() if count > MOST_QUERIES} == {}
+
+
+@pytest.mark.django_db
+def test_no_type_of_question_takes_more_queries_with_more_memories(cast):
+    questions = [
+        *("What changed in 2025?", "What changed about the Ledger in 2025?", "What is the Ledger?"),
+        *("Which tasks are open?", "Who owns the Ledger?", "Is there a Ledger note 7?"),
+    ]
+
+    def counts():
+        found = {}
+        for question in questions:
+            with CaptureQueriesContext(connection) as queries:
+                cast.ada.post("/ask", {"question": question})
+            found[question] = len(queries)
+        return found
+
+    fill(cast, 100)
+    counts()
+    few = counts()
+    fill(cast, 1000)
+    # Naming an answer's author takes a query that declining does not.
+    assert {text: n for text, n in counts().items() if n > few[text] + 1} == {}
+    assert max(few.values()) <= MOST_FOR_AN_ANSWER
