@@ -39,7 +39,8 @@ def _recall(actor: Actor, given: Data) -> str:
 
 def _ask(actor: Actor, given: Data) -> str:
     # The caller is a model itself, so prose would only cost time and the day's cap.
-    answer = ask(actor=actor, **given | {"prose": False})
+    given["prose"] = False
+    answer = ask(actor=actor, **given)
     return after_notices(actor, text_replies.answered(answer), answer.memories)
 
 

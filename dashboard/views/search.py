@@ -54,9 +54,9 @@ class Search(Page):
         except Problem as problem:
             form.refuse(problem)
             return context
-        return context | {"found": found, "answer": self._answer(form)}
+        return context | {"found": found, "answer": self._ask(form)}
 
-    def _answer(self, form: Form) -> Answer | None:
+    def _ask(self, form: Form) -> Answer | None:
         """An answer heeds no filter but the scope. Mere keywords get one only if it is known."""
         words = form.cleaned_data["q"]
         if set(form.changed_data) - {"q", "scope", "thorough"} or len(words) > LONGEST_QUESTION:

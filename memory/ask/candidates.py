@@ -33,7 +33,7 @@ CONTRAST = re.compile(
     re.IGNORECASE,
 )
 # A record answers to these words by what it is, without using them.
-WORDS_FOR_KINDS = {
+WORDS_FOR_KINDS: dict[str, list[str]] = {
     "gotcha pitfall caveat catch trap quirk issue problem trouble wrong watch careful aware bite "
     "experience lesson learn known advice tip cause happen fix solve avoid": [Kind.LESSON, *RULES],
     "step process procedure runbook instructions recipe": [Kind.SKILL],
@@ -153,7 +153,7 @@ class Candidate:
         for asked, said in self._swaps:
             # A unit, such as MB for "size", would make nonsense of the question.
             if not said.isupper():
-                text = re.sub(rf"\b{re.escape(asked)}\b", lambda _, said=said: said, text, count=1)
+                text = re.sub(rf"\b{re.escape(asked)}\b", said.replace("\\", ""), text, count=1)
         return text
 
     @cached_property
@@ -178,7 +178,7 @@ class Candidate:
 def candidates_among(
     question: Question,
     hits: Sequence[Hit],
-    replaced: Mapping[UUID, str],
+    replaced: Mapping[Any, str],
     writers: Mapping[Any, str],
 ) -> list[Candidate]:
     """A replaced memory is read as part of its successor, which takes the better place of the two.

@@ -77,7 +77,7 @@ def changes_in(
     )
     when = Case(When(has_ended, then="ended_at"), default="occurred_at")
     # Break ties by content, so that the order does not depend on ids.
-    order = [F("importance").desc(), when.desc(), "content_hash"]
+    order = [F("importance").desc(), when.desc(), F("content_hash").asc()]
     rows = list(
         visible.filter(changed_between(since, until), where or Q())
         .annotate(change=change)

@@ -74,9 +74,8 @@ class Evidence:
         except ModelUnavailable:
             pass
         # Without the models, or in a language that they cannot read, the words must match.
-        return [one for one in self._shortlist() if self._coverage(one) >= COVERAGE_WITHOUT_MODELS][
-            :1
-        ]
+        best = self._shortlist()[:1]
+        return [one for one in best if self._coverage(one) >= COVERAGE_WITHOUT_MODELS]
 
     def _is_accepted(self, candidate: Candidate) -> bool:
         values = self.signals(candidate)

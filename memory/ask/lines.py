@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID
 
 from django.utils import timezone
@@ -37,9 +37,10 @@ class Source:
     start: int = 0
 
     @property
-    def type(self) -> str:
-        """`memory`, `message` or `document`."""
-        return type(self.record).__name__.lower()
+    def type(self) -> Literal["memory", "message", "document"]:
+        if isinstance(self.record, Memory):
+            return "memory"
+        return "message" if isinstance(self.record, Message) else "document"
 
     @property
     def url(self) -> str:

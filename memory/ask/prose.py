@@ -54,7 +54,8 @@ def as_prose(
     # Without the leading record, what is left may not answer the question.
     if not any(cited[0] in grounds for _, grounds in kept):
         return None
-    prose, told = [], set()
+    prose = []
+    told: set[int] = set()
     for text, grounds in kept:
         # A dispute or a stale mark is not the model's to leave out.
         warnings = [each for line in grounds if id(line) not in told for each in line.warnings]
