@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from agents import identities
 from lorecore.errors import Invalid
-from memory.write import revert
+from memory.write import claims, revert
 from permissions import people
 from permissions.actor import Actor
 
@@ -27,4 +27,6 @@ def suspend_and_revert(
         plan = revert.revert(actor=actor, agent=agent, since=since)
         # No counts: those who read this log may not see the memories.
         people.audit_member(actor, "agent.reverted", agent, since=since.isoformat())
+    # In a transaction of its own, since one must take all its scopes' locks at once.
+    claims.revert(actor=actor, agent=agent, since=since)
     return plan

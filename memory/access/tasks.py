@@ -68,6 +68,12 @@ def live_claims(tasks: QuerySet[Memory] | Sequence[Memory]) -> dict[UUID, Claim]
     return {claim.memory_id: claim for claim in claims if may_write(claim)}
 
 
+def own_claims(actor: Actor, ids: Collection[UUID]) -> QuerySet[Claim]:
+    """Those of the actor's claims whose tasks it still sees."""
+    own = Claim.objects.filter(id__in=ids, holder=actor.principal)
+    return own.filter(memory__in=memories(actor))
+
+
 def task_notes(actor: Actor, tasks: Sequence[Memory]) -> QuerySet[TaskNote]:
     """Notes follow history: they cross no link, and what was restricted then stays so."""
     then = revisions_of(actor, tasks).filter(memory=OuterRef("memory"), version=OuterRef("version"))

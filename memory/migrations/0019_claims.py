@@ -32,6 +32,8 @@ class Migration(migrations.Migration):
                 ),
                 ("holder", principal()),
                 ("acting_for", principal(null=True)),
+                ("lost_to", principal(null=True)),
+                ("session", models.UUIDField(null=True)),
                 ("claimed_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("expires_at", models.DateTimeField()),
                 (
@@ -48,6 +50,13 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("outcome", "lost")),
+                        fields=["session"],
+                        name="claim_lost",
+                    )
+                ],
                 "constraints": [
                     models.UniqueConstraint(
                         condition=models.Q(("outcome", "")),

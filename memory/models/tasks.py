@@ -33,8 +33,17 @@ class Claim(models.Model):
     expires_at = models.DateTimeField()
     # Blank while it is open. One that has run out stays open until somebody else takes the task.
     outcome = models.CharField(max_length=12, choices=ClaimOutcome, blank=True)
+    # For a lost one, who took or ended the task.
+    lost_to = models.ForeignKey(
+        Principal, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    # The `AgentSession` that made or last renewed it, until that has been told of its loss.
+    session = models.UUIDField(null=True)
 
     class Meta:
+        indexes = [
+            models.Index(fields=["session"], name="claim_lost", condition=Q(outcome="lost")),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["memory"], condition=Q(outcome=""), name="one_open_claim_a_task"

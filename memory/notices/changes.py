@@ -16,6 +16,7 @@ from django.utils.dateparse import parse_datetime
 from memory import access
 from memory.access import notices as history
 from memory.access.notices import LogEntry
+from memory.access.tasks import own_claims
 from memory.kinds import RULES, SUMMARY_KINDS
 from memory.models import EdgeType, Memory, Revision, Status
 from memory.models.memories import FADING_JOBS, Withdrawal
@@ -34,6 +35,7 @@ ChangeType = Literal[
     "approved",
     "restored",
     "unavailable",
+    "claim_lost",
 ]
 CURRENT = (Status.ACTIVE, Status.PROPOSED)
 # With the text, these say what holds. A new reason, tag or pin is not worth an interruption.
@@ -45,7 +47,7 @@ DATES = ("valid_from", "valid_until", "due_at")
 class Change:
     type: ChangeType
     memory_id: UUID
-    # The version that the agent knows. None for a new rule.
+    # The version that the agent knows. None for a new rule or a lost claim.
     known_version: int | None
     # All that follows has passed the gate. An unavailable memory has none of it.
     memory: Memory | None = None
@@ -55,6 +57,26 @@ class Change:
     by: str | None = None
     acting_for: str | None = None
     at: datetime | None = None
+    claim_id: UUID | None = None
+
+    @property
+    def key(self) -> UUID:
+        return self.claim_id or self.memory_id
+
+
+def lost_claims(actor: Actor, claim_ids: Collection[UUID]) -> list[Change]:
+    claims = own_claims(actor, claim_ids).select_related("memory", "lost_to") if claim_ids else ()
+    return [
+        Change(
+            "claim_lost",
+            claim.memory_id,
+            None,
+            claim.memory,
+            by=claim.lost_to.label if claim.lost_to else None,
+            claim_id=claim.id,
+        )
+        for claim in claims
+    ]
 
 
 class Comparison:

@@ -18,7 +18,7 @@ from memory.access import ScopeFilter
 from memory.kinds import RULES
 from memory.models import Status
 from memory.notices import wording
-from memory.notices.changes import Change, Comparison
+from memory.notices.changes import Change, Comparison, lost_claims
 from memory.notices.wording import Notice
 from memory.write import sessions
 from memory.write.sessions import Poll, Session
@@ -51,7 +51,7 @@ class _Findings:
     # The known and the compared version of each memory that is held from now on.
     held: dict[UUID, tuple[int, int]] = field(default_factory=dict)
     dropped: set[UUID] = field(default_factory=set)
-    # For the changes that were sent before, the id that they had.
+    # For the changes that were sent before, by their `key`: the id that they had.
     earlier_ids: dict[UUID, str] = field(default_factory=dict)
     earlier_summaries: list[dict[str, Any]] = field(default_factory=list)
 
@@ -117,6 +117,7 @@ class Inbox:
         return bool(
             poll.changed
             or poll.touched
+            or poll.lost_claims
             or poll.linked_rules != self._linked_rules(poll.scope_ids)
             or any(self._is_due(one) or one["id"] in acknowledged for one in poll.unconfirmed)
         )
@@ -145,10 +146,11 @@ class Inbox:
                 self._session.update_held({key: (v, v) for key, v in known.items() if v}, ())
             return []
         told = [notice.change for notice in notices if notice.change]
-        for change in told:
+        for change in (one for one in told if not one.claim_id):
             for memory in filter(None, (change.memory, change.replacement)):
                 found.held[memory.id] = (memory.version, memory.version)
         self._session.update_held(found.held, found.dropped)
+        self._session.mark_told(poll.lost_claims)
         self._session.update(
             cursor=poll.newest_event,
             linked_rules=sorted(self._linked_rules(poll.scope_ids)),
@@ -157,7 +159,7 @@ class Inbox:
         sessions.count_notices(
             about.scope_id
             for change in told
-            if (about := change.memory) and change.memory_id not in found.earlier_ids
+            if (about := change.memory) and change.key not in found.earlier_ids
             # The count is shown to all of the scope's readers.
             if about.published and not about.restricted and not about.subject
         )
@@ -165,6 +167,20 @@ class Inbox:
 
     def _find(self, poll: Poll, written: Collection[UUID] = ()) -> _Findings:
         due = [one for one in poll.unconfirmed if self._is_due(one)]
+        again = {UUID(one["claim"]): one["id"] for one in due if "claim" in one}
+        found = self._find_changes(poll, [one for one in due if "claim" not in one], written)
+        changed = {change.memory_id for change in found.changes if change.type != "edited"}
+        for lost in lost_claims(self._actor, {*poll.lost_claims, *again}):
+            # That the task has ended says it all.
+            if lost.memory_id not in changed:
+                found.changes.append(lost)
+        found.earlier_ids |= again
+        found.changes.sort(key=wording.urgency)
+        return found
+
+    def _find_changes(
+        self, poll: Poll, due: list[dict[str, Any]], written: Collection[UUID]
+    ) -> _Findings:
         again = {UUID(one["memory"]): one for one in due if "memory" in one}
         linked_in = self._newly_linked_rules(poll)
         ids = {*poll.changed, *poll.touched, *written, *linked_in}
@@ -197,7 +213,7 @@ class Inbox:
         changes += comparison.changes({k: v["known"] for k, v in again.items() if v["known"]})
         changes += comparison.new_rules({k: 0 for k, v in again.items() if not v["known"]})
         found.earlier_ids = {key: one["id"] for key, one in again.items()}
-        found.changes = sorted(changes, key=wording.urgency)
+        found.changes = changes
         return found
 
     def _fit(self, found: _Findings, room: int) -> tuple[list[Notice], dict[str, int]]:
@@ -206,7 +222,7 @@ class Inbox:
         if len(found.changes) > 1 or found.earlier_summaries:
             room -= SUMMARY_TOKENS
         for change in found.changes[:MOST_NOTICES]:
-            notice_id = found.earlier_ids.get(change.memory_id) or str(uuid4())
+            notice_id = found.earlier_ids.get(change.key) or str(uuid4())
             notice = Notice(notice_id, wording.line(change), change)
             if (room := room - notice.tokens) < 0:
                 break
@@ -237,6 +253,8 @@ class Inbox:
             for notice in notices:
                 change = notice.change
                 about = change and {"memory": str(change.memory_id), "known": change.known_version}
+                if change and change.claim_id:
+                    about = {"claim": str(change.claim_id)}
                 kept.append({"id": notice.id, **common, **(about or summary)})
         return kept[-MOST_UNCONFIRMED:]
 

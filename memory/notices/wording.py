@@ -55,7 +55,7 @@ def urgency(change: Change) -> tuple:
         return 1, 0.0, ""
     if change.type == "new_rule":
         rank = 2
-    elif memory.kind in RULES or memory.kind == Kind.DECISION:
+    elif memory.kind in RULES or memory.kind == Kind.DECISION or change.type == "claim_lost":
         rank = 0
     else:
         rank = 4 if change.type == "resolved" else 3
@@ -72,6 +72,9 @@ def _sentences(change: Change) -> str:
     name = f"{memory.kind} [{memory.id}]"
     if change.type == "new_rule":
         return f"New {name} in {memory.scope.label}{by}: {_statement(memory)}"
+    if change.type == "claim_lost":
+        task = f"the {name} {_quoted(memory.text, OLD_TOKENS)}"
+        return f"Your claim on {task} was ended{by}. Stop work on it."
     if change.type in ("approved", "restored"):
         state = "waits for review" if memory.status == Status.PROPOSED else "holds"
         return f"The {name} was {change.type}{by} and {state}: {_statement(memory)}"

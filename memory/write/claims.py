@@ -4,19 +4,22 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from lorecore import limits
 from lorecore.errors import Conflict, Forbidden, Invalid
 from memory import access
 from memory.kinds import Kind
-from memory.models import Claim, ClaimOutcome, Memory, Status
+from memory.models import Claim, ClaimOutcome, Memory, Status, TaskNote
 from memory.models.memories import in_force
-from memory.write import held_tasks
+from memory.write import held_tasks, locks
 from memory.write.commit import checkout, require_status
+from memory.write.lifecycle import may_write
+from memory.write.sessions import session_id
 from permissions import events
 from permissions.actor import Actor
-from permissions.models import Audience
+from permissions.models import Audience, Principal
 from permissions.names import as_ids
 
 DEFAULT_SECONDS = 900
@@ -31,10 +34,18 @@ def claim(*, actor: Actor, memory_id: UUID | str, seconds: int = DEFAULT_SECONDS
         is_own = current.holder == actor.principal
         advice = " If that is you and not another running copy, renew it." if is_own else ""
         raise held_tasks.held_by(current, advice)
-    Claim.objects.filter(memory=task, outcome="").update(outcome=ClaimOutcome.LOST)
+    earlier, session = Claim.objects.filter(memory=task), session_id(actor, task.subject)
+    held_tasks.take_away(actor, earlier.filter(outcome=""))
+    if session:
+        # It has the task again, so a notice that it once lost it would mislead.
+        earlier.filter(session=session).update(session=None)
     assert actor.principal is not None
     made = Claim.objects.create(
-        memory=task, holder=actor.principal, acting_for=actor.acting_for, expires_at=_in(seconds)
+        memory=task,
+        holder=actor.principal,
+        acting_for=actor.acting_for,
+        expires_at=_in(seconds),
+        session=session,
     )
     _announce(actor, "memory.claimed", made)
     return made
@@ -54,8 +65,8 @@ def renew(
         task = _checkout_task(actor, memory_id)
         own = _open_claim(actor, task, claim)
         _require_open(actor, task)
-        own.expires_at = _in(seconds)
-        own.save(update_fields=["expires_at"])
+        own.expires_at, own.session = _in(seconds), session_id(actor, task.subject)
+        own.save(update_fields=["expires_at", "session"])
         held_tasks.add_note(actor, task, note)
         _announce(actor, "memory.renewed", own)
     return own
@@ -71,13 +82,35 @@ def release(
         anothers = Claim.objects.filter(memory=task, outcome="").exclude(holder=actor.principal)
         named = anothers if claim is None else anothers.filter(id__in=as_ids(claim))
         taken = named.first() if actor.is_person else None
-        ending = taken or _open_claim(actor, task, claim)
-        ending.outcome = ClaimOutcome.LOST if taken else ClaimOutcome.RELEASED
-        ending.save(update_fields=["outcome"])
+        if taken:
+            held_tasks.take_away(actor, named)
+        else:
+            own = _open_claim(actor, task, claim)
+            own.outcome = ClaimOutcome.RELEASED
+            own.save(update_fields=["outcome"])
         held_tasks.add_note(actor, task, note)
         detail = {"principal": taken.holder.label} if taken else {}
         events.record(actor, "memory.released", Audience.MEMORY, [task], **detail)
     return task
+
+
+@transaction.atomic
+def revert(*, actor: Actor, agent: Principal, since: datetime) -> None:
+    """Take away an agent's claims and delete its notes since then, where the actor may write."""
+    actor.require_person("revert an agent's writes")
+    actor = actor.across_subjects()
+    notes = TaskNote.objects.filter(author=agent, at__gte=since)
+    held = Claim.objects.filter(holder=agent, outcome="")
+    touched = Q(id__in=notes.values("memory")) | Q(id__in=held.values("memory"))
+    seen = access.memories(actor).filter(touched).select_related("scope")
+    tasks = [task for task in seen if may_write(actor, task)]
+    locks.lock_scopes({task.scope_id for task in tasks})
+    notes.filter(memory__in=tasks).delete()
+    held = held.filter(memory__in=tasks)
+    freed = set(held.values_list("memory", flat=True))
+    held_tasks.take_away(actor, held)
+    released = [task for task in tasks if task.id in freed]
+    events.record(actor, "memory.released", Audience.MEMORY, released, principal=agent.label)
 
 
 def still_open(*, actor: Actor, claim_id: UUID | str) -> Claim:

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
+
 from lorecore import limits
 from lorecore.errors import Conflict
 from memory.access.tasks import live_claims
@@ -52,7 +54,12 @@ def before_change(actor: Actor, memories: Sequence[Memory], changes: Mapping[str
         claims = Claim.objects.filter(memory__in=tasks, outcome="")
         own = ClaimOutcome.RESOLVED if status == Status.RESOLVED else ClaimOutcome.RELEASED
         claims.filter(holder=actor.principal).update(outcome=own)
-        claims.update(outcome=ClaimOutcome.LOST)
+        take_away(actor, claims)
+
+
+def take_away(actor: Actor, claims: QuerySet[Claim]) -> None:
+    """Their holders hear of it by a notice."""
+    claims.update(outcome=ClaimOutcome.LOST, lost_to=actor.principal)
 
 
 def own_claim(actor: Actor, task: Memory, claim_id: UUID | str | None) -> Claim | None:

@@ -21,7 +21,7 @@ from django.utils import timezone
 from lorecore.statements import array, fetch
 from memory.access.rights import effective_permissions
 from memory.kinds import RULES, Kind
-from memory.models import AgentSession, Conversation, HeldMemory, NoticeCount, Revision
+from memory.models import AgentSession, Claim, Conversation, HeldMemory, NoticeCount, Revision
 from permissions.actor import Actor, session_key
 
 # Every call reads all that its session holds. Beyond this many, the oldest are dropped.
@@ -56,7 +56,7 @@ POLL = f"""
                 ))
                 GROUP BY memory.id, memory.version
             ) AS touched
-        )
+        ), (SELECT json_agg(id) FROM memory_claim WHERE session = %(id)s AND outcome = 'lost')
     FROM permissions_eventcounter AS counter
     LEFT JOIN memory_agentsession AS session ON session.id = %(id)s, LATERAL (
         SELECT count(*), json_agg(memory_id) FILTER (WHERE compared_version IS DISTINCT FROM (
@@ -129,6 +129,8 @@ class Poll:
     changed: frozenset[UUID] = frozenset()
     # The rules, and the memories that it wrote, that have had an event.
     touched: dict[UUID, Touched] = field(default_factory=dict)
+    # The claims that it has lost, and has not been told of.
+    lost_claims: frozenset[UUID] = frozenset()
 
     @property
     def is_up_to_date(self) -> bool:
@@ -182,9 +184,10 @@ class Session:
             "oldest": self.oldest,
         }
         [row] = fetch(POLL, values, prepare=True)
-        newest, cursor, scope_ids, linked, unconfirmed, seen_at, count, changed, touched = row
+        newest, cursor, scope_ids, linked, unconfirmed, seen_at, count, changed, touched, lost = row
+        lost_claims = frozenset(map(UUID, lost or ()))
         if cursor is None:
-            return Poll(newest, changed=self._written_and_changed())
+            return Poll(newest, changed=self._written_and_changed(), lost_claims=lost_claims)
         return Poll(
             newest,
             cursor,
@@ -195,6 +198,7 @@ class Session:
             count,
             frozenset(map(UUID, changed or ())),
             {UUID(one["id"]): Touched(one["version"], one["types"]) for one in touched or ()},
+            lost_claims,
         )
 
     def held_versions(self, memory_ids: Collection[UUID]) -> dict[UUID, int]:
@@ -249,6 +253,9 @@ class Session:
             update_fields=["version", "compared_version", "at"],
         )
         self._held().filter(memory_id__in=list(dropped)).delete()
+
+    def mark_told(self, claim_ids: Collection[UUID]) -> None:
+        Claim.objects.filter(id__in=claim_ids).update(session=None)
 
     def update(self, **columns: Any) -> None:
         AgentSession.objects.filter(id=self.id).update(**columns)

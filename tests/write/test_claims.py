@@ -271,3 +271,20 @@ def test_the_dashboard_shows_a_claim_and_takes_away_only_the_one_shown(cast, tas
     bob.post(path, do="release", claim=first["id"], status=409)
     do(cast.helper, "resolve", task, result="All 40 moved")
     assert "Result All 40 moved" in bob.read(path)
+
+
+def test_reverting_an_agent_takes_its_claims_and_its_notes_since_then(cast, task):
+    held = cast.ada.remember("Count the stock", kind="task")
+    do(cast.triage, "claim", task)
+    do(cast.triage, "renew", task, note="In good time")
+    since = timezone.now().isoformat()
+    do(cast.triage, "resolve", task, result="Zanzibar is done")
+    do(cast.triage, "claim", held)
+    do(cast.triage, "renew", held, note="Zanzibar comes first")
+    cast.ada.post("/agents/triage/revert", {"since": since})
+    assert (cast.ada.read(task)["status"], note_texts(cast.ada.read(task))) == (
+        "active",
+        ["In good time"],
+    )
+    assert stored_anywhere("zanzibar") == []
+    assert not Claim.objects.filter(outcome="").exists()
