@@ -19,9 +19,10 @@ ACTIONS = {
         *("created", "updated", "superseded", "archived", "restored", "resolved", "approved"),
         *("declined", "erased", "conflicted", "settled", "linked", "unlinked", "shared"),
         *("unshared", "feedback", "recheck", "reviewed", "claimed", "renewed", "released"),
+        *("reverted", "stale", "fresh"),
     ),
     "conversation": ("updated", "erased"),
-    "document": ("created", "updated", "erased"),
+    "document": ("created", "updated", "removed", "erased"),
 }
 # The audit trail is taken a family at a time.
 FAMILIES = (

@@ -24,8 +24,11 @@ from webhooks import event_types, signing
 from webhooks.models import Format, PauseReason, Webhook
 
 MOST_PER_SCOPE = 20
-URL_CHARACTERS = 2_000
 NOT_FAILING: dict[str, Any] = {"failures": 0, "failing_since": None, "next_attempt_at": None}
+
+
+class CheckedUrl(str):
+    """Its host has just been resolved, and is allowed."""
 
 
 def visible(actor: Actor, scopes: Sequence[str] = ()) -> QuerySet[Webhook]:
@@ -46,6 +49,13 @@ def get_administered(actor: Actor, webhook_id: UUID | str) -> Webhook:
     if actor.role_on(webhook.scope) < Role.ADMIN:
         raise Forbidden(f"This needs the admin role on {webhook.scope}.")
     return webhook
+
+
+def checked_url(*, actor: Actor, scope: str, url: str) -> CheckedUrl:
+    """For a caller that will `create` in a transaction, since resolving a name may take seconds."""
+    access.get_scope(actor, scope, need=Role.ADMIN)
+    actor.require_person("own a webhook")
+    return _resolved(url)
 
 
 def create(
@@ -124,13 +134,18 @@ def _checked(**fields: Any) -> dict[str, Any]:
         fields["events"] = event_types.checked(fields["events"])
     if "kinds" in fields:
         fields["kinds"] = sorted(set(fields["kinds"]))
-    if "url" in fields:
-        limits.check_size("url", len(fields["url"]), URL_CHARACTERS)
-        try:
-            safe_http.resolve(fields["url"], allowed_networks=settings.TEAMLORE_ALLOWED_NETWORKS)
-        except safe_http.RequestFailed as error:
-            raise Invalid(f"url: {error}", code="url_refused") from None
+    if "url" in fields and not isinstance(fields["url"], CheckedUrl):
+        _resolved(fields["url"])
     return fields
+
+
+def _resolved(url: str) -> CheckedUrl:
+    limits.check_size("url", len(url), limits.URL)
+    try:
+        safe_http.resolve(url, allowed_networks=settings.TEAMLORE_ALLOWED_NETWORKS)
+    except safe_http.RequestFailed as error:
+        raise Invalid(f"url: {error}", code="url_refused") from None
+    return CheckedUrl(url)
 
 
 def _require_room(scope: Scope) -> None:

@@ -52,6 +52,9 @@ class Endpoint(APIView):
         """The actor, limited to the subject that the request names, if any."""
         return actor
 
+    def before_post(self, actor: Actor, body: Data) -> None:
+        """For slow work, such as a look-up, that must stay out of a receipt's transaction."""
+
     def reload(self, actor: Actor, id: str) -> Any:
         """Read again the object that a POST returned, for a replay. It must hold no secret."""
         return {}
@@ -110,6 +113,8 @@ def operation(
             if body or raw_body:
                 arguments["body"] = checked
             actor = self.about(caller, path, parameters, {} if raw_body else checked)
+            if request.method == "POST":
+                self.before_post(actor, checked)
 
             def run() -> Response:
                 result = handler(self, actor, **arguments)

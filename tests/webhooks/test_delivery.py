@@ -6,7 +6,7 @@ from threading import BoundedSemaphore
 
 import pytest
 import time_machine
-from django.db import connections
+from django.db import connection, connections
 from django.utils import timezone
 from django.utils.dateparse import parse_datetime
 from standardwebhooks import Webhook as Verifier
@@ -244,3 +244,17 @@ def test_the_address_is_checked_when_it_is_saved_and_at_each_delivery(cast, subs
 )
 def test_a_filter_that_could_match_nothing_is_refused(cast, subscribe, fields, cause):
     assert cause in cast.ada.patch(subscribe().route, fields, status=400)["detail"]
+
+
+def test_a_host_is_resolved_once_outside_the_receipts_transaction(cast, subscribe, monkeypatch):
+    body, depths = {"scope": BILLING, "url": subscribe().host.url}, []
+    resolve, outside = safe_http.resolve, len(connection.atomic_blocks)
+
+    def watched(*arguments, **options):
+        depths.append(len(connection.atomic_blocks))
+        return resolve(*arguments, **options)
+
+    monkeypatch.setattr(safe_http, "resolve", watched)
+    cast.bob.post("/webhooks", body, status=403)
+    cast.ada.post("/webhooks", body, headers={"Idempotency-Key": "one"}, status=201)
+    assert depths == [outside]

@@ -74,6 +74,9 @@ class DeliveryEndpoint(Endpoint):
 
 
 class Webhooks(WebhookEndpoint):
+    def before_post(self, actor: Actor, body: Data) -> None:
+        body["url"] = subscriptions.checked_url(actor=actor, scope=body["scope"], url=body["url"])
+
     @operation("List webhooks", query=ScopedPaging)
     def get(self, actor: Actor, query: Data) -> Page[WebhookShape]:
         return page(subscriptions.visible(actor, query.get("scope", ())), query, each(_present))
