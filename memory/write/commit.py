@@ -16,7 +16,7 @@ from permissions.roles import Role
 
 # A summary of a memory is out of date, or too widely seen, once one of these changes.
 SUMMARISED = frozenset(
-    {"text", "reason", "body", "kind", "restricted", "superseded_by", "valid_until"}
+    {"text", "reason", "body", "kind", "restricted", "superseded_by", "valid_until", "paths"}
 )
 
 
@@ -59,7 +59,7 @@ def commit(memory: Memory, *, actor: Actor, action: str, **changes: Any) -> Memo
 def commit_many(memories: Sequence[Memory], *, actor: Actor, action: str, **changes: Any) -> None:
     held_tasks.before_change(actor, memories, changes)
     journal.update(actor, memories, action, changes)
-    if "text" in changes:
+    if changes.keys() & {"text", "paths"}:
         # Unlink now, or lifting a rule would also lift one that no longer says the same.
         restatement_edges(memories).delete()
     # A summary stays valid when its source fades, but not when the source is archived or resolved.

@@ -73,7 +73,9 @@ def record(*, actor: Actor, scope: str | None, report: Report) -> Changed:
     with transaction.atomic():
         locks.lock_scopes([target.id])
         _advance(target, report)
-        memories = list(_checked(actor, target).filter(id__in=ids).select_related("scope"))
+        rows = _checked(actor, target).filter(id__in=ids).select_related("scope")
+        # A restricted memory may be shared with a writer of its scope only for reading.
+        memories = [row for row in rows if access.role_on(actor, row) >= Role.WRITER]
         changed = Changed([], [])
         for memory in memories:
             references = code_references.of_memory(memory)

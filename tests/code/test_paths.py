@@ -5,7 +5,7 @@ import json
 import pytest
 
 from lorecore import limits
-from memory.models import Memory
+from memory.models import Edge, Memory
 from memory.text import globs
 from memory.write.reconcile import policy
 from teamlore_client.sync import memory_file, pages
@@ -108,3 +108,13 @@ def test_a_synced_page_says_where_a_rule_applies(cast):
     text = pages.bullet(rule)
     assert "Only for the files: tests/**" in text
     assert [entry.edits() for entry in pages.parse(pages.MAIN, text, scope=BILLING)] == [{}]
+
+
+def test_lifting_a_narrowed_rule_leaves_the_one_that_it_once_restated(cast):
+    wide, narrow = (
+        cast.ada.remember(f"{no} use floats", kind="constraint") for no in ("Never", "Don't")
+    )
+    Edge.objects.get_or_create(source_id=narrow["id"], type="restates", target_id=wide["id"])
+    cast.ada.patch(f"/memories/{narrow['id']}", {"version": 1, "paths": ["tests/"]})
+    cast.ada.post(f"/memories/{narrow['id']}/resolve")
+    assert cast.ada.read(wide)["status"] == "active"

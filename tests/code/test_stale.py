@@ -203,3 +203,12 @@ def test_a_report_that_another_has_overtaken_is_refused(cast):
     cast.bob.post("/code-references", report | {"commit": "1" * 40})
     cast.bob.post("/code-references", report | {"commit": "2" * 40, "after": "1" * 40})
     cast.bob.post("/code-references", report | {"commit": "3" * 40, "after": "1" * 40}, status=409)
+
+
+def test_a_writer_does_not_mark_a_restricted_memory_that_it_may_only_read(cast, app):
+    shared = cast.ada.remember(FACT, restricted=True)
+    cast.ada.grant(cast.bob.actor.label, "reader", memory=shared["id"])
+    staleness.scan(cast.ada.call, app.folder, BILLING)
+    app.commit(dict.fromkeys(MONEY))
+    assert staleness.scan(cast.bob.call, app.folder, BILLING)["stale"] == []
+    assert cast.bob.read(shared)["gone"] == []

@@ -2,6 +2,7 @@
 
 import pytest
 
+from memory.models import Memory
 from tests.cast import BILLING, settle
 
 DOCKER, TESTS, TABS = "Never use Docker locally", "Always write tests first", "Indent with tabs"
@@ -179,3 +180,14 @@ def test_erasing_a_value_takes_it_out_of_a_files_name_and_it_stays_out(cast):
     assert "Zofia" not in str(cast.ada.get("/memories?status=active,archived"))
     send(cast.ada, "Ask Zofia before a release", TABS)
     assert "Zofia" not in str(cast.ada.texts())
+
+
+def test_an_agents_import_does_not_speak_with_its_persons_authority(cast):
+    said = cast.helper.remember("We bill monthly", kind="decision")
+    person = cast.helper.actor.acting_for
+    Memory.objects.filter(id=said["id"]).update(authority="stated", vouched_by=person)
+    line = {"text": "We bill monthly", "kind": "decision"}
+    send(cast.helper, line, earlier=[{"id": said["id"], "line": 1, "last_line": 1}])
+    send(cast.helper, line | {"reason": "The agent prefers it"})
+    now = cast.ada.read(said)
+    assert (now["reason"], now["authority"]) == ("The agent prefers it", "inferred")

@@ -13,9 +13,9 @@ from lorecore import limits
 from lorecore.errors import Problem
 from memory import access
 from memory.kinds import RESOLVABLE, Kind
-from memory.models import Memory, Status
+from memory.models import Authority, Memory, Status
 from memory.models.files import as_edited
-from memory.write import held_tasks, journal, lifecycle, locks, supersession
+from memory.write import authority, held_tasks, journal, lifecycle, locks, supersession
 from memory.write.commit import commit
 from memory.write.drafts import COLUMNS, Origin, prepare
 from memory.write.files import sources
@@ -248,7 +248,10 @@ class _Sync:
         changes = {name: value for name, value in details.items() if value != getattr(memory, name)}
         is_ours = sources.is_imported(memory) and not sources.is_edited(memory)
         if changes and is_ours:
-            commit(memory, actor=self.actor, action="updated", **changes)
+            # As with any edit, the new words have their sender's authority and no more.
+            stays_external = memory.authority == Authority.EXTERNAL and not self.actor.is_person
+            stamp = {} if stays_external else authority.stamp(self.actor)
+            commit(memory, actor=self.actor, action="updated", **changes, **stamp)
         memory.provenance = sources.with_sources(memory.provenance, stated)
         if was_ended:
             memory.provenance["ended_at_version"] = memory.version
@@ -338,7 +341,7 @@ class _Sync:
         successors = [
             each
             for each in self._with_keys([fingerprint(self.file.repository, redact(path))])
-            if each != memory and each.published and live(sources_of(each))
+            if each != memory and each.published and live(sources_of(each)) and not each.restricted
         ]
         if successors and memory.published:
             supersession.supersede(self.actor, new=successors[-1], old=memory)
