@@ -26,7 +26,7 @@ FIXED_WORDS_IDS_AND_COUNTS = """
     permissions.Event.audience *.job memory.Message.role memory.IndexEntry.kind
     memory.IndexEntry.status memory.Job.* memory.JobMention.heading memory.Memory.kind
     memory.Memory.status memory.Memory.authority memory.Memory.signals memory.Revision.action
-    memory.Claim.outcome
+    memory.Claim.outcome memory.AgentSession.linked_rules memory.AgentSession.unconfirmed
     memory.Edge.type memory.Feedback.signal memory.Receipt.outline memory.ExtractionRetry.problem
     memory.Trace.call memory.Trace.mode memory.Trace.verdict memory.Trace.details
     memory.LanguageModelUsage.* agents.Token.role federation.Pair.verdict
@@ -108,14 +108,15 @@ def plant(field, row, text):
 def furnish(caller, tag):
     """A row in each table that holds users' text."""
     memory = caller.remember(f"The {tag} ledger closes on the fifth")
-    # Only an imported memory has a user's text in its provenance.
-    Memory.objects.filter(id=memory["id"]).update(first_author={"author": "person:old"})
     caller.say(tag, {"role": "user", "content": f"Good {tag} morning", "id": tag}, extract=False)
     caller.post("/documents", {"scope": BILLING, "title": tag, "text": f"Notes on {tag}"})
     caller.post("/recall", {"query": f"{tag} printers", "scopes": [BILLING]})
     caller.post("/cases", {"scope": BILLING, "query": f"{tag} invoices"})
     task = caller.remember(f"Count the {tag} stock", kind="task")
     caller.post(f"/memories/{task['id']}/resolve", {"result": f"The {tag} shelf is full"})
+    # Only an imported memory has a user's text in its provenance.
+    imported = Memory.objects.filter(id__in=[memory["id"], task["id"]])
+    imported.update(first_author={"author": "person:old"})
     caller.post("/teams", {"slug": tag})
     caller.post("/projects", {"slug": tag})
     caller.patch(f"/projects/{tag}", {"name": tag})

@@ -8,7 +8,7 @@ from teamlore_client.transcripts import as_object
 SHELL_TOOLS = ("Bash", "PowerShell", "Monitor")
 EDITING_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "Delete", "apply_patch")
 _PATH_FIELDS = ("file_path", "filePath", "path", "notebook_path", "target_file")
-_PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.*\S)"
+_PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(\S(?:.*\S)?)"
 _VIEWERS = ("cat", "sed", "head", "tail", "nl", "less", "bat")
 _MAX_SCANNED_COMMAND = 2000
 
