@@ -15,6 +15,7 @@ from urllib.parse import urlencode
 
 from teamlore_client.globs import may_match
 from teamlore_client.importers.checkout import git
+from teamlore_client.remotes import parse as parse_remote
 from teamlore_client.repository import USUAL_DEFAULT_BRANCHES
 
 # Prose goes on naming what the code has lost, and so does the file that a rule came from.
@@ -84,7 +85,7 @@ def default_branch(folder: Path) -> Branch | None:
 
 def _address(url: str) -> str:
     """The path on the host, which is the same by HTTPS, by SSH and under an alias of the host."""
-    path = re.sub(r"^(?:\w++://[^/]*+|[^/:]++:)", "", url)
+    path = remote.path if (remote := parse_remote(url)) else url
     return path.strip("/").removesuffix(".git").casefold()
 
 

@@ -189,9 +189,12 @@ def _visible_sources(actor: Actor, memories: Sequence[Memory]) -> dict[UUID, lis
 def _add_documents(actor: Actor, memories: Sequence[Memory], shapes: list[MemoryShape]) -> None:
     read = [memory for memory in memories if memory.provenance.get("via") == "document"]
     provenance = {shape["id"]: shape["provenance"] for shape in shapes}
+    for memory in read:
+        # An export may have put anything under this name.
+        provenance[str(memory.id)]["documents"] = []
     for citation in document_citations_of(actor, read) if read else ():
         document = citation.document
-        provenance[str(citation.memory_id)].setdefault("documents", []).append(
+        provenance[str(citation.memory_id)]["documents"].append(
             {
                 "id": str(document.id),
                 "title": document.title,

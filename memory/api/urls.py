@@ -91,6 +91,7 @@ urlpatterns = [
     path("documents", documents.Documents.as_view()),
     path("documents/upload", documents.Upload.as_view()),
     path("documents/<id>", documents.OneDocument.as_view()),
+    path("documents/<id>/remove", documents.RemoveDocument.as_view()),
     path("documents/<id>/readings", readings.DocumentReadings.as_view()),
     path("compact", compact.Compact.as_view()),
     path("traces", traces.Traces.as_view()),

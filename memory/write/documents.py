@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any, Literal, NamedTuple
 from urllib.parse import urlsplit
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from lorecore import limits
-from lorecore.errors import Conflict, Invalid
+from lorecore.errors import Conflict, Forbidden, Invalid
 from memory import access, wakeups
 from memory.conversion.service import convert
 from memory.models import Document, DocumentFormat
@@ -21,6 +22,7 @@ from memory.search import index
 from memory.text.sections import title_in
 from memory.write import document_notes, locks
 from memory.write.drafts import check_subject
+from memory.write.erasure import erase
 from memory.write.redaction import redact
 from permissions import events
 from permissions.actor import Actor
@@ -67,7 +69,7 @@ def upload_document(
         with transaction.atomic():
             locks.lock(_lock_name(target, actor.subject, place.key))
             if same.exists():
-                return Stored(_keep(known, place), "unchanged")
+                return Stored(_keep(actor, known, place), "unchanged")
     converted = convert(name, data)
     stored = _store(
         actor,
@@ -99,6 +101,26 @@ def add_document(
     return _store(actor, target, place, title=title, text=text, columns=columns, imported=imported)
 
 
+@transaction.atomic
+def remove_document(*, actor: Actor, document_id: UUID | str) -> None:
+    """Drop a document whose file is gone. Unlike an erased one, it comes back with its file.
+
+    What was read from it ends as if its passages had been deleted.
+    """
+    found = access.get_document(actor, document_id)
+    access.get_scope(actor, found.scope.label, need=Role.WRITER)
+    access.require_own_subject(actor, found)
+    if not found.key:
+        raise Conflict("Only a document with a key follows a file. Erase this one.")
+    locks.lock(_lock_name(found.scope, found.subject, found.key))
+    if document := _locked(access.documents(actor).filter(id=found.id).select_related("scope")):
+        _require_may_change(actor, document, "remove")
+        old_text, document.text = document.text, ""
+        document_notes.follow_replacement(document, old_text, read=False)
+        erase.empty_documents([document], key="", content_hash="")
+        events.record(actor, "document.removed", Audience.DOCUMENT, [document])
+
+
 def check_source_url(url: str) -> None:
     """It becomes a link in a page, so it must not be a script."""
     limits.check_size("source_url", len(url), limits.URL)
@@ -116,6 +138,8 @@ def _authorise(actor: Actor, place: Placement) -> Scope:
     target = access.get_scope(actor, place.scope, need=Role.WRITER)
     check_subject(actor.subject)
     limits.check_size("key", len(place.key), limits.DOCUMENT_KEY)
+    if redact(place.key) != place.key:
+        raise Invalid("key: leave passwords and tokens out of it.")
     check_source_url(place.source_url)
     if place.read and actor.subject:
         raise Invalid("read: a subject's documents are not read, since nobody reviews their notes.")
@@ -124,6 +148,18 @@ def _authorise(actor: Actor, place: Placement) -> Scope:
         if known and all(known):
             raise Conflict("The document with this key was erased.", code="erased")
     return target
+
+
+def _may_change(actor: Actor, document: Document) -> bool:
+    """A document keeps no history, so what an agent does to a person's could not be undone."""
+    return actor.is_person or not (document.author and document.author.is_person)
+
+
+def _require_may_change(actor: Actor, document: Document, to: str) -> None:
+    if not _may_change(actor, document):
+        raise Forbidden(
+            f"A person uploaded this document, so an agent may not {to} it.", code="lower_authority"
+        )
 
 
 def _under_key(actor: Actor, target: Scope, place: Placement) -> QuerySet[Document]:
@@ -163,7 +199,7 @@ def _store(
             if place.key:
                 alike = alike.filter(key__in=["", *key_or_erased(target, place.key)])
             if original := alike.select_related("scope").first():
-                return Stored(original if imported else _keep(original, place), "unchanged")
+                return Stored(original if imported else _keep(actor, original, place), "unchanged")
         document = Document(
             scope=target,
             subject=actor.subject,
@@ -174,7 +210,7 @@ def _store(
             **content | dict(imported or {}),
             **actor.attribution,
         )
-        _publish(actor, document, "document.created")
+        _publish(actor, document, is_new=True)
     return Stored(document, "created")
 
 
@@ -201,21 +237,22 @@ def _replace(actor: Actor, document: Document, place: Placement, content: Mappin
     if document.content_hash == content["content_hash"]:
         Document.objects.filter(id=document.id).update(file_hash=content["file_hash"])
         document.file_hash = content["file_hash"]
-        return Stored(_keep(document, place), "unchanged")
+        return Stored(_keep(actor, document, place), "unchanged")
+    _require_may_change(actor, document, "replace")
     old_text = document.text
     changes = {**content, **actor.attribution, "first_author": None, "replaced_at": timezone.now()}
     for name, value in changes.items():
         setattr(document, name, value)
     document.source_url = place.source_url or document.source_url
     document_notes.follow_replacement(document, old_text, read=place.read)
-    _publish(actor, document, "document.updated")
+    _publish(actor, document, is_new=False)
     return Stored(document, "replaced")
 
 
-def _keep(document: Document, place: Placement) -> Document:
+def _keep(actor: Actor, document: Document, place: Placement) -> Document:
     """The text is the same, but the caller may have given a new link or asked for a reading."""
     row = Document.objects.filter(id=document.id, erased_at=None)
-    if place.source_url not in ("", document.source_url):
+    if place.source_url not in ("", document.source_url) and _may_change(actor, document):
         document.source_url = place.source_url
         row.update(source_url=place.source_url)
     if place.read:
@@ -223,9 +260,10 @@ def _keep(document: Document, place: Placement) -> Document:
     return document
 
 
-def _publish(actor: Actor, document: Document, event: str) -> None:
+def _publish(actor: Actor, document: Document, *, is_new: bool) -> None:
     document.find_sections()
-    document.save(force_insert=document._state.adding)
+    document.save(force_insert=is_new)
     index.add_document(document)
+    event = "document.created" if is_new else "document.updated"
     events.record(actor, event, Audience.DOCUMENT, [document])
     wakeups.after_commit("embed")

@@ -183,6 +183,7 @@ SAMPLES = {
         f"/documents/upload?scope={BILLING}&name=notes.txt", "writer", b"Notes"
     ),
     "POST documents/<id>/readings": Sample("/documents/{document}/readings", "writer"),
+    "POST documents/<id>/remove": Sample("/documents/{document}/remove", "writer"),
     "GET documents/<id>": Sample("/documents/{document}", "reader"),
     "DELETE documents/<id>": Sample("/documents/{document}", "admin"),
     "GET llm": Sample("/llm", "admin"),
@@ -255,7 +256,7 @@ def build_world(cast):
         "contested": contested["id"],
         "proposal": proposer.remember(f"{SECRET_WORD} needs a second ledger")["id"],
         "conversation": said["conversation"],
-        "document": ada.post("/documents", document)["id"],
+        "document": ada.post("/documents", document | {"key": "notes"})["id"],
         "token": ada.post("/tokens", {"agent": "triage"})["id"],
         "grant": ada.grant("team:ops", "reader")["id"],
     }

@@ -79,3 +79,21 @@ def test_commit_messages_are_read_once_and_only_by_a_reader_that_is_named(
     run(signed_in, ".", "--read")
     (passage,) = ada.lease_document_reading(source["id"])["input"]["passages"]
     assert passage["section"].endswith("Drop the cache")
+
+
+def test_a_document_goes_with_its_file_and_comes_back_with_it(signed_in, ada):
+    def titles():
+        run(signed_in, ".")
+        return sorted(row["title"] for row in ada.documents())
+
+    guide, _ = save("docs/guide.md", "# Guide\n\nOne."), save("README.md", "# Shop\n\nTwo.")
+    signed_in.git("add", "docs", "README.md")
+    signed_in.git("commit", "-m", "Add docs")
+    assert titles() == ["Guide", "Shop"]
+    # A colleague's newer file, which this clone has never had.
+    key = next(iter(ada.documents()))["key"].partition("/")[0] + "/docs/newer.md"
+    ada.add_document("Newer", "Three.", key=key, scope=SCOPE)
+    guide.unlink()
+    assert titles() == ["Newer", "Shop"]
+    signed_in.git("checkout", "docs")
+    assert titles() == ["Guide", "Newer", "Shop"]

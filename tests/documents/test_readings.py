@@ -7,6 +7,7 @@ from memory.models import Memory
 from tests.capture.answers import answer, change, note, ref_of
 from tests.cast import BILLING, settle
 from tests.dashboard.visitors import Visitor
+from tests.database import stored_anywhere
 from tests.documents.files import upload
 
 CHOSEN = "We keep the ledger in Postgres, since it has transactions."
@@ -150,3 +151,21 @@ def test_the_servers_model_reads_it_unless_the_project_forbids_that(cast, langua
     (memory,) = cast.bob.get("/memories")["results"]
     assert (memory["author"], memory["authority"]) == ("job:read", "external")
     assert cast.bob.get("/documents?waiting=true")["results"] == []
+
+
+def test_removing_a_document_ends_its_unconfirmed_notes_and_bars_no_import(cast):
+    decision, rule = read(cast.bob, DECISION, RULE)["added"]
+    cast.bob.post(f"/memories/{rule['id']}/approve")
+    (document,) = cast.bob.get("/documents")["results"]
+    cast.triage.post(f"/documents/{document['id']}/remove", status=403)
+    cast.bob.post(f"/documents/{document['id']}/remove", status=204)
+    assert [cast.bob.read(one)["status"] for one in (decision, rule)] == ["archived", "active"]
+    assert stored_anywhere("since it has transactions") == []
+    assert queue(cast.bob, unless_erased=True)["outcome"] == "created"
+
+
+def test_an_agent_erases_with_its_document_nothing_that_a_person_approved(cast):
+    decision, rule = read(cast.triage, DECISION, RULE)["added"]
+    cast.bob.post(f"/memories/{rule['id']}/approve")
+    cast.triage.delete(f"/documents/{decision['provenance']['documents'][0]['id']}")
+    assert [cast.bob.read(one)["status"] for one in (decision, rule)] == ["erased", "active"]

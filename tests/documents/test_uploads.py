@@ -103,3 +103,17 @@ def test_the_documents_page_takes_a_file_or_says_why_not(cast):
     scan = SimpleUploadedFile("scan.pdf", pdf(SCAN))
     assert "It is scanned" in bob.do(path, "upload", file=scan, status=400)
     assert "Upload" not in Visitor(cast.dan).read(path)
+
+
+def test_an_agent_changes_neither_the_text_nor_the_link_of_a_persons_document(cast):
+    first = upload(cast.bob, "guide.md", GUIDE, key="guide", source_url=LINK)
+    refusal = upload(cast.triage, "guide.md", "Nothing.", key="guide", status=403)
+    assert refusal["code"] == "lower_authority"
+    upload(cast.triage, "guide.md", GUIDE, key="guide", source_url="https://other.example/")
+    now = cast.bob.get(f"/documents/{first['id']}")
+    assert (now["text"], now["source_url"], now["author"]) == (GUIDE, LINK, "person:bob")
+
+
+def test_a_key_may_hold_no_secret(cast):
+    key = "https://ada:sesame123@git.example/guide.md"
+    assert upload(cast.bob, "guide.md", GUIDE, key=key, status=400)["detail"].startswith("key: ")

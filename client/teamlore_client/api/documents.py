@@ -75,6 +75,11 @@ class Documents:
         return Call("POST", route("documents", id, "readings"), repeatable=True)
 
     @operation
+    def remove_document(self, id: str, *, subject: str | None = None) -> Call[Record | None]:
+        """For one whose file is gone. Unlike an erased one, an import can bring it back."""
+        return Call("POST", route("documents", id, "remove"), query={"subject": subject})
+
+    @operation
     def erase_document(self, id: str, *, subject: str | None = None) -> Call[Record | None]:
         """Erase it, and the memories that were read from it."""
         return Call("DELETE", route("documents", id), query={"subject": subject})

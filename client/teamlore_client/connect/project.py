@@ -4,6 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
+from teamlore_client import remotes
 from teamlore_client.repository import Repository
 from teamlore_client.transcripts import digest
 
@@ -41,8 +42,6 @@ def _origin(repository: Repository) -> str:
         return ""
     if url.startswith("."):
         return str((repository.git_folder.parent / url).resolve())
-    if found := re.fullmatch(r"\w+://(?:[^/]*@)?([^/:]+)(?::\d+)?(/.*)", url):
-        url = found[1] + found[2]
-    elif found := re.fullmatch(r"(?:[^/@]*@)?([^/:]{2,}):/?(?!/)(.*)", url):
-        url = f"{found[1]}/{found[2]}"
+    if remote := remotes.parse(url):
+        url = f"{remote.host}/{remote.path}"
     return url.lower().rstrip("/").removesuffix(".git")

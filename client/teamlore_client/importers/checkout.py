@@ -6,14 +6,12 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
+from teamlore_client import remotes
 from teamlore_client.repository import Repository
 
 _SECONDS = 60
-# An address for HTTP or SSH, or in the style of scp. Its user and password are left out.
-_REMOTE = re.compile(
-    r"(?:(?P<scheme>https?|ssh|git)://)?(?:[^/]*@)?(?P<host>[\w-]+(?:\.[\w-]+)+)"
-    r"(?:(?P<port>:\d+)?/|:)(?P<path>[\w.~/-]+)"
-)
+# A host with no dot is an alias for SSH, and has no pages.
+_WEB_ADDRESS = re.compile(r"[\w-]+(?:\.[\w-]+)+/[\w.~/-]+")
 
 
 def git(folder: Path, *arguments: str) -> str | None:
@@ -45,13 +43,10 @@ def file_link(path: Path) -> str | None:
 
 @cache
 def _home_page(root: Path) -> str | None:
-    remote = _REMOTE.fullmatch((git(root, "config", "--get", "remote.origin.url") or "").strip())
-    if not remote:
+    remote = remotes.parse((git(root, "config", "--get", "remote.origin.url") or "").strip())
+    if not remote or not _WEB_ADDRESS.fullmatch(f"{remote.host}/{remote.path}"):
         return None
-    is_web = remote["scheme"] in ("http", "https")
-    site = f"{remote['scheme']}://{remote['host']}{remote['port'] or ''}" if is_web else None
-    path = remote["path"].strip("/").removesuffix(".git")
-    return f"{site or 'https://' + remote['host']}/{path}"
+    return f"{remote.site}/{remote.path.strip('/').removesuffix('.git')}"
 
 
 @cache

@@ -2,17 +2,19 @@
 
 import hashlib
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path, PurePath
 from typing import IO
 
-from teamlore_client import BadRequest, Conflict, Forbidden, Teamlore, TooLarge
+from teamlore_client import BadRequest, Conflict, Forbidden, NotFound, Teamlore, TooLarge
 from teamlore_client.api.documents import LARGEST_FILE
 from teamlore_client.connect.project import repository_name
 from teamlore_client.decoding import CHUNK
 from teamlore_client.importers import checkout
 from teamlore_client.importers.records import Document, FileReport, Unreadable
 from teamlore_client.importers.sources import Source
+from teamlore_client.importers.working_copy import working_copy
 from teamlore_client.repository import Repository
 from teamlore_client.transcripts import digest
 from teamlore_client.types import Record
@@ -67,7 +69,6 @@ class DocumentSender:
         self._lore = lore
         self._scope = scope
         self._read = read
-        self._stored: dict[str, Record] | None = None
 
     def send(self, document: Document, report: FileReport) -> None:
         if not self._read and self._is_stored(document):
@@ -95,9 +96,35 @@ class DocumentSender:
         report.added += reply["outcome"] != "unchanged"
         report.waiting += reply["awaits_reading"]
 
+    def finish(self, paths: Sequence[Path]) -> Iterator[FileReport]:
+        """Remove the documents of the files that were committed in these folders, and are gone."""
+        for folder in (path.resolve() for path in paths if path.is_dir()):
+            where = working_copy(folder)
+            prefix = f"{where.name}/"
+            keys = [key for key in self._stored if key.startswith(prefix)] if where.name else []
+            for key in keys:
+                path = where.root / key.removeprefix(prefix)
+                if path.is_relative_to(folder) and where.has_lost(path) and where.once_had(path):
+                    yield self._remove(self._stored.pop(key), key.removeprefix(prefix))
+
+    def _remove(self, row: Record, name: str) -> FileReport:
+        report = FileReport(name, format="deleted")
+        try:
+            self._lore.remove_document(row["id"])
+            report.ended += 1
+        except Forbidden:
+            why = "its file is gone, but you may not remove it"
+            link = {"id": row["id"], "url": row["url"]}
+            report.left.append({**link, "text": row["title"], "why": why})
+        except NotFound:
+            report.skipped += 1
+        return report
+
+    @cached_property
+    def _stored(self) -> dict[str, Record]:
+        return {row["key"]: row for row in self._lore.documents(scope=self._scope) if row["key"]}
+
     def _is_stored(self, document: Document) -> bool:
-        if self._stored is None:
-            self._stored = {row["key"]: row for row in self._lore.documents(scope=self._scope)}
         row = self._stored.get(document.key, {})
         is_same_link = document.source_url in (None, row.get("source_url"))
         return is_same_link and row.get("sha256") == hashlib.sha256(document.data).hexdigest()

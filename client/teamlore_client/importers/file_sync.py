@@ -3,10 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from teamlore_client import BadRequest, Teamlore, TooLarge
-from teamlore_client.connect.project import repository_name
 from teamlore_client.importers import checkout
 from teamlore_client.importers.records import (
     Document,
@@ -16,7 +14,7 @@ from teamlore_client.importers.records import (
     Unreadable,
 )
 from teamlore_client.importers.unsourced import Unsourced, earlier_texts
-from teamlore_client.repository import Repository
+from teamlore_client.importers.working_copy import WorkingCopy, working_copy
 from teamlore_client.text import one_line
 from teamlore_client.types import Record
 
@@ -26,23 +24,12 @@ _WHY_LEFT = {
 }
 
 
-class _Checkout(NamedTuple):
-    # Outside git the name is empty, and the root is that of the file system.
-    name: str
-    root: Path
-    committed_at: int
-
-    def inside(self, path: Path) -> str:
-        place = (path.parent.resolve() / path.name).relative_to(self.root).as_posix()
-        return place.encode("utf-8", "backslashreplace").decode()
-
-
 class FileSync:
     def __init__(self, lore: Teamlore, scope: str) -> None:
         self._lore = lore
         self._scope = scope
         self._unsourced = Unsourced(lore, scope)
-        self._checkout = cache(_checkout)
+        self._checkout = cache(working_copy)
 
     def send(self, file: MemoryFile, report: FileReport) -> None:
         where = self._checkout(file.path.parent)
@@ -79,7 +66,7 @@ class FileSync:
             where = self._checkout(folder)
             for inside in self._lore.imported_files(scope=self._scope, repository=where.name):
                 path = where.root / inside
-                if path.is_relative_to(folder) and _is_deleted(path, where):
+                if path.is_relative_to(folder) and where.has_lost(path):
                     report = FileReport(inside if where.name else str(path), format="deleted")
                     self.send(MemoryFile(path, ""), report)
                     yield report
@@ -91,29 +78,7 @@ class FileSync:
             yield report
 
 
-def _checkout(folder: Path) -> _Checkout:
-    repository = Repository(folder)
-    if not repository.git_folder:
-        return _Checkout("", Path(folder.resolve().anchor), 0)
-    seconds = (checkout.git(repository.root, "log", "-1", "--format=%ct") or "").strip()
-    committed_at = int(seconds) if seconds.isdigit() else 0
-    return _Checkout(repository_name(repository), repository.root, committed_at)
-
-
-def _is_deleted(path: Path, where: _Checkout) -> bool:
-    """A file that cannot be seen, or that a sparse checkout leaves out, is not deleted."""
-    try:
-        path.lstat()
-    except (FileNotFoundError, NotADirectoryError):
-        listed = checkout.git(where.root, "ls-files", "-t", "--", str(path)) if where.name else ""
-        in_archive = any(each.suffix == ".zip" and each.is_file() for each in path.parents)
-        return not (listed or "").startswith("S") and not in_archive
-    except OSError:
-        return False
-    return False
-
-
-def _row(memory: ImportedMemory, lines: list[str], where: _Checkout) -> Record:
+def _row(memory: ImportedMemory, lines: list[str], where: WorkingCopy) -> Record:
     row = {"text": memory.text, "kind": memory.kind, "line": memory.line, **memory.fields}
     if successor := row.get("successor"):
         row["successor"] = where.inside(successor)

@@ -75,7 +75,8 @@ class Uploader:
 
     def finish(self, paths: Sequence[Path]) -> Iterator[FileReport]:
         """Call once all of these paths have been sent."""
-        return self._files.finish(paths)
+        yield from self._files.finish(paths)
+        yield from self._documents.finish(paths)
 
     @cached_property
     def _files(self) -> FileSync:
@@ -91,8 +92,11 @@ class Uploader:
         # Claude Code's conversations have always been imported as its agent's.
         if agent is not self.lore and tool != "claude-code":
             try:
-                agent.conversation(key)
+                author = agent.conversation(key)["author"]
             except (NotFound, Unauthorized):
+                return self.lore
+            # The agent also finds by its key what the person imported earlier.
+            if author.startswith("person:"):
                 return self.lore
         return agent
 

@@ -27,7 +27,7 @@ from memory.api.schema import fill, reply_schema
 from memory.capture.careful import documents as readings
 from memory.models import Document
 from memory.write.browsing import open_record
-from memory.write.documents import Outcome, Stored, add_document, upload_document
+from memory.write.documents import Outcome, Stored, add_document, remove_document, upload_document
 from memory.write.erasure import erase
 from permissions.actor import Actor
 
@@ -140,6 +140,12 @@ class OneDocument(SubjectEndpoint):
     def delete(self, actor: Actor, id: str) -> None:
         access.require_own_subject(actor, access.get_document(actor, id))
         erase.erase_document(actor=actor, document_id=id)
+
+
+class RemoveDocument(SubjectEndpoint):
+    @operation("Remove a document whose file is gone, until it is uploaded again", status=204)
+    def post(self, actor: Actor, id: str) -> None:
+        remove_document(actor=actor, document_id=id)
 
 
 def _reply(actor: Actor, stored: Stored) -> Response:

@@ -98,6 +98,11 @@ def erase_document(*, actor: Actor, document_id: UUID | str) -> None:
     is_own = actor.principal in (document.author, document.acting_for)
     if actor.role_on(document.scope) < (Role.WRITER if is_own else Role.ADMIN):
         raise Forbidden("Only its author or an admin may erase a document.")
+    if not actor.is_person:
+        # An agent may not even archive these, so they stay and only lose their source.
+        locks.lock_scopes([document.scope_id])
+        vouched = Q(memory__vouched_by__isnull=False) | Q(memory__pinned=True)
+        DocumentCitation.objects.filter(vouched, document=document).delete()
     blank_documents(actor, Document.objects.filter(id=document.id))
 
 
@@ -148,20 +153,26 @@ def blank_documents(actor: Actor, documents: QuerySet[Document]) -> None:
     erased = list(rows.only("scope", "key"))
     noted = read_only_from(document.id for document in erased)
     erase_checked_out(actor, list(blanking.lock_memories(noted, rows.values("scope"))))
-    DocumentCitation.objects.filter(document__in=erased).delete()
-    Reading.objects.filter(document__in=erased).delete()
     for document in erased:
         keys.forget_document_key(document)
-    rows.update(
+    empty_documents(erased)
+    events.record(actor, "document.erased", Audience.DOCUMENT, erased)
+
+
+def empty_documents(documents: Sequence[Document], **also: str) -> None:
+    """Leave only their rows, which their events need."""
+    DocumentCitation.objects.filter(document__in=documents).delete()
+    Reading.objects.filter(document__in=documents).delete()
+    Document.objects.filter(id__in=[document.id for document in documents]).update(
         **dict.fromkeys(("title", "text", "source_url", "file_hash"), ""),
         section_starts=[],
         section_labels=[],
         awaits_reading=False,
         erased_at=timezone.now(),
+        **also,
     )
     # After the update, which waits for a replacement that is still indexing its text.
-    index.remove(documents=erased)
-    events.record(actor, "document.erased", Audience.DOCUMENT, erased)
+    index.remove(documents=documents)
 
 
 def blank_spans(message: Message, spans: Iterable[Span]) -> None:
