@@ -116,7 +116,7 @@ class Page(View):
         self.actor = Actor.of(self.person)
         try:
             # Before `load`, since the first of two submissions may have removed the record.
-            response = resubmission.once(request, partial(self._answer, path))
+            response = resubmission.once(request, partial(self._load_and_respond, path))
         except confirmation.Unconfirmed as asked:
             self.actor.refresh()
             fields = asked.fields(request.POST)
@@ -129,7 +129,7 @@ class Page(View):
         add_never_cache_headers(response)
         return response
 
-    def _answer(self, path: dict[str, str]) -> HttpResponseBase:
+    def _load_and_respond(self, path: dict[str, str]) -> HttpResponseBase:
         path = {name: clean(value) for name, value in path.items()}
         if model := RECORDS.get(self.request.path_info.split("/")[1]):
             self.actor = open_record(self.actor, model, path["id"])
