@@ -79,9 +79,10 @@ def test_three_agents_share_twenty_tasks(ada, new_agent, node_project, receiver,
     secret = ada.create_webhook(f"{receiver.url}/hook", scope=SCOPE)["secret"]
     start = ada.latest_cursor()
     old = ada.remember("We invoice in dollars.", scope=SCOPE, kind="decision")
+    # Verbatim, so that no model takes two of them for the same task.
+    fields = {"scope": SCOPE, "kind": "task", "verbatim": True}
     written = ada.remember_many(
-        {"scope": SCOPE, "kind": "task", "text": f"Move the invoices of customer {number}."}
-        for number in range(20)
+        fields | {"text": f"Move the invoices of customer {number}."} for number in range(20)
     )
 
     with running() as programs:
