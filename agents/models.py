@@ -34,6 +34,10 @@ class Token(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
     @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+    @property
     def limits(self) -> Limits:
         return Limits(
             scope_ids=None if self.scope_ids is None else frozenset(self.scope_ids),

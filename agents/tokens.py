@@ -88,6 +88,11 @@ def rotate(*, actor: Actor, token_id: UUID | str) -> Issued:
     token = _get_own(actor, token_id, "rotate")
     if token.resource:
         raise Conflict("OAuth issued this token, and its client rotates it. You can revoke it.")
+    if token.has_expired:
+        raise Conflict(
+            "This token has expired, and a new secret would not work either. Issue a new token.",
+            code="token_expired",
+        )
     secret = secrets.generate(PREFIX)
     token.secret_hash = secrets.hash_of(secret)
     with transaction.atomic():

@@ -8,7 +8,7 @@ from django.db.models.functions import Left
 
 from memory import access
 from permissions.actor import Actor
-from permissions.models import Audience, Event
+from permissions.models import Audience, Event, Principal, Team
 from permissions.names import as_ids
 
 EXCERPT = 240
@@ -59,8 +59,8 @@ PHRASES = {
 class Activity(NamedTuple):
     event: Event
     phrase: str
-    # The label of the person, agent or team that it is about.
-    principal: str
+    # The agent or team that it is about, or a person's label.
+    principal: Principal | Team | str
     detail: str
     # The memory as it is now, with the start of its text as `excerpt`.
     memory: Any
@@ -92,11 +92,12 @@ def describe(actor: Actor, events: Sequence[Event]) -> list[Activity]:
     ids = [event.object_id for event in events if event.audience == Audience.MEMORY]
     rows = access.memories(actor).only("kind", "status").annotate(excerpt=Left("text", EXCERPT))
     memories = {memory.id: memory for memory in rows.filter(id__in=ids)}
+    named = _holders(actor)
     return [
         Activity(
             event,
             _phrase(event),
-            event.detail.get("principal", ""),
+            named.get(label := event.detail.get("principal", ""), label),
             detail_of(event, without="principal"),
             memories.get(event.object_id),  # type: ignore[arg-type]
         )
@@ -111,6 +112,14 @@ def detail_of(event: Event, *, without: str = "") -> str:
             shown = ", ".join(map(str, value)) if isinstance(value, list) else value
             parts.append(f"{name.replace('_', ' ')}: {shown}")
     return "; ".join(parts)
+
+
+def _holders(actor: Actor) -> dict[str, Principal | Team]:
+    """Removed ones too, since the log outlives them."""
+    agents = Principal.objects.filter(organisation=actor.organisation, kind=Principal.Kind.AGENT)
+    teams = Team.objects.filter(organisation=actor.organisation)
+    holders: list[Principal | Team] = [*agents, *teams]
+    return {holder.label: holder for holder in holders}
 
 
 def _phrase(event: Event) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from memory.kinds import Kind
 from permissions import directory
 from permissions.actor import Actor
-from permissions.models import Principal, Scope, ScopeKind
+from permissions.grants import Holder
+from permissions.models import Principal, Scope, ScopeKind, Team
 from permissions.roles import Role
 
 Choices = list[tuple[str, str]]
@@ -18,8 +19,15 @@ def scope_title(scope: Scope) -> str:
     if scope.kind == ScopeKind.PERSON:
         return f"{scope.slug}’s memory"
     if scope.kind == ScopeKind.AGENT:
-        return f"{scope.slug}’s notes"
+        return f"{scope.name or scope.slug}’s notes"
     return scope.name or scope.label
+
+
+def holder_name(holder: Holder) -> str:
+    """People go by their username, which is unique. A team's or an agent's slug is for tools."""
+    if isinstance(holder, Team):
+        return holder.title or holder.slug
+    return holder.slug if holder.is_person else holder.name or holder.slug
 
 
 def scope_choices(scopes: Iterable[Scope]) -> Choices:
@@ -30,7 +38,7 @@ def scope_choices(scopes: Iterable[Scope]) -> Choices:
 
 def member_choices(members: Iterable[Principal]) -> Choices:
     ordered = sorted(members, key=lambda member: (not member.is_person, member.slug))
-    return [(member.label, f"{member.slug} ({member.kind})") for member in ordered]
+    return [(member.label, f"{holder_name(member)} ({member.kind})") for member in ordered]
 
 
 def held_scopes(actor: Actor) -> Choices:
@@ -58,4 +66,4 @@ def person_choices(actor: Actor) -> Choices:
 def holder_choices(actor: Actor) -> Choices:
     teams = directory.teams(actor).order_by("slug")
     members = member_choices(directory.principals(actor))
-    return [("", "Choose…"), *members, *((team.label, f"{team.slug} (team)") for team in teams)]
+    return [("", "Choose…"), *members, *((team.label, f"{team.title} (team)") for team in teams)]

@@ -1,13 +1,11 @@
 """The base form and its fields. Forms only parse input: the rules are in the services."""
 
-import hashlib
 from collections.abc import Callable, Iterable
 from datetime import date, datetime, time
 from typing import Any
 
 from django import forms
 from django.utils import timezone
-from django.utils.text import slugify
 
 from lorecore.errors import Problem
 from permissions.actor import Actor
@@ -190,12 +188,6 @@ class RowForm(Form):
     """For a button that acts on one row."""
 
     id = Hidden()
-
-
-def slug_from(name: str) -> str:
-    """A name with no Latin letters or digits gets a hash of itself as its slug."""
-    slug = slugify(name.replace(".", "-"))[:64].strip("-_")
-    return slug or hashlib.sha256(name.encode()).hexdigest()[:8]
 
 
 def _check_year(value: date | None) -> None:

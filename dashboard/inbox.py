@@ -4,12 +4,13 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from federation import promotions
+from federation import links, promotions
 from federation.models import Promotion
 from memory import access
 from memory.models import Edge, EdgeType, Memory, Status
 from memory.models.memories import up_for_recheck
 from permissions.actor import Actor
+from permissions.models import Link
 from permissions.roles import Role
 
 
@@ -20,6 +21,7 @@ def waiting(actor: Actor) -> dict[str, QuerySet]:
         "rechecks": _writable(actor).filter(up_for_recheck()),
         "changes": on_changed_causes(actor),
         "promotions": _releases(actor),
+        "links": _offers(actor),
     }
 
 
@@ -50,6 +52,12 @@ def _releases(actor: Actor) -> QuerySet[Promotion]:
     """Promotions that the actor may release, or has requested and may withdraw."""
     concerns = Q(memory__scope__in=_scopes(actor, Role.ADMIN)) | Q(requested_by=actor.principal)
     return promotions.visible(actor).filter(concerns, copy=None, declined_at=None)
+
+
+def _offers(actor: Actor) -> QuerySet[Link]:
+    """Links that wait for the actor to accept them."""
+    offered = links.visible(actor).filter(links.is_open(), accepted_at=None)
+    return offered.filter(target__in=_scopes(actor, Role.ADMIN))
 
 
 def _writable(actor: Actor) -> QuerySet[Memory]:

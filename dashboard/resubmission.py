@@ -13,7 +13,7 @@ from collections.abc import Callable
 
 from cryptography.fernet import Fernet, InvalidToken
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.shortcuts import redirect
 from django.utils.crypto import salted_hmac
 
@@ -86,6 +86,8 @@ def _replay(request: HttpRequest, receipt: Receipt, cipher: Fernet) -> HttpRespo
     for level, text in answer["messages"]:
         if (level, text) not in waiting:
             messages.add_message(request, level, text)
+    if address := answer["headers"].get("Location"):
+        return HttpResponseRedirect(address)
     return HttpResponse(answer["body"], status=receipt.status, headers=answer["headers"])
 
 

@@ -3,8 +3,8 @@
 from django.db import transaction
 
 from agents import tokens
-from lorecore.errors import NotFound
-from permissions import one_time_links, people
+from lorecore.errors import Invalid, NotFound
+from permissions import grants, one_time_links, people
 from permissions.actor import Actor
 from permissions.models import OneTimeLink, Organisation, Principal
 from teamlore import demo
@@ -24,8 +24,10 @@ def setup(*, org: str, username: str, email: str) -> dict[str, str]:
 
 
 @transaction.atomic
-def issue_token(*, org: str, username: str) -> dict[str, str]:
-    return _issue_credentials(_member(org, username))
+def issue_token(*, org: str | None, username: str | None) -> dict[str, str]:
+    org = org or _only_organisation()
+    person = _member(org, username)
+    return {"org": org, "username": person.slug, **_issue_credentials(person)}
 
 
 @transaction.atomic
@@ -37,9 +39,28 @@ def load_demo() -> dict[str, str]:
     return {"login_url": one_time_links.issue(OneTimeLink.Purpose.SIGN_IN, admin)}
 
 
-def _member(org: str, username: str) -> Principal:
-    if not Organisation.objects.filter(slug=org).exists():
-        raise NotFound(f"There is no organisation {org}. `teamlore setup` creates one.")
+def _only_organisation() -> str:
+    real = Organisation.objects.exclude(**Organisation.DEMO) or Organisation.objects.all()
+    if not real:
+        raise NotFound("There is no organisation yet. `teamlore setup` creates one.")
+    return _only("--org", [organisation.slug for organisation in real])
+
+
+def _only(option: str, slugs: list[str]) -> str:
+    if len(slugs) != 1:
+        raise Invalid(f"Give {option}, with one of: {', '.join(sorted(slugs))}.")
+    return slugs[0]
+
+
+def _member(org: str, username: str | None) -> Principal:
+    organisation = Organisation.objects.filter(slug=org).first()
+    if organisation is None:
+        known = ", ".join(Organisation.objects.order_by("slug").values_list("slug", flat=True))
+        advice = f"This server has: {known}." if known else "`teamlore setup` creates one."
+        raise NotFound(f"There is no organisation {org}. {advice}")
+    if not username:
+        admins = grants.admins_of(people.org_scope(organisation))
+        username = _only("--username", [admin.slug for admin in admins])
     members = Principal.objects.filter(organisation__slug=org, kind=Principal.Kind.PERSON)
     person = members.filter(slug=username, is_active=True).first()
     if person is None:

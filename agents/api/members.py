@@ -7,6 +7,7 @@ from rest_framework import serializers
 from typing_extensions import TypedDict
 
 from agents import accounts, identities, recovery
+from agents.unreverted import scopes_left_out
 from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import Input, Moment, Name, Paging, Text, VersionInput
 from memory.api.paging import Page, each, page
@@ -176,6 +177,8 @@ class RevertShape(TypedDict):
     withdrawn: list[str]
     restored: list[str]
     kept: list[KeptShape]
+    # The scopes where the agent could write and the caller has no role.
+    left_out: list[str]
     dry_run: bool
 
 
@@ -185,9 +188,12 @@ class Revert(Endpoint):
     @operation("Suspend an agent and undo its writes", body=RevertInput)
     def post(self, actor: Actor, slug: str, body: Data) -> RevertShape:
         plan = recovery.suspend_and_revert(actor=actor, slug=slug, **body)
+        agent = directory.get_principal(actor, "agent", slug)
+        left_out = scopes_left_out(actor=actor, agent=agent, since=body["since"])
         return {
             "withdrawn": [str(memory.id) for memory in plan.withdrawn],
             "restored": [str(memory.id) for memory, _ in plan.restored],
             "kept": [{"id": str(memory.id), "why": why} for memory, why in plan.kept],
+            "left_out": [scope.label for scope in left_out],
             "dry_run": body["dry_run"],
         }

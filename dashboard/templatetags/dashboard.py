@@ -17,7 +17,7 @@ from dashboard import choices, markup
 from lorecore.public_url import absolute_url
 from memory import access
 from memory.models import Claim, Document, Memory, Message, Trace
-from permissions.models import Attributed, Principal, Scope, Team
+from permissions.models import Attributed, Link, Principal, Scope, Team
 from permissions.roles import Role
 
 RELATIVE_WITHIN = timedelta(days=7)
@@ -54,9 +54,12 @@ def when(moment: datetime | None) -> SafeString | str:
 
 
 @register.filter
-def member(label: str) -> SafeString:
-    """A label such as `agent:triage`, as a name with an icon for its kind."""
+def member(who: Principal | Team | str) -> SafeString:
+    """A holder, or a label such as `agent:triage`, as a name with an icon for its kind."""
+    label = who if isinstance(who, str) else who.label
     kind, _, name = label.partition(":")
+    if not isinstance(who, str):
+        name = choices.holder_name(who)
     picture = {"person": "user", "agent": "bot", "team": "users", "job": "cog"}.get(kind, "link")
     return format_html(
         '<span class="member" title="{}">{}<span class="unseen">{} </span>{}</span>',
@@ -69,7 +72,8 @@ def member(label: str) -> SafeString:
 
 @register.filter
 def byline(row: Attributed | Trace) -> SafeString:
-    author = member(row.author.label if isinstance(row, Trace) else row.author_label)
+    is_job = not isinstance(row, Trace) and row.job
+    author = member(row.author if row.author and not is_job else row.author_label)  # type: ignore[union-attr]
     return format_html("{} for {}", author, row.acting_for.slug) if row.acting_for else author
 
 
@@ -117,6 +121,14 @@ def scope_link(context: Any, scope: Scope) -> SafeString:
         return format_html("<span>{}</span>", scope.label)
     address = reverse("scope", args=[scope.label])
     return format_html('<a href="{}">{}</a>', address, choices.scope_title(scope))
+
+
+@register.simple_tag(takes_context=True)
+def link_title(context: Any, link: Link) -> str:
+    """An offer can go to a project that is known only by its slug."""
+    actor, target = context["actor"], link.target
+    is_known = link.accepted_at or actor.is_org_admin or target.id in actor.roles
+    return f"{link.source.name} → {target.name if is_known else target.slug}"
 
 
 @register.simple_tag(takes_context=True)

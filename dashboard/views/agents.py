@@ -2,15 +2,18 @@
 
 from datetime import datetime, timedelta
 from typing import Any
+from urllib.parse import urlencode
 
 from django import forms
+from django.db import transaction
 from django.db.models import Count, Max
 from django.urls import reverse
 from django.utils import timezone
 
 from agents import identities, recovery, tokens
-from dashboard import activity_text, diffs, snippets
-from dashboard.choices import held_scopes, person_choices
+from agents.unreverted import scopes_left_out
+from dashboard import activity_text, diffs, preferences, snippets
+from dashboard.choices import held_scopes, person_choices, scope_title
 from dashboard.forms import (
     Checkboxes,
     Day,
@@ -20,15 +23,14 @@ from dashboard.forms import (
     RoleField,
     RowForm,
     Select,
-    slug_from,
 )
 from dashboard.pages import Context, Outcome, Page, action, row_action, write_action
 from lorecore import limits
 from lorecore.errors import Forbidden, Problem
 from memory import access
 from memory.models import Memory
-from permissions import directory
-from permissions.models import Principal
+from permissions import directory, slugs
+from permissions.models import Principal, Scope, ScopeKind
 from permissions.roles import Role
 from permissions.roster import Roster
 
@@ -81,7 +83,8 @@ class TokenActions(Page):
         self.forms.clear()
         token = issued.token
         scope = token.default_scope.label if token.default_scope else token.principal.label
-        return self.show(secret=issued.secret, snippets=snippets.for_token(issued.secret, scope))
+        setup = snippets.for_token(issued.secret, scope)
+        return self.show(secret=issued.secret, issued=token, snippets=setup)
 
 
 class Tokens(TokenActions):
@@ -112,7 +115,9 @@ class Agents(Page):
 
     @action(AgentForm)
     def create(self, name: str) -> Outcome:
-        agent = identities.create(actor=self.actor, slug=slug_from(name), name=name)
+        agent = identities.create(
+            actor=self.actor, slug=slugs.for_agent(self.actor, name), name=name
+        )
         advice = "Created. Issue it a token, and give it a role on a project."
         return self.done(advice, to=reverse("agent", args=[agent.slug]))
 
@@ -152,17 +157,43 @@ class Agent(AgentPage, TokenActions):
         "Suspended. None of its tokens works until you resume it.",
         suspended=True,
     )
-    resume = write_action(identities.change, "Resumed.", suspended=False)
+    resume = write_action(identities.change, "Resumed. Its tokens work again.", suspended=False)
 
     @action(OwnerForm)
     def reassign(self, owner: str) -> Outcome:
-        identities.change(**self.arguments, owner=owner)
-        return f"It now belongs to {owner}."
+        if self.agent.owner and owner == self.agent.owner.slug:
+            identities.change(**self.arguments, owner=owner)
+            return f"It belongs to {owner} already, so nothing has changed."
+        with transaction.atomic():
+            consequences, before = self._tokens_lost(), Roster(self.actor).roles_of(self.agent)
+            identities.change(**self.arguments, owner=owner)
+            roster = Roster(self.actor)
+            for held in before:
+                now = roster.role(self.agent, held.scope)
+                if now < held.role and held.scope.kind != ScopeKind.AGENT:
+                    left = f"only the {now.label} role" if now else "no role"
+                    consequences.append(f"It will have {left} in {scope_title(held.scope)}.")
+            consequences.append("Its own notes stay with its present owner, and it starts afresh.")
+            question = f"Hand {self.agent.name} over to {owner}?"
+            self.require_confirmation(question, consequences, button="Hand it over")
+        return f"It now belongs to {owner}, who must issue it a token before it can work."
 
     @action()
     def remove(self) -> Outcome:
-        identities.remove(**self.arguments)
+        with transaction.atomic():
+            consequences = [
+                *self._tokens_lost(),
+                "It loses its roles and teams, and cannot be brought back.",
+                "What it wrote stays, and can no longer be reverted in one step.",
+            ]
+            identities.remove(**self.arguments)
+            self.require_confirmation(f"Remove {self.agent.name}?", consequences, button="Remove")
         return self.done("Removed. What it wrote stays.", to="agents")
+
+    def _tokens_lost(self) -> list[str]:
+        held = tokens.visible(self.actor).filter(principal=self.agent).order_by("created_at")
+        names = ", ".join(token.name or "an unnamed one" for token in held)
+        return [f"Its tokens are revoked: {names}."] if names else []
 
 
 class Revert(AgentPage):
@@ -188,6 +219,7 @@ class Revert(AgentPage):
             return context
         return context | {
             "plan": plan,
+            "left_out": self._left_out(form.cleaned_data["since"]),
             "since": form.cleaned_data["since"].isoformat(),
             "restored": [(one, self._diff(one, back)) for one, back in plan.restored[:PREVIEWED]],
         }
@@ -196,7 +228,20 @@ class Revert(AgentPage):
     def revert(self, since: datetime) -> Outcome:
         plan = recovery.suspend_and_revert(**self.arguments, since=since)
         counts = f"Withdrew {len(plan.withdrawn):,} and restored {len(plan.restored):,}."
-        return self.done(f"Suspended. {counts}", to=reverse("agent", args=[self.agent.slug]))
+        gaps = []
+        if plan.kept:
+            gaps.append(f"Left as they are, for you to look at: {len(plan.kept):,}.")
+        if left_out := self._left_out(since):
+            titles = ", ".join(map(scope_title, left_out))
+            gaps.append(f"Nothing was reverted in {titles}, where you have no role.")
+        if not gaps:
+            return self.done(f"Suspended. {counts}", to=reverse("agent", args=[self.agent.slug]))
+        minute = f"{since.astimezone(preferences.zone(self.request)):%Y-%m-%dT%H:%M}"
+        preview = f"{self.request.path}?{urlencode({'since': minute})}"
+        return self.partly_done(" ".join(["Suspended.", counts, *gaps]), to=preview)
+
+    def _left_out(self, since: datetime) -> list[Scope]:
+        return scopes_left_out(actor=self.actor, agent=self.agent, since=since)
 
     def _diff(self, memory: Memory, changes: Context) -> list[diffs.Change]:
         if (

@@ -39,7 +39,9 @@ class SweepForm(Form):
 
 
 class ValueForm(SweepForm):
-    value = Line("Exact text", help_text="A leaked password, say, or a customer’s name.")
+    value = Line(
+        "Exact text", secret=True, help_text="A leaked password, say, or a customer’s name."
+    )
     scope = forms.ChoiceField(label="Where", required=False)
     inside_words = forms.BooleanField(
         label="Also inside longer words",

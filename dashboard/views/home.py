@@ -8,13 +8,13 @@ from django.urls import reverse
 from django.utils import timezone
 
 from dashboard import activity_text, single_sign_on
-from dashboard.forms import Form, Line, slug_from
+from dashboard.forms import Form, Line
 from dashboard.pages import Context, Outcome, Page, action
 from lorecore import limits
 from memory import access
 from memory.kinds import RULES, Kind
 from memory.models import Status
-from permissions import directory, projects
+from permissions import directory, projects, slugs
 from permissions.actor import Actor
 from permissions.models import Policy, Scope, ScopeKind
 
@@ -73,7 +73,10 @@ class Projects(Page):
     @action(ProjectForm)
     def create(self, name: str, slug: str, policy: str) -> Outcome:
         scope = projects.create(
-            actor=self.actor, slug=slug or slug_from(name), name=name, policy=policy
+            actor=self.actor,
+            slug=slug or slugs.for_project(self.actor, name),
+            name=name,
+            policy=policy,
         )
         return self.done("Created. You are its admin.", to=reverse("scope", args=[scope.label]))
 

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from django import forms
+from django.db import transaction
 from django.urls import reverse
 
 from dashboard.choices import KINDS, Choices, administered_scopes
@@ -15,7 +16,7 @@ from lorecore.errors import Conflict, Forbidden
 from memory.kinds import LINKABLE
 from permissions import directory, versions
 from permissions.actor import Actor
-from permissions.models import ScopeKind
+from permissions.models import Link, ScopeKind
 from permissions.roles import Role
 
 PREVIEWED = 20
@@ -47,6 +48,15 @@ class OfferForm(TermsForm):
 
     def clean_target(self) -> str:
         return "project:" + self.cleaned_data["target"].lower().removeprefix("project:")
+
+
+def describe(link: Link) -> str:
+    return {
+        "offered": "Nothing crosses until the link is accepted.",
+        "accepted": f"The memories of {link.source.name} are now read in {link.target.name}.",
+        "ended": "The link has ended, and nothing crosses.",
+        "expired": "The link has expired, and nothing crosses.",
+    }[links.state(link)]
 
 
 class Links(Page):
@@ -104,19 +114,27 @@ class OneLink(Page):
         except (Conflict, Forbidden) as problem:
             return context | {"no_preview": problem.detail}
 
-    accept = write_action(
-        links.accept, "Accepted. Its memories are now read in your project.", RecordVersionForm
-    )
+    accept = write_action(links.accept, describe, RecordVersionForm)
 
     @action(TermsForm, RecordVersionForm)
     def change(self, kinds: list[str] | None, expires_at: datetime | None, version: str) -> Outcome:
         # The form holds only a day, so an expiry that was left alone must keep its hour.
         moved = self.local_day(expires_at) != self.local_day(self.link.expires_at)
         expiry: Context = {"expires_at": expires_at} if moved else {}
-        link = links.change(**self.arguments, kinds=kinds, version=version, **expiry)
-        return "Saved." if link.accepted_at else "Saved. It waits to be accepted."
+        with transaction.atomic():
+            link = links.change(**self.arguments, kinds=kinds, version=version, **expiry)
+            self.require_confirmation("Change the terms?", self._costs(link), button="Change them")
+        return f"Saved. {describe(link)}"
 
-    end = write_action(links.end, "Ended, with effect at once.")
+    end = write_action(links.end, describe)
+
+    def _costs(self, changed: Link) -> list[str]:
+        if self.link.accepted_at and not changed.accepted_at:
+            return ["These terms are wider, so nothing will cross until they are accepted again."]
+        is_changed = versions.of(changed) != versions.of(self.link)
+        if is_changed and self.actor.role_on(changed.source) < Role.ADMIN:
+            return [f"Only an admin of {changed.source.name} can widen the terms again."]
+        return []
 
 
 def _sampled(preview: links.Preview) -> Context:

@@ -1,5 +1,6 @@
 """The pages that need no session: sign-in, one-time links and the expired-form notice."""
 
+import time
 from typing import Any
 
 from allauth.account.views import LoginView
@@ -14,13 +15,16 @@ from django.views import View
 from django.views.decorators.cache import never_cache
 
 from dashboard import resubmission
-from dashboard.forms import Form, Line, Password, slug_from
+from dashboard.forms import Form, Line, Password
 from lorecore import limits
 from lorecore.errors import Conflict, NotFound, Problem
-from permissions import one_time_links, people
+from permissions import one_time_links, people, slugs
 from permissions.models import OneTimeLink, Organisation, Principal
 
 Purpose = OneTimeLink.Purpose
+# The session's note of when a sign-in link began it.
+LINK_USED_AT = "sign_in_link_used_at"
+NEW_PASSWORD_SECONDS = 15 * 60
 
 
 class PasswordForm(Form):
@@ -81,6 +85,9 @@ class FollowLink(View):
         if self.link.purpose != Purpose.SIGN_IN:
             return self._show(self._form())
         auth.login(request, one_time_links.redeem(secret).principal)
+        request.session[LINK_USED_AT] = time.time()
+        if self.link.principal and self.link.principal.has_usable_password():
+            return redirect("account")
         return redirect("home")
 
     def post(self, request: HttpRequest, secret: str) -> HttpResponse:
@@ -105,6 +112,11 @@ class FollowLink(View):
         return render(self.request, "account/link.html", context, status=status)
 
 
+def came_by_link(request: HttpRequest) -> bool:
+    """Only the server's operator makes a sign-in link, so it may replace a lost password."""
+    return time.time() - request.session.get(LINK_USED_AT, 0) < NEW_PASSWORD_SECONDS
+
+
 def form_expired(request: HttpRequest, reason: str = "") -> HttpResponse:
     detail = "Nothing was changed. Go back, reload the page and send it again."
     return _notice(request, "This form has expired", detail, 403)
@@ -114,7 +126,7 @@ def form_expired(request: HttpRequest, reason: str = "") -> HttpResponse:
 def _accept(secret: str, typed: dict[str, str]) -> Principal:
     """One transaction, so that a refused password leaves the link usable."""
     person = one_time_links.redeem(secret).principal or people.create_organisation(
-        slug=slug_from(typed["organisation"]),
+        slug=slugs.stem(typed["organisation"], otherwise="org"),
         name=typed["organisation"],
         username=typed["username"].lower(),
         email=typed["email"],

@@ -3,21 +3,28 @@
 from typing import Any
 
 from django import forms
+from django.db import transaction
+from django.template.defaultfilters import pluralize, truncatechars
+from django.utils import timezone
 
+from dashboard import role_changes
 from dashboard.choices import holder_choices, member_choices
 from dashboard.forms import Form, Hidden, Line, RecordVersionForm, RoleField, RowForm, Select
 from dashboard.pages import Context, Outcome, Page, action, write_action
 from dashboard.views.home import POLICIES
 from dashboard.views.scopes import ScopePage
 from lorecore import limits
+from lorecore.errors import NotFound
+from memory.upkeep.decay import past_retention
 from memory.write import sharing
 from permissions import directory, grants, projects, versions
-from permissions.models import ScopeKind, Team
+from permissions.models import Scope, ScopeKind, Team
 from permissions.roles import Role
 from permissions.roster import Roster
 
 LONGEST_RETENTION_DAYS = 36_500
 SHARES_SHOWN = 100
+PREVIEWED = 5
 
 
 class GrantForm(Form):
@@ -93,10 +100,11 @@ class Members(ScopePage):
     @action(GrantForm)
     def grant(self, principal: str, role: Role, replacing: Role | None = None) -> Outcome:
         scope = self.scope.label
-        grants.grant(
-            actor=self.actor, principal=principal, role=role, scope=scope, replacing=replacing
-        )
-        return self._changed(f"{principal} now has the {role.label} role.")
+        with role_changes.previewed(self, [self.scope], button="Change the role"):
+            row = grants.grant(
+                actor=self.actor, principal=principal, role=role, scope=scope, replacing=replacing
+            )
+        return self._changed(grants.holder_of(row), role)
 
     @action(RoleChangeForm)
     def change_role(self, principal: str, role: Role, replacing: Role | None) -> Outcome:
@@ -108,10 +116,17 @@ class Members(ScopePage):
 
     @action(RowForm)
     def revoke(self, id: str) -> Outcome:
-        sharing.revoke(actor=self.actor, grant_id=id)
-        return self._changed("The role was taken away, with effect at once.")
+        row = sharing.get_grant(self.actor, id)
+        if row.content_object != self.scope:
+            raise NotFound("There is no such grant.")
+        with role_changes.previewed(self, [self.scope], button="Take the role away"):
+            sharing.revoke(actor=self.actor, grant_id=id)
+        return self._changed(grants.holder_of(row), Role.NONE)
 
-    def _changed(self, message: str) -> Outcome:
+    def _changed(self, holder: grants.Holder, given: Role) -> Outcome:
+        message, is_as_asked = role_changes.outcome(self.actor, holder, self.scope, given)
+        if not is_as_asked:
+            return self.partly_done(message)
         is_still_known = directory.scopes(self.actor).filter(id=self.scope.id).exists()
         return self.done(message, to="" if is_still_known else "home")
 
@@ -135,12 +150,39 @@ class Settings(ScopePage):
     @action(SettingsForm)
     def save(self, version: str, **fields: Any) -> Outcome:
         edited = self.forms["save"].changed_data
-        if changes := {name: value for name, value in fields.items() if name in edited}:
-            projects.change(**self.arguments, version=version, **changes)
-        return "Saved."
+        changes = {name: value for name, value in fields.items() if name in edited}
+        if not changes:
+            return "Nothing had been changed."
+        with transaction.atomic():
+            changed = projects.change(**self.arguments, version=version, **changes)
+            days, before = changed.retention_days, self.scope.retention_days
+            if days and (before is None or days < before):
+                question = f"Erase archived memories after {days:,} day{pluralize(days)}?"
+                self.require_confirmation(question, self._erased(changed), button="Set the period")
+        if "retention_days" not in changes:
+            return "Saved."
+        kept = f"erased after {days:,} day{pluralize(days)}" if days else "kept for ever"
+        return f"Saved. Archived memories are {kept}."
+
+    def _erased(self, changed: Scope) -> list[str]:
+        always = (
+            "From now on, every memory that stays archived for that long is erased for good. "
+            "That includes what decay archives, and restricted memories that you cannot see."
+        )
+        if not self.actor.role_on(changed):
+            return [always, "You have not joined this project, so none can be counted for you."]
+        due = past_retention(self.actor, changed, timezone.now()).order_by("updated_at", "id")
+        texts = due.values_list("text", flat=True)[:PREVIEWED]
+        return [
+            always,
+            f"The next decay run will erase {due.count():,} of those that you can see.",
+            *(f"Among them: “{truncatechars(text, 160)}”" for text in texts),
+        ]
 
     archive = write_action(projects.change, "Archived. It is now read-only.", archived=True)
-    reopen = write_action(projects.change, "Reopened.", archived=False)
+    reopen = write_action(
+        projects.change, "Reopened. People and agents can write to it again.", archived=False
+    )
 
 
 class Matrix(Page):

@@ -7,16 +7,17 @@ from django.db import transaction
 from django.urls import reverse
 
 from agents import accounts, tokens
-from dashboard.choices import member_choices, person_choices
-from dashboard.forms import Checkboxes, Form, Line, RecordVersionForm, Select, slug_from
+from dashboard import role_changes
+from dashboard.choices import holder_name, member_choices, person_choices, scope_title
+from dashboard.forms import Checkboxes, Form, Line, RecordVersionForm, Select
 from dashboard.pages import Context, Outcome, Page, action, write_action
 from lorecore import limits
 from memory import access
 from memory.access import MemoryFilter
 from memory.models import Status
 from memory.write.erasure import by_filter
-from permissions import directory, one_time_links, people, teams, versions
-from permissions.models import ScopeKind
+from permissions import directory, one_time_links, people, slugs, teams, versions
+from permissions.models import Principal, Scope, ScopeKind
 from permissions.roles import Role
 from permissions.roster import Roster
 
@@ -142,7 +143,10 @@ class Offboard(Page):
                     actor=self.actor, by=MemoryFilter(scope=[self.member.label])
                 )
             accounts.offboard(actor=self.actor, username=self.member.slug, heir=heir or None)
-        return self.done(f"{self.member.slug} no longer has access.", to="people")
+        own = "was erased" if erase_own else "is kept, and nobody can read it"
+        return self.done(
+            f"{self.member.slug} no longer has access. Their own memory {own}.", to="people"
+        )
 
 
 class Teams(Page):
@@ -155,7 +159,9 @@ class Teams(Page):
 
     @action(TeamForm)
     def create(self, name: str, members: list[str]) -> Outcome:
-        team = teams.create(actor=self.actor, slug=slug_from(name), name=name, members=members)
+        self.actor.require_org_admin("create a team")
+        slug = slugs.for_team(self.actor, name)
+        team = teams.create(actor=self.actor, slug=slug, name=name, members=members)
         return self.done(
             "Created. Give it a role on a project next.", reverse("team", args=[team.slug])
         )
@@ -185,10 +191,40 @@ class OneTeam(Page):
 
     @action(TeamForm, RecordVersionForm)
     def save(self, **fields: Any) -> Outcome:
-        teams.change(actor=self.actor, slug=self.team.slug, **fields)
+        scopes = [held.scope for held in self.roster.roles_of(self.team)]
+        with role_changes.previewed(self, scopes, button="Save the team"):
+            teams.change(actor=self.actor, slug=self.team.slug, **fields)
+        gone = [one for one in self.members if one.label not in fields["members"]]
+        if kept := self._still_held(gone, scopes):
+            return self.partly_done(" ".join(["Saved.", *kept]))
         return "Saved."
 
     @action(RecordVersionForm)
     def remove(self, version: str) -> Outcome:
-        teams.remove(actor=self.actor, slug=self.team.slug, version=version)
+        scopes = [held.scope for held in self.roster.roles_of(self.team)]
+        with transaction.atomic():
+            teams.remove(actor=self.actor, slug=self.team.slug, version=version)
+            consequences = [
+                "The team, its roles and what was shared with it cannot be brought back.",
+                *self._lost(scopes),
+                *self._still_held(self.members, scopes),
+            ]
+            self.require_confirmation(f"Remove {self.team.title}?", consequences, button="Remove")
         return self.done("The team and its roles are gone.", to="teams")
+
+    def _lost(self, scopes: list[Scope]) -> list[str]:
+        after, lines = Roster(self.actor), []
+        for scope in scopes:
+            if names := [holder_name(one) for one in self.members if not after.role(one, scope)]:
+                lines.append(f"{', '.join(names)} will have no role in {scope_title(scope)}.")
+        return lines
+
+    def _still_held(self, members: list[Principal], scopes: list[Scope]) -> list[str]:
+        after = Roster(self.actor)
+        return [
+            f"{holder_name(member)} keeps the {role.label} role in {scope_title(scope)}, "
+            "which does not come from this team."
+            for scope in scopes
+            for member in members
+            if scope.kind == ScopeKind.PROJECT and (role := after.role(member, scope))
+        ]

@@ -7,8 +7,9 @@ from uuid import UUID
 from django import forms
 
 from dashboard import inbox
-from dashboard.forms import Hidden, RowForm
+from dashboard.forms import Hidden, RecordVersionForm, RowForm
 from dashboard.pages import Context, Outcome, Page, action, row_action
+from dashboard.views.links import describe
 from dashboard.views.memories import PROMOTION_MESSAGES, RELATED
 from dashboard.views.memory_forms import (
     ConflictVersionsForm,
@@ -16,10 +17,11 @@ from dashboard.views.memory_forms import (
     VersionForm,
     versions_of,
 )
-from federation import promotions, suggestions
+from federation import links, promotions, suggestions
 from memory import access
 from memory.models import EdgeType, Memory, Status
 from memory.write import causes, lifecycle
+from permissions import versions as record_versions
 
 SHOWN_OF_EACH = 25
 
@@ -49,6 +51,7 @@ class Review(Page):
             "rechecks": RELATED,
             "changes": RELATED,
             "promotions": [f"memory__{name}" for name in RELATED],
+            "links": ["source", "target", "offered_by"],
         }
         items = [
             (name, row)
@@ -61,6 +64,8 @@ class Review(Page):
         for edge in (row for name, row in items if name == "conflicts"):
             edge.versions = versions_of(edge.source, edge.target)
         self._attach_changed_causes([row for name, row in items if name == "changes"])
+        for link in (row for name, row in items if name == "links"):
+            link.version = record_versions.of(link)
         shown = len(items)
         items += [
             ("suggestions", one) for one in suggestions.suggestions(self.actor)[:SHOWN_OF_EACH]
@@ -109,6 +114,8 @@ class Review(Page):
         done = promotions.promote(actor=self.actor, memory_id=id, target=target, version=version)
         return PROMOTION_MESSAGES[promotions.state(done)]
 
+    accept_link = row_action(links.accept, "link_id", describe, RecordVersionForm)
+    decline_link = row_action(links.end, "link_id", describe)
     dismiss = row_action(suggestions.dismiss, "memory_id", "You will not be asked again.")
     keep = row_action(causes.review, "memory_id", "It stays as it is.", VersionForm)
 

@@ -3,12 +3,14 @@
 from urllib.parse import urlencode
 
 from django.db import transaction
+from django.db.models import Q
 from django.shortcuts import redirect
 from django.urls import reverse
+from django.utils import timezone
 
 from agents import identities, tokens
 from dashboard import snippets
-from dashboard.forms import Form, Line, slug_from
+from dashboard.forms import Form, Line
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.home import NamedProjectForm
 from dashboard.views.memories import RELATED
@@ -16,7 +18,8 @@ from lorecore import limits
 from lorecore.cleaning import clean
 from lorecore.errors import Conflict, Invalid
 from memory import access
-from permissions import directory, grants, projects
+from memory.models import Status
+from permissions import directory, grants, projects, slugs
 from permissions.actor import Actor
 from permissions.roles import HIGHEST_AGENT_ROLE, Role
 
@@ -50,18 +53,30 @@ class Start(Page):
         context = {"projects": usable, "scope": self.scope, "agent": self.agent}
         if self.agent is None or self.scope is None:
             return context | {"oauth_snippets": snippets.for_oauth() if self.scope else []}
-        # Any of the person's agents, since `lore connect` makes one of its own.
+        issued = tokens.visible(self.actor).filter(principal__owner=self.person)
+        own = issued.filter(principal=self.agent, default_scope=self.scope)
+        newest = own.order_by("created_at").last()
+        since = newest.created_at if newest else timezone.now()
+        # Any token issued since then counts, because `lore connect` makes an agent of its own.
+        used = issued.filter(created_at__gte=since, last_used_at__isnull=False)
         written = access.memories(self.actor).filter(
-            scope=self.scope, author__owner=self.person, created_at__gte=self.agent.created_at
+            scope=self.scope,
+            author__in=used.values("principal"),
+            created_at__gte=since,
+            status__in=[Status.ACTIVE, Status.PROPOSED],
         )
+        newest_first = written.select_related(*RELATED).order_by("-created_at")
         return context | {
-            "arrivals": written.select_related(*RELATED).order_by("-created_at")[:ARRIVALS_SHOWN],
+            "is_connected": used.exists(),
+            "arrivals": list(newest_first[:ARRIVALS_SHOWN]),
             "address": _address(scope=self.scope.label, agent=self.agent.slug),
         }
 
     @action(NamedProjectForm)
     def add_project(self, name: str) -> Outcome:
-        scope = projects.create(actor=self.actor, slug=slug_from(name), name=name)
+        scope = projects.create(
+            actor=self.actor, slug=slugs.for_project(self.actor, name), name=name
+        )
         return redirect(_address(scope=scope.label))
 
     @action(AgentNameForm)
@@ -69,17 +84,25 @@ class Start(Page):
         """If the person already has an agent of this name, it gets this project and a new token."""
         if self.scope is None:
             raise Invalid("Choose a project first.")
-        slug, label = slug_from(name), self.scope.label
+        label = self.scope.label
         role = min(self.actor.role_on(self.scope), HIGHEST_AGENT_ROLE)
         with transaction.atomic():
-            agent = self.own_agents.filter(slug=slug).first()
-            agent = agent or identities.create(actor=self.actor, slug=slug, name=name)
+            agent = self.own_agents.filter(Q(name__iexact=name) | Q(slug=name)).first()
+            if agent is None:
+                slug = slugs.for_agent(self.actor, name)
+                agent = identities.create(actor=self.actor, slug=slug, name=name)
             if not agent.is_active:
-                raise Conflict(f"{agent} is suspended. Resume it first, or choose another name.")
+                raise Conflict(
+                    f"{agent.name} is suspended. Resume it first, or choose another name."
+                )
             if Actor.of(agent).role_on(self.scope) < Role.CONTRIBUTOR:
                 grants.grant(actor=self.actor, principal=agent.label, role=role, scope=label)
             issued = tokens.issue(
-                actor=self.actor, agent=slug, for_me=True, default_scope=label, name=self.scope.name
+                actor=self.actor,
+                agent=agent.slug,
+                for_me=True,
+                default_scope=label,
+                name=self.scope.name,
             )
         self.agent, self.live = agent, True
         return self.show(snippets=snippets.for_token(issued.secret, label))

@@ -22,7 +22,9 @@ def _event_choices(_: Actor) -> Choices:
 
 
 class SettingsForm(Form):
-    url = Line("New URL", required=False, help_text="Leave it empty to keep the present one.")
+    url = Line(
+        "New URL", secret=True, required=False, help_text="Leave it empty to keep the present one."
+    )
     format = forms.ChoiceField(choices=Format.choices)
     events = Checkboxes(_event_choices, initial=event_types.DEFAULT)
     kinds = forms.MultipleChoiceField(
@@ -37,7 +39,12 @@ class SettingsForm(Form):
 class WebhookForm(SettingsForm):
     field_order = ["scope", "url"]
     scope = Select(administered_scopes, label="Send the events of")
-    url = Line("To this URL", placeholder="https://", help_text="Only its host is shown again.")
+    url = Line(
+        "To this URL",
+        secret=True,
+        placeholder="https://",
+        help_text="Only its host is shown again.",
+    )
 
 
 class PingForm(Form):
@@ -87,8 +94,8 @@ class OneWebhook(Page):
     def change(self, url: str, **fields: Any) -> Outcome:
         if url:
             fields["url"] = url
-        subscriptions.change(**self.arguments, **fields)
-        return "Saved."
+        webhook = subscriptions.change(**self.arguments, **fields)
+        return "Saved. It is still paused." if webhook.pause_reason else "Saved. You are its owner."
 
     @action()
     def rotate(self) -> Outcome:
@@ -97,17 +104,17 @@ class OneWebhook(Page):
     @action()
     def remove(self) -> Outcome:
         subscriptions.delete(**self.arguments)
-        return self.done("Deleted.", to=reverse("webhooks"))
+        return self.done("Deleted, with its log.", to=reverse("webhooks"))
 
     @action(RowForm)
     def redeliver(self, id: str) -> Outcome:
         deliveries.redeliver(**self.arguments, delivery_id=id)
-        return "Queued."
+        return "Queued. The log shows how it went."
 
     @action(RowForm)
     def skip(self, id: str) -> Outcome:
         deliveries.skip(**self.arguments, delivery_id=id)
-        return "Skipped."
+        return "Skipped. It is not sent unless you send it again."
 
     ping = write_action(deliveries.ping, "Queued. The log shows how it went.", PingForm)
     pause = write_action(subscriptions.pause, "Paused. Its events wait for it.")

@@ -40,7 +40,7 @@ def work(run: Run) -> Iterator[None]:
         _apply(run, "archived", ageing.fade, batch)
         yield
     if run.scope.retention_days:
-        for batch in run.batches("kept too long", _past_retention(system, run.scope, now)):
+        for batch in run.batches("kept too long", past_retention(system, run.scope, now)):
             _apply(run, "purged", ageing.purge, batch)
             yield
     _apply(run, "rechecks", ageing.ask_recheck, _doubtful(run.actor(), run.scope, now))
@@ -67,7 +67,7 @@ def _apply(
     run.mention(heading, chosen)
 
 
-def _past_retention(actor: Actor, scope: Scope, now: datetime) -> QuerySet[Memory]:
+def past_retention(actor: Actor, scope: Scope, now: datetime) -> QuerySet[Memory]:
     """A summary's sources stay for as long as it is active, since it is rewritten from them."""
     summarised = access.edges(actor).filter(
         target=OuterRef("id"),

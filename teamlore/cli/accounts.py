@@ -32,18 +32,22 @@ def setup(
 
 
 def token(
-    org: Org,
-    username: Annotated[str, typer.Option(help="A member's username.")],
+    org: Annotated[
+        str | None, typer.Option(help="The organisation's slug, if there is more than one.")
+    ] = None,
+    username: Annotated[
+        str | None, typer.Option(help="A member's username. Without it, the only admin.")
+    ] = None,
     data_dir: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
-    """Issue a personal token and a sign-in link for a member."""
+    """Issue a personal token and a sign-in link for a member, who can then set a password."""
     require_data(DataFolder.locate(data_dir))
     with _current_database(data_dir) as served:
         from teamlore import onboarding
 
         result = onboarding.issue_token(org=org, username=username)
-    _print(result, f"Issued a token for {username}.", as_json=as_json, served=served)
+    _print(result, f"Issued a token for {result['username']}.", as_json=as_json, served=served)
 
 
 @contextmanager

@@ -121,6 +121,8 @@ ACTIONS = {
     "review.release": ("admin", {"id": "{promotion}"}),
     "review.refuse_promotion": ("admin", {"id": "{promotion}"}),
     "review.promote": ("writer", {"id": "{contested}", "target": "org"}),
+    "review.accept_link": ("admin", {"id": "{link}"}),
+    "review.decline_link": ("admin", {"id": "{link}"}),
     "review.dismiss": (None, {"id": "{task}"}),
     "trace.miss": ("admin", {"query": "What is due?", "scope": BILLING, "expected": "{task}"}),
     "playground.run": (

@@ -114,7 +114,7 @@ def test_an_admin_must_join_a_project_to_read_it_and_that_is_logged(cast):
     ada.get("/scopes/person:eve", status=404)
     ada.do(f"/scopes/{SEARCH}/members", "join")
     assert "Queries are cached" in ada.read(f"/scopes/{SEARCH}")
-    assert f"grant.created {SEARCH} person ada role: admin" in Visitor(cast.eve).read("/audit")
+    assert "grant.created search person ada role: admin" in Visitor(cast.eve).read("/audit")
 
 
 def test_a_link_is_previewed_before_it_is_offered(cast):

@@ -62,7 +62,7 @@ def test_the_preview_changes_nothing_and_matches_the_run(cast, scout):
     assert ada.read(replaced)["superseded_by"] is None
     found = ada.post("/recall", {"query": "When do we launch?"})["results"]
     assert [hit["text"] for hit in found if "launch" in hit["text"]] == ["We launch in May"]
-    assert revert(ada, since) == {"withdrawn": [], "restored": [], "kept": [], "dry_run": False}
+    assert not any(revert(ada, since)[group] for group in ("withdrawn", "restored", "kept"))
     assert "agent.reverted" in [event["type"] for event in ada.get("/events?limit=200")["results"]]
 
 

@@ -27,6 +27,12 @@ class Visitor:
         """Press a button, and read the page that follows."""
         return words(self.post(path, do=do, **fields))
 
+    def agree(self, path, do, **fields):
+        """Press a button, agree to the question that follows, and read both pages."""
+        asked = self.post(path, do=do, **fields)
+        agreed = asked.context["asked"].fingerprint
+        return words(asked), self.do(path, do, agreed=agreed, **fields)
+
     @property
     def is_signed_in(self):
         return not self.client.get("/").get("Location", "").startswith("/accounts/login/")
