@@ -47,7 +47,7 @@ def introducing_facts(current: QuerySet[Memory], scope: Scope) -> tuple[list[UUI
         When(pinned=True, then=4),
         When(Q(start__iregex=_INTRODUCES) | Q(start__iregex=rf"^(the )?{name} is\M"), then=3),
         When(importance__gte=IMPORTANT, then=2),
-        When(start__iregex=_DEFINES, then=1),
+        When(Q(start__iregex=_DEFINES) | Q(use_count__gt=0), then=1),
         default=0,
     )
     ranked = facts.alias(start=Left("text", 300)).alias(rank=rank)

@@ -28,6 +28,8 @@ _NOUN = re.compile(
     r"(?=[.,;]|['’]s| (?:is|are|was|were|has|have|must|can|and|or|of|in|for|to|with|on|from)\b)",
     re.IGNORECASE,
 )
+_FILLER = re.compile(r"(?: (?:and|&))? (?:guidelines|rules|conventions|standards|tips|practices)$")
+_SAME = {"tests": "testing", "coding style": "code style", "coding": "code style"}
 # These say what sort of statement follows, or suit any subject.
 _VAGUE = frozenset(
     """
@@ -138,4 +140,7 @@ def _capitalised(name: str) -> str:
 
 
 def _key(heading: str) -> str:
-    return entity_key(heading).removesuffix("s")
+    """Equal for "Testing" and "Testing Guidelines", and for a singular and its plural."""
+    key = entity_key(heading)
+    bare = _FILLER.sub("", key) if " " in key else key
+    return _SAME.get(bare, bare).removesuffix("s")

@@ -26,7 +26,7 @@ FIXED_WORDS_IDS_AND_COUNTS = """
     permissions.Event.audience *.job memory.Message.role memory.IndexEntry.kind
     memory.IndexEntry.status memory.Job.* memory.JobMention.heading memory.Memory.kind
     memory.Memory.status memory.Memory.authority memory.Memory.signals memory.Revision.action
-    memory.Claim.outcome memory.AgentSession.linked_rules memory.AgentSession.unconfirmed
+    memory.Claim.outcome memory.EffectCount.effect memory.AgentSession.linked_rules memory.AgentSession.unconfirmed
     memory.Edge.type memory.Feedback.signal memory.Receipt.outline memory.ExtractionRetry.problem
     memory.Trace.call memory.Trace.mode memory.Trace.verdict memory.Trace.details
     memory.LanguageModelUsage.* agents.Token.role federation.Pair.verdict
@@ -112,6 +112,7 @@ def furnish(caller, tag):
     caller.post("/documents", {"scope": BILLING, "title": tag, "text": f"Notes on {tag}"})
     caller.post("/recall", {"query": f"{tag} printers", "scopes": [BILLING]})
     caller.post("/cases", {"scope": BILLING, "query": f"{tag} invoices"})
+    caller.post("/questions", {"scope": BILLING, "question": f"Who {tag}?"})
     task = caller.remember(f"Count the {tag} stock", kind="task")
     caller.post(f"/memories/{task['id']}/resolve", {"result": f"The {tag} shelf is full"})
     # Only an imported memory has a user's text in its provenance.
