@@ -186,7 +186,7 @@ def _write_background(hatter: Actor, hare: Actor, coder: Actor) -> None:
     _write(hare, 21, "fact", "Delivery is free on orders over £30.", key="free-delivery")
     _write(coder, 1, "fact", "Delivery is free on orders over £25.", key="free-delivery")
     _write(
-        hatter, 95, "fact", "The tea shop is our online store for loose-leaf tea and gift boxes."
+        hatter, 95, "fact", "The tea shop is our online store for tea and gift boxes."
     )
     _write(hare, 19, "lesson", "A restart of the shop drops every basket, so drain it first.")
     _write(hatter, 5, "plan", "Move the shop's search to Postgres before the summer sale.")

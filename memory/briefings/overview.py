@@ -197,7 +197,8 @@ def _under(heading: str, entry: Entry) -> Entry:
 
 
 def _heading_named(topic: str, groups: Groups) -> str:
-    for heading in groups:
+    # "Other rules" and "Other practices" are told apart only by their exact words.
+    for heading in sorted(groups, key=lambda heading: heading.casefold() != topic.casefold()):
         if is_same_heading(heading, topic):
             return heading
     known = f" It has {', '.join(list(groups)[:FEW])}." if groups else ""
