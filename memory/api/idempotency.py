@@ -5,6 +5,7 @@ The receipt commits with the write, so a reply that is lost after the commit is 
 
 import hashlib
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from datetime import timedelta
 from typing import Any
 
@@ -19,6 +20,7 @@ from memory.models import Receipt
 from memory.write import locks
 
 KEPT_FOR = timedelta(days=1)
+PATIENCE_SECONDS = 30
 # The only strings that a receipt holds.
 PLAIN_FIELDS = frozenset({"outcome", "code", "conversation", "receipt"})
 
@@ -52,6 +54,11 @@ def once(
             outline=_outline(response.data),
         ).save()
         return response
+
+
+def one_at_a_time(name: str) -> AbstractContextManager[bool]:
+    """For a request that commits in steps. It yields False if its twin is still at work."""
+    return locks.alone_with(name, patience=PATIENCE_SECONDS)
 
 
 def forget_old_receipts() -> None:

@@ -14,6 +14,7 @@ from memory.text.entities import entity_keys
 from memory.write import authority, entities, supersession
 from memory.write.commit import commit
 from memory.write.drafts import check_sizes, check_window
+from memory.write.files import sources
 from permissions.actor import Actor
 
 # Memories with the same text are not duplicates if they differ in any of these.
@@ -147,6 +148,8 @@ def absorb(actor: Actor, original: Memory, repeat: Memory) -> None:
         )
     if gain > 0:
         changes.update(authority.stamp(actor, repeat.authority))
+        if sources.is_imported(original) and not sources.is_imported(repeat):
+            changes["provenance"] = sources.as_own_word(original.provenance)
     if changes:
         commit(original, actor=actor, action="updated", **changes)
 

@@ -121,3 +121,15 @@ def test_a_keys_value_that_arrives_late_does_not_replace_one_repeated_since(cast
     for month, text in ((1, EARLY), (3, EARLY), (2, LATE)):
         cast.ada.remember(text, key="build", occurred_at=f"2026-0{month}-01T00:00:00Z")
     assert cast.ada.texts() == [EARLY]
+
+
+def test_a_rule_that_a_person_repeats_no_longer_depends_on_an_agents_file(cast):
+    rule = "Never push to main"
+    file = {"scope": BILLING, "repository": "shop", "path": "AGENTS.md", "loaded_by": ["codex"]}
+    line = {"line": 1, "kind": "constraint", "text": rule}
+    cast.triage.post("/imported-files", file | {"memories": [line]})
+    said = cast.ada.remember(rule, kind="constraint")
+    assert said["outcome"] == "duplicate"
+    assert rule in cast.bob.post("/context", {"scope": BILLING, "tool": "codex"})["text"]
+    cast.bob.post("/imported-files", file | {"memories": []})
+    assert cast.ada.read(said)["status"] == "active"

@@ -46,6 +46,14 @@ def is_imported(memory: Memory) -> bool:
     return memory.provenance.get("via") == "import"
 
 
+def as_own_word(provenance: dict[str, Any]) -> dict[str, Any]:
+    """Somebody has said it with more authority than its file's sender, so the file cannot end it.
+
+    Nor does that sender's word that a tool loads the file keep it out of contexts.
+    """
+    return {name: value for name, value in provenance.items() if name != "via"} | {"loaded_by": []}
+
+
 def was_ended_by_import(memory: Memory) -> bool:
     return memory.provenance.get("ended_at_version") == memory.version
 

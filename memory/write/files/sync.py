@@ -1,8 +1,7 @@
 """Brings a scope's memories in line with one file, in one transaction."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -15,12 +14,13 @@ from memory import access
 from memory.kinds import RESOLVABLE, Kind
 from memory.models import Authority, Memory, Status
 from memory.models.files import as_edited
-from memory.write import authority, held_tasks, journal, lifecycle, locks, supersession
+from memory.write import authority, held_tasks, lifecycle, locks, supersession
 from memory.write.commit import commit
-from memory.write.drafts import COLUMNS, Origin, prepare
+from memory.write.drafts import Origin
 from memory.write.files import sources
+from memory.write.files.items import DETAILS, Item, item_of
 from memory.write.files.pairing import Line, pair
-from memory.write.files.requests import Changes, ImportedFile, Statement
+from memory.write.files.requests import Changes, ImportedFile
 from memory.write.files.sources import Source, fingerprint, live, sources_of
 from memory.write.redaction import redact
 from memory.write.remember import remember_many
@@ -28,19 +28,7 @@ from permissions.actor import Actor
 from permissions.models import Scope
 from permissions.roles import Role
 
-# When only these change, the memory gets a new version and is not superseded.
-DETAILS = ("reason", "alternatives", "body", "metadata", "tags", "occurred_at")
 STANDING = (Status.ACTIVE, Status.PROPOSED)
-
-
-@dataclass
-class _Item:
-    statement: Statement
-    values: dict[str, Any]
-    source: Source
-    # The memory that says this already, or else those that it replaces.
-    memory: Memory | None = None
-    replaces: Sequence[Memory] = ()
 
 
 class _Stated(NamedTuple):
@@ -55,9 +43,9 @@ def sync_file(*, actor: Actor, file: ImportedFile) -> Changes:
     file = replace(file, repository=redact(file.repository), path=redact(file.path))
     # A commit that is dated in the future must not shut out those that follow it.
     file = replace(file, committed_at=min(file.committed_at, int(timezone.now().timestamp())))
-    items: dict[str, _Item] = {}
+    items: dict[str, Item] = {}
     for statement in file.statements:
-        item = _item(file, statement)
+        item = item_of(file, statement)
         items.setdefault(item.source["statement"], item)
     with transaction.atomic():
         locks.lock_scopes([scope.id])
@@ -76,27 +64,8 @@ def imported_paths(*, actor: Actor, scope: str | None, repository: str) -> list[
     )
 
 
-def _item(file: ImportedFile, statement: Statement) -> _Item:
-    try:
-        values = prepare({name: getattr(statement.draft, name) for name in COLUMNS})
-    except Problem as problem:
-        raise type(problem)(f"Line {statement.line}: {problem}") from None
-    source = Source(
-        repository=file.repository,
-        path=file.path,
-        line=statement.line,
-        url=f"{redact(file.url)}#L{statement.line}" if file.url else None,
-        loaded_by=sorted(file.loaded_by),
-        statement=fingerprint(values["kind"], values["text"].split(), values["paths"]),
-        quote=fingerprint(redact(statement.quote or values["text"]).split()),
-        details=fingerprint([values[name] for name in DETAILS]),
-        committed_at=file.committed_at,
-    )
-    return _Item(statement, values, source)
-
-
 class _Sync:
-    def __init__(self, actor: Actor, scope: Scope, file: ImportedFile, items: list[_Item]) -> None:
+    def __init__(self, actor: Actor, scope: Scope, file: ImportedFile, items: list[Item]) -> None:
         self.actor, self.scope, self.file, self.items = actor, scope, file, items
         self.changes = Changes()
         # Another writer's proposal is no reason to leave a rule unpublished.
@@ -207,7 +176,7 @@ class _Sync:
             elif memory.status == Status.ACTIVE and sources.is_imported(memory) and not is_ticked:
                 item.replaces = [memory] if live(sources_of(memory)) == [source] else []
 
-    def _keep(self, item: _Item, memory: Memory) -> None:
+    def _keep(self, item: Item, memory: Memory) -> None:
         item.memory = memory
         stated = [each for each in sources_of(memory) if self._is_same(each, item.source)]
         before = next(iter(live(stated)), None)
@@ -258,21 +227,16 @@ class _Sync:
         memory.save(update_fields=["provenance"])
         return bool(changes) and is_ours
 
-    def _unerased(self) -> list[_Item]:
+    def _unerased(self) -> list[Item]:
         """An erased memory keeps only its hash, which covers its kind and text."""
         tombstones = self.memories.filter(status=Status.ERASED)
         has_new = any(not item.memory for item in self.items)
         erased = set(tombstones.values_list("content_hash", flat=True)) if has_new else set()
-        kept = [i for i in self.items if i.memory or not (erased and erased & self._hashes(i))]
+        kept = [i for i in self.items if i.memory or not (erased and erased & i.hashes(self.scope))]
         self.changes.unchanged += len(self.items) - len(kept)
         return kept
 
-    def _hashes(self, item: _Item) -> set[str]:
-        texts = {item.values["text"], *map(redact, item.statement.earlier_texts)}
-        guesses = (Memory(scope=self.scope, kind=k, text=t) for k in Kind.values for t in texts)
-        return {journal.derived_columns(guess)["content_hash"] for guess in guesses}
-
-    def _add(self, items: list[_Item]) -> None:
+    def _add(self, items: list[Item]) -> None:
         for start in range(0, len(items), limits.BATCH):
             batch = items[start : start + limits.BATCH]
             drafts = [
@@ -331,7 +295,7 @@ class _Sync:
         memory.provenance = memory.provenance | {"ended_at_version": memory.version}
         memory.save(update_fields=["provenance"])
 
-    def _follow_successor(self, item: _Item) -> None:
+    def _follow_successor(self, item: Item) -> None:
         memory, path = item.memory, item.statement.successor
         if not path or not memory or memory.status not in STANDING or sources.is_edited(memory):
             return
