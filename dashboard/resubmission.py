@@ -18,11 +18,10 @@ from django.shortcuts import redirect
 from django.utils.crypto import salted_hmac
 
 from lorecore.errors import Conflict
+from memory.api import idempotency
 from memory.models import Receipt
-from memory.write import locks
 
 REPLAYED_FOR_SECONDS = 300
-PATIENCE_SECONDS = 30
 # Tells `drafts.js` that it can forget what was typed into the form.
 ACCEPTED_COOKIE = "accepted"
 
@@ -35,7 +34,7 @@ def once(request: HttpRequest, run: Callable[[], HttpResponseBase]) -> HttpRespo
     name = _derive("name", submission).hex()
     cipher = Fernet(base64.urlsafe_b64encode(_derive("key", submission)))
     # Not a transaction: some actions commit in steps.
-    with locks.alone_with(f"form {name}", patience=PATIENCE_SECONDS) as is_ours:
+    with idempotency.one_at_a_time(f"form {name}") as is_ours:
         if not is_ours:
             raise Conflict("You have sent this form already, and it is still being worked on.")
         response: HttpResponseBase

@@ -185,8 +185,6 @@ def _write_background(hatter: Actor, hare: Actor, coder: Actor) -> None:
     # An agent may not overrule a person, so this goes to review as a conflict.
     _write(hare, 21, "fact", "Delivery is free on orders over £30.", key="free-delivery")
     _write(coder, 1, "fact", "Delivery is free on orders over £25.", key="free-delivery")
-    _write(
-        hatter, 95, "fact", "The tea shop is our online store for tea and gift boxes."
-    )
+    _write(hatter, 95, "fact", "The tea shop is our online store for tea and gift boxes.")
     _write(hare, 19, "lesson", "A restart of the shop drops every basket, so drain it first.")
     _write(hatter, 5, "plan", "Move the shop's search to Postgres before the summer sale.")

@@ -32,7 +32,7 @@ _INTRODUCES = (
 )
 _DEFINES = r"^(the )?[\w.-]+( [\w.-]+){0,2} is (an?|our|the)\M[^0-9]*$"
 
-_PARAGRAPH = re.compile(r"(?:[^\n]*\S[^\n]*(?:\n|$))+")
+_PARAGRAPH = re.compile(r"(?:^[^\S\n]*+\S.*+\n?)++", re.MULTILINE)
 _HEADING = re.compile(r"^#.*\n?|^.+\n[=-]{3,}[ \t]*$\n?", re.MULTILINE)
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 _PROSE = re.compile(r"\**\[?[^\W\d_]")

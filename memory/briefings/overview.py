@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from datetime import UTC, tzinfo
 from urllib.parse import urlencode
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import BooleanField, Count, ExpressionWrapper, Q, QuerySet
 from django.db.models.functions import Left
 from django.utils import timezone
 
@@ -131,8 +131,8 @@ def _candidates(current: QuerySet[Memory]) -> list[Candidate]:
         .values_list(
             *columns[: columns.index("text")],
             Left("text", LONGEST_READ),
-            ~Q(reason="") | ~Q(alternatives=[]),
-            ~Q(gone=[]),
+            ExpressionWrapper(~Q(reason="") | ~Q(alternatives=[]), BooleanField()),
+            ExpressionWrapper(~Q(gone=[]), BooleanField()),
         )
     )
     return weightiest_first([Candidate(*row) for row in rows[:MOST_READ]], timezone.now())

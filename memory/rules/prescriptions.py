@@ -33,7 +33,7 @@ CONTRAST = re.compile(
     re.IGNORECASE,
 )
 USED = re.compile(r"(?i)\b(?:use|run|with)(?: only)? ([\w-]{1,30})")
-WRITTEN = re.compile(r": (?:add|replace .*? with) (.*)")
+WRITTEN = re.compile(r": (?:add|replace .{0,400}? with) (.*)")
 
 
 def needs_breach(kind: str, rule: str, step: Step) -> bool:

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from datetime import timedelta
 from itertools import cycle
 
 import pytest
@@ -9,6 +10,7 @@ from django.apps import apps
 from django.db import connection, models
 from django.db.models import Q
 
+from agents import authentication
 from memory.models import Memory, Revision
 from permissions.models import Principal, Scope
 from tests.access.routes import undone
@@ -131,7 +133,9 @@ def rows_of(model):
     return model._base_manager.filter(ROWS.get(model._meta.label, Q()))
 
 
-def test_a_value_goes_from_every_column_and_no_other_row_changes(cast):
+def test_a_value_goes_from_every_column_and_no_other_row_changes(cast, monkeypatch):
+    # On a slow machine a minute passes, and the token's row would record its use again.
+    monkeypatch.setattr(authentication, "LAST_USE_PRECISION", timedelta(days=1))
     furnish(cast.ada, "first")
     furnish(cast.ada, "second")
     planted = [field for field, is_planted in text_fields() if is_planted]
