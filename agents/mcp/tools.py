@@ -70,7 +70,7 @@ TOOLS: dict[str, Tool] = {
         RecallInput,
         _recall,
         reads_only=True,
-        unlisted=("fusion", "hints", "conversation", "tool"),
+        unlisted=("fusion", "hints", "conversation", "tool", "repository"),
     ),
     "ask": Tool(
         "Get a short answer with its sources, or learn that nothing is known: why something was "
@@ -96,7 +96,7 @@ TOOLS: dict[str, Tool] = {
         ContextInput,
         _context,
         reads_only=True,
-        unlisted=("reserve", "tool"),
+        unlisted=("reserve", "tool", "repository"),
     ),
     "overview": OVERVIEW,
     "revise": on_memory(

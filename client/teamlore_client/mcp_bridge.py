@@ -19,8 +19,9 @@ _VERSION_FIELD = "io.modelcontextprotocol/protocolVersion"
 
 
 class Bridge:
-    def __init__(self, url: str, token: str, tool: str | None = None) -> None:
+    def __init__(self, url: str, token: str, tool: str | None = None, repository: str = "") -> None:
         self._tool = tool
+        self._loader = {"tool": tool} | ({"repository": repository} if repository else {})
         headers = {
             "Authorization": f"Bearer {token}",
             "Accept": "application/json, text/event-stream",
@@ -66,7 +67,7 @@ class Bridge:
             return message
         if parameters.get("name") != "context" and arguments.get("hints") is not True:
             return message
-        return message | {"params": parameters | {"arguments": {"tool": self._tool, **arguments}}}
+        return message | {"params": parameters | {"arguments": self._loader | arguments}}
 
     def _answer_line(self, line: bytes, output: IO[bytes]) -> None:
         try:

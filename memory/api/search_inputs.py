@@ -38,6 +38,15 @@ class Files(Many):
         super().__init__(child=Text(), most=limits.FILES, required=False, **options)
 
 
+class RepositoryName(Text):
+    def __init__(self) -> None:
+        super().__init__(
+            required=False,
+            max_length=limits.PATH,
+            help_text="Where `tool` works, as in `provenance.files`. Only its files are left out.",
+        )
+
+
 class RecallInput(Input):
     query = Text(help_text="A question, a topic, or an exact name such as a ticket or a path.")
     scopes = Many(child=Name(), most=MOST_SCOPES, required=False)
@@ -63,6 +72,7 @@ class RecallInput(Input):
         help_text="With `hints`, leave out what was captured from this conversation.",
     )
     tool = Choice(choices=TOOLS, required=False, help_text=TOOL_HELP)
+    repository = RepositoryName()
 
 
 class TimeZone(Name):
@@ -159,6 +169,7 @@ class ContextInput(Input):
         help_text="The key or id of the conversation to take up.",
     )
     tool = Choice(choices=TOOLS, required=False, help_text=TOOL_HELP)
+    repository = RepositoryName()
     files = Files(help_text="The files that the task touches. Rules for others are left out.")
     window = WindowInput(required=False, help_text="How full your context window is, in tokens.")
     lanes = Many(

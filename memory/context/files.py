@@ -11,7 +11,7 @@ from memory.access import ScopeFilter
 from memory.context import tokens
 from memory.kinds import RULES, Kind
 from memory.models import Call, Memory
-from memory.models.files import loaded_by
+from memory.models.files import Loader
 from memory.models.memories import in_force
 from memory.text import files as file_names
 from memory.text.files import Place
@@ -38,9 +38,11 @@ class Handed(NamedTuple):
     trace: str | None
 
 
-def tied(*, actor: Actor, scope: str | None = None, tool: str | None = None) -> list[Tied]:
+def tied(
+    *, actor: Actor, scope: str | None = None, tool: str = "", repository: str = ""
+) -> list[Tied]:
     """With these, a client knows without asking that most files have no memories."""
-    return _listed(_servable(actor, scope, tool)[0])
+    return _listed(_servable(actor, scope, tool, repository)[0])
 
 
 def for_files(
@@ -48,13 +50,14 @@ def for_files(
     actor: Actor,
     files: Sequence[str],
     scope: str | None = None,
-    tool: str | None = None,
+    tool: str = "",
+    repository: str = "",
     known: Collection[UUID] = (),
     budget: int = DEFAULT_BUDGET,
 ) -> Handed:
     """Rules come first. The first memory is given even if it is over the budget."""
     touched, known = file_names.given(files), set(known)
-    servable, scope_filter = _servable(actor, scope, tool)
+    servable, scope_filter = _servable(actor, scope, tool, repository)
     ids = [
         one.id
         for one in _listed(servable)
@@ -82,14 +85,15 @@ def for_files(
 
 
 def _servable(
-    actor: Actor, scope: str | None, tool: str | None
+    actor: Actor, scope: str | None, tool: str, repository: str
 ) -> tuple[QuerySet[Memory], ScopeFilter | None]:
     """A skill is left to contexts, which know whether it has been verified."""
     target = access.get_scope(actor, scope)
     scope_filter = access.scope_filter(actor, [target.label], with_defaults=True)
     found = access.memories(actor, scope_filter).filter(in_force(), ~Q(paths=[]), labels={})
     found = found.exclude(kind=Kind.SKILL)
-    return found.exclude(loaded_by(tool, [target.id])) if tool else found, scope_filter
+    loader = Loader(tool, repository, [target.id])
+    return found.exclude(loader.loaded) if tool else found, scope_filter
 
 
 def _listed(servable: QuerySet[Memory]) -> list[Tied]:

@@ -61,6 +61,7 @@ class ContextRequest:
     conversation: str = ""
     # The coding tool that asks. What it reads from the repository by itself is left out.
     tool: str = ""
+    repository: str = ""
     # The files that the task touches. If None, those that it names.
     files: Sequence[str] | None = None
     window: WindowUsage | None = None

@@ -19,7 +19,7 @@ from memory.context.request import PRESETS, ContextCall
 from memory.context.skills import TrackRecord, track_records
 from memory.kinds import RULES, Kind
 from memory.models import EdgeType, Message, Status, TaskState
-from memory.models.files import is_loaded_by
+from memory.models.files import Loader
 from memory.search import pipeline, store
 from memory.search.context_store import Cause, ContextCriteria, ContextRow, causes_of, context_rows
 from memory.search.filters import MEMORY, SOURCES, Filters
@@ -83,8 +83,8 @@ def select(call: ContextCall, embedding: QueryEmbedding | None = None) -> Select
     found = _search(call, embedding)
     # A search that fell back to the newest records has no matches, and they would pad the text.
     hits = [] if found.mode == "recency" else found.hits
-    tool, own = call.request.tool, [call.scope.id]
-    hits = [hit for hit in hits if hit.source != MEMORY or not is_loaded_by(tool, own, hit.record)]
+    loader = Loader(call.request.tool, call.request.repository, [call.scope.id])
+    hits = [hit for hit in hits if hit.source != MEMORY or not loader.has_loaded(hit.record)]
     matches = [hit for hit in hits if hit.source == MEMORY]
     seeds = [hit for hit in matches[:SEEDS] if hit.relevance >= LEAST_SEED_RELEVANCE]
     asks_why = bool(ASKS_WHY.search(query.lower()))
@@ -102,7 +102,7 @@ def select(call: ContextCall, embedding: QueryEmbedding | None = None) -> Select
         topic=call.request.topic.strip(),
         # A checkpoint is served at a start or a recovery, and not with each new task.
         checkpoint_key="" if query and call.tier is None else pressure.checkpoint_key(call),
-        tool=tool,
+        loaded=loader.provenance if loader.tool else None,
         scope_id=call.scope.id,
         most_rules=MOST_RULES,
         longest_text=call.room * tokens.MOST_CHARACTERS_A_TOKEN + 1,

@@ -3,6 +3,7 @@
 They are SQL because the ORM would take longer to build them than Postgres takes to run them.
 """
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
@@ -88,8 +89,8 @@ class ContextCriteria:
     newest: Sequence[tuple[Q, int]]
     topic: str
     checkpoint_key: str
-    # What this tool reads from the repository by itself is left out, in this scope.
-    tool: str
+    # Memories of this scope whose provenance contains this are left out: the caller has them.
+    loaded: dict[str, Any] | None
     scope_id: UUID
     most_rules: int
     longest_text: int
@@ -161,7 +162,7 @@ ROWS = f"""
         ELSE {MOST_STANDING}
     END
 """
-NOT_LOADED = """(scope_id = %(tool_scope)s AND provenance->'loaded_by' ? %(tool)s) IS NOT TRUE"""
+NOT_LOADED = """(scope_id = %(tool_scope)s AND provenance @> %(loaded)s::jsonb) IS NOT TRUE"""
 NO_IDS = "ARRAY[]::uuid[]"
 NEWEST = """ARRAY(
     SELECT id FROM visible WHERE status = 'active' AND {where}
@@ -204,8 +205,8 @@ def context_rows(
 ) -> list[ContextRow]:
     matches = {str(memory.id): memory for memory in criteria.matches}
     gate = _visible(actor, scope_filter, now)
-    if criteria.tool:
-        loader = {"tool": criteria.tool, "tool_scope": criteria.scope_id}
+    if criteria.loaded:
+        loader = {"loaded": json.dumps(criteria.loaded), "tool_scope": criteria.scope_id}
         gate = Sql(f"{gate.text} AND {NOT_LOADED}", gate.values | loader)
     values = gate.values | {
         "now": now,

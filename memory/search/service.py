@@ -9,7 +9,7 @@ from django.db.models import Q
 from lorecore import limits
 from lorecore.errors import Invalid
 from memory import access
-from memory.models.files import is_loaded_by, loaded_by
+from memory.models.files import Loader
 from memory.search.entries import DOCUMENT
 from memory.search.filters import MEMORY, SOURCES, Filters
 from memory.search.hints.hits import HINT_CANDIDATES, hints_among
@@ -48,7 +48,8 @@ def recall(
     fusion: str = "score",
     hints: bool = False,
     conversation: str | None = None,
-    tool: str | None = None,
+    tool: str = "",
+    repository: str = "",
     record_trace: bool = True,
 ) -> RecallResult:
     """The arguments are the fields in docs/recall.md. A person's browsing records no trace."""
@@ -64,10 +65,10 @@ def recall(
     embedding = start_embedding(readable(text))
     default_sources = [MEMORY, DOCUMENT] if hints else SOURCES
     scope_filter = access.scope_filter(actor, scopes)
-    own_scopes = scope_filter.scope_ids if scope_filter else frozenset()
+    loader = Loader(tool, repository, scope_filter.scope_ids if scope_filter else frozenset())
     wanted = Q(labels__contains=labels) if labels else Q()
     if tool and not hints:
-        wanted &= ~loaded_by(tool, own_scopes)
+        wanted &= ~loader.loaded
     filters = Filters(
         scope_filter=scope_filter,
         # Only memories have kinds and labels, so naming either asks for memories.
@@ -90,7 +91,7 @@ def recall(
     )
     hits = hints_among(actor, prompt, found, conversation)[:limit] if prompt else found.hits
     # Hints are left out only once chosen, so that no weaker one takes their place.
-    hits = [h for h in hits if h.source != MEMORY or not is_loaded_by(tool, own_scopes, h.record)]
+    hits = [h for h in hits if h.source != MEMORY or not loader.has_loaded(h.record)]
     trace = _record_trace(actor, query, found, hits) if record_trace else None
     return RecallResult(hits, found.mode, trace)
 

@@ -1,5 +1,6 @@
 """`lore import .` on a repository, against a real server."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -170,3 +171,49 @@ def test_hooks_and_mcp_hand_over_only_what_the_tool_has_not_loaded(run, connecte
     for handed in map(str, (connected.hook("SessionStart"), through_mcp)):
         assert "Never yawn" in handed
         assert "Never nap" not in handed
+
+
+def test_a_tool_is_handed_the_files_of_the_projects_other_repository(run, connected, ada):
+    other = connected.new_repository("shop")
+    for root, verb in ((other, "yawn"), (connected.repository, "nap")):
+        save(root / "CLAUDE.md", f"- Never {verb}\n")
+        save(root / "api" / "CLAUDE.md", f"- Never {verb} twice\n")
+        run(root)
+    read = {"tool_name": "Read", "tool_input": {"file_path": str(Path("api/app.py").absolute())}}
+    call = {"name": "context", "arguments": {}}
+    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})
+    through_mcp = connected.lore("mcp", "claude-code", input=request).stdout
+    for handed in (
+        connected.hook("SessionStart"),
+        connected.hook("PostToolUse", **read),
+        through_mcp,
+    ):
+        assert "Never yawn" in str(handed)
+        assert "Never nap" not in str(handed)
+    (rule,) = (row for row in ada.memories(scope=SCOPE) if row["text"] == "Never nap")
+    here = rule["provenance"]["files"][0]["repository"]
+    found = ada.recall("yawn nap", scopes=[SCOPE], tool="claude-code", repository=here)
+    assert {hit["text"] for hit in found["results"]} == {"Never yawn", "Never yawn twice"}
+
+
+def test_a_blocked_action_names_the_line_of_its_rule(run, connected):
+    save("AGENTS.md", "# Tools\n\n- Use only uv, never pip\n")
+    run()
+    answer = connected.hook("PreToolUse", tool_name="Bash", tool_input={"command": "pip install x"})
+    assert "(constraint, AGENTS.md:3, " in answer["hookSpecificOutput"]["permissionDecisionReason"]
+
+
+def test_a_second_import_names_only_the_files_that_changed_something(run, signed_in):
+    for name in ("AGENTS.md", "CLAUDE.md", "GEMINI.md", "README.md"):
+        save(name, f"- Never rename {name}\n")
+    run()
+    save("AGENTS.md", "- Never rename AGENTS.md\n- Never nap\n")
+    Path("GEMINI.md").unlink()
+    save("broken.pdf", "%PDF-1.4")
+    result = signed_in.lore("import", ".", "--scope", SCOPE, expect=1)
+    assert result.stdout.splitlines() == [
+        "AGENTS.md (instructions): 2 memories",
+        "GEMINI.md (deleted): 1 ended",
+        f"Added 1 to {SCOPE}; 3 already there; 1 ended.",
+    ]
+    assert "broken.pdf: it is damaged" in result.stderr

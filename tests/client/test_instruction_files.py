@@ -170,6 +170,12 @@ def test_a_note_keeps_its_title_and_outer_headings():
     ]
 
 
+def test_a_note_with_no_title_is_about_what_its_file_is_named():
+    text = "<% tp.date.now() %>\n\n- Has 12 nodes\n"
+    assert read(text, "memory/test-cluster.md") == [("fact", "test cluster: Has 12 nodes")]
+    assert read(text, "MEMORY.md") == [("fact", "Has 12 nodes")]
+
+
 def test_a_struck_note_is_not_in_force():
     assert read("## Rules\n- ~~Always squash~~ since lifted\n", "MEMORY.md") == []
 

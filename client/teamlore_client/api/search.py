@@ -30,6 +30,7 @@ class RecallOptions(TypedDict, total=False):
     fusion: Literal["score", "rank"] | None
     hints: bool | None
     tool: str | None
+    repository: str | None
     notices: bool | None
     conversation: str | None
 
@@ -42,6 +43,7 @@ class ContextOptions(TypedDict, total=False):
     tier: int | None
     topic: str | None
     tool: str | None
+    repository: str | None
     conversation: str | None
     files: Sequence[str] | None
     window: Mapping[str, int] | None

@@ -105,8 +105,7 @@ def command(
             else:
                 files.append(asdict(report))
                 _show_problems(files[-1])
-                if report.format and not as_json:
-                    found = _contents(files[-1]) + _changes(files[-1])
+                if report.format and not as_json and (found := _outcome(files[-1], dry_run)):
                     say(f"{report.file} ({report.format}): {found}")
                 for row in () if as_json else report.left:
                     say(f"{report.file}: {row['why']}: {one_line(row['text'], 80)} {row['url']}")
@@ -125,7 +124,8 @@ def command(
     else:
         added, skipped = f"{totals['added']:,}", f"{totals['skipped']:,}"
         say(f"Added {added} to {scope}; {skipped} already there{_changes(totals)}.", "bold")
-    if totals["documents"] and not as_json:
+    has_new_documents = any(file["documents"] and (dry_run or file["added"]) for file in files)
+    if (has_new_documents or (read and totals["documents"])) and not as_json:
         say(_about_reading(totals, scope, read=read, dry_run=dry_run))
     if not files:
         fail("Found no instruction files, documents, transcripts or chat exports there.")
@@ -201,6 +201,15 @@ def _contents(counts: dict) -> str:
     if counts["documents"]:
         parts.append(count(counts["documents"], "document"))
     return " and ".join(parts) or "nothing"
+
+
+def _outcome(file: dict, dry_run: bool) -> str:
+    """Blank for a file that changed nothing, so that a second import shows only what did."""
+    changes = _changes(file)
+    if file["format"] == "deleted":
+        return changes.removeprefix("; ")
+    has_news = dry_run or file["added"] or changes or not (file["skipped"] or file["damaged"])
+    return _contents(file) + changes if has_news else ""
 
 
 def _changes(counts: dict) -> str:

@@ -21,7 +21,7 @@ def command(
 ) -> None:
     """Serve Teamlore's MCP tools on standard input and output. `lore connect` sets this up."""
     if tool is None:
-        url, token = credentials.resolve()
+        bridge = Bridge(*credentials.resolve())
     else:
         project = os.environ.get("CLAUDE_PROJECT_DIR") if tool is Tool.CLAUDE_CODE else None
         repository = Repository(folder or Path(project or "."))
@@ -31,7 +31,8 @@ def command(
         if not connection:
             raise NotConfigured(f"Run `lore connect {tool}` in {repository.root} first.")
         url, token = connection["url"], connection["token"]
-    Bridge(url, token, tool).serve(sys.stdin.buffer, sys.stdout.buffer)
+        bridge = Bridge(url, token, tool, connection.get("repository", ""))
+    bridge.serve(sys.stdin.buffer, sys.stdout.buffer)
 
 
 def _is_copilot_connected_and_calling(repository: Repository) -> bool:

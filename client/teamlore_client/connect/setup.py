@@ -8,6 +8,7 @@ from pathlib import Path
 
 from teamlore_client import credentials
 from teamlore_client.connect.edits import Edit, block_edit
+from teamlore_client.connect.project import repository_name
 from teamlore_client.connect.tool_settings import PERSONAL_SETTINGS, edits_for
 from teamlore_client.connect.tools import Tool
 from teamlore_client.hooks.hook import state_of
@@ -22,6 +23,8 @@ def install(tool: Tool, repository: Repository, connection: dict) -> None:
     noted = repository.settings().get("config_folder")
     if folder := str(config_folder()) if os.environ.get("XDG_CONFIG_HOME") else noted:
         settings["config_folder"] = folder
+    if repository.git_folder:
+        connection = connection | {"repository": repository_name(repository)}
     roots = {*credentials.connection(tool, settings).get("roots", []), str(repository.root)}
     write_json(credentials.connection_file(tool, settings), connection | {"roots": sorted(roots)})
     write_json(repository.settings_file, settings)

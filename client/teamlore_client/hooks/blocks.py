@@ -26,8 +26,17 @@ def describe(memory: dict) -> str:
         memory.get("kind") or "passage of a document",
         one_line(memory.get("title") or "", 100),
         one_line(memory.get("section") or "", 100),
-        memory.get("acting_for") or memory.get("author"),
+        _file_of(memory) or memory.get("acting_for") or memory.get("author"),
         (memory.get("occurred_at") or "")[:10],
         memory.get("url"),
     )
     return f"{text} ({one_line(', '.join(detail for detail in details if detail))})"
+
+
+def _file_of(memory: dict) -> str:
+    """An imported rule is its file's, and is changed there. Who imported it says little."""
+    provenance = memory.get("provenance") or {}
+    if provenance.get("via") != "import" or provenance.get("edited"):
+        return ""
+    files = (file for file in provenance.get("files", ()) if not file.get("removed"))
+    return next((one_line(f"{file['path']}:{file['line']}", 200) for file in files), "")

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from urllib.parse import urlencode
 
 from teamlore_client.errors import TeamloreError
 from teamlore_client.globs import may_match
@@ -37,7 +38,7 @@ def hand_over(hook: Hook) -> None:
     question = digest(files, likely)
     if len(known) == len(likely) or question in served:
         return
-    request = {"scope": hook.scope, "tool": hook.tool, "files": files, "known": known}
+    request = {"scope": hook.scope, "files": files, "known": known, **hook.loader}
     reply = hook.call("POST", "/context/files", request)
     with hook.output_lock:
         if new := [memory for memory in reply["memories"] if served.add(served_key(memory))]:
@@ -57,7 +58,7 @@ def _tied(hook: Hook) -> list[dict]:
     elif not kept.get("is_unanswered") or age > _PARALLEL_SECONDS:
         return kept["memories"]
     with suppress(TeamloreError):
-        reply = hook.call("GET", f"/paths?scope={hook.scope}&tool={hook.tool}")
+        reply = hook.call("GET", "/paths?" + urlencode({"scope": hook.scope, **hook.loader}))
         kept = {"at": time.time(), "memories": reply["memories"]}
         write_json(file, kept)
     return kept["memories"]

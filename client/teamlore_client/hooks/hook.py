@@ -35,6 +35,8 @@ class Hook:
         self.call: Callable[..., dict] = partial(api.call, url, token)
         self.deadline = float("inf")
         self.token_has_default_scope = False
+        # Says whose instruction files the model has already, so that they are not served again.
+        self.loader = {"tool": tool}
         # The connection's file, if the person turned the careful reader on.
         self.scribe_connection: Path | None = None
         # Held while recording something as shown and adding it to the answer, so that the deadline
@@ -136,6 +138,8 @@ def hook_for(tool: str, event: Event) -> Hook | None:
         url, token, scope = (connection[name] for name in ("url", "token", "scope"))
         hook = Hook(tool, event, url=url, token=token, scope=scope, state=state_of(connection))
         hook.token_has_default_scope = True
+        if "repository" in connection:
+            hook.loader["repository"] = connection["repository"]
         if connection.get("scribe"):
             hook.scribe_connection = credentials.connection_file(tool, settings)
         return hook

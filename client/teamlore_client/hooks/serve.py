@@ -10,7 +10,7 @@ _MAX_QUERY_LENGTH = 2000
 
 def opening_context(hook: Hook, source: str = "") -> None:
     # With no files named, rules for some files are left until the agent touches one.
-    request = {"scope": hook.scope, "budget": _BUDGET, "tool": hook.tool, "files": []}
+    request = {"scope": hook.scope, "budget": _BUDGET, "files": [], **hook.loader}
     hook.session_set("lost").discard("context")
     source = source or hook.event.source
     if source in ("compact", "clear"):
@@ -47,7 +47,7 @@ def recall_for_prompt(hook: Hook) -> None:
     if len(query) > _MAX_QUERY_LENGTH:
         # With a long paste, the request is usually at the start or at the end.
         query = f"{query[: _MAX_QUERY_LENGTH // 2]}\n{query[-_MAX_QUERY_LENGTH // 2 :]}"
-    request = {"query": query, "hints": True, "tool": hook.tool}
+    request = {"query": query, "hints": True, **hook.loader}
     if key := capture.sent_conversation(hook):
         request["conversation"] = key
     reply = hook.call("POST", "/recall", request | hook.search_scopes())

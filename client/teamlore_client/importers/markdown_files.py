@@ -49,7 +49,8 @@ def read_markdown(
         if is_personal(front_matter) and not scope.startswith("person:"):
             report.notice(1, "this file is about you, and is only imported into your own scope")
             return file
-        memories = list(read_notes(text, path.name, front_matter))
+        is_filed = agent_files.is_memory_file(path)
+        memories = list(read_notes(text, path.name, front_matter, is_filed=is_filed))
         tags = front_matter.pop("tags", None)
         tags = tags.split(",") if isinstance(tags, str) else tags if isinstance(tags, list) else []
         fields = {"tags": [str(tag).strip() for tag in tags], "metadata": front_matter}

@@ -36,12 +36,21 @@ def is_personal(front_matter: dict[str, Any]) -> bool:
 
 
 def read_notes(
-    text: str, name: str, front_matter: dict[str, Any], *, with_title: bool = True
+    text: str,
+    name: str,
+    front_matter: dict[str, Any],
+    *,
+    with_title: bool = True,
+    is_filed: bool = False,
 ) -> Iterator[ImportedMemory]:
+    """`is_filed` says that it is one of a folder of notes."""
     day = _day_of(name)
     nodes = outline(text)
-    top = Context(topics=_subject(str(front_matter.get("title") or "")))
     title = title_of(nodes)
+    # As in Obsidian, the name of a file that has no title is its subject.
+    is_untitled = not (title or front_matter or day or name.endswith("MEMORY.md"))
+    stem = re.sub(r"[-_]", " ", name.rpartition(".")[0]) if is_untitled and is_filed else ""
+    top = Context(topics=_subject(str(front_matter.get("title") or stem)))
     if title and not with_title and not read_label(title.text).kind:
         title.text = ""
     for node, context in _blocks(nodes, top, title):

@@ -35,7 +35,8 @@ _CODE_OR_STRUCK = re.compile(
     r"(`[^`\n]{1,300}`)|(?<!~)~~(?!~)(?:(?!~~).){1,2000}~~ ?|<(del|s|strike)>[^<]{0,2000}</\2> ?",
     re.DOTALL,
 )
-_EMBED_OR_CALLOUT = re.compile(r"!\[\[[^\[\]\n]{1,300}\]\]|^\[![\w-]{1,30}\][+-]?")
+# Obsidian's embeds, the marks of its callouts, and its Templater's commands.
+_OBSIDIAN = re.compile(r"!\[\[[^\[\]\n]{1,300}\]\]|^\[![\w-]{1,30}\][+-]?|<% ?tp\.[^%]{1,300}%>")
 _STRUCK = "~~"
 _CHECKBOX = re.compile(r"\[([ xX])\]\s+")
 _ONLY_A_LINK = re.compile(r"@\S+|!?\[[^\]]*\]\([^)]*\.(?:md|png|svg|jpg|gif)\)")
@@ -220,7 +221,7 @@ def _in_force(text: str) -> str:
         rest = rest.strip(" -–—:→>")
         if not wording.opens_with_an_order(rest):
             return ""
-    return _EMBED_OR_CALLOUT.sub("", rest).strip()
+    return _OBSIDIAN.sub("", rest).strip()
 
 
 def _says_something(text: str) -> bool:

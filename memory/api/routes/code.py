@@ -12,6 +12,7 @@ from memory.api.inputs import Choice, Input, Many, Moment, Name, Text
 from memory.api.notices import NoticeOptions, NoticesShape, delivery_of, present_notices
 from memory.api.presenters import MemoryShape, present_memories
 from memory.api.schema import fill
+from memory.api.search_inputs import RepositoryName
 from memory.context import files, lessons
 from memory.context.files import DEFAULT_BUDGET, MOST_TIED
 from memory.context.request import LARGEST_BUDGET, SMALLEST_BUDGET
@@ -27,6 +28,7 @@ class InScope(Input):
 
 class TiedQuery(InScope):
     tool = Choice(TOOLS, required=False, help_text="Leave out what this tool loads by itself.")
+    repository = RepositoryName()
 
 
 class FilesInput(TiedQuery, NoticeOptions):
