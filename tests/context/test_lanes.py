@@ -42,7 +42,7 @@ def test_one_call_gives_every_lane_in_order(cast, linked):
     for words in ("Why: Joins", "Not chosen: Mongo", "About: Stripe", "2. Refund it"):
         assert words in text
     assert f"linked from {SEARCH}" in text
-    assert reply["entities"] == ["Postgres", "ISO", "Stripe"]
+    assert reply["entities"] == ["production database", "Postgres", "ISO", "Stripe"]
 
 
 def test_organisation_rules_lead_then_local_then_linked(cast, linked):
