@@ -1,0 +1,47 @@
+"""Naming and finding conversations by their words, without what is restricted in them."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Left
+
+from memory.access import withheld
+from memory.access.records import messages
+from memory.models import Conversation, MessageRole
+from memory.text.served import without_served_context
+from permissions.actor import Actor
+
+OPENING = 2_000
+
+
+def first_lines(actor: Actor, shown: Sequence[Conversation]) -> dict[UUID, str]:
+    """The first line of each one's first message. A user's comes before any other."""
+    firsts = list(
+        messages(actor)
+        .filter(conversation__in=shown)
+        .exclude(content="")
+        .order_by("conversation", ~Q(role=MessageRole.USER), "position")
+        .distinct("conversation")
+        .values_list("conversation", "id", Left("content", OPENING))
+    )
+    hidden = withheld.hidden_from(actor, withheld.spans_in(key for _, key, _ in firsts))
+    lines = {}
+    for conversation_id, key, opening in firsts:
+        said = without_served_context(withheld.masked(opening, hidden.get(key, ())))
+        lines[conversation_id] = said.strip().partition("\n")[0]
+    return lines
+
+
+def containing(actor: Actor, rows: QuerySet[Conversation], words: str) -> QuerySet[Conversation]:
+    """Those with these words in their key or in a message."""
+    matches = messages(actor).filter(conversation__in=rows, content__icontains=words)
+    # A match must not show that a blacked-out passage holds the words.
+    partly_hidden = list(matches.filter(citations__memory__restricted=True).distinct())
+    unseen = [
+        message.id
+        for message in withheld.as_transcript(actor, partly_hidden)
+        if words.casefold() not in message.content.casefold()
+    ]
+    said = matches.exclude(id__in=unseen).values("conversation")
+    return rows.filter(Q(key__icontains=words) | Q(id__in=said))

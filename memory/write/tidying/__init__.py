@@ -1,0 +1,1 @@
+"""Archiving, retagging or moving many memories at once, and undoing that."""
