@@ -10,7 +10,8 @@ from django.utils.safestring import SafeString, mark_safe
 
 # The matcher is quadratic, so longer texts are compared by line, and the longest not at all.
 MOST_PIECES = 1_500
-_WORDS = re.compile(r"\w+\s*|\W")
+# A number, a version or a time is one word, or 1.0 to 0.5 would read as 10.05.
+_WORDS = re.compile(r"\w+(?:[-.,:]\d\w*)*\s*|\W")
 
 
 class Change(NamedTuple):
@@ -20,6 +21,8 @@ class Change(NamedTuple):
 
 def between(before: str, after: str) -> SafeString:
     old, new = _pieces(before, after)
+    if len(old) == len(new) == 1 and old != new:
+        return format_html('<del>{}</del><span class="arrow"></span><ins>{}</ins>', before, after)
     parts: list[str] = []
     for step, *span in SequenceMatcher(None, old, new).get_opcodes():
         removed, added = "".join(old[span[0] : span[1]]), "".join(new[span[2] : span[3]])

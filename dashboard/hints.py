@@ -38,7 +38,6 @@ STATES = {
     "running": "A worker is on it now.",
     "done": "It ran to the end.",
     "failed": "It stopped on an error. Retrying goes on from there.",
-    "dry_run": "It lists what a real run would do, and changes nothing.",
 }
 # Why a search or a context gave a record.
 REASONS = {

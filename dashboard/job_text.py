@@ -16,6 +16,8 @@ JOBS = {
 # What each count of waiting work is of.
 WAITING = {
     "embed": "Passages found by keyword, but not yet by meaning",
+    "rules": "Rules not yet prepared for quick checks",
+    "readings": "Waiting for the server's language model to read them",
     "extract": "Messages that the quick reader has yet to read",
     "reconcile": "Memories not yet compared with similar ones",
     "jobs": "Jobs that are queued or running",
@@ -29,7 +31,8 @@ class Heading(NamedTuple):
 
 HEADINGS = {
     ("decay", "archived"): Heading(
-        "Archived", "They had gone unused for too long under the scope's policy. Restore one to keep it."
+        "Archived",
+        "They had gone unused for too long under the scope's policy. Restore one to keep it.",
     ),
     ("decay", "purged"): Heading(
         "Erased", "They had been archived for longer than the retention period. This is for good."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import nh3
-from django.utils.html import escape
+from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -13,6 +13,8 @@ from markdown_it.token import Token
 from memory.search.terms import terms
 
 LONGEST_HIGHLIGHTED_QUERY = 300
+# Each may open a link, and the parser looks far ahead for its end. With more, text is shown as it is.
+MOST_BRACKETS = 1_000
 _TAGS = {
     *("p", "br", "hr", "strong", "em", "s", "code", "pre", "blockquote", "a", "h3"),
     *("ul", "ol", "li", "table", "thead", "tbody", "tr", "th", "td"),
@@ -32,6 +34,8 @@ _parser = MarkdownIt("js-default", {"breaks": True}).disable(
 
 
 def as_html(text: str) -> SafeString:
+    if text.count("[") > MOST_BRACKETS:
+        return format_html('<p class="verbatim">{}</p>', text)
     return mark_safe(_cleaner.clean(_parser.render(text)))
 
 

@@ -2,9 +2,11 @@
 
 from django.utils import timezone
 
+from memory import access
 from memory.models import Memory, Status
 from memory.write import supersession
 from permissions.actor import Actor
+from permissions.roles import Role
 
 NOT_SERVED: dict[str, str] = {
     Status.PROPOSED: "Agents get it once a writer approves it.",
@@ -52,7 +54,25 @@ def opened(memory: Memory) -> str:
     return "No longer restricted. Everyone who reads its scope can see it."
 
 
-def shared(memory: Memory, principal: str, role: str, *, can_see: bool) -> str:
-    if not memory.published and not can_see:
-        return f"{principal} cannot see it while it is a proposal. They are its {role} once approved."
-    return f"{principal} is now a {role} of this memory."
+def restricted(actor: Actor, memory: Memory) -> str:
+    others = sorted(_readers(actor, memory) - {actor.label})
+    return f"Restricted to you{' and ' if others else ''}{', '.join(others)}."
+
+
+def shared(actor: Actor, memory: Memory, principal: str, role: Role) -> str:
+    if not memory.published and principal not in _readers(actor, memory):
+        return (
+            f"{principal} cannot see it yet: a proposal is only for its author and reviewers. "
+            f"They become a {role.label} of it once it is approved."
+        )
+    return f"{principal} is now a {role.label} of this memory."
+
+
+def unshared(actor: Actor, memory: Memory, principal: str) -> str:
+    if principal in _readers(actor, memory):
+        return f"{principal} can still see it, through a team or a role on {memory.scope.label}."
+    return f"It is no longer shared with {principal}."
+
+
+def _readers(actor: Actor, memory: Memory) -> set[str]:
+    return {reader.principal for reader in access.readers(actor, memory)}

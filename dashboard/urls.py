@@ -26,6 +26,7 @@ from dashboard.views import (
     sources,
     start,
     subjects,
+    tidying,
     traces,
     webhooks,
 )
@@ -48,6 +49,8 @@ pages = [
     path("start", start.Start.as_view(), name="start"),
     path("account", account.Account.as_view(), name="account"),
     path("search", search.Search.as_view(), name="search"),
+    path("tidy", tidying.Tidy.as_view(), name="tidy"),
+    path("tidy/<id>", tidying.OneTidying.as_view(), name="tidying"),
     path("activity", activity.Activity.as_view(), name="activity"),
     path("review", review.Review.as_view(), name="review"),
     path("traces", traces.Traces.as_view(), name="traces"),

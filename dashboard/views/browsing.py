@@ -4,21 +4,25 @@ from collections import Counter
 from itertools import combinations
 
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from dashboard import graph_layout
-from dashboard.choices import KINDS
-from dashboard.forms import Day, Form, Line
+from dashboard.choices import KINDS, all_members
+from dashboard.forms import Day, Form, Line, Select
 from dashboard.pages import Context
 from dashboard.views.memories import RELATED
 from dashboard.views.scopes import ScopePage
+from lorecore import limits
 from lorecore.errors import NotFound
 from memory import access
+from memory.access import transcripts
 from memory.capture.careful import readings
-from memory.models import Memory, Status
+from memory.models import Conversation, Memory, Status
 from memory.models.memories import in_force
 from memory.search import graph
 from memory.text.entities import entity_key, entity_names
+from permissions.actor import Actor
+from permissions.names import split_principal
 
 MOST_NODES = 24
 ENTITIES_A_PAGE = 120
@@ -30,6 +34,26 @@ class TimelineForm(Form):
     kind = forms.ChoiceField(choices=[("", "Any"), *KINDS], required=False)
     since = Day("From")
     until = Day("To", end=True)
+
+
+class ConversationForm(Form):
+    words = Line("Contains", required=False, max_length=limits.TITLE)
+    who = Select(all_members, blank="Anyone", required=False)
+    since = Day("From")
+    until = Day("To", end=True)
+
+    def apply(self, actor: Actor, rows: QuerySet[Conversation]) -> QuerySet[Conversation]:
+        if self.errors:
+            return rows.none()
+        chosen = self.cleaned_data
+        if chosen["who"]:
+            kind, slug = split_principal(chosen["who"])
+            rows = rows.filter(
+                Q(author__kind=kind, author__slug=slug) | Q(person__kind=kind, person__slug=slug)
+            )
+        bounds = {"updated_at__gte": chosen["since"], "created_at__lte": chosen["until"]}
+        rows = rows.filter(**{name: at for name, at in bounds.items() if at})
+        return transcripts.containing(actor, rows, chosen["words"]) if chosen["words"] else rows
 
 
 class EntityForm(Form):
@@ -130,11 +154,15 @@ class Conversations(ScopePage):
 
     def context(self) -> Context:
         rows = access.conversations(self.actor).filter(scope=self.scope).select_related(*RELATED)
+        form = self.filters(ConversationForm)
+        rows = form.apply(self.actor, rows)
         waiting = readings.waiting(self.actor, rows)
         only_waiting = "waiting" in self.request.GET
         shown = self.paged((waiting if only_waiting else rows).order_by("-updated_at", "id"))
         return {
+            "filters": form,
             "shown": shown,
+            "conversations": transcripts.with_titles(self.actor, list(shown)),
             "waiting": readings.waiting_turns(self.actor, list(shown)),
             "waiting_count": waiting.count(),
             "only_waiting": only_waiting,

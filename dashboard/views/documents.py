@@ -6,7 +6,7 @@ from django import forms
 from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
 from django.db.models import F
-from django.db.models.functions import Coalesce, Length, Substr
+from django.db.models.functions import Coalesce, Left, Length, Substr
 from django.urls import reverse
 
 from dashboard.forms import Form
@@ -15,10 +15,11 @@ from dashboard.views.memories import RELATED
 from dashboard.views.scopes import ScopePage
 from lorecore import limits
 from memory import access
-from memory.models import Document, DocumentFormat
+from memory.models import Document, DocumentFormat, Status
 from memory.text.sections import PAGE_BREAK
 from memory.write.documents import upload_document
 from memory.write.erasure import erase
+from memory.write.erasure.document_citations import read_only_from
 from permissions import directory
 from permissions.names import as_ids
 from permissions.roles import Role
@@ -93,8 +94,6 @@ class DocumentPage(Page):
         start = max(parts.start_index() - 1, 0)
         text = self._between(start, parts.end_index())
         passage = self.filters(PassageForm)
-        role = self.actor.role_on(document.scope)
-        is_own = self.person.id in (document.author_id, document.acting_for_id)
         return {
             "document": document,
             "parts": parts,
@@ -102,11 +101,23 @@ class DocumentPage(Page):
             "pages": self._pages(text, start),
             "passage": not passage.errors and self._between(**passage.cleaned_data),
             "section": not passage.errors and document.section_at(passage.cleaned_data["start"]),
-            "may_erase": role >= (Role.WRITER if is_own else Role.ADMIN),
+            "may_erase": self.may_erase,
         }
+
+    @property
+    def may_erase(self) -> bool:
+        is_own = self.person.id in (self.document.author_id, self.document.acting_for_id)
+        return self.actor.role_on(self.document.scope) >= (Role.WRITER if is_own else Role.ADMIN)
 
     @action()
     def erase(self) -> Outcome:
+        noted = access.memories(self.actor).filter(read_only_from([self.document.id]))
+        texts = noted.exclude(status=Status.ERASED).order_by("created_at", "id")
+        self.require_confirmation(
+            "Erase these memories for good, together with the document?",
+            list(texts.values_list(Left("text", 200), flat=True)) if self.may_erase else [],
+            button="Erase for good",
+        )
         erase.erase_document(actor=self.actor, document_id=self.document.id)
         scope = reverse("scope", args=[self.document.scope.label])
         return self.done("The document was erased.", to=scope)

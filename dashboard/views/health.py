@@ -9,17 +9,17 @@ from uuid import UUID
 
 from django.db.models import Count, Q, QuerySet
 from django.db.models.fields.json import KT
-from django.urls import reverse
 from django.utils import timezone
 
 from dashboard import charts
 from dashboard.pages import Context, Outcome, action
+from dashboard.views.jobs import start_job
 from dashboard.views.memories import RELATED
 from dashboard.views.scopes import ScopePage
 from memory import access, freshness
 from memory.kinds import RULES, Kind
 from memory.models import Call, Memory, Status
-from memory.upkeep import decay, jobs
+from memory.upkeep import decay
 from memory.upkeep.protection import expendable
 
 WEEKS = 12
@@ -67,8 +67,7 @@ class Health(ScopePage):
 
     @action()
     def run_decay(self) -> Outcome:
-        job = jobs.start(actor=self.actor, name="decay", scope=self.scope.label)
-        return self.done("Queued.", to=reverse("job", args=[job.id]))
+        return start_job(self, name="decay", scope=self.scope.label)
 
     def _decay_fields(self, memories: QuerySet[Memory]) -> list[DecayRow]:
         _scope, *columns, _provenance = (each.name for each in fields(DecayRow))

@@ -1,5 +1,6 @@
 """One memory: as a page of its own, and as an entry that is changed in place."""
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from django import forms
@@ -8,7 +9,7 @@ from django.http import HttpResponse
 from django.utils import timezone
 from django.utils.html import escape
 
-from dashboard import diffs, preferences
+from dashboard import diffs, memory_messages, preferences
 from dashboard.choices import holder_choices, member_choices
 from dashboard.forms import Form, Hidden, RoleField, RowForm, Select
 from dashboard.pages import Context, Outcome, Page, action, write_action
@@ -28,6 +29,7 @@ from memory.access.tasks import live_claims, task_states
 from memory.context.skills import track_records
 from memory.kinds import RESOLVABLE, Kind
 from memory.models import Citation, EdgeType, Memory, Revision, Signal, Status
+from memory.models.tidyings import MOVED_AWAY
 from memory.write import causes, claims, feedback, lifecycle, sharing, supersession
 from memory.write.reconcile import links
 from memory.write.revise import revise
@@ -92,17 +94,9 @@ class MemoryActions(Page):
             return {}
         return {field: getattr(self.memory, field) for field in EditForm.base_fields}
 
-    pin = write_action(revise, "Pinned. Agents get it in every context.", VersionForm, pinned=True)
+    pin = write_action(revise, memory_messages.pinned, VersionForm, pinned=True)
     unpin = write_action(revise, "Unpinned.", VersionForm, pinned=False)
-    restrict = write_action(
-        revise,
-        "Restricted to you, its author, and those it is shared with.",
-        VersionForm,
-        restricted=True,
-    )
-    unrestrict = write_action(
-        revise, "Everyone in its scope can see it again.", VersionForm, restricted=False
-    )
+    unrestrict = write_action(revise, memory_messages.opened, VersionForm, restricted=False)
     archive = write_action(
         lifecycle.archive,
         "Archived. Agents no longer get it, and you can restore it.",
@@ -111,12 +105,17 @@ class MemoryActions(Page):
 
     @action(OptionalVersionForm)
     def restore(self, version: int | None) -> Outcome:
-        lifecycle.restore(**self.arguments, version=version)
-        if supersession.opponents(self.actor, self.memory).exists():
-            return "Restored. It conflicts with the memory that replaced it: choose under Review."
-        return "Restored."
+        restored = lifecycle.restore(**self.arguments, version=version)
+        return memory_messages.with_state(self.actor, "Restored.", restored)
 
-    resolve = write_action(lifecycle.resolve, "Resolved.", OptionalVersionForm)
+    @action(VersionForm)
+    def restrict(self, version: int) -> Outcome:
+        memory = revise(**self.arguments, version=version, restricted=True)
+        return memory_messages.restricted(self.actor, memory)
+
+    resolve = write_action(
+        lifecycle.resolve, "Resolved. Agents no longer get it.", OptionalVersionForm
+    )
 
     @action(EditForm)
     def edit(self, **_: Any) -> Outcome:
@@ -127,8 +126,10 @@ class MemoryActions(Page):
         if form.cleaned_data["version"] != self.memory.version and theirs:
             return self._show_clash(form, stored, theirs)
         # A newer version that changed none of this form's fields, such as a pin, is accepted.
-        revise(**self.arguments, version=self.memory.version, **edits)
-        return "Saved."
+        saved = revise(**self.arguments, version=self.memory.version, **edits)
+        if saved.version == self.memory.version:
+            return "Nothing was different, so nothing was saved."
+        return memory_messages.with_state(self.actor, "Saved.", saved)
 
     def _show_clash(self, form: Any, stored: dict[str, str], theirs: list) -> HttpResponse:
         with timezone.override(preferences.zone(self.request)):
@@ -178,7 +179,7 @@ class MemoryPage(MemoryActions):
             "is_resolvable": memory.kind in RESOLVABLE,
             "may_erase": role == Role.ADMIN,
             "may_approve": self.actor.role_on(memory.scope) >= Role.WRITER,
-            "manages": self.actor.role_on(memory.scope) == Role.ADMIN,
+            "manages": self.manages,
             "temperature": freshness.temperature(memory, timezone.now()),
             "is_promotable": memory.scope.kind == ScopeKind.PROJECT and promotable.exists(),
             "standing": memory.kind == Kind.SKILL
@@ -195,12 +196,22 @@ class MemoryPage(MemoryActions):
 
     def form(self, name: str, data: Any = None) -> Form:
         form = super().form(name, data)
-        if name == "share" and self.actor.role_on(self.memory.scope) < Role.ADMIN:
+        if name == "share" and not self.manages:
             own_agents = directory.principals(self.actor).filter(owner=self.person)
             form.set_choices("principal", member_choices(own_agents))
         return form
 
-    approve = write_action(lifecycle.approve, "Approved. Agents get it from now on.", VersionForm)
+    @cached_property
+    def manages(self) -> bool:
+        """Whether the person may share it with others."""
+        is_admin = self.actor.role_on(self.memory.scope) == Role.ADMIN
+        return is_admin or sharing.is_keeper(self.actor, self.memory)
+
+    @action(VersionForm)
+    def approve(self, version: int) -> Outcome:
+        approved = lifecycle.approve(**self.arguments, version=version)
+        return memory_messages.with_state(self.actor, "Approved.", approved)
+
     confirm = write_action(
         lifecycle.confirm, "Confirmed. Agents can no longer overrule it.", VersionForm
     )
@@ -213,8 +224,15 @@ class MemoryPage(MemoryActions):
         return PROMOTION_MESSAGES[promotions.state(promotion)]
 
     release = write_action(claims.release, "Released. Any writer can claim it.", ClaimForm)
-    decline = write_action(lifecycle.decline, "Declined.", OptionalVersionForm)
-    settle = write_action(lifecycle.settle, "Settled.", SettleForm)
+    decline = write_action(
+        lifecycle.decline, "Declined. It is archived, and can be restored.", OptionalVersionForm
+    )
+
+    @action(SettleForm)
+    def settle(self, **fields: Any) -> Outcome:
+        lifecycle.settle(**self.arguments, **fields)
+        settled = access.get_memory(self.actor, self.memory.id)
+        return memory_messages.with_state(self.actor, "Settled.", settled)
 
     @action(FeedbackForm)
     def judge(self, signal: str) -> Outcome:
@@ -224,13 +242,15 @@ class MemoryPage(MemoryActions):
     @action(ShareForm)
     def share(self, principal: str, role: Role) -> Outcome:
         sharing.share(**self.arguments, principal=principal, role=role)
-        return f"Shared with {principal}."
+        return memory_messages.shared(self.actor, self.memory, principal, role)
 
     @action(RowForm)
     def unshare(self, id: str) -> Outcome:
+        holder = grants.holder_of(sharing.get_grant(self.actor, id)).label
         sharing.revoke(actor=self.actor, grant_id=id)
-        still_seen = access.memories(self.actor).filter(id=self.memory.id).exists()
-        return self.done("No longer shared.", to="" if still_seen else "home")
+        if not access.memories(self.actor).filter(id=self.memory.id).exists():
+            return self.done("You can no longer see that memory.", to="home")
+        return memory_messages.unshared(self.actor, self.memory, holder)
 
     def _changed_causes(self) -> list[Memory]:
         edges = access.changed_causes(self.actor).filter(source=self.memory).order_by("id")
@@ -260,11 +280,14 @@ class MemoryPage(MemoryActions):
             if edge.type == EdgeType.SUPERSEDES and not edge.source.published:
                 heading = "Proposed to replace it" if is_incoming else "Would replace"
                 related.setdefault(heading, []).append(other)
+            elif edge.type == EdgeType.DERIVED_FROM and MOVED_AWAY in edge.source.provenance:
+                related.setdefault("Moved from" if is_incoming else "Moved to", []).append(other)
             elif edge.type in EDGE_HEADINGS:
                 related.setdefault(EDGE_HEADINGS[edge.type][is_incoming], []).append(other)
         contrary = supersession.opponents(self.actor, memory).select_related(*RELATED)
         opponents = list(contrary.order_by("created_at")) if memory.status == Status.ACTIVE else []
         return {
+            "others": [memory, *opponents, *(other for some in related.values() for other in some)],
             "successors": related.pop("Replaced by", []),
             "related": related,
             "opponents": opponents,

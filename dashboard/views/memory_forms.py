@@ -29,8 +29,12 @@ class ConflictVersionsForm(Form):
     versions = Hidden(required=False)
 
     def clean_versions(self) -> dict[str, int]:
-        pairs = (item.partition(":") for item in self.cleaned_data["versions"].split())
-        return {key: forms.IntegerField().clean(version) for key, _, version in pairs}
+        return parse_versions(self.cleaned_data["versions"].split())
+
+
+def parse_versions(items: list[str]) -> dict[str, int]:
+    pairs, number = (item.partition(":") for item in items), forms.IntegerField()
+    return {key: number.clean(version) for key, _, version in pairs}
 
 
 def versions_of(*memories: Memory) -> str:

@@ -1,7 +1,6 @@
 """A scope's memories, shown as one document."""
 
 from collections import Counter
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from django import forms
@@ -10,11 +9,12 @@ from django.db.models.functions import RowNumber
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from dashboard import inbox
+from dashboard import inbox, memory_messages
 from dashboard.forms import Form, HiddenList
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
-from dashboard.views.memory_forms import AddForm
+from dashboard.views.memory_forms import AddForm, parse_versions
+from dashboard.views.tidying import report
 from lorecore import limits
 from lorecore.errors import Conflict, Problem
 from memory import access
@@ -25,6 +25,7 @@ from memory.write import lifecycle
 from memory.write.drafts import Draft
 from memory.write.remember import remember
 from memory.write.revise import revise
+from memory.write.tidying import changes
 from permissions import directory
 from permissions.roles import Role
 
@@ -43,6 +44,7 @@ SECTIONS: dict[str, tuple[str, list[str]]] = {
     **{kind: (policy.section, [kind]) for kind, policy in POLICY.items() if kind not in RULES},
 }
 LINKED = "linked"
+DONE = {"pin": "Pinned", "unpin": "Unpinned", "restrict": "Restricted", "restore": "Restored"}
 TABS = ("memory", "timeline", "entities", "conversations", "documents", "health", "cases")
 
 
@@ -62,10 +64,13 @@ class ViewForm(Form):
 
 class BulkForm(Form):
     change = forms.ChoiceField(
-        choices=[(name, name) for name in ("pin", "unpin", "restrict", "archive", "restore")],
+        choices=[(name, name) for name in (*DONE, "archive")],
         widget=forms.HiddenInput,
     )
     selected = HiddenList(error_messages={"required": "Tick the memories to change first."})
+
+    def clean_selected(self) -> dict[str, int]:
+        return parse_versions(self.cleaned_data["selected"])
 
 
 class ScopePage(Page):
@@ -131,55 +136,49 @@ class ScopeDocument(ScopePage):
             "flagged": self._flagged(),
         }
         if not only:
-            return context | {"sections": self._outline(status, by_kind)}
+            sections = self._outline(status, by_kind)
+            listed = [memory for section in sections for memory in section.memories]
+            return context | {"sections": sections, "listed": listed}
         heading, rows = self._section(only, status)
         shown = self.paged(rows.select_related(*RELATED).order_by(*ORDER))
         sections = [Section(only, heading, shown.paginator.count, list(shown))]
-        return context | {"sections": sections, "shown": shown}
+        return context | {"sections": sections, "shown": shown, "listed": shown}
 
     @action(AddForm)
     def add(self, **fields: Any) -> Outcome:
         written = remember(actor=self.actor, draft=Draft(scope=self.scope.label, **fields))
-        message = {
-            "created": "Added.",
-            "proposed": "Proposed. It is published once a writer approves it.",
-            "duplicate": "That was here already.",
-        }[written.outcome]
+        done = {"created": "Added.", "proposed": "Proposed.", "duplicate": "That was here already."}
+        message = memory_messages.with_state(self.actor, done[written.outcome], written.memory)
         query = "" if written.memory.status == Status.ACTIVE else f"?status={written.memory.status}"
         return self.done(message, to=f"{self.request.path}{query}#memory-{written.memory.id}")
 
     @action(BulkForm)
-    def bulk(self, change: str, selected: list[str]) -> Outcome:
-        """Each item is `id:version`. One that is refused does not stop the rest."""
+    def bulk(self, change: str, selected: dict[str, int]) -> Outcome:
+        """One that is refused does not stop the rest."""
         limits.check_size("selected", len(selected), limits.BATCH, "memories")
-        refusals = []
-        for item in selected:
-            memory_id, _, version = item.partition(":")
+        if change == "archive":
+            return report(self, changes.archive(actor=self.actor, versions=selected))
+        refusals: Counter[str] = Counter()
+        for memory_id, version in selected.items():
             try:
-                self._change(
-                    change,
-                    memory_id,
-                    int(version) if version.isdecimal() and len(version) < 10 else 0,
-                )
+                self._change(change, memory_id, version)
             except Problem as problem:
-                refusals.append(problem.detail)
-        changed = f"Changed {len(selected) - len(refusals)} of {len(selected)}."
+                is_stale = problem.code == "stale_version"
+                refusals["It was changed after you looked." if is_stale else problem.detail] += 1
+        done = f"{DONE[change]} {len(selected) - refusals.total()} of {len(selected)}."
         if refusals:
-            raise Conflict(f"{changed} {refusals[0]}")
-        return changed
+            why = (f"{count} left out. {detail}" for detail, count in refusals.most_common())
+            raise Conflict(" ".join([done, *why]))
+        return done
 
     def _change(self, change: str, memory_id: str, version: int) -> None:
-        actions: dict[str, Callable[..., Memory]] = {
-            "archive": lifecycle.archive,
-            "restore": lifecycle.restore,
-        }
-        if change in actions:
-            actions[change](actor=self.actor, memory_id=memory_id, version=version or None)
-            return
-        fields: Context = (
-            {"restricted": True} if change == "restrict" else {"pinned": change == "pin"}
-        )
-        revise(actor=self.actor, memory_id=memory_id, version=version, **fields)
+        seen: Context = {"actor": self.actor, "memory_id": memory_id, "version": version}
+        if change == "restore":
+            lifecycle.restore(**seen)
+        elif change == "restrict":
+            revise(**seen, restricted=True)
+        else:
+            revise(**seen, pinned=change == "pin")
 
     def _section(self, name: str, status: str) -> tuple[str, QuerySet[Memory]]:
         if name == LINKED:

@@ -1,18 +1,23 @@
 """Search: an answer, and the hits with the reasons for each."""
 
+from urllib.parse import urlencode
+
 from django import forms
 from django.utils import timezone
 
 from dashboard.choices import KINDS, held_scopes
 from dashboard.forms import Day, Form, Line, Select
-from dashboard.pages import Context, Page
+from dashboard.pages import Context
+from dashboard.views.tidying import TidyActions
 from lorecore.errors import Problem
 from memory.ask.answer import Answer
 from memory.ask.question import LONGEST_QUESTION, is_question
 from memory.ask.service import ask
+from memory.search.filters import MEMORY
 from memory.search.service import recall
 
-MOST_HITS = 30
+# How many hits are shown at first, and after each "Show more".
+HIT_COUNTS = (30, 200, 1_000)
 SOURCES = [("memory", "Memories"), ("message", "Messages"), ("document", "Documents")]
 
 
@@ -29,7 +34,7 @@ class SearchForm(Form):
     thorough = forms.BooleanField(label="Take longer, and rank better", required=False)
 
 
-class Search(Page):
+class Search(TidyActions):
     template = "search.html"
     section = "search"
 
@@ -39,6 +44,8 @@ class Search(Page):
         context: Context = {"filters": form, "is_narrowed": set(form.changed_data) - {"q"}}
         if form.errors or not asked["q"]:
             return context
+        wanted = self.request.GET.get("hits")
+        limit = next((count for count in HIT_COUNTS if str(count) == wanted), HIT_COUNTS[0])
         try:
             found = recall(
                 actor=self.actor,
@@ -47,13 +54,20 @@ class Search(Page):
                 sources=_listed(asked["source"]),
                 kinds=_listed(asked["kind"]),
                 effort="best" if asked["thorough"] else "fast",
-                limit=MOST_HITS,
+                limit=limit,
                 record_trace=False,
                 **{name: asked[name] for name in ("since", "until", "as_of", "archived")},
             )
         except Problem as problem:
             form.refuse(problem)
             return context
+        larger = (count for count in HIT_COUNTS if count > limit == len(found.hits))
+        same = ("q", "scope", "kind", "since", "until")
+        context |= {
+            "more": next(larger, None),
+            "has_memories": any(hit.source == MEMORY for hit in found.hits),
+            "tidy_filters": urlencode({name: form.data[name] for name in same if asked[name]}),
+        }
         return context | {"found": found, "answer": self._ask(form)}
 
     def _ask(self, form: Form) -> Answer | None:

@@ -4,15 +4,18 @@ from typing import Any
 
 from django import forms
 from django.core.paginator import Paginator
+from django.db.models import Q
 from django.db.models.functions import Length, Substr
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from dashboard.forms import Form
 from dashboard.pages import Context, Outcome, Page, action
 from memory import access
-from memory.access import withheld
+from memory.access import transcripts, withheld
 from memory.capture.careful import readings
 from memory.models import Status
+from memory.models.memories import made_by_upkeep
 from memory.write.erasure import erase
 from permissions.names import as_ids
 from permissions.roles import Role
@@ -57,12 +60,14 @@ class ConversationPage(Page):
         is_own = self.person.id in (conversation.author_id, conversation.person_id)
         return {
             "conversation": conversation,
+            "title": transcripts.with_titles(self.actor, [conversation])[0][1],
             "shown": shown,
             "waiting": readings.waiting_turns(self.actor, [conversation]),
             "turns": [(message, captured.get(message.id, {}).values()) for message in turns],
             "wanted": wanted and withheld.as_transcript(self.actor, [wanted])[0],
             "shown_characters": SHOWN_CHARACTERS,
             "may_erase": is_own or self.actor.role_on(conversation.scope) == Role.ADMIN,
+            "erasing": self._erasing(shown.paginator.count),
         }
 
     @action(MessageCountForm)
@@ -70,3 +75,13 @@ class ConversationPage(Page):
         erase.erase_conversation(actor=self.actor, key_or_id=self.conversation.id, **seen)
         scope = reverse("scope", args=[self.conversation.scope.label])
         return self.done("The conversation was erased.", to=scope)
+
+    def _erasing(self, count: int) -> str:
+        cited = access.citations(self.actor).filter(message__conversation=self.conversation)
+        taken = access.memories(self.actor).filter(id__in=cited.values("memory"))
+        staying = taken.exclude(made_by_upkeep() | Q(status=Status.ERASED)).count()
+        return (
+            f"Erase this conversation for good: {count:,} message{pluralize(count)}, and the "
+            f"episodes and checkpoints made from it? Of the memories that you see, {staying:,} "
+            "came from it and will stay."
+        )

@@ -91,7 +91,7 @@ class MatchForm(Form):
         scope_ids = [one.id for one in actor.scopes if chosen["scope"] in ("", one.label)]
         also = containing(chosen["q"]) & CAPTURED_BY.get(chosen["reader"], Q())
         if chosen["author"]:
-            # What was captured from somebody's conversation counts as theirs.
+            # Unlike `MemoryFilter.author`, this includes what was captured from their conversations.
             kind, _, slug = chosen["author"].partition(":")
             also &= Q(author__kind=kind, author__slug=slug)
         wanted = access.MemoryFilter(
@@ -131,7 +131,6 @@ class TidyActions(Page):
 
     @property
     def may_tidy(self) -> bool:
-        """Whether it may change anything but the person's own memory, or is looking at that."""
         looking_at = self.request.GET.get("scope")
         writable = {label for label, _ in writable_scopes(self.actor)}
         return looking_at in writable if looking_at else bool(writable)

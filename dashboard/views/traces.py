@@ -12,6 +12,7 @@ from dashboard.choices import held_scopes, member_choices, scope_choices
 from dashboard.forms import Form, HiddenList, Line, Select, TextArea
 from dashboard.pages import Context, Outcome, Page, action, row_action
 from dashboard.views.scopes import ScopePage
+from lorecore import limits
 from memory import access
 from memory.api.search_presenters import present_check, present_recall
 from memory.context import cases, traces
@@ -25,7 +26,7 @@ from memory.search.service import recall
 from memory.write.cases import delete_case, save_case
 from permissions import directory
 from permissions.actor import Actor
-from permissions.names import split_principal
+from permissions.names import as_ids, split_principal
 
 CANDIDATES = 6
 MOST_SKIPPED = 200
@@ -34,6 +35,7 @@ SKIPS: dict[str, str] = {
     SkipReason.WEAK: "Too weak a match",
     SkipReason.DUPLICATE: "Another says the same",
     SkipReason.OTHER_TOPIC: "Belongs to another topic",
+    SkipReason.OTHER_FILES: "It is only for other files",
     SkipReason.TIER: "Above the tier that was asked for",
     SkipReason.UNVERIFIED: "A skill that nobody has verified",
     SkipReason.FAILING: "A skill that keeps failing",
@@ -140,23 +142,34 @@ class OneTrace(Page):
             "spans": charts.stacked(spent, details.get("budget", 0)),
             "skipped": dict(reasons),
             "skipped_count": len(skipped),
-            "ticked": self.request.POST.getlist("expected"),
-            **self._candidates(),
+            **self._candidates({entry.row["id"] for entry in skipped[:MOST_SKIPPED]}),
         }
 
     @action(MissForm)
     def miss(self, **fields: Any) -> Outcome:
-        case = save_case(actor=self.actor, **fields)
+        details = self.trace.details
+        budget = details["budget"] - details["reserve"] if "budget" in details else None
+        case = save_case(actor=self.actor, budget=budget, **fields)
+        if not fields["expected"]:
+            message = "Saved, but nothing was ticked, so this case is not run."
+            return self.partly_done(message, to=reverse("cases", args=[case.scope.label]))
         return self.done("Saved as a case.", to=reverse("cases", args=[case.scope.label]))
 
-    def _candidates(self) -> Context:
+    def _candidates(self, left_out: set[str]) -> Context:
+        """What an earlier Find offered and the person ticked stays in the list."""
         finder = self.filters(FindForm)
+        sent = self.request.POST or self.request.GET
+        ticked = sent.getlist("expected")[: limits.LIST_ITEMS]
+        ids = [key for value in ticked if value not in left_out for key in as_ids(value)]
+        kept = traces.current_entries(self.actor, ids) if ids else {}
+        context: Context = {"finder": finder, "ticked": ticked, "kept": kept.values()}
         if not (wanted := finder.cleaned_data.get("find")):
-            return {"finder": finder}
+            return context
         found = recall(
             actor=self.actor, query=wanted, archived=True, limit=CANDIDATES, record_trace=False
         )
-        return {"finder": finder, "candidates": found.hits}
+        fresh = {hit.id: hit for hit in found.hits if str(hit.id) not in kept}
+        return context | {"candidates": fresh.values(), "found_nothing": not found.hits}
 
 
 class Cases(ScopePage):
@@ -171,9 +184,15 @@ class Cases(ScopePage):
     @action()
     def rerun(self) -> Outcome:
         results = cases.rerun(actor=self.actor, scope=self.scope.label)
-        return self.show(results=results, passed=sum(not one.missing for one in results))
+        records = traces.current_entries(
+            self.actor, {key for one in results for key in one.missing}
+        )
+        return self.show(
+            results=[(one, [records.get(str(key)) for key in one.missing]) for one in results],
+            passed=sum(not one.missing for one in results),
+        )
 
-    remove = row_action(delete_case, "case_id", "Deleted.")
+    remove = row_action(delete_case, "case_id", "The case is deleted.")
 
 
 class Playground(Page):

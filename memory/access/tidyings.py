@@ -18,9 +18,6 @@ from permissions.names import as_ids
 
 _IMPORTED = Q(provenance__contains={"via": "import"}) | Q(first_author__isnull=False)
 _QUICK, _CAREFUL = (Q(provenance__contains={"reader": name}) for name in ("quick", "careful"))
-# Before there were two readers, capture named only its extractor.
-_EARLY = Q(provenance__has_key="extractor") & ~Q(provenance__has_key="reader")
-_QUICK |= _EARLY
 # What took a memory down.
 CAPTURED_BY = {
     "quick": _QUICK,

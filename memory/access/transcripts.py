@@ -1,9 +1,8 @@
 """Naming and finding conversations by their words, without what is restricted in them."""
 
 from collections.abc import Sequence
-from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Case, Q, QuerySet, When
 from django.db.models.functions import Left
 
 from memory.access import withheld
@@ -15,13 +14,13 @@ from permissions.actor import Actor
 OPENING = 2_000
 
 
-def first_lines(actor: Actor, shown: Sequence[Conversation]) -> dict[UUID, str]:
-    """The first line of each one's first message. A user's comes before any other."""
+def with_titles(actor: Actor, shown: Sequence[Conversation]) -> list[tuple[Conversation, str]]:
+    """A title is the first line of the first message, a user's before any other, or else the key."""
     firsts = list(
         messages(actor)
         .filter(conversation__in=shown)
         .exclude(content="")
-        .order_by("conversation", ~Q(role=MessageRole.USER), "position")
+        .order_by("conversation", Case(When(role=MessageRole.USER, then=0), default=1), "position")
         .distinct("conversation")
         .values_list("conversation", "id", Left("content", OPENING))
     )
@@ -30,7 +29,7 @@ def first_lines(actor: Actor, shown: Sequence[Conversation]) -> dict[UUID, str]:
     for conversation_id, key, opening in firsts:
         said = without_served_context(withheld.masked(opening, hidden.get(key, ())))
         lines[conversation_id] = said.strip().partition("\n")[0]
-    return lines
+    return [(one, lines.get(one.id) or one.key) for one in shown]
 
 
 def containing(actor: Actor, rows: QuerySet[Conversation], words: str) -> QuerySet[Conversation]:

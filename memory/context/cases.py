@@ -21,7 +21,7 @@ class Rerun:
     recall: float
     in_context: float
     tokens: int
-    # Those that recall did not find.
+    # Those that a context did not hold, if the case has a budget. Otherwise those that recall missed.
     missing: list[UUID]
 
 
@@ -34,12 +34,13 @@ def rerun(*, actor: Actor, scope: str | None) -> list[Rerun]:
     for case in cases.prefetch_related("expectations").order_by("-created_at", "id")[:MOST_CASES]:
         expected = {expectation.record_id for expectation in case.expectations.all()}
         found = pipeline.find(actor=actor, query=case.query, filters=filters)
-        missing = sorted(expected - {hit.id for hit in found.hits})
-        request = ContextRequest(scope=target.label, task=case.query)
+        recalled = expected & {hit.id for hit in found.hits}
+        request = ContextRequest(scope=target.label, task=case.query, budget=case.budget)
         context = build_context(
             actor=actor, request=request, record_trace=False, embedding=found.embedding
         )
         held = expected & {UUID(item.candidate.id) for item in context.admitted}
-        recall, in_context = 1 - len(missing) / len(expected), len(held) / len(expected)
+        missing = sorted(expected - (held if case.budget else recalled))
+        recall, in_context = len(recalled) / len(expected), len(held) / len(expected)
         results.append(Rerun(case, recall, in_context, context.tokens, missing))
     return results

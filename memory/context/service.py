@@ -143,4 +143,6 @@ def _trace_row(candidate: ContextCandidate, **outcome: Any) -> dict[str, Any]:
         return row | {"id": f"lane {1 - int(candidate.score)}"}
     if candidate.source == "memory":
         row["version"] = candidate.memory.version
+    elif candidate.source == "document":
+        row |= {"start": candidate.record[0].start, "end": candidate.record[0].end}
     return row | {"score": round(candidate.score, 4)}

@@ -1,21 +1,27 @@
 """Reading a trace. Its ids are looked up through the gate, with the viewer's present rights."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Left
 
 from lorecore.errors import Forbidden
 from memory import access
 from memory.access import withheld
 from memory.models import Memory, Message, Status, Trace
+from memory.search import store
+from memory.search.filters import SOURCES
 from permissions.actor import Actor
 
 LONGEST_EXCERPT = 2_000
 # The rows of a caller's own lanes. They stand for no record, and their text is not kept.
 CALLER = "caller"
+
+# A document's id, and where a passage starts and ends.
+Span = tuple[UUID, int, int]
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,8 @@ class TraceEntry:
     record: Any
     # The words that were served. None if they are gone, or not the viewer's to see.
     text: str | None
+    # The page or the headings of a document's passage.
+    section: str = ""
 
     @property
     def scope(self) -> str | None:
@@ -38,11 +46,26 @@ def entries(actor: Actor, trace: Trace) -> tuple[list[TraceEntry], list[TraceEnt
     """What the call served, and what it skipped."""
     records = _visible_records(actor, [*trace.served, *trace.skipped])
 
+    passages = _passages(actor, trace)
+
     def visible(rows: Sequence[dict[str, Any]]) -> list[TraceEntry]:
         kept = [row for row in rows if row["id"] in records or row["source"] == CALLER]
-        return [_entry(actor, row, records.get(row["id"])) for row in kept]
+        return [_entry(actor, row, records.get(row["id"]), passages) for row in kept]
 
     return visible(trace.served), visible(trace.skipped)
+
+
+def current_entries(actor: Actor, ids: Iterable[UUID]) -> dict[str, TraceEntry]:
+    """The visible records with these ids, as they are now. A document's text is its title."""
+    rows = [{"id": str(key), "source": source} for key in ids for source in SOURCES]
+    found = {}
+    for key, record in _visible_records(actor, rows).items():
+        source = record._meta.model_name
+        text = getattr(
+            record, {"memory": "text", "message": "excerpt", "document": "title"}[source]
+        )
+        found[key] = TraceEntry({"id": key, "source": source}, record, text)
+    return found
 
 
 def served_counts(actor: Actor, traces: Sequence[Trace]) -> list[int]:
@@ -80,12 +103,37 @@ def _visible_records(actor: Actor, rows: Sequence[dict[str, Any]]) -> dict[str, 
     return {str(record.id): record for record in found}
 
 
-def _entry(actor: Actor, row: dict[str, Any], record: Any) -> TraceEntry:
+def _passages(actor: Actor, trace: Trace) -> dict[Span, list[str]]:
+    """The words and section of each document's passage, unless it has been replaced since."""
+    rows = (row for row in (*trace.served, *trace.skipped) if row["source"] == "document")
+    spans = [(UUID(row["id"]), row["start"], row["end"]) for row in rows if "start" in row]
+    if not spans:
+        return {}
+    as_then = access.documents(actor).filter(
+        Q(replaced_at=None) | Q(replaced_at__lte=trace.created_at)
+    )
+    found = {}
+    for document in store.with_passages(as_then, spans):
+        own = (span for span in spans if span[0] == document.id)
+        found.update(zip(own, document.passages, strict=True))
+    return found
+
+
+def _entry(
+    actor: Actor, row: dict[str, Any], record: Any, passages: dict[Span, list[str]]
+) -> TraceEntry:
     if record is None:
         return TraceEntry(row, None, None)
     if isinstance(record, Memory):
         return TraceEntry(row, record, _text_at(actor, record, row["version"]))
-    return TraceEntry(row, record, record.excerpt if row["source"] == "message" else record.title)
+    if isinstance(record, Message):
+        return TraceEntry(row, record, record.excerpt)  # type: ignore[attr-defined]
+    passage = passages.get((record.id, row.get("start", 0), row.get("end", 0)))
+    return (
+        TraceEntry(row, record, passage[0], passage[1] or "")
+        if passage
+        else TraceEntry(row, record, None)
+    )
 
 
 def _text_at(actor: Actor, memory: Memory, version: int) -> str | None:

@@ -9,6 +9,8 @@ from django.utils import timezone
 from permissions.models import Principal, Scope
 
 KEPT_FOR = timedelta(days=30)
+# The key in the `provenance` of the archived original of a moved memory.
+MOVED_AWAY = "moved_away"
 
 
 class TidyingAction(models.TextChoices):

@@ -69,6 +69,8 @@ class Case(models.Model):
     author = models.ForeignKey(Principal, models.PROTECT, related_name="+", db_index=False)
     query = models.TextField()
     note = models.TextField(blank=True)
+    # Set if it was a context that missed them: the tokens that its text could have.
+    budget = models.PositiveIntegerField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -67,15 +67,19 @@ def retry(*, actor: Actor, job_id: UUID | str) -> Job:
     return get(actor, job_id)
 
 
-def report(actor: Actor, job: Job) -> dict[str, Any]:
-    """A count for each heading, and under `ids` the first records that it counts."""
+def mentions(actor: Actor, job: Job) -> QuerySet[JobMention]:
     memories = access.memories(actor)
-    seen = JobMention.objects.filter(
+    return JobMention.objects.filter(
         Exists(memories.filter(id=OuterRef("record_id")))
         | Exists(access.conversations(actor).filter(id=OuterRef("record_id"))),
         Q(other_id=None) | Exists(memories.filter(id=OuterRef("other_id"))),
         job=job,
     )
+
+
+def report(actor: Actor, job: Job) -> dict[str, Any]:
+    """A count for each heading, and under `ids` the first records that it counts."""
+    seen = mentions(actor, job)
     counts = dict(seen.values_list("heading").annotate(Count("id")).order_by("heading"))
     ids = {}
     for heading in counts:

@@ -24,6 +24,7 @@ def save_case(
     expected: Sequence[UUID | str] = (),
     scope: str | None = None,
     note: str = "",
+    budget: int | None = None,
 ) -> Case:
     """Readers may save cases too. `expected` may be left empty and filled in later."""
     if actor.principal is None:
@@ -38,7 +39,7 @@ def save_case(
     target = access.get_scope(actor, scope)
     record_ids = _visible_records(actor, expected)
     case = Case.objects.create(
-        scope=target, author=actor.principal, query=redact(query), note=redact(note)
+        scope=target, author=actor.principal, query=redact(query), note=redact(note), budget=budget
     )
     Expectation.objects.bulk_create(Expectation(case=case, record_id=key) for key in record_ids)
     return case

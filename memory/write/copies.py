@@ -15,6 +15,7 @@ from memory.access import withheld
 from memory.access.withheld import Span
 from memory.kinds import SUMMARY_KINDS, Kind
 from memory.models import Citation, Edge, EdgeType, Memory, Message, Status
+from memory.models.tidyings import MOVED_AWAY
 from memory.search import index
 from memory.text import spelling
 from memory.write import journal
@@ -106,8 +107,9 @@ def _is_withheld(citation: Citation, content: str, spans: Sequence[Span]) -> boo
 
 
 def _promoted(originals: Sequence[Memory]) -> QuerySet[Memory]:
-    """Their promoted copies, and the earlier wordings of those that the careful reader reworded."""
+    """Their promoted copies, their wordings before the careful reader's, and what a move left."""
     is_copy = Q(provenance__has_key="promoted_from") | Q(provenance__withdrawn="reworded")
+    is_copy |= Q(provenance__has_key=MOVED_AWAY)
     return blanking.derived_from(originals).filter(is_copy)
 
 

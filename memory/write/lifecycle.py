@@ -11,6 +11,7 @@ from lorecore.errors import Conflict, Forbidden, Invalid
 from memory import access
 from memory.kinds import RESOLVABLE, Kind
 from memory.models import Authority, Edge, EdgeType, Memory, Status
+from memory.models.tidyings import MOVED_AWAY
 from memory.write import authority, held_tasks, staleness, supersession
 from memory.write.commit import checkout, commit, commit_many, require_status, require_version
 from permissions import events
@@ -57,7 +58,7 @@ def bring_back(actor: Actor, memory: Memory) -> None:
     """The caller has authorised this."""
     was_superseded = memory.superseded_by_id is not None
     successor = None if memory.key else supersession.current_successor(actor, memory)
-    is_statement = memory.published and not memory.verbatim and "form" not in memory.provenance
+    detach_from_copies([memory])
     Edge.objects.filter(type=EdgeType.SUPERSEDES, target=memory, source__published=True).delete()
     commit(
         memory,
@@ -68,7 +69,7 @@ def bring_back(actor: Actor, memory: Memory) -> None:
         # Restoring counts as use, or the next decay run would archive it again.
         last_used_at=timezone.now(),
         # Something contrary may have been written while it was away.
-        unreconciled=is_statement and not was_superseded,
+        unreconciled=is_statement(memory) and not was_superseded,
         **({"superseded_by": None} if was_superseded else {}),
     )
     if memory.published and memory.key and was_superseded:
@@ -79,6 +80,18 @@ def bring_back(actor: Actor, memory: Memory) -> None:
         supersession.contest(actor, memory, successor)
     elif memory.published:
         supersession.take_effect(actor, memory)
+
+
+def is_statement(memory: Memory) -> bool:
+    """Whether reconciling compares it with its neighbours."""
+    return memory.published and not memory.verbatim and "form" not in memory.provenance
+
+
+def detach_from_copies(memories: Sequence[Memory]) -> None:
+    """The original of a moved memory that comes back no longer follows the one in the new scope."""
+    if moved := [memory for memory in memories if memory.provenance.pop(MOVED_AWAY, False)]:
+        Memory.objects.bulk_update(moved, ["provenance"])
+        Edge.objects.filter(type=EdgeType.DERIVED_FROM, source__in=moved).delete()
 
 
 @transaction.atomic

@@ -4,7 +4,7 @@ from itertools import pairwise
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Max, Q, QuerySet
 
 from lorecore.errors import Forbidden, NotFound
 from memory import access
@@ -28,6 +28,10 @@ def share(*, actor: Actor, principal: str, role: Role, memory_id: UUID | str) ->
         holder = directory.get_holder(actor, principal)
         manages = actor.role_on(memory.scope) == Role.ADMIN
         own_role = access.role_on(actor, memory)
+        is_own_agent = isinstance(holder, Principal) and holder.owner == actor.principal
+        if not manages and not is_own_agent and is_keeper(actor, memory):
+            _check_in_scope(holder, role, memory)
+            manages = True
         grants.check_grant(actor, holder, role, own_role=own_role, manages=manages)
         if not manages:
             grants.check_replaceable(grants.held_by(holder, memory))
@@ -36,10 +40,37 @@ def share(*, actor: Actor, principal: str, role: Role, memory_id: UUID | str) ->
     return row
 
 
+def is_keeper(actor: Actor, memory: Memory) -> bool:
+    """Whether this is a writer's own memory that they restricted, so they may say who reads it."""
+    is_own = actor.is_person and actor.principal in (memory.author, memory.acting_for)
+    if not (is_own and memory.restricted) or actor.role_on(memory.scope) < Role.WRITER:
+        return False
+    history = Revision.objects.filter(memory=memory)
+    last_open = history.filter(snapshot__restricted=False).aggregate(at=Max("version", default=0))
+    restricting = history.filter(version=last_open["at"] + 1)
+    by_them = restricting.filter(Q(author=actor.principal) | Q(acting_for=actor.principal))
+    return access.role_on(actor, memory) >= Role.WRITER and by_them.exists()
+
+
+def _check_in_scope(holder: grants.Holder, role: Role, memory: Memory) -> None:
+    """A writer reaches no more people than lifting the restriction would."""
+    if isinstance(holder, Principal):
+        is_in = bool(_present_roles([holder], memory))
+    else:
+        is_in = grants.held_by(holder, memory.scope).exists()
+    if not is_in:
+        raise Forbidden(
+            f"{holder.label} has no role on {memory.scope}, so only an admin may share with them."
+        )
+    if role > Role.WRITER:
+        raise Forbidden("You may give no more than the writer role.")
+
+
 def _unshare(actor: Actor, row: MemoryGrant) -> None:
     actor.require_person("revoke a role")
     memory, holder = row.content_object, grants.holder_of(row)
-    if actor.role_on(memory.scope) < Role.ADMIN and not grants.may_give_up(actor, holder):
+    manages = actor.role_on(memory.scope) == Role.ADMIN or is_keeper(actor, memory)
+    if not manages and not grants.may_give_up(actor, holder):
         raise Forbidden(f"This needs the admin role on {memory.scope}.")
     with transaction.atomic():
         locks.lock_scopes([memory.scope_id])

@@ -14,7 +14,9 @@ from teamlore_client.types import Record
 def command(
     scope: ScopeOption = None,
     limit: Annotated[int, typer.Option(min=1, help="How many recall results count.")] = 10,
-    budget: Annotated[int, typer.Option(min=1, help="Each context's token budget.")] = 2000,
+    budget: Annotated[
+        int, typer.Option(min=1, help="The token budget of a case that has none.")
+    ] = 2000,
     fail_under: Annotated[
         float, typer.Option(min=0, max=1, help="Exit with 1 when recall is below this share.")
     ] = 0,
@@ -53,7 +55,9 @@ def command(
 def _rerun(lore: Teamlore, case: Record, *, scopes: list[str], limit: int, budget: int) -> Record:
     expected = set(case["expected"])
     results = lore.recall(case["query"], scopes=scopes, limit=limit, notices=False)["results"]
-    context = lore.context(case["query"], scope=scopes[0], budget=budget, notices=False)
+    context = lore.context(
+        case["query"], scope=scopes[0], budget=case["budget"] or budget, notices=False
+    )
     recalled = expected & {hit["id"] for hit in results}
     admitted = expected & {row["id"] for row in context["admitted"]}
     return {
@@ -62,5 +66,5 @@ def _rerun(lore: Teamlore, case: Record, *, scopes: list[str], limit: int, budge
         "recall": len(recalled) / len(expected),
         "in_context": len(admitted) / len(expected),
         "tokens": context["tokens"],
-        "missing": sorted(expected - recalled),
+        "missing": sorted(expected - (admitted if case["budget"] else recalled)),
     }

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from rest_framework.serializers import IntegerField
 from typing_extensions import TypedDict
 
 from memory import access
@@ -9,6 +10,7 @@ from memory.api.endpoints import Data, Endpoint, operation
 from memory.api.inputs import Input, Many, Name, ScopedPaging, Text
 from memory.api.paging import Page, each, page
 from memory.api.schema import fill
+from memory.context.request import LARGEST_BUDGET, SMALLEST_BUDGET
 from memory.models import Case
 from memory.write.cases import delete_case, save_case
 from permissions.actor import Actor
@@ -19,6 +21,12 @@ class CaseInput(Input):
     query = Text()
     expected = Many(child=Name(), required=False, help_text="Ids that the query should find.")
     note = Text(required=False, allow_blank=True)
+    budget = IntegerField(
+        required=False,
+        min_value=SMALLEST_BUDGET,
+        max_value=LARGEST_BUDGET,
+        help_text="For a miss by a context: its token budget.",
+    )
 
 
 class CaseShape(TypedDict):
@@ -27,6 +35,7 @@ class CaseShape(TypedDict):
     query: str
     expected: list[str]
     note: str | None
+    budget: int | None
     author: str
     created_at: datetime
 

@@ -141,8 +141,10 @@ def _fold(
         )
         if stored is None:
             return []
+        run.mention("summaries", [stored])
+    else:
+        run.count("summaries", 1)
     run.mention("archived", folding)
-    run.count("summaries", 1)
     return folding
 
 

@@ -72,9 +72,14 @@ def _cut_next(run: Run, conversation: Conversation) -> bool:
         cut = segments.pop()[0].message.position
         messages = [message for message in messages if message.position < cut]
     drafts = [draft for one in segments if (draft := _episode(run, conversation, one))]
-    return summaries.store_episodes(
+    is_stored = summaries.store_episodes(
         actor=system, conversation=conversation, messages=messages, drafts=drafts
     )
+    if is_stored and drafts:
+        cited = access.citations(system).filter(message__in=messages).values("memory")
+        episodes = access.memories(system).filter(id__in=cited, provenance__form="episode")
+        run.mention("episodes", episodes.only("id"))
+    return is_stored
 
 
 def _spoken(message: Message) -> Spoken:

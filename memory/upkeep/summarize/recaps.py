@@ -79,8 +79,8 @@ def _recap(run: Run, day: date) -> None:
     existing = _recaps(run).filter(provenance__day=day.isoformat()).first()
     if not read or (existing and not _is_behind(existing, state)):
         return
-    run.count("recaps", 1)
     if run.dry_run:
+        run.count("recaps", 1)
         return
     # A model's calls are not spent on a recap that the next decay run will archive.
     is_recent = (timezone.now().date() - day).days <= recap_days(run.scope)
@@ -96,7 +96,8 @@ def _recap(run: Run, day: date) -> None:
         importance=IMPORTANCE,
         tags=["recap"],
     )
-    summaries.store(actor=run.actor(), draft=draft, sources=words.cited, replacing=existing)
+    recap = summaries.store(actor=run.actor(), draft=draft, sources=words.cited, replacing=existing)
+    run.mention("recaps", filter(None, [recap]))
 
 
 def _is_behind(recap: Memory, state: str) -> bool:

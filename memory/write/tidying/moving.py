@@ -18,8 +18,7 @@ from memory import access
 from memory.access.tidyings import new_readers
 from memory.kinds import SUMMARY_KINDS
 from memory.models import Citation, Edge, EdgeType, Memory, Status
-from memory.models.memories import MOVED_AWAY
-from memory.models.tidyings import Reason, Tidying, TidyingAction
+from memory.models.tidyings import MOVED_AWAY, Reason, Tidying, TidyingAction
 from memory.write import journal
 from memory.write.commit import commit_many
 from memory.write.tidying.selection import Selection
@@ -144,7 +143,9 @@ def _link(new_ids: Mapping[UUID, UUID]) -> None:
     """Tie each original to its copy. A cause that moved too is followed to its new place."""
     causes = Edge.objects.filter(type=EdgeType.CAUSED_BY, source__in=list(new_ids))
     edges = [
-        Edge(source_id=new_ids[effect], type=EdgeType.CAUSED_BY, target_id=new_ids.get(cause, cause))
+        Edge(
+            source_id=new_ids[effect], type=EdgeType.CAUSED_BY, target_id=new_ids.get(cause, cause)
+        )
         for effect, cause in causes.values_list("source", "target")
     ]
     edges += [

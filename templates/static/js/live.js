@@ -6,8 +6,9 @@ const TICK_MILLISECONDS = 1000;
 const SLEPT_MILLISECONDS = 90_000;
 const LONGEST_WAIT_MILLISECONDS = 15_000;
 const SIGNED_OUT = 4401;
-const IN_USE =
-  "[data-busy], :checked, form.htmx-request, [data-said]:is(.archived, .resolved):focus-within";
+const IN_USE = "[data-busy], :checked, form.htmx-request";
+// An entry that was just archived stays while it has the focus, since it offers to restore it.
+const JUST_ENDED = "[data-said]:is(.archived, .resolved):focus-within";
 
 const region = () => document.getElementById("live");
 const signal = document.getElementById("connection");
@@ -19,6 +20,7 @@ let isStale = false;
 let lastTick = Date.now();
 let known = new Set();
 let focused;
+let held;
 
 function show(state, words) {
   signal.dataset.state = state;
@@ -61,8 +63,7 @@ function signedOut() {
   show("lost", "Signed out. Reload to sign in.");
 }
 
-// Do not reload the region while the person is editing, ticking or selecting in it, or while it
-// offers to restore a memory that they have just archived.
+// Do not reload the region while the person is editing, ticking or selecting in it.
 function isInUse() {
   const selection = getSelection();
   const isSelecting = !selection.isCollapsed && region().contains(selection.anchorNode);
@@ -72,9 +73,29 @@ function isInUse() {
 function tick() {
   if (Date.now() - lastTick > SLEPT_MILLISECONDS) connect();
   lastTick = Date.now();
+  const words = isStale && isInUse() ? "Updates wait until you finish" : "Live";
+  if (signal.dataset.state === "live" && signal.textContent !== words) show("live", words);
   if (!isStale || document.hidden || isInUse() || region().matches(".htmx-request")) return;
   isStale = false;
   htmx.trigger(region(), "changed");
+}
+
+function hold() {
+  const entry = region().querySelector(JUST_ENDED);
+  return entry && { entry, next: entry.nextElementSibling?.id, section: entry.closest("section") };
+}
+
+function putBack({ entry, next, section }) {
+  if (document.getElementById(entry.id)) return;
+  const list = document.getElementById(section.id)?.querySelector("ul");
+  if (list) {
+    list.insertBefore(entry, [...list.children].find((item) => item.id === next) ?? null);
+  } else {
+    section.querySelector("ul").replaceChildren(entry);
+    section.querySelector(".count").textContent = "0";
+    region().firstElementChild.prepend(section);
+  }
+  htmx.process(entry);
 }
 
 function follow() {
@@ -89,6 +110,7 @@ function follow() {
       isStale = true;
     }
     known = new Set([...region().querySelectorAll("li[id]")].map((item) => item.id));
+    held = hold();
     focused = document.activeElement.closest("#live [data-item]")?.id;
   });
   document.addEventListener("htmx:afterSwap", ({ target }) => {
@@ -96,6 +118,7 @@ function follow() {
     for (const item of target.querySelectorAll("li[id]")) {
       if (!known.has(item.id)) item.classList.add("arrived");
     }
+    if (held) putBack(held);
     if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
   });
   document.addEventListener("htmx:sendError", ({ target }) => (isStale ||= target.id === "live"));

@@ -36,19 +36,25 @@ function countSelected() {
   document.querySelector("[data-selected]")?.replaceChildren(count);
 }
 
-function selectAll() {
-  for (const box of document.querySelectorAll("[name=selected]")) box.checked = true;
+function tickAll(checked) {
+  for (const box of document.querySelectorAll("[name=selected]")) box.checked = checked;
   countSelected();
 }
 
 document.addEventListener("click", ({ target }) => {
   if (target.closest("[data-theme-switch]")) switchTheme();
   if (target.closest("[data-copy]")) copy(target.closest("[data-copy]"));
-  if (target.closest("[data-select-all]")) selectAll();
+  if (target.closest("[data-select-all]")) tickAll(true);
   const opened = target.closest("details.disclosure:not([open]) > summary")?.parentElement;
   if (opened) setTimeout(() => opened.querySelector(FIELD)?.focus());
 });
-document.addEventListener("change", countSelected);
+document.addEventListener("change", ({ target }) => {
+  // Unticking one memory must take it out, so it ends a selection of every match.
+  const everything = document.querySelector("[data-everything]");
+  if (target === everything) tickAll(everything.checked);
+  else if (everything && target.name === "selected") everything.checked = false;
+  countSelected();
+});
 
 // The server acts once on a form that is sent twice. But the browser would drop the first answer,
 // and with it the new session that signing in or changing a password gives.
