@@ -21,8 +21,6 @@ class Change(NamedTuple):
 
 def between(before: str, after: str) -> SafeString:
     old, new = _pieces(before, after)
-    if len(old) == len(new) == 1 and old != new:
-        return format_html('<del>{}</del><span class="arrow"></span><ins>{}</ins>', before, after)
     parts: list[str] = []
     for step, *span in SequenceMatcher(None, old, new).get_opcodes():
         removed, added = "".join(old[span[0] : span[1]]), "".join(new[span[2] : span[3]])

@@ -13,7 +13,7 @@ from markdown_it.token import Token
 from memory.search.terms import terms
 
 LONGEST_HIGHLIGHTED_QUERY = 300
-# Each may open a link, and the parser looks far ahead for its end. With more, text is shown as it is.
+# Each may open a link, and the parser looks far ahead for its end. Text with more is shown plain.
 MOST_BRACKETS = 1_000
 _TAGS = {
     *("p", "br", "hr", "strong", "em", "s", "code", "pre", "blockquote", "a", "h3"),

@@ -37,13 +37,13 @@ def load_rewrites(context: Any, memories: Iterable[Memory]) -> str:
 @register.simple_tag(takes_context=True)
 def signature(context: Any, memory: Memory) -> SafeString:
     cache = context["actor"].cache
-    if memory.version > 1 and ("rewrite", memory.id) not in cache:
+    if memory.version > 1 and f"rewrite {memory.id}" not in cache:
         _load(context["actor"], [memory])
-    if rewrite := cache.get(("rewrite", memory.id)):
+    if rewrite := cache.get(f"rewrite {memory.id}"):
         return format_html("{}, first written by {}", byline(rewrite), byline(memory))
     return byline(memory)
 
 
 def _load(actor: Any, memories: list[Memory]) -> None:
     found = rewrites(actor, memories)
-    actor.cache.update({("rewrite", memory.id): found.get(memory.id) for memory in memories})
+    actor.cache.update({f"rewrite {memory.id}": found.get(memory.id) for memory in memories})

@@ -91,7 +91,7 @@ class MatchForm(Form):
         scope_ids = [one.id for one in actor.scopes if chosen["scope"] in ("", one.label)]
         also = containing(chosen["q"]) & CAPTURED_BY.get(chosen["reader"], Q())
         if chosen["author"]:
-            # Unlike `MemoryFilter.author`, this includes what was captured from their conversations.
+            # Unlike `MemoryFilter.author`, this includes notes from their conversations.
             kind, _, slug = chosen["author"].partition(":")
             also &= Q(author__kind=kind, author__slug=slug)
         wanted = access.MemoryFilter(

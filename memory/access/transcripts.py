@@ -15,7 +15,7 @@ OPENING = 2_000
 
 
 def with_titles(actor: Actor, shown: Sequence[Conversation]) -> list[tuple[Conversation, str]]:
-    """A title is the first line of the first message, a user's before any other, or else the key."""
+    """A title is the first line that a user said, or that anybody did, or else the key."""
     firsts = list(
         messages(actor)
         .filter(conversation__in=shown)

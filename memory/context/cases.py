@@ -21,7 +21,7 @@ class Rerun:
     recall: float
     in_context: float
     tokens: int
-    # Those that a context did not hold, if the case has a budget. Otherwise those that recall missed.
+    # Those that the context lacked if the case has a budget, or else those that recall missed.
     missing: list[UUID]
 
 

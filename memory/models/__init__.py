@@ -21,5 +21,6 @@ from memory.models.receipts import Receipt
 from memory.models.repositories import RepositoryScan
 from memory.models.sources import Conversation, Document, DocumentFormat, Message, MessageRole
 from memory.models.tasks import Claim, ClaimOutcome, TaskNote, TaskState
+from memory.models.tidyings import Tidying
 from memory.models.traces import Call, Case, Expectation, Trace
 from memory.models.usage import LanguageModelUsage

@@ -153,7 +153,8 @@ def test_edit_and_pin_in_place(page, ada):
 
     page.keyboard.press("x")
     press(page.locator("#bulk"), "Archive")
-    expect(page.get_by_text("Changed 1 of 1.")).to_be_visible()
+    expect(page.get_by_text("Archived 1 memory.")).to_be_visible()
+    page.goto(PROJECT)
     page.get_by_role("link", name="Archived").click()
     press(entry, "Restore")
     expect(page.get_by_text("Restored.")).to_be_visible()
@@ -262,11 +263,48 @@ def test_a_trace_shows_its_lanes_and_a_miss_becomes_a_case(page, ada, organisati
     page.get_by_label("Look for another").fill("undo script")
     press(page, "Find")
     page.locator("#candidates").get_by_label("undo script").check()
+    page.get_by_label("Look for another").fill("office dog")
+    press(page, "Find")
+    expect(page.locator("#candidates").get_by_label("Biscuit")).to_be_visible()
+    expect(page.locator("#candidates").get_by_label("undo script")).to_be_checked()
     press(page, "Save as a case")
     press(page, "Run them again")
-    expect(page.get_by_role("row", name="Roll back a refund").get_by_role("cell")).to_contain_text(
-        ["100%", "0%"]
-    )
+    expect(page.locator("main")).to_contain_text("A context of 600 tokens holds 0%")
+    expect(page.locator("main")).to_contain_text("Missing Roll a refund back")
+
+
+def test_updates_go_on_while_an_archived_entry_has_the_focus(page, ada):
+    memory = ada.remember("The ledger closes at midnight.", pinned=True)
+    follow_live(page, PROJECT)
+    entry = page.locator(f"#memory-{memory['id']}")
+    badge = entry.get_by_text("Pinned")
+    badge.focus()
+    assert "never fades" in badge.evaluate("badge => getComputedStyle(badge, '::after').content")
+    press(entry, "Archive")
+    expect(entry).to_contain_text("Restore")
+    for kind in ("decision", "fact"):
+        ada.remember(f"A new {kind}.", kind=kind)
+        expect(page.locator("#live")).to_contain_text(f"A new {kind}.")
+        expect(entry).to_be_focused()
+    press(entry, "Restore")
+    expect(page.get_by_text("Restored.")).to_be_visible()
+    assert ada.read(memory)["status"] == "active"
+
+
+def test_every_match_is_selected_across_pages_archived_and_restored(page, ada):
+    texts = [f"Debug line {number}" for number in range(55)] + ["Invoices go out on the first."]
+    ada.http.post("/memories", json=[{"scope": BILLING, "text": text} for text in texts])
+    page.goto(f"/tidy?scope={BILLING}&q=debug")
+    everything = page.get_by_label("Select all 55 that match")
+    everything.check()
+    page.get_by_label("Select: Debug").first.uncheck()
+    expect(everything).not_to_be_checked()
+    everything.check()
+    press(page, "Archive")
+    expect(page.get_by_role("heading", name="Archived 55 memories")).to_be_visible()
+    assert [row["text"] for row in ada.call("GET", "/memories")["results"]] == texts[-1:]
+    press(page, "Undo")
+    expect(page.get_by_role("heading", name="Restored 55 memories")).to_be_visible()
 
 
 def test_hostile_text_runs_nothing_and_loads_nothing(page, ada):
@@ -295,6 +333,7 @@ def test_the_main_pages_are_accessible_and_fit_a_phone(page, ada):
     tabs = ("", "/timeline", "/entities", "/health", "/members", "/settings")
     paths = [
         *("/", "/start", "/search?q=launch", "/review", "/activity", "/playground", "/account"),
+        "/tidy",
         *(PROJECT + tab for tab in tabs),
         *(f"/memories/{memory['id']}?edit", f"/traces/{trace}", "/people", "/access"),
         *("/agents/triage", "/links", "/erasure", "/audit", "/jobs"),

@@ -114,7 +114,7 @@ def test_a_bulk_change_says_what_it_could_not_do(cast):
     cast.ada.patch(f"/memories/{second['id']}", {"version": 1, "text": "Three"})
     selected = [f"{memory['id']}:1" for memory in (first, second)]
     page = Visitor(cast.bob).do(PROJECT, "bulk", change="pin", selected=selected, status=409)
-    assert "Changed 1 of 2." in page
+    assert "Pinned 1 of 2. 1 left out. It was changed after you looked." in page
     assert cast.ada.texts("pinned=true") == ["One"]
 
 
