@@ -179,6 +179,13 @@ def test_a_move_names_its_new_readers_first_and_undo_leaves_them_nothing(cast, p
     assert cast.ada.read(memory)["provenance"] == memory["provenance"]
 
 
+def test_a_moved_memory_is_signed_by_whoever_rewrote_it(cast, payroll):
+    memory = cast.ada.remember("Pay is weekly")
+    memory = cast.bob.patch(f"/memories/{memory['id']}", {"version": 1, "text": "Pay is monthly"})
+    (copy,) = move(cast, memory).copies.values()
+    assert cast.eve.read({"id": copy})["author"] == "person:bob"
+
+
 def test_a_move_counts_the_readers_of_a_linked_project(cast, payroll):
     link = cast.ada.post(
         "/links", {"source": PAYROLL, "target": "project:search", "kinds": ["fact"]}

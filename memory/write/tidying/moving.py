@@ -15,6 +15,7 @@ from django.utils import timezone
 
 from lorecore.errors import Conflict
 from memory import access
+from memory.access.authorship import rewrites
 from memory.access.tidyings import new_readers
 from memory.kinds import SUMMARY_KINDS
 from memory.models import Citation, Edge, EdgeType, Memory, Status
@@ -25,6 +26,8 @@ from memory.write.tidying.selection import Selection
 from permissions.actor import Actor
 from permissions.models import Scope
 from permissions.roles import Role
+
+ATTRIBUTION = ("author", "acting_for", "job")
 
 
 class Preview(NamedTuple):
@@ -55,6 +58,9 @@ def move(*, actor: Actor, versions: Mapping[str, int], target: str, agreed: list
     new_ids: dict[UUID, UUID] = {}
     for batch in _movable(selection, plan.target):
         copies = {original.id: _copy_of(original, plan.target) for original in batch}
+        # The history stays behind, so the copy is signed by whoever wrote its words.
+        for key, rewrite in rewrites(actor, batch).items():
+            journal.assign(copies[key], {name: getattr(rewrite, name) for name in ATTRIBUTION})
         journal.insert(actor, list(copies.values()))
         new_ids |= {key: copy.id for key, copy in copies.items()}
         Citation.objects.bulk_create(
