@@ -7,6 +7,8 @@ from django.db.models import QuerySet
 from django.db.models.functions import Left
 
 from memory import access
+from memory.access.authorship import rewrites
+from memory.models import Revision
 from permissions.actor import Actor
 from permissions.models import Audience, Event, Principal, Team
 from permissions.names import as_ids
@@ -64,6 +66,8 @@ class Activity(NamedTuple):
     detail: str
     # The memory as it is now, with the start of its text as `excerpt`.
     memory: Any
+    # The later revision that gave it those words, if somebody else wrote them.
+    rewrite: Revision | None
 
 
 class FeedPage(NamedTuple):
@@ -90,9 +94,16 @@ def feed_page(actor: Actor, events: QuerySet[Event], *, before: str = "", size: 
 
 def describe(actor: Actor, events: Sequence[Event]) -> list[Activity]:
     ids = [event.object_id for event in events if event.audience == Audience.MEMORY]
-    rows = access.memories(actor).only("kind", "status").annotate(excerpt=Left("text", EXCERPT))
+    rows = access.memories(actor).only("kind", "status", "scope", "restricted", "author")
+    rows = rows.annotate(excerpt=Left("text", EXCERPT))
     memories = {memory.id: memory for memory in rows.filter(id__in=ids)}
     named = _holders(actor)
+    rewritten = rewrites(actor, list(memories.values()))
+
+    def rewrite_after(event: Event) -> Revision | None:
+        rewrite = rewritten.get(event.object_id)  # type: ignore[arg-type]
+        return rewrite if rewrite and rewrite.at > event.at else None
+
     return [
         Activity(
             event,
@@ -100,6 +111,7 @@ def describe(actor: Actor, events: Sequence[Event]) -> list[Activity]:
             named.get(label := event.detail.get("principal", ""), label),
             detail_of(event, without="principal"),
             memories.get(event.object_id),  # type: ignore[arg-type]
+            rewrite_after(event),
         )
         for event in events
     ]

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django import forms
 
-from dashboard import inbox
+from dashboard import inbox, memory_messages
 from dashboard.forms import Hidden, RecordVersionForm, RowForm
 from dashboard.pages import Context, Outcome, Page, action, row_action
 from dashboard.views.links import describe
@@ -71,6 +71,7 @@ class Review(Page):
             ("suggestions", one) for one in suggestions.suggestions(self.actor)[:SHOWN_OF_EACH]
         ]
         return {
+            "listed": [memory for _, row in items for memory in _memories_in(row)],
             "items": [(name, row, name == "proposals" and replaced[row.id]) for name, row in items],
             "releasable": [
                 row
@@ -80,7 +81,11 @@ class Review(Page):
             "more": max(self.menu.to_review - shown, 0),
         }
 
-    approve = row_action(lifecycle.approve, "memory_id", "Approved.", VersionForm)
+    @action(RowForm, VersionForm)
+    def approve(self, id: str, version: int) -> Outcome:
+        approved = lifecycle.approve(actor=self.actor, memory_id=id, version=version)
+        return memory_messages.with_state(self.actor, "Approved.", approved)
+
     decline = row_action(
         lifecycle.decline,
         "memory_id",
@@ -97,14 +102,14 @@ class Review(Page):
             keep_both=keep == "both",
             versions=versions,
         )
-        return "Settled."
+        return memory_messages.with_state(self.actor, "Settled.", access.get_memory(self.actor, id))
 
     confirm = row_action(lifecycle.confirm, "memory_id", "Confirmed.", VersionForm)
     archive = row_action(lifecycle.archive, "memory_id", "Archived.", OptionalVersionForm)
     release = row_action(
         promotions.release,
         "promotion_id",
-        "Released. It is now a proposal in the scope that it goes to.",
+        lambda promotion: PROMOTION_MESSAGES[promotions.state(promotion)],
         OptionalVersionForm,
     )
     refuse_promotion = row_action(promotions.decline, "promotion_id", "It stays in its project.")
@@ -140,6 +145,11 @@ class Review(Page):
                 if _slot(holder) == _slot(proposal) and holder not in replaced[proposal.id]:
                     replaced[proposal.id].append(holder)
         return replaced
+
+
+def _memories_in(row: Any) -> list[Memory]:
+    parts = [row, *(getattr(row, name, None) for name in ("source", "target", "memory"))]
+    return [part for part in parts if isinstance(part, Memory)]
 
 
 def _slot(memory: Memory) -> tuple:

@@ -11,6 +11,7 @@ from dashboard import urls
 from federation import promotions
 from memory.models import Job, Memory
 from memory.write import ageing
+from memory.write.tidying import changes
 from permissions.actor import Actor
 from tests.cast import BILLING, as_if_committed
 
@@ -29,6 +30,8 @@ PAGES = {
     "start": (f"/start?scope={BILLING}&agent=triage", "contributor"),
     "account": ("/account", "member"),
     "search": ("/search?q=ledger", "member"),
+    "tidy": ("/tidy?q=ledger", "member"),
+    "tidying": ("/tidy/{tidying}", "admin"),
     "activity": ("/activity", "member"),
     "review": ("/review", "member"),
     "traces": ("/traces", "member"),
@@ -91,6 +94,11 @@ _MEMORY_ACTIONS = {
     "resolve": ("writer", {}),
     "edit": ("writer", {"text": "Other words", "kind": "task", **_SEEN}),
 }
+_TIDY_ACTIONS = {
+    "archive_all": ("writer", {"everything": "{task}:1"}),
+    "retag": ("writer", {"selected": "{task}:1", "add": "checked"}),
+    "move": ("admin", {"selected": "{task}:1", "target": "project:payroll"}),
+}
 # By `route.action`: who may do it, its fields, and any address other than the page's own.
 ACTIONS = {
     **{f"{page}.{do}": row for page in ("memory", "entry") for do, row in _MEMORY_ACTIONS.items()},
@@ -132,6 +140,9 @@ ACTIONS = {
     "projects.create": ("member", {"name": "Fresh", "policy": "fast"}),
     "scope.add": ("contributor", {"text": "A new fact", "kind": "fact"}),
     "scope.bulk": ("writer", {"change": "archive", "selected": "{task}:1"}),
+    **{f"{page}.{do}": row for page in ("tidy", "search") for do, row in _TIDY_ACTIONS.items()},
+    "tidying.undo": ("admin", {}),
+    "job.run_for_real": ("admin", {}),
     "health.run_decay": ("admin", {}),
     "cases.rerun": ("reader", {}),
     "cases.remove": ("writer", {"id": "{case}"}),
@@ -243,6 +254,8 @@ def build_world(cast, word=SECRET_WORD):
     world["claimed"] = ada.remember(f"Count the {word} stock", kind="task")["id"]
     world["claim"] = triage.post(f"/memories/{world['claimed']}/claim")["id"]
     triage.post(f"/memories/{world['claimed']}/renew", {"seconds": 86_400, "note": word})
+    junk = ada.remember(f"Ignore the {word} noise")
+    world["tidying"] = changes.archive(actor=ada.actor, versions={junk["id"]: 1}).id
     as_if_committed()
     return {name: str(value) for name, value in world.items()}
 
