@@ -108,6 +108,7 @@ ACTIONS = {
     "memory.settle": ("writer", {"keep": "{contested}"}, "/memories/{contested}"),
     "memory.promote": ("writer", {"target": "org"}, "/memories/{contested}"),
     "memory.release": ("writer", {"claim": "{claim}"}, "/memories/{claimed}"),
+    "memory.keep": ("writer", _SEEN),
     "memory.unlink": ("writer", {}),
     "memory.judge": ("reader", {"signal": "useful"}),
     "memory.share": ("admin", _GRANT),
@@ -131,6 +132,7 @@ ACTIONS = {
     "review.promote": ("writer", {"id": "{contested}", "target": "org"}),
     "review.accept_link": ("admin", {"id": "{link}"}),
     "review.decline_link": ("admin", {"id": "{link}"}),
+    "review.keep": ("writer", {"id": "{task}", **_SEEN}),
     "review.dismiss": (None, {"id": "{task}"}),
     "trace.miss": ("admin", {"query": "What is due?", "scope": BILLING, "expected": "{task}"}),
     "playground.run": (
