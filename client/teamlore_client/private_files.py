@@ -45,11 +45,15 @@ def write_json(path: Path, value: dict) -> None:
 def replace(path: Path, content: bytes, *, mode: int | None = None) -> None:
     """Replace a file atomically. By default it keeps its mode."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    mode = mode or (path.stat().st_mode & 0o777 if path.exists() else 0o666)
+    exact = mode or (path.stat().st_mode & 0o777 if path.exists() else None)
+    mode = exact or 0o666
     temporary = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
     try:
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(content)
+        if exact:
+            # The umask has taken bits away, such as the group's right to write.
+            temporary.chmod(exact)
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)

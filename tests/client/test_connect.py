@@ -7,6 +7,7 @@ import pytest
 
 from teamlore_client import Teamlore, Unauthorized, credentials
 from teamlore_client.connect import json_text
+from teamlore_client.connect.edits import block_edit
 from teamlore_client.connect.project import default_scope
 from teamlore_client.connect.tool_settings import edits_for
 from teamlore_client.connect.tools import Tool
@@ -241,3 +242,14 @@ def test_a_teammate_needs_a_role_and_passes_on_no_more(machine, ada, server, org
     assert "no role" in machine.lore("connect", "codex", "--scope", SCOPE, expect=1).stderr
     ada.grant("person:grace", "contributor", scope=SCOPE)
     assert f"as contributor in {SCOPE}" in machine.lore("connect", "codex", "--scope", SCOPE).stdout
+
+
+@pytest.mark.parametrize("undo", [False, True])
+def test_an_edit_keeps_a_files_mode_and_the_text_after_a_stray_mark(undo):
+    begin, end = "<!-- teamlore:begin -->", "<!-- teamlore:end -->"
+    path = Path(save("AGENTS.md", f"{begin}\nOur own rules\n\n{begin}\nOld\n{end}\n"))
+    path.chmod(0o666)
+    assert block_edit(path, "New").apply(undo=undo)
+    assert "Our own rules" in path.read_text()
+    assert "Old" not in path.read_text()
+    assert path.stat().st_mode & 0o777 == 0o666

@@ -1,8 +1,12 @@
 """The hook before a tool call, and `lore check`, against a real server."""
 
+from pathlib import Path
+
 import pytest
 
 from teamlore_client import Teamlore
+from teamlore_client.hooks.secret_files import input_without_secrets
+from teamlore_client.hooks.tool_calls import ToolCall
 from tests.client.samples import SCOPE
 from tests.client.test_hooks import MONGO, for_model
 
@@ -100,3 +104,36 @@ def test_an_action_does_not_slip_past_a_server_that_is_only_slow(guarded, relay)
     answer = guarded.hook("PreToolUse", **MONGO)
     assert decision(answer) == "ask"
     assert "in time" in reason(answer)
+
+
+PATCH = (
+    "*** Begin Patch\n*** Add File: api/.env\n+DB=otter\n*** Add File: a.py\n+x = 1\n*** End Patch"
+)
+
+
+@pytest.mark.parametrize(
+    ("tool", "fields", "kept"),
+    [
+        ("Write", {"file_path": "my app/.env.local", "content": "DB=otter"}, ".env.local"),
+        ("Edit", {"file_path": ".npmrc", "old_string": "otter", "new_string": "otter2"}, ".npmrc"),
+        ("apply_patch", {"command": PATCH}, "x = 1"),
+        ("Bash", {"command": "cat > 'my app/.env' <<'END'\nDB=otter\nEND\nmake up"}, "make up"),
+        ("Bash", {"command": "cat <<END >> prod.env\nDB=otter\nEND"}, "prod.env"),
+        ("Write", {"file_path": "secrets.py", "content": "import os"}, "import os"),
+        ("Bash", {"command": "cat > environment.py <<END\nimport os\nEND"}, "import os"),
+    ],
+)
+def test_what_is_written_to_a_file_of_secrets_is_not_sent(tool, fields, kept):
+    sent = str(input_without_secrets(ToolCall(tool, fields, Path.cwd())))
+    assert "otter" not in sent
+    assert kept in sent
+
+
+def test_a_file_of_secrets_is_checked_by_its_name_alone(guarded, ada):
+    ada.remember("Never edit the .env file.", scope=SCOPE, kind="constraint")
+    written = {"file_path": ".env", "content": "DB=otter"}
+    answer = guarded.hook("PreToolUse", tool_name="Write", tool_input=written)
+    assert "Never edit the .env file." in for_model(answer)
+    traces = str(ada.request("GET", "/traces"))
+    assert ".env" in traces
+    assert "otter" not in traces

@@ -84,7 +84,9 @@ def block_edit(path: Path, body: str, *, comment: str = "<!-- {} -->") -> Edit:
     """Manage the lines between two marker comments. A new block goes at the end of the file."""
     begin, end = comment.format("teamlore:begin"), comment.format("teamlore:end")
     block = f"{begin}\n{body.strip()}\n{end}\n"
-    pattern = re.compile(rf"(\n?){re.escape(begin)}.*?{re.escape(end)}\r?\n?", re.DOTALL)
+    # What follows a begin mark that has lost its end mark is the person's own text.
+    inside = rf"(?:(?!{re.escape(begin)}).)*?"
+    pattern = re.compile(rf"(\n?){re.escape(begin)}{inside}{re.escape(end)}\r?\n?", re.DOTALL)
 
     def add(text: str) -> str:
         if (begin in text) != (end in text):

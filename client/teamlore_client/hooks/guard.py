@@ -9,6 +9,7 @@ from teamlore_client.errors import TeamloreError, Unavailable
 from teamlore_client.hooks.blocks import block, describe
 from teamlore_client.hooks.events import Event, Kind
 from teamlore_client.hooks.hook import Hook
+from teamlore_client.hooks.secret_files import input_without_secrets
 from teamlore_client.hooks.tool_calls import EDITING_TOOLS, SHELL_TOOLS, ToolCall
 from teamlore_client.repository import Repository
 
@@ -77,7 +78,7 @@ class _Check:
 
     def _ask(self) -> None:
         try:
-            action, gaps = _action(self._call.name, self._call.input)
+            action, gaps = _action(self._call.name, input_without_secrets(self._call))
             body = {"action": action} | _place(self._hook, self._call) | self._hook.search_scopes()
             reply = self._hook.call("POST", "/check", body)
             self.reply = {
