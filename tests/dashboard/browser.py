@@ -26,7 +26,7 @@ def chromium():
     """Playwright runs an event loop, in which Django refuses to query. Keep one for a module."""
     path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
     if path is None:
-        (pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip)(MISSING)
+        (pytest.fail if os.environ.get("REQUIRE_ALL_TESTS") else pytest.skip)(MISSING)
     expect.set_options(timeout=PATIENCE_MILLISECONDS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=FLAGS)

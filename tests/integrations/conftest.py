@@ -57,7 +57,7 @@ def node_project(tmp_path_factory, worker_id):
     """A project that installed the packed client, with the tests and examples compiled in it."""
     if not has_node():
         # Set by .ci/run, where nothing may be skipped.
-        stop = pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip
+        stop = pytest.fail if os.environ.get("REQUIRE_ALL_TESTS") else pytest.skip
         stop("The TypeScript tests need Node 20 or later, and npm, on the PATH.")
     own = tmp_path_factory.getbasetemp()
     shared = own if worker_id == "master" else own.parent
