@@ -34,6 +34,7 @@ PHRASES = {
     "conversation.updated": "added to a conversation",
     "document.created": "added a document",
     "document.updated": "replaced a document",
+    "document.removed": "removed a document whose file is gone",
     "grant.created": "gave a role to",
     "grant.limited": "capped the role of",
     "grant.revoked": "took a role from",
