@@ -53,7 +53,7 @@ class Account(Page):
     @action(NameForm)
     def rename(self, name: str) -> Outcome:
         person = people.change(actor=self.actor, username=self.person.slug, name=name)
-        return f"Saved. Others see you as {person.name or person.slug}."
+        return f"Saved. You are listed under People as {person.name or person.slug}."
 
     @action(ChangePasswordForm)
     def set_password(self, password: str, again: str, current: str | None = None) -> Outcome:

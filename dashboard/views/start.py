@@ -40,7 +40,7 @@ class Start(Page):
 
     def load(self) -> None:
         label, slug = (clean(self.request.GET.get(name, "")) for name in ("scope", "agent"))
-        self.scope = access.get_scope(self.actor, label, need=Role.CONTRIBUTOR) if label else None
+        self.scope = access.get_scope(self.actor, label) if label else None
         self.own_agents = directory.principals(self.actor).filter(owner=self.person)
         self.agent = self.own_agents.filter(slug=slug).first() if self.scope else None
         self.live = self.agent is not None
@@ -49,8 +49,12 @@ class Start(Page):
         return {"name": f"{self.person.slug}-assistant"} if name == "add_agent" else {}
 
     def context(self) -> Context:
-        usable = [one for one in self.menu.projects if self.actor.role_on(one) >= Role.CONTRIBUTOR]
-        context = {"projects": usable, "scope": self.scope, "agent": self.agent}
+        context = {
+            "projects": self.menu.projects,
+            "scope": self.scope,
+            "agent": self.agent,
+            "only_reads": self.scope and self.actor.role_on(self.scope) < Role.CONTRIBUTOR,
+        }
         if self.agent is None or self.scope is None:
             return context | {"oauth_snippets": snippets.for_oauth() if self.scope else []}
         issued = tokens.visible(self.actor).filter(principal__owner=self.person)
@@ -95,7 +99,7 @@ class Start(Page):
                 raise Conflict(
                     f"{agent.name} is suspended. Resume it first, or choose another name."
                 )
-            if Actor.of(agent).role_on(self.scope) < Role.CONTRIBUTOR:
+            if Actor.of(agent).role_on(self.scope) < min(role, Role.CONTRIBUTOR):
                 grants.grant(actor=self.actor, principal=agent.label, role=role, scope=label)
             issued = tokens.issue(
                 actor=self.actor,

@@ -27,7 +27,7 @@ CONSENT = (
 # By the route's name: the address, and who may open it.
 PAGES = {
     "home": ("/", "member"),
-    "start": (f"/start?scope={BILLING}&agent=triage", "contributor"),
+    "start": (f"/start?scope={BILLING}&agent=triage", "reader"),
     "account": ("/account", "member"),
     "search": ("/search?q=ledger", "member"),
     "tidy": ("/tidy?q=ledger", "member"),
@@ -114,8 +114,8 @@ ACTIONS = {
     "memory.share": ("admin", _GRANT),
     "memory.unshare": ("admin", {"id": "{share}"}),
     "erase-memory.erase": ("admin", {}),
-    "start.add_project": ("contributor", {"name": "Fresh"}),
-    "start.add_agent": ("contributor", {"name": "Fresh"}),
+    "start.add_project": ("reader", {"name": "Fresh"}),
+    "start.add_agent": ("reader", {"name": "Fresh"}),
     "account.rename": ("member", {"name": "Another name"}),
     "account.set_password": (
         "member",

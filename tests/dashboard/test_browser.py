@@ -236,7 +236,7 @@ def test_a_grant_opens_a_project_and_its_revocation_clears_the_screen(browser, p
         page.get_by_text("Give a role").click()
         page.get_by_label("Person, agent or team").select_option("person:fay")
         press(page, "Give the role")
-        expect(page.get_by_text("person:fay now has the reader role.")).to_be_visible()
+        expect(page.get_by_text("fay now has the reader role.")).to_be_visible()
         follow_live(fay, PROJECT)
         expect(fay.get_by_text("Invoices go out on the first.")).to_be_visible()
 

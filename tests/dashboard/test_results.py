@@ -60,6 +60,14 @@ def test_an_agent_that_is_connected_again_works_only_once_its_new_token_is_used(
     assert "It works" in ada.read(watched)
 
 
+def test_a_reader_connects_an_agent_that_only_reads(cast):
+    dan, path = Visitor(cast.dan), f"/start?scope={BILLING}"
+    page = dan.do(path, "add_agent", name="Owl")
+    assert "It works" not in page
+    assert role_of(Caller("tl_" + page.split("Bearer tl_")[1][:43])) == "reader"
+    assert "It works" in dan.read(f"{path}&agent=owl")
+
+
 def test_a_change_of_role_says_what_is_still_held(cast):
     own = cast.ada.grant(cast.dan.actor.label, "reader")
     cast.ada.post("/teams", {"slug": "ops", "name": "Операции", "members": ["person:dan"]})
