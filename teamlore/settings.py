@@ -222,7 +222,7 @@ UPKEEP_JOBS: dict[str, dict] = {
 }
 # The reports that a webhook can subscribe to. Each function takes `actor`, `scope`, `since` and
 # `until`, and returns a `lorecore.reports.Report`, or None to send nothing.
-WEEKLY_REPORTS: dict[str, str] = {}
+WEEKLY_REPORTS = {"digest.weekly": "memory.api.briefing_presenters.weekly_digest"}
 
 # The language model. With no URL, none is ever called.
 

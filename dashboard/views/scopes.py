@@ -45,7 +45,10 @@ SECTIONS: dict[str, tuple[str, list[str]]] = {
 }
 LINKED = "linked"
 DONE = {"pin": "Pinned", "unpin": "Unpinned", "restrict": "Restricted", "restore": "Restored"}
-TABS = ("memory", "timeline", "entities", "conversations", "documents", "health", "cases")
+TABS = (
+    *("overview", "memory", "timeline", "entities"),
+    *("conversations", "documents", "health", "cases"),
+)
 
 
 class Section(NamedTuple):
@@ -100,7 +103,7 @@ class ScopePage(Page):
             may_write=role >= Role.WRITER and not self.scope.archived_at,
             tabs=[
                 *(TABS if role else ()),
-                *(["subjects"] if role == Role.ADMIN else ()),
+                *(["impact", "subjects"] if role == Role.ADMIN else ()),
                 "members",
                 *(["settings"] if manages else ()),
             ],

@@ -27,6 +27,8 @@ def pin_question(
     if actor.principal is None or actor.subject:
         raise Forbidden("Only a member can pin a question, and not in a call about an end user.")
     target = access.get_scope(actor, scope)
+    if actor.limits.role < Role.CONTRIBUTOR:
+        raise Forbidden("This token is limited to reading, so it cannot pin a question.")
     if target.archived_at:
         raise Conflict(f"{target} is archived, so it takes no writes.", code="scope_archived")
     limits.check_size("question", len(question), LONGEST_QUESTION)
@@ -49,7 +51,8 @@ def pin_question(
 
 def may_unpin(actor: Actor, question: PinnedQuestion) -> bool:
     is_own = actor.principal in (question.author, question.acting_for)
-    return is_own or actor.role_on(question.scope) >= Role.WRITER
+    may_change_own = is_own and actor.limits.role >= Role.CONTRIBUTOR
+    return may_change_own or actor.role_on(question.scope) >= Role.WRITER
 
 
 def unpin_question(*, actor: Actor, question_id: UUID | str) -> None:

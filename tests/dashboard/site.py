@@ -39,6 +39,10 @@ PAGES = {
     "playground": ("/playground", "member"),
     "projects": ("/projects", "member"),
     "scope": (SCOPE, "reader"),
+    "overview": (f"{SCOPE}/overview", "reader"),
+    "digest": (f"{SCOPE}/digest?since=2019-01-01", "reader"),
+    "impact": (f"{SCOPE}/impact", "admin"),
+    "question": ("/questions/{question}", "reader"),
     "timeline": (f"{SCOPE}/timeline", "reader"),
     "entities": (f"{SCOPE}/entities", "reader"),
     "entity": (f"{SCOPE}/entity?name=Ledger", "reader"),
@@ -145,6 +149,8 @@ ACTIONS = {
     **{f"{page}.{do}": row for page in ("tidy", "search") for do, row in _TIDY_ACTIONS.items()},
     "tidying.undo": ("admin", {}),
     "job.run_for_real": ("admin", {}),
+    "overview.pin_question": ("reader", {"question": "Who pays?"}),
+    "question.unpin_question": ("writer", {}),
     "health.run_decay": ("admin", {}),
     "cases.rerun": ("reader", {}),
     "cases.remove": ("writer", {"id": "{case}"}),
@@ -253,6 +259,8 @@ def build_world(cast, word=SECRET_WORD):
     }
     world["webhook"] = ada.post("/webhooks", {"scope": BILLING, "url": "http://127.0.0.1/"})["id"]
     world["delivery"] = ada.post(f"/webhooks/{world['webhook']}/ping")["id"]
+    question = {"scope": BILLING, "question": f"Who audits the {word} ledger?"}
+    world["question"] = ada.post("/questions", question)["id"]
     world["claimed"] = ada.remember(f"Count the {word} stock", kind="task")["id"]
     world["claim"] = triage.post(f"/memories/{world['claimed']}/claim")["id"]
     triage.post(f"/memories/{world['claimed']}/renew", {"seconds": 86_400, "note": word})

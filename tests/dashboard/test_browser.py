@@ -330,7 +330,8 @@ def test_the_main_pages_are_accessible_and_fit_a_phone(page, ada):
     triage.remember("We launch in June.", key="launch")
     scout.remember("Exports are in CSV.")
     trace = triage.post("/context", scope=BILLING, task="Plan the launch")["trace"]
-    tabs = ("", "/timeline", "/entities", "/health", "/members", "/settings")
+    tabs = ("/overview", "/digest", "/impact")
+    tabs += ("", "/timeline", "/entities", "/health", "/members", "/settings")
     paths = [
         *("/", "/start", "/search?q=launch", "/review", "/activity", "/playground", "/account"),
         "/tidy",
