@@ -24,7 +24,7 @@ from memory.text.dates import Period
 from memory.write.supersession import current_successor
 from permissions.actor import Actor
 
-CANDIDATES = 12
+CANDIDATES = 30
 TOPIC_CANDIDATES = 40
 MOST_ABOUT_A_NAME = 5
 MOST_LISTED = 8

@@ -112,6 +112,8 @@ class Candidate:
             # Every memory has an author and a date. Which ones does not matter here.
             verb = "rejected" if record.kind == Kind.REJECTION else "decided"
             parts.append(f"Alex {verb} this on 3 May.")
+        elif question.asks_date and record.kind in (Kind.FACT, Kind.LESSON):
+            parts.append("This happened on 3 May.")
         return " ".join(parts)
 
     def _statement(self, memory: Memory) -> str:

@@ -37,12 +37,16 @@ _CLAUSE = r"(?:^|[,.;:?!-] )(?:(?:and|so|but|ok|hey|hi),? )?"
 # The first that matches.
 ANSWER_TYPES = {
     Wants.REASON: _any_of(
-        "why|how come|reasons?|reasoning|rationale|thinking behind|motivat(ed|ion)"
+        "(?<!find out )why|how come|reasons?|reasoning|rationale|thinking behind|motivat(ed|ion)"
         "|(is|was|s) (wrong|the problem) with|what (made|led|pushed|drove|convinced) (us|them)"
     ),
     Wants.PERSON: _pattern(rf"{_CLAUSE}(who|whose|whom)\b|\bwhich (team|person)\b"),
-    Wants.AMOUNT: _any_of("how (many|much|long|often|big|large|far|soon|old|fast|frequently)"),
-    Wants.TIME: _pattern(rf"{_CLAUSE}(by |since |until )?(when|what (time|day|date))\b"),
+    Wants.AMOUNT: _any_of(
+        "how (many|much|long(?! ago)|often|big|large|far|soon|old|fast|frequently)"
+    ),
+    Wants.TIME: _pattern(
+        rf"{_CLAUSE}(by |since |until )?(when|what (time|day|date)|how long ago)\b"
+    ),
     Wants.STEPS: _any_of("how (to|(do|can|should|would) (i|you|one))|steps|procedure"),
     Wants.THING: _any_of("what|whats|which|where|how"),
     Wants.YES_OR_NO: _pattern(
@@ -60,7 +64,19 @@ ONLY_HISTORY = _pattern(
     r"^(what|which|who|where|how)( \w+){0,3} (did|was|were)\b.{0,80}"
     r"\b(before|previously|originally|replace)\b"
 )
-WHO_OR_WHEN = _any_of("who|whose|when (did|was|were)")
+WHO = _any_of("who|whose")
+# A memory's own date answers these.
+PAST_TIME = _any_of("(when|what (date|day|month)) (did|was|were)|since when|how long ago")
+PAST_DOER = _any_of(r"whose (idea|call)|who (\w+ed|brought|put|took|got|gave|was behind)")
+# The rules and refusals answer these, in words that are seldom the asker's.
+PROPOSAL = _any_of(
+    "(can|could|should|may|shall|why don't) (we|i)|(what|how) about|suggest(ed)?|proposed?|ideas?"
+    "|discussed|considered|come up|tried|an option|thinking (about|of)|(want|like) to|would"
+    "|reject(ed)?|ruled? out|turn(ed)? down|ok(ay)? to|allowed"
+)
+HOW_TO = _any_of(
+    "how (to|do|does|can|should|would)|steps|procedure|process|walk me|what do (i|we) do"
+)
 # With "who", "when" or "why", these ask for a decision's author, date or reason.
 DECIDING = _any_of(
     r"decid\w+|decisions?|cho(o)?se|pick(ed)?|the call|agreed?|adopt\w*|introduced?|settled?|set"
@@ -85,7 +101,7 @@ MODIFIER = _pattern(
 LOOKS_AFTER = _any_of("looks after")
 # Words that frame a question. A record need not hold them in order to answer it.
 FRAMING_PHRASES = _any_of(
-    "how (long|often|frequently|soon|far)|these days|at the moment|quick question|by the way"
+    "how (long ago|long|often|frequently|soon|far)|these days|at the moment|quick question|by the way"
 )
 FRAMING_WORDS = _stems(
     """
@@ -96,7 +112,7 @@ FRAMING_WORDS = _stems(
     reasoning rationale behind decide decision choose pick adopt settle end rather instead versus
     vs besides else alternative option consider compare evaluate weigh today nowadays quickly
     properly good enough previous previously originally earlier former whats hey hi thanks regard
-    around onto
+    around onto suggest discuss
     """
 )
 

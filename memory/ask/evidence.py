@@ -17,13 +17,16 @@ from memory.inference.extractive_qa import answer_margin
 from memory.kinds import RULES, Kind
 from memory.search.terms import term_code, terms
 
-MOST_RERANKED = 3
+MOST_RERANKED = 5
+# Only this many results are looked at for the names in a question.
+LEADING = 3
 # A result whose score is this far behind the best one's is not read.
 WIDEST_GAP = 4.0
 # These put a result's prior on the reranker's scale.
-FUSED_WEIGHT = 0.7
-COVERAGE_WEIGHT = 3.0
-SIMILARITY_WEIGHT = 5.0
+FUSED_WEIGHT = 0.3
+COVERAGE_WEIGHT = 2.0
+SIMILARITY_WEIGHT = 15.0
+KIND_WEIGHT = 3.5
 # A term that few passages hold, or none, counts as if this share of them did.
 RAREST_SHARE = 1 / 200
 COVERAGE_WITHOUT_MODELS = 0.75
@@ -38,24 +41,23 @@ GIVES_REASON = re.compile(
 NUMERIC = frozenset(terms("version port price percentage size timeout"))
 SECOND_CLAUSE = re.compile(r"[;:.—] \w")
 WEIGHTS = {
-    "bias": 0.25,
-    "margin": 1.71,
-    "similarity_lead": 1.55,
-    "coverage_lead": 1.40,
-    "polar": 1.08,
-    "reason": 1.97,
-    "asked_field": 2.00,
-    "guidance": 1.80,
-    "rule": 0.99,
-    "advice": 0.51,
-    "work": 1.25,
-    "synonyms": 1.69,
-    "missing_known": -0.58,
-    "missing_unknown": -0.84,
+    "bias": 0.00,
+    "margin": 1.41,
+    "similarity_lead": 1.63,
+    "coverage_lead": 0.53,
+    "likely_kind": 0.38,
+    "polar": 0.75,
+    "reason": 1.30,
+    "asked_field": 1.07,
+    "guidance": 1.53,
+    "rule": 0.57,
+    "work": 0.98,
+    "synonyms": 1.36,
+    "missing_known": -0.41,
+    "missing_unknown": -0.67,
     "missing_focus": -1.08,
-    "missing_modifier": -0.72,
-    "missing_in_polar": -1.74,
-    "origin_of_fact": -0.95,
+    "missing_modifier": -0.18,
+    "missing_in_polar": -1.60,
 }
 
 
@@ -110,12 +112,12 @@ class Evidence:
             "similarity_lead": min(max(5 * (hit.similarity - closest), -1), 1),
             "coverage_lead": coverage - max(map(self._coverage, rivals), default=coverage),
             # The QA model looks for a few words, so it undervalues these types of answer.
+            "likely_kind": kind in question.likely_kinds,
             "polar": is_polar,
             "reason": question.wants == Wants.REASON,
             "asked_field": candidate.has_asked_field,
             "guidance": is_open and kind in GUIDANCE,
             "rule": is_open and kind in RULES,
-            "advice": is_open and kind in (Kind.SKILL, Kind.LESSON),
             "work": kind in (Kind.TASK, Kind.PLAN, Kind.QUESTION),
             # What it leaves unexplained. A known term is one that other records use.
             "synonyms": min(len(candidate.unmatched - missing), 2),
@@ -124,11 +126,11 @@ class Evidence:
             "missing_focus": bool(missing & question.focus),
             "missing_modifier": bool(missing & question.modifiers),
             "missing_in_polar": is_polar and kind in (Kind.FACT, Kind.DECISION) and bool(missing),
-            "origin_of_fact": question.asks_origin and not candidate.has_asked_field,
         }
 
     def _rivals(self, candidate: Candidate) -> list[Candidate]:
-        """Not a message that it may have come from, nor a record that answers as fully."""
+        """Not its own source message, a record of a less likely kind, or one as complete."""
+        likely = self.question.likely_kinds
         return [
             one
             for one in self.candidates
@@ -136,6 +138,7 @@ class Evidence:
             and one.passage
             and one.hit.source == candidate.hit.source
             and (one.missing or candidate.missing)
+            and (one.kind in likely or candidate.kind not in likely)
         ]
 
     def _shortlist(self) -> list[Candidate]:
@@ -151,7 +154,7 @@ class Evidence:
     def _names(self) -> set[str]:
         """A name in small letters shows by being an entity, or a compound that a result has."""
         asked, names = set(self.question.terms), set(self.question.names)
-        for one in self.candidates[:MOST_RERANKED]:
+        for one in self.candidates[:LEADING]:
             names.update(term for term in asked - one.unmatched if "-" in term)
         for key in {key for one in self.candidates for key in one.entity_keys}:
             names.update(parts if asked >= set(parts := terms(key)) else ())
@@ -160,7 +163,8 @@ class Evidence:
     def _prior(self, candidate: Candidate) -> float:
         hit = candidate.hit
         found = FUSED_WEIGHT * hit.fused + SIMILARITY_WEIGHT * hit.similarity
-        return found + COVERAGE_WEIGHT * self._coverage(candidate)
+        is_likely = candidate.kind in self.question.likely_kinds
+        return found + COVERAGE_WEIGHT * self._coverage(candidate) + KIND_WEIGHT * is_likely
 
     def _coverage(self, candidate: Candidate) -> float:
         """The share of the question's terms that it explains, with the rare ones counting most."""

@@ -8,6 +8,7 @@ from memory.ask import cues
 from memory.ask.changes import Change
 from memory.ask.cues import Wants
 from memory.ask.periods import last_days, period_in
+from memory.kinds import RULES, Kind
 from memory.search.terms import TOKEN, fold, identifiers, terms
 from memory.text.dates import Period
 
@@ -41,6 +42,10 @@ class Question:
     asks_for_another: bool = False
     # Who made a decision or a rule, or when.
     asks_origin: bool = False
+    # When something happened.
+    asks_date: bool = False
+    # The kinds of memory that usually answer a question of this form.
+    likely_kinds: frozenset[str] = frozenset()
 
 
 def read_question(text: str, today: date) -> Question:
@@ -48,7 +53,11 @@ def read_question(text: str, today: date) -> Question:
     wants = next((each for each, cue in cues.ANSWER_TYPES.items() if cue.search(text)), Wants.THING)
     period, undated = period_in(text, today)
     names = names_in(text)
-    asks_origin = bool(cues.WHO_OR_WHEN.search(text) and cues.DECIDING.search(text))
+    asks_date = bool(cues.PAST_TIME.search(text))
+    asks_decider = cues.PAST_DOER.search(text) or (
+        cues.WHO.search(text) and cues.DECIDING.search(text)
+    )
+    asks_origin = asks_date or bool(asks_decider)
     content = cues.FRAMING_PHRASES.sub(" ", undated)
     if asks_origin or wants == Wants.REASON:
         content = cues.DECIDING.sub(" ", content)
@@ -70,6 +79,8 @@ def read_question(text: str, today: date) -> Question:
         asks_options=bool(cues.OPTIONS.search(text)),
         asks_for_another=bool(cues.ONLY_OPTIONS.search(text) or cues.ONLY_HISTORY.search(text)),
         asks_origin=asks_origin,
+        asks_date=asks_date,
+        likely_kinds=_likely_kinds(text, asks_origin or wants == Wants.REASON),
     )
     if wants not in (Wants.THING, Wants.YES_OR_NO) or cues.PERMISSION.search(text):
         return question
@@ -85,6 +96,15 @@ def read_question(text: str, today: date) -> Question:
         subject = without(cues.LIST_WORDS)
         return replace(question, terms=subject, topic=_words_for(subject, undated), kinds=kinds)
     return question
+
+
+def _likely_kinds(text: str, is_about_a_decision: bool) -> frozenset[str]:
+    kinds: set[str] = {Kind.DECISION, *RULES} if is_about_a_decision else set()
+    if cues.PROPOSAL.search(text):
+        kinds |= RULES
+    if cues.HOW_TO.search(text):
+        kinds.add(Kind.SKILL)
+    return frozenset(kinds)
 
 
 def _changes_named(text: str) -> tuple[Change, ...]:
