@@ -101,7 +101,8 @@ MODIFIER = _pattern(
 LOOKS_AFTER = _any_of("looks after")
 # Words that frame a question. A record need not hold them in order to answer it.
 FRAMING_PHRASES = _any_of(
-    "how (long ago|long|often|frequently|soon|far)|these days|at the moment|quick question|by the way"
+    "how (long ago|long|often|frequently|soon|far)|these days|at the moment"
+    "|quick question|by the way"
 )
 FRAMING_WORDS = _stems(
     """
