@@ -66,6 +66,8 @@ def read_notes(
             elif context.polarity:
                 own, words = context.of_item(node.text)
                 body = own.worded(words) + body[len(node.text) :]
+        if stem and top.topics and top.topics[0].lower() in body.lower():
+            context = replace(context, topics=context.topics[1:])
         for part in _split_text(body):
             own_words = quote if part == body else part
             yield ImportedMemory(context.headed(part), kind, node.line, node.end, own_words, fields)
