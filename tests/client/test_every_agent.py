@@ -80,6 +80,14 @@ def test_a_session_that_was_captured_is_not_imported_again(signed_in, ada, tool)
     assert (stored(ada), report["files"][0]["skipped"]) == (["Hello.", "Hi."], 2)
 
 
+def test_a_session_that_a_person_imported_is_not_imported_again_as_the_agents(signed_in, ada):
+    signed_in.lore("connect", "codex", "--scope", SCOPE)
+    agent = AGENTS["codex"](session=str(uuid.uuid4()))
+    agent.turn("Hello.", "Hi.")
+    reports = [signed_in.json("import", agent.transcript, "--scope", SCOPE) for _ in range(2)]
+    assert [report["added"] for report in reports] == [2, 0]
+
+
 def test_gemini_is_captured_without_a_transcript_too(with_token, ada):
     with_token.hook_output("gemini", Gemini().turn("Hello.", "Hi.")[-1] | {"transcript_path": ""})
     assert stored(ada) == ["Hello.", "Hi."]

@@ -169,3 +169,13 @@ def test_an_agent_erases_with_its_document_nothing_that_a_person_approved(cast):
     cast.bob.post(f"/memories/{rule['id']}/approve")
     cast.triage.delete(f"/documents/{decision['provenance']['documents'][0]['id']}")
     assert [cast.bob.read(one)["status"] for one in (decision, rule)] == ["erased", "active"]
+
+
+def test_an_export_cannot_forge_a_memorys_documents(cast):
+    read(cast.bob, DECISION)
+    export = b"".join(cast.ada.send("GET", f"/export?scope={BILLING}").streaming_content)
+    forged = export.replace(b'"via"', b'"documents": "x", "via"')
+    assert forged != export
+    cast.zed.post(f"/import?scope={BILLING}", forged)
+    (memory,) = cast.zed.get("/memories")["results"]
+    assert [one["title"] for one in memory["provenance"]["documents"]] == ["Design"]

@@ -191,3 +191,13 @@ def test_an_agents_import_does_not_speak_with_its_persons_authority(cast):
     send(cast.helper, line | {"reason": "The agent prefers it"})
     now = cast.ada.read(said)
     assert (now["reason"], now["authority"]) == ("The agent prefers it", "inferred")
+
+
+def test_an_open_decision_is_not_replaced_by_a_restricted_one(cast):
+    old, new = ({"text": f"Bill {when}", "kind": "decision"} for when in ("monthly", "weekly"))
+    send(cast.ada, old, path="1.md")
+    send(cast.ada, new, path="2.md")
+    first, second = (stored(cast.ada)[one["text"]] for one in (old, new))
+    cast.ada.patch(f"/memories/{second['id']}", {"version": 1, "restricted": True})
+    send(cast.ada, old | {"successor": "2.md"}, path="1.md")
+    assert cast.ada.read(first)["status"] == "archived"
