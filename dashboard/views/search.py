@@ -13,7 +13,7 @@ from lorecore.errors import Problem
 from memory.ask.answer import Answer
 from memory.ask.question import LONGEST_QUESTION, is_question
 from memory.ask.service import ask
-from memory.search.filters import MEMORY
+from memory.models import Memory
 from memory.search.service import recall
 
 # How many hits are shown at first, and after each "Show more".
@@ -65,7 +65,7 @@ class Search(TidyActions):
         same = ("q", "scope", "kind", "since", "until")
         context |= {
             "more": next(larger, None),
-            "has_memories": any(hit.source == MEMORY for hit in found.hits),
+            "has_memories": any(isinstance(hit.record, Memory) for hit in found.hits),
             "tidy_filters": urlencode({name: form.data[name] for name in same if asked[name]}),
         }
         return context | {"found": found, "answer": self._ask(form)}

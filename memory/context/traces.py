@@ -112,7 +112,7 @@ def _passages(actor: Actor, trace: Trace) -> dict[Span, list[str]]:
     as_then = access.documents(actor).filter(
         Q(replaced_at=None) | Q(replaced_at__lte=trace.created_at)
     )
-    found = {}
+    found: dict[tuple, list[str]] = {}
     for document in store.with_passages(as_then, spans):
         own = (span for span in spans if span[0] == document.id)
         found.update(zip(own, document.passages, strict=True))
