@@ -70,7 +70,7 @@ def digest(
         most=limit,
         zone=time_zone,
     )
-    entries = from_lines([line for group in groups for line in group.lines])
+    entries = from_lines(actor, [line for group in groups for line in group.lines])
     sections = [
         Section(
             group.change.value,

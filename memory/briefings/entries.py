@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from uuid import UUID
 
+from memory.access.authorship import rewrites
 from memory.ask.lines import Describer, Line, clipped, writers_of
 from memory.kinds import Kind
 from memory.models import Memory, Status
@@ -81,19 +82,23 @@ class Section:
 def describe(actor: Actor, memories: Sequence[Memory], zone: tzinfo) -> dict[UUID, Entry]:
     """For memories that have passed the gate, with a fixed number of queries for them all."""
     describer = Describer(actor, memories, zone)
-    return from_lines([describer.in_brief(memory) for memory in memories])
+    return from_lines(actor, [describer.in_brief(memory) for memory in memories])
 
 
-def from_lines(lines: Sequence[Line]) -> dict[UUID, Entry]:
+def from_lines(actor: Actor, lines: Sequence[Line]) -> dict[UUID, Entry]:
     """Each line's first source is its memory, and any second is the one that it replaced."""
     sources = [[source.record for source in line.sources] for line in lines]
     memories = [[one for one in records if isinstance(one, Memory)] for records in sources]
-    writers = writers_of([memory for memory, *_ in memories])
+    shown = [memory for memory, *_ in memories]
+    writers, rewritten = writers_of(shown), rewrites(actor, shown)
     entries = {}
     for line, (memory, *replaced) in zip(lines, memories, strict=True):
         memory.author, memory.acting_for = map(
             writers.get, (memory.author_id, memory.acting_for_id)
         )
+        signed = rewritten.get(memory.id, memory)
+        # A proposal has replaced nothing yet.
+        replaced = replaced if memory.published else []
         is_open = memory.status in (Status.ACTIVE, Status.PROPOSED)
         entries[memory.id] = Entry(
             id=memory.id,
@@ -104,8 +109,8 @@ def from_lines(lines: Sequence[Line]) -> dict[UUID, Entry]:
             replaced=clipped(replaced[0].text, LONGEST_REASON) if replaced else "",
             paths=memory.paths,
             scope=memory.scope.label,
-            author=memory.author_label,
-            acting_for=memory.acting_for_label,
+            author=signed.author_label,
+            acting_for=signed.acting_for_label,
             at=memory.occurred_at,
             due_at=memory.due_at if is_open else None,
             warnings=line.warnings,

@@ -47,6 +47,13 @@ def test_a_small_project_is_told_whole_by_kind(cast):
     assert f'href="/memories/{rule["id"]}"' in Visitor(cast.bob).get(PAGE).text
 
 
+def test_a_corrected_line_is_signed_by_whoever_corrected_it(cast):
+    memory = cast.ada.remember("Round up.", kind="decision")
+    cast.bob.patch(f"/memories/{memory['id']}", {"version": 1, "text": "Round down."})
+    [entry] = cast.dan.get(OVERVIEW)["sections"][0]["entries"]
+    assert (entry["text"], entry["author"]) == ("Round down.", "person:bob")
+
+
 def test_the_readme_says_what_it_is(cast):
     text = (
         "# Billing\n\n[![CI](a.svg)](b)\n\nBilling sends [invoices](x.md) to all our customers.\n"
