@@ -14,7 +14,8 @@ pytestmark = pytest.mark.slow
 MOST_QUERIES = 45
 MOST_FOR_AN_ANSWER = 16
 # Recall reads a small index whole. A large one takes it a fixed three statements more.
-SEARCHING = {"search": 3, "trace": 3}
+# The search page recalls twice: once for its answer, and once for its hits.
+SEARCHING = {"search": 6, "trace": 3, "question": 3}
 
 
 def fill(cast, total):
@@ -48,20 +49,7 @@ def count_queries(visitor, world):
     return counts
 
 
-@pytest.mark.django_db
-def test_no_page_makes_more_queries_of_its_own_with_10_000_memories_than_with_100(furnished):
-    cast, world = furnished
-    visitor = Visitor(cast.ada)
-    fill(cast, 100)
-    # The first visit fills the caches of the process.
-    count_queries(visitor, world)
-    few = count_queries(visitor, world)
-    fill(cast, 10_000)
-    expected = {name: count + SEARCHING.get(name, 0) for name, count in few.items()}
-    assert count_queries(visitor, world) == expected
-    assert {name: count for name, count in few.items() if count > MOST_QUERIES} == {}
-
-
+# It comes first, since `furnished` keeps its own organisation until the module ends.
 @pytest.mark.django_db
 def test_no_type_of_question_takes_more_queries_with_more_memories(cast):
     questions = [
@@ -84,3 +72,19 @@ def test_no_type_of_question_takes_more_queries_with_more_memories(cast):
     # Naming an answer's author takes a query that declining does not.
     assert {text: n for text, n in counts().items() if n > few[text] + 1} == {}
     assert max(few.values()) <= MOST_FOR_AN_ANSWER
+
+
+@pytest.mark.django_db
+def test_no_page_makes_more_queries_of_its_own_with_10_000_memories_than_with_100(furnished):
+    cast, world = furnished
+    visitor = Visitor(cast.ada)
+    fill(cast, 100)
+    # The first visit fills the caches of the process.
+    count_queries(visitor, world)
+    few = count_queries(visitor, world)
+    fill(cast, 10_000)
+    expected = {name: count + SEARCHING.get(name, 0) for name, count in few.items()}
+    # A briefing makes fewer if none of the lines that it now shows has a linked memory.
+    many = count_queries(visitor, world)
+    assert {name: count for name, count in many.items() if count > expected[name]} == {}
+    assert {name: count for name, count in few.items() if count > MOST_QUERIES} == {}
