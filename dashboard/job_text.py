@@ -47,7 +47,9 @@ HEADINGS = {
         "Episodes written", "One for each stretch of a conversation on one topic."
     ),
     ("summarize", "recaps"): Heading(
-        "Recaps written", "One for each day on which more than one thing was learnt."
+        "Recaps written",
+        "One for each day on which more than one thing was learnt. When a memory that it quotes "
+        "changes, it is erased and written again.",
     ),
     ("summarize", "summaries"): Heading(
         "Summaries written", "Each stands for several old, unused facts on one subject."

@@ -9,6 +9,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from memory import access
+from memory.access.authorship import rewrites
 from memory.access.relations import related_ids
 from memory.freshness import is_stale
 from memory.kinds import RULES, Kind
@@ -70,6 +71,7 @@ class Describer:
 
     def __init__(self, actor: Actor, memories: Sequence[Memory], zone: tzinfo) -> None:
         self._zone = zone
+        self._rewrites = rewrites(actor, [one for one in memories if one.version > 1])
         self._related = related_ids(actor, memories) if memories else {}
         ids = {
             UUID(key)
@@ -155,7 +157,10 @@ class Describer:
     def _writer(self, memory: Memory) -> str:
         author, person = map(self._principals.get, (memory.author_id, memory.acting_for_id))
         name = _name(author) if author and not memory.job else f"the {memory.job} job"
-        return f"{name} for {_name(person)}" if person else name
+        first = f"{name} for {_name(person)}" if person else name
+        rewrite = self._rewrites.get(memory.id)
+        editor = rewrite and rewrite.author
+        return f"{first} (rewritten since by {_name(editor)})" if editor else first
 
     def _day(self, moment: datetime) -> str:
         return day_of(moment, self._zone)

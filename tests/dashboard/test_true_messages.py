@@ -76,6 +76,7 @@ def test_rewritten_words_are_signed_by_whoever_wrote_them(cast):
     cast.ada.patch(path, {"version": 3, "pinned": False})
     for address in (PROJECT, path, f"{path}/entry", f"{PROJECT}/timeline", "/tidy"):
         assert re.search(r"bob ?, first written by person ada", dan.read(address)), address
+    assert "rewritten since by bob" in cast.dan.post("/ask", {"question": "Refunds"})["answer"]
     added = dan.read("/activity").partition("ada added a memory")[2]
     assert re.search(r"nine days Since rewritten by person bob", added)
     cast.bob.patch(path, {"version": 4, "text": "Refunds take five days"})
