@@ -142,7 +142,7 @@ class OneTrace(Page):
             "spans": charts.stacked(spent, details.get("budget", 0)),
             "skipped": dict(reasons),
             "skipped_count": len(skipped),
-            **self._candidates({entry.row["id"] for entry in skipped[:MOST_SKIPPED]}),
+            **self._candidates(),
         }
 
     @action(MissForm)
@@ -155,12 +155,12 @@ class OneTrace(Page):
             return self.partly_done(message, to=reverse("cases", args=[case.scope.label]))
         return self.done("Saved as a case.", to=reverse("cases", args=[case.scope.label]))
 
-    def _candidates(self, left_out: set[str]) -> Context:
+    def _candidates(self) -> Context:
         """What an earlier Find offered and the person ticked stays in the list."""
         finder = self.filters(FindForm)
         sent = self.request.POST or self.request.GET
         ticked = sent.getlist("expected")[: limits.LIST_ITEMS]
-        ids = [key for value in ticked if value not in left_out for key in as_ids(value)]
+        ids = [key for value in ticked for key in as_ids(value)]
         kept = traces.current_entries(self.actor, ids) if ids else {}
         context: Context = {"finder": finder, "ticked": ticked, "kept": kept.values()}
         if not (wanted := finder.cleaned_data.get("find")):
