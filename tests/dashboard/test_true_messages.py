@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from dashboard import diffs, hints, job_text, markup
 from memory.background import BACKGROUND_TASKS
-from memory.models import Case, Job, Memory, Message
+from memory.models import Case, DocumentCitation, Job, Memory, Message
 from memory.write.drafts import Draft, Origin, Passage
 from memory.write.remember import remember
 from permissions.models import Scope
@@ -139,6 +139,20 @@ def test_conversations_are_listed_by_their_first_line_and_filtered(cast):
     assert titles(cast.bob, "words=MORE") == ["Fix the ledger"]
     assert titles(cast.bob, "words=zanzibar") == titles(cast.bob, "who=person:bob") == []
     assert titles(cast.ada, "words=zanzibar") == ["Note: the offer is zanzibar."]
+
+
+def test_erasing_a_document_first_lists_the_memories_that_go_with_it(cast):
+    document = cast.ada.post("/documents", {"scope": BILLING, "title": "Runbook", "text": "Undo."})
+    origin = Origin(provenance={"via": "document"})
+    note = remember(
+        actor=cast.ada.actor, draft=Draft(scope=BILLING, text="Use undo", origin=origin)
+    )
+    DocumentCitation.objects.create(memory=note.memory, document_id=document["id"], start=0, end=5)
+    ada, path = Visitor(cast.ada), f"/documents/{document['id']}"
+    assert "Use undo" in ada.do(path, "erase")
+    assert cast.ada.texts() == ["Use undo"]
+    ada.agree(path, "erase")
+    assert cast.ada.texts() == []
 
 
 def test_decay_says_why_and_links_to_every_memory(cast):

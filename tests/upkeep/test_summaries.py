@@ -34,8 +34,9 @@ def test_old_details_become_a_summary_of_their_own_sentences_that_links_to_them(
     lone = cast.ada.remember("The office plants are watered by the landlord", occurred_at=ago(90))
     preview = run(cast.ada, "summarize", dry_run=True)
     assert len(cast.ada.texts()) == 7
-    assert run(cast.ada, "summarize") == preview
+    report = run(cast.ada, "summarize")
     (summary,) = summaries_of(cast.dan, "summary")
+    assert report == preview | {"ids": preview["ids"] | {"summaries": [summary["id"]]}}
     assert (
         sorted(summary["provenance"]["derived_from"]) == preview["ids"]["archived"] == ids(details)
     )
