@@ -51,6 +51,7 @@ def use_every_model(team: Organisation, memories: int) -> None:
             raise SystemExit(f"Recall answered by {mode}: the models are not loaded.")
     team.post("/check", {"action": "Ship the release this Friday afternoon."})
     team.post("/context", {"scope": "org", "task": "Plan the billing migration."})
+    team.post("/ask", {"question": "Which day is the release meeting?"})
 
 
 def weights_mapped(process: psutil.Process) -> str:

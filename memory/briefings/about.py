@@ -50,7 +50,8 @@ def introducing_facts(current: QuerySet[Memory], scope: Scope) -> tuple[list[UUI
         When(Q(start__iregex=_DEFINES) | Q(use_count__gt=0), then=1),
         default=0,
     )
-    ranked = facts.alias(start=Left("text", 300)).alias(rank=rank)
+    # A decision record is a fact only once it no longer holds.
+    ranked = facts.exclude(tags__contains=["adr"]).alias(start=Left("text", 300)).alias(rank=rank)
     ranked = ranked if total <= FEW_FACTS else ranked.filter(rank__gt=0)
     best = ranked.order_by("-rank", "-importance", "-use_count", "occurred_at", "content_hash")
     return list(best.values_list("id", flat=True)[:MOST_FACTS]), total

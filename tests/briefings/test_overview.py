@@ -64,6 +64,11 @@ def test_the_readme_says_what_it_is(cast):
     assert opening["url"].endswith(f"?start={text.index('Billing sends')}&end={len(text)}")
 
 
+def test_a_decision_record_that_no_longer_holds_introduces_nothing(cast):
+    cast.ada.remember("No longer in force (Deprecated): We host on Heroku.", tags=["adr"])
+    assert cast.dan.get(OVERVIEW)["about"] == []
+
+
 def test_headings_are_topics_file_headings_names_and_areas(cast):
     write(cast, "decision", ["Close the books on day three."], topic="month end")
     write(cast, "constraint", ["Money: store pence.", "Money: show two decimals."])
