@@ -39,7 +39,8 @@ def run(arguments: Namespace) -> None:
                     is_right = refs[str(best.hit.id)] in row["answer_refs"]
                     # Where another record was the answer, this one may still be a fair one.
                     if is_right or not row["answer_refs"]:
-                        examples.append(Example(team, evidence.signals(best), is_right))
+                        signals = evidence.signals(best) | evidence.judgements(best)
+                        examples.append(Example(team, signals, is_right))
     report(examples)
 
 

@@ -20,11 +20,14 @@ from memory.models.memories import in_force, made_by_upkeep
 from memory.search.filters import MEMORY, Filters
 from memory.search.hits import Hit
 from memory.search.pipeline import Found, Mode, find
+from memory.search.ranking import MIN_RELEVANCE
 from memory.text.dates import Period
 from memory.write.supersession import current_successor
 from permissions.actor import Actor
 
 CANDIDATES = 30
+# Lower than a search's, since an answer in other words than the question's has little relevance.
+LEAST_RELEVANCE = 0.1
 TOPIC_CANDIDATES = 40
 MOST_ABOUT_A_NAME = 5
 MOST_LISTED = 8
@@ -56,9 +59,11 @@ class Answering:
             return Answer(lines)
         return self._one_thing()
 
-    def _find(self, query: str, limit: int, **filters: Any) -> Found:
+    def _find(self, query: str, limit: int, floor: float = MIN_RELEVANCE, **filters: Any) -> Found:
         narrowed = Filters(self.scope_filter, **filters)
-        return find(actor=self.actor, query=query, filters=narrowed, limit=limit, hop=False)
+        return find(
+            actor=self.actor, query=query, filters=narrowed, limit=limit, floor=floor, hop=False
+        )
 
     def _changes(self, period: Period) -> Answer:
         question, where = self.question, Q()
@@ -140,7 +145,7 @@ class Answering:
 
     def evidence(self) -> tuple[Evidence, Mode]:
         question = self.question
-        found = self._find(question.text, CANDIDATES, ended=True)
+        found = self._find(question.text, CANDIDATES, floor=LEAST_RELEVANCE, ended=True)
         memories = _memories(found.hits)
         replaced, writers = {}, {}
         if question.asks_history:

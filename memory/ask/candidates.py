@@ -20,6 +20,8 @@ from memory.text.served import without_served_context
 
 LONGEST_PART = 400
 SHORTEST_PREFIX = 4
+# A record that says "data" does not speak of Datadog.
+PREFIX_SHARE = 0.6
 SENTENCE = re.compile(r"\S(?:[^.!?\n]|[.!?](?=\S))*[.!?]?")
 NUMBER = re.compile(
     rf"\d|\b({'|'.join(dates.NUMBERS)}|eleven|twelve|\w{{3,5}}teen|(twen|thir|for|fif|six|nine)ty"
@@ -36,12 +38,15 @@ CONTRAST = re.compile(
 WORDS_FOR_KINDS: dict[str, list[str]] = {
     "gotcha pitfall caveat catch trap quirk issue problem trouble wrong watch careful aware bite "
     "experience lesson learn known advice tip cause happen fix solve avoid": [Kind.LESSON, *RULES],
-    "step process procedure runbook instructions recipe": [Kind.SKILL],
+    "step process procedure runbook instructions recipe handle deal": [Kind.SKILL],
     "policy rule requirement restriction permitted acceptable stance position strategy approach": [
         Kind.DECISION,
         *RULES,
     ],
-    "reject turn rule drop veto propose suggest try against": [Kind.REJECTION, Kind.DECISION],
+    "reject turn rule drop veto propose suggest try against refuse decline object": [
+        Kind.REJECTION,
+        Kind.DECISION,
+    ],
     "switch move change leave migrate replace prefer call agree": [Kind.DECISION],
     "prefer preference feel favour favorite best": [Kind.PREFERENCE],
     "task todo left open outstanding pending work status plan roadmap": [
@@ -198,7 +203,7 @@ def candidates_among(
         )
         if old:
             candidate.replaced = old.record.text
-            candidate.hit = replace(hit, fused=max(hit.fused, old.fused))
+            candidate.hit = replace(hit, similarity=max(hit.similarity, old.similarity))
         if isinstance(memory := hit.record, Memory):
             names = (writers.get(key, "") for key in (memory.author_id, memory.acting_for_id))
             candidate.writers = " ".join(names)
@@ -213,7 +218,11 @@ def missing_terms(wanted: Iterable[str], text: str) -> set[str]:
     def is_near(term: str) -> bool:
         if len(term) < SHORTEST_PREFIX or not term.isalpha():
             return term.removesuffix("s") in held or f"{term}s" in held
-        return any(word.startswith(term) or term.startswith(word) for word in words)
+        least = PREFIX_SHARE * len(term)
+        return any(
+            word.startswith(term) or (term.startswith(word) and len(word) >= least)
+            for word in words
+        )
 
     return {term for term in wanted if term not in held and not is_near(term)}
 

@@ -34,6 +34,12 @@ def _stems(words: str) -> frozenset[str]:
 
 
 _CLAUSE = r"(?:^|[,.;:?!-] )(?:(?:and|so|but|ok|hey|hi),? )?"
+_INSTRUCTIONS = (
+    "(^|(what('s| is| are)|is there|do we have) (the|an?|our) )"
+    "(steps|procedure|process|runbook|playbook|checklist|instructions|routine) (for|to)"
+    "|(walk|talk|take) me through|(right|best|proper|usual) way|what('s| is) involved|what now"
+    "|what (do|should|am) (i|we) (meant to |supposed to |need to |have to )?do"
+)
 # The first that matches.
 ANSWER_TYPES = {
     Wants.REASON: _any_of(
@@ -47,10 +53,13 @@ ANSWER_TYPES = {
     Wants.TIME: _pattern(
         rf"{_CLAUSE}(by |since |until )?(when|what (time|day|date)|how long ago)\b"
     ),
-    Wants.STEPS: _any_of("how (to|(do|can|should|would) (i|you|one))|steps|procedure"),
+    Wants.STEPS: _any_of(
+        f"how (to|(do|does|can|should|would) (i|you|one))|steps|procedure|{_INSTRUCTIONS}"
+    ),
     Wants.THING: _any_of("what|whats|which|where|how"),
     Wants.YES_OR_NO: _pattern(
-        rf"{_CLAUSE}(is|are|am|was|were|do|does|did|can|could|may|should|will|would|has|have)\b"
+        rf"{_CLAUSE}(is|are|am|was|were|do|does|did|can|could|may|should|will|would|has|have|any)"
+        r"(n?'t)?\b"
     ),
 }
 HISTORY = _any_of("before|previous(ly)?|used to|originally|replaced?|former(ly)?|old|earlier|still")
@@ -68,14 +77,29 @@ WHO = _any_of("who|whose")
 # A memory's own date answers these.
 PAST_TIME = _any_of("(when|what (date|day|month)) (did|was|were)|since when|how long ago")
 PAST_DOER = _any_of(r"whose (idea|call)|who (\w+ed|brought|put|took|got|gave|was behind)")
+_VERDICT = (
+    r"reject(ed)?|rul(ed?|ing) (it |that )?out|turn(ed)? (it |that )?down|sa(y|id) no( to)?"
+    r"|veto(ed)?|refused|declined|(decided?|argument|case) against|sho(o)?t down|(on|off) the table|pitch(ed)?"
+    r"|floated|propos(ed?|ing)|push(ed)? for|c[oa]me up(?! with)|(been|was it) (through|over|raised)"
+    r"|look(ed)? into|any (history|objections?)( on record)?|a candidate|brought up"
+)
 # The rules and refusals answer these, in words that are seldom the asker's.
 PROPOSAL = _any_of(
     "(can|could|should|may|shall|why don't) (we|i)|(what|how) about|suggest(ed)?|proposed?|ideas?"
     "|discussed|considered|come up|tried|an option|thinking (about|of)|(want|like) to|would"
-    "|reject(ed)?|ruled? out|turn(ed)? down|ok(ay)? to|allowed"
+    f"|(ok(ay)?|fine|alright|all right|acceptable) to|allowed|{_VERDICT}"
 )
-HOW_TO = _any_of(
-    "how (to|do|does|can|should|would)|steps|procedure|process|walk me|what do (i|we) do"
+HOW_TO = _any_of(f"how (to|do|does|can|should|would)|steps|procedure|process|{_INSTRUCTIONS}")
+# The words around the proposal or the job that a question is about.
+AROUND_AN_ACTION = _any_of(
+    f"{_VERDICT}|{_INSTRUCTIONS}|(show me )?how (to|do|does|can|should|would)( (i|we|you|one))?"
+    "( go about)?"
+)
+ENDS_OF_AN_ACTION = _pattern(
+    r"^((is|are|was|were|do|does|did|has|have|had|can|could|should|would|may|am|we|i|it|be|been"
+    r"|there|anyone|anybody|someone|ever|already|allowed|ok|okay|fine|alright|to|what|how|about"
+    r"|suggested|consider|considered|on|for|of)(n't)?\b[ ,]*)+"
+    r"|( (been|ever|before|discussed|considered|suggested)){1,4}$"
 )
 # With "who", "when" or "why", these ask for a decision's author, date or reason.
 DECIDING = _any_of(

@@ -15,23 +15,28 @@ from memory.ask.question import Question
 from memory.inference import ModelUnavailable, judge, rerank
 from memory.inference.extractive_qa import answer_margin
 from memory.kinds import RULES, Kind
+from memory.rules.judge_input import as_pair
 from memory.search.terms import term_code, terms
 
 MOST_RERANKED = 5
 # Only this many results are looked at for the names in a question.
 LEADING = 3
 # A result whose score is this far behind the best one's is not read.
-WIDEST_GAP = 4.0
+WIDEST_GAP = 6.0
+RUNNER_UP_GAP = 4.0
+# The judge is the slowest model, and seldom rescues a record whose other signals sum to less.
+LEAST_JUDGED = -1.0
 # These put a result's prior on the reranker's scale.
-FUSED_WEIGHT = 0.3
 COVERAGE_WEIGHT = 2.0
-SIMILARITY_WEIGHT = 15.0
-KIND_WEIGHT = 3.5
+MISSING_WEIGHT = -3.0
+SIMILARITY_WEIGHT = 22.0
+KIND_WEIGHT = 4.0
 # A term that few passages hold, or none, counts as if this share of them did.
 RAREST_SHARE = 1 / 200
 COVERAGE_WITHOUT_MODELS = 0.75
 # These answer "can I?" and "how do we?" in a way that the QA model does not see as an answer.
 GUIDANCE = {Kind.LESSON, Kind.SKILL, Kind.DECISION, Kind.PREFERENCE, *RULES}
+OPEN_ENDED = {Wants.YES_OR_NO, Wants.STEPS, Wants.THING}
 GIVES_REASON = re.compile(
     r"\b(because|since|so|due to|caus\w+|reasons?|led to|came from|after|otherwise|thanks to|why"
     r"|in order to|as (it|they|we|the)|to (avoid|keep|prevent|stop|save|cut|reduce|make|allow|let)"
@@ -40,24 +45,23 @@ GIVES_REASON = re.compile(
 )
 NUMERIC = frozenset(terms("version port price percentage size timeout"))
 SECOND_CLAUSE = re.compile(r"[;:.—] \w")
+# A skill begins by saying what it is for.
+END_OF_PURPOSE = re.compile(r"[:,.] ")
 WEIGHTS = {
-    "bias": 0.00,
-    "margin": 1.41,
-    "similarity_lead": 1.63,
-    "coverage_lead": 0.53,
-    "likely_kind": 0.38,
-    "polar": 0.75,
-    "reason": 1.30,
-    "asked_field": 1.07,
-    "guidance": 1.53,
-    "rule": 0.57,
-    "work": 0.98,
-    "synonyms": 1.36,
-    "missing_known": -0.41,
-    "missing_unknown": -0.67,
-    "missing_focus": -1.08,
-    "missing_modifier": -0.18,
-    "missing_in_polar": -1.60,
+    "bias": 0.31,
+    "margin": 1.30,
+    "lead": 1.71,
+    "coverage_lead": 0.44,
+    "polar": 1.22,
+    "reason": 1.52,
+    "asked_field": 1.60,
+    "guidance": 1.34,
+    "work": 0.40,
+    "synonyms": 1.19,
+    "missing_focus": -0.82,
+    "missing_in_polar": -1.06,
+    "entailed": 3.07,
+    "same_action": 3.98,
 }
 
 
@@ -80,8 +84,8 @@ class Evidence:
         return [one for one in best if self._coverage(one) >= COVERAGE_WITHOUT_MODELS]
 
     def _is_accepted(self, candidate: Candidate) -> bool:
-        values = self.signals(candidate)
-        return sum(WEIGHTS[name] * values[name] for name in WEIGHTS) >= 0
+        score = _weighted(self.signals(candidate))
+        return score >= LEAST_JUDGED and score + _weighted(self.judgements(candidate)) >= 0
 
     def leading(self) -> list[Candidate]:
         """The likeliest to answer, and any close runner-up. Raises ModelUnavailable."""
@@ -91,42 +95,57 @@ class Evidence:
         logits = rerank(self.question.text, [one.passage for one in shortlist]).tolist()
         scores = [logit + self._prior(one) for logit, one in zip(logits, shortlist, strict=True)]
         first, second, *_ = sorted(range(len(scores)), key=lambda place: -scores[place])
-        is_close = scores[second] >= scores[first] - WIDEST_GAP
+        is_close = scores[second] >= scores[first] - RUNNER_UP_GAP
         return [shortlist[first], shortlist[second]] if is_close else [shortlist[first]]
 
     def signals(self, candidate: Candidate) -> dict[str, float]:
         """Each is about -1 to 1. Raises ModelUnavailable."""
-        question, hit, kind = self.question, candidate.hit, candidate.kind
-        missing, coverage = candidate.missing, self._coverage(candidate)
-        unknown = sum(not self.shares.get(term_code(term)) for term in missing)
+        question, kind, missing = self.question, candidate.kind, candidate.missing
         is_polar = question.wants == Wants.YES_OR_NO
-        is_open = is_polar or question.wants in (Wants.STEPS, Wants.THING)
-        rivals = self._rivals(candidate)
-        # With no rival, as in a small store, only a record that covers the question stands out.
-        alone = hit.similarity if missing else 0.0
-        closest = max((one.hit.similarity for one in rivals), default=alone)
+        rivals, coverage = self._rivals(candidate), self._coverage(candidate)
+        lead = self._prior(candidate) - max(map(self._prior, rivals), default=0)
+        margin = 0.0
+        if not self._is_reworded_action(candidate):
+            margin = answer_margin(candidate.reworded_question, candidate.passage)
         return {
             "bias": 1,
-            "margin": answer_margin(candidate.reworded_question, candidate.passage) / 10,
+            "margin": margin / 10,
             # An answer stands out from the other records on its subject, and a near miss does not.
-            "similarity_lead": min(max(5 * (hit.similarity - closest), -1), 1),
+            "lead": min(max(lead / 10, -1), 1),
             "coverage_lead": coverage - max(map(self._coverage, rivals), default=coverage),
             # The QA model looks for a few words, so it undervalues these types of answer.
-            "likely_kind": kind in question.likely_kinds,
             "polar": is_polar,
             "reason": question.wants == Wants.REASON,
             "asked_field": candidate.has_asked_field,
-            "guidance": is_open and kind in GUIDANCE,
-            "rule": is_open and kind in RULES,
+            "guidance": question.wants in OPEN_ENDED and kind in GUIDANCE,
             "work": kind in (Kind.TASK, Kind.PLAN, Kind.QUESTION),
-            # What it leaves unexplained. A known term is one that other records use.
+            # What it leaves unexplained.
             "synonyms": min(len(candidate.unmatched - missing), 2),
-            "missing_known": min(len(missing) - unknown, 2),
-            "missing_unknown": min(unknown, 2),
             "missing_focus": bool(missing & question.focus),
-            "missing_modifier": bool(missing & question.modifiers),
             "missing_in_polar": is_polar and kind in (Kind.FACT, Kind.DECISION) and bool(missing),
         }
+
+    def judgements(self, candidate: Candidate) -> dict[str, float]:
+        """Whether the words that it lacks are a paraphrase. Raises ModelUnavailable."""
+        entailed = same_action = 0.0
+        if candidate.missing:
+            # A record entails a question about what it says, and not one about something else.
+            [relation] = judge.infer([(candidate.passage, self.question.text)])
+            entailed = _log_odds(relation.entailment)
+        if self._is_reworded_action(candidate):
+            # The rule check knows one action from another, so a skill's purpose is put as a ban.
+            kind, text = str(candidate.kind), candidate.hit.passage
+            if kind == Kind.SKILL:
+                kind, text = Kind.REJECTION, END_OF_PURPOSE.split(text)[0]
+            [relation] = judge.classify("check", [as_pair(kind, text, self.question.action)])
+            same_action = _log_odds(relation.contradiction)
+        return {"entailed": entailed, "same_action": same_action}
+
+    def _is_reworded_action(self, candidate: Candidate) -> bool:
+        """A skill for a how-to, or a rule for a proposal, that lacks some of its words."""
+        question = self.question
+        is_likely = candidate.kind in question.likely_kinds & {Kind.SKILL, *RULES}
+        return is_likely and question.wants in OPEN_ENDED and bool(candidate.missing)
 
     def _rivals(self, candidate: Candidate) -> list[Candidate]:
         """Not its own source message, a record of a less likely kind, or one as complete."""
@@ -161,10 +180,12 @@ class Evidence:
         return names
 
     def _prior(self, candidate: Candidate) -> float:
-        hit = candidate.hit
-        found = FUSED_WEIGHT * hit.fused + SIMILARITY_WEIGHT * hit.similarity
-        is_likely = candidate.kind in self.question.likely_kinds
-        return found + COVERAGE_WEIGHT * self._coverage(candidate) + KIND_WEIGHT * is_likely
+        return (
+            SIMILARITY_WEIGHT * candidate.hit.similarity
+            + COVERAGE_WEIGHT * self._coverage(candidate)
+            + MISSING_WEIGHT * min(len(candidate.missing), 2)
+            + KIND_WEIGHT * (candidate.kind in self.question.likely_kinds)
+        )
 
     def _coverage(self, candidate: Candidate) -> float:
         """The share of the question's terms that it explains, with the rare ones counting most."""
@@ -187,3 +208,13 @@ class Evidence:
             )
         asks_number = self.question.wants == Wants.AMOUNT or self.question.focus & NUMERIC
         return not asks_number or NUMBER.search(candidate.passage) is not None
+
+
+def _weighted(signals: Mapping[str, float]) -> float:
+    return sum(WEIGHTS[name] * value for name, value in signals.items())
+
+
+def _log_odds(chance: float) -> float:
+    """Scaled to about -1 to 1."""
+    chance = min(max(chance, 0.001), 0.999)
+    return math.log(chance / (1 - chance)) / 5

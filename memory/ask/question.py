@@ -47,6 +47,12 @@ class Question:
     # The kinds of memory that usually answer a question of this form.
     likely_kinds: frozenset[str] = frozenset()
 
+    @property
+    def action(self) -> str:
+        """What it proposes, or asks how to do, without the words that make it a question."""
+        words = cues.AROUND_AN_ACTION.sub(" ", self.text).replace("?", " ").split()
+        return cues.ENDS_OF_AN_ACTION.sub("", " ".join(words)) or self.text
+
 
 def read_question(text: str, today: date) -> Question:
     text = cues.LOOKS_AFTER.sub("maintains", " ".join(text.replace("’", "'").split()))
@@ -59,6 +65,8 @@ def read_question(text: str, today: date) -> Question:
     )
     asks_origin = asks_date or bool(asks_decider)
     content = cues.FRAMING_PHRASES.sub(" ", undated)
+    if wants in (Wants.YES_OR_NO, Wants.STEPS):
+        content = cues.AROUND_AN_ACTION.sub(" ", content)
     if asks_origin or wants == Wants.REASON:
         content = cues.DECIDING.sub(" ", content)
     said = list(dict.fromkeys(terms(content)))
