@@ -15,6 +15,7 @@ from memory.ask.changes import Change, changed_between, changes_in
 from memory.ask.evidence import Evidence
 from memory.ask.lines import Describer, Line, Source, day_in_words, quotation, writers_of
 from memory.ask.question import Question
+from memory.inference import ModelUnavailable
 from memory.models import Memory, Status
 from memory.models.memories import in_force, made_by_upkeep
 from memory.search.filters import MEMORY, Filters
@@ -40,6 +41,8 @@ RELATED = {
     Change.LEARNT: (Change.NOTED, Change.REPLACED),
 }
 NOT_KNOWN = "Nothing that you can see answers this."
+IN_ONE_MODE = " The search ran in {mode} mode only, so it may have missed something."
+WITHOUT_MODEL = " A model is not available yet, so an answer in other words may have been missed."
 
 
 @dataclass(frozen=True)
@@ -138,10 +141,14 @@ class Answering:
 
     def _one_thing(self) -> Answer:
         evidence, mode = self.evidence()
-        if chosen := evidence.answering():
+        caveat = "" if mode == "hybrid" else IN_ONE_MODE.format(mode=mode)
+        try:
+            chosen = evidence.answering()
+        except ModelUnavailable:
+            chosen, caveat = evidence.matching_words(), caveat or WITHOUT_MODEL
+        if chosen:
             return Answer(self._in_full([candidate.hit for candidate in chosen]))
-        caveat = f" The search ran in {mode} mode only, so it may have missed something."
-        return Answer([Line(NOT_KNOWN + caveat * (mode != "hybrid"))], answered=False)
+        return Answer([Line(NOT_KNOWN + caveat)], answered=False)
 
     def evidence(self) -> tuple[Evidence, Mode]:
         question = self.question

@@ -21,7 +21,9 @@ from memory.text.served import without_served_context
 LONGEST_PART = 400
 SHORTEST_PREFIX = 4
 # A record that says "data" does not speak of Datadog.
-PREFIX_SHARE = 0.6
+PREFIX_SHARE = 0.7
+# People leave these endings off a product's name.
+PRODUCT_ENDING = re.compile(r"(e?sql|db|js|mq)$")
 SENTENCE = re.compile(r"\S(?:[^.!?\n]|[.!?](?=\S))*[.!?]?")
 NUMBER = re.compile(
     rf"\d|\b({'|'.join(dates.NUMBERS)}|eleven|twelve|\w{{3,5}}teen|(twen|thir|for|fif|six|nine)ty"
@@ -218,7 +220,7 @@ def missing_terms(wanted: Iterable[str], text: str) -> set[str]:
     def is_near(term: str) -> bool:
         if len(term) < SHORTEST_PREFIX or not term.isalpha():
             return term.removesuffix("s") in held or f"{term}s" in held
-        least = PREFIX_SHARE * len(term)
+        least = PREFIX_SHARE * len(PRODUCT_ENDING.sub("", term))
         return any(
             word.startswith(term) or (term.startswith(word) and len(word) >= least)
             for word in words

@@ -95,6 +95,8 @@ AROUND_AN_ACTION = _any_of(
     f"{_VERDICT}|{_INSTRUCTIONS}|(show me )?how (to|do|does|can|should|would)( (i|we|you|one))?"
     "( go about)?"
 )
+# What follows these is a thing, as in "was Mongo rejected?", and not a verb.
+NAMES_A_THING = _any_of(f"{_VERDICT}|(what|how) about|suggested|consider(ed)?|discussed")
 ENDS_OF_AN_ACTION = _pattern(
     r"^((is|are|was|were|do|does|did|has|have|had|can|could|should|would|may|am|we|i|it|be|been"
     r"|there|anyone|anybody|someone|ever|already|allowed|ok|okay|fine|alright|to|what|how|about"

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from memory.ask.candidates import NUMBER, Candidate
 from memory.ask.cues import Wants
 from memory.ask.question import Question
-from memory.inference import ModelUnavailable, judge, rerank
+from memory.inference import judge, rerank
 from memory.inference.extractive_qa import answer_margin
 from memory.kinds import RULES, Kind
 from memory.rules.judge_input import as_pair
@@ -48,20 +48,20 @@ SECOND_CLAUSE = re.compile(r"[;:.—] \w")
 # A skill begins by saying what it is for.
 END_OF_PURPOSE = re.compile(r"[:,.] ")
 WEIGHTS = {
-    "bias": 0.31,
-    "margin": 1.30,
-    "lead": 1.71,
-    "coverage_lead": 0.44,
-    "polar": 1.22,
-    "reason": 1.52,
-    "asked_field": 1.60,
-    "guidance": 1.34,
-    "work": 0.40,
-    "synonyms": 1.19,
-    "missing_focus": -0.82,
-    "missing_in_polar": -1.06,
-    "entailed": 3.07,
-    "same_action": 3.98,
+    "bias": 0.59,
+    "margin": 1.26,
+    "lead": 1.57,
+    "coverage_lead": 0.55,
+    "polar": 1.18,
+    "reason": 1.77,
+    "asked_field": 1.41,
+    "guidance": 1.30,
+    "work": 0.31,
+    "synonyms": 1.13,
+    "missing_focus": -0.84,
+    "missing_in_polar": -1.05,
+    "entailed": 3.08,
+    "same_action": 3.74,
 }
 
 
@@ -73,13 +73,13 @@ class Evidence:
     shares: Mapping[int, float]
 
     def answering(self) -> list[Candidate]:
-        """The one or two that answer the question, or none."""
-        try:
-            if judge.can_read(self.question.text):
-                return list(filter(self._is_accepted, self.leading()))
-        except ModelUnavailable:
-            pass
-        # Without the models, or in a language that they cannot read, the words must match.
+        """The one or two that answer the question, or none. Raises ModelUnavailable."""
+        if not judge.can_read(self.question.text):
+            return self.matching_words()
+        return list(filter(self._is_accepted, self.leading()))
+
+    def matching_words(self) -> list[Candidate]:
+        """Without the models, or in a language that they cannot read, the words must match."""
         best = self._shortlist()[:1]
         return [one for one in best if self._coverage(one) >= COVERAGE_WITHOUT_MODELS]
 

@@ -51,7 +51,8 @@ class Question:
     def action(self) -> str:
         """What it proposes, or asks how to do, without the words that make it a question."""
         words = cues.AROUND_AN_ACTION.sub(" ", self.text).replace("?", " ").split()
-        return cues.ENDS_OF_AN_ACTION.sub("", " ".join(words)) or self.text
+        action = cues.ENDS_OF_AN_ACTION.sub("", " ".join(words)) or self.text
+        return f"use {action}" if cues.NAMES_A_THING.search(self.text) else action
 
 
 def read_question(text: str, today: date) -> Question:

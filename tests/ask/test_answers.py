@@ -141,11 +141,26 @@ def test_hidden_records_change_no_type_of_answer(cast):
     assert hidden["id"] in cited(ask(cast.ada, questions[1]))
 
 
-def test_without_the_models_the_words_must_match(cast, settings, tmp_path):
-    settings.TEAMLORE_RERANKER = str(tmp_path / "absent")
+def test_a_skill_or_a_refusal_answers_in_other_words_and_its_neighbour_does_not(cast):
+    skill = cast.bob.remember(
+        "Rotating the signing key: generate a pair, publish it, then remove the old one.",
+        kind="skill",
+    )
+    refusal = cast.bob.remember("We will not keep invoices in MongoDB.", kind="rejection")
+    assert cited(ask(cast.dan, "How do I swap out the signing key?")) == ids(skill)
+    assert cited(ask(cast.dan, "Did anybody pitch Mongo as the invoice store?")) == ids(refusal)
+    assert not ask(cast.dan, "How do I order a key for the office door?")["answered"]
+    assert not ask(cast.dan, "Was printing invoices on paper turned down?")["answered"]
+
+
+@pytest.mark.parametrize("model", ["TEAMLORE_RERANKER", "TEAMLORE_QA_MODEL"])
+def test_without_the_models_the_words_must_match(cast, settings, tmp_path, model):
+    setattr(settings, model, str(tmp_path / "absent"))
     new, _ = ledger_decision(cast.bob)
     assert cited(ask(cast.dan, "Where is the Ledger stored?"))[0] == new["id"]
-    assert not ask(cast.dan, "Who owns the Ledger?")["answered"]
+    reply = ask(cast.dan, "Who owns the Ledger?")
+    assert not reply["answered"]
+    assert model == "TEAMLORE_RERANKER" or "A model is not available" in reply["answer"]
 
 
 @pytest.mark.parametrize(

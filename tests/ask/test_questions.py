@@ -5,11 +5,12 @@ from datetime import date
 
 import pytest
 
-from memory.ask.candidates import best_excerpt
+from memory.ask.candidates import best_excerpt, missing_terms
 from memory.ask.changes import Change
 from memory.ask.periods import period_in
 from memory.ask.question import read_question
 from memory.ask.synonyms import Swap, swaps
+from memory.search.terms import terms
 
 THURSDAY = date(2026, 12, 31)
 
@@ -118,3 +119,29 @@ def test_an_excerpt_is_never_a_question_or_served_context():
     )
     passage = "Lunch was long. " * 40 + "The ledger port is 8.1."
     assert best_excerpt(passage, wanted) == (640, "The ledger port is 8.1.")
+
+
+@pytest.mark.parametrize(
+    ("asked", "said", "is_same"),
+    [
+        ("Mongo", "MongoDB", True),
+        ("MongoDB", "Mongo", True),
+        ("PostgreSQL", "Postgres", True),
+        ("Datadog", "data", False),
+        ("Buildkite", "build", False),
+    ],
+)
+def test_a_short_form_is_the_same_name_and_a_word_that_begins_it_is_not(asked, said, is_same):
+    assert (not missing_terms(terms(asked), said)) == is_same
+
+
+@pytest.mark.parametrize(
+    ("text", "action"),
+    [
+        ("Has Mongo been turned down?", "use Mongo"),
+        ("Can I deploy on Friday?", "deploy on Friday"),
+        ("Walk me through rotating a key", "rotating a key"),
+    ],
+)
+def test_an_action_is_read_without_the_question_around_it(text, action):
+    assert read_question(text, THURSDAY).action == action
