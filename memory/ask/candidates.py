@@ -1,7 +1,7 @@
 """A search result as the models read it, and the question's words that it leaves unexplained."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -23,7 +23,7 @@ SHORTEST_PREFIX = 4
 # A record that says "data" does not speak of Datadog.
 PREFIX_SHARE = 0.7
 # People leave these endings off a product's name.
-PRODUCT_ENDING = re.compile(r"(e?sql|db|js|mq)$")
+PRODUCT_ENDING = re.compile(r"(sql|db|js|mq)$")
 SENTENCE = re.compile(r"\S(?:[^.!?\n]|[.!?](?=\S))*[.!?]?")
 NUMBER = re.compile(
     rf"\d|\b({'|'.join(dates.NUMBERS)}|eleven|twelve|\w{{3,5}}teen|(twen|thir|for|fif|six|nine)ty"
@@ -212,7 +212,7 @@ def candidates_among(
     return list(found.values())
 
 
-def missing_terms(wanted: Iterable[str], text: str) -> set[str]:
+def missing_terms(wanted: Collection[str], text: str) -> set[str]:
     """A word and its beginning count as one, as "Postgres" and "PostgreSQL" do."""
     held = set(terms(text))
     words = [word for word in held if len(word) >= SHORTEST_PREFIX and word.isalpha()]
@@ -226,7 +226,10 @@ def missing_terms(wanted: Iterable[str], text: str) -> set[str]:
             for word in words
         )
 
-    return {term for term in wanted if term not in held and not is_near(term)}
+    missing = {term for term in wanted if term not in held and not is_near(term)}
+    # "MongoDB" also has the term "db", which "Mongo" need not account for.
+    endings = (PRODUCT_ENDING.search(term, 1) for term in wanted if term not in missing)
+    return missing - {ending[0] for ending in endings if ending}
 
 
 def best_excerpt(passage: str, wanted: Collection[str]) -> tuple[int, str]:

@@ -79,9 +79,10 @@ PAST_TIME = _any_of("(when|what (date|day|month)) (did|was|were)|since when|how 
 PAST_DOER = _any_of(r"whose (idea|call)|who (\w+ed|brought|put|took|got|gave|was behind)")
 _VERDICT = (
     r"reject(ed)?|rul(ed?|ing) (it |that )?out|turn(ed)? (it |that )?down|sa(y|id) no( to)?"
-    r"|veto(ed)?|refused|declined|(decided?|argument|case) against|sho(o)?t down|(on|off) the table|pitch(ed)?"
-    r"|floated|propos(ed?|ing)|push(ed)? for|c[oa]me up(?! with)|(been|was it) (through|over|raised)"
-    r"|look(ed)? into|any (history|objections?)( on record)?|a candidate|brought up"
+    r"|veto(ed)?|refused|declined|(decided?|argument|case) against|sho(o)?t down"
+    r"|(on|off) the table|pitch(ed)?|floated|propos(ed?|ing)|push(ed)? for|c[oa]me up(?! with)"
+    r"|(been|was it) (through|over|raised)|look(ed)? into|any (history|objections?)( on record)?"
+    r"|a candidate|brought up"
 )
 # The rules and refusals answer these, in words that are seldom the asker's.
 PROPOSAL = _any_of(

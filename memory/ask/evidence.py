@@ -48,20 +48,20 @@ SECOND_CLAUSE = re.compile(r"[;:.—] \w")
 # A skill begins by saying what it is for.
 END_OF_PURPOSE = re.compile(r"[:,.] ")
 WEIGHTS = {
-    "bias": 0.59,
-    "margin": 1.26,
-    "lead": 1.57,
-    "coverage_lead": 0.55,
-    "polar": 1.18,
-    "reason": 1.77,
-    "asked_field": 1.41,
-    "guidance": 1.30,
-    "work": 0.31,
-    "synonyms": 1.13,
-    "missing_focus": -0.84,
-    "missing_in_polar": -1.05,
-    "entailed": 3.08,
-    "same_action": 3.74,
+    "bias": 0.40,
+    "margin": 1.28,
+    "lead": 1.59,
+    "coverage_lead": 0.51,
+    "polar": 1.25,
+    "reason": 1.87,
+    "asked_field": 1.46,
+    "guidance": 1.35,
+    "work": 0.36,
+    "synonyms": 1.14,
+    "missing_focus": -0.85,
+    "missing_in_polar": -1.09,
+    "entailed": 3.17,
+    "same_action": 3.99,
 }
 
 
