@@ -1,4 +1,4 @@
-"""The embedded stack's memory when idle, with every default model loaded. Linux only.
+"""The embedded stack's memory when idle, with every default model loaded but `ask`'s. Linux only.
 
 python -m bench.footprint [--memories N]
 """
