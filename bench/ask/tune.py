@@ -12,7 +12,7 @@ from memory.ask.answering import Answering
 from memory.ask.question import read_question
 
 # A made-up answer is worse than a missed one, and the sets hold fewer chances of it.
-WRONG_ANSWER_COST = 1.9
+WRONG_ANSWER_COST = 2.4
 RIDGE = 1.0
 NEWTON_STEPS = 15
 
@@ -39,8 +39,7 @@ def run(arguments: Namespace) -> None:
                     is_right = refs[str(best.hit.id)] in row["answer_refs"]
                     # Where another record was the answer, this one may still be a fair one.
                     if is_right or not row["answer_refs"]:
-                        signals = evidence.signals(best) | evidence.judgements(best)
-                        examples.append(Example(team, signals, is_right))
+                        examples.append(Example(team, evidence.signals(best), is_right))
     report(examples)
 
 

@@ -128,7 +128,9 @@ class Answering:
 
     def _about(self) -> list[Line]:
         question = self.question
-        only = {"kinds": question.kinds, "sources": [MEMORY]} if question.kinds else {}
+        only: dict[str, Any] = (
+            {"kinds": question.kinds, "sources": [MEMORY]} if question.kinds else {}
+        )
         found = self._find(question.topic, TOPIC_CANDIDATES, **only)
         hits = topics.most_telling(question.topic, found.hits)[:MOST_ABOUT_A_NAME]
         if len(hits) < 2:

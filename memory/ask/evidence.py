@@ -24,8 +24,6 @@ LEADING = 3
 # A result whose score is this far behind the best one's is not read.
 WIDEST_GAP = 6.0
 RUNNER_UP_GAP = 4.0
-# The judge is the slowest model, and seldom rescues a record whose other signals sum to less.
-LEAST_JUDGED = -1.0
 # These put a result's prior on the reranker's scale.
 COVERAGE_WEIGHT = 2.0
 MISSING_WEIGHT = -3.0
@@ -48,20 +46,23 @@ SECOND_CLAUSE = re.compile(r"[;:.—] \w")
 # A skill begins by saying what it is for.
 END_OF_PURPOSE = re.compile(r"[:,.] ")
 WEIGHTS = {
-    "bias": 0.40,
-    "margin": 1.28,
-    "lead": 1.59,
-    "coverage_lead": 0.51,
-    "polar": 1.25,
-    "reason": 1.87,
-    "asked_field": 1.46,
-    "guidance": 1.35,
-    "work": 0.36,
-    "synonyms": 1.14,
-    "missing_focus": -0.85,
-    "missing_in_polar": -1.09,
-    "entailed": 3.17,
-    "same_action": 3.99,
+    "bias": -0.73,
+    "margin": 1.58,
+    "action": -1.18,
+    "same_action": 3.76,
+    "lead": 1.82,
+    "coverage_lead": 1.11,
+    "polar": 1.09,
+    "reason": 1.65,
+    "asked_field": 1.13,
+    "guidance": 1.32,
+    "work": 0.49,
+    "synonyms": 1.45,
+    "missing_known": 0.14,
+    "missing_unknown": -0.12,
+    "missing_modifier": -0.51,
+    "missing_focus": -1.08,
+    "missing_in_polar": -1.80,
 }
 
 
@@ -84,8 +85,7 @@ class Evidence:
         return [one for one in best if self._coverage(one) >= COVERAGE_WITHOUT_MODELS]
 
     def _is_accepted(self, candidate: Candidate) -> bool:
-        score = _weighted(self.signals(candidate))
-        return score >= LEAST_JUDGED and score + _weighted(self.judgements(candidate)) >= 0
+        return sum(WEIGHTS[name] * value for name, value in self.signals(candidate).items()) >= 0
 
     def leading(self) -> list[Candidate]:
         """The likeliest to answer, and any close runner-up. Raises ModelUnavailable."""
@@ -104,12 +104,18 @@ class Evidence:
         is_polar = question.wants == Wants.YES_OR_NO
         rivals, coverage = self._rivals(candidate), self._coverage(candidate)
         lead = self._prior(candidate) - max(map(self._prior, rivals), default=0)
-        margin = 0.0
-        if not self._is_reworded_action(candidate):
+        unknown = sum(not self.shares.get(term_code(term)) for term in missing)
+        # One model reads it. The judge alone takes longer than a recall.
+        margin = same_action = 0.0
+        if is_action := self._is_reworded_action(candidate):
+            same_action = self._same_action(candidate)
+        else:
             margin = answer_margin(candidate.reworded_question, candidate.passage)
         return {
             "bias": 1,
             "margin": margin / 10,
+            "action": is_action,
+            "same_action": same_action,
             # An answer stands out from the other records on its subject, and a near miss does not.
             "lead": min(max(lead / 10, -1), 1),
             "coverage_lead": coverage - max(map(self._coverage, rivals), default=coverage),
@@ -119,27 +125,22 @@ class Evidence:
             "asked_field": candidate.has_asked_field,
             "guidance": question.wants in OPEN_ENDED and kind in GUIDANCE,
             "work": kind in (Kind.TASK, Kind.PLAN, Kind.QUESTION),
-            # What it leaves unexplained.
+            # What it leaves unexplained. A known term is one that other records use.
             "synonyms": min(len(candidate.unmatched - missing), 2),
+            "missing_known": min(len(missing) - unknown, 2),
+            "missing_unknown": min(unknown, 2),
+            "missing_modifier": bool(missing & question.modifiers),
             "missing_focus": bool(missing & question.focus),
             "missing_in_polar": is_polar and kind in (Kind.FACT, Kind.DECISION) and bool(missing),
         }
 
-    def judgements(self, candidate: Candidate) -> dict[str, float]:
-        """Whether the words that it lacks are a paraphrase. Raises ModelUnavailable."""
-        entailed = same_action = 0.0
-        if candidate.missing:
-            # A record entails a question about what it says, and not one about something else.
-            [relation] = judge.infer([(candidate.passage, self.question.text)])
-            entailed = _log_odds(relation.entailment)
-        if self._is_reworded_action(candidate):
-            # The rule check knows one action from another, so a skill's purpose is put as a ban.
-            kind, text = str(candidate.kind), candidate.hit.passage
-            if kind == Kind.SKILL:
-                kind, text = Kind.REJECTION, END_OF_PURPOSE.split(text)[0]
-            [relation] = judge.classify("check", [as_pair(kind, text, self.question.action)])
-            same_action = _log_odds(relation.contradiction)
-        return {"entailed": entailed, "same_action": same_action}
+    def _same_action(self, candidate: Candidate) -> float:
+        """The rule check knows one action from another, so a skill's purpose is put as a ban."""
+        kind, text = str(candidate.kind), candidate.hit.passage
+        if kind == Kind.SKILL:
+            kind, text = Kind.REJECTION, END_OF_PURPOSE.split(text)[0]
+        [relation] = judge.classify("check", [as_pair(kind, text, self.question.action)])
+        return _log_odds(relation.contradiction)
 
     def _is_reworded_action(self, candidate: Candidate) -> bool:
         """A skill for a how-to, or a rule for a proposal, that lacks some of its words."""
@@ -208,10 +209,6 @@ class Evidence:
             )
         asks_number = self.question.wants == Wants.AMOUNT or self.question.focus & NUMERIC
         return not asks_number or NUMBER.search(candidate.passage) is not None
-
-
-def _weighted(signals: Mapping[str, float]) -> float:
-    return sum(WEIGHTS[name] * value for name, value in signals.items())
 
 
 def _log_odds(chance: float) -> float:
