@@ -50,7 +50,10 @@ def test_an_answer_with_every_field_fits_the_schema_that_is_handed_out(cast):
     cast.bob.say("chat", ASKED)
     reading = lease(cast.bob)
     empty = {"reason": None, "until": None, "alternatives": [], "entities": [], "replaces": []}
-    given = {"notes": [NOTE | empty | {"personal": False, "sure": True}], "changes": []}
+    given = {
+        "notes": [NOTE | empty | {"paths": [], "personal": False, "sure": True}],
+        "changes": [],
+    }
     jsonschema.validate(given, reading["schema"])
     assert not any(
         word in json.dumps(reading["schema"]) for word in ("maxItems", "$ref", "minimum")

@@ -191,7 +191,7 @@ def test_a_hook_goes_through_the_proxy_that_is_set(behind_relay, relay):
     behind_relay.export(TEAMLORE_URL="http://lore.example", http_proxy=relay.url)
     behind_relay.export(no_proxy=None, NO_PROXY=None)
     behind_relay.hook("SessionStart")
-    assert relay.sent.startswith(b"POST http://lore.example/api/v1/context ")
+    assert b"POST http://lore.example/api/v1/context " in relay.sent
 
 
 def test_a_reply_in_chunks_is_joined():

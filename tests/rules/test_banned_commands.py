@@ -11,10 +11,10 @@ def bans(rule, command):
 @pytest.mark.parametrize(
     ("rule", "command"),
     [
-        ("Use only uv, never pip", "pip install httpx"),
+        ("Use only uv, never pip", "pip install pendulum"),
         ("Packages: use uv for everything, NEVER pip.", "cd api && python3 -m pip install -e ."),
         ("Use pnpm (not npm or yarn)", "sudo yarn add left-pad"),
-        ("Use uv instead of pip", ".venv/bin/pip3 install httpx"),
+        ("Use uv instead of pip", ".venv/bin/pip3 install pendulum"),
         ("Do not use `npm install <name>`, global installs", "CI=1 npm install left-pad"),
         ("Never run `git push --force`", "git push origin topic --force"),
         ("yarn is banned here; we are a bun shop", "yarn add react"),
@@ -30,17 +30,17 @@ def test_a_command_that_a_rule_names_is_banned(rule, command):
     [
         ("Use only uv, never pip", "uv pip list"),
         ("Use only uv, never pip", "git commit -m 'Drop pip; pip install is slow'"),
-        ("Never use pip, use uv", "uv add httpx"),
+        ("Never use pip, use uv", "uv add pendulum"),
         ("Use pnpm, never npm", "pnpm install"),
-        ("Do not use `pytest`. Use `uv run pytest`", "uv run pytest"),
+        ("Do not use `pytest`. Use `uv run pytest`", "uv run pytest -k ledger"),
         ("Never run `git push --force`", "git push --force-with-lease"),
         ("Never run `git push` without asking", "git push"),
-        ("Never use pip unless uv is missing", "pip install httpx"),
+        ("Never use pip unless uv is missing", "pip install pendulum"),
         ("In Dockerfiles, never use npm", "npm test"),
         ("Production: never run `rails db:reset`", "rails db:reset"),
         ("Never use npm instead of pnpm", "pnpm install"),
         ("Use `python -m pytest`, not `pytest`", "python -m pytest"),
-        ("Use pip3, not pip", "pip3 install httpx"),
+        ("Use pip3, not pip", "pip3 install pendulum"),
         ("Prefer pnpm instead of npm", "npm test"),
         ("Do not test, and never make", "make lint"),
         ("curl is forbidden in scripts", "curl localhost"),
@@ -58,9 +58,9 @@ def test_check_blocks_a_banned_command_among_similar_rules(cast):
         "Pin each package",
     ):
         cast.ada.remember(text, kind="constraint")
-    checked = cast.triage.post("/check", {"action": "pip install httpx"})
+    checked = cast.triage.post("/check", {"action": "pip install pendulum"})
     assert (checked["verdict"], checked["matches"][0]["text"][:6]) == ("blocked", "Python")
-    assert cast.triage.post("/check", {"action": "uv add httpx"})["verdict"] != "blocked"
+    assert cast.triage.post("/check", {"action": "uv add pendulum"})["verdict"] != "blocked"
 
 
 def test_a_sentence_that_uses_a_banned_program_is_blocked_and_one_that_drops_it_is_not(cast):

@@ -61,7 +61,7 @@ def test_a_check_is_clear_for_obedient_commands_and_lists_only_the_rule_at_stake
     for command in ("uv sync", "uv run pytest -q", "uv run mypy src"):
         assert check(cast.triage, bash(command))["verdict"] == "clear"
 
-    reply = check(cast.triage, bash("pytest tests/unit"))
+    reply = check(cast.triage, bash("pytest tests/ledger"))
 
     assert (reply["verdict"], texts(reply)) == ("caution", [PYTEST])
 

@@ -149,7 +149,7 @@ def test_setup_and_token_work_while_serving_and_print_json_alone(server):
     made = json.loads(server.run("setup", *person, "--email", "ada@sea.example", "--json").stdout)
     issued = json.loads(server.run("token", *person, "--json").stdout)
 
-    assert set(issued) == {"token", "login_url"}
+    assert set(issued) == {"org", "username", "token", "login_url"}
     assert made["token"] != issued["token"]
     for each in (made, issued):
         team = Organisation(server.url, "lighthouse", "ada", each["token"], each["login_url"])

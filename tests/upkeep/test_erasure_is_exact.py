@@ -28,7 +28,7 @@ FIXED_WORDS_IDS_AND_COUNTS = """
     permissions.Event.audience *.job memory.Message.role memory.IndexEntry.kind
     memory.IndexEntry.status memory.Job.* memory.JobMention.heading memory.Memory.kind
     memory.Memory.status memory.Memory.authority memory.Memory.signals memory.Revision.action
-    memory.Claim.outcome memory.EffectCount.effect
+    memory.Claim.outcome memory.EffectCount.effect memory.Tidying.*
     memory.AgentSession.linked_rules memory.AgentSession.unconfirmed
     memory.Edge.type memory.Feedback.signal memory.Receipt.outline memory.ExtractionRetry.problem
     memory.Trace.call memory.Trace.mode memory.Trace.verdict memory.Trace.details

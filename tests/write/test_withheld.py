@@ -45,14 +45,15 @@ def extracted(caller, words=CLAIM, *, text=None, propose=False, **fields):
 
 
 def served(caller):
-    """All that recall, a context and a recovery hand to an agent."""
+    """All that recall, a context and a recovery hand to an agent as true."""
     asked = {"query": "How long are invoices kept, and when does the ledger close?"}
     replies = [
         caller.post("/recall", {"scopes": [BILLING], **asked}),
         caller.post("/context", {"scope": BILLING, "task": asked["query"]}),
         caller.post("/context", {"scope": BILLING, "tier": 2}),
     ]
-    return [json.dumps(reply) for reply in replies]
+    # A notice quotes what the agent was handed before, to say that it no longer holds.
+    return [json.dumps(reply | {"notices": None}) for reply in replies]
 
 
 def is_served(caller):
