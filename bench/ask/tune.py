@@ -12,7 +12,7 @@ from memory.ask.answering import Answering
 from memory.ask.question import read_question
 
 # A made-up answer is worse than a missed one, and the sets hold fewer chances of it.
-WRONG_ANSWER_COST = 2.4
+WRONG_ANSWER_COST = 4
 RIDGE = 1.0
 NEWTON_STEPS = 15
 
