@@ -252,9 +252,12 @@ class _Scorer:
         return self._candidate(memory, lane, _Rating(score, similarity, reasons), skip)
 
     def _is_important(self, memory: ContextRow, reasons: Sequence[str]) -> bool:
-        """A seed whose only such reason is that it names the task's entity is a plain result."""
+        """Naming the task's entity counts only for a rare entity, and not for a seed."""
         found = {*BOOSTS, "shared_entity", "cause"}.intersection(reasons)
-        return bool(found - {"entity"} if memory.id in self.seed_ids else found)
+        # Search gives this reason too, for an entity however common.
+        if memory.id in self.seed_ids or self.task_entities.isdisjoint(memory.entity_keys):
+            found.discard("entity")
+        return bool(found)
 
     def _candidate(
         self, memory: ContextRow, lane: Lane, rating: _Rating, skip: SkipReason | None
