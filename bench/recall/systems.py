@@ -6,8 +6,12 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import psycopg
+
 from bench.recall.datasets import Chat
-from tests.server import Server
+from tests.server import Server, eventually
+
+ALL_EMBEDDED = "SELECT min(embedder) IS DISTINCT FROM 0 FROM memory_indexentry"
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,7 @@ class Teamlore:
 
     def __init__(self, server: Server) -> None:
         self._team = server.organisation()
+        self._database_url = server.database_url
         self._scope = ""
 
     def load(self, chat: Chat) -> Outcome:
@@ -31,8 +36,12 @@ class Teamlore:
         for number, messages in enumerate(chat.conversations):
             body = {"scope": self._scope, "messages": messages, "extract": False}
             self._team.post(f"/conversations/{chat.name}-{number}/messages", body)
-        self._team.settle(seconds=3600)
-        return Outcome([], time.perf_counter() - started)
+        # `settle` pauses for up to a second, which is too coarse to time a load by.
+        with psycopg.connect(self._database_url, autocommit=True) as database:
+            eventually(lambda: database.execute(ALL_EMBEDDED).fetchone() == (True,), seconds=3600)
+        seconds = time.perf_counter() - started
+        self._team.settle()
+        return Outcome([], seconds)
 
     def search(self, query: str, limit: int, **options: str) -> Outcome:
         body = {"query": query, "scopes": [self._scope], "sources": ["message"], "limit": limit}

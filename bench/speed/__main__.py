@@ -20,6 +20,7 @@ def main() -> None:
     parser.add_argument("part", choices=PARTS)
     datasets.add_arguments(parser)
     parser.add_argument("--mem0", type=Path, help="the Python of an environment that has Mem0")
+    parser.add_argument("--chats", type=int, help="use only this many chats of each set")
     parser.add_argument(
         "--cache", default=":memory:", help="a file that keeps vectors between runs"
     )
@@ -31,6 +32,7 @@ def main() -> None:
         if not arguments.mem0:
             parser.error("peer needs --mem0")
         locomo = locomo[-datasets.TUNING_CHATS :]
+    locomo, beam = locomo[: arguments.chats], beam[: arguments.chats]
 
     download_models()
     if arguments.part == "compare":
