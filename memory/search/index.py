@@ -40,6 +40,13 @@ def add_messages(conversation: Conversation, messages: Iterable[Message]) -> Non
     replace(list(latest), made)
 
 
+def add_stored_messages(messages: Sequence[Message]) -> None:
+    """The same for messages of any conversations, which the caller has loaded with them."""
+    kept = withheld.as_searched(message for message in messages if not message.erased)
+    made = [entry for one in kept for entry in entries.message_entries(one.conversation, one)]
+    replace([message.id for message in messages], made)
+
+
 def add_document(document: Document) -> None:
     replace([document.id], [] if document.erased_at else entries.document_entries(document))
 

@@ -1,4 +1,6 @@
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from memory.access import withheld
 from memory.models import Memory, Message
@@ -271,3 +273,18 @@ def test_withdrawing_a_recap_leaves_archived_what_a_summary_replaced(cast):
     cast.ada.post(f"/memories/{decision['id']}/erase")
     assert summaries_of(cast.ada, "recap") == []
     assert cast.ada.read(details[0])["status"] == "archived"
+
+
+def test_erasing_a_value_takes_no_statement_for_each_record_that_holds_it(cast):
+    def statements(value, count):
+        for number in range(count):
+            cast.ada.say(f"{value[0]}{number}", f"The phrase is {value}.", extract=False)
+        cast.ada.post(
+            "/memories", [{"scope": BILLING, "text": f"{value} {one}"} for one in range(count)]
+        )
+        with CaptureQueriesContext(connection) as made:
+            erased = cast.ada.post("/erasures", {"value": value})
+        assert (erased["count"], erased["messages"]) == (count, count)
+        return len(made)
+
+    assert statements("quokka", 12) == statements("wombat", 2)

@@ -1,9 +1,6 @@
 """Erases memories, conversations and documents, leaving a tombstone with no content."""
 
-import re
-from bisect import bisect_left
-from collections.abc import Collection, Iterable, Sequence
-from itertools import accumulate
+from collections.abc import Collection, Sequence
 from uuid import UUID
 
 from django.db import transaction
@@ -11,8 +8,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from lorecore.errors import Conflict, Forbidden
-from memory import access, wakeups
-from memory.access.withheld import SHORTEST_REPEAT
+from memory import access
 from memory.models import (
     Citation,
     Conversation,
@@ -29,8 +25,8 @@ from memory.search import index
 from memory.write import locks
 from memory.write.commit import checkout, require_version
 from memory.write.erasure import blanking, checkpoints, keys, saved_queries
-from memory.write.erasure.blanking import MARK, Span
 from memory.write.erasure.document_citations import read_only_from
+from memory.write.erasure.passages import blank_passages
 from permissions import events
 from permissions.actor import Actor
 from permissions.models import Audience
@@ -173,47 +169,3 @@ def empty_documents(documents: Sequence[Document], **also: str) -> None:
     )
     # After the update, which waits for a replacement that is still indexing its text.
     index.remove(documents=documents)
-
-
-def blank_spans(message: Message, spans: Iterable[Span]) -> None:
-    """Blank the spans and shift later citations. Call `store_blanked` afterwards to save."""
-    spans = blanking.merged(spans)
-    if not spans:
-        return
-    message.content = blanking.without(message.content, spans)
-    starts = [start for start, _ in spans]
-    shifts = list(accumulate(len(MARK) - (end - start) for start, end in spans))
-
-    def moved(place: int) -> int:
-        last = bisect_left(starts, place) - 1
-        return place if last < 0 else max(place, spans[last][1]) + shifts[last]
-
-    cited = list(message.citations.all())
-    # Recreate them, since two citations may now be equal and break the unique constraint.
-    message.citations.all().delete()
-    for citation in cited:
-        citation.start, citation.end = moved(citation.start), moved(citation.end)
-    Citation.objects.bulk_create(cited, ignore_conflicts=True)
-
-
-def store_blanked(actor: Actor, message: Message) -> None:
-    message.save(update_fields=["content", "name"])
-    index.add_messages(message.conversation, [message])
-    blanking.withdraw(actor, blanking.citing([message]))
-    wakeups.after_commit("embed")
-
-
-def blank_passages(actor: Actor, memories: Sequence[Memory], sparing: Collection[int] = ()) -> None:
-    """Blank the cited passages, or search would find them and capture would extract them again."""
-    cited = Citation.objects.filter(memory__in=memories).exclude(id__in=sparing)
-    messages = Message.objects.filter(id__in=cited.values("message")).select_related("conversation")
-    for message in messages.order_by("id").select_for_update(no_key=True, of=["self"]):
-        own = cited.filter(message=message)
-        spans = list(own.values_list("start", "end"))
-        own.delete()
-        # A citation points only to the first occurrence, so blank the others too.
-        for words in {message.content[start:end] for start, end in spans}:
-            if len(words) >= SHORTEST_REPEAT:
-                spans += [found.span() for found in re.finditer(re.escape(words), message.content)]
-        blank_spans(message, spans)
-        store_blanked(actor, message)

@@ -20,7 +20,7 @@ from memory.access import withheld
 from memory.access.tasks import task_notes
 from memory.models import Case, Citation, Conversation, Memory, Message, Revision, TaskNote, Trace
 from memory.search import index
-from memory.write.erasure import erase, keys
+from memory.write.erasure import keys, passages
 from memory.write.erasure.blanking import system_actor
 from memory.write.erasure.document_citations import move_citations
 from memory.write.erasure.plan import BATCH, Plan, erase_memories, ids_of
@@ -126,8 +126,8 @@ class Memories(Place):
         reached = cited.filter(message__in=Messages().rows(search, search.viewer)).exclude(
             memory__provenance__contains={"form": "episode"}
         )
-        passages = reached.values_list("id", "message__content", "start", "end").iterator(20)
-        going = [key for key, text, start, end in passages if search.holds("", text[start:end])]
+        quoted = reached.values_list("id", "message__content", "start", "end").iterator(20)
+        going = [key for key, text, start, end in quoted if search.holds("", text[start:end])]
         staying = cited.exclude(id__in=going)
         # Keep the citations that stop a restricted or declined passage from being served.
         spans = withheld.spans_in(staying.values_list("message", flat=True)).values()
@@ -201,6 +201,11 @@ class History(Place):
         shown = self._shown(search, list(ids_of(seen)))
         super().count(search, plan, shown.exclude(memory__in=list(plan.memories)))
 
+    def erase(self, search: ValueSearch, ids: list) -> None:
+        """Most belong to memories that have just been erased, and so are empty by now."""
+        left = Revision.objects.filter(id__in=ids).exclude(snapshot={}, first_author__isnull=True)
+        super().erase(search, list(ids_of(left)))
+
     def blank(self, search: ValueSearch, row: Revision) -> None:
         row.first_author = search.blanked("first_author", row.first_author, limits.NAME)
         if text := row.snapshot.get("text"):
@@ -235,7 +240,7 @@ class TaskNotes(Place):
 
 class Messages(Place):
     fields = ("content", "name", "external_id")
-    batch = 50
+    batch = passages.BATCH
 
     def rows(self, search: ValueSearch, viewer: Actor) -> QuerySet:
         """An erased message may still have its id."""
@@ -245,12 +250,15 @@ class Messages(Place):
         plan.messages.update(ids_of(seen))
 
     def erase(self, search: ValueSearch, ids: list) -> None:
-        for message in self.locked(search, ids):
-            if search.holds("external_id", message.external_id):
-                keys.forget_message_ids(Message.objects.filter(id=message.id))
-            erase.blank_spans(message, search.literal.spans(message.content))
-            message.name = search.blanked("name", message.name, limits.NAME)
-            erase.store_blanked(search.actor, message)
+        ids = sorted(ids)
+        for start in range(0, len(ids), self.batch):
+            messages = passages.locked(ids[start : start + self.batch])
+            named = [one.id for one in messages if search.holds("external_id", one.external_id)]
+            keys.forget_message_ids(Message.objects.filter(id__in=named))
+            for message in messages:
+                message.name = search.blanked("name", message.name, limits.NAME)
+            spans = {message: search.literal.spans(message.content) for message in messages}
+            passages.blank(search.actor, spans)
 
 
 class Conversations(Place):
