@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import Q
 
 from memory import access
-from memory.ask import periods, topics
+from memory.ask import topics
 from memory.ask.answer import Answer
 from memory.ask.candidates import best_excerpt, candidates_among
 from memory.ask.changes import Change, changed_between, changes_in
@@ -22,6 +22,7 @@ from memory.search.filters import MEMORY, Filters
 from memory.search.hits import Hit
 from memory.search.pipeline import Found, Mode, find
 from memory.search.ranking import MIN_RELEVANCE
+from memory.text import periods
 from memory.text.dates import Period
 from memory.write.supersession import current_successor
 from permissions.actor import Actor
@@ -87,6 +88,7 @@ class Answering:
         )
         first, last = day_in_words(period.first), day_in_words(period.last)
         when = f"on {first}" if first == last else f"from {first} to {last}"
+        when = f"up to {last}" if period.first == periods.EARLIEST else when
         if not groups:
             return Answer([Line(f"You can see no such change {when}.")], answered=False)
         # The groups take turns, so that a busy one does not crowd out the others.

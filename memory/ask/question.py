@@ -7,10 +7,11 @@ from datetime import date
 from memory.ask import cues
 from memory.ask.changes import Change
 from memory.ask.cues import Wants
-from memory.ask.periods import last_days, period_in
 from memory.kinds import RULES, Kind
 from memory.search.terms import TOKEN, fold, identifiers, terms
+from memory.text.date_forms import last_days
 from memory.text.dates import Period
+from memory.text.periods import period_in
 
 LONGEST_QUESTION = 1000
 DEFAULT_DAYS = 7

@@ -10,13 +10,13 @@ from django.utils import timezone
 from lorecore.errors import Invalid
 from lorecore.public_url import absolute_url
 from memory import access
-from memory.ask import periods
 from memory.ask.changes import changes_in
 from memory.ask.lines import day_of
 from memory.briefings.entries import Section, describe, from_lines, title_of
 from memory.briefings.overview import of_the_team
 from memory.models import EdgeType, Status
 from memory.models.memories import up_for_recheck
+from memory.text import periods
 from permissions.actor import Actor
 from permissions.models import Scope
 

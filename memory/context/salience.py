@@ -10,8 +10,9 @@ from datetime import date, datetime, timedelta
 from memory.search.context_store import ContextRow
 from memory.search.entries import lexeme
 from memory.search.terms import term_code, terms
-from memory.text.dates import MONTH_NAMES, annotate_dates, periods_in
+from memory.text.dates import MONTH_NAMES, annotate_dates
 from memory.text.entities import entity_key
+from memory.text.periods import next_named
 
 # Something ends, falls due or is out of reach.
 ENDING = """
@@ -122,10 +123,8 @@ def _deadlines_in(text: str, said_on: date) -> tuple[date, ...]:
         return ()
     ends = _ends(text)
     named = [(days.first, days.last) for days in annotate_dates(text, said_on, ahead=True)[1]]
-    if ends and not named:
-        # "In March" and "March 2031". The first of these is the next one.
-        periods = periods_in(text, said_on + timedelta(days=366))
-        named = [(one.first, one.last) for one in periods if one.last >= said_on][:1]
+    if ends and not named and (period := next_named(text, said_on)):
+        named = [(period.first, period.last)]
     if ends and not named and _SOON.search(text):
         return (said_on + timedelta(days=SOON_DAYS),)
     # Without a word such as "expires", only a day that was then in the future counts.

@@ -31,6 +31,8 @@ class Filters:
     since: datetime | None = None
     until: datetime | None = None
     as_of: datetime | None = None
+    # The first and last moments of periods. If there are any, a record must lie in one.
+    periods: Collection[tuple[datetime, datetime]] = ()
     archived: bool = False
     # Also what has been superseded or resolved.
     ended: bool = False
@@ -54,9 +56,11 @@ class Filters:
         return wanted
 
     def time_condition(self, field: str, *, is_memory: bool = False) -> Q:
-        """`since`, `until` and `as_of`. A memory's `as_of` is in `memory_condition`."""
+        """The times that were asked for. A memory's `as_of` is in `memory_condition`."""
         bounds = [("gte", self.since), ("lte", self.until), ("lte", not is_memory and self.as_of)]
-        return Q(*((f"{field}__{lookup}", bound) for lookup, bound in bounds if bound))
+        spans = (Q((f"{field}__gte", a), (f"{field}__lte", b)) for a, b in self.periods)
+        limits = Q(*((f"{field}__{lookup}", bound) for lookup, bound in bounds if bound))
+        return limits & reduce(or_, spans, Q())
 
 
 def entry_filter(actor: Actor, filters: Filters, now: datetime) -> Q:

@@ -27,12 +27,16 @@ from memory.search.reranking import RERANK_DEPTH, rerank_hits
 from memory.search.signals import Evidence, compute_signals
 from memory.search.store import Visible
 from memory.search.terms import term_code, terms
+from memory.search.when import Span, When
 from permissions.actor import Actor
 
 logger = logging.getLogger(__name__)
 
 # Memories just past the limit are read too, since a boost may bring them within it.
 MOST_RUNNERS_UP = 20
+# The coverage of a text with all of the query's terms, and `soon_after` three weeks on.
+WHOLE_QUERY = 0.99
+LONG_AFTER = 0.05
 
 Mode = Literal["hybrid", "semantic", "keyword", "recency"]
 
@@ -67,7 +71,12 @@ def find(
     earlier search for the same query.
     """
     now = timezone.now()
-    parsed = read_query(query, (filters.as_of or now).date())
+    zone = timezone.get_current_timezone()
+    parsed = read_query(query, timezone.localdate(filters.as_of or now, zone), zone)
+    if parsed.when.only:
+        periods = [_meant(actor, filters, readings, now) for readings in parsed.when.only]
+        parsed = replace(parsed, when=When(periods))
+        filters = replace(filters, periods=periods)
     visible = store.visible_entries(actor, filters, now)
     depth = max(limit, RERANK_DEPTH) if effort == "best" else limit
     for mode, asked, vector in _modes(actor, filters, parsed, embedding):
@@ -78,12 +87,21 @@ def find(
                 if effort == "best":
                     rerank_hits(actor, asked, vector, hits)
                 hits = conflicts.order_conflicts(_scored(hits, asked, now))
-                if hop:
+                if hop and not parsed.when.is_bare_date:
                     hits = _expanded(actor, filters, visible, asked, hits)
             return Found(hits[:limit], mode, vector, filters.scope_filter, shares)
         except (store.IndexUnavailable, ModelUnavailable) as error:
             logger.warning("A %s search failed: %s", mode, error)
     return Found(most_recent(actor, filters, limit, now), "recency", None, filters.scope_filter)
+
+
+def _meant(actor: Actor, filters: Filters, readings: list[Span], now: datetime) -> Span:
+    """ "In March" is the latest March from which the caller has anything."""
+    if len(readings) > 1:
+        for latest in most_recent(actor, replace(filters, periods=readings), 1, now):
+            holding = (span for span in readings if span[0] <= latest.occurred_at <= span[1])
+            return next(holding, readings[0])
+    return readings[0]
 
 
 def _modes(
@@ -127,6 +145,8 @@ def _candidates(
         corpus = embed_waiting_passages(actor, candidates, corpus, embedding)
     evidence = compute_signals(query, candidates, corpus, embedding.baseline if embedding else 0.0)
     ranked = ranking.rank(evidence, fusion=fusion, floor=floor)
+    if query.when.spans and not evidence.has_subject:
+        ranked = _by_period(ranked, evidence, query.when)
     places = ranked.order[:depth]
     if len(ranked.order) > depth:
         runners_up = ranked.order[depth : depth + MOST_RUNNERS_UP]
@@ -136,6 +156,17 @@ def _candidates(
         places = np.concatenate([places, runners_up[within_reach & is_memory]])
     shares = (corpus.frequencies / corpus.size).tolist()
     return _hits(evidence, ranked, places), dict(zip(query.codes.tolist(), shares, strict=True))
+
+
+def _by_period(ranked: ranking.Ranking, evidence: Evidence, when: When) -> ranking.Ranking:
+    """With no subject to match, a record from another time is like the query only by chance."""
+    is_dated = (evidence.signals["date"] > 0) | (evidence.coverage > WHOLE_QUERY)
+    is_told_later = evidence.signals["soon_after"] > LONG_AFTER
+    setback = ranking.SCORE_SPAN * ~(is_dated | is_told_later)
+    order = ranked.order[is_dated[ranked.order]] if when.is_bare_date else ranked.order
+    fused = ranked.fused - setback
+    order = order[np.argsort(-fused[order], kind="stable")]
+    return replace(ranked, order=order, fused=fused, rerank_base=ranked.rerank_base - setback)
 
 
 def _hits(evidence: Evidence, ranked: ranking.Ranking, places: np.ndarray) -> list[Hit]:

@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, tzinfo
 
 import numpy as np
 
 from memory.search.terms import identifiers, term_code, terms
-from memory.text.dates import Period, periods_in, without_dates
+from memory.search.when import When, read_when
+from memory.text.periods import mentions_in, without
 
 LONGEST_QUERY = 32_000
 MOST_TERMS = 128
@@ -31,6 +32,13 @@ FRAMING_WORDS = frozenset(
         "message conversation chat note memory log please"
     )
 )
+# These too are no subject, beside a period: "what changed last week?"
+PERIOD_WORDS = frozenset(
+    terms(
+        "change occur new news update activity event thing stuff something record document doc "
+        "done get catch know take place recent anyone anybody else add save"
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -39,7 +47,7 @@ class Query:
     # One entry for each distinct term.
     codes: np.ndarray
     is_identifier: np.ndarray
-    periods: list[Period]
+    when: When
     # The codes of the terms that are left without its dates and its framing words, such as "say".
     subject: np.ndarray
     asks_when: bool
@@ -61,7 +69,7 @@ def _from_both_ends(words: list[str]) -> list[str]:
     return [word for pair in zip(words, reversed(words), strict=True) for word in pair]
 
 
-def read_query(text: str, today: date) -> Query:
+def read_query(text: str, today: date, zone: tzinfo = UTC) -> Query:
     text = readable(text)
     exact = list(dict.fromkeys(_from_both_ends(identifiers(text))))[: MOST_TERMS // 2]
     words = terms(text) or terms(text, keep_stop_words=True)
@@ -70,14 +78,16 @@ def read_query(text: str, today: date) -> Query:
         if len(is_identifier) < MOST_TERMS:
             is_identifier.setdefault(code, False)
     lowered = text.lower()
-    periods = periods_in(text, today)
-    subject = set(terms(without_dates(text)) if periods else words) - FRAMING_WORDS
+    spaced = " ".join(text.split())
+    mentions = mentions_in(spaced, today)
+    subject = set(terms(without(mentions, spaced)) if mentions else words)
+    subject -= FRAMING_WORDS | PERIOD_WORDS if mentions else FRAMING_WORDS
     about_assistant = bool(ABOUT_ASSISTANT.search(lowered) or WANTS_OVERVIEW.search(lowered))
     return Query(
         text=text,
         codes=np.array(list(is_identifier), dtype=np.uint32),
         is_identifier=np.array(list(is_identifier.values()), dtype=bool),
-        periods=periods,
+        when=read_when(spaced, mentions, today, zone, has_subject=bool(subject)),
         subject=np.array([term_code(term) for term in subject], dtype=np.uint32),
         asks_when=bool(ASKS_WHEN.search(lowered)),
         asks_name=bool(ASKS_NAME.search(lowered)),

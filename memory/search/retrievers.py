@@ -5,7 +5,6 @@ the search is exact. Otherwise it returns a sample, and each retriever then adds
 """
 
 from dataclasses import replace
-from datetime import UTC, datetime, time
 from itertools import product
 
 import numpy as np
@@ -56,8 +55,8 @@ def gather(
         ids, corpus = _by_keyword(visible, query, corpus, depth)
     if embedding:
         ids += _by_vector(visible, embedding, size, depth)
-    if query.periods:
-        ids += _by_date(visible, query, embedding, depth // 2)
+    if query.when.spans:
+        ids += _by_date(visible, query, embedding, depth // 2 if len(query.subject) else depth)
     passages = store.with_neighbours(visible, ids, embedding, with_terms=with_terms)
     return CandidateSet.of(*passages, query.codes), corpus
 
@@ -102,9 +101,6 @@ def _by_vector(visible: Visible, embedding: QueryEmbedding, size: float, depth: 
 def _by_date(
     visible: Visible, query: Query, embedding: QueryEmbedding | None, depth: int
 ) -> list[int]:
-    periods = [
-        (datetime.combine(each.first, time.min, UTC), datetime.combine(each.last, time.max, UTC))
-        for each in query.periods
-    ]
+    periods = query.when.spans + query.when.near
     # A named month may hold most of the store, so only its latest rows are compared.
     return store.nearest_in_periods(visible, periods, embedding, depth, among_latest=DATED_ROWS)

@@ -4,13 +4,13 @@ A candidate is a memory, a message, or one passage of a document.
 """
 
 from dataclasses import dataclass
-from datetime import date
 
 import numpy as np
 
 from memory.search.candidates import CandidateSet, CorpusStats, SourceCode, among
 from memory.search.query import Query
 from memory.search.traits import Trait
+from memory.search.when import within
 
 BM25_K1 = 1.2
 BM25_B = 0.6
@@ -22,7 +22,8 @@ TERMS_FOR_FULL_MATCH = 3
 PLENTY_OF_NEW_TERMS = 10
 DAYS_TO_TELL = 7
 DAY_SECONDS = 86400
-FIRST_DAY = date(1970, 1, 1).toordinal()
+# What a record from the days around a period counts, against one from the period itself.
+NEAR_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -195,19 +196,18 @@ def _neighbour_signals(
 def _speaker_and_date_signals(
     query: Query, rows: np.ndarray, mentions_speaker: np.ndarray
 ) -> dict[str, np.ndarray]:
-    day = rows["occurred_at"] // DAY_SECONDS + FIRST_DAY
-    within = np.zeros(len(rows), dtype=bool)
+    seconds = rows["occurred_at"]
+    inside = within(seconds, query.when.spans)
     soon_after = np.zeros(len(rows))
-    for period in query.periods:
-        since_end = day - period.last.toordinal()
-        within |= (day >= period.first.toordinal()) & (since_end <= 0)
+    for _, last in query.when.spans:
+        since_end = np.ceil((seconds - last.timestamp()) / DAY_SECONDS)
         told_later = (since_end > 0) * np.exp(-np.abs(since_end) / DAYS_TO_TELL)
         soon_after = np.maximum(soon_after, told_later)
     is_message = rows["source"] == SourceCode.MESSAGE
     return {
         "speaker": np.where(is_message, among(rows["speaker"], query.codes), mentions_speaker),
-        "date": within,
-        "soon_after": soon_after * ~within,
+        "date": np.maximum(inside, NEAR_SHARE * within(seconds, query.when.near)),
+        "soon_after": soon_after * ~inside,
     }
 
 

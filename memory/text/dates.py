@@ -1,7 +1,6 @@
-"""Dates in English text.
+"""Dates in English text: their words, the calendar, and what a speaker meant by "yesterday".
 
-`periods_in` finds every period that a query may mean, so it is generous. `annotate_dates` finds
-the one day or period that a speaker meant by "yesterday" or "by Friday", and writes it out.
+`annotate_dates` writes out the relative dates of a statement. `periods` reads those of a question.
 """
 
 import calendar
@@ -26,9 +25,6 @@ NAMED_DAYS = {
     "the day after tomorrow": 2,
     **dict.fromkeys(("tomorrow", "tmrw"), 1),
 }
-# In a query, a date without a year may be in any of this many past years.
-YEARS_BACK = 8
-MOST_PERIODS = 40
 
 FULL_MONTH = "|".join(MONTH_NAMES)
 WEEKDAY = "|".join(WEEKDAYS)
@@ -37,23 +33,6 @@ DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?"
 YEAR = r"(?P<year>(?:19|20)\d\d)"
 UNIT = "|".join(UNIT_DAYS)
 COUNT = rf"\d{{1,3}}|an?|a couple of|{'|'.join(NUMBERS)}"
-
-# Longest first: each match is taken out of the text before the next pattern is tried.
-QUERY_DATES = [
-    re.compile(pattern, re.ASCII)
-    for pattern in (
-        rf"\b{YEAR}[-/](?P<month>[01]?\d)[-/](?P<day>[0-3]?\d)(?!\d)",
-        rf"(?:{YEAR}年)?(?P<month>[01]?\d)月(?:(?P<day>[0-3]?\d)[日号])?",
-        rf"\b{DAY} (?:of )?{MONTH}(?:,? ?{YEAR})?\b",
-        rf"\b{MONTH} {DAY}\b(?:,? ?{YEAR}\b)?",
-        rf"\b{MONTH},? (?:of )?{YEAR}\b",
-        rf"\b(?:in|during|of|last|this|early|late|mid)[ -](?P<month>{FULL_MONTH})\b",
-        rf"\b(?:in|during|of|early|late|mid|spring|summer|autumn|fall|winter)[ -]{YEAR}\b",
-    )
-]
-QUERY_AGO = re.compile(rf"\b(\d{{1,3}}|an?|one|two|three|four) ({UNIT})s? ago\b", re.ASCII)
-QUERY_RELATIVE = re.compile(r"\b(today|yesterday|(this|last) (morning|night|week|month|year))\b")
-QUERY_WEEKDAY = re.compile(rf"\b(?:on|last|this) ({WEEKDAY})\b")
 
 STATED_DATES = [
     re.compile(pattern, re.IGNORECASE | re.ASCII)
@@ -87,28 +66,8 @@ class Period:
     first: date
     last: date
     label: str = field(default="", compare=False)
-
-
-def periods_in(query: str, today: date) -> list[Period]:
-    text = " ".join(query.casefold().split())
-    found = []
-    for pattern in QUERY_DATES:
-        for match in pattern.finditer(text):
-            named = match.groupdict().get("year")
-            for year in [int(named)] if named else range(today.year - YEARS_BACK, today.year + 1):
-                with suppress(ValueError):
-                    found.append(_calendar_period(match, year))
-        text = pattern.sub(" ", text)
-    if not found and 1900 < today.year < 9000:
-        found = _recent_periods(text, today)
-    return found[:MOST_PERIODS]
-
-
-def without_dates(query: str) -> str:
-    text = " ".join(query.casefold().split())
-    for pattern in (*QUERY_DATES, QUERY_AGO, QUERY_WEEKDAY, QUERY_RELATIVE):
-        text = pattern.sub(" ", text)
-    return text
+    # Set for "the last 3 hours", which is a part of its days.
+    hours: int = 0
 
 
 def annotate_dates(text: str, today: date, *, ahead: bool) -> tuple[str, list[Period]]:
@@ -135,10 +94,11 @@ def annotate_dates(text: str, today: date, *, ahead: bool) -> tuple[str, list[Pe
     annotated = STATED_RELATIVE.sub(annotate, text)
     for match in (match for pattern in STATED_DATES for match in pattern.finditer(text)):
         with suppress(ValueError):
-            day = _calendar_period(match, int(match["year"] or today.year)).first
+            year = int(match["year"] or today.year)
+            day = date(year, month_number(match["month"]), int(match["day"]))
             if not match["year"] and day != today and (day > today) != ahead:
                 day = day.replace(year=day.year + (1 if ahead else -1))
-            found.append(_day(day))
+            found.append(one_day(day))
     return annotated, found
 
 
@@ -155,38 +115,11 @@ def _is_in_a_name(match: re.Match[str]) -> bool:
     return is_mid_sentence or CAPITALISED_WORD.match(match.string, match.end()) is not None
 
 
-def _calendar_period(match: re.Match[str], year: int) -> Period:
-    """The day, month or year that was matched. Raises ValueError if there is no such date."""
-    month, day = match.groupdict().get("month"), match.groupdict().get("day")
-    if month is None:
-        return _period(date(year, 1, 1), 0, "year")
-    names = [name[:3] for name in MONTH_NAMES]
-    number = int(month) if month.isdigit() else names.index(month.lower()[:3]) + 1
-    first = date(year, number, int(day or 1))
-    return _day(first) if day else _period(first, 0, "month")
-
-
-def _recent_periods(text: str, today: date) -> list[Period]:
-    def days_back(first: int, last: int) -> Period:
-        return Period(today - timedelta(first), today - timedelta(max(last, 0)))
-
-    phrases = {
-        "today|this morning": days_back(0, 0),
-        "yesterday|last night": days_back(1, 1),
-        "this week": days_back(today.weekday(), 0),
-        "last week": _period(today, -1, "week"),
-        "this month": _period(today, 0, "month"),
-        "last month": _period(today, -1, "month"),
-        "last year": _period(today, -1, "year"),
-    }
-    found = [period for words, period in phrases.items() if re.search(rf"\b({words})\b", text)]
-    for count, unit in QUERY_AGO.findall(text):
-        days, margin = _count(count) * UNIT_DAYS[unit], UNIT_DAYS[unit] // 2
-        found.append(days_back(days + margin, days - margin))
-    for name in QUERY_WEEKDAY.findall(text):
-        days = (today.weekday() - WEEKDAYS.index(name)) % 7 or 7
-        found.append(days_back(days, days))
-    return found
+def month_number(month: str) -> int:
+    """Of its digits, its name or the name's abbreviation."""
+    if month.isdigit():
+        return int(month)
+    return [name[:3] for name in MONTH_NAMES].index(month.lower()[:3]) + 1
 
 
 def _relative_period(match: re.Match[str], today: date, ahead: bool) -> Period | None:
@@ -198,17 +131,19 @@ def _relative_period(match: re.Match[str], today: date, ahead: bool) -> Period |
     if "ahead" in part:
         return _counted(today, _count(part["ahead"]), part["ahead_unit"])
     if "step" in part:
-        return _period(today, STEPS[part["step"]], part["unit"])
+        return calendar_period(today, STEPS[part["step"]], part["unit"])
     if "ending" in part:
-        return _day(_period(today, 0, part["ending"]).last)
+        return one_day(calendar_period(today, 0, part["ending"]).last)
     if "ordinal" in part:
         day = int(part["ordinal"])
-        month = _period(today, int(day < today.day) if ahead else -int(day > today.day), "month")
-        return _day(month.first.replace(day=day)) if 1 <= day <= month.last.day else None
+        month = calendar_period(
+            today, int(day < today.day) if ahead else -int(day > today.day), "month"
+        )
+        return one_day(month.first.replace(day=day)) if 1 <= day <= month.last.day else None
     forward = (WEEKDAYS.index(part["weekday"]) - today.weekday()) % 7
     if part["lead"] == "last" or (part["lead"] in ("on", "this", "for") and not ahead):
-        return _day(today - timedelta(-forward % 7 or (7 if part["lead"] == "last" else 0)))
-    return _day(today + timedelta(forward or (7 if part["lead"] in ("next", "on") else 0)))
+        return one_day(today - timedelta(-forward % 7 or (7 if part["lead"] == "last" else 0)))
+    return one_day(today + timedelta(forward or (7 if part["lead"] in ("next", "on") else 0)))
 
 
 def _count(words: str) -> int:
@@ -217,17 +152,17 @@ def _count(words: str) -> int:
     return int(words) if words.isdigit() else 2 if "couple" in words else 1
 
 
-def _day(day: date) -> Period:
+def one_day(day: date) -> Period:
     return Period(day, day, day.isoformat())
 
 
 def _counted(today: date, count: int, unit: str) -> Period:
     if unit in ("day", "week"):
-        return _day(today + timedelta(count * UNIT_DAYS[unit]))
-    return _period(today, count, unit)
+        return one_day(today + timedelta(count * UNIT_DAYS[unit]))
+    return calendar_period(today, count, unit)
 
 
-def _period(today: date, step: int, unit: str) -> Period:
+def calendar_period(today: date, step: int, unit: str) -> Period:
     """The week, weekend, month, quarter or year that is `step` of them after today's."""
     if unit in ("week", "weekend"):
         monday = today + timedelta(7 * step - today.weekday())

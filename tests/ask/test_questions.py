@@ -7,10 +7,10 @@ import pytest
 
 from memory.ask.candidates import best_excerpt, missing_terms
 from memory.ask.changes import Change
-from memory.ask.periods import period_in
 from memory.ask.question import read_question
 from memory.ask.synonyms import Swap, swaps
 from memory.search.terms import terms
+from memory.text.periods import period_in
 
 THURSDAY = date(2026, 12, 31)
 

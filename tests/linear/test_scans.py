@@ -13,7 +13,7 @@ from memory.context import render, salience, tokens
 from memory.rules import actions, exceptions, judge_input
 from memory.search import passages, query, terms, traits
 from memory.search.hints import prompt
-from memory.text import dates, served
+from memory.text import dates, periods, served
 from memory.text.names import names_in
 from memory.upkeep.summarize import sentences
 from memory.write import redaction
@@ -91,7 +91,7 @@ SCANS = {
     "passages": passages.passages,
     "traits": lambda text: traits.traits_of("user", text),
     "query": lambda text: query.read_query(text, TODAY),
-    "periods": lambda text: dates.periods_in(text, TODAY),
+    "periods": lambda text: periods.mentions_in(text, TODAY),
     "plan": actions.steps_of,
     "command": lambda text: actions.steps_of({"tool": "Bash", "input": {"command": text}}),
     "edit": lambda text: actions.steps_of(

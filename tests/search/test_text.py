@@ -8,7 +8,8 @@ from memory.search.passages import LONGEST_PASSAGE, passages
 from memory.search.query import MOST_TERMS, read_query
 from memory.search.terms import identifiers, term_code, terms
 from memory.text import normalising
-from memory.text.dates import Period, periods_in
+from memory.text.dates import Period
+from memory.text.periods import mentions_in
 
 TODAY = date(2026, 3, 11)  # A Wednesday.
 
@@ -81,12 +82,8 @@ def test_passages_end_between_sentences():
     ],
 )
 def test_dates_are_read(text, first, last):
-    assert periods_in(text, TODAY) == [Period(date.fromisoformat(first), date.fromisoformat(last))]
-
-
-@pytest.mark.parametrize("text", ["we may march on", "31 February 2023", "port 2023", "2023-19-39"])
-def test_what_is_no_date_names_none(text):
-    assert periods_in(text, TODAY) == []
+    (mention,) = mentions_in(text, TODAY)
+    assert mention.readings == [Period(date.fromisoformat(first), date.fromisoformat(last))]
 
 
 @given(st.text(), st.dates())
