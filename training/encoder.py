@@ -13,7 +13,6 @@ from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils import parametrize
 
 from memory.inference import convert_deberta, hub
 
@@ -26,15 +25,18 @@ def dropout(value: Tensor) -> Tensor:
 
 
 class LoRA(nn.Module):
-    """Parametrises a frozen weight as `weight + up @ down`."""
+    """A frozen layer whose weight is `weight + up @ down`."""
 
-    def __init__(self, outputs: int, inputs: int, rank: int) -> None:
+    def __init__(self, frozen: nn.Linear, rank: int) -> None:
         super().__init__()
+        outputs, inputs = frozen.weight.shape
+        self.frozen = frozen
         self.down = nn.Parameter(torch.randn(rank, inputs) * inputs**-0.5)
         self.up = nn.Parameter(torch.zeros(outputs, rank))
 
-    def forward(self, weight: Tensor) -> Tensor:
-        return weight + self.up @ dropout(self.down)
+    def forward(self, value: Tensor) -> Tensor:
+        # Merging the matrices first would cost the gradient of the whole weight.
+        return self.frozen(value) + value @ dropout(self.down).T @ self.up.T
 
 
 class Encoder:
@@ -53,7 +55,7 @@ class Encoder:
         self.layers = [f"encoder.layer.{x}" for x in range(self.config["num_hidden_layers"])]
         self.adapted_layers = self.layers[first_adapted:]
         self.is_deberta = self.config["model_type"] == "deberta-v2"
-        self.linears: dict[str, nn.Linear] = {}
+        self.linears: dict[str, nn.Module] = {}
         for name in (x.removesuffix(".weight") for x in weights if x.endswith(".weight")):
             if f"{name}.bias" in weights and weights[f"{name}.weight"].ndim == 2:
                 linear = self.linears[name] = nn.Linear(*weights[f"{name}.weight"].T.shape)
@@ -67,9 +69,8 @@ class Encoder:
         # By the names that the server loads them under.
         self.trained: dict[str, Tensor] = {}
         for name in (name for layer in self.adapted_layers for name in self._projections(layer)):
-            lora = LoRA(*self.linears[name].weight.shape, rank)
-            parametrize.register_parametrization(self.linears[name], "weight", lora)
-            self.trained |= dict(lora.named_parameters(name))
+            lora = self.linears[name] = LoRA(self.linears[name], rank)
+            self.trained |= {f"{name}.down": lora.down, f"{name}.up": lora.up}
 
     def trained_weights(self) -> dict[str, np.ndarray]:
         return {name: value.detach().half().numpy() for name, value in self.trained.items()}

@@ -4,14 +4,13 @@ from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
-from torch.nn.utils import parametrize
 from torch.nn.utils.rnn import pad_sequence
 
 from memory.inference import runner
 from training.encoder import Encoder
 
 RANK = 32
-TEXTS_PER_PASS = 32
+TEXTS_PER_PASS = 16
 
 
 class MiniLM(Encoder):
@@ -19,9 +18,12 @@ class MiniLM(Encoder):
         super().__init__(model, rank=RANK)
         self.tokenizer = runner.load(model, wait=True).tokenizer
 
-    @parametrize.cached()
     def encode(
-        self, inputs: Sequence[runner.Input], head: Callable[[Tensor, Tensor], Tensor]
+        self,
+        inputs: Sequence[runner.Input],
+        head: Callable[[Tensor, Tensor], Tensor],
+        *,
+        cls_only: bool = False,
     ) -> Tensor:
         """`head` receives the last layer's states, and a mask that is False for padding.
 
@@ -36,5 +38,6 @@ class MiniLM(Encoder):
                 pad_sequence([torch.tensor(getattr(encodings[at], name)) for at in batch], True)
                 for name in ("ids", "type_ids")
             )
-            outputs.append(head(self.run(self.embed(ids, segments), ids > 0, self.layers), ids > 0))
+            states = self.run(self.embed(ids, segments), ids > 0, self.layers, cls_only=cls_only)
+            outputs.append(head(states, ids > 0))
         return torch.cat(outputs)[order.argsort()]
