@@ -57,3 +57,13 @@ class RateLimited(Problem):
 class Unavailable(Problem):
     status = 503
     code = "unavailable"
+
+
+class Overloaded(Unavailable):
+    """The request was never started, so it is always safe to send again."""
+
+    code = "overloaded"
+    retry_after = 1
+
+    def __init__(self) -> None:
+        super().__init__("The server is busy, so nothing was done. Try again in a moment.")

@@ -7,6 +7,7 @@ from typing import Any
 from a2wsgi import WSGIMiddleware
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
+from starlette.responses import JSONResponse
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "teamlore.settings")
 django_application = get_wsgi_application()
@@ -14,16 +15,23 @@ django_application = get_wsgi_application()
 import teamlore.celery  # noqa: E402, F401
 from agents.mcp.server import McpApplication  # noqa: E402
 from agents.sockets import load_actors  # noqa: E402
+from agents.tenants import Tenants  # noqa: E402
 from memory.api.sockets import EventConsumer  # noqa: E402
 from memory.rules.service import warm_up  # noqa: E402
+from teamlore.admission.middleware import Admission  # noqa: E402
+from teamlore.admission.queue import FairQueue  # noqa: E402
 from teamlore.chunked_bodies import with_content_length  # noqa: E402
 
+queue = FairQueue(threads=settings.TEAMLORE_WEB_THREADS, patience=settings.TEAMLORE_QUEUE_SECONDS)
+tenants = Tenants(patience=max(settings.TEAMLORE_QUEUE_SECONDS / 2, 1))
 # A fixed pool of threads. Django's own ASGI handler would start one for every request.
 http: Any = WSGIMiddleware(
     with_content_length(django_application), workers=settings.TEAMLORE_WEB_THREADS
 )
+http = Admission(http, queue, tenants)
 events = EventConsumer.as_asgi(load_actors=load_actors)
 mcp = McpApplication()
+tools = Admission(mcp, queue, tenants, until_reply=True)
 
 
 async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
@@ -31,8 +39,10 @@ async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
         await _lifespan(receive, send)
         return
     path = scope["path"].removesuffix("/")
-    if scope["type"] == "http":
-        await (mcp if path == "/mcp" else http)(scope, receive, send)
+    if scope["type"] == "http" and path == "/healthz":
+        await JSONResponse({"status": "ok"})(scope, receive, send)
+    elif scope["type"] == "http":
+        await (tools if path == "/mcp" else http)(scope, receive, send)
     elif path == "/api/v1/events":
         await events(scope, receive, send)
     else:

@@ -179,7 +179,7 @@ DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
 DATABASES["default"].setdefault("OPTIONS", {})["prepare_threshold"] = sys.maxsize
 DATABASES["default"]["OPTIONS"]["pool"] = {
     "min_size": 1,
-    # Sockets and MCP calls have threads of their own.
+    # Sockets and look-ups have threads of their own.
     "max_size": TEAMLORE_WEB_THREADS + 8,
     "max_idle": 60,
     "timeout": 10,
@@ -249,6 +249,8 @@ TEAMLORE_MODEL_THREADS = number(int, "TEAMLORE_MODEL_THREADS", 0)
 
 # The API
 
+TEAMLORE_WEB_PROCESSES = number(int, "TEAMLORE_WEB_PROCESSES", 0)
+TEAMLORE_QUEUE_SECONDS = number(float, "TEAMLORE_QUEUE_SECONDS", 2)
 TEAMLORE_READS_PER_MINUTE = number(int, "TEAMLORE_READS_PER_MINUTE", 30_000)
 TEAMLORE_WRITES_PER_MINUTE = number(int, "TEAMLORE_WRITES_PER_MINUTE", 6_000)
 TEAMLORE_TRACE_DAYS = min(number(float, "TEAMLORE_TRACE_DAYS", 14), 36_500)

@@ -11,7 +11,6 @@ api = [
 ]
 
 urlpatterns = [
-    path("healthz", status.healthz),
     path("readyz", status.readyz),
     path("api/v1/openapi.json", SpectacularJSONAPIView.as_view(), name="schema"),
     path("api/v1/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),

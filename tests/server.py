@@ -32,6 +32,8 @@ KEPT_SETTINGS = (
     "TEAMLORE_CONDA_CHANNEL",
     "TEAMLORE_MODEL_CACHE",
     "TEAMLORE_MODEL_THREADS",
+    "TEAMLORE_QUEUE_SECONDS",
+    "TEAMLORE_WEB_PROCESSES",
 )
 METRICS_TOKEN = "for-the-tests"
 # `teamlore setup` without a new interpreter for each organisation.

@@ -21,6 +21,8 @@ from tests.server import METRICS_TOKEN, Server
 STORAGE = pytest.StashKey[tuple[DataFolder, Supervisor]]()
 # Webhooks may reach the tests' own endpoints.
 STAND_INS = {"TEAMLORE_ALLOWED_NETWORKS": "127.0.0.1"}
+# Servers start cheaply, and a slow machine does not make them refuse a test's requests.
+SERVING = {"TEAMLORE_WEB_PROCESSES": "1", "TEAMLORE_QUEUE_SECONDS": "600"}
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -33,7 +35,7 @@ def pytest_load_initial_conftests(early_config):
     # Tests empty their database, so they never use one that the shell or another process names.
     for name in ("DATABASE_URL", "REDIS_URL", "TEAMLORE_PUBLIC_URL"):
         os.environ.pop(name, None)
-    os.environ.update(STAND_INS)
+    os.environ.update(STAND_INS | SERVING)
     if "PYTEST_XDIST_WORKER" in os.environ:
         os.environ.update(TEAMLORE_MODEL_THREADS="1", OPENBLAS_NUM_THREADS="1")
     folder = environment.load(tempfile.mkdtemp(prefix="teamlore-test-"))

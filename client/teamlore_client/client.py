@@ -2,6 +2,8 @@
 
 import asyncio
 import copy
+import io
+import itertools
 import time
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
 from typing import Any, Literal, Self, TypeVar
@@ -111,18 +113,31 @@ class Teamlore(_Client):
         """Stream the export of a scope or a subject, as chunks of JSON Lines."""
         query = given(scope=scope, subject=subject)
         try:
-            with self._http.stream("GET", "/export", params=query) as response:
-                if not response.is_success:
+            for failures in itertools.count():
+                with self._http.stream("GET", "/export", params=query) as response:
+                    if response.is_success:
+                        yield from response.iter_bytes()
+                        return
                     response.read()
-                    raise transport.response_error(response)
-                yield from response.iter_bytes()
+                time.sleep(transport.wait_for_room(response, failures, self.retries))
         except httpx.RequestError as error:
             raise transport.connection_error(error) from error
 
     def import_lines(self, lines: bytes | Iterable[bytes], scope: str | None = None) -> Record:
         """Load an export, from bytes or an open binary file, into a scope that you administer."""
+        file: io.IOBase | None = None
+        if isinstance(lines, io.IOBase) and lines.seekable():
+            file, start = lines, lines.tell()
+        # Any other stream can be sent only once.
+        retries = self.retries if file or isinstance(lines, bytes) else 0
         try:
-            response = self._http.post("/import", **_import_request(lines, scope))
+            for failures in itertools.count():
+                response = self._http.post("/import", **_import_request(lines, scope))
+                if response.is_success:
+                    break
+                time.sleep(transport.wait_for_room(response, failures, retries))
+                if file:
+                    file.seek(start)
         except httpx.RequestError as error:
             raise transport.connection_error(error) from error
         return transport.parse_response(response)
@@ -173,12 +188,14 @@ class AsyncTeamlore(_Client):
         """Stream the export of a scope or a subject, as chunks of JSON Lines."""
         query = given(scope=scope, subject=subject)
         try:
-            async with self._http.stream("GET", "/export", params=query) as response:
-                if not response.is_success:
+            for failures in itertools.count():
+                async with self._http.stream("GET", "/export", params=query) as response:
+                    if response.is_success:
+                        async for piece in response.aiter_bytes():
+                            yield piece
+                        return
                     await response.aread()
-                    raise transport.response_error(response)
-                async for piece in response.aiter_bytes():
-                    yield piece
+                await asyncio.sleep(transport.wait_for_room(response, failures, self.retries))
         except httpx.RequestError as error:
             raise transport.connection_error(error) from error
 
@@ -186,8 +203,13 @@ class AsyncTeamlore(_Client):
         self, lines: bytes | AsyncIterable[bytes], scope: str | None = None
     ) -> Record:
         """Load an export into a scope that you administer."""
+        retries = self.retries if isinstance(lines, bytes) else 0
         try:
-            response = await self._http.post("/import", **_import_request(lines, scope))
+            for failures in itertools.count():
+                response = await self._http.post("/import", **_import_request(lines, scope))
+                if response.is_success:
+                    break
+                await asyncio.sleep(transport.wait_for_room(response, failures, retries))
         except httpx.RequestError as error:
             raise transport.connection_error(error) from error
         return transport.parse_response(response)

@@ -54,6 +54,12 @@ class Unavailable(TeamloreError):
     """The server, or its database, cannot be reached just now."""
 
 
+class Overloaded(Unavailable):
+    """503: the server was too busy to start the request. Send it again after `retry_after`."""
+
+    retry_after: float = 1.0
+
+
 class ServerError(TeamloreError):
     """The server failed, or what answered is not a Teamlore server."""
 
@@ -81,8 +87,9 @@ def error_for(status: int, body: bytes, *, retry_after: str = "") -> TeamloreErr
     if not isinstance(problem, dict):
         problem = {}
     fallback = f"The server answered {status} with no explanation. Is its address right?"
-    kind = _BY_STATUS.get(status, ServerError)
+    is_overloaded = status == 503 and problem.get("code") == "overloaded"
+    kind = Overloaded if is_overloaded else _BY_STATUS.get(status, ServerError)
     error = kind(str(problem.get("detail") or fallback), status=status, problem=problem)
-    if isinstance(error, RateLimited) and retry_after.isdecimal():
+    if isinstance(error, RateLimited | Overloaded) and retry_after.isdecimal():
         error.retry_after = float(retry_after)
     return error

@@ -1,7 +1,9 @@
 """Proxies stdio MCP to the server over HTTP, so that tools' settings need hold no token."""
 
+import itertools
 import json
 import threading
+import time
 import uuid
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,12 +11,14 @@ from typing import IO, Any
 
 import httpx
 
+from teamlore_client.errors import TeamloreError
 from teamlore_client.hooks import mcp_calls
 from teamlore_client.transcripts import as_object
-from teamlore_client.transport import checking_http_settings, connection_error, response_error
+from teamlore_client.transport import checking_http_settings, connection_error, wait_for_room
 
 _PARSE_ERROR = -32700
 _SERVER_ERROR = -32000
+_RETRIES = 4
 _VERSION_FIELD = "io.modelcontextprotocol/protocolVersion"
 
 
@@ -43,21 +47,27 @@ class Bridge:
 
     def answer(self, message: dict) -> dict | None:
         """The reply to a request; None for a notification."""
-        # httpx's `json=` fails on lone surrogates, which JavaScript leaves when it cuts a string.
-        content = json.dumps(self._with_tool(message))
         try:
-            response = self._http.post(self._url, content=content, headers=self._headers(message))
+            reply = self._post(message)
         except httpx.RequestError as error:
             reply = _error(message.get("id"), _SERVER_ERROR, connection_error(error).detail)
-        else:
-            reply = _reply_in(response) or _error(
-                None, _SERVER_ERROR, response_error(response).detail
-            )
+        except TeamloreError as error:
+            reply = _error(None, _SERVER_ERROR, error.detail)
         if "id" not in message or "method" not in message:
             return None
         if message["method"] == "initialize" and "result" in reply:
             self._version = reply["result"].get("protocolVersion")
         return reply | {"id": message["id"]}
+
+    def _post(self, message: dict) -> dict:
+        # httpx's `json=` fails on lone surrogates, which JavaScript leaves when it cuts a string.
+        content = json.dumps(self._with_tool(message))
+        headers, failures = self._headers(message), itertools.count()
+        while True:
+            response = self._http.post(self._url, content=content, headers=headers)
+            if reply := _reply_in(response):
+                return reply
+            time.sleep(wait_for_room(response, next(failures), _RETRIES))
 
     def _with_tool(self, message: dict) -> dict:
         """Name the coding tool, so that a context leaves out the files that it has loaded."""

@@ -12,6 +12,7 @@ from teamlore_client.calls import Call, encode_body, encode_query
 from teamlore_client.errors import (
     BadRequest,
     NotConfigured,
+    Overloaded,
     RateLimited,
     ServerError,
     TeamloreError,
@@ -52,6 +53,17 @@ def response_error(response: httpx.Response) -> TeamloreError:
         return ServerError(detail, status=response.status_code)
     retry_after = response.headers.get("Retry-After", "")
     return error_for(response.status_code, response.content, retry_after=retry_after)
+
+
+def wait_for_room(response: httpx.Response, failures: int, retries: int) -> float:
+    """For a request that is retried only when the server was too busy to start it.
+
+    Return the seconds to wait, or raise the response's error if there will be no retry.
+    """
+    error = response_error(response)
+    if isinstance(error, Overloaded) and failures < retries:
+        return min(error.retry_after, MAX_RETRY_SECONDS) + backoff(failures)
+    raise error
 
 
 def parse_response(response: httpx.Response) -> Any:
@@ -107,7 +119,9 @@ class RetryingRequest:
     def wait_after(self, failure: httpx.RequestError | TeamloreError) -> float:
         """Return the seconds to wait before a retry, or raise if there will be no retry."""
         wait = backoff(self._failures)
-        asked = (failure.retry_after if isinstance(failure, RateLimited) else None) or 0
+        asked = (
+            failure.retry_after if isinstance(failure, RateLimited | Overloaded) else None
+        ) or 0
         self._failures += 1
         if (
             self._failures <= self._retries
@@ -120,7 +134,7 @@ class RetryingRequest:
         raise failure
 
     def _may_repeat(self, failure: httpx.RequestError | TeamloreError) -> bool:
-        if isinstance(failure, (RateLimited, *_NEVER_SENT)):
+        if isinstance(failure, (RateLimited, Overloaded, *_NEVER_SENT)):
             return True
         # If the first PATCH arrived, a retry would fail as a version conflict with itself.
         if self._call.method == "PATCH":

@@ -19,7 +19,7 @@ def accept_trailing_slash(get_response: Handler) -> Handler:
     """Every API route can be called with or without one, and with no redirect."""
 
     def handle(request: HttpRequest) -> HttpResponse:
-        if request.path_info.startswith(("/api/v1/", "/healthz", "/readyz")):
+        if request.path_info.startswith(("/api/v1/", "/readyz")):
             request.path_info = request.path_info.removesuffix("/")
         return get_response(request)
 

@@ -18,6 +18,7 @@ from lorecore import limits
 from lorecore.errors import (
     Invalid,
     NotFound,
+    Overloaded,
     Problem,
     RateLimited,
     TooLarge,
@@ -55,7 +56,7 @@ def problem_response(problem: Problem) -> HttpResponse:
     )
     if isinstance(problem, Unauthenticated):
         response["WWW-Authenticate"] = "Bearer"
-    if isinstance(problem, RateLimited):
+    if isinstance(problem, RateLimited | Overloaded):
         response["Retry-After"] = str(problem.retry_after)
     return response
 

@@ -5,13 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from channels.db import DatabaseSyncToAsync
+from django.conf import settings
 
 Result = TypeVar("Result")
 
-# Together they fit in the database connections that the web threads leave free. They are two
-# pools so that hundreds of sockets waking at once do not delay a tool call.
+# Separate pools, so that hundreds of sockets waking at once delay no request. Tool calls take
+# turns with other requests, so the two together use no more connections than the web threads.
 SOCKETS = ThreadPoolExecutor(3, thread_name_prefix="sockets")
-TOOLS = ThreadPoolExecutor(5, thread_name_prefix="tools")
+TOOLS = ThreadPoolExecutor(settings.TEAMLORE_WEB_THREADS, thread_name_prefix="tools")
+TENANTS = ThreadPoolExecutor(1, thread_name_prefix="tenants")
 
 
 def in_thread(

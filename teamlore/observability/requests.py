@@ -74,7 +74,7 @@ def _request_id(scope: Message) -> bytes:
 def _route(path: str) -> str:
     """The pattern that matched, never the path itself."""
     bare = path.rstrip("/") or "/"
-    if bare in ("/mcp", "/metrics"):
+    if bare in ("/healthz", "/mcp", "/metrics"):
         return bare
     if path.startswith("/static/"):
         return "/static"

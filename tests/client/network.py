@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from collections import Counter
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from ipaddress import IPv4Address
@@ -11,6 +12,9 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
+from lorecore.errors import Overloaded
+from memory.api.problems import problem_response
 
 LOOPBACK = IPv4Address("127.0.0.1")
 
@@ -24,6 +28,8 @@ class Relay:
         self.sent = bytearray()
         # A request that starts with these bytes is never answered.
         self.swallowed = None
+        # So many more requests that start with these bytes are refused, as by a busy server.
+        self.refusals = Counter()
         self._target = (httpx.URL(url).host, httpx.URL(url).port)
         self._tls = tls
         self._sockets = []
@@ -71,10 +77,23 @@ class Relay:
                 break
             if self.swallowed and data.startswith(self.swallowed):
                 return
+            if refused := next(filter(data.startswith, +self.refusals), None):
+                self.refusals[refused] -= 1
+                source.sendall(_busy_reply())
+                source.shutdown(socket.SHUT_WR)
+                while source.recv(1 << 16):
+                    pass
+                break
             if not is_reply:
                 self.sent += data
             target.sendall(data)
         _close(target)
+
+
+def _busy_reply():
+    reply = problem_response(Overloaded())
+    reply["Connection"], reply["Content-Length"] = "close", len(reply.content)
+    return b"HTTP/1.1 503 Service Unavailable\r\n" + reply.serialize()
 
 
 @contextmanager

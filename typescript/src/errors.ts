@@ -42,6 +42,11 @@ export class RateLimited extends TeamloreError {
 }
 /** The server, or its database, cannot be reached just now. */
 export class Unavailable extends TeamloreError {}
+/** 503: the server was too busy to start the request, so it is safe to send again. */
+export class Overloaded extends Unavailable {
+  /** The wait that the server asks for, in seconds. */
+  retryAfter = 1;
+}
 /** The server failed, or what answered is not a Teamlore server. */
 export class ServerError extends TeamloreError {}
 
@@ -58,6 +63,11 @@ const BY_STATUS: Record<number, typeof TeamloreError> = {
   504: Unavailable,
 };
 
+/** Whether the server did nothing, and asked for the request to come again later. */
+export function wasTurnedAway(error: unknown): error is RateLimited | Overloaded {
+  return error instanceof RateLimited || error instanceof Overloaded;
+}
+
 /** The error for a reply that is not a success. */
 export function errorFor(status: number, body: string, headers?: Headers): TeamloreError {
   const target = headers?.get("Location");
@@ -67,10 +77,11 @@ export function errorFor(status: number, body: string, headers?: Headers): Teaml
   }
   const problem = parseProblem(body);
   const fallback = `The server answered ${status} with no explanation. Is its address right?`;
-  const kind = BY_STATUS[status] ?? ServerError;
+  const isOverloaded = status === 503 && problem.code === "overloaded";
+  const kind = isOverloaded ? Overloaded : (BY_STATUS[status] ?? ServerError);
   const error = new kind(String(problem.detail || fallback), { status, problem });
   const wait = headers?.get("Retry-After") ?? "";
-  if (error instanceof RateLimited && /^\d+$/.test(wait)) error.retryAfter = Number(wait);
+  if (wasTurnedAway(error) && /^\d+$/.test(wait)) error.retryAfter = Number(wait);
   return error;
 }
 

@@ -6,6 +6,7 @@ export {
   Forbidden,
   NotConfigured,
   NotFound,
+  Overloaded,
   RateLimited,
   ServerError,
   TeamloreError,

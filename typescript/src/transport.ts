@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { API_PATH } from "./credentials.js";
 import { type Call, encode } from "./encoding.js";
-import { errorFor, RateLimited, ServerError, Unavailable } from "./errors.js";
+import { errorFor, Overloaded, ServerError, Unavailable, wasTurnedAway } from "./errors.js";
 
 export interface Connection {
   url: string;
@@ -35,9 +35,9 @@ export async function send(connection: Connection, call: Call): Promise<unknown>
       const reply = await attempt(connection.url + API_PATH + target, request, signal, timeoutMs);
       return route === "/export" ? reply : parse(reply, connection.url);
     } catch (error) {
-      const asked = (error instanceof RateLimited && error.retryAfter) || 0;
-      const isLast = isTransfer || failures >= connection.retries || asked > MAX_RETRY_SECONDS;
-      if (isLast || !mayRepeat(call, error)) throw error;
+      const asked = (wasTurnedAway(error) && error.retryAfter) || 0;
+      const isLast = failures >= connection.retries || asked > MAX_RETRY_SECONDS;
+      if (isLast || !(isTransfer ? error instanceof Overloaded : mayRepeat(call, error))) throw error;
       await backOff(failures, signal, asked);
     }
   }
@@ -81,7 +81,7 @@ function parse(content: Uint8Array, url: string): unknown {
 }
 
 function mayRepeat(call: Call, error: unknown): boolean {
-  if (error instanceof RateLimited) return true;
+  if (wasTurnedAway(error)) return true;
   // If the first PATCH arrived, a retry would fail as a version conflict with itself.
   return error instanceof Unavailable && (call.method !== "PATCH" || wasNeverSent(error.cause));
 }

@@ -62,6 +62,20 @@ test("Retry-After is honoured up to a minute", async (t) => {
   await assert.rejects(new Teamlore({ url: shut.url }).me(), { name: "RateLimited", retryAfter: 61 });
 });
 
+test("even an edit is sent again to a server that was too busy to start it", async (t) => {
+  const busy = '{"code": "overloaded"}';
+  const { url, requests } = await answering(
+    t,
+    [503, { "Retry-After": "0" }, busy],
+    [200, {}, '{"version": 2}'],
+    [503, { "Retry-After": "61" }, busy],
+  );
+  const lore = new Teamlore({ url });
+  assert.equal((await lore.revise("id", { version: 1, text: "A." })).version, 2);
+  await assert.rejects(lore.me(), { name: "Overloaded", retryAfter: 61 });
+  assert.equal(requests.length, 3);
+});
+
 test("retries end, and every attempt has the same key", async (t) => {
   const { url, requests } = await answering(t, [502, {}, ""], [503, {}, "[]"], [504, {}, "<p>"]);
   await assert.rejects(new Teamlore({ url, retries: 2 }).remember("A."), { status: 504 });

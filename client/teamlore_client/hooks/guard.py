@@ -3,9 +3,8 @@
 import re
 import threading
 import time
-from contextlib import suppress
 
-from teamlore_client.errors import TeamloreError, Unavailable
+from teamlore_client.errors import Overloaded, TeamloreError, Unavailable
 from teamlore_client.hooks.blocks import block, describe
 from teamlore_client.hooks.events import Event, Kind
 from teamlore_client.hooks.hook import Hook
@@ -57,12 +56,13 @@ def check_tool_call(hook: Hook) -> None:
 
 
 class _Check:
-    """A check request. Its deadline is extended if a probe shows that the server is up."""
+    """A check request. Its deadline is extended once the server shows that it is up."""
 
     def __init__(self, hook: Hook, call: ToolCall) -> None:
         self._hook = hook
         self._call = call
         self._done = threading.Event()
+        self._longer_deadline = time.monotonic() + _USUAL_SECONDS + _SLOW_SERVER_SECONDS
         self.reply: dict = {}
         self.error: Exception | None = None
         self.is_server_up = False
@@ -79,8 +79,7 @@ class _Check:
     def _ask(self) -> None:
         try:
             action, gaps = _action(self._call.name, input_without_secrets(self._call))
-            body = {"action": action} | _place(self._hook, self._call) | self._hook.search_scopes()
-            reply = self._hook.call("POST", "/check", body)
+            reply = self._send({"action": action} | _place(self._hook, self._call))
             self.reply = {
                 "verdict": reply["verdict"],
                 "matches": reply["matches"],
@@ -91,12 +90,26 @@ class _Check:
             self.error = error
         self._done.set()
 
+    def _send(self, body: dict) -> dict:
+        """Ask a busy server again until the deadline, so that load lets no action slip past."""
+        while True:
+            try:
+                return self._hook.call("POST", "/check", body | self._hook.search_scopes())
+            except Overloaded as refusal:
+                self._allow_longer()
+                time.sleep(refusal.retry_after)
+
     def _probe(self) -> None:
-        extended = time.monotonic() + _SLOW_SERVER_SECONDS
-        with suppress(TeamloreError):
+        try:
             self._hook.call("GET", "/me")
-            self._hook.deadline = max(self._hook.deadline, extended)
-            self.is_server_up = True
+        except TeamloreError as error:
+            if not isinstance(error, Overloaded):
+                return
+        self._allow_longer()
+
+    def _allow_longer(self) -> None:
+        self._hook.deadline = max(self._hook.deadline, self._longer_deadline)
+        self.is_server_up = True
 
 
 def _apply_verdict(hook: Hook, reply: dict) -> None:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from teamlore_client.errors import TeamloreError, Unavailable
+from teamlore_client.errors import Overloaded, TeamloreError, Unavailable
 from teamlore_client.hooks import guard, journal, notices
 from teamlore_client.hooks.adapters import adapter_for
 from teamlore_client.hooks.events import Answer, Event, Kind
@@ -22,6 +22,10 @@ DEFAULT_SECONDS = 1.7
 HOOK_FILES = {"copilot": ".github/hooks/teamlore.json", "cursor": ".cursor/hooks.json"}
 # In a subagent, no person speaks at these.
 _CONVERSATION_KINDS = (Kind.PROMPT, Kind.STOP, Kind.COMPACTION, Kind.END)
+_BUSY = (
+    "Teamlore: the server is busy, so the agent may lack some of the team's context. Actions are "
+    "still checked, and the conversation is kept here to be sent later."
+)
 
 
 class _Run:
@@ -124,8 +128,10 @@ def _report(hook: Hook, error: TeamloreError) -> None:
         if hook.event.reaches_person and hook.session_set("trouble").add(type(error).__name__):
             advice = "" if isinstance(error, Unavailable) else f" Run `lore connect {hook.tool}`."
             hook.tell_person(
-                f"Teamlore: {error.detail.rstrip('.')}. While this lasts, actions are not checked "
-                f"and the conversation is kept here to be sent later.{advice}"
+                _BUSY
+                if isinstance(error, Overloaded)
+                else f"Teamlore: {error.detail.rstrip('.')}. While this lasts, actions are not "
+                f"checked and the conversation is kept here to be sent later.{advice}"
             )
 
 

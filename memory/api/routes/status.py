@@ -88,10 +88,6 @@ class ServerStatus(SubjectEndpoint):
         }
 
 
-def healthz(request: HttpRequest) -> HttpResponse:
-    return JsonResponse({"status": "ok"})
-
-
 def readyz(request: HttpRequest) -> HttpResponse:
     """Valkey and the models are not needed to serve a request. The database is."""
     try:

@@ -103,8 +103,8 @@ function restore(form) {
 function settle() {
   if (document.cookie.split("; ").includes(ACCEPTED)) delete state.drafts[state.sent];
   document.cookie = "accepted=; path=/; max-age=0";
-  // The page that asks for a confirmation sends the same form again.
-  if (!document.querySelector("[name=agreed]")) delete state.sent;
+  // The page that asks for a confirmation sends the same form again. So does reloading a busy one.
+  if (!document.querySelector("[name=agreed], [data-unsent]")) delete state.sent;
   save();
 }
 
