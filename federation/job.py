@@ -19,7 +19,7 @@ from federation.promotions import promotable
 from memory import access
 from memory.models import Memory
 from memory.models.memories import in_force
-from memory.search import index
+from memory.search import embedding
 from memory.upkeep.run import Run
 from memory.write import locks
 from memory.write.link_edges import Finding
@@ -115,7 +115,7 @@ def _wait_for_vectors(stages: Sequence[Stage]) -> None:
     deadline = time.monotonic() + EMBEDDING_SECONDS
     for stage in stages:
         while _without_vectors(stage.memories).exists() and time.monotonic() < deadline:
-            if not index.embed_pending():
+            if not embedding.embed_slice():
                 time.sleep(0.1)
 
 

@@ -10,23 +10,21 @@ from memory import wakeups
 from memory.capture.careful import endpoint as careful_reader
 from memory.capture.quick import task as quick_reader
 from memory.rules import vectors as rule_vectors
-from memory.search import index
+from memory.search import embedding
 from memory.upkeep import runner
 from memory.write.reconcile import task as reconciler
 from permissions.models import Organisation
 
-EMBEDDING_BATCH = 256
-
 
 @dataclass(frozen=True)
 class BackgroundTask:
-    # Does one bounded batch and returns its size. Several workers may run it at once.
+    # Does one slice of the work whose turn it is, and returns its size. Workers may race.
     run: Callable[[], int]
     pending: Callable[[Organisation], int]
 
 
 def embed() -> int:
-    embedded = index.embed_pending(EMBEDDING_BATCH)
+    embedded = embedding.embed_slice()
     if embedded:
         # A memory is reconciled only once it has its vector.
         wakeups.after_commit("reconcile")
@@ -35,7 +33,7 @@ def embed() -> int:
 
 
 BACKGROUND_TASKS: dict[str, BackgroundTask] = {
-    "embed": BackgroundTask(embed, index.pending_count),
+    "embed": BackgroundTask(embed, embedding.pending_count),
     "rules": BackgroundTask(rule_vectors.store_pending, rule_vectors.pending_count),
     "extract": BackgroundTask(quick_reader.read_pending, quick_reader.pending_count),
     "readings": BackgroundTask(careful_reader.read_pending, careful_reader.pending_count),

@@ -11,6 +11,7 @@ from django.utils import timezone
 from lorecore import wakeups
 from memory.api import idempotency
 from memory.background import BACKGROUND_TASKS
+from memory.search import embedding
 from memory.upkeep import jobs
 from memory.wakeups import RUN_TASK
 from memory.write.effects import forget_old_counts
@@ -18,8 +19,9 @@ from memory.write.sessions import forget_idle_sessions
 from memory.write.traces import forget_old_traces
 from permissions.models import OneTimeLink
 
-# A task with a long backlog is requeued this often, so that it does not starve the others.
+# A task with a long backlog is requeued this often, so that the worker can stop and report.
 TURN_SECONDS = 5
+MAINTAIN_INDEX = "memory.maintain_index"
 
 _running: dict[str, threading.Lock] = defaultdict(threading.Lock)
 _asked_again: set[str] = set()
@@ -41,10 +43,20 @@ def run_task(name: str) -> None:
             if time.monotonic() > turn_ends:
                 _asked_again.add(name)
                 break
+        else:
+            if name == "embed":
+                wakeups.wake_worker(MAINTAIN_INDEX, "vectors")
     finally:
         _running[name].release()
     if name in _asked_again:
         wakeups.wake_worker(RUN_TASK, name)
+
+
+@shared_task(name=MAINTAIN_INDEX)
+def maintain_index(name: str) -> None:
+    """A task of its own, since a build takes minutes and new entries must not wait for it."""
+    wakeups.picked_up(MAINTAIN_INDEX, name)
+    embedding.maintain_vector_index()
 
 
 @shared_task(name="memory.sweep")

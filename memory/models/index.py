@@ -64,6 +64,8 @@ class IndexEntry(models.Model):
     # The code of the embedder that made the vector. 0 until one has.
     embedder = models.BigIntegerField(default=0)
     vector = HalfVectorField(null=True)
+    # It waits for its vector behind live work (`memory.queues`).
+    bulk = models.BooleanField(default=False, db_default=False)
     attempts = models.SmallIntegerField(default=0)
     retry_at = models.DateTimeField(null=True)
 
@@ -80,7 +82,7 @@ class IndexEntry(models.Model):
                 name="entry_by_thread",
                 condition=Q(status=""),
             ),
-            models.Index(fields=["embedder", "id"], name="entry_by_embedder"),
+            models.Index(fields=["embedder", "bulk", "scope_id", "id"], name="entry_queue"),
             # Every search reads the whole pending list, so it is kept short (in kB).
             GinIndex(fields=["terms"], name="entry_terms", gin_pending_list_limit=256),
         ]
@@ -94,7 +96,10 @@ class RuleVectors(models.Model):
     finder = models.BigIntegerField(default=0)
     # For each part of the rule, a hash of its text and its vector.
     packed = models.BinaryField(default=b"")
+    # The memory's, which give the row its lane in the queue.
+    scope_id = models.UUIDField()
+    bulk = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         default_permissions = ()
-        indexes = [models.Index(fields=["finder", "id"], name="rule_vectors_by_finder")]
+        indexes = [models.Index(fields=["finder", "bulk", "scope_id", "id"], name="rule_queue")]

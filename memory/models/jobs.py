@@ -51,7 +51,7 @@ class Job(models.Model):
         ]
         indexes = [
             models.Index(fields=["scope", "name", "created_at"], name="job_by_scope"),
-            models.Index(fields=["next_turn_at"], name="job_unfinished", condition=UNFINISHED),
+            models.Index(fields=["scope", "next_turn_at"], name="job_queue", condition=UNFINISHED),
         ]
 
 

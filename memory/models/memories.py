@@ -126,6 +126,8 @@ class Memory(Importable):
     gone = ArrayField(models.TextField(), default=list)
     # Its words have not yet been compared with its neighbours'.
     unreconciled = models.BooleanField(default=False)
+    # It was written with many others, so its background work waits behind live work.
+    bulk = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         default_permissions = ()
@@ -141,7 +143,9 @@ class Memory(Importable):
                 fields=["scope", "subject", "key"], name="memory_slots", condition=~Q(key="")
             ),
             models.Index(
-                fields=["updated_at"], name="memory_unreconciled", condition=Q(unreconciled=True)
+                fields=["bulk", "scope", "updated_at"],
+                name="memory_queue",
+                condition=Q(unreconciled=True),
             ),
             models.Index(
                 fields=["scope", "subject", "kind"],

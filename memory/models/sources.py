@@ -116,6 +116,9 @@ class Message(models.Model):
     awaits_reading = models.BooleanField(default=False, db_default=False)
     # In a language that the quick reader does not know, and not read by a careful one.
     unreadable = models.BooleanField(default=False, db_default=False)
+    # Its lane in the readers' queues: its conversation's scope, and whether live work goes first.
+    queued_in = models.UUIDField(null=True)
+    bulk = models.BooleanField(default=False, db_default=False)
     # Readers work within the limits of the token that sent it.
     sender_limits = models.JSONField()
 
@@ -129,9 +132,25 @@ class Message(models.Model):
                 name="message_external_id_is_unique",
                 condition=~Q(external_id=""),
             ),
+            models.CheckConstraint(
+                name="waiting_message_is_queued",
+                condition=Q(queued_in__isnull=False) | Q(unread=False, awaits_reading=False),
+            ),
         ]
         indexes = [
-            models.Index(fields=["conversation"], name="message_unread", condition=Q(unread=True)),
+            models.Index(
+                fields=["conversation", "position"], name="message_unread", condition=Q(unread=True)
+            ),
+            models.Index(
+                fields=["bulk", "queued_in", "created_at"],
+                name="message_quick_queue",
+                condition=Q(unread=True, erased=False),
+            ),
+            models.Index(
+                fields=["bulk", "queued_in", "created_at"],
+                name="message_careful_queue",
+                condition=Q(awaits_reading=True, erased=False),
+            ),
             models.Index(
                 fields=["conversation"], name="message_awaiting", condition=Q(awaits_reading=True)
             ),
@@ -184,7 +203,9 @@ class Document(Importable):
             models.Index(fields=["scope", "subject"], name="document_by_subject"),
             HashIndex(fields=["key"], name="document_by_key", condition=~Q(key="")),
             models.Index(
-                fields=["created_at"], name="document_awaiting", condition=Q(awaits_reading=True)
+                fields=["scope", "created_at"],
+                name="document_queue",
+                condition=Q(awaits_reading=True),
             ),
         ]
 

@@ -3,14 +3,13 @@
 import hashlib
 import logging
 from collections.abc import Mapping, Sequence
-from itertools import groupby
 from uuid import UUID
 
 import numpy as np
 from django.db import transaction
 from django.db.models import Q
 
-from memory import access
+from memory import access, queues
 from memory.inference import ModelUnavailable, rule_finder
 from memory.models import RuleVectors
 from memory.rules.matching import parts_of
@@ -22,9 +21,12 @@ from permissions.models import Organisation, Scope
 logger = logging.getLogger(__name__)
 
 BATCH = 128
+SLICE_CHARACTERS = 16_000
 # A call embeds at most this many rules that have no stored vector, in the order given.
 MOST_EMBEDDED_AT_ONCE = 200
 DIGEST_BYTES = 8
+
+_rotation = queues.Rotation()
 
 
 def rule_vectors(rules: Sequence[Statement]) -> dict[str, np.ndarray]:
@@ -40,22 +42,28 @@ def pending_count(organisation: Organisation) -> int:
 
 def store_pending() -> int:
     """Give how many rules were done. Workers may race: the same text gives the same vector."""
-    pending = RuleVectors.objects.filter(_pending()).order_by("finder", "-id")
-    rows = sorted(pending.values_list("memory__scope_id", "memory_id", "id")[:BATCH])
-    if not rows:
-        return 0
-    scopes = Scope.objects.select_related("organisation").in_bulk({row[0] for row in rows})
-    # Read after the rows, so that a text which is edited meanwhile has no row left to fill.
-    texts: dict[UUID, str] = {}
-    for scope_id, batch in groupby(rows, key=lambda row: row[0]):
-        visible = access.memories(Actor.for_job("reindex", scopes[scope_id], system=True))
-        texts.update(visible.filter(id__in=[row[1] for row in batch]).values_list("id", "text"))
+    code = embedder_code(rule_finder())
     try:
-        packed = {row_id: _packed(texts.get(memory_id, "")) for _, memory_id, row_id in rows}
+        for lane in _rotation.turns(queues.lanes_without_vectors(RuleVectors, "finder", code)):
+            if done := _store_slice(lane, code):
+                return done
     except ModelUnavailable as error:
         logger.warning("Rules will be embedded later. %s", error)
-        return 0
-    code = embedder_code(rule_finder())
+    return 0
+
+
+def _store_slice(lane: queues.Lane, code: int) -> int:
+    pending = RuleVectors.objects.filter(
+        finder=lane.made_by, bulk=lane.bulk, scope_id__range=(lane.scope_id, lane.scope_id)
+    )
+    rows = dict(pending.order_by("-scope_id", "-id").values_list("id", "memory_id")[:BATCH])
+    scope = Scope.objects.select_related("organisation").get(id=lane.scope_id)
+    visible = access.memories(Actor.for_job("reindex", scope, system=True))
+    # Read after the rows, so that a text which is edited meanwhile has no row left to fill.
+    found = dict(visible.filter(id__in=rows.values()).values_list("id", "text"))
+    texts = {row_id: found.get(memory_id, "") for row_id, memory_id in rows.items()}
+    fitting = queues.slice_length(map(len, texts.values()), SLICE_CHARACTERS)
+    packed = {row_id: _packed(texts[row_id]) for row_id in list(texts)[:fitting]}
     with transaction.atomic():
         # A locked row is being replaced. Waiting for it could deadlock with its writer.
         free = RuleVectors.objects.filter(id__in=packed).select_for_update(skip_locked=True)

@@ -13,9 +13,9 @@ import numpy as np
 from django.db import connection, transaction
 from django.db.models import Q
 
-from memory import access
+from memory import access, queues
 from memory.access import withheld
-from memory.inference import ModelUnavailable, get_embedder
+from memory.inference import Embedder, ModelUnavailable, get_embedder
 from memory.inference.embedder import RemoteEmbedder
 from memory.models import IndexEntry
 from memory.search import entries, vector_index
@@ -28,6 +28,8 @@ logger = logging.getLogger(__name__)
 
 # Each claim is an advisory lock, and Postgres has room for some thousands in all.
 LARGEST_CLAIM = 256
+# About half a second of a local model's time.
+SLICE_CHARACTERS = 32_000
 # After this many failures an entry is sent alone, so that one bad text cannot hold back a batch.
 SHARED_ATTEMPTS = 3
 # This many failures in one round show that the embedder is at fault, not a text.
@@ -35,20 +37,17 @@ FAILURES_TO_GIVE_UP = 3
 LOCK_BASE = 0x7E << 56
 
 # Advisory locks, unlike row locks, hold up no writer, and unlike a lease they end with the worker.
+# The range keeps the scope in the order, so that Postgres never walks the primary key instead.
 CLAIM = """
-    SELECT id FROM (
-        SELECT id FROM memory_indexentry
-        WHERE {which} AND (retry_at IS NULL OR retry_at <= clock_timestamp())
-        ORDER BY embedder DESC, id DESC OFFSET 0
+    SELECT id, "end" - start FROM (
+        SELECT id, start, "end" FROM memory_indexentry
+        WHERE embedder = %(made_by)s AND bulk = %(bulk)s
+            AND scope_id BETWEEN %(scope_id)s AND %(scope_id)s
+            AND (retry_at IS NULL OR retry_at <= clock_timestamp())
+        ORDER BY scope_id {direction}, id {direction} OFFSET 0
     ) AS pending
     WHERE pg_try_advisory_xact_lock(%(lock_base)s + id) LIMIT %(limit)s
 """
-# New text first, then what another embedder made.
-CLAIM_ORDER = (
-    "embedder = 0",
-    "embedder > 0 AND embedder < %(code)s",
-    "embedder > %(code)s",
-)
 # A locked entry is being replaced. Waiting for it could deadlock with its writer.
 UNLOCKED = "SELECT id FROM memory_indexentry WHERE id = ANY(%(ids)s) FOR UPDATE SKIP LOCKED"
 SAVE = f"""
@@ -65,6 +64,8 @@ BACK_OFF = f"""
     WHERE id = ANY(ARRAY({UNLOCKED}))
 """
 
+_rotation = queues.Rotation()
+
 
 def pending_count(organisation: Organisation) -> int:
     code = embedder_code(get_embedder())
@@ -75,31 +76,32 @@ def pending_count(organisation: Organisation) -> int:
 
 
 def embed_pending(limit: int = LARGEST_CLAIM) -> int:
-    """Embed some pending entries and give how many. Call it until it gives 0. Workers may race."""
+    """For a script with no worker: embed up to `limit` entries. Call it until it gives 0."""
+    done = 0
+    while done < limit and (embedded := embed_slice(limit - done)):
+        done += embedded
+    if done < limit:
+        maintain_vector_index()
+    return done
+
+
+def maintain_vector_index() -> None:
+    vector_index.maintain(embedder_code(get_embedder()))
+
+
+def embed_slice(limit: int = LARGEST_CLAIM) -> int:
+    """Give one lane its turn, and say how many entries were embedded. Workers may race."""
     embedder = get_embedder()
     code = embedder_code(embedder)
-    with transaction.atomic():
-        claimed = _claim(code, min(limit, LARGEST_CLAIM))
-        texts = _texts(claimed, leaves_the_server=isinstance(embedder, RemoteEmbedder))
-        # An entry whose text may not be sent, or whose record is gone, is done with no vector.
-        made: dict[int, np.ndarray | None] = {entry.id: None for entry in claimed}
-        failed = set(texts)
-        failures = 0
-        for batch in _batches([entry for entry in claimed if entry.id in texts]):
-            try:
-                vectors = embedder.embed([texts[entry_id] for entry_id in batch])
-            except ModelUnavailable as error:
-                logger.warning("Embedding will be tried again later. %s", error)
-                failures += 1
-                if failures == FAILURES_TO_GIVE_UP:
-                    break
-                continue
-            made.update(zip(batch, vectors, strict=True))
-            failed.difference_update(batch)
-        saved = _save(code, {key: made[key] for key in made if key not in failed}, failed)
-    if len(claimed) < min(limit, LARGEST_CLAIM):
-        vector_index.maintain(code)
-    return saved
+    failures = 0
+    for lane in _rotation.turns(queues.lanes_without_vectors(IndexEntry, "embedder", code)):
+        with transaction.atomic():
+            claimed = _claim(lane, min(limit, LARGEST_CLAIM))
+            made, failures = _vectors(embedder, claimed, failures)
+            saved = _save(code, made, {entry.id for entry in claimed} - made.keys())
+        if saved or failures == FAILURES_TO_GIVE_UP:
+            return saved
+    return 0
 
 
 def texts_to_embed(
@@ -121,17 +123,37 @@ def texts_to_embed(
     ]
 
 
-def _claim(code: int, limit: int) -> list[IndexEntry]:
-    ids: list[int] = []
+def _claim(lane: queues.Lane, limit: int) -> list[IndexEntry]:
+    # Bulk goes oldest first, which is the order that it is reconciled in.
+    claim = CLAIM.format(direction="DESC" if lane.is_live else "ASC")
     with connection.cursor() as cursor:
-        for which in CLAIM_ORDER:
-            if len(ids) < limit:
-                values = {"code": code, "lock_base": LOCK_BASE, "limit": limit - len(ids)}
-                cursor.execute(CLAIM.format(which=which), values)
-                ids += [row[0] for row in cursor.fetchall()]
-    needed = ("record_id", "scope_id", "kind", "restricted", "start", "end", "attempts")
+        cursor.execute(claim, lane._asdict() | {"lock_base": LOCK_BASE, "limit": limit})
+        sizes = dict(cursor.fetchall())
+    ids = list(sizes)[: queues.slice_length(sizes.values(), SLICE_CHARACTERS)]
+    needed = ("record_id", "scope_id", "kind", "restricted", "start", "end", "attempts", "embedder")
     # Read again: another worker may have finished one between the scan and the lock.
-    return list(IndexEntry.objects.filter(id__in=ids).exclude(embedder=code).only(*needed))
+    claimed = IndexEntry.objects.filter(id__in=ids).only(*needed)
+    return [entry for entry in claimed if entry.embedder == lane.made_by]
+
+
+def _vectors(
+    embedder: Embedder, claimed: list[IndexEntry], failures: int
+) -> tuple[dict[int, np.ndarray | None], int]:
+    """The entries that are done, and the round's count of failures."""
+    texts = _texts(claimed, leaves_the_server=isinstance(embedder, RemoteEmbedder))
+    # An entry whose text may not be sent, or whose record is gone, is done with no vector.
+    made: dict[int, np.ndarray | None] = {one.id: None for one in claimed if one.id not in texts}
+    for batch in _batches([entry for entry in claimed if entry.id in texts]):
+        try:
+            vectors = embedder.embed([texts[entry_id] for entry_id in batch])
+        except ModelUnavailable as error:
+            logger.warning("Embedding will be tried again later. %s", error)
+            failures += 1
+            if failures == FAILURES_TO_GIVE_UP:
+                break
+        else:
+            made.update(zip(batch, vectors, strict=True))
+    return made, failures
 
 
 def _texts(claimed: list[IndexEntry], *, leaves_the_server: bool) -> dict[int, str]:

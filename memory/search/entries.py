@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any
 from uuid import UUID
 
+from memory import queues
 from memory.models import Conversation, Document, DocumentFormat, Memory, Message, MessageRole
 from memory.search.passages import passages
 from memory.search.terms import term_code, terms
@@ -46,6 +47,7 @@ def memory_entries(memory: Memory) -> list[Entry]:
     shared = {name: getattr(memory, name) for name in MIRRORED_FROM_MEMORY}
     shared |= {
         "thread_id": memory.id,
+        "bulk": memory.bulk,
         "parts": len(spans),
         "traits": int(content_traits(memory.text)),
     }
@@ -63,6 +65,7 @@ def message_entries(conversation: Conversation, message: Message) -> list[Entry]
         "kind": MESSAGE,
         "thread_id": conversation.id,
         "position": message.position,
+        "bulk": message.bulk,
         "parts": len(spans),
         "occurred_at": message.at,
         "speaker": speaker,
@@ -93,6 +96,7 @@ def document_entries(document: Document) -> list[Entry]:
         for start, end in passages(text[edge:following])
         if text[edge + start : edge + end].strip()
     ]
+    shared["bulk"] = len(spans) > queues.MOST_LIVE
     return [
         shared
         | _passage(document, document.text, span, _labels(document, position, span[0]))

@@ -101,7 +101,7 @@ def wanted(cursor: CursorWrapper, code: int) -> VectorIndex | None:
     # The lists are trained on the existing vectors, so wait until there are enough.
     cursor.execute(
         "SELECT vector_dims(vector) FROM memory_indexentry "
-        "WHERE embedder = %s AND vector IS NOT NULL ORDER BY id OFFSET %s LIMIT 1",
+        "WHERE embedder = %s AND vector IS NOT NULL OFFSET %s LIMIT 1",
         [code, FEWEST_ROWS // 2],
     )
     row = cursor.fetchone()

@@ -1,4 +1,4 @@
-"""Runs queued jobs, a few seconds at a time. Any number of workers may do this at once."""
+"""Runs queued jobs, a second at a time. Any number of workers may do this at once."""
 
 import logging
 import time
@@ -9,11 +9,11 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from lorecore.errors import Problem
+from memory import queues
 from memory.inference import ModelUnavailable
 from memory.models import Job, JobState
 from memory.models.jobs import UNFINISHED
@@ -23,24 +23,31 @@ from permissions import events
 from permissions.models import Organisation
 
 # After this long a job goes to the back of the queue, so that a large scope holds up no other.
-TURN_SECONDS = 5
+TURN_SECONDS = 1
 MOST_ATTEMPTS = 3
 FIRST_RETRY = timedelta(seconds=3)
 CANDIDATES = 50
+WAITING = "state IN ('queued', 'running')"
 
 logger = logging.getLogger(__name__)
+_rotation = queues.Rotation()
 
 
 def run_pending() -> int:
-    """Give one job a turn. What a person asked for goes before what the schedule did."""
+    """Give one job a turn. What a person asked for is live, and what the schedule did is bulk."""
+    lanes = [
+        *queues.lanes_of_one_kind(Job, f"{WAITING} AND requested_by_id IS NOT NULL", bulk=False),
+        *queues.lanes_of_one_kind(Job, f"{WAITING} AND requested_by_id IS NULL", bulk=True),
+    ]
     due = Job.objects.filter(UNFINISHED, next_turn_at__lte=timezone.now()).select_related("scope")
-    ordered = due.alias(scheduled=Q(requested_by=None)).order_by("scheduled", "next_turn_at")
-    for candidate in ordered[:CANDIDATES]:
-        with locks.alone_with(f"job {candidate.name} {candidate.scope_id}") as is_ours:
-            # Read again, since another worker may have finished it before the lock was free.
-            if is_ours and (job := due.filter(id=candidate.id).first()):
-                _take_turn(job)
-                return 1
+    for lane in _rotation.turns(lanes):
+        in_lane = due.filter(scope=lane.scope_id, requested_by__isnull=lane.bulk)
+        for candidate in in_lane.order_by("next_turn_at")[:CANDIDATES]:
+            with locks.alone_with(f"job {candidate.name} {candidate.scope_id}") as is_ours:
+                # Read again, since another worker may have finished it before the lock was free.
+                if is_ours and (job := due.filter(id=candidate.id).first()):
+                    _take_turn(job)
+                    return 1
     return 0
 
 

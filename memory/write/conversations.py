@@ -12,7 +12,7 @@ from django.utils import timezone
 from lorecore import limits
 from lorecore.cleaning import clean
 from lorecore.errors import Conflict, Forbidden, NotFound
-from memory import access, wakeups
+from memory import access, queues, wakeups
 from memory.models import Conversation, Message, MessageRole
 from memory.models.sources import key_or_erased
 from memory.search import index
@@ -25,6 +25,10 @@ from permissions import events
 from permissions.actor import Actor
 from permissions.models import Audience
 from permissions.roles import Role
+
+# Messages that are older than this when they arrive, or longer in all, are bulk.
+LIVE_FOR = timedelta(hours=1)
+MOST_LIVE_CHARACTERS = 200_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -178,7 +182,9 @@ def unknown(conversation: Conversation, rows: list[Message]) -> list[Message]:
 
 
 def append(actor: Actor, conversation: Conversation, messages: list[Message]) -> None:
+    bulk = _is_bulk(conversation, messages)
     for position, message in enumerate(messages, start=conversation.message_count):
+        message.queued_in, message.bulk = conversation.scope_id, bulk
         message.conversation = conversation
         message.position = position
     Message.objects.bulk_create(messages)
@@ -191,3 +197,15 @@ def append(actor: Actor, conversation: Conversation, messages: list[Message]) ->
     wakeups.after_commit("embed")
     if messages[0].unread:
         wakeups.after_commit("extract")
+
+
+def _is_bulk(conversation: Conversation, messages: list[Message]) -> bool:
+    """A conversation is read in order, so its unread messages count with the new ones."""
+    room = queues.MOST_LIVE - len(messages)
+    unread = conversation.messages.filter(unread=True)
+    return (
+        room < 0
+        or max(message.at for message in messages) < timezone.now() - LIVE_FOR
+        or sum(len(message.content) for message in messages) > MOST_LIVE_CHARACTERS
+        or (conversation.message_count > room and unread[room:].exists())
+    )

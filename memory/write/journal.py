@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import F
 from django.utils import timezone
 
-from memory import wakeups
+from memory import queues, wakeups
 from memory.models import Memory, Revision
 from memory.models.sources import SUBJECT_LABEL
 from memory.search import index
@@ -48,6 +48,8 @@ def assign(memory: Memory, values: dict[str, Any]) -> Memory:
 def insert(actor: Actor, memories: Sequence[Memory], history: Sequence[Revision] = ()) -> None:
     """`history` holds the earlier revisions of imported memories."""
     if memories:
+        for memory in memories:
+            memory.bulk |= len(memories) > queues.MOST_LIVE
         Memory.objects.bulk_create(memories)
         Revision.objects.bulk_create(history)
         _record(actor, memories, "created")
@@ -59,6 +61,8 @@ def update(actor: Actor, memories: Sequence[Memory], action: str, changes: dict[
         return
     linked_projects.announce_withdrawals(actor, memories, changes)
     changes = {**changes, "updated_at": timezone.now()}
+    if "unreconciled" in changes:
+        changes["bulk"] = len(memories) > queues.MOST_LIVE
     # Only the named columns are written, because use is counted without the scope's lock.
     rows = Memory.objects.filter(id__in=[memory.id for memory in memories])
     rows.update(version=F("version") + 1, **changes)

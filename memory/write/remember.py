@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from lorecore import limits
 from lorecore.errors import Conflict, Forbidden, Problem
-from memory import access
+from memory import access, queues
 from memory.kinds import POLICY
 from memory.models import Authority, Citation, EdgeType, Memory, Status
 from memory.write import (
@@ -63,6 +63,7 @@ def remember_many(*, actor: Actor, drafts: Sequence[Draft]) -> list[Written | Pr
         except Problem as problem:
             results[position] = problem
         else:
+            memory.bulk = len(drafts) > queues.MOST_LIVE
             by_scope[memory.scope_id].append(_Item(position, draft, memory))
     for scope_id, items in sorted(by_scope.items()):
         for start in range(0, len(items), CHUNK):

@@ -102,6 +102,8 @@ def test_rules_from_before_the_upgrade_get_their_vectors(cast):
         rule = cast.ada.remember(MONGO, kind="rejection")
         as_if_committed()
         assert stored(rule) == []
+        cursor.execute("ALTER TABLE memory_rulevectors ALTER scope_id DROP NOT NULL")
         cursor.execute(step.sql)
+        cursor.execute(import_module("memory.migrations.0024_queue_lanes").FILL_LANES)
     assert vectors.store_pending() == 1
     assert stored(rule) != [b""]

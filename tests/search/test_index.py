@@ -153,7 +153,7 @@ def test_workers_share_the_work_and_a_text_edited_meanwhile_is_embedded_again(
 
     endpoint.interfere = hold
     with ThreadPoolExecutor(2) as workers:
-        work = [workers.submit(in_own_connection, lambda: index.embed_pending(3)) for _ in "ab"]
+        work = [workers.submit(in_own_connection, lambda: embedding.embed_slice(3)) for _ in "ab"]
         all_at_work.wait()
         cast.ada.patch(f"/memories/{memories[0]['id']}", {"version": 1, "text": "Edited"})
         edited.set()

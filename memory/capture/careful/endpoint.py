@@ -8,7 +8,7 @@ from django.db.models import Count, Max, Q, QuerySet
 from django.utils import timezone
 
 from lorecore.errors import Problem
-from memory import access
+from memory import access, queues
 from memory.capture.careful import documents, readings
 from memory.capture.careful.leases import Lease
 from memory.capture.quick import task
@@ -28,8 +28,12 @@ ENOUGH_TURNS = 10
 FIRST_RETRY = timedelta(minutes=1)
 LONGEST_RETRY = timedelta(days=1)
 MOST_TRIED = 20
+# How far down a lane a turn looks for conversations that are due.
+MOST_LOOKED_AT = 1_000
 # How long a flush gives the model in all.
 FLUSH_SECONDS = 30
+
+_rotation = queues.Rotation()
 
 
 def read_pending() -> int:
@@ -37,15 +41,7 @@ def read_pending() -> int:
     endpoint = llm.configured()
     if endpoint is None:
         return 0
-    for row in _due(_waiting()).order_by("turns")[:MOST_TRIED]:
-        if (conversation := task.conversation_for_work(row["conversation"])) and _read(
-            conversation, endpoint
-        ):
-            return 1
-    # Conversations come first, since somebody is at work in them.
-    for document in _due_documents().select_related("scope").order_by("created_at")[:1]:
-        return int(_read_document(document, endpoint))
-    return 0
+    return int(any(_take_turn(lane, endpoint) for lane in _rotation.turns(_lanes())))
 
 
 def read_now(conversation: Conversation) -> None:
@@ -71,6 +67,32 @@ def failures(actor: Actor) -> QuerySet[Reading]:
     return Reading.objects.filter(conversation__in=held_up).exclude(problem="")
 
 
+def _lanes() -> list[queues.Lane]:
+    found = [
+        *queues.lanes(Message, "awaits_reading AND NOT erased", scope="queued_in"),
+        *queues.lanes_of_one_kind(Document, "awaits_reading", bulk=True),
+    ]
+    scopes = Scope.objects.filter(id__in={lane.scope_id for lane in found}, outside_models=True)
+    allowed = set(scopes.values_list("id", flat=True))
+    return [lane for lane in dict.fromkeys(found) if lane.scope_id in allowed]
+
+
+def _take_turn(lane: queues.Lane, endpoint: Endpoint) -> bool:
+    in_lane = _not_taken(_waiting().filter(queued_in=lane.scope_id, bulk=lane.bulk))
+    first = set(
+        in_lane.order_by("created_at").values_list("conversation", flat=True)[:MOST_LOOKED_AT]
+    )
+    for row in _due(_waiting().filter(conversation__in=first)).order_by("turns")[:MOST_TRIED]:
+        conversation = task.conversation_for_work(row["conversation"])
+        if conversation and _read(conversation, endpoint):
+            return True
+    if not lane.bulk:
+        return False
+    due = _due_documents().filter(scope=lane.scope_id).select_related("scope")
+    document = due.order_by("created_at").first()
+    return document is not None and _read_document(document, endpoint)
+
+
 def _waiting() -> QuerySet[Message]:
     """The queue. It bypasses the gate, so only ids, counts and times are read from it."""
     return Message.objects.filter(
@@ -81,7 +103,7 @@ def _waiting() -> QuerySet[Message]:
 def _due(waiting: QuerySet[Message]) -> QuerySet:
     now = timezone.now()
     counted = (
-        waiting.exclude(conversation__in=_taken().exclude(conversation=None).values("conversation"))
+        _not_taken(waiting)
         .values("conversation")
         .annotate(
             turns=Count("id", filter=Q(role=MessageRole.USER)),
@@ -98,6 +120,11 @@ def _due(waiting: QuerySet[Message]) -> QuerySet:
 def _due_documents() -> QuerySet[Document]:
     """This queue bypasses the gate too. A document is read by a job that sees only its scope."""
     return documents.waiting(Document.objects.exclude(reading__in=_taken()))
+
+
+def _not_taken(messages: QuerySet[Message]) -> QuerySet[Message]:
+    taken = _taken().exclude(conversation=None).values("conversation")
+    return messages.exclude(conversation__in=taken)
 
 
 def _taken() -> QuerySet[Reading]:

@@ -6,18 +6,20 @@ leaves both or neither. The models run before it, under a lock that ends with th
 
 import logging
 import traceback
+from collections import Counter
 from contextlib import suppress
 from datetime import timedelta
 from itertools import takewhile
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Exists, Func, IntegerField, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from lorecore.errors import Unavailable
-from memory import access, wakeups
+from memory import access, queues, wakeups
 from memory.capture import contact, filing
+from memory.capture.prose import LONGEST_READ
 from memory.capture.quick import reader
 from memory.capture.quick.filing import file_all
 from memory.capture.types import SPEAKING_ROLES
@@ -32,7 +34,11 @@ from permissions.roles import Role
 logger = logging.getLogger(__name__)
 
 BATCH = 30
-MOST_CONVERSATIONS_TRIED = 100
+# What the models read in a fraction of a second, in characters of the user's words.
+SLICE_CHARACTERS = 1_500
+LEAST_CHARACTERS = 50
+# How many of a flooded lane's newest messages are looked at, to tell who floods it.
+FLOOD_SAMPLE = 1_000
 FIRST_RETRY = timedelta(seconds=10)
 LONGEST_RETRY = timedelta(hours=1)
 # After this many failures a conversation counts as failed, not pending. It is still retried.
@@ -41,20 +47,24 @@ FAILED_AFTER = 3
 FLUSH_PATIENCE_SECONDS = 20
 PROVENANCE = {"reader": "quick", "extractor": reader.NAME}
 
+_rotation = queues.Rotation()
+
 
 def read_pending() -> int:
-    """Read a batch from each of a few conversations, and say how many messages that was."""
-    due = _unread().exclude(conversation__retry__retry_at__gt=timezone.now())
-    # The shortest backlog first, so that an import does not hold up a live conversation.
-    waiting = due.values("conversation").annotate(backlog=Count("id")).order_by("backlog")
-    read = 0
-    for row in waiting[:MOST_CONVERSATIONS_TRIED]:
-        with locks.alone_with(f"extract {row['conversation']}") as is_ours, suppress(Unavailable):
-            if is_ours:
-                read += _read_or_record(row["conversation"])
-        if read >= BATCH:
-            break
-    return read
+    """Read a batch of the conversation whose turn it is, and say how many messages that was."""
+    for lane in _rotation.turns(queues.lanes(Message, "unread AND NOT erased", scope="queued_in")):
+        for conversation_id in _conversations_in(lane):
+            with suppress(Unavailable):
+                if read := read_batch(conversation_id):
+                    return read
+    return 0
+
+
+def read_batch(conversation_id: UUID, *, patience: float = 0) -> int:
+    """0 if another reader has the conversation. Raises Unavailable."""
+    # The lock only avoids duplicate model work. Storing is safe without it.
+    with locks.alone_with(f"extract {conversation_id}", patience=patience) as is_ours:
+        return _read_or_record(conversation_id) if is_ours else 0
 
 
 def read_through(conversation: Conversation) -> None:
@@ -100,6 +110,33 @@ def _unread() -> QuerySet[Message]:
     return Message.objects.filter(unread=True, erased=False)
 
 
+def _costs(messages: QuerySet[Message], most: int) -> list[int]:
+    """What reading each of the first messages takes, in characters."""
+    size = Func("content", function="octet_length", output_field=IntegerField())
+    return [
+        max(LEAST_CHARACTERS, min(length, LONGEST_READ)) if role == MessageRole.USER else 0
+        for role, length in messages.values_list("role", size)[:most]
+    ]
+
+
+def _conversations_in(lane: queues.Lane) -> list[UUID]:
+    """The first few that are due, in the order to read them."""
+    waiting = _unread().filter(queued_in=lane.scope_id, bulk=lane.bulk)
+    due = waiting.exclude(conversation__retry__retry_at__gt=timezone.now()).order_by("created_at")
+    ids = list(due.values_list("conversation", flat=True)[: queues.MOST_LIVE + 1])
+    if lane.bulk:
+        return list(dict.fromkeys(ids))
+    if len(ids) > queues.MOST_LIVE:
+        # A flood of small writes. Those who send little go first, and then the newest.
+        newest = due.reverse().values_list("conversation", "conversation__author")[:FLOOD_SAMPLE]
+        sent = Counter(author for _, author in newest)
+        ids = [key for key, _ in sorted(newest, key=lambda row: sent[row[1]])][: queues.MOST_LIVE]
+    # One that is live only because it was flushed has a backlog to get through, so it goes last.
+    backlog = _unread().filter(conversation=OuterRef("id"), bulk=True)
+    behind = dict(Conversation.objects.filter(id__in=ids).values_list("id", Exists(backlog)))
+    return sorted(dict.fromkeys(ids), key=lambda key: behind.get(key, False))
+
+
 def _read_or_record(conversation_id: UUID) -> int:
     """Read one batch. On failure, schedule a retry and raise Unavailable."""
     try:
@@ -128,7 +165,8 @@ def _record_failure(conversation_id: UUID, problem: str) -> None:
 
 def _read_batch(conversation_id: UUID) -> int:
     queue = _unread().filter(conversation_id=conversation_id).order_by("position")
-    rows = list(queue.values_list("id", "sender_limits")[:BATCH])
+    fitting = queues.slice_length(_costs(queue, BATCH), SLICE_CHARACTERS)
+    rows = list(queue.values_list("id", "sender_limits")[:fitting])
     conversation = conversation_for_work(conversation_id)
     if not rows or conversation is None:
         return 0

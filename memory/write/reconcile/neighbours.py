@@ -87,9 +87,8 @@ def of_one(actor: Actor, memory: Memory) -> Neighbours:
 
 def of_import(actor: Actor, batch: Sequence[Memory]) -> list[Neighbours]:
     """The likeliest pairs of a batch that has one audience, oldest first, within a budget."""
-    settled = peers(actor, batch[0]).filter(
-        unreconciled=False, created_at__lte=batch[-1].created_at
-    )
+    # With those written since, which went first and so have not met the batch.
+    settled = peers(actor, batch[0]).filter(unreconciled=False)
     latest = settled.order_by("-created_at").values_list("id", "text")[:IMPORT_POOL]
     pool = [Memory(id=key, text=text[: pairs.LONGEST]) for key, text in latest]
     earlier = len(pool)

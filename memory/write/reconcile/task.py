@@ -1,13 +1,12 @@
 """The background task that compares new memories with their neighbours, one scope at a time."""
 
 import logging
-import random
 import time
 
 from django.db import InterfaceError, OperationalError
 from django.db.models import Exists, OuterRef
 
-from memory import access
+from memory import access, queues
 from memory.inference import ModelUnavailable, get_embedder
 from memory.models import IndexEntry, Memory
 from memory.search.vectors import embedder_code
@@ -18,8 +17,12 @@ from permissions.models import Organisation, Scope
 
 logger = logging.getLogger(__name__)
 
-BATCH = 500
-TURN_SECONDS = 2.0
+BATCH = 250
+# How far down a lane a turn looks for memories that have their vectors.
+MOST_LOOKED_AT = 2_000
+TURN_SECONDS = 0.25
+
+_rotation = queues.Rotation()
 
 
 def pending_count(organisation: Organisation) -> int:
@@ -27,25 +30,20 @@ def pending_count(organisation: Organisation) -> int:
 
 
 def reconcile_pending() -> int:
-    """Work for a few seconds and return how many memories were reconciled."""
-    waiting = Memory.objects.filter(unreconciled=True).values("scope_id")
-    scopes = list(Scope.objects.filter(id__in=waiting).select_related("organisation"))
-    # Shuffle, so that a large import or a failure in one scope does not hold up the others.
-    random.shuffle(scopes)
-    deadline = time.monotonic() + TURN_SECONDS
-    done = 0
-    for scope in scopes:
+    """Give one lane its turn, and return how many memories were reconciled."""
+    for lane in _rotation.turns(queues.lanes(Memory, "unreconciled")):
         # Two workers in one scope would each skip the other's memory.
-        with locks.alone_with(f"reconcile {scope.id}") as is_mine:
-            done += _take_turn(scope, deadline) if is_mine else 0
-        if done and time.monotonic() > deadline:
-            break
-    return done
+        with locks.alone_with(f"reconcile {lane.scope_id}") as is_mine:
+            if is_mine and (done := _take_turn(lane)):
+                return done
+    return 0
 
 
-def _take_turn(scope: Scope, deadline: float) -> int:
+def _take_turn(lane: queues.Lane) -> int:
+    deadline = time.monotonic() + TURN_SECONDS
+    scope = Scope.objects.select_related("organisation").get(id=lane.scope_id)
     actor = Actor.for_job("reconcile", scope, system=True)
-    batch = _ready(actor, scope)
+    batch = _ready(actor, scope, bulk=lane.bulk)
     exempt = [memory for memory in batch if not neighbours.is_comparable(memory)]
     links.mark_reconciled(actor=actor, memories=exempt)
     done = len(exempt)
@@ -65,12 +63,15 @@ def _take_turn(scope: Scope, deadline: float) -> int:
     return done
 
 
-def _ready(actor: Actor, scope: Scope) -> list[Memory]:
+def _ready(actor: Actor, scope: Scope, *, bulk: bool) -> list[Memory]:
     """Oldest first. A memory waits for its vector, since that is how neighbours are found."""
     unembedded = IndexEntry.objects.filter(record_id=OuterRef("id"), part=0).exclude(
         embedder=embedder_code(get_embedder())
     )
-    waiting = access.memories(actor).filter(~Exists(unembedded), scope=scope, unreconciled=True)
+    lane = Memory.objects.filter(unreconciled=True, bulk=bulk, scope=scope).order_by("updated_at")
+    waiting = access.memories(actor).filter(
+        ~Exists(unembedded), id__in=lane.values("id")[:MOST_LOOKED_AT]
+    )
     batch = list(waiting.order_by("updated_at", "created_at")[:BATCH])
     for memory in batch:
         memory.scope = scope
