@@ -1,19 +1,24 @@
 """Events as sentences, for the activity feed and the audit log."""
 
+import re
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 from django.db.models.functions import Left
+from django.template.defaultfilters import date
+from django.utils import timezone
 
 from memory import access
 from memory.access.authorship import rewrites
-from memory.models import Revision
+from memory.models import Memory, Revision
 from permissions.actor import Actor
 from permissions.models import Audience, Event, Principal, Team
 from permissions.names import as_ids
 
 EXCERPT = 240
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(Z|\+00:00)")
 # For any other type the phrase is built from its name: `team.created` is "created a team".
 PHRASES = {
     "memory.created": "added a memory",
@@ -95,7 +100,9 @@ def feed_page(actor: Actor, events: QuerySet[Event], *, before: str = "", size: 
 
 def describe(actor: Actor, events: Sequence[Event]) -> list[Activity]:
     ids = [event.object_id for event in events if event.audience == Audience.MEMORY]
-    rows = access.memories(actor).only("kind", "status", "scope", "restricted", "author")
+    rows = access.memories(actor).only(
+        "kind", "status", "scope", "restricted", "author", "published"
+    )
     rows = rows.annotate(excerpt=Left("text", EXCERPT))
     memories = {memory.id: memory for memory in rows.filter(id__in=ids)}
     named = _holders(actor)
@@ -108,9 +115,9 @@ def describe(actor: Actor, events: Sequence[Event]) -> list[Activity]:
     return [
         Activity(
             event,
-            _phrase(event),
+            _phrase(event, memories.get(event.object_id)),  # type: ignore[arg-type]
             named.get(label := event.detail.get("principal", ""), label),
-            detail_of(event, without="principal"),
+            _MOMENT.sub(_in_words, detail_of(event, without="principal")),
             memories.get(event.object_id),  # type: ignore[arg-type]
             rewrite_after(event),
         )
@@ -135,7 +142,17 @@ def _holders(actor: Actor) -> dict[str, Principal | Team]:
     return {holder.label: holder for holder in holders}
 
 
-def _phrase(event: Event) -> str:
+def _in_words(found: re.Match[str]) -> str:
+    try:
+        return date(timezone.localtime(datetime.fromisoformat(found[0])), "j M Y, H:i")
+    except (ValueError, OverflowError):
+        # A name may only look like a time.
+        return found[0]
+
+
+def _phrase(event: Event, memory: Memory | None) -> str:
+    if event.type == "memory.created" and memory and not memory.published:
+        return "proposed a memory"
     noun, _, verb = event.type.replace("_", " ").partition(".")
     is_named = noun != "memory" and "principal" in event.detail
     article = "an" if noun[0] in "aeiou" else "a"

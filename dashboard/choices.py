@@ -1,8 +1,10 @@
-"""What the forms' menus offer."""
+"""What the forms offer."""
 
 from collections.abc import Iterable
 
+from memory import access
 from memory.kinds import Kind
+from memory.models import Memory
 from permissions import directory
 from permissions.actor import Actor
 from permissions.grants import Holder
@@ -67,3 +69,11 @@ def holder_choices(actor: Actor) -> Choices:
     teams = directory.teams(actor).order_by("slug")
     members = member_choices(directory.principals(actor))
     return [("", "Choose…"), *members, *((team.label, f"{team.title} (team)") for team in teams)]
+
+
+def may_change(actor: Actor, memory: Memory) -> bool:
+    """Whether to offer the buttons that change it. The write path checks again."""
+    person = actor.require_person("use the dashboard")
+    is_own_proposal = not memory.published and memory.author_id == person.id
+    need = Role.CONTRIBUTOR if is_own_proposal else Role.WRITER
+    return access.role_on(actor, memory) >= need and not memory.scope.archived_at

@@ -32,7 +32,8 @@ class Heading(NamedTuple):
 HEADINGS = {
     ("decay", "archived"): Heading(
         "Archived",
-        "They had gone unused for too long under the scope's policy. Restore one to keep it.",
+        "They had gone unused for too long under the scope's policy. To keep one, pin it, or "
+        "restore it once it is archived.",
     ),
     ("decay", "purged"): Heading(
         "Erased", "They had been archived for longer than the retention period. This is for good."

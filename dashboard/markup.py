@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import nh3
-from django.utils.html import escape, format_html
+from django.utils.html import conditional_escape, escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -15,6 +15,7 @@ from memory.search.terms import terms
 LONGEST_HIGHLIGHTED_QUERY = 300
 # Each may open a link, and the parser looks far ahead for its end. Text with more is shown plain.
 MOST_BRACKETS = 1_000
+_CODE = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 _TAGS = {
     *("p", "br", "hr", "strong", "em", "s", "code", "pre", "blockquote", "a", "h3"),
     *("ul", "ol", "li", "table", "thead", "tbody", "tr", "th", "td"),
@@ -37,6 +38,11 @@ def as_html(text: str) -> SafeString:
     if text.count("[") > MOST_BRACKETS:
         return format_html('<p class="verbatim">{}</p>', text)
     return mark_safe(_cleaner.clean(_parser.render(text)))
+
+
+def with_code(text: str) -> SafeString:
+    """Plain text for a link or a list, with what stands in backticks shown as code."""
+    return mark_safe(_CODE.sub(r"<code>\1</code>", conditional_escape(text)))
 
 
 def highlight(text: str, query: str) -> SafeString:

@@ -1,11 +1,14 @@
 """What a page says after a change to one memory. It is worked out from the memory as it ended."""
 
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
+from dashboard.choices import scope_title
 from memory import access
 from memory.models import Memory, Status
 from memory.write import supersession
 from permissions.actor import Actor
+from permissions.models import Scope
 from permissions.roles import Role
 
 NOT_SERVED: dict[str, str] = {
@@ -46,6 +49,18 @@ def pinned(memory: Memory) -> str:
     if memory.paths:
         return "Pinned. Agents get it when they work on its files."
     return "Pinned. Agents get it in every context that has room for it."
+
+
+def archived(memory: Memory) -> str:
+    said = "Archived. Agents no longer get it, and you can restore it."
+    return f"{said} {retention(memory.scope)}".strip()
+
+
+def retention(scope: Scope) -> str:
+    if not (days := scope.retention_days):
+        return ""
+    period = f"{days:,} day{pluralize(days)}"
+    return f"In {scope_title(scope)}, archived memories are erased for good after {period}."
 
 
 def opened(memory: Memory) -> str:

@@ -52,6 +52,7 @@ pages = [
     path("account", account.Account.as_view(), name="account"),
     path("search", search.Search.as_view(), name="search"),
     path("tidy", tidying.Tidy.as_view(), name="tidy"),
+    path("tidy/changes", tidying.Tidyings.as_view(), name="tidyings"),
     path("tidy/<id>", tidying.OneTidying.as_view(), name="tidying"),
     path("activity", activity.Activity.as_view(), name="activity"),
     path("review", review.Review.as_view(), name="review"),

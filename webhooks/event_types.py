@@ -40,6 +40,12 @@ def known() -> list[str]:
 def checked(types: Sequence[str]) -> list[str]:
     if not types:
         raise Invalid("events: name at least one type, such as memory.*.")
+    # They name an end user by a lasting pseudonym, which no erasure could take back once sent.
+    if any(name.startswith(("subject.", "subjects.")) for name in types):
+        raise Invalid(
+            "events: events about end users are never sent. Read them with GET /events, or take "
+            "erasure.* to learn that an erasure has finished."
+        )
     if unknown := set(types).difference(known()):
         raise Invalid(f"events: {min(unknown)[:80]} is not a type. Known: {', '.join(known())}.")
     return list(dict.fromkeys(types))

@@ -15,15 +15,14 @@ from django.utils.timesince import timesince, timeuntil
 
 from dashboard import choices, markup
 from lorecore.public_url import absolute_url
-from memory import access
 from memory.models import Claim, Document, Memory, Message, Trace
 from permissions.models import Attributed, Link, Principal, Scope, Team
-from permissions.roles import Role
 
 RELATIVE_WITHIN = timedelta(days=7)
 
 register = template.Library()
 register.filter("markdown", markup.as_html)
+register.filter("with_code", markup.with_code)
 register.filter("highlight", markup.highlight)
 register.filter("scope_title", choices.scope_title)
 
@@ -133,11 +132,7 @@ def link_title(context: Any, link: Link) -> str:
 
 @register.simple_tag(takes_context=True)
 def may_change(context: Any, memory: Memory) -> bool:
-    """Whether to show the edit buttons. The write path checks again."""
-    actor = context["actor"]
-    is_own_proposal = not memory.published and memory.author_id == actor.principal.id
-    need = Role.CONTRIBUTOR if is_own_proposal else Role.WRITER
-    return access.role_on(actor, memory) >= need and not memory.scope.archived_at
+    return choices.may_change(context["actor"], memory)
 
 
 @register.simple_tag(takes_context=True)

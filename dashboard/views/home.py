@@ -1,4 +1,4 @@
-"""The overview, and the list of projects."""
+"""The home page, and the list of projects."""
 
 from datetime import timedelta
 
@@ -12,7 +12,8 @@ from dashboard.forms import Form, Line
 from dashboard.pages import Context, Outcome, Page, action
 from lorecore import limits
 from memory import access
-from memory.kinds import RULES, Kind
+from memory.briefings.overview import PARTS
+from memory.kinds import RULES
 from memory.models import Status
 from permissions import directory, projects, slugs
 from permissions.actor import Actor
@@ -86,7 +87,7 @@ def _with_totals(actor: Actor, scopes: list[Scope]) -> list[Context]:
     totals = current.values("scope").annotate(
         memories=Count("id"),
         rules=Count("id", filter=Q(kind__in=RULES)),
-        open=Count("id", filter=Q(kind__in=[Kind.QUESTION, Kind.TASK])),
+        open=Count("id", filter=Q(kind__in=PARTS["open work"])),
         changed_at=Max("updated_at"),
     )
     by_scope = {row["scope"]: row for row in totals}

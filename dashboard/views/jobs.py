@@ -69,7 +69,9 @@ class Jobs(JobActions):
         capture.flush(actor=self.actor, key_or_id=id)
         held_up = capture.retries(self.actor, MOST_FAILURES)
         problems = (each.problem for each in held_up if str(each.conversation.id) == id)
-        return next(problems, "The conversation has been read.")
+        if problem := next(problems, None):
+            return self.partly_done(problem)
+        return "The conversation has been read."
 
     @action()
     def retry_model(self) -> Outcome:

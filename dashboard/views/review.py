@@ -105,7 +105,9 @@ class Review(Page):
         return memory_messages.with_state(self.actor, "Settled.", access.get_memory(self.actor, id))
 
     confirm = row_action(lifecycle.confirm, "memory_id", "Confirmed.", VersionForm)
-    archive = row_action(lifecycle.archive, "memory_id", "Archived.", OptionalVersionForm)
+    archive = row_action(
+        lifecycle.archive, "memory_id", memory_messages.archived, OptionalVersionForm
+    )
     release = row_action(
         promotions.release,
         "promotion_id",

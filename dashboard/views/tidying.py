@@ -9,11 +9,20 @@ from django.db.models import Q, QuerySet
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
-from dashboard.choices import KINDS, Choices, all_members, held_scopes, scope_choices, scope_title
+from dashboard import memory_messages
+from dashboard.choices import (
+    KINDS,
+    Choices,
+    all_members,
+    held_scopes,
+    may_change,
+    scope_choices,
+    scope_title,
+)
 from dashboard.forms import CommaList, Day, Form, Hidden, HiddenList, Line, Select
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
-from dashboard.views.memory_forms import parse_versions
+from dashboard.views.memory_forms import parse_versions, versions_of
 from lorecore import limits
 from memory import access
 from memory.access.tasks import live_claims
@@ -25,7 +34,9 @@ from memory.write.tidying.selection import MOST_SELECTED, in_words
 from permissions.actor import Actor
 from permissions.roles import Role
 
-RECENT = 5
+CHANGES_A_PAGE = 20
+# The columns that `may_change` reads.
+RIGHTS = ("scope", "author", "kind", "status", "subject", "restricted", "published")
 READERS = [
     ("", "Any"),
     ("quick", "The quick reader"),
@@ -173,16 +184,26 @@ class Tidy(TidyActions):
         form = self.filters(MatchForm)
         rows = form.matches(self.actor).order_by("-occurred_at", "id")
         shown = self.paged(rows.select_related(*RELATED))
-        everything = list(rows.values_list("id", "version")[:MOST_SELECTED])
-        recent = tidyings(self.actor).order_by("-created_at")[:RECENT]
+        newest = rows.only("version", *RIGHTS).prefetch_related("scope")[:MOST_SELECTED]
+        everything = [memory for memory in newest if may_change(self.actor, memory)]
         return {
             "filters": form,
             "shown": shown,
             "claims": live_claims(list(shown)),
-            "everything": " ".join(f"{key}:{version}" for key, version in everything),
+            "everything": versions_of(*everything),
             "selectable": len(everything),
-            "recent": [(tidying, summary(tidying)) for tidying in recent],
+            "is_capped": shown.paginator.count > MOST_SELECTED,
+            "may_tidy": everything or any(may_change(self.actor, memory) for memory in shown),
         }
+
+
+class Tidyings(Page):
+    template = "tidying/changes.html"
+    section = "tidy"
+
+    def context(self) -> Context:
+        shown = self.paged(tidyings(self.actor).order_by("-created_at", "id"), CHANGES_A_PAGE)
+        return {"shown": shown, "rows": [(tidying, summary(tidying)) for tidying in shown]}
 
 
 class OneTidying(Page):
@@ -201,6 +222,7 @@ class OneTidying(Page):
         return {
             "tidying": tidying,
             "summary": summary(tidying),
+            "retention": self._retention(),
             "groups": groups,
             "current": current,
             "shown": self.paged(rows.order_by("-occurred_at", "id")),
@@ -209,6 +231,15 @@ class OneTidying(Page):
     @action()
     def undo(self) -> Outcome:
         return report(self, undoing.undo(actor=self.actor, tidying_id=self.tidying.id))
+
+    def _retention(self) -> list[str]:
+        """A retention period can erase what was archived while it could still be undone."""
+        brief = [scope for scope in self.actor.scopes if scope.retention_days]
+        rows = access.memories(self.actor).filter(
+            id__in=list(self.tidying.changed), scope__in=brief, status=Status.ARCHIVED
+        )
+        homes = set(rows.values_list("scope", flat=True).distinct())
+        return [memory_messages.retention(scope) for scope in brief if scope.id in homes]
 
 
 def report(page: Page, tidying: Tidying) -> Outcome:

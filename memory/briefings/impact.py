@@ -12,8 +12,9 @@ from django.utils import timezone
 from memory import access
 from memory.models import Effect, Memory, Status
 from memory.models.memories import FADING_JOBS, Withdrawal
+from memory.models.tidyings import MOVED_AWAY
 from permissions.actor import Actor
-from permissions.models import Scope
+from permissions.models import Scope, ScopeKind
 from permissions.roles import Role
 
 DEFAULT_WEEKS = 12
@@ -83,8 +84,12 @@ def impact(*, actor: Actor, scope: str | None = None, weeks: int = DEFAULT_WEEKS
         # A machine whose clock is ahead may have counted into next week.
         tallies[min(_monday(day), this_week)][measure] += count
 
+    # This page gets shown to others, so it names not even the admin's own private memories.
+    is_shared = Q(memory__scope__kind__in=[ScopeKind.PROJECT, ScopeKind.ORG])
+    named = effects.filter(is_shared | Q(memory__scope=target), memory__restricted=False)
+
     def most(effect: Effect) -> list[Counted]:
-        sums = effects.filter(effect=effect).values_list("memory").annotate(times=Sum("count"))
+        sums = named.filter(effect=effect).values_list("memory").annotate(times=Sum("count"))
         times = dict(sums.order_by("-times", "memory__content_hash")[:LISTED])
         found = access.memories(actor).select_related("scope").in_bulk(times)
         return [Counted(found[key], count) for key, count in times.items() if key in found]
@@ -99,11 +104,12 @@ def impact(*, actor: Actor, scope: str | None = None, weeks: int = DEFAULT_WEEKS
 
 
 def _captured(actor: Actor, scope: Scope, first: date) -> list[tuple[date, str, int]]:
-    """One that was replaced, finished or left to fade was kept for as long as it mattered."""
+    """One that was replaced, finished, moved or left to fade was kept while it mattered."""
     is_gone = Q(status__in=[Status.ARCHIVED, Status.ERASED])
     fate = Case(
         When(status=Status.PROPOSED, then=Value("captured_waiting")),
         When(is_gone & Q(archived_by_job__in=FADING_JOBS), then=Value("captured_kept")),
+        When(provenance__has_key=MOVED_AWAY, then=Value("captured_kept")),
         When(is_gone, then=Value("captured_dropped")),
         default=Value("captured_kept"),
     )

@@ -9,6 +9,7 @@ from memory.tasks import tidy
 from memory.write import ageing
 from memory.write.drafts import Draft, Origin
 from memory.write.remember import remember
+from memory.write.tidying import moving
 from permissions.actor import Actor
 from tests.cast import BILLING, settle
 from tests.dashboard.visitors import Visitor
@@ -78,6 +79,18 @@ def test_captured_notes_are_counted_by_what_people_did_with_them(cast):
     cast.ada.delete(f"/memories/{note('Archived')}")
     faded = Memory.objects.get(id=note("Faded"))
     ageing.fade(actor=Actor.for_job("decay", cast.billing), memories=[faded])
+    moved = {str(note("Moved")): 1}
+    moving.move(actor=cast.ada.actor, versions=moved, target="person:ada", agreed=[])
     total = cast.ada.get(IMPACT)["total"]
-    assert [total[f"captured_{fate}"] for fate in ("kept", "waiting", "dropped")] == [2, 1, 2]
-    assert "Captured notes kept 50%" in Visitor(cast.ada).read(f"/scopes/{BILLING}/impact")
+    assert [total[f"captured_{fate}"] for fate in ("kept", "waiting", "dropped")] == [3, 1, 2]
+    assert "Captured notes kept 60%" in Visitor(cast.ada).read(f"/scopes/{BILLING}/impact")
+
+
+def test_not_even_the_admins_own_private_memories_are_named(cast):
+    shared = cast.ada.remember("Flush the ledger.", kind="lesson")
+    cast.ada.remember("Hide the ledger.", kind="lesson", restricted=True)
+    cast.ada.remember("I dread the ledger.", "person:ada", kind="lesson")
+    cast.ada.post("/recall", {"query": "ledger", "scopes": [BILLING, "person:ada"]})
+    reply = cast.ada.get(IMPACT)
+    assert reply["total"]["lessons_delivered"] == 3
+    assert [one["id"] for one in reply["lessons"]] == [shared["id"]]

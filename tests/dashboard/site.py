@@ -31,6 +31,7 @@ PAGES = {
     "account": ("/account", "member"),
     "search": ("/search?q=ledger", "member"),
     "tidy": ("/tidy?q=ledger", "member"),
+    "tidyings": ("/tidy/changes", "member"),
     "tidying": ("/tidy/{tidying}", "admin"),
     "activity": ("/activity", "member"),
     "review": ("/review", "member"),

@@ -251,3 +251,47 @@ def test_undoing_a_move_spares_what_was_edited_in_its_new_place(cast, payroll):
     undone = undoing.undo(actor=cast.ada.actor, tidying_id=done.id)
     assert undone.not_undone == {edited["id"]: "changed_since"}
     assert (cast.eve.texts(), cast.bob.texts()) == (["Better"], ["Two"])
+
+
+def test_only_what_the_person_may_change_is_offered(cast):
+    shared, _ = cast.ada.remember("Junk for Dan"), cast.ada.remember("Junk for Ada")
+    dan, address = Visitor(cast.dan), "/tidy?q=junk"
+    page = dan.read(address)
+    assert ("You can read these" in page, "Select" in page) == (True, False)
+    cast.ada.grant(cast.dan.actor.label, "writer", memory=shared["id"])
+    assert "Select the 1 that you may change" in dan.read(address)
+    assert everything(dan, f"{TIDY}&q=junk") == f"{shared['id']}:1"
+
+
+def test_every_change_is_listed_and_they_are_undone_from_the_last_to_the_first(cast):
+    memory, ada = cast.ada.remember("Junk"), Visitor(cast.ada)
+    for tag in "abcdef":
+        ada.do(TIDY, "retag", everything=everything(ada, TIDY), add=tag)
+    ada.do(TIDY, "archive_all", everything=everything(ada, TIDY))
+    reports = re.findall(r'href="(/tidy/[0-9a-f-]{36})"', ada.get("/tidy/changes").text)
+    assert "changed again since" in ada.do(reports[-1], "undo", status=409)
+    for report in reports:
+        ada.do(report, "undo")
+    after = cast.ada.read(memory)
+    assert (len(reports), after["status"], after["tags"]) == (7, "active", [])
+
+
+def test_undo_spares_what_somebody_else_archived_again(cast):
+    memory = cast.ada.remember("Junk")
+    done = changes.archive(actor=cast.ada.actor, versions=seen(memory))
+    cast.ada.post(f"/memories/{memory['id']}/restore")
+    cast.bob.delete(f"/memories/{memory['id']}")
+    with pytest.raises(Conflict, match="changed again since"):
+        undoing.undo(actor=cast.ada.actor, tidying_id=done.id)
+
+
+def test_archiving_says_that_a_retention_period_will_erase(cast):
+    warning = "archived memories are erased for good after 3 days."
+    first, second = cast.ada.remember("One"), cast.ada.remember("Two")
+    ada = Visitor(cast.ada)
+    report = f"/tidy/{changes.archive(actor=cast.ada.actor, versions=seen(first)).id}"
+    assert "erased" not in ada.read(report)
+    cast.ada.patch("/projects/billing", {"retention_days": 3})
+    assert warning in ada.read(report)
+    assert warning in ada.do("/review", "archive", id=second["id"])
+    assert warning not in ada.do(report, "undo")

@@ -181,7 +181,7 @@ def test_a_decay_run_that_would_erase_is_a_report_first(cast):
     Memory.objects.update(status="archived", updated_at=LONG_AGO)
     Scope.objects.filter(id=cast.billing.id).update(retention_days=30)
     ada, job = Visitor(cast.ada), run(cast, "decay")
-    assert re.search("Would be: erased 1 .* Long gone", ada.read(job))
+    assert re.search("Erased, if it is run for real 1 .* Long gone", ada.read(job))
     assert (cast.ada.read(memory)["status"], Job.objects.get().dry_run) == ("archived", True)
     ada.do(job, "run_for_real")
     settle()
@@ -208,3 +208,27 @@ def test_a_number_changes_whole_in_a_difference(before, after):
 def test_text_of_very_many_brackets_is_not_parsed():
     text = "[" * 100_000
     assert markup.as_html(f"{text}<b>") == f'<p class="verbatim">{text}&lt;b&gt;</p>'
+
+
+def test_activity_tells_a_proposal_from_a_memory_and_gives_times_in_words(cast):
+    cast.cleo.remember("Drop the ledger.")
+    task = cast.ada.remember("Count the stock.", kind="task")
+    cast.triage.post(f"/memories/{task['id']}/claim")
+    page = Visitor(cast.ada).read("/activity")
+    assert "cleo proposed a memory" in page
+    assert "ada added a memory" in page
+    assert re.search(r"until: \d+ \w{3} \d{4}, \d\d:\d\d ", page)
+
+
+def test_a_line_shows_its_code_as_code_and_stays_text():
+    assert markup.with_code("Run `a <b>` <i> ```c``` `") == (
+        "Run <code>a &lt;b&gt;</code> &lt;i&gt; ```c``` `"
+    )
+
+
+def test_briefings_and_answers_mark_a_restricted_line_and_explain_the_mark(cast):
+    cast.ada.remember("Buy Zorblat.", kind="decision", restricted=True)
+    ada, mark = Visitor(cast.ada), hints.STATES["restricted"]
+    assert ada.get(f"{PROJECT}/overview").text.count(mark) == 2
+    assert mark in ada.get(f"{PROJECT}/digest").text
+    assert mark in ada.get("/search?q=what changed today?").text.partition("</section>")[0]

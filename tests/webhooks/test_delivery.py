@@ -238,6 +238,7 @@ def test_the_address_is_checked_when_it_is_saved_and_at_each_delivery(cast, subs
     ("fields", "cause"),
     [
         ({"events": ["memory.craeted"]}, "memory.craeted is not a type"),
+        ({"events": ["subject.*"]}, "events about end users are never sent"),
         ({"events": []}, "at least one"),
         ({"kinds": ["rumour"]}, "Choose one of"),
     ],

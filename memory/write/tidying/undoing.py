@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import Q
 from django.utils import timezone
 
 from lorecore.errors import Conflict
@@ -29,7 +29,7 @@ def undo(*, actor: Actor, tidying_id: UUID | str) -> Tidying:
     tidying = get_tidying(actor, tidying_id)
     if tidying.undone_at:
         raise Conflict("This has been undone already.", code="wrong_status")
-    selection = Selection(actor, tidying.changed, stale=Reason.CHANGED_SINCE)
+    selection = Selection(actor, _expected_versions(actor, tidying), stale=Reason.CHANGED_SINCE)
     for batch in selection.batches(tidying.target):
         _undo_batch(selection, tidying, batch)
     if not selection.changed:
@@ -39,9 +39,34 @@ def undo(*, actor: Actor, tidying_id: UUID | str) -> Tidying:
     return tidying
 
 
+def _expected_versions(actor: Actor, tidying: Tidying) -> dict[str, int]:
+    """The person's own later changes are no obstacle once they have been taken back.
+
+    So several tidyings of one memory can be undone, the last one first.
+    """
+    versions = dict(tidying.changed)
+    now = access.memories(actor).filter(id__in=list(versions)).values_list("id", "version")
+    later = {key: versions[str(key)] for key, version in now if version != versions[str(key)]}
+    revisions = Revision.objects.filter(memory__in=later)
+    history = defaultdict(list)
+    for one in revisions.filter(version__gte=min(later.values(), default=0)).order_by("version"):
+        if one.version >= later[one.memory_id]:
+            history[one.memory_id].append(one)
+    for key, (tidied, *since) in history.items():
+        is_own = all(one.author_id == tidying.author_id for one in since)
+        if since and is_own and since[-1].snapshot == tidied.snapshot:
+            versions[str(key)] = since[-1].version
+    return versions
+
+
 def _undo_batch(selection: Selection, tidying: Tidying, batch: list[Memory]) -> None:
-    previous = Revision.objects.filter(memory__in=batch, version=F("memory__version") - 1)
-    before: Snapshots = dict(previous.values_list("memory", "snapshot"))
+    wanted = {one.id: tidying.changed[str(one.id)] - 1 for one in batch}
+    previous = Revision.objects.filter(memory__in=batch, version__in=set(wanted.values()))
+    before: Snapshots = {
+        key: snapshot
+        for key, version, snapshot in previous.values_list("memory", "version", "snapshot")
+        if version == wanted[key]
+    }
     # An erasure may have blanked the history.
     batch = selection.without(batch, lambda one: None if before.get(one.id) else Reason.GONE)
     if tidying.action == TidyingAction.MOVE:

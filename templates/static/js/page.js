@@ -32,8 +32,9 @@ async function copy(button) {
 }
 
 function countSelected() {
-  const count = document.querySelectorAll("[name=selected]:checked").length;
-  document.querySelector("[data-selected]")?.replaceChildren(count);
+  const everything = document.querySelector("[data-everything]:checked")?.value.split(" ");
+  const count = (everything ?? document.querySelectorAll("[name=selected]:checked")).length;
+  document.querySelector("[data-selected]")?.replaceChildren(count.toLocaleString("en"));
 }
 
 function tickAll(checked) {
@@ -41,7 +42,11 @@ function tickAll(checked) {
   countSelected();
 }
 
-document.addEventListener("click", ({ target }) => {
+document.addEventListener("click", (event) => {
+  const { target } = event;
+  // For one of a form's several buttons. A whole form asks when it is submitted.
+  const question = target.closest("button[data-confirm]")?.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
   if (target.closest("[data-theme-switch]")) switchTheme();
   if (target.closest("[data-copy]")) copy(target.closest("[data-copy]"));
   if (target.closest("[data-select-all]")) tickAll(true);
@@ -55,6 +60,9 @@ document.addEventListener("change", ({ target }) => {
   else if (everything && target.name === "selected") everything.checked = false;
   countSelected();
 });
+// The event comes before the boxes are cleared.
+document.addEventListener("reset", () => setTimeout(countSelected));
+addEventListener("pageshow", countSelected);
 
 // The server acts once on a form that is sent twice. But the browser would drop the first answer,
 // and with it the new session that signing in or changing a password gives.
