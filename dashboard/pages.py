@@ -107,6 +107,10 @@ class Page(View):
         return {}
 
     def dispatch(self, request: HttpRequest, *args: Any, **path: str) -> HttpResponseBase:
+        with timezone.override(preferences.zone(request)):
+            return self._dispatch(request, path)
+
+    def _dispatch(self, request: HttpRequest, path: dict[str, str]) -> HttpResponseBase:
         if not isinstance(request.user, Principal):
             if is_htmx(request):
                 # The sign-in page must not be swapped into a part of this one.
@@ -174,8 +178,7 @@ class Page(View):
         return form_class(data, actor=self.actor, name=name, initial=self.initial(name))
 
     def is_valid(self, form: Form) -> bool:
-        with timezone.override(preferences.zone(self.request)):
-            return form.is_valid()
+        return form.is_valid()
 
     def filters(self, form_class: type[Chosen]) -> Chosen:
         """A form bound to the query string. Invalid values are left out of `cleaned_data`."""
@@ -217,8 +220,7 @@ class Page(View):
             "menu": self.menu,
             "is_htmx": is_htmx(self.request),
         }
-        with timezone.override(preferences.zone(self.request)):
-            return render(self.request, template, shared | context, status=status)
+        return render(self.request, template, shared | context, status=status)
 
 
 def leave_for(request: HttpRequest, address: str, name: str) -> HttpResponse:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from django.conf import settings
+from django.utils import timezone
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -22,6 +23,7 @@ from agents.models import Token
 from agents.oauth import discovery
 from lorecore import limits
 from lorecore.errors import Invalid, NotFound, Problem, Unauthenticated
+from lorecore.zones import caller_zone
 from memory.api.endpoints import about_named
 from memory.api.inputs import validate
 from memory.api.parsing import check_values, parse_json
@@ -121,7 +123,9 @@ async def _call_tool(context: Any, call: types.CallToolRequestParams) -> types.C
     token = context.request.scope["token"]
     try:
         session = sessions.session_of(token, context.request.headers, context.meta or {})
-        reply = await in_thread(TOOL_THREADS, _run, token, session, call.name, call.arguments or {})
+        arguments = call.arguments or {}
+        run = timezone.override(caller_zone(context.request.headers, arguments))(_run)
+        reply = await in_thread(TOOL_THREADS, run, token, session, call.name, arguments)
     except Exception as error:
         return _refusal(problem_or_raise(error))
     # No `structured_content`: clients would put it before the model, beside the text or instead.

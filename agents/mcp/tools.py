@@ -96,7 +96,7 @@ TOOLS: dict[str, Tool] = {
         ContextInput,
         _context,
         reads_only=True,
-        unlisted=("reserve", "tool", "repository"),
+        unlisted=("reserve", "tool", "repository", "time_zone"),
     ),
     "overview": OVERVIEW,
     "revise": on_memory(

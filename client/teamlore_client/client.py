@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 import httpx
 
-from teamlore_client import __version__, credentials, transport
+from teamlore_client import __version__, credentials, transport, zones
 from teamlore_client.api.briefings import Briefings
 from teamlore_client.api.conversations import Conversations
 from teamlore_client.api.documents import Documents
@@ -43,13 +43,18 @@ class _Client(Memories, Tasks, Search, Briefings, Conversations, Documents, Orga
         *,
         timeout: float = 60.0,
         retries: int = 4,
+        time_zone: str | None = None,
     ) -> None:
-        """Defaults to TEAMLORE_URL and TEAMLORE_TOKEN, then to what `lore login` saved."""
+        """Defaults to TEAMLORE_URL and TEAMLORE_TOKEN, then to what `lore login` saved.
+
+        `time_zone` is for "yesterday" and bare dates. By default it is this machine's.
+        """
         self.url, token = credentials.resolve(url, token)
         self.retries = retries
         self._headers = {
             "Authorization": f"Bearer {token}",
             "User-Agent": f"teamlore-client/{__version__}",
+            zones.HEADER: quote(time_zone, safe="/+:") if time_zone else zones.machine_zone(),
         }
         with transport.checking_http_settings():
             self._http = (httpx.AsyncClient if self.is_async else httpx.Client)(

@@ -11,6 +11,7 @@ from typing import IO, Any
 
 import httpx
 
+from teamlore_client import zones
 from teamlore_client.errors import TeamloreError
 from teamlore_client.hooks import mcp_calls
 from teamlore_client.transcripts import as_object
@@ -30,6 +31,7 @@ class Bridge:
             "Authorization": f"Bearer {token}",
             "Accept": "application/json, text/event-stream",
             "Content-Type": "application/json",
+            zones.HEADER: zones.machine_zone(),
             # A tool starts one bridge for each conversation, which gets notices of its own.
             "Mcp-Session-Id": uuid.uuid4().hex,
         }

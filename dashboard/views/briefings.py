@@ -3,7 +3,6 @@
 from django import forms
 from django.urls import reverse
 
-from dashboard import preferences
 from dashboard.forms import Day, Form, Line
 from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.scopes import ScopePage
@@ -49,11 +48,7 @@ class Overview(ScopePage):
     def context(self) -> Context:
         chosen = self.filters(TopicForm).cleaned_data
         topic, number = chosen.get("topic", ""), chosen.get("page") or 1
-        asked: Context = {
-            "actor": self.actor,
-            "scope": self.scope.label,
-            "time_zone": preferences.zone(self.request),
-        }
+        asked: Context = {"actor": self.actor, "scope": self.scope.label}
         made = overview(**asked, topic=topic, page=number)
         if topic:
             rows = self.paged(range(made.sections[0].total), PAGE_OF_A_TOPIC)
@@ -93,7 +88,6 @@ class Digest(ScopePage):
                 scope=self.scope.label,
                 period=period if period in PERIODS else "",
                 limit=MOST_OF_A_SECTION,
-                time_zone=preferences.zone(self.request),
                 **form.cleaned_data,
             )
         except Invalid as problem:
@@ -121,7 +115,6 @@ class Question(Page):
                 actor=self.actor,
                 question=question.text,
                 scopes=scopes,
-                time_zone=preferences.zone(self.request),
                 prose=False,
             ),
         }

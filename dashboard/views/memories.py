@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from django.utils import timezone
 from django.utils.html import escape
 
-from dashboard import diffs, memory_messages, preferences
+from dashboard import diffs, memory_messages
 from dashboard.choices import holder_choices, member_choices
 from dashboard.forms import Form, Hidden, RoleField, RowForm, Select
 from dashboard.pages import Context, Outcome, Page, action, write_action
@@ -120,8 +120,7 @@ class MemoryActions(Page):
     @action(EditForm)
     def edit(self, **_: Any) -> Outcome:
         form = self.forms["edit"]
-        with timezone.override(preferences.zone(self.request)):
-            edits, stored = form.edits, form.as_shown(self.memory)
+        edits, stored = form.edits, form.as_shown(self.memory)
         theirs = diffs.changes(form.as_sent(first=True), stored)
         if form.cleaned_data["version"] != self.memory.version and theirs:
             return self._show_clash(form, stored, theirs)
@@ -132,8 +131,7 @@ class MemoryActions(Page):
         return memory_messages.with_state(self.actor, "Saved.", saved)
 
     def _show_clash(self, form: Any, stored: dict[str, str], theirs: list) -> HttpResponse:
-        with timezone.override(preferences.zone(self.request)):
-            carried = form.carried_over(self.memory)
+        carried = form.carried_over(self.memory)
         self.forms["edit"] = self.form("edit", carried)
         yours = diffs.changes(stored, {name: carried[name] for name in stored})
         clash = {"theirs": theirs, "yours": yours}

@@ -3,7 +3,6 @@
 from urllib.parse import urlencode
 
 from django import forms
-from django.utils import timezone
 
 from dashboard.choices import KINDS, held_scopes
 from dashboard.forms import Day, Form, Line, Select
@@ -79,7 +78,6 @@ class Search(TidyActions):
             actor=self.actor,
             question=words,
             scopes=_listed(form.cleaned_data["scope"]),
-            time_zone=timezone.get_current_timezone(),
             prose=is_question(words),
         )
         return answer if answer.answered or is_question(words) else None

@@ -2,8 +2,7 @@
 
 from rest_framework import serializers
 
-from memory.api.inputs import Input, Moment, Name, Text, Until
-from memory.api.search_inputs import TimeZone
+from memory.api.inputs import Input, Moment, Name, Text, Until, ZonedInput
 from memory.briefings import digest, impact, text
 
 LARGEST_BUDGET = 100_000
@@ -21,7 +20,7 @@ class OverviewInput(Input):
     page = serializers.IntegerField(min_value=1, max_value=1_000, default=1)
 
 
-class DigestInput(Input):
+class DigestInput(ZonedInput):
     scope = Name(required=False)
     period = Name(required=False, help_text='Such as "last month". By default, the last 7 days.')
     since = Moment(required=False)
@@ -32,7 +31,6 @@ class DigestInput(Input):
         default=digest.DEFAULT_LIMIT,
         help_text="The most entries in each section.",
     )
-    time_zone = TimeZone(required=False, help_text="For `period`. By default UTC.")
 
 
 class ImpactInput(Input):

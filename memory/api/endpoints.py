@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cache, partial, wraps
 from typing import Any
 
+from django.utils import timezone
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -11,6 +12,7 @@ from rest_framework.views import APIView
 
 from lorecore.cleaning import clean
 from lorecore.errors import Forbidden, Invalid
+from lorecore.zones import caller_zone
 from memory import access
 from memory.api import idempotency
 from memory.api.inputs import Input, OneOrMany, SubjectInput, validate
@@ -101,14 +103,20 @@ def operation(
     def decorate(handler: Callable[..., Any]) -> Callable[..., Response]:
         @wraps(handler)
         def view(self: Endpoint, request: Request, **path: str) -> Response:
+            raw = b"" if request.method in ("GET", "HEAD") else read_body(request)
+            data = parse_json(raw)
+            with timezone.override(caller_zone(request.headers, data, request.query_params)):
+                return respond(self, request, raw, data, path)
+
+        def respond(
+            self: Endpoint, request: Request, raw: bytes, data: Any, path: Data
+        ) -> Response:
             caller: Any = request.auth
             path = {name: clean(value) for name, value in path.items()}
             arguments: Data = dict(path)
             parameters = checked_query(request, query or Input)
             if query:
                 arguments["query"] = parameters
-            raw = b"" if request.method in ("GET", "HEAD") else read_body(request)
-            data = parse_json(raw)
             checked = data if raw_body else validate(_cached_serializer(body or Input), data)
             if body or raw_body:
                 arguments["body"] = checked

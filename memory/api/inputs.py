@@ -3,16 +3,18 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, tzinfo
 from typing import Any
 
+from django.utils import timezone
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
-from lorecore import limits
+from lorecore import limits, zones
 from lorecore.cleaning import clean, map_strings
 from lorecore.errors import Invalid
 from memory.api.problems import MOST_ERRORS_SHOWN, as_problem
+from memory.text.periods import day_bounds
 from permissions.roles import ROLE_LABELS, Role
 
 DATE_ALONE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -93,8 +95,31 @@ class SubjectInput(Input):
     subject = SubjectId()
 
 
+class TimeZone(Name):
+    def to_internal_value(self, data: Any) -> str:
+        if zones.zone_named(super().to_internal_value(data)) is None:
+            raise ValidationError(zones.ADVICE)
+        return data
+
+
+class ZonedInput(Input):
+    """`time_zone` is removed from the input, since the door has made it the current zone."""
+
+    time_zone = TimeZone(required=False, help_text="Such as Europe/Paris.")
+
+    def validate(self, attrs: dict[str, Any]) -> Any:
+        attrs.pop("time_zone", None)
+        return attrs
+
+
 class Moment(serializers.DateTimeField):
-    """ISO 8601. With no offset it is UTC."""
+    """ISO 8601. A time with no offset is in UTC, and a bare date is in the caller's time zone."""
+
+    # Which end of its day a bare date stands for.
+    day_end = 0
+
+    def default_timezone(self) -> tzinfo:
+        return UTC
 
     def to_internal_value(self, value: Any) -> datetime:
         if not isinstance(value, str):
@@ -102,17 +127,15 @@ class Moment(serializers.DateTimeField):
         moment = super().to_internal_value(LOST_PLUS.sub("+", value[:64])).astimezone(UTC)
         if not 1000 <= moment.year < 9999:
             raise ValidationError("The year must be from 1000 to 9998.")
+        if DATE_ALONE.fullmatch(value):
+            return day_bounds(moment.date(), timezone.get_current_timezone())[self.day_end]
         return moment
 
 
 class Until(Moment):
     """The end of a range, where a bare date includes its whole day."""
 
-    def to_internal_value(self, value: Any) -> datetime:
-        moment = super().to_internal_value(value)
-        return (
-            moment + timedelta(days=1, microseconds=-1) if DATE_ALONE.fullmatch(value) else moment
-        )
+    day_end = 1
 
 
 class Choice(serializers.ChoiceField):

@@ -1,15 +1,24 @@
 """The requests of recall, ask, check and context, as REST and MCP both take them."""
 
-from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
 from lorecore import limits
-from memory.api.inputs import Choice, Input, Labels, Many, Moment, Name, SubjectId, Text, Until
+from memory.api.inputs import (
+    Choice,
+    Input,
+    Labels,
+    Many,
+    Moment,
+    Name,
+    SubjectId,
+    Text,
+    Until,
+    ZonedInput,
+)
 from memory.context.request import (
     FULL_LOG,
     LARGEST_BUDGET,
@@ -47,7 +56,7 @@ class RepositoryName(Text):
         )
 
 
-class RecallInput(Input):
+class RecallInput(ZonedInput):
     query = Text(help_text="A question, a topic, or an exact name such as a ticket or a path.")
     scopes = Many(child=Name(), most=MOST_SCOPES, required=False)
     subject = SubjectId()
@@ -75,23 +84,10 @@ class RecallInput(Input):
     repository = RepositoryName()
 
 
-class TimeZone(Name):
-    def run_validation(self, *arguments: Any) -> Any:
-        name = super().run_validation(*arguments)
-        try:
-            is_offset = name.startswith(("+", "-"))
-            return datetime.strptime(name, "%z").tzinfo if is_offset else ZoneInfo(name)
-        except (ValueError, KeyError, OSError):
-            raise ValidationError(
-                "Name one such as Europe/Paris, or an offset such as +01:00."
-            ) from None
-
-
-class AskInput(Input):
+class AskInput(ZonedInput):
     question = Text(help_text="In your own words.")
     scopes = Many(child=Name(), most=MOST_SCOPES, required=False)
     subject = SubjectId()
-    time_zone = TimeZone(required=False, help_text="Such as Europe/Paris. By default UTC.")
     prose = serializers.BooleanField(default=True, help_text="False calls no language model.")
 
 
@@ -140,7 +136,7 @@ class LaneInput(Input):
         return CallerLane(**attrs)
 
 
-class ContextInput(Input):
+class ContextInput(ZonedInput):
     scope = Name(required=False)
     subject = SubjectId()
     task = Text(required=False, allow_blank=True, help_text="What you are about to do.")

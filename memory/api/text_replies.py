@@ -6,6 +6,7 @@ Each reply is inside the context's tag, so capture skips it. Stored text is esca
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from lorecore.zones import local_day
 from memory.api.presenters import MemoryShape, present_memories, present_memory
 from memory.api.search_presenters import present_check
 from memory.ask.answer import Answer
@@ -156,11 +157,11 @@ def _marks(memory: Memory, shown: MemoryShape) -> Iterator[str]:
     yield memory.kind
     yield _speaker(shown["author"], shown["acting_for"])
     if memory.kind in render.DATED | RULES:
-        yield f"{memory.occurred_at:%Y-%m-%d}"
+        yield f"{local_day(memory.occurred_at)}"
     if memory.due_at:
-        yield f"due {memory.due_at:%Y-%m-%d}"
+        yield f"due {local_day(memory.due_at)}"
     if memory.valid_until:
-        yield f"until {memory.valid_until:%Y-%m-%d}"
+        yield f"until {local_day(memory.valid_until)}"
     if claim := shown["claim"]:
         yield render.claimed_by(claim["holder"], claim["expires_at"])
     conditions = {
@@ -180,7 +181,7 @@ def _passage(hit: Hit, more_marks: Sequence[str]) -> str:
     record = hit.record
     if hit.source == MESSAGE:
         speaker = f"{record.role} {render.plain_name(record.name)}".strip()
-        marks = [speaker, f"{record.at:%Y-%m-%d}", f"conversation {record.conversation_id}"]
+        marks = [speaker, f"{local_day(record.at)}", f"conversation {record.conversation_id}"]
     else:
         marks = [f'document "{render.plain_name(record.title)}"', render.section_of(hit)]
     text = render.inert(without_served_context(hit.text))

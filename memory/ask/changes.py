@@ -104,8 +104,14 @@ def changes_in(
 def changed_between(since: datetime, until: datetime) -> Q:
     """The memories that began or were resolved then. Archiving one takes it out of the story."""
     statuses = [Status.ACTIVE, Status.SUPERSEDED, Status.RESOLVED]
-    changed = Q(occurred_at__range=(since, until)) | _ended(since, until)
+    changed = (Q(occurred_at__range=(since, until)) & ~_undated()) | _ended(since, until)
     return changed & Q(published=True, status__in=statuses) & ~made_by_upkeep()
+
+
+def _undated() -> Q:
+    """Imported decision records that carry the day of their import, for want of a date."""
+    is_adr = Q(kind__in=[Kind.DECISION, Kind.REJECTION], metadata__has_key="adr_status")
+    return is_adr & ~Q(metadata__has_any_keys=["adr_date", "adr_committed"])
 
 
 def _ended(since: datetime, until: datetime) -> Q:

@@ -1,7 +1,6 @@
 """Ask, as REST, MCP and the pages call it. It writes nothing, so an answer is never out of date."""
 
 from collections.abc import Sequence
-from datetime import UTC, tzinfo
 
 from django.utils import timezone
 
@@ -21,16 +20,15 @@ def ask(
     actor: Actor,
     question: str,
     scopes: Sequence[str] | None = None,
-    time_zone: tzinfo = UTC,
     prose: bool = True,
 ) -> Answer:
     """The arguments are the fields in docs/ask.md. Without `prose`, no language model is called."""
     limits.check_size("question", len(question), LONGEST_QUESTION)
     if not (text := readable(question)):
         raise Invalid("question: this may not be blank.")
-    parsed = read_question(text, timezone.localdate(timezone=time_zone))
+    parsed = read_question(text, timezone.localdate())
     scope_filter = access.scope_filter(actor, scopes)
-    answer = Answering(actor, scope_filter, parsed, time_zone).answer()
+    answer = Answering(actor, scope_filter, parsed, timezone.get_current_timezone()).answer()
     if prose and answer.answered and (lines := as_prose(actor, scope_filter, text, answer.lines)):
         return Answer(lines, is_prose=True)
     return answer

@@ -1,7 +1,7 @@
 """A scope's digest: what changed in a period, and what needs review now."""
 
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from urllib.parse import urlencode
 
 from django.db.models import Case, Count, Q, Value, When, Window
@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from lorecore.errors import Invalid
 from lorecore.public_url import absolute_url
+from lorecore.zones import local_day
 from memory import access
 from memory.ask.changes import changes_in
 from memory.ask.lines import day_of
@@ -50,16 +51,12 @@ def digest(
     since: datetime | None = None,
     until: datetime | None = None,
     limit: int = DEFAULT_LIMIT,
-    time_zone: tzinfo = UTC,
 ) -> Digest:
     """By default, of the last seven days. `period` is words such as "last month"."""
-    target = access.get_scope(actor, scope)
+    target, time_zone = access.get_scope(actor, scope), timezone.get_current_timezone()
     since, until = _bounds(period, since, until, time_zone)
     first, last = day_of(since, time_zone), day_of(until, time_zone)
-    days = {
-        "since": since.astimezone(time_zone).date(),
-        "until": until.astimezone(time_zone).date(),
-    }
+    days = {"since": local_day(since), "until": local_day(until)}
     url = absolute_url(f"/scopes/{target.label}/digest?{urlencode(days)}")
     groups = changes_in(
         actor=actor,
@@ -81,9 +78,9 @@ def digest(
         for group in groups
     ]
     sections += _to_review(actor, target, limit, time_zone)
-    return Digest(
-        target, since, until, sections, first if first == last else f"{first} to {last}", url
-    )
+    words = first if first == last else f"{first} to {last}"
+    words = f"up to {last}" if days["since"] == periods.EARLIEST else words
+    return Digest(target, since, until, sections, words, url)
 
 
 def _bounds(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from uuid import UUID
 
+from lorecore.zones import local_day
 from memory.access.authorship import rewrites
 from memory.ask.lines import Describer, Line, clipped, writers_of
 from memory.kinds import Kind
@@ -59,7 +60,7 @@ class Entry:
             "": f"Only for {self.only_for}: {self.text}" if self.paths else self.text,
             "Why: ": self.reason,
             "It replaced: ": self.replaced,
-            "Due ": f"{self.due_at:%Y-%m-%d}" if self.due_at else "",
+            "Due ": f"{local_day(self.due_at)}" if self.due_at else "",
         }
         said = [_sentence(label + words) for label, words in parts.items() if words]
         return " ".join([*said, *self.warnings])

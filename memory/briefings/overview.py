@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from datetime import UTC, tzinfo
 from urllib.parse import urlencode
 
 from django.db.models import BooleanField, Count, ExpressionWrapper, Q, QuerySet
@@ -71,7 +70,6 @@ def overview(
     scope: str | None = None,
     topic: str = "",
     page: int = 1,
-    time_zone: tzinfo = UTC,
 ) -> Overview:
     """With `topic`, which is any heading, it has that section alone, a `page` of it at a time."""
     target = access.get_scope(actor, scope)
@@ -87,7 +85,8 @@ def overview(
         groups, facts = {heading: groups[heading]}, []
         shown = {heading: _by_part(groups[heading])[end - PAGE_OF_A_TOPIC : end]}
     ids = [*facts, *(one.id for some in shown.values() for one in some)]
-    entries = describe(actor, list(current.filter(id__in=ids).select_related("scope")), time_zone)
+    shown = list(current.filter(id__in=ids).select_related("scope"))
+    entries = describe(actor, shown, timezone.get_current_timezone())
 
     def section(heading: str) -> Section:
         found = (entries.get(one.id) for one in shown.get(heading, []))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from lorecore.zones import local_day
 from memory.context import tokens
 from memory.context.candidates import LANE_ORDER, ContextCandidate, Lane, ListItem
 from memory.freshness import is_stale
@@ -100,7 +101,7 @@ def headings(candidate: ContextCandidate) -> tuple[str, ...]:
     title = STATE_HEADINGS[candidate.kind] if lane == Lane.STATE else HEADINGS[lane]
     if lane != Lane.MESSAGES:
         return (f"## {title}\n",)
-    return f"## {title}\n", f"### {candidate.record.at:%Y-%m-%d}\n"
+    return f"## {title}\n", f"### {local_day(candidate.record.at)}\n"
 
 
 def sections(items: Sequence[ListItem], rules_left_out: int) -> str:
@@ -169,7 +170,7 @@ class Renderer:
             priority = (-record.importance, due, record.occurred_at, record.id)
             return STATE_ORDER[record.kind], self._scope_order(record.scope), priority
         if lane == Lane.MESSAGES:
-            return record.at.date(), record.conversation.created_at, record.position
+            return local_day(record.at), record.conversation.created_at, record.position
         return (record.position,) if lane == Lane.RECENT else (-candidate.score, candidate.id)
 
     def _scope_order(self, scope: Scope) -> int:
@@ -204,11 +205,11 @@ class Renderer:
         if scope != self.scope:
             yield f"linked from {scope.label}" if scope in self.linked else scope.label
         if memory.kind in DATED:
-            yield f"{memory.occurred_at:%Y-%m-%d}"
+            yield f"{local_day(memory.occurred_at)}"
         if memory.due_at:
-            yield f"due {memory.due_at:%Y-%m-%d}"
+            yield f"due {local_day(memory.due_at)}"
         if memory.valid_until and memory.form != "checkpoint":
-            yield f"until {memory.valid_until:%Y-%m-%d}"
+            yield f"until {local_day(memory.valid_until)}"
         if candidate.task and (claim := candidate.task.claim):
             yield claimed_by(claim.holder.label, claim.expires_at)
         if memory.status != Status.ACTIVE:

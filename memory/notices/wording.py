@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 
+from lorecore.zones import local_day
 from memory.context import tokens
 from memory.context.render import inert
 from memory.kinds import RULES, Kind
@@ -94,7 +95,7 @@ def _sentences(change: Change) -> str:
 
 def _statement(memory: Memory) -> str:
     remarks = [
-        f"{word} {moment:%Y-%m-%d}"
+        f"{word} {local_day(moment)}"
         for word, name in zip(("from", "until", "due"), DATES, strict=True)
         if (moment := getattr(memory, name))
     ]

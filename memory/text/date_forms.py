@@ -8,6 +8,7 @@ from enum import IntEnum
 
 from memory.text import dates
 from memory.text.dates import Period, calendar_period, month_number, one_day
+from memory.text.month_names import foreign_month
 
 RECENT_DAYS = 14
 # A number outside these years is more likely a port or a size.
@@ -62,6 +63,7 @@ def _either(words: dict[str, int]) -> str:
 
 COUNT = rf"(?P<count>\d{{1,4}}|(?:an? )?(?:{_either(COUNTS)})|an?)"
 UNIT = rf"(?P<unit>{_either(UNIT_DAYS)})s?"
+ANY_WORD = r"(?!since|during|from|before|after|until|between|and|for|year)(?u:\b[^\W\d_]{3,12}\b)"
 THROUGH = r"(?: ?(?:-|–|—|\.\.) ?| (?:to|until|till|through|thru) )"
 _ANY_MONTH = rf"{dates.FULL_MONTH}|sept|{'|'.join(name[:3] for name in dates.MONTH_NAMES)}"
 _MONTH = rf"(?P<month>{_ANY_MONTH})"
@@ -226,6 +228,19 @@ def _whole_month(match: re.Match[str], today: date) -> Written:
     is_a_name = match["month"].lower() in ("jan", "mar", "jun", "dec", "oct", "sep")
     needs = Needs.TIME_PREPOSITION if is_a_name else Needs.PREPOSITION
     return _in_a_year(match, today, lambda year: _months(year, month, 1), needs)
+
+
+@_form(
+    rf"(?:{_DAY}(?:\.|er)? (?:de )?)?(?P<month>{ANY_WORD}) (?:de )?{_YEAR}",
+    rf"{_DAY}(?:\. | de | (?![a-z]))(?P<month>{ANY_WORD})",
+)
+def _in_another_language(match: re.Match[str], today: date) -> Written:
+    month, day = foreign_month(match["month"]), match["day"]
+    if month is None or (match["month"].lower() in dates.MONTH_NAMES and not day):
+        raise ValueError("It is no month of another language.")
+    if not day:
+        return _in_a_year(match, today, lambda year: _months(year, month, 1))
+    return _in_a_year(match, today, lambda year: one_day(date(year, month, int(day))))
 
 
 @_form(rf"{_YEAR}-(?P<month>[01]\d)(?!-\d\d?\b)", rf"(?P<month>[01]\d)/{_YEAR}")

@@ -9,6 +9,7 @@ from itertools import islice
 
 from memory.text import dates
 from memory.text.date_forms import (
+    ANY_WORD,
     COUNT,
     THROUGH,
     UNIT_DAYS,
@@ -34,6 +35,7 @@ _STARTS = pattern(
     r"|so far|earl|mid|late|begin|start|end |first|second|third|fourth|final|recently|yester"
     r"|to(?:day|night)|week|month|quarter|year|spring|summer|autumn|fall|winter|few|several|couple"
     r"|eleven|twe|thirty|fifteen|ninety|"
+    + rf"{ANY_WORD} (?:de )?(?:19|20)\d\d|"
     + "|".join([*dates.NUMBERS, dates.WEEKDAY, *(name[:3] for name in dates.MONTH_NAMES)])
     + ")"
 )

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from tests.client.samples import Reading, save
@@ -111,3 +113,20 @@ def test_a_rejected_record_whose_title_is_what_stays_does_not_reject_that():
 def test_the_title_may_be_in_the_front_matter():
     text = MADR.replace("---\n# ADR-0012:", "title:").replace("library\n", "library\n---\n")
     assert read(text).items[0].text.startswith("Pick a PDF library: ")
+
+
+def test_a_record_with_no_date_is_not_decided_on_the_day_of_its_import(signed_in, ada):
+    undated = NYGARD.replace("Date: {date}\n", "").format(status="Accepted")
+    folder = Path("docs/adr")
+    folder.mkdir(parents=True)
+    (folder / "0003-draft.md").write_text(undated)
+    signed_in.git("add", "docs")
+    signed_in.git("commit", "-m", "Decide", "--date", "2021-03-04T12:00:00Z")
+    signed_in.git("mv", "docs/adr/0003-draft.md", "docs/adr/0003-sessions.md")
+    signed_in.git("commit", "-m", "Rename")
+    (folder / "0004-pdf.md").write_text(MADR.replace("date: 2024-05-06\n", ""))
+    signed_in.lore("import", "docs", "--scope", "project:billing")
+    assert len(list(ada.memories(scope="project:billing"))) == 2
+    assert "Decided" not in str(ada.digest(scope="project:billing")["sections"])
+    (decided,) = ada.digest("March 2021", scope="project:billing")["sections"]
+    assert "Valkey" in decided["entries"][0]["text"]

@@ -36,6 +36,8 @@ export interface Settings {
   timeoutMs?: number;
   /** How often a failed call is tried again. 4 by default. */
   retries?: number;
+  /** Such as "Europe/Paris". For "yesterday" and bare dates. By default, this machine's. */
+  timeZone?: string;
 }
 
 const PAGE_SIZE = 200;
@@ -48,6 +50,14 @@ type Fields<P extends PathFor<"POST">, Taken extends string = never> = CallOptio
 type Filters<P extends ListPath> = Pick<CallOptions, "signal"> & Query<"GET", P>;
 type Verb = "claim" | "renew" | "release" | "resolve" | "restore" | "review";
 type VerbFields<V extends Verb> = About & Body<"POST", `/memories/{id}/${V}`>;
+
+/** Its name, and then its present offset for a server that lacks the name. */
+function machineZone(): string {
+  const minutes = -new Date().getTimezoneOffset();
+  const digits = Math.trunc(Math.abs(minutes) / 60) * 100 + (Math.abs(minutes) % 60);
+  const offset = `${minutes < 0 ? "-" : "+"}${String(digits).padStart(4, "0")}`;
+  return [Intl.DateTimeFormat().resolvedOptions().timeZone, offset].filter(Boolean).join(", ");
+}
 
 /** Named methods for the everyday calls. `request` and `list` reach every route. */
 export class Teamlore {
@@ -63,9 +73,17 @@ export class Teamlore {
       throw new NotConfigured(`A setting is out of range: ${ranges}.`);
     }
     const { url, token } = resolveCredentials(settings.url, settings.token);
-    const headers = { Authorization: `Bearer ${token}`, "User-Agent": "teamlore-client-node" };
+    const { timeZone = machineZone() } = settings;
+    if (!/^[ -~]+$/.test(timeZone)) {
+      throw new NotConfigured('timeZone is a name such as "Europe/Paris", or an offset.');
+    }
+    const headers = {
+      Authorization: `Bearer ${token}`,
+      "User-Agent": "teamlore-client-node",
+      "Teamlore-Time-Zone": timeZone,
+    };
     this.url = url;
-    this.#settings = { url, token, timeoutMs, retries };
+    this.#settings = { url, token, timeoutMs, retries, timeZone };
     this.#connection = { url, headers, timeoutMs, retries };
   }
 

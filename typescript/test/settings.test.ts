@@ -37,9 +37,21 @@ test("malformed settings are refused", () => {
     { token: "tl_a\nb" },
     { timeoutMs: Infinity },
     { retries: NaN },
+    { timeZone: "Paris\n" },
   ]) {
     assert.throws(() => new Teamlore({ url, token, ...settings }), NotConfigured);
   }
+});
+
+test("the machine's time zone is sent, unless another is named", async () => {
+  const days = { since: "2022-07-15", until: "2022-07-14T20:00:00Z" };
+  const ask = (timeZone?: string) =>
+    new Teamlore({ url, token, ...(timeZone && { timeZone }) }).recall("anything", days);
+  process.env.TZ = "Asia/Tokyo";
+  // Only east of UTC has the 15th begun by then.
+  await ask();
+  await assert.rejects(ask("UTC"), /after the end/);
+  await assert.rejects(ask("Mars/Olympus"), /time zone is unknown/);
 });
 
 test("the token is not printed", () => {

@@ -32,6 +32,7 @@ class RecallOptions(TypedDict, total=False):
     tool: str | None
     repository: str | None
     notices: bool | None
+    time_zone: str | None
     conversation: str | None
 
 
@@ -49,6 +50,7 @@ class ContextOptions(TypedDict, total=False):
     window: Mapping[str, int] | None
     lanes: Sequence[Mapping[str, str]] | None
     notices: bool | None
+    time_zone: str | None
 
 
 class Search:

@@ -1,4 +1,3 @@
-from datetime import datetime
 from typing import Annotated
 
 import typer
@@ -12,7 +11,7 @@ def command(
     question: Annotated[str, typer.Argument(help="In your own words, or `-` for standard input.")],
     scopes: ScopesOption = None,
     time_zone: Annotated[
-        str | None, typer.Option(help="Such as Europe/Paris. By default, this machine's offset.")
+        str | None, typer.Option(help="Such as Europe/Paris. By default, this machine's.")
     ] = None,
     plain: Annotated[bool, typer.Option("--plain", help="Use no language model.")] = False,
     as_json: JsonOption = False,
@@ -22,7 +21,7 @@ def command(
         reply = lore.ask(
             text_argument(question),
             scopes=search_scopes(lore, scopes),
-            time_zone=time_zone or f"{datetime.now().astimezone():%z}",
+            time_zone=time_zone,
             prose=not plain,
         )
     if as_json:

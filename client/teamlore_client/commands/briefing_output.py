@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from teamlore_client.commands.output import say, show_memory
+from teamlore_client.zones import local_day
 
 
 def show_section(heading: str, entries: Sequence[Mapping[str, Any]], total: int) -> None:
@@ -14,7 +15,7 @@ def show_section(heading: str, entries: Sequence[Mapping[str, Any]], total: int)
     )
     for entry in entries:
         notes = [f"It replaced: {entry['replaced']}"] if entry["replaced"] else []
-        notes += [f"Due {entry['due_at'][:10]}."] if entry["due_at"] else []
+        notes += [f"Due {local_day(entry['due_at'])}."] if entry["due_at"] else []
         show_memory({**entry, "scope": None})
         if notes or entry["warnings"]:
             say(f"  {' '.join([*notes, *entry['warnings']])}", "yellow")

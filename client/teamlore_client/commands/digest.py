@@ -1,4 +1,3 @@
-from datetime import datetime
 from typing import Annotated
 
 import typer
@@ -27,8 +26,6 @@ def command(
             since=since,
             until=until,
             limit=limit,
-            # The server reads a bare date as UTC's, and should print it so too.
-            time_zone=None if since or until else f"{datetime.now().astimezone():%z}",
         )
     if as_json:
         print_json(reply)

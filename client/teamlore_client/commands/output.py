@@ -13,6 +13,7 @@ from rich.text import Text
 
 from teamlore_client import NotConfigured, TeamloreError, Unauthorized, Unavailable
 from teamlore_client.text import clean, one_line
+from teamlore_client.zones import local_day
 
 
 class Exit(IntEnum):
@@ -52,7 +53,7 @@ def show_memory(memory: Mapping[str, Any]) -> None:
         one_line(memory.get("section") or ""),
         memory.get("scope"),
         memory.get("acting_for") or memory.get("author"),
-        (memory.get("occurred_at") or memory.get("at") or "")[:10],
+        local_day(memory.get("occurred_at") or memory.get("at")),
         memory.get("url"),
     )
     say("  " + " · ".join(detail for detail in details if detail), "dim")

@@ -32,7 +32,8 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Sync a project with a folder of Markdown files. Deleting a file deletes no memory."""
-    with Teamlore() as lore:
+    # A date in a shared file means the same on every machine.
+    with Teamlore(time_zone="UTC") as lore:
         scope = required_scope(lore, scope)
         changes = Changes(lore, folder, scope) if watch else None
         with progress_bar() as progress:

@@ -10,6 +10,7 @@ import os
 import socket
 from urllib.parse import SplitResult, urlsplit
 
+from teamlore_client import zones
 from teamlore_client.credentials import API_PATH
 from teamlore_client.errors import Unavailable, error_for
 
@@ -33,6 +34,7 @@ def call(
         f"Host: {server.netloc}\r\n"
         f"Authorization: Bearer {token}\r\n"
         f"{named}User-Agent: teamlore-hook\r\n"
+        f"{zones.HEADER}: {zones.machine_zone()}\r\n"
         "Accept: application/json\r\n"
         "Content-Type: application/json\r\n"
         f"Content-Length: {len(content)}\r\n"

@@ -5,6 +5,7 @@ import re
 from teamlore_client.hooks.hook import MAX_OUTPUT_LENGTH
 from teamlore_client.text import one_line
 from teamlore_client.transcripts import CONTEXT_TAG
+from teamlore_client.zones import local_day
 
 
 def block(heading: str, memories: list[dict]) -> str:
@@ -27,7 +28,7 @@ def describe(memory: dict) -> str:
         one_line(memory.get("title") or "", 100),
         one_line(memory.get("section") or "", 100),
         _file_of(memory) or memory.get("acting_for") or memory.get("author"),
-        (memory.get("occurred_at") or "")[:10],
+        local_day(memory.get("occurred_at")),
         memory.get("url"),
     )
     return f"{text} ({one_line(', '.join(detail for detail in details if detail))})"

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from teamlore_client.importers.checkout import first_committed
 from teamlore_client.importers.outline import Node, outline
 from teamlore_client.importers.records import FileReport, ImportedMemory
 from teamlore_client.importers.rules import wording
@@ -122,6 +123,8 @@ def read_adr(
     # The other kinds fade, and would be archived at once with an old date.
     if day and kind in ("decision", "rejection") and day < datetime.now(UTC).date():
         fields["occurred_at"] = datetime.combine(day, time(12), UTC).isoformat()
+    elif not day and kind in ("decision", "rejection") and (written := first_committed(path)):
+        fields["occurred_at"] = fields["metadata"]["adr_committed"] = written
     fields["reason"] = _shortened(" ".join(filter(None, reasons)), _REASON_LENGTH)
     return ImportedMemory(statement, kind, decided[0].line, decided[0].end, status, fields)
 

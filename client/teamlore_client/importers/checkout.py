@@ -32,6 +32,22 @@ def path_in_repository(path: Path) -> str | None:
     return (path.absolute().parent.resolve() / path.name).relative_to(repository.root).as_posix()
 
 
+def first_committed(path: Path) -> str | None:
+    """When the file was first written, under any name. None if the history does not go so far."""
+    folder = path.absolute().parent
+    if not Repository(folder).git_folder:
+        return None
+    # A copy, as of a template, is a new file.
+    options = ("--follow", "--diff-filter=AC", "--no-patch", "--no-show-signature")
+    log = git(folder, "log", *options, "--format=%aI %P", "--", f":(literal){path.name}")
+    if not log:
+        return None
+    written, *parents = log.split("\n")[0].split()
+    # A shallow clone's oldest commit seems to add every file.
+    is_cut_off = not parents and git(folder, "rev-parse", "--is-shallow-repository") == "true\n"
+    return None if is_cut_off else written
+
+
 def file_link(path: Path) -> str | None:
     """A tracked file's page on the default branch, where `origin` is on the web."""
     inside, root = path_in_repository(path), Repository(path.absolute().parent).root
