@@ -7,6 +7,7 @@ seed leads to by a cause, an entity or a name.
 
 import logging
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
@@ -78,7 +79,9 @@ class Selection:
     unread_of_subject: int
 
 
-def select(call: ContextCall, embedding: QueryEmbedding | None = None) -> Selection:
+def select(
+    call: ContextCall, embedding: QueryEmbedding | Future[QueryEmbedding] | None = None
+) -> Selection:
     actor, query = call.actor, call.request.query
     found = _search(call, embedding)
     # A search that fell back to the newest records has no matches, and they would pad the text.
@@ -138,7 +141,9 @@ def select(call: ContextCall, embedding: QueryEmbedding | None = None) -> Select
     )
 
 
-def _search(call: ContextCall, embedding: QueryEmbedding | None) -> pipeline.Found:
+def _search(
+    call: ContextCall, embedding: QueryEmbedding | Future[QueryEmbedding] | None
+) -> pipeline.Found:
     if not call.request.query:
         return pipeline.Found([], "recency", None, call.scope_filter)
     sources = [MEMORY] if call.tier == 0 else SOURCES

@@ -1,6 +1,7 @@
 """The context service: resolve the request, run the four stages, and record the trace."""
 
 from collections import Counter
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -45,9 +46,9 @@ def build_context(
     actor: Actor,
     request: ContextRequest,
     record_trace: bool = True,
-    embedding: QueryEmbedding | None = None,
+    embedding: QueryEmbedding | Future[QueryEmbedding] | None = None,
 ) -> BuiltContext:
-    """Pass the task's `embedding` if an earlier search has made it."""
+    """Pass the task's `embedding` if an earlier search has made it, or it has been started."""
     scope = access.get_scope(actor, request.scope)
     scope_filter = access.scope_filter(actor, [scope.label], with_defaults=True)
     assert scope_filter is not None

@@ -5,13 +5,12 @@ session is locked and looked at again, so that of several calls at once only one
 """
 
 import hashlib
-import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID, uuid4
 
-from django.db import DatabaseError, InterfaceError, transaction
+from django.db import transaction
 
 from memory import access
 from memory.access import ScopeFilter
@@ -20,11 +19,9 @@ from memory.models import Status
 from memory.notices import wording
 from memory.notices.changes import Change, Comparison, lost_claims
 from memory.notices.wording import Notice
-from memory.write import sessions
+from memory.write import bookkeeping, sessions
 from memory.write.sessions import Poll, Session
 from permissions.actor import Actor
-
-logger = logging.getLogger(__name__)
 
 # One reply's limits. What is beyond them is counted in one more line.
 MOST_NOTICES = 8
@@ -65,6 +62,8 @@ class Inbox:
         self._request = key and hashlib.sha256(key.encode()).hexdigest()[:16]
         self._session = Session(actor, session_id)
         self._poll = self._session.poll()
+        # What `tokens_needed` found in that poll.
+        self._found: _Findings | None = None
 
     @property
     def is_new(self) -> bool:
@@ -74,7 +73,8 @@ class Inbox:
         """How much of `room` the notices would take."""
         if not self._needs_a_look(self._poll):
             return 0
-        notices, _ = self._fit(self._find(self._poll), min(room, MOST_TOKENS))
+        self._found = self._find(self._poll)
+        notices, _ = self._fit(self._found, min(room, MOST_TOKENS))
         needed = sum(notice.tokens for notice in notices)
         return min(needed + SUMMARY_TOKENS, room) if notices else 0
 
@@ -96,7 +96,7 @@ class Inbox:
             "scope_ids": new_scope_ids,
             "linked_rules": self._linked_rules(new_scope_ids) - self._linked_rules(poll.scope_ids),
         }
-        try:
+        with bookkeeping.best_effort("Notices were not delivered"):
             if not self._needs_a_look(poll):
                 if served or new_scope_ids or not poll.is_up_to_date:
                     self._session.record(poll, served=served, moves_cursor=True, **additions)
@@ -108,9 +108,7 @@ class Inbox:
                 notices = self._take(min(room, MOST_TOKENS), shown_whole)
                 self._session.record(poll, served=served, moves_cursor=False, **additions)
                 return notices
-        except (DatabaseError, InterfaceError) as error:
-            logger.warning("Notices were not delivered: %s.", type(error).__name__)
-            return []
+        return []
 
     def _needs_a_look(self, poll: Poll) -> bool:
         acknowledged = self._delivery.acknowledge or ()
@@ -131,7 +129,9 @@ class Inbox:
     def _take(self, room: int, shown_whole: Collection[UUID]) -> list[Notice]:
         """The session is locked."""
         poll = self._session.poll()
-        found = self._find(poll, self._poll.changed if self.is_new else ())
+        # An equal poll shows that there has been no event since, and that no other call took any.
+        found = self._found if poll == self._poll else None
+        found = found or self._find(poll, self._poll.changed if self.is_new else ())
         found.changes = [
             one
             for one in found.changes

@@ -1,6 +1,7 @@
 """The reads that carry notices, as REST and MCP call them."""
 
 from collections.abc import Collection, Iterable, Sequence
+from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any
 from uuid import UUID
@@ -14,7 +15,9 @@ from memory.notices.changes import CURRENT
 from memory.notices.inbox import MOST_TOKENS, Delivery, Inbox
 from memory.notices.wording import Notice
 from memory.rules.service import CheckResult, check
-from memory.search.service import RecallResult, recall
+from memory.search.query import readable
+from memory.search.query_embedding import QueryEmbedding, start_embedding
+from memory.search.service import RecallResult, recall, start
 from memory.write import effects
 from memory.write.sessions import session_id
 from permissions.actor import Actor
@@ -50,8 +53,9 @@ def record_served(*, actor: Actor, served: Iterable[Memory]) -> None:
 def recall_with_notices(
     *, actor: Actor, delivery: Delivery, **request: Any
 ) -> tuple[RecallResult, list[Notice]]:
+    started = start(request["query"], hints=request.get("hints", False))
     inbox = open_inbox(actor, delivery)
-    result = recall(actor=actor, **request)
+    result = recall(actor=actor, started=started, **request)
     records = [hit.record for hit in result.hits if isinstance(hit.record, Memory)]
     _count_lessons(actor, records, request.get("scopes"))
     return result, _deliver(inbox, actor, records, request.get("scopes"))
@@ -76,14 +80,15 @@ def context_with_notices(
 
     A program that names none may know nothing of notices, so its text keeps the whole budget.
     """
+    embedding = start_embedding(readable(request.query)) if request.query else None
     inbox = open_inbox(actor, delivery)
     if inbox is None:
-        return _built(actor, request), []
+        return _built(actor, request, embedding), []
     budget = PRESETS[request.tier].budget if request.budget is None else request.budget
     free = budget - request.reserve
     share = min(free // 2, free - SMALLEST_BUDGET)
     set_aside = inbox.tokens_needed(share) if actor.session else 0
-    context = _built(actor, replace(request, reserve=request.reserve + set_aside))
+    context = _built(actor, replace(request, reserve=request.reserve + set_aside), embedding)
     items = [item for item in context.admitted if item.candidate.source == "memory"]
     return context, inbox.deliver(
         served=_versions(item.candidate.memory for item in items),
@@ -93,8 +98,10 @@ def context_with_notices(
     )
 
 
-def _built(actor: Actor, request: ContextRequest) -> BuiltContext:
-    context = build_context(actor=actor, request=request)
+def _built(
+    actor: Actor, request: ContextRequest, embedding: Future[QueryEmbedding] | None
+) -> BuiltContext:
+    context = build_context(actor=actor, request=request, embedding=embedding)
     served = [one.candidate.memory for one in context.admitted if one.candidate.source == "memory"]
     _count_lessons(actor, served, [request.scope] if request.scope else None)
     return context

@@ -170,7 +170,7 @@ def _by_period(ranked: ranking.Ranking, evidence: Evidence, when: When) -> ranki
 
 
 def _hits(evidence: Evidence, ranked: ranking.Ranking, places: np.ndarray) -> list[Hit]:
-    hits = []
+    hits, similarity = [], np.nan_to_num(evidence.similarity)
     for place, values in zip(places.tolist(), evidence.rows.take(places).tolist(), strict=True):
         row = dict(zip(ROW.names or (), values, strict=True))
         hit = Hit(
@@ -181,7 +181,7 @@ def _hits(evidence: Evidence, ranked: ranking.Ranking, places: np.ndarray) -> li
             position=row["position"],
             entry_id=row["id"],
             relevance=float(ranked.relevance[place]),
-            similarity=float(np.nan_to_num(evidence.similarity[place])),
+            similarity=float(similarity[place]),
             fused=float(ranked.fused[place]),
             rerank_base=float(ranked.rerank_base[place]),
             reasons=ranking.reasons_for(evidence, place),

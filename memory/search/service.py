@@ -1,6 +1,7 @@
 """Recall, as REST, MCP, the Mem0 API and the pages call it: validate, search, record a trace."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from datetime import datetime
 from typing import NamedTuple
 
@@ -13,11 +14,11 @@ from memory.models.files import Loader
 from memory.search.entries import DOCUMENT
 from memory.search.filters import MEMORY, SOURCES, Filters
 from memory.search.hints.hits import HINT_CANDIDATES, hints_among
-from memory.search.hints.prompt import read_prompt
+from memory.search.hints.prompt import Prompt, read_prompt
 from memory.search.hits import Hit
 from memory.search.pipeline import Found, Mode, find
 from memory.search.query import LONGEST_QUERY, readable
-from memory.search.query_embedding import start_embedding
+from memory.search.query_embedding import QueryEmbedding, start_embedding
 from memory.write import traces
 from permissions.actor import Actor
 
@@ -29,6 +30,25 @@ class RecallResult(NamedTuple):
     mode: Mode
     # The trace's id, if one was recorded.
     trace: str | None
+
+
+class Started(NamedTuple):
+    """A query that is being embedded."""
+
+    # What is searched for. With hints it is the prompt's own words.
+    text: str
+    prompt: Prompt | None
+    embedding: Future[QueryEmbedding] | None
+
+
+def start(query: str, *, hints: bool = False) -> Started:
+    """The slowest step needs no rights, so it runs beside whatever the caller does next."""
+    limits.check_size("query", len(query), LONGEST_QUERY)
+    if not query.strip():
+        raise Invalid("query: this may not be blank.")
+    prompt = read_prompt(readable(query)) if hints else None
+    text = (prompt and prompt.text.strip()) or query
+    return Started(text, prompt, start_embedding(readable(text)))
 
 
 def recall(
@@ -51,18 +71,14 @@ def recall(
     tool: str = "",
     repository: str = "",
     record_trace: bool = True,
+    started: Started | None = None,
 ) -> RecallResult:
     """The arguments are the fields in docs/recall.md. A person's browsing records no trace."""
     if conversation is not None and not hints:
         raise Invalid("conversation: it is only for a request with hints.")
-    limits.check_size("query", len(query), LONGEST_QUERY)
-    if not query.strip():
-        raise Invalid("query: this may not be blank.")
     if since and until and since > until:
         raise Invalid("since: the start date is after the end date.")
-    prompt = read_prompt(readable(query)) if hints else None
-    text = (prompt and prompt.text.strip()) or query
-    embedding = start_embedding(readable(text))
+    text, prompt, embedding = started or start(query, hints=hints)
     default_sources = [MEMORY, DOCUMENT] if hints else SOURCES
     scope_filter = access.scope_filter(actor, scopes)
     loader = Loader(tool, repository, scope_filter.scope_ids if scope_filter else frozenset())

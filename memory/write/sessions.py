@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
@@ -22,6 +22,7 @@ from lorecore.statements import array, fetch
 from memory.access.rights import effective_permissions
 from memory.kinds import RULES, Kind
 from memory.models import AgentSession, Claim, Conversation, HeldMemory, NoticeCount, Revision
+from memory.write import bookkeeping
 from permissions.actor import Actor, session_key
 
 # Every call reads all that its session holds. Beyond this many, the oldest are dropped.
@@ -66,9 +67,8 @@ POLL = f"""
     ) AS held
     WHERE counter.organisation_id = %(organisation)s
 """
-# What is held already keeps its version: only a notice moves that on. The reply does not wait for
-# the disk, so a crash can lose the last moment's rows.
-RECORD = """
+# What is held already keeps its version: only a notice moves that on.
+RECORD = f"""
     WITH session AS (
         INSERT INTO memory_agentsession AS old (
             id, person_id, scope_ids, linked_rules, cursor, unconfirmed, seen_at
@@ -87,7 +87,7 @@ RECORD = """
             version = CASE WHEN old.at > %(oldest)s THEN old.version ELSE excluded.version END
         WHERE old.at < excluded.at - interval '10 minutes'
     )
-    SELECT CASE WHEN %(unhurried)s THEN set_config('synchronous_commit', 'off', true) END
+    SELECT {bookkeeping.UNHURRIED}
 """
 TRIM = f"""
     DELETE FROM memory_heldmemory WHERE id IN (
@@ -123,7 +123,7 @@ class Poll:
     scope_ids: frozenset[UUID] = frozenset()
     linked_rules: frozenset[str] = frozenset()
     unconfirmed: list[dict[str, Any]] = field(default_factory=list)
-    seen_at: datetime | None = None
+    seen_at: datetime | None = field(default=None, compare=False)
     held_count: int = 0
     # The memories that it holds, or wrote before its first read, and that have a newer version.
     changed: frozenset[UUID] = frozenset()
@@ -215,7 +215,6 @@ class Session:
         moves_cursor: bool,
     ) -> None:
         """Add to the session, creating it if need be. In a transaction this also locks it."""
-        nested = connection.in_atomic_block
         values = {
             "id": self.id,
             "person": self._principal.owner_id or self._principal.id,
@@ -227,12 +226,10 @@ class Session:
             "versions": array(map(str, served.values())),
             "now": timezone.now(),
             "oldest": self.oldest,
-            "unhurried": not nested,
         }
         is_overfull = poll.held_count > self._most_held * 1.25
-        # A failed statement would otherwise spoil the caller's transaction.
-        with transaction.atomic() if nested or is_overfull else nullcontext():
-            fetch(RECORD, values, prepare=True)
+        with transaction.atomic() if is_overfull else nullcontext():
+            bookkeeping.write(RECORD, values)
             if is_overfull:
                 fetch(TRIM, {"id": self.id, "oldest": self.oldest, "most": self._most_held})
 

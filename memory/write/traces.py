@@ -1,40 +1,35 @@
 """Recording what a call was served, and letting the record expire."""
 
 import json
-import logging
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import nullcontext
 from typing import Any
 from uuid import UUID, uuid4
 
 from django.conf import settings
-from django.db import DatabaseError, InterfaceError, connection, transaction
 from django.utils import timezone
 
-from lorecore.statements import array, fetch
+from lorecore.statements import array
 from memory import access
 from memory.access import ScopeFilter
 from memory.models import Memory, Trace
 from memory.search.hits import Hit
+from memory.write import bookkeeping
 from memory.write.redaction import redact
 from permissions.actor import Actor
-
-logger = logging.getLogger(__name__)
 
 LONGEST_QUERY = 2_000
 # Redaction reads this far past the cut, so that it finds a secret that straddles it.
 LONGEST_SECRET = 4_000
 EXPIRY_BATCH = 5_000
-# The reply does not wait for the disk. A crash can lose the last moment's traces, and nothing else.
 UNHURRIED = "set_config('synchronous_commit', 'off', true)"
-INSERT = """
+INSERT = f"""
     INSERT INTO memory_trace (
         id, author_id, acting_for_id, person_id, scope_ids, subject, call, query, mode,
         verdict, details, served, skipped, created_at
     ) VALUES (
         %(id)s, %(author)s, %(acting_for)s, %(person)s, %(scope_ids)s, %(subject)s, %(call)s,
         %(query)s, %(mode)s, %(verdict)s, %(details)s, %(served)s, %(skipped)s, %(at)s
-    )
+    ) RETURNING {bookkeeping.UNHURRIED}
 """
 
 Row = Mapping[str, Any]
@@ -60,31 +55,26 @@ def record(
     if principal is None or settings.TEAMLORE_TRACE_DAYS <= 0:
         return None
     trace_id = uuid4()
-    nested = connection.in_atomic_block
-    try:
-        # A failed statement would otherwise spoil the caller's transaction.
-        with transaction.atomic() if nested else nullcontext():
-            columns = {
-                "id": trace_id,
-                "author": principal.id,
-                "acting_for": actor.acting_for and actor.acting_for.id,
-                "person": principal.owner_id or principal.id,
-                "scope_ids": array(_covered(actor, scope_filter)),
-                "subject": actor.subject,
-                "call": call,
-                "query": redact(query[: LONGEST_QUERY + LONGEST_SECRET])[:LONGEST_QUERY],
-                "mode": mode,
-                "verdict": verdict,
-                "details": json.dumps(details or {}),
-                "served": json.dumps(served),
-                "skipped": json.dumps(skipped),
-                "at": timezone.now(),
-            }
-            fetch(f"{INSERT} RETURNING {'id' if nested else UNHURRIED}", columns, prepare=True)
-    except (DatabaseError, InterfaceError) as error:
-        logger.warning("A trace was not recorded: %s.", type(error).__name__)
-        return None
-    return str(trace_id)
+    columns = {
+        "id": trace_id,
+        "author": principal.id,
+        "acting_for": actor.acting_for and actor.acting_for.id,
+        "person": principal.owner_id or principal.id,
+        "scope_ids": array(_covered(actor, scope_filter)),
+        "subject": actor.subject,
+        "call": call,
+        "query": redact(query[: LONGEST_QUERY + LONGEST_SECRET])[:LONGEST_QUERY],
+        "mode": mode,
+        "verdict": verdict,
+        "details": json.dumps(details or {}),
+        "served": json.dumps(served),
+        "skipped": json.dumps(skipped),
+        "at": timezone.now(),
+    }
+    with bookkeeping.best_effort("A trace was not recorded"):
+        bookkeeping.write(INSERT, columns)
+        return str(trace_id)
+    return None
 
 
 def row_of(record: Any, *, score: float | None = None, **more: Any) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from unittest import mock
 
 import pytest
 import time_machine
@@ -10,6 +11,7 @@ from django.utils import timezone
 
 from memory import access
 from memory.models import AgentSession, HeldMemory
+from memory.notices import inbox, service
 from memory.tasks import tidy
 from memory.write import sessions
 from tests.cast import BILLING
@@ -156,6 +158,25 @@ def test_a_call_with_nothing_to_tell_costs_one_query(cast):
     assert (
         sum("memory_agentsession" in sql or "memory_heldmemory" in sql for sql in statements) == 1
     )
+
+
+def test_a_context_works_its_notices_out_once(owed):
+    with mock.patch.object(inbox, "Comparison", wraps=inbox.Comparison) as compared:
+        assert [notice["change"] for notice in owed.context()["notices"]] == ["superseded"]
+    assert compared.call_count == 1
+
+
+def test_a_notice_that_another_call_takes_while_a_context_is_built_does_not_come_twice(
+    owed, monkeypatch
+):
+    build, taken = service.build_context, []
+
+    def interrupted(**arguments):
+        taken.extend(owed.changes())
+        return build(**arguments)
+
+    monkeypatch.setattr(service, "build_context", interrupted)
+    assert (owed.context()["notices"], taken) == ([], ["superseded"])
 
 
 @pytest.mark.parametrize("name", ["run", ""])
