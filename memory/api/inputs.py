@@ -3,10 +3,10 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime
 from typing import Any
 
-from django.utils import timezone
+from django.utils.timezone import get_current_timezone
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
@@ -117,9 +117,7 @@ class Moment(serializers.DateTimeField):
 
     # Which end of its day a bare date stands for.
     day_end = 0
-
-    def default_timezone(self) -> tzinfo:
-        return UTC
+    timezone = UTC
 
     def to_internal_value(self, value: Any) -> datetime:
         if not isinstance(value, str):
@@ -128,7 +126,7 @@ class Moment(serializers.DateTimeField):
         if not 1000 <= moment.year < 9999:
             raise ValidationError("The year must be from 1000 to 9998.")
         if DATE_ALONE.fullmatch(value):
-            return day_bounds(moment.date(), timezone.get_current_timezone())[self.day_end]
+            return day_bounds(moment.date(), get_current_timezone())[self.day_end]
         return moment
 
 

@@ -85,8 +85,8 @@ def overview(
         groups, facts = {heading: groups[heading]}, []
         shown = {heading: _by_part(groups[heading])[end - PAGE_OF_A_TOPIC : end]}
     ids = [*facts, *(one.id for some in shown.values() for one in some)]
-    shown = list(current.filter(id__in=ids).select_related("scope"))
-    entries = describe(actor, shown, timezone.get_current_timezone())
+    chosen = list(current.filter(id__in=ids).select_related("scope"))
+    entries = describe(actor, chosen, timezone.get_current_timezone())
 
     def section(heading: str) -> Section:
         found = (entries.get(one.id) for one in shown.get(heading, []))
