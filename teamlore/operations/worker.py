@@ -13,7 +13,9 @@ from teamlore.celery import app
 from teamlore.operations import heartbeats, malloc_trim
 from webhooks import tasks as webhook_tasks
 
-SPARE_THREADS = 3
+SPARE_THREADS = 4
+# Requests get three times the worker's share of a busy core. With more, a new rule would starve.
+NICENESS = 5
 
 
 class Heartbeat(bootsteps.StartStopStep):
@@ -41,6 +43,8 @@ def echo(key: str) -> None:
 
 
 def run() -> None:
+    # First, since on Linux only the threads that start afterwards inherit it.
+    os.nice(NICENESS)
     logging.captureWarnings(True)
     malloc_trim.start()
     app.steps["consumer"].add(Heartbeat)

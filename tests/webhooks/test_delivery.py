@@ -2,7 +2,6 @@
 
 import json
 from datetime import timedelta
-from threading import BoundedSemaphore
 
 import pytest
 import time_machine
@@ -17,6 +16,7 @@ from tests.cast import BILLING
 from tests.webhooks.receiver import send_all
 from webhooks import deliveries, sender, subscriptions, tasks
 from webhooks.models import Webhook
+from webhooks.threads import SharedThreads
 
 
 def later(**span):
@@ -146,7 +146,7 @@ def test_failing_endpoints_leave_threads_to_those_that_work(cast, subscribe, mon
     failing, working = subscribe(), subscribe()
     Webhook.objects.filter(id=failing.id).update(failures=1)
     cast.ada.remember("One")
-    monkeypatch.setattr(tasks, "_retry_threads", BoundedSemaphore(0))
+    monkeypatch.setattr(tasks, "_retry_threads", SharedThreads(0))
     for hook in (failing, working):
         tasks.deliver(hook.id)
     assert (len(failing.requests), len(working.requests)) == (0, 1)
