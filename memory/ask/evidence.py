@@ -32,6 +32,7 @@ KIND_WEIGHT = 4.0
 # A term that few passages hold, or none, counts as if this share of them did.
 RAREST_SHARE = 1 / 200
 COVERAGE_WITHOUT_MODELS = 0.75
+FOREIGN_RELEVANCE = 0.55
 # These answer "can I?" and "how do we?" in a way that the QA model does not see as an answer.
 GUIDANCE = {Kind.LESSON, Kind.SKILL, Kind.DECISION, Kind.PREFERENCE, *RULES}
 OPEN_ENDED = {Wants.YES_OR_NO, Wants.STEPS, Wants.THING}
@@ -76,11 +77,13 @@ class Evidence:
     def answering(self) -> list[Candidate]:
         """The one or two that answer the question, or none. Raises ModelUnavailable."""
         if not judge.can_read(self.question.text):
-            return self.matching_words()
+            # These models read only English, so the search alone decides.
+            best = [one for one in self.candidates if one.passage][:1]
+            return [one for one in best if one.hit.relevance >= FOREIGN_RELEVANCE]
         return list(filter(self._is_accepted, self.leading()))
 
     def matching_words(self) -> list[Candidate]:
-        """Without the models, or in a language that they cannot read, the words must match."""
+        """Without the models, the words must match."""
         best = self._shortlist()[:1]
         return [one for one in best if self._coverage(one) >= COVERAGE_WITHOUT_MODELS]
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
-from memory.inference import hub, prepacking
+from memory.inference import hub, prepacking, unigram_tables
 from memory.inference.embedder import (
     Embedder,
     LocalEmbedder,
     default_embedder,
+    english_embedder,
     get_embedder,
     rule_finder,
 )
@@ -22,7 +23,7 @@ def models_in_use() -> list[str]:
     chosen = [embedder.model] if isinstance(embedder, LocalEmbedder) else []
     base, finder = default_embedder().model, rule_finder().model
     needed = [*chosen, base, finder, hub.tagger(), reranker_model(), hub.judge(), qa_model()]
-    return list(dict.fromkeys(needed))
+    return list(dict.fromkeys([*needed, hub.multilingual()]))
 
 
 def download_models(report: Callable[[str], object] = print) -> list[str]:
@@ -43,4 +44,5 @@ def download_models(report: Callable[[str], object] = print) -> list[str]:
     for model in models_in_use():
         if model not in failed:
             prepacking.prepack(hub.cached_folder(model))
+            unigram_tables.prepare(hub.cached_folder(model))
     return failed

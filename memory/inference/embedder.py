@@ -3,6 +3,8 @@
 import functools
 import time
 from collections.abc import Container, Sequence
+from itertools import compress
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -11,8 +13,13 @@ import pydantic
 from memory.inference import hub, openai_client, runner
 from memory.inference.config import setting
 from memory.inference.hub import ModelUnavailable
+from memory.text.languages import is_english
 
 ALIASES = {"multilingual": hub.MULTILINGUAL}
+# `training/alignment.py` fits it. After a change to it, `entries.FOREIGN_VECTORS` must change too.
+ALIGNMENT = Path(__file__).with_name("alignment.npy")
+# Unrelated texts in other languages are this much more alike, once mapped into MiniLM's space.
+FOREIGN_BASELINE = 0.14
 URGENT_TIMEOUT_SECONDS = 2.0
 BATCH_TIMEOUT_SECONDS = 60.0
 FILLER_WEIGHT = 0.1
@@ -24,7 +31,7 @@ REMOTE_CHARACTERS = 4000
 
 
 class Embedder(Protocol):
-    """Both methods raise ModelUnavailable and nothing else."""
+    """The methods raise ModelUnavailable and nothing else."""
 
     @property
     def name(self) -> str:
@@ -38,6 +45,9 @@ class Embedder(Protocol):
 
     def embed_query(self, text: str, *, filler: Container[str] = ()) -> np.ndarray:
         """The unit vector of a search query. A local model gives `filler` words less weight."""
+
+    def must_wait(self, text: str) -> bool:
+        """Whether this text needs a model that is missing, though other texts do not."""
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:
@@ -75,6 +85,9 @@ class LocalEmbedder:
         counts = [word[-1:].isalnum() and word not in filler for word in words]
         return unit_length(np.where(counts, 1, FILLER_WEIGHT) @ states)
 
+    def must_wait(self, text: str) -> bool:
+        return False
+
     def _require_states(self, output: np.ndarray) -> None:
         if output.ndim != 2:
             raise ModelUnavailable(f"The model {self.model} is not an embedding model.")
@@ -87,6 +100,54 @@ class LocalEmbedder:
         self._require_states(states[0])
         first_token = _uses_cls_pooling(transformer)
         return unit_length(np.array([each[0] if first_token else each.mean(0) for each in states]))
+
+
+class RoutingEmbedder(LocalEmbedder):
+    """MiniLM for English. Other text gets a multilingual model's vector, mapped to MiniLM's space.
+
+    So all the vectors can be compared, and a wrong guess of language costs little. MiniLM itself
+    finds any two texts alike in a language that it cannot read, and so never stands in.
+    """
+
+    def embed(self, texts: Sequence[str], *, urgent: bool = False) -> np.ndarray:
+        english = np.array([is_english(text) for text in texts], dtype=bool)
+        if english.all():
+            return super().embed(texts)
+        foreign = self._aligned(list(compress(texts, ~english)))
+        vectors = np.empty((len(texts), foreign.shape[1]), dtype=np.float32)
+        vectors[~english] = foreign
+        vectors[english] = super().embed(list(compress(texts, english)))
+        return vectors
+
+    def embed_query(self, text: str, *, filler: Container[str] = ()) -> np.ndarray:
+        if is_english(text):
+            return super().embed_query(text, filler=filler)
+        return self._aligned([text])[0]
+
+    def must_wait(self, text: str) -> bool:
+        if is_english(text):
+            return False
+        try:
+            runner.load(hub.multilingual(), wait=self._wait)
+        except ModelUnavailable:
+            return True
+        return False
+
+    def _aligned(self, texts: list[str]) -> np.ndarray:
+        # Russian is mostly written without this letter, so the model knows few words with it.
+        plain = [text.replace("ё", "е") for text in texts]
+        vectors = LocalEmbedder(hub.multilingual(), wait=self._wait).embed(plain)
+        matrix, shift = _alignment()
+        if vectors.shape[1] != len(matrix):
+            raise ModelUnavailable(f"{hub.multilingual()} is not a copy of {hub.MULTILINGUAL}.")
+        # One at a time, since a matrix product may round a row differently beside others.
+        return unit_length(np.array([vector @ matrix + shift for vector in vectors]))
+
+
+@functools.cache
+def _alignment() -> tuple[np.ndarray, np.ndarray]:
+    rows = np.load(ALIGNMENT).astype(np.float32)
+    return rows[:-1], rows[-1]
 
 
 def _uses_cls_pooling(transformer: runner.Transformer) -> bool:
@@ -123,6 +184,9 @@ class RemoteEmbedder:
 
     def embed_query(self, text: str, *, filler: Container[str] = ()) -> np.ndarray:
         return self._request_urgently([text])[0]
+
+    def must_wait(self, text: str) -> bool:
+        return False
 
     def _request_urgently(self, texts: Sequence[str]) -> np.ndarray:
         # After a failure, requests go on without the endpoint instead of each waiting for it.
@@ -168,13 +232,18 @@ def get_embedder() -> Embedder:
 
 
 def default_embedder(*, wait: bool = False) -> LocalEmbedder:
-    """MiniLM whatever the settings say, for the classifiers that were trained on it."""
+    """MiniLM's space whatever the settings say, for the thresholds that were chosen in it."""
+    return RoutingEmbedder(english_embedder().model, wait=wait)
+
+
+def english_embedder(*, wait: bool = False) -> LocalEmbedder:
+    """MiniLM for any text, for the classifiers that were trained on it."""
     return LocalEmbedder(setting("TEAMLORE_BASE_MODEL", hub.MINILM), wait=wait)
 
 
 def rule_finder(*, wait: bool = False) -> LocalEmbedder:
     """MiniLM, fine-tuned to embed an action near the rules that apply to it."""
-    return LocalEmbedder(f"finder:{default_embedder().model}", wait=wait)
+    return RoutingEmbedder(f"finder:{default_embedder().model}", wait=wait)
 
 
 @functools.lru_cache(maxsize=4)

@@ -71,6 +71,10 @@ def judge() -> str:
     return setting("TEAMLORE_NLI_MODEL", NLI)
 
 
+def multilingual() -> str:
+    return setting("TEAMLORE_MULTILINGUAL_MODEL", MULTILINGUAL)
+
+
 def vocabulary_model() -> str:
     """Only this model's `vocab.json` is downloaded: see `vocabulary`."""
     return setting("TEAMLORE_VOCABULARY_MODEL", GRANITE)

@@ -4,7 +4,6 @@
 """
 
 import functools
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,27 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from memory.inference import hub, runner
+from memory.text.languages import is_english
 
 MAX_TOKENS = 128
 # [CLS] and two [SEP].
 SPECIAL_TOKENS = 3
 WEIGHTS = Path(__file__).with_name("judging")
-WORD = re.compile(r"[^\W\d_]+")
-LATIN_ENDS = 0x250
-ENGLISH = frozenset(
-    """
-    the is are was of to and not for with on at by be must never we it
-    """.split()  # noqa: SIM905
-)
-# Common words of other major Latin-script languages that are not also English words.
-FOREIGN = frozenset(
-    """
-    ich die den dem sind um je la de un et au mi yo sí
-    der das und ist nicht wir keine kein wird mit für auf ein eine niemals nie von im le les des
-    est une pas nous ne sur avec pour dans jamais du el los las es una para con por nunca que se
-    del en não uma os é il di che è gli sono het een niet wij geen är och inte ikke jest
-    """.split()  # noqa: SIM905
-)
 
 
 class Relation(NamedTuple):
@@ -51,7 +35,7 @@ def weights(name: str) -> dict[str, np.ndarray]:
 
 def can_read(*texts: str) -> bool:
     """Whether all are English. The model knows no other language, yet answers confidently."""
-    return all(map(_is_english, texts))
+    return all(map(is_english, texts))
 
 
 def fits(pair: tuple[str, str]) -> bool:
@@ -91,13 +75,3 @@ def _classify(trained: dict[str, np.ndarray], pairs: Sequence[tuple[str, str]]) 
     logits = np.array([state @ head + bias for state in states])
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return [Relation(*map(float, row / row.sum())) for row in odds]
-
-
-def _is_english(text: str) -> bool:
-    words = WORD.findall(text.lower())
-    letters = "".join(words)
-    if sum(ord(letter) >= LATIN_ENDS for letter in letters) > len(letters) / 10:
-        return False
-    # One such word may be a name, as in "import os" or "Los Angeles".
-    signs = len(FOREIGN.intersection(words)) + (not letters.isascii())
-    return signs <= max(1, len(ENGLISH.intersection(words)))

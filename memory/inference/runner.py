@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from memory.inference import hub, integrity, prepacking
+from memory.inference import hub, integrity, prepacking, unigram_tables
 from memory.inference.config import model_threads
 from memory.inference.hub import ModelUnavailable
 from memory.inference.unigram import UnigramTokenizer
@@ -28,22 +28,26 @@ MIN_INPUTS_FOR_THREADS = 4
 VOCABULARY_KEYS = ("model", "normalizer", "added_tokens", "post_processor")
 
 _loaded: dict[tuple[str, Path], "Transformer"] = {}
-_tokenizers: dict[bytes, Any] = {}
+_tokenizers: dict[str, Any] = {}
 _loading_lock = threading.Lock()
 
 
-def _tokenizer(file: Path, model_type: str | None) -> Any:
+def _tokenizer(folder: Path, config: dict[str, Any]) -> Any:
     """Models with the same vocabulary share one, since each takes 8 MB or more."""
+    if unigram_tables.are_for(config):
+        tables = unigram_tables.load(folder)
+        if tables.digest not in _tokenizers:
+            _tokenizers[tables.digest] = UnigramTokenizer(tables)
+        return _tokenizers[tables.digest]
     # Imported here so that a process that runs no model does not load the library.
     from tokenizers import Tokenizer
 
+    file = folder / "tokenizer.json"
     spec = json.loads(file.read_bytes())
-    parts = [model_type, *(spec.get(name) for name in VOCABULARY_KEYS)]
-    key = hashlib.sha256(json.dumps(parts).encode()).digest()
+    parts = [config.get("model_type"), *(spec.get(name) for name in VOCABULARY_KEYS)]
+    key = hashlib.sha256(json.dumps(parts).encode()).hexdigest()
     if key not in _tokenizers:
-        is_deberta = model_type == "deberta-v2"
-        made = UnigramTokenizer(spec) if is_deberta else Tokenizer.from_file(file).compile()
-        _tokenizers[key] = made
+        _tokenizers[key] = Tokenizer.from_file(file).compile()
     return _tokenizers[key]
 
 
@@ -52,7 +56,7 @@ class Transformer:
 
     def __init__(self, folder: Path) -> None:
         self.config: dict[str, Any] = json.loads((folder / "config.json").read_text("utf-8"))
-        self.tokenizer = _tokenizer(folder / "tokenizer.json", self.config.get("model_type"))
+        self.tokenizer = _tokenizer(folder, self.config)
         self._session = prepacking.open_session(folder)
         self._input_names = [each.name for each in self._session.get_inputs()]
 

@@ -1,21 +1,22 @@
-"""DeBERTa-v3's unigram tokeniser: the ids that `tokenizers` gives, in a quarter of the memory.
+"""DeBERTa-v3's and XLM-R's unigram tokenisers: the ids that `tokenizers` gives, in little memory.
 
-`tokenizers` only normalises the text here, and pieces are looked up in a sorted array. Neither
-library can replace this module:
+`tokenizers` only normalises the text here, and pieces are looked up in sorted arrays that all
+processes share (`unigram_tables`). Neither library can replace this module:
 
-- `tokenizers` takes 117 MB in each process, against 28 MB. With the web server and the worker,
-  that would take an idle installation over 1 GB.
+- `tokenizers` takes 117 MB in each process for DeBERTa's 128,000 pieces, and XLM-R has twice as
+  many. That would take an idle installation over 1 GB.
 - `sentencepiece` gives other ids than the adapters were trained on, for runs of one character
   (89 of 1,500 random runs) and around zero-width characters.
 """
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from memory.inference.unigram_tables import Tables
 
 UNKNOWN = "\0"
 # Longer words are split, which bounds memory. No model reads that much of one word.
@@ -33,27 +34,16 @@ class Encoding(NamedTuple):
 class UnigramTokenizer:
     """Has the same `encode` as `tokenizers`. Special tokens in the text are ordinary text."""
 
-    def __init__(self, spec: dict[str, Any]) -> None:
-        """`spec` is the parsed tokenizer.json."""
+    def __init__(self, tables: Tables) -> None:
         from tokenizers import Tokenizer
 
-        vocabulary = spec["model"]["vocab"]
-        special = {token["content"]: token["id"] for token in spec["added_tokens"]}
-        if spec["model"].get("type") != "Unigram" or {"[CLS]", "[SEP]", "[UNK]"} - set(special):
-            raise ValueError("tokenizer.json is not DeBERTa-v3's")
-        self._cls, self._sep, self._unknown = (special[f"[{x}]"] for x in ("CLS", "SEP", "UNK"))
-        pieces = np.array([piece for piece, _ in vocabulary])
-        order = np.argsort(pieces)
-        self._ids = order[~np.isin(order, list(special.values()))]
-        self._pieces = pieces[self._ids]
-        self._scores = np.array([score for _, score in vocabulary])[self._ids]
-        self._longest = int(np.strings.str_len(self._pieces).max())
-        self._letters = np.array([piece for piece, _ in vocabulary if len(piece) == 1]).tolist()
-        letters = [["[UNK]", 0.0], *([letter, -1.0] for letter in self._letters)]
-        # The library cannot run its normaliser alone, so it is given a vocabulary of letters.
-        by_letter = spec | {"model": spec["model"] | {"vocab": letters, "unk_id": 0}}
-        by_letter.update(added_tokens=[], post_processor=None, truncation=None, padding=None)
-        self._letter_tokenizer = Tokenizer.from_str(json.dumps(by_letter)).compile()
+        self._cls, self._sep, self._unknown = tables.special
+        self._is_roberta = tables.is_roberta
+        self._pieces, self._ids, self._scores = tables.pieces, tables.ids, tables.scores
+        self._rows = tables.rows
+        self._longest = self._pieces.itemsize // 4
+        self._letters = tables.letters
+        self._letter_tokenizer = Tokenizer.from_str(tables.letter_tokenizer).compile()
         self._split_cached = lru_cache(CACHED_WORDS)(self._split)
 
     def encode(
@@ -65,14 +55,22 @@ class UnigramTokenizer:
         **_: Any,
     ) -> Encoding:
         parts = [self._text_ids(text) for text in ([item] if isinstance(item, str) else item)]
+        openings = [[self._cls], [self._sep] * self._is_roberta][: len(parts)]
         if truncation is not None:
-            parts = _truncate(parts, truncation.max_length - add_special_tokens * (len(parts) + 1))
+            markers = sum(map(len, openings)) + len(parts)
+            parts = _truncate(parts, truncation.max_length - add_special_tokens * markers)
         if add_special_tokens:
-            parts = [[*part, self._sep] for part in parts]
-            parts[0].insert(0, self._cls)
+            parts = [[*openings[number], *part, self._sep] for number, part in enumerate(parts)]
+        if self._is_roberta:
+            # It has one segment for both texts of a pair.
+            parts = [[each for part in parts for each in part]]
         ids = [each for part in parts for each in part]
         type_ids = [number for number, part in enumerate(parts) for _ in part]
         return Encoding(ids, type_ids, [1] * len(ids))
+
+    def decode_tokens(self, encoding: Encoding) -> list[str]:
+        """A special token is given as an empty piece."""
+        return [str(self._pieces[row]) if row >= 0 else "" for row in self._rows[encoding.ids]]
 
     def _text_ids(self, text: str) -> list[int]:
         letter_ids = self._letter_tokenizer.encode(text).ids

@@ -27,6 +27,10 @@ MOST_NAMING_DETAILS = 12
 SPELLS_OUT_A_RULE = 0.6
 RULES_FOR_ONE_STEP = 12
 MOST_FOREIGN_RULES = 5
+# The judge reads only English, so in another language a rule is shown if it is this similar.
+# Unrelated texts are more alike when neither is English.
+NEAR_A_FOREIGN_STEP = 0.35
+NEAR_A_FOREIGN_RULE = 0.15
 STEPS_FOR_ONE_RULE = 2
 # Shared words count for little beside meaning, but they catch names that the embedder never saw.
 WORD_WEIGHT = 0.03
@@ -103,7 +107,7 @@ def nearest(
     if not steps or not rules:
         return Shortlist([], len(rules))
     gaps = set()
-    if not all(judge.can_read(step.text) for step in steps if step.is_prose):
+    if any(map(_is_foreign, steps)):
         gaps.add(Gap.FOREIGN_ACTION)
     steps, is_all = _worth_embedding(steps, index.words)
     if not is_all:
@@ -130,6 +134,7 @@ def nearest(
     by_words = np.ones(len(rules), dtype=bool)
     by_words[known] = False
     scores[:, by_words] /= WORD_WEIGHT
+    ruled_out |= _are_far_and_foreign(scores, steps, index) & ~by_words
     scores[ruled_out] = -np.inf
     candidates = _best_pairs(scores, steps, index)
     if placement:
@@ -140,6 +145,17 @@ def nearest(
     if any(candidate.rule.is_foreign for candidate in candidates):
         gaps.add(Gap.FOREIGN_RULE)
     return Shortlist(candidates, len(rules), frozenset(gaps))
+
+
+def _is_foreign(step: Step) -> bool:
+    return step.is_prose and not judge.can_read(step.text)
+
+
+def _are_far_and_foreign(scores: np.ndarray, steps: Sequence[Step], index: RuleIndex) -> np.ndarray:
+    least = np.full(scores.shape, -np.inf)
+    least[:, index.foreign] = NEAR_A_FOREIGN_RULE
+    least[list(map(_is_foreign, steps))] = NEAR_A_FOREIGN_STEP
+    return scores < least
 
 
 class _WordIndex:
@@ -193,7 +209,7 @@ def _best_pairs(scores: np.ndarray, steps: Sequence[Step], index: RuleIndex) -> 
     """Each step has its own quota, so one with many similar rules crowds out no other."""
     ranked = np.argsort(-scores, axis=1, kind="stable")[:, :RULES_FOR_ONE_STEP].tolist()
     pairs = {(step, rule) for step, rules in enumerate(ranked) for rule in rules}
-    # The finder reads only English, so a rule in another language may apply to any step.
+    # Nearer rules that the judge can read must not crowd out one that it cannot.
     foreign = scores[:, index.foreign]
     for column in np.argsort(-foreign.max(axis=0), kind="stable")[:MOST_FOREIGN_RULES]:
         pairs.add((int(foreign[:, column].argmax()), int(index.foreign[column])))

@@ -31,8 +31,10 @@ _rotation = queues.Rotation()
 
 def rule_vectors(rules: Sequence[Statement]) -> dict[str, np.ndarray]:
     """By text, for rules that have passed the gate. Raises ModelUnavailable."""
+    finder = rule_finder()
+    ready = [rule for rule in rules if not finder.must_wait(rule[0])]
     return statement_vectors(
-        rules, embedder=rule_finder(), stored=_stored, most_to_embed=MOST_EMBEDDED_AT_ONCE
+        ready, embedder=finder, stored=_stored, most_to_embed=MOST_EMBEDDED_AT_ONCE
     )
 
 
@@ -79,7 +81,8 @@ def _pending() -> Q:
 
 
 def _packed(text: str) -> bytes:
-    parts = parts_of(text) if text else []
+    # A part whose model is missing is left out, and embedded when a check needs it.
+    parts = [part for part in parts_of(text) if part and not rule_finder().must_wait(part)]
     vectors = rule_finder().embed(parts).astype("<f2")
     return b"".join(_digest(part) + row.tobytes() for part, row in zip(parts, vectors, strict=True))
 

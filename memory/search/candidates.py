@@ -43,6 +43,18 @@ def among(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     return (np.asarray(codes)[:, None] == values).any(axis=0)
 
 
+def translated(term_ids: np.ndarray, codes: dict[int, int]) -> np.ndarray:
+    """With each of these few codes replaced by its value."""
+    if not codes:
+        return term_ids
+    slots = np.zeros(TERM_SLOTS, dtype=bool)
+    slots[[code & (TERM_SLOTS - 1) for code in codes]] = True
+    places = np.flatnonzero(slots[term_ids & (TERM_SLOTS - 1)])
+    changed = term_ids.copy()
+    changed[places] = [codes.get(code, code) for code in term_ids[places].tolist()]
+    return changed
+
+
 @dataclass(frozen=True)
 class CorpusStats:
     """The visible passages that match the filters. Nothing hidden is counted."""

@@ -143,7 +143,8 @@ def _vectors(
     texts = _texts(claimed, leaves_the_server=isinstance(embedder, RemoteEmbedder))
     # An entry whose text may not be sent, or whose record is gone, is done with no vector.
     made: dict[int, np.ndarray | None] = {one.id: None for one in claimed if one.id not in texts}
-    for batch in _batches([entry for entry in claimed if entry.id in texts]):
+    ready = {key for key, text in texts.items() if not embedder.must_wait(text)}
+    for batch in _batches([entry for entry in claimed if entry.id in ready]):
         try:
             vectors = embedder.embed([texts[entry_id] for entry_id in batch])
         except ModelUnavailable as error:

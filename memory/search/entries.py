@@ -11,8 +11,10 @@ from uuid import UUID
 from memory import queues
 from memory.models import Conversation, Document, DocumentFormat, Memory, Message, MessageRole
 from memory.search.passages import passages
+from memory.search.stems import passage_stems
 from memory.search.terms import term_code, terms
 from memory.search.traits import content_traits, traits_of
+from memory.text.languages import is_english
 from memory.text.sections import SEPARATOR
 
 MESSAGE = "message"
@@ -21,6 +23,9 @@ SAMPLE_BUCKETS = 32768
 LONGEST_HEADING = 80
 # Far above any real memory's labels, and far below the most that a tsvector holds.
 MOST_LABEL_TERMS = 2000
+# Part of the digest of a passage that is not English. Change it when such vectors are made in a
+# new way: `reindex` then drops them, and keeps the English ones.
+FOREIGN_VECTORS = b"aligned 1 "
 MIRRORED_FROM_MEMORY = (
     *("scope_id", "kind", "status", "published", "restricted", "author_id", "acting_for_id"),
     *("subject", "occurred_at", "valid_from", "valid_until", "ended_at"),
@@ -152,10 +157,13 @@ def _passage(
     start, end = span
     # "To be or not to be" has nothing but stop words, and must still be found.
     found = terms(whole[start:end]) or terms(whole[start:end], keep_stop_words=True)
-    if labels:
-        found += sorted(set(terms("\n".join(labels))[:MOST_LABEL_TERMS]) - set(found))
+    found += passage_stems(whole[start:end])
+    if labelled := "\n".join(labels).strip():
+        named = terms(labelled) + passage_stems(labelled)
+        found += sorted(set(named[:MOST_LABEL_TERMS]) - set(found))
     codes = [term_code(term) for term in found]
-    text = embedded_text(record, start, end).encode("utf-8", "replace")
+    embedded = embedded_text(record, start, end)
+    text = (b"" if is_english(embedded) else FOREIGN_VECTORS) + embedded.encode("utf-8", "replace")
     return {
         "record_id": record.id,
         "start": start,

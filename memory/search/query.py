@@ -6,8 +6,10 @@ from datetime import UTC, date, tzinfo
 
 import numpy as np
 
+from memory.search.stems import query_terms, terms_per_word
 from memory.search.terms import identifiers, term_code, terms
 from memory.search.when import When, read_when
+from memory.text.languages import is_english
 from memory.text.periods import mentions_in, without
 
 LONGEST_QUERY = 32_000
@@ -44,9 +46,14 @@ PERIOD_WORDS = frozenset(
 @dataclass(frozen=True)
 class Query:
     text: str
+    # The cross-encoder and the cues below know no other language.
+    is_english: bool
     # One entry for each distinct term.
     codes: np.ndarray
     is_identifier: np.ndarray
+    # A passage that has one of these stems holds the term. Both are given as codes.
+    terms_by_stem: dict[int, int]
+    terms_per_word: float
     when: When
     # The codes of the terms that are left without its dates and its framing words, such as "say".
     subject: np.ndarray
@@ -72,7 +79,8 @@ def _from_both_ends(words: list[str]) -> list[str]:
 def read_query(text: str, today: date, zone: tzinfo = UTC) -> Query:
     text = readable(text)
     exact = list(dict.fromkeys(_from_both_ends(identifiers(text))))[: MOST_TERMS // 2]
-    words = terms(text) or terms(text, keep_stop_words=True)
+    words, stems = query_terms(text)
+    words = words or terms(text, keep_stop_words=True)
     is_identifier = dict.fromkeys(map(term_code, exact), True)
     for code in map(term_code, _from_both_ends(words)):
         if len(is_identifier) < MOST_TERMS:
@@ -85,8 +93,16 @@ def read_query(text: str, today: date, zone: tzinfo = UTC) -> Query:
     about_assistant = bool(ABOUT_ASSISTANT.search(lowered) or WANTS_OVERVIEW.search(lowered))
     return Query(
         text=text,
+        is_english=is_english(text),
         codes=np.array(list(is_identifier), dtype=np.uint32),
         is_identifier=np.array(list(is_identifier.values()), dtype=bool),
+        terms_by_stem={
+            term_code(stem): code
+            for term in stems
+            if (code := term_code(term)) in is_identifier
+            for stem in stems[term]
+        },
+        terms_per_word=terms_per_word(words),
         when=read_when(spaced, mentions, today, zone, has_subject=bool(subject)),
         subject=np.array([term_code(term) for term in subject], dtype=np.uint32),
         asks_when=bool(ASKS_WHEN.search(lowered)),

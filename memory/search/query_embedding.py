@@ -9,11 +9,12 @@ import numpy as np
 
 from memory.access import ScopeFilter
 from memory.inference import get_embedder
-from memory.inference.embedder import Embedder, LocalEmbedder
+from memory.inference.embedder import FOREIGN_BASELINE, Embedder, LocalEmbedder, RoutingEmbedder
 from memory.search.candidates import CandidateSet, CorpusStats, SourceCode
 from memory.search.embedding import texts_to_embed
 from memory.search.terms import STOP_WORDS
 from memory.search.vectors import embedder_code
+from memory.text.languages import is_english
 from permissions.actor import Actor
 
 # A search embeds this many waiting passages itself, so a new write is found by vector at once.
@@ -68,7 +69,10 @@ def embed_query(text: str, embedder: Embedder | None = None) -> QueryEmbedding:
     if key not in _unrelated_vectors:
         _unrelated_vectors[key] = embedder.embed(UNRELATED, urgent=True)
     baseline = statistics.median((_unrelated_vectors[key] @ vector).tolist())
-    return QueryEmbedding(vector, key[0], min(max(baseline, 0.0), 0.95))
+    baseline = max(baseline, 0.0)
+    if isinstance(embedder, RoutingEmbedder) and not is_english(text):
+        baseline += FOREIGN_BASELINE
+    return QueryEmbedding(vector, key[0], min(baseline, 0.95))
 
 
 def start_embedding(text: str) -> Future[QueryEmbedding] | None:
@@ -103,7 +107,9 @@ def embed_waiting_passages(
         for row in candidates.rows[waiting]
     ]
     texts = texts_to_embed(actor, passages)
-    vectors = embedder.embed([text or "" for text in texts])
+    ready = [at for at, text in enumerate(texts) if not embedder.must_wait(text or "")]
+    waiting = waiting[ready]
+    vectors = embedder.embed([texts[at] or "" for at in ready])
     cosines = _as_stored(vectors) @ _as_stored(embedding.vector)
     candidates.rows["cosine"][waiting] = cosines
     return replace(corpus, cosines=np.concatenate([corpus.cosines, cosines]))

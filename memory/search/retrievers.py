@@ -10,7 +10,7 @@ from itertools import product
 import numpy as np
 
 from memory.search import store, vector_index
-from memory.search.candidates import CandidateSet, CorpusStats
+from memory.search.candidates import CandidateSet, CorpusStats, translated
 from memory.search.entries import lexeme, scope_term
 from memory.search.query import Query
 from memory.search.query_embedding import QueryEmbedding
@@ -30,6 +30,8 @@ DATED_ROWS = 2000
 MOST_SCOPE_TERMS = 16
 # The share of the vector index's lists that a search reads.
 PROBED_SHARE = 0.12
+# About that of a keyword and a short text that holds it.
+STEMS_COSINE = 0.5
 
 
 def gather(
@@ -45,7 +47,7 @@ def gather(
         sample_size=SAMPLE,
         estimate_from_one_in=ESTIMATE_FROM_ONE_IN,
     )
-    sample = CandidateSet.of(*passages, query.codes)
+    sample = _candidates(passages, query)
     if size <= READ_ALL:
         return sample, sample.statistics()
 
@@ -58,7 +60,38 @@ def gather(
     if query.when.spans:
         ids += _by_date(visible, query, embedding, depth // 2 if len(query.subject) else depth)
     passages = store.with_neighbours(visible, ids, embedding, with_terms=with_terms)
-    return CandidateSet.of(*passages, query.codes), corpus
+    return _candidates(passages, query), corpus
+
+
+def _candidates(passages: store.Passages, query: Query) -> CandidateSet:
+    rows, term_ids = passages
+    as_asked = translated(term_ids, query.terms_by_stem)
+    if query.is_english and query.terms_by_stem:
+        rows = _near_by_stems(rows, as_asked, as_asked != term_ids, len(query.codes))
+    return CandidateSet.of(rows, as_asked, query.codes)
+
+
+def _near_by_stems(
+    rows: np.ndarray, ids: np.ndarray, is_stem: np.ndarray, asked: int
+) -> np.ndarray:
+    """A word or two that passed for English are foreign after all, where a stem matches them.
+
+    Their vector then says nothing, so the share of them that a passage holds stands in for it.
+    """
+    if not is_stem.any():
+        return rows
+    owners = np.repeat(np.arange(len(rows)), rows["length"])[is_stem]
+    matched = np.unique(np.stack([owners, ids[is_stem]]), axis=1)[0]
+    places, counts = np.unique(matched, return_counts=True)
+    rows = rows.copy()
+    rows["cosine"][places] = np.maximum(rows["cosine"][places], STEMS_COSINE * counts / asked)
+    return rows
+
+
+def _lexemes(query: Query, code: int) -> str:
+    """A tsquery for the term or any of its stems."""
+    stems = [lexeme(stem) for stem, term in query.terms_by_stem.items() if term == code]
+    return f"({' | '.join([lexeme(code), *stems])})" if stems else lexeme(code)
 
 
 def _by_keyword(
@@ -66,7 +99,7 @@ def _by_keyword(
 ) -> tuple[list[int], CorpusStats]:
     """Look up the rarer terms, which also counts them. The sample has counted the common ones."""
     rarest_first = np.lexsort((corpus.frequencies, ~query.is_identifier))[:MOST_TERMS_LOOKED_UP]
-    lexemes = [lexeme(int(code)) for code in query.codes[rarest_first]]
+    lexemes = [_lexemes(query, int(code)) for code in query.codes[rarest_first]]
     expected = corpus.frequencies[rarest_first]
     rare_count = int((np.cumsum(expected) <= KEYWORD_ROWS).sum())
     wanted, common = lexemes[:rare_count], lexemes[rare_count:]

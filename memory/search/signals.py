@@ -110,7 +110,8 @@ def compute_signals(
     signals |= _trait_signals(query, rows)
 
     rarest = np.log(1 + (corpus.size + PRIOR_ROWS) / 1.5)
-    whole_query = min((weights * topical).sum(), TERMS_FOR_FULL_MATCH * rarest)
+    full_match = TERMS_FOR_FULL_MATCH * query.terms_per_word * rarest
+    whole_query = min((weights * topical).sum(), full_match)
     coverage = (holds @ weights / max(whole_query, 1e-9)).clip(max=1)
     return Evidence(
         rows=rows,

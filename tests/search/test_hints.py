@@ -89,7 +89,7 @@ def test_a_passage_must_answer_and_a_message_must_be_asked_for(cast):
     assert hints(cast.ada, "restyle the dashboard page") == []
 
 
-def test_another_language_needs_shared_words(cast):
+def test_another_language_needs_the_same_subject(cast):
     note = "Wir verwenden Redis als Cache für Sitzungen."
     cast.ada.remember(note, kind="constraint")
     assert hints(cast.ada, "Wir sollten morgen die Schriftgröße für Überschriften ändern") == []

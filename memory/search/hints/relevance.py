@@ -42,8 +42,8 @@ MARGIN = 0.08
 OBJECTION_SIMILARITY = 0.45
 TERMS_IN_SHORT_PROMPT = 6
 
-# The models find any two texts of a language that they cannot read alike.
-FOREIGN_COVERAGE = 0.4
+# In other languages than English, the embedder alone decides.
+FOREIGN_SIMILARITY = 0.45
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,10 @@ def probability(features: Features, reranked: float) -> float:
 
 def stands_out(features: Features, reranked: float) -> bool:
     return features.lead >= CLEAR_LEAD and probability(features, reranked) >= LEAST_PROBABILITY
+
+
+def is_near_in_meaning(features: Features) -> bool:
+    return features.lead >= CLEAR_LEAD and features.similarity >= FOREIGN_SIMILARITY
 
 
 def answers(features: Features, prompt: Prompt) -> bool:

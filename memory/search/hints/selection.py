@@ -12,6 +12,7 @@ from memory.kinds import RULES, Kind
 from memory.search.hints import relevance
 from memory.search.hints.prompt import ROUTINE, Prompt, content_terms
 from memory.search.query_embedding import embed_query
+from memory.text.languages import is_english
 
 # The cross-encoder is the slow part, so it reads no more than these.
 MOST_RERANKED = 5
@@ -24,8 +25,6 @@ RULED_OUT = re.compile(
     r"|\b(\w+) (?:is|are|was|were|has been) (?:not used|no longer|rejected|dropped|removed)\b",
     re.IGNORECASE,
 )
-LETTERS = re.compile(r"[^\W\d_]+")
-PIECES_IN_FOREIGN_WORD = 1.8
 
 
 @dataclass(frozen=True)
@@ -38,23 +37,35 @@ class Candidate:
 
 def choose(prompt: Prompt, candidates: Sequence[Candidate]) -> list[int]:
     """The indexes of the relevant candidates, best first. Raises ModelUnavailable."""
-    if not prompt.sentences or not candidates:
+    embedder = default_embedder()
+    ready = [place for place, each in enumerate(candidates) if not embedder.must_wait(each.text)]
+    if not prompt.sentences or not ready:
         return []
+    return [ready[place] for place in _chosen(prompt, [candidates[place] for place in ready])]
+
+
+def _chosen(prompt: Prompt, candidates: Sequence[Candidate]) -> list[int]:
     similarity = _similarity(prompt.sentences, [each.text for each in candidates])
     features = _features(prompt, candidates, similarity.max(axis=0).tolist())
+    foreign = [not (is_english(prompt.text) and is_english(each.text)) for each in candidates]
     shortlist = [
-        place
-        for place, each in enumerate(features)
-        if (_is_asked_for(prompt, each) or relevance.stands_out(each, BEST_RERANKED))
-        and (each.coverage >= relevance.FOREIGN_COVERAGE or not _is_foreign(candidates[place].text))
+        place for place, each in enumerate(features) if _is_likely(prompt, each, foreign[place])
     ]
     shortlist.sort(key=lambda place: -features[place].similarity)
     nearest = [prompt.sentences[row] for row in similarity.argmax(axis=0)]
+    # The cross-encoder reads only English.
     return [
         place
         for place in shortlist[:MOST_RERANKED]
-        if _is_confirmed(prompt, nearest[place], candidates[place], features[place])
+        if foreign[place]
+        or _is_confirmed(prompt, nearest[place], candidates[place], features[place])
     ]
+
+
+def _is_likely(prompt: Prompt, features: relevance.Features, is_foreign: bool) -> bool:
+    if is_foreign:
+        return relevance.is_near_in_meaning(features)
+    return _is_asked_for(prompt, features) or relevance.stands_out(features, BEST_RERANKED)
 
 
 def _is_asked_for(prompt: Prompt, features: relevance.Features) -> bool:
@@ -115,12 +126,3 @@ def _features(
 
 def _ruled_out(text: str) -> frozenset[str]:
     return content_terms(" ".join(map("".join, RULED_OUT.findall(text[:LONGEST_NOTE]))))
-
-
-def _is_foreign(text: str) -> bool:
-    """An English vocabulary breaks another language's words into many pieces."""
-    # Names are broken up in any language.
-    words = [word for word in LETTERS.findall(text[:LONGEST_NOTE]) if word == word.lower()]
-    tokenizer = default_embedder().transformer.tokenizer
-    pieces = tokenizer.encode(" ".join(words), add_special_tokens=False, padding=None).ids
-    return len(pieces) > PIECES_IN_FOREIGN_WORD * (len(words) + 1)

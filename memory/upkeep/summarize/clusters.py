@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from memory.inference.embedder import FOREIGN_BASELINE
 from memory.models import Memory
 from memory.search.statement_vectors import statement_vectors
+from memory.text.languages import is_english
 
 # What sharing a topic or an entity adds to a cosine.
 SHARED_LABEL = 0.2
@@ -19,6 +21,8 @@ def vectors_of(memories: Sequence[Memory]) -> np.ndarray:
 
 def likeness(rows: Sequence[Memory], columns: Sequence[Memory]) -> np.ndarray:
     cosines = vectors_of(rows) @ vectors_of(columns).T
+    foreign = np.outer(*([not is_english(each.text) for each in side] for side in (rows, columns)))
+    cosines = np.where(foreign, (cosines - FOREIGN_BASELINE) / (1 - FOREIGN_BASELINE), cosines)
     places: dict[str, list[int]] = {}
     for place, memory in enumerate(columns):
         for label in _labels(memory):

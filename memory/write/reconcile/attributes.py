@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from memory.inference import default_embedder
+from memory.inference import english_embedder
 from memory.write.reconcile.cues import any_of
 
 _PROPER = r"[A-ZÀ-Þ][\w'’&-]*(?: (?:(?:de|del|la|upon|on|am|van|von|of|&) )?[A-ZÀ-Þ][\w'’&-]*){0,3}"
@@ -257,7 +257,7 @@ def _names_a_place(match: re.Match[str]) -> bool:
     name = match["value"]
     if name[0].isupper() and re.match(r"(?i)liv|resid", match[0]):
         return True
-    [vector] = default_embedder().embed([name])
+    [vector] = english_embedder().embed([name])
     place, other = (
         np.sort(_vectors_of(some) @ vector)[-2:].mean() for some in (PLACES, NOT_PLACES)
     )
@@ -266,7 +266,7 @@ def _names_a_place(match: re.Match[str]) -> bool:
 
 @cache
 def _vectors_of(examples: tuple[str, ...]) -> np.ndarray:
-    return np.array(default_embedder().embed(list(examples)))
+    return np.array(english_embedder().embed(list(examples)))
 
 
 def what_remains(older: str, newer: str) -> str | None:
