@@ -20,7 +20,11 @@ LOOPBACK = IPv4Address("127.0.0.1")
 
 
 class Relay:
-    """`mode` is `open`, `stalled`, `dripping`, or `deaf`: the server acts but its reply is lost."""
+    """`mode` is `open`, `stalled`, `dripping`, `deaf` or `mute`.
+
+    With the last two the server acts but its reply is lost: the next reply only, or every one.
+    Use `mute` with hooks, whose detached processes and probes may make the next request.
+    """
 
     def __init__(self, url, *, tls=None):
         self.mode = "open"
@@ -71,8 +75,9 @@ class Relay:
 
     def _copy(self, source, target, is_reply):
         while data := source.recv(1 << 16):
-            if is_reply and self.mode == "deaf":
-                self.mode = "open"
+            if is_reply and self.mode in ("deaf", "mute"):
+                if self.mode == "deaf":
+                    self.mode = "open"
                 self.lost_replies += 1
                 break
             if self.swallowed and data.startswith(self.swallowed):

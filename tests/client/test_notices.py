@@ -63,7 +63,7 @@ def test_a_lost_reply_loses_no_notice_and_hooks_at_once_show_it_once(
     told(machine, agent.start())
     told(machine, agent.before("make"))
     replace(ada, decision)
-    relay.mode = "deaf"
+    relay.mode = "mute"
     assert told(machine, agent.before("make")) == 0
     assert relay.lost_replies
     relay.mode = "open"
