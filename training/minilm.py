@@ -1,9 +1,10 @@
-"""A MiniLM with adapters that takes text, for the rule finder and the reranker."""
+"""A MiniLM with adapters that takes text, for the embedders and the reranker."""
 
 from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from memory.inference import runner
@@ -11,6 +12,10 @@ from training.encoder import Encoder
 
 RANK = 32
 TEXTS_PER_PASS = 16
+
+
+def pooled(states: Tensor, is_text: Tensor) -> Tensor:
+    return functional.normalize((states * is_text[:, :, None]).sum(1), dim=1)
 
 
 class MiniLM(Encoder):

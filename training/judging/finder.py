@@ -9,7 +9,7 @@ import torch
 from torch.nn import functional
 
 from memory.inference import hub
-from training.minilm import MiniLM
+from training.minilm import MiniLM, pooled
 from training.optimiser import adamw_step
 
 RULES_PER_BATCH = 48
@@ -29,10 +29,6 @@ class Subject:
     rule: str
     # Those that break the rule and those that keep it: telling them apart is the judge's work.
     steps: list[str]
-
-
-def pooled(states: torch.Tensor, is_text: torch.Tensor) -> torch.Tensor:
-    return functional.normalize((states * is_text[:, :, None]).sum(1), dim=1)
 
 
 def train(

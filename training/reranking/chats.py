@@ -15,6 +15,11 @@ class Chat:
     questions: list[tuple[str, list[int]]] = field(default_factory=list)
 
 
+def headed(name: str, content: str) -> str:
+    """A message as the models read it."""
+    return f"{name}: {content}" if name else content
+
+
 def read() -> list[Chat]:
     chats: list[Chat] = []
     places: dict[str, int] = {}
