@@ -6,6 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents import identities
+from lorecore import long_work
 from lorecore.errors import Invalid
 from memory.write import claims, revert
 from permissions import people
@@ -22,7 +23,9 @@ def suspend_and_revert(
     if dry_run:
         return revert.preview(actor=actor, agent=agent, since=since)
     # Committed first, so that the agent cannot write during the revert.
-    identities.change(actor=actor, slug=slug, suspended=True)
+    # A long revert runs the request again, which finds the agent suspended already.
+    with long_work.attempting(None):
+        identities.change(actor=actor, slug=slug, suspended=True)
     with transaction.atomic():
         plan = revert.revert(actor=actor, agent=agent, since=since)
         # No counts: those who read this log may not see the memories.

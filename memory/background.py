@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from memory import wakeups
 from memory.capture.careful import endpoint as careful_reader
 from memory.capture.quick import task as quick_reader
+from memory.contention import without_waiting
 from memory.rules import vectors as rule_vectors
 from memory.search import embedding
 from memory.upkeep import runner
@@ -35,10 +36,14 @@ def embed() -> int:
 BACKGROUND_TASKS: dict[str, BackgroundTask] = {
     "embed": BackgroundTask(embed, embedding.pending_count),
     "rules": BackgroundTask(rule_vectors.store_pending, rule_vectors.pending_count),
-    "extract": BackgroundTask(quick_reader.read_pending, quick_reader.pending_count),
+    "extract": BackgroundTask(
+        without_waiting(quick_reader.read_pending), quick_reader.pending_count
+    ),
     "readings": BackgroundTask(careful_reader.read_pending, careful_reader.pending_count),
-    "reconcile": BackgroundTask(reconciler.reconcile_pending, reconciler.pending_count),
-    "jobs": BackgroundTask(runner.run_pending, runner.pending_count),
+    "reconcile": BackgroundTask(
+        without_waiting(reconciler.reconcile_pending), reconciler.pending_count
+    ),
+    "jobs": BackgroundTask(without_waiting(runner.run_pending), runner.pending_count),
 }
 
 

@@ -14,6 +14,7 @@ from uuid import UUID, uuid4
 from django.db.models import Model
 
 from lorecore import statements
+from memory import contention
 
 # A write of more memories, messages or passages than this is bulk.
 MOST_LIVE = 100
@@ -78,6 +79,8 @@ class Rotation:
             self._live_turns = Counter({key: self._live_turns[key] for key in live})
             ordered = sorted(lanes, key=self._rank)
         for lane in ordered:
+            if not contention.begin_turn(lane.organisation_id):
+                continue
             with self._lock:
                 now = next(self._clock)
                 self._last_turn |= {lane.organisation_id: now, lane.scope_id: now}

@@ -9,14 +9,17 @@ from django.contrib.sessions.models import Session
 from django.utils import timezone
 
 from lorecore import wakeups
+from lorecore.batches import delete_in_batches
 from memory.api import idempotency
 from memory.background import BACKGROUND_TASKS
 from memory.search import embedding
 from memory.upkeep import jobs
 from memory.wakeups import RUN_TASK
+from memory.write import expiry
 from memory.write.effects import forget_old_counts
 from memory.write.sessions import forget_idle_sessions
 from memory.write.traces import forget_old_traces
+from permissions import retention
 from permissions.models import OneTimeLink
 
 # A task with a long backlog is requeued this often, so that the worker can stop and report.
@@ -77,5 +80,8 @@ def tidy() -> None:
     forget_old_traces()
     forget_idle_sessions()
     forget_old_counts()
-    OneTimeLink.objects.filter(expires_at__lt=timezone.now()).delete()
-    Session.objects.filter(expire_date__lt=timezone.now()).delete()
+    delete_in_batches(OneTimeLink.objects.filter(expires_at__lt=timezone.now()))
+    delete_in_batches(Session.objects.filter(expire_date__lt=timezone.now()))
+    expiry.forget_old_bookkeeping()
+    retention.prune_events()
+    expiry.forget_superseded_checkpoints()

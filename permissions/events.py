@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.db import transaction
 
-from lorecore import wakeups
+from lorecore import long_work, wakeups
 from permissions.actor import Actor
 from permissions.models import Audience, Event, Principal, Scope
 from permissions.names import as_ids
@@ -72,4 +72,5 @@ def _store(actor: Actor, events: list[Event]) -> None:
         event.organisation = actor.organisation
         event.author, event.acting_for, event.job = actor.principal, actor.acting_for, actor.job
     Event.objects.bulk_create(events)
+    long_work.note_write()
     transaction.on_commit(partial(wakeups.wake_sockets, actor.organisation.id), robust=True)

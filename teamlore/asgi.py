@@ -7,6 +7,7 @@ from typing import Any
 from a2wsgi import WSGIMiddleware
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
+from django.db.backends.signals import connection_created
 from starlette.responses import JSONResponse
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "teamlore.settings")
@@ -16,11 +17,13 @@ import teamlore.celery  # noqa: E402, F401
 from agents.mcp.server import McpApplication  # noqa: E402
 from agents.sockets import load_actors  # noqa: E402
 from agents.tenants import Tenants  # noqa: E402
+from lorecore.long_work import bound_lock_waits  # noqa: E402
 from memory.api.sockets import EventConsumer  # noqa: E402
 from memory.rules.service import warm_up  # noqa: E402
 from teamlore.admission.middleware import Admission  # noqa: E402
 from teamlore.admission.queue import FairQueue  # noqa: E402
 from teamlore.chunked_bodies import with_content_length  # noqa: E402
+from teamlore.long_requests.middleware import LongRequests  # noqa: E402
 
 queue = FairQueue(threads=settings.TEAMLORE_WEB_THREADS, patience=settings.TEAMLORE_QUEUE_SECONDS)
 tenants = Tenants(patience=max(settings.TEAMLORE_QUEUE_SECONDS / 2, 1))
@@ -28,7 +31,7 @@ tenants = Tenants(patience=max(settings.TEAMLORE_QUEUE_SECONDS / 2, 1))
 http: Any = WSGIMiddleware(
     with_content_length(django_application), workers=settings.TEAMLORE_WEB_THREADS
 )
-http = Admission(http, queue, tenants)
+http = long_requests = LongRequests(Admission(http, queue, tenants))
 events = EventConsumer.as_asgi(load_actors=load_actors)
 mcp = McpApplication()
 tools = Admission(mcp, queue, tenants, until_reply=True)
@@ -51,8 +54,10 @@ async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
 
 async def _lifespan(receive: Any, send: Any) -> None:
     await receive()
+    connection_created.connect(bound_lock_waits)
     threading.Thread(target=warm_up, name="warm-up").start()
     async with mcp.manager.run():
         await send({"type": "lifespan.startup.complete"})
         await receive()
+    long_requests.child.stop()
     await send({"type": "lifespan.shutdown.complete"})

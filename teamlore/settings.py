@@ -80,6 +80,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "csp.middleware.CSPMiddleware",
+    "teamlore.long_requests.giving_up.GiveUpThread",
 ]
 ROOT_URLCONF = "teamlore.urls"
 TEMPLATES = [
@@ -255,6 +256,8 @@ TEAMLORE_READS_PER_MINUTE = number(int, "TEAMLORE_READS_PER_MINUTE", 30_000)
 TEAMLORE_WRITES_PER_MINUTE = number(int, "TEAMLORE_WRITES_PER_MINUTE", 6_000)
 TEAMLORE_TRACE_DAYS = min(number(float, "TEAMLORE_TRACE_DAYS", 14), 36_500)
 TEAMLORE_NOTICE_DAYS = min(number(float, "TEAMLORE_NOTICE_DAYS", 7), 36_500)
+TEAMLORE_EVENT_DAYS = min(number(float, "TEAMLORE_EVENT_DAYS", 400), 36_500)
+TEAMLORE_CHECKPOINT_DAYS = min(number(float, "TEAMLORE_CHECKPOINT_DAYS", 30), 36_500)
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["agents.authentication.BearerAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],

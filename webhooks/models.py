@@ -78,7 +78,7 @@ class Delivery(models.Model):
     webhook = models.ForeignKey(Webhook, models.CASCADE, related_name="deliveries", db_index=False)
     type = models.CharField(max_length=40)
     # None for a ping or a report.
-    event = models.ForeignKey(Event, models.CASCADE, null=True, related_name="+", db_index=False)
+    event = models.ForeignKey(Event, models.CASCADE, null=True, related_name="+")
     # When the event happened, or the report's week ended.
     occurred_at = models.DateTimeField(default=timezone.now)
     state = models.CharField(max_length=12, choices=DeliveryState, default=DeliveryState.PENDING)

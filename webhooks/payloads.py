@@ -47,6 +47,9 @@ def _report(owner: Actor, webhook: Webhook, delivery: Delivery) -> Report | None
 
 def _of_event(owner: Actor, webhook: Webhook, event: Event) -> Report | None:
     data = {**present_event(event), "memory": None}
+    if event.audience == Audience.EVERYONE:
+        title = f"Events of {webhook.scope} before {event.at:%Y-%m-%d} were pruned, and not sent."
+        return Report(data, title, {}, absolute_url(f"/webhooks/{webhook.id}"))
     by = event.author_label + (f" for {event.acting_for_label}" if event.acting_for else "")
     family, _, action = event.type.replace("_", " ").partition(".")
     where = f"in {webhook.scope}, by {by}"

@@ -13,6 +13,9 @@ from permissions.roles import Role
 from webhooks import event_types
 from webhooks.models import Webhook
 
+# A webhook that was paused for longer than events are kept is told so, whatever it subscribes to.
+IS_GAP = Q(audience=Audience.EVERYONE)
+
 
 def owner_of(webhook: Webhook) -> Actor | None:
     """Its owner with their present rights, or None if they could no longer make it."""
@@ -49,11 +52,11 @@ def events(owner: Actor, webhook: Webhook) -> QuerySet[Event]:
         | Q(Exists(shared), audience=Audience.CONVERSATION)
         | Q(audience__in=[Audience.DOCUMENT, Audience.SCOPE, Audience.ADMIN])
     )
-    return access.events(owner).filter(is_open, scope=webhook.scope)
+    return access.events(owner).filter(is_open & Q(scope=webhook.scope) | IS_GAP)
 
 
 def subscribed_events(owner: Actor, webhook: Webhook) -> QuerySet[Event]:
-    found = events(owner, webhook).filter(event_types.matching(webhook.events))
+    found = events(owner, webhook).filter(event_types.matching(webhook.events) | IS_GAP)
     if not webhook.kinds:
         return found
     of_kind = memories(owner).filter(id=OuterRef("object_id"), kind__in=webhook.kinds)

@@ -13,6 +13,7 @@ from dashboard.choices import all_members, known_scopes
 from dashboard.forms import Day, Form, Select
 from dashboard.pages import PAGE_SIZE, Context, Page
 from memory.text.normalising import normalised
+from permissions import retention
 from permissions.models import Audience, Event
 from permissions.names import split_principal, split_scope
 
@@ -49,10 +50,7 @@ class AuditForm(FeedForm):
     def apply(self, events: QuerySet[Event]) -> QuerySet[Event]:
         chosen = self.cleaned_data
         if not chosen.get("what"):
-            shares = Q(type__in=["memory.shared", "memory.unshared"])
-            events = events.filter(
-                Q(audience=Audience.ADMIN) | shares | Q(type__endswith=".erased")
-            )
+            events = events.filter(retention.AUDIT_TRAIL)
         elif chosen["what"] == "memory":
             events = events.filter(audience=Audience.MEMORY)
         bounds = {"at__gte": chosen.get("since"), "at__lte": chosen.get("until")}
@@ -78,6 +76,9 @@ class Audit(Activity):
     section = "audit"
     live = False
     form_class = AuditForm
+
+    def context(self) -> Context:
+        return super().context() | {"oldest_kept": retention.oldest_kept()}
 
 
 class AuditExport(Audit):

@@ -12,7 +12,7 @@ from dashboard.pages import Context, Outcome, Page, action
 from dashboard.views.memories import RELATED
 from dashboard.views.memory_forms import OptionalVersionForm
 from lorecore.errors import Conflict, Forbidden
-from memory import access
+from memory import access, contention
 from memory.access import MemoryFilter
 from memory.models import EdgeType, Status
 from memory.write.erasure import by_filter, by_person, by_value, erase
@@ -98,6 +98,9 @@ class PersonForm(SweepForm):
 class Erasure(Page):
     template = "admin/erasure.html"
     section = "erasure"
+
+    def context(self) -> Context:
+        return {"locked": contention.held_long(directory.managed_scopes(self.actor))}
 
     @action(ValueForm)
     def by_value(self, scope: str, **rest: Any) -> Outcome:

@@ -18,6 +18,7 @@ def events(actor: Actor) -> QuerySet[Event]:
         )
         | Q(Exists(documents(actor, erased=True).filter(id=about)), audience=Audience.DOCUMENT)
         | Q(audience=Audience.SCOPE, scope_id__in=list(actor.roles))
+        | Q(audience=Audience.EVERYONE)
     )
     parties = [party for party in (actor.principal, actor.acting_for) if party]
     visible |= Q(audience=Audience.RECIPIENT, recipient__in=parties)

@@ -62,8 +62,10 @@ def next_events(
     for (sql, columns), rows in rows_by_query.items():
         table = f"(VALUES {', '.join(rows)}) AS follower (place, after, until{columns})"
         seen.update(fetch(f"SELECT follower.place, ARRAY({sql} LIMIT {limit:d}) FROM {table}"))
-    shown = Event.objects.filter(
-        organisation=organisation, sequence__in=set().union(*seen.values())
-    )
+    numbers = set().union(*seen.values())
+    shown = Event.objects.filter(organisation=organisation, sequence__in=numbers)
     found = {each.sequence: each for each in shown.select_related("scope", "author", "acting_for")}
+    if len(found) < len(numbers):
+        # Some were pruned between the two queries.
+        return next_events(organisation, followers, until=until, limit=limit)
     return [[found[number] for number in seen[place]] for place in range(len(followers))]

@@ -16,7 +16,7 @@ from lorecore.zones import caller_zone
 from memory import access
 from memory.api import idempotency
 from memory.api.inputs import Input, OneOrMany, SubjectInput, validate
-from memory.api.parsing import parse_json, read_body
+from memory.api.parsing import move_if_body_is_large, parse_json, read_body
 from memory.api.problems import CONTENT_TYPE, ProblemShape
 from memory.api.schema import reply_schema
 from memory.models import Conversation, Memory
@@ -103,6 +103,8 @@ def operation(
     def decorate(handler: Callable[..., Any]) -> Callable[..., Response]:
         @wraps(handler)
         def view(self: Endpoint, request: Request, **path: str) -> Response:
+            if not self.reads_only:
+                move_if_body_is_large(request)
             raw = b"" if request.method in ("GET", "HEAD") else read_body(request)
             data = parse_json(raw)
             with timezone.override(caller_zone(request.headers, data, request.query_params)):

@@ -14,6 +14,7 @@ from django.utils import timezone
 from rest_framework.response import Response
 
 from lorecore import limits
+from lorecore.batches import delete_in_batches
 from lorecore.errors import Conflict, NotFound, Problem
 from memory.api.problems import present_problem
 from memory.models import Receipt
@@ -62,7 +63,7 @@ def one_at_a_time(name: str) -> AbstractContextManager[bool]:
 
 
 def forget_old_receipts() -> None:
-    Receipt.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()
+    delete_in_batches(Receipt.objects.filter(created_at__lt=timezone.now() - KEPT_FOR))
 
 
 def _outline(reply: Any) -> Any:

@@ -8,9 +8,10 @@ from django.http import HttpRequest, UnreadablePostError
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
 
-from lorecore import limits
+from lorecore import limits, long_work
 from lorecore.cleaning import clean, map_strings
 from lorecore.errors import Invalid
+from lorecore.long_work import Line
 
 
 class AlwaysJSON(DefaultContentNegotiation):
@@ -20,11 +21,21 @@ class AlwaysJSON(DefaultContentNegotiation):
         return renderers[0], renderers[0].media_type
 
 
-def check_length(request: HttpRequest | Request, limit: int) -> None:
+def length_of(request: HttpRequest | Request) -> int:
     length = request.META.get("CONTENT_LENGTH") or "0"
     if not length.isdecimal():
         raise Invalid("Content-Length is not a number.")
-    limits.check_size("body", int(length), limit, "bytes")
+    return int(length)
+
+
+def check_length(request: HttpRequest | Request, limit: int) -> None:
+    limits.check_size("body", length_of(request), limit, "bytes")
+
+
+def move_if_body_is_large(request: HttpRequest | Request) -> None:
+    """For a write. Even parsing and checking such a body is long work."""
+    sizes = range(long_work.MOST_BODY_BYTES, limits.BODY_BYTES + 1)
+    long_work.move_if(Line.WRITE, lambda: length_of(request) in sizes)
 
 
 def read_body(request: HttpRequest | Request) -> bytes:

@@ -14,7 +14,7 @@ from psycopg.errors import DiskFull, ReadOnlySqlTransaction
 from rest_framework import exceptions
 from typing_extensions import TypedDict
 
-from lorecore import limits
+from lorecore import limits, long_work
 from lorecore.errors import (
     Invalid,
     NotFound,
@@ -79,6 +79,8 @@ def as_problem(error: Exception) -> Problem | None:
         return Invalid(str(error))
     if isinstance(error.__cause__, DiskFull | ReadOnlySqlTransaction):
         return Unavailable(DISK_FULL, code="disk_full")
+    if long_work.is_lock_timeout(error):
+        return long_work.after_lock_timeout()
     if isinstance(error, OperationalError | InterfaceError):
         logger.warning("The database did not answer: %s", type(error.__cause__).__name__)
         return Unavailable("The database did not answer. Try again.")

@@ -12,15 +12,16 @@ from contextlib import suppress
 
 import psutil
 
-from lorecore import limits
+from lorecore import limits, long_work
 from lorecore.errors import Invalid, RateLimited, TooLarge, Unavailable
+from lorecore.long_work import Line
 from memory.conversion.detection import file_type
 from memory.conversion.plain import read_text
 from memory.conversion.types import OUT_OF_MEMORY, Converted, FileType, refusal
 
 logger = logging.getLogger(__name__)
 
-# Each conversion holds a web thread. More are refused, so that uploads cannot take them all.
+# Each conversion may take a core and a gigabyte, so more than this are refused.
 _SLOTS = threading.BoundedSemaphore(2)
 RETRY_SECONDS = 5
 POLL_SECONDS = 0.02
@@ -33,7 +34,9 @@ _VARIABLES = ("PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH")
 def convert(name: str, data: bytes) -> Converted:
     limits.check_size("file", len(data), limits.FILE_BYTES, "bytes")
     found = file_type(name, data)
-    if found in ("markdown", "text") and len(data) <= LARGEST_INLINE:
+    is_quick = found in ("markdown", "text") and len(data) <= LARGEST_INLINE
+    long_work.move_if(Line.WRITE, lambda: not is_quick)
+    if is_quick:
         converted = read_text(data, found)
     elif _SLOTS.acquire(blocking=False):
         try:

@@ -11,11 +11,13 @@ from django.db.models import Model, Q, QuerySet, Sum, TextField
 from django.db.models.functions import Cast, Coalesce, Length
 from django.utils import timezone
 
+from lorecore import long_work
+from lorecore.long_work import Line
 from memory import access
 from memory.access import withheld
 from memory.access.subjects import pseudonym
 from memory.access.tasks import task_notes
-from memory.models import Conversation, Document, Memory, Revision, Status
+from memory.models import Conversation, Document, IndexEntry, Memory, Revision, Status
 from memory.portability import FORMAT, VERSION
 from memory.portability.mem0_users import looks_like_a_users
 from memory.write.drafts import COLUMNS
@@ -45,6 +47,9 @@ Record = TypeVar("Record", bound=Model)
 
 def begin(actor: Actor, scope: Scope) -> Iterator[bytes]:
     """Log the export and return its lines. An admin's has all subjects, unless one is named."""
+    passages = IndexEntry.objects.filter(scope_id=scope.id)
+    passages = passages.filter(subject=actor.subject) if actor.subject else passages
+    long_work.move_if_over(Line.EXPORT, passages, long_work.MOST_PASSAGES)
     exported = pseudonym(scope, actor.subject) if actor.subject else scope.id
     events.audit(actor, "export.started", scope, exported)
     if actor.role_on(scope) == Role.ADMIN:

@@ -12,6 +12,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from lorecore import long_work
 from lorecore.errors import Problem
 from memory import queues
 from memory.inference import ModelUnavailable
@@ -66,6 +67,10 @@ def _take_turn(job: Job) -> None:
     try:
         is_done = _work(job)
     except Exception as error:
+        if long_work.is_lock_timeout(error):
+            # No failure: it goes on from its last batch once the lock is free.
+            Job.objects.filter(id=job.id).update(attempts=job.attempts - 1)
+            raise
         # Users see the cause, and the text of an unexpected error might quote a memory.
         is_ours = isinstance(error, Problem | ModelUnavailable)
         cause = str(error)[:300] if is_ours else f"Unexpected error: {type(error).__name__}."

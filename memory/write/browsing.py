@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+from lorecore import long_work
 from lorecore.errors import Forbidden
 from memory import access
 from memory.access.subjects import Record, owner_of, pseudonym
@@ -14,14 +15,14 @@ from permissions.roles import Role
 def browse(actor: Actor, scope: Scope) -> Actor:
     """Require a scope admin, and return an actor that sees all of the scope's subjects."""
     _require_admin(actor, scope)
-    events.audit(actor, "subjects.browsed", scope, scope.id)
+    _log(actor, "subjects.browsed", scope, scope.id)
     return actor.across_subjects()
 
 
 def open_subject(actor: Actor, scope: Scope, subject: str) -> Actor:
     """Require a scope admin, and return an actor for one of the scope's subjects."""
     _require_admin(actor, scope)
-    events.audit(actor, "subject.opened", scope, pseudonym(scope, subject))
+    _log(actor, "subject.opened", scope, pseudonym(scope, subject))
     return actor.about(subject)
 
 
@@ -35,6 +36,12 @@ def open_record(actor: Actor, model: Record, record_id: UUID | str) -> Actor:
     if actor.role_on(owner.scope) == Role.ADMIN:
         return open_subject(actor, owner.scope, owner.subject)
     return actor
+
+
+def _log(actor: Actor, type: str, scope: Scope, object_id: UUID) -> None:
+    # A request that goes on to long work runs again, and is then logged twice.
+    with long_work.attempting(None):
+        events.audit(actor, type, scope, object_id)
 
 
 def _require_admin(actor: Actor, scope: Scope) -> None:

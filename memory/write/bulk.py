@@ -7,7 +7,9 @@ from typing import NamedTuple
 from django.db import transaction
 from django.db.models import QuerySet
 
+from lorecore import long_work
 from lorecore.errors import Forbidden, Invalid
+from lorecore.long_work import Line
 from memory import access
 from memory.access import MemoryFilter
 from memory.models import Memory, Status
@@ -60,6 +62,7 @@ def matching(actor: Actor, by: MemoryFilter) -> QuerySet[Memory]:
 
 def _batches(actor: Actor, by: MemoryFilter, dry_run: bool) -> Iterator[list[Memory]]:
     matches = matching(actor, by)
+    long_work.move_if_over(Line.WRITE, matches, long_work.MOST_MEMORIES)
     if not dry_run:
         locks.lock_scopes(matches.values_list("scope_id", flat=True).distinct())
     ids = list(matches.values_list("id", flat=True))

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
-from lorecore import limits
+from lorecore import limits, long_work
 from lorecore.cleaning import clean
 from lorecore.errors import Conflict, Forbidden, NotFound
+from lorecore.long_work import Line
 from memory import access, queues, wakeups
 from memory.models import Conversation, Message, MessageRole
 from memory.models.sources import key_or_erased
@@ -64,6 +65,7 @@ def add_messages(
     check_subject(actor.subject)
     limits.check_size("conversation key", len(key), limits.CONVERSATION_KEY)
     limits.check_size("messages", len(messages), limits.MESSAGES_PER_CALL, "items")
+    long_work.move_if(Line.WRITE, lambda: _is_long(messages))
     rows = [build(actor, at, _as_asked(at, draft), extract) for at, draft in enumerate(messages)]
     with transaction.atomic():
         conversation = _open(actor, clean(key), scope, shared)
@@ -93,6 +95,11 @@ def require_may_add(actor: Actor, conversation: Conversation) -> None:
     need = Role.WRITER if conversation.shared else Role.CONTRIBUTOR
     access.get_scope(actor, conversation.scope.label, need=need)
     access.require_own_subject(actor, conversation)
+
+
+def _is_long(messages: Sequence[MessageDraft]) -> bool:
+    characters = sum(len(message.content) for message in messages)
+    return len(messages) > long_work.MOST_MESSAGES or characters > long_work.MOST_CHARACTERS
 
 
 def _as_asked(place: int, draft: MessageDraft) -> MessageDraft:

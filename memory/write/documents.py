@@ -12,8 +12,9 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from lorecore import limits
+from lorecore import limits, long_work
 from lorecore.errors import Conflict, Forbidden, Invalid
+from lorecore.long_work import Line
 from memory import access, wakeups
 from memory.conversion.service import convert
 from memory.models import Document, DocumentFormat
@@ -180,6 +181,7 @@ def _store(
     fallback_title: str = "",
     imported: Mapping[str, Any] | None = None,
 ) -> Stored:
+    long_work.move_if(Line.WRITE, lambda: len(text) > long_work.MOST_CHARACTERS)
     text = _redacted("text", text, limits.DOCUMENT)
     if not text.strip():
         raise Invalid("text: a document needs some text.")

@@ -9,6 +9,7 @@ from uuid import UUID
 from django.db import DatabaseError, InterfaceError, connection, transaction
 from django.utils import timezone
 
+from lorecore.batches import delete_in_batches
 from lorecore.statements import array, fetch
 from memory.models import Effect, EffectCount
 from memory.write.sessions import COUNTS_KEPT_FOR
@@ -53,4 +54,5 @@ def count(
 
 
 def forget_old_counts() -> None:
-    EffectCount.objects.filter(day__lt=(timezone.now() - COUNTS_KEPT_FOR).date()).delete()
+    oldest = (timezone.now() - COUNTS_KEPT_FOR).date()
+    delete_in_batches(EffectCount.objects.filter(day__lt=oldest))

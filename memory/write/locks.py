@@ -13,6 +13,14 @@ from uuid import UUID
 
 from django.db import connection
 
+from lorecore import long_work
+
+# The timeout is set first, and holds for the row locks in the rest of the transaction too.
+LOCK = """
+    SELECT set_config('lock_timeout', coalesce(%s, current_setting('lock_timeout')), true),
+        pg_advisory_xact_lock(%s)
+"""
+
 
 def lock_scopes(scope_ids: Iterable[UUID]) -> None:
     """Held until the transaction ends. Taken in one order, so that two callers cannot deadlock."""
@@ -25,7 +33,8 @@ def lock(name: bytes) -> None:
     if not connection.in_atomic_block:
         raise RuntimeError("A lock needs a transaction.")
     with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [int.from_bytes(name[:8], signed=True)])
+        cursor.execute(LOCK, [long_work.lock_wait(), int.from_bytes(name[:8], signed=True)])
+    long_work.note_write()
 
 
 @contextmanager

@@ -8,8 +8,9 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from lorecore import limits
+from lorecore import limits, long_work
 from lorecore.errors import Conflict, Forbidden, Problem
+from lorecore.long_work import Line
 from memory import access, queues
 from memory.kinds import POLICY
 from memory.models import Authority, Citation, EdgeType, Memory, Status
@@ -55,6 +56,7 @@ def remember(*, actor: Actor, draft: Draft) -> Written:
 def remember_many(*, actor: Actor, drafts: Sequence[Draft]) -> list[Written | Problem]:
     """One result for each draft, in order. A refused draft does not stop the rest."""
     limits.check_size("memories", len(drafts), limits.BATCH, "items")
+    long_work.move_if(Line.WRITE, lambda: _is_long(drafts))
     results: dict[int, Written | Problem] = {}
     by_scope: dict[UUID, list[_Item]] = defaultdict(list)
     for position, draft in enumerate(drafts):
@@ -71,6 +73,11 @@ def remember_many(*, actor: Actor, drafts: Sequence[Draft]) -> list[Written | Pr
                 locks.lock_scopes([scope_id])
                 results.update(_store_chunk(actor, items[start : start + CHUNK]))
     return [results[position] for position in range(len(drafts))]
+
+
+def _is_long(drafts: Sequence[Draft]) -> bool:
+    characters = sum(len(draft.text) + len(draft.body) for draft in drafts)
+    return len(drafts) > long_work.MOST_MEMORIES or characters > long_work.MOST_CHARACTERS
 
 
 def _build(actor: Actor, draft: Draft) -> Memory:

@@ -13,6 +13,8 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from lorecore import long_work
+from lorecore.long_work import Line
 from memory import access
 from memory.models import Authority, Edge, EdgeType, Memory, Revision, Status
 from memory.write import entities, journal, locks, sharing, supersession
@@ -89,7 +91,9 @@ def revert(*, actor: Actor, agent: Principal, since: datetime) -> Plan:
 def _with_subjects(actor: Actor, agent: Principal, since: datetime) -> Actor:
     """Include the agent's writes about end users. An admin's access to them is logged."""
     actor = actor.across_subjects()
-    of_subjects = _affected(actor, agent, since).exclude(subject="")
+    affected = _affected(actor, agent, since)
+    long_work.move_if_over(Line.WRITE, affected, long_work.MOST_MEMORIES)
+    of_subjects = affected.exclude(subject="")
     for scope_id in of_subjects.values_list("scope_id", flat=True).distinct():
         if actor.roles[scope_id] == Role.ADMIN:
             browse(actor, actor.assignments.scopes[scope_id])

@@ -44,6 +44,8 @@ class Audience(models.TextChoices):
     ADMIN = "admin"
     # The recipient alone.
     RECIPIENT = "recipient"
+    # The whole organisation. Only the `resync` that stands for pruned events has it.
+    EVERYONE = "everyone"
 
 
 class Event(Attributed):
@@ -67,6 +69,13 @@ class Event(Attributed):
         constraints = [
             models.UniqueConstraint(
                 fields=["organisation", "sequence"], name="event_sequence_is_unique"
+            ),
+        ]
+        indexes = [
+            models.Index(
+                fields=["organisation", "sequence"],
+                name="event_gaps",
+                condition=models.Q(audience="everyone"),
             ),
         ]
 

@@ -21,7 +21,7 @@ from memory.api.endpoints import (
 )
 from memory.api.inputs import Input, Name, ScopedPaging, SubjectId, Text
 from memory.api.paging import Page, each, page
-from memory.api.parsing import read_body
+from memory.api.parsing import move_if_body_is_large, read_body
 from memory.api.problems import CONTENT_TYPE
 from memory.api.schema import fill, reply_schema
 from memory.capture.careful import documents as readings
@@ -124,6 +124,7 @@ class Upload(SubjectEndpoint):
         actor = self.about(caller, {}, query)
         if request.content_type.startswith("multipart/"):
             raise Invalid("Send the file itself as the body, as curl's --data-binary does.")
+        move_if_body_is_large(request)
         return _reply(actor, upload_document(actor=actor, data=read_body(request), **query))
 
 

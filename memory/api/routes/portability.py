@@ -12,12 +12,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from typing_extensions import TypedDict
 
-from lorecore import limits
+from lorecore import limits, long_work
+from lorecore.long_work import Line
 from memory import access
 from memory.api.endpoints import PROBLEM, Endpoint, SubjectEndpoint, checked_query
 from memory.api.export_inputs import checked_rows
 from memory.api.inputs import Input, Name
-from memory.api.parsing import check_length
+from memory.api.parsing import check_length, length_of
 from memory.api.problems import CONTENT_TYPE
 from memory.api.schema import reply_schema
 from memory.portability import exporting
@@ -66,6 +67,7 @@ class Import(Endpoint):
         access.get_scope(actor, label, need=Role.ADMIN)
         is_chunked = "Transfer-Encoding" in request.headers
         check_length(request, limits.BODY_BYTES if is_chunked else limits.EXPORT_BYTES)
+        long_work.move_if(Line.IMPORT, lambda: length_of(request) > long_work.MOST_CHARACTERS)
         with tempfile.TemporaryFile() as file:
             shutil.copyfileobj(request, file)
             file.seek(0)

@@ -16,6 +16,7 @@ from django.db import transaction
 from django.db.models import Exists, Func, IntegerField, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from lorecore import long_work
 from lorecore.errors import Unavailable
 from memory import access, queues, wakeups
 from memory.capture import contact, filing
@@ -142,6 +143,8 @@ def _read_or_record(conversation_id: UUID) -> int:
     try:
         return _read_batch(conversation_id)
     except Exception as error:
+        if long_work.is_lock_timeout(error):
+            raise
         # The text of an unexpected error might quote a message, so it is not shown or logged.
         cause = str(error) if isinstance(error, ModelUnavailable) else f"{type(error).__name__}."
         where = "".join(traceback.format_tb(error.__traceback__))

@@ -5,12 +5,14 @@ from dataclasses import replace
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from lorecore import long_work
 from lorecore.errors import Invalid
+from lorecore.long_work import Line
 from memory import access
 from memory.access import MemoryFilter
 from memory.models import Case, Conversation, PinnedQuestion, Status
 from memory.write import bulk, locks
-from memory.write.erasure import erase
+from memory.write.erasure import erase, sizing
 from memory.write.erasure.blanking import system_actor
 from memory.write.erasure.plan import Erased, Plan, erase_memories, ids_of
 from permissions.actor import Actor
@@ -34,6 +36,7 @@ def erase_matching(
     """Erase matching memories of every status, unless the filter names some."""
     actor = actor.across_subjects()
     if private := _unreadable_own_scope(actor, by):
+        sizing.move_if_scopes_are_large(actor.organisation, [private])
         # Naming a scope that the caller cannot read implies `include_hidden`.
         plan = Plan(actor, "scope", [private], by, include_hidden=True)
         return plan.carry_out(
@@ -46,6 +49,8 @@ def erase_matching(
     named = [access.get_scope(actor, label) for label in by.scope]
     scopes = _administered(actor, named) if takes_sources else []
     matches = bulk.matching(actor, by).exclude(status=Status.ERASED)
+    long_work.move_if_over(Line.ERASURE, matches, long_work.MOST_MEMORIES)
+    sizing.move_if_scopes_are_large(actor.organisation, scopes)
     if not dry_run:
         locks.lock_scopes({*matches.values_list("scope", flat=True), *(one.id for one in scopes)})
     plan = Plan(actor, "filter", named, by, include_hidden)

@@ -10,7 +10,7 @@ from memory import access
 from memory.access.tasks import task_notes
 from memory.models import AgentSession, Case, PinnedQuestion, TaskNote, Trace
 from memory.write import locks
-from memory.write.erasure import erase
+from memory.write.erasure import erase, sizing
 from memory.write.erasure.blanking import system_actor
 from memory.write.erasure.plan import Erased, Plan, erase_memories, ids_of
 from permissions import directory
@@ -30,6 +30,7 @@ def erase_person(
     actor.require_org_admin("erase a person")
     actor = actor.across_subjects()
     scopes = list(Scope.objects.filter(organisation=actor.organisation))
+    sizing.move_if_scopes_are_large(actor.organisation, scopes)
     system = system_actor(scopes)
     theirs = Q(scope__keeper=person) | Q(author=person) | Q(acting_for=person)
     spoken = theirs | Q(person=person)

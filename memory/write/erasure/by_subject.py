@@ -15,7 +15,7 @@ from memory.access.subjects import pseudonym
 from memory.models import Case, IndexEntry, Status, Trace
 from memory.write import locks
 from memory.write.drafts import check_subject
-from memory.write.erasure import blanking, erase
+from memory.write.erasure import blanking, erase, sizing
 from memory.write.erasure.values.places import tokens
 from permissions import events, people
 from permissions.actor import Actor
@@ -43,6 +43,7 @@ def erase_subject(
     target = access.get_scope(actor, scope, need=Role.ADMIN)
     if not check_subject(subject):
         raise Invalid("subject: this may not be blank.")
+    sizing.move_if_large(Q(scope_id=target.id, subject=subject))
     system = blanking.system_actor([target])
     if not dry_run:
         locks.lock_scopes([target.id])

@@ -8,6 +8,7 @@ from lorecore import limits
 from lorecore.cleaning import clean
 from lorecore.errors import Forbidden, Invalid
 from memory.write import locks
+from memory.write.erasure import sizing
 from memory.write.erasure.blanking import MARK
 from memory.write.erasure.plan import Erased, Plan
 from memory.write.erasure.values import names, places
@@ -33,6 +34,7 @@ def erase_value(
     actor = actor.across_subjects()
     literal = _checked(clean(value), inside_words)
     searched = _scopes_to_search(actor, scopes)
+    sizing.move_if_scopes_are_large(actor.organisation, searched)
     if not dry_run:
         locks.lock_scopes(scope.id for scope in searched)
     is_everywhere = not scopes and actor.is_org_admin and actor.limits.scope_ids is None

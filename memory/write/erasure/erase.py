@@ -24,7 +24,7 @@ from memory.models import (
 from memory.search import index
 from memory.write import locks
 from memory.write.commit import checkout, require_version
-from memory.write.erasure import blanking, checkpoints, keys, saved_queries
+from memory.write.erasure import blanking, checkpoints, keys, saved_queries, sizing
 from memory.write.erasure.document_citations import read_only_from
 from memory.write.erasure.passages import blank_passages
 from permissions import events
@@ -105,6 +105,7 @@ def erase_document(*, actor: Actor, document_id: UUID | str) -> None:
 def blank_conversations(actor: Actor, conversations: QuerySet[Conversation]) -> None:
     """The caller has authorised this."""
     ids = list(conversations.values_list("id", flat=True))
+    sizing.move_if_large(Q(thread_id__in=ids, status=""))
     homes = checkpoints.saved_with(actor.organisation, ids).values_list("scope", flat=True)
     # Scopes are always locked first. This also stops an episode being made meanwhile.
     locks.lock_scopes({*conversations.values_list("scope", flat=True), *homes})
@@ -142,6 +143,7 @@ def _blank_batch(actor: Actor, conversations: list[Conversation]) -> None:
 
 def blank_documents(actor: Actor, documents: QuerySet[Document]) -> None:
     """Erase them and the memories that were read from them. The caller has authorised this."""
+    sizing.move_if_large(Q(record_id__in=documents.values("id")))
     # Without the lock, a concurrent erasure by value could write the rest of the text back.
     locks.lock_scopes(documents.values_list("scope", flat=True))
     rows = Document.objects.filter(id__in=list(documents.values_list("id", flat=True)))

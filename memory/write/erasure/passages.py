@@ -34,8 +34,8 @@ def blank_passages(actor: Actor, memories: Sequence[Memory], sparing: Collection
         messages = locked(ids[start : start + BATCH])
         own = cited.filter(message__in=messages)
         spans = defaultdict(list)
-        for key, *span in own.values_list("message", "start", "end"):
-            spans[key].append(tuple(span))
+        for key, begin, end in own.values_list("message", "start", "end"):
+            spans[key].append((begin, end))
         own.delete()
         blank(actor, {one: _with_repeats(one.content, spans[one.id]) for one in messages})
 

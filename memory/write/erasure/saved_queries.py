@@ -27,7 +27,7 @@ from memory.models import (
     Trace,
 )
 from memory.models.memories import made_by_upkeep
-from memory.write.erasure import blanking, checkpoints
+from memory.write.erasure import blanking, checkpoints, sizing
 from memory.write.erasure.blanking import MARK, Span
 from memory.write.erasure.quotations import Quotations
 from memory.write.traces import LONGEST_QUERY
@@ -113,6 +113,7 @@ def _groups(records: Sequence[Memory | Conversation | Document]) -> dict[tuple[U
 
 
 def _forget(actor: Actor, erasing: Erasing) -> None:
+    sizing.move_if_many_traces(actor.organisation)
     # Built lazily, since often there is no query to compare.
     seen_by = cache(lambda viewer_id: Quotations(erasing.texts[viewer_id]))
     every_text = cache(lambda: Quotations(text for some in erasing.texts.values() for text in some))

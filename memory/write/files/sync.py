@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from lorecore import limits
+from lorecore import limits, long_work
 from lorecore.errors import Problem
 from memory import access
 from memory.kinds import RESOLVABLE, Kind
@@ -40,6 +40,7 @@ def sync_file(*, actor: Actor, file: ImportedFile) -> Changes:
     """All of the file is stored or, if any of it is refused, nothing."""
     scope = access.get_scope(actor, file.scope, need=Role.CONTRIBUTOR)
     limits.check_size("memories", len(file.statements), limits.MEMORIES_PER_FILE, "items")
+    long_work.move_if(long_work.Line.WRITE, lambda: len(file.statements) > long_work.MOST_MEMORIES)
     file = replace(file, repository=redact(file.repository), path=redact(file.path))
     # A commit that is dated in the future must not shut out those that follow it.
     file = replace(file, committed_at=min(file.committed_at, int(timezone.now().timestamp())))

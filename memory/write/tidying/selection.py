@@ -6,8 +6,9 @@ from itertools import islice
 
 from django.utils import timezone
 
-from lorecore import limits
+from lorecore import limits, long_work
 from lorecore.errors import Conflict, Invalid
+from lorecore.long_work import Line
 from memory import access
 from memory.models import Memory, Status
 from memory.models.tidyings import KEPT_FOR, Reason, Tidying
@@ -32,6 +33,7 @@ class Selection:
         if not versions:
             raise Invalid("Tick the memories to change first.")
         limits.check_size("selected", len(versions), MOST_SELECTED, "memories")
+        long_work.move_if(Line.WRITE, lambda: len(versions) > long_work.MOST_MEMORIES)
         self.actor, self._stale = actor, stale
         self.versions = {str(one): seen for key, seen in versions.items() for one in as_ids(key)}
         if len(self.versions) < len(versions):

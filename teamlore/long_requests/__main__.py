@@ -1,0 +1,57 @@
+"""The process for long requests: the same Django application, on a socket that it inherits."""
+
+import os
+import shutil
+import socket
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from a2wsgi import WSGIMiddleware
+from django.core.wsgi import get_wsgi_application
+from django.db.backends.signals import connection_created
+from structlog.contextvars import bound_contextvars
+
+from lorecore import long_work, waiting_lines
+from teamlore.chunked_bodies import with_content_length
+
+
+def main() -> None:
+    listener = socket.socket(fileno=int(sys.argv[1]))
+    folder = Path(listener.getsockname()).parent
+    threading.Thread(target=_end_with_parent, args=[folder], daemon=True).start()
+    connection_created.connect(long_work.bound_lock_waits)
+    django: Any = with_content_length(get_wsgi_application())
+    http = WSGIMiddleware(django, workers=waiting_lines.MOST_RUNNING)
+
+    async def application(scope: Any, receive: Any, send: Any) -> None:
+        with bound_contextvars(request_id=dict(scope["headers"])[b"x-request-id"].decode()):
+            await http(scope, receive, send)
+
+    config = uvicorn.Config(
+        application,
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        # Only the web process can reach the socket.
+        forwarded_allow_ips="*",
+    )
+    try:
+        uvicorn.Server(config).run(sockets=[listener])
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _end_with_parent(folder: Path) -> None:
+    """Its pipe closes however it ends. Postgres rolls back whatever was under way."""
+    os.read(sys.stdin.fileno(), 1)
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()
