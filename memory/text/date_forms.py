@@ -11,6 +11,9 @@ from memory.text.dates import Period, calendar_period, month_number, one_day
 from memory.text.month_names import foreign_month
 
 RECENT_DAYS = 14
+DAYS_IN_A_MONTH = 365 / 12
+# In characters, from one end of a range to the other.
+RANGE_REACH = 20
 # A number outside these years is more likely a port or a size.
 FIRST_YEAR, YEARS_AHEAD = 1970, 15
 COUNTS = {name: number for number, name in enumerate(dates.NUMBERS, start=1)} | {
@@ -76,6 +79,7 @@ _WEEKDAY_FIRST = rf"(?:(?:{dates.WEEKDAY}),? )?(?:the )?"
 # Not the start of a longer word, number, version or file name.
 _ENDS = r"(?![\w%]|[./:]\w)"
 _A_DAY_BEFORE = pattern(r"(?<!\S)(?:29|3[01]) $")
+_DAY_AND_MONTH = pattern(r"(?<![\d/-])(\d\d?)[-/](\d\d?)[-/]\d\d")
 _MORE_OF_A_NAME = pattern(r"-\w")
 _MEASURE = pattern(
     r"(?:(?: to | and |-)\d+)? ?(?:ms|[kmgt]i?b|px|rpm|rps|usd|eur|(?:milli)?seconds"
@@ -187,13 +191,20 @@ def _in_digits(match: re.Match[str], today: date) -> Written:
         if is_year_first and not is_padded:
             raise ValueError("It is a version.")
         needs = Needs.TIME_PREPOSITION if is_year_first or not is_padded else needs
-    elif not is_year_first and month != day:
-        if max(month, day) <= 12:
-            raise ValueError("Either number may be the month.")
-        month, day = sorted((month, day))
+    elif not is_year_first and month != day and not _is_day_first(match):
+        month, day = day, month
     return replace(
         _in_a_year(match, today, lambda year: one_day(date(year, month, day))), needs=needs
     )
+
+
+def _is_day_first(match: re.Match[str]) -> bool:
+    """A number over 12 tells, in this date or at the other end of its range."""
+    around = match.string[max(match.start() - RANGE_REACH, 0) : match.end() + RANGE_REACH]
+    for pair in [(match["day"], match["month"]), *_DAY_AND_MONTH.findall(around)]:
+        if max(map(int, pair)) > 12:
+            return int(pair[0]) > 12
+    raise ValueError("Either number may be the month.")
 
 
 @_form(
@@ -314,7 +325,7 @@ def _share(period: Period, place: int, parts: int) -> Period:
         raise ValueError("It has no such part.")
     place %= parts
     days = (period.last - period.first).days + 1
-    months = round(days / 30.4)
+    months = round(days / DAYS_IN_A_MONTH)
     if period.first.day == 1 and months and months % parts == 0:
         length = months // parts
         return _months(period.first.year, period.first.month + place * length, length)
@@ -390,10 +401,10 @@ def _the_unit(match: re.Match[str], today: date) -> Written:
     r"(?:the )?(?:past|last) (?P<count>\d{1,3})(?P<unit>d)",
 )
 def _rolling(match: re.Match[str], today: date) -> Written:
-    unit = UNIT_DAYS.get(match["unit"].lower(), 1)
+    unit = (UNIT_DAYS | {"d": 1, "month": DAYS_IN_A_MONTH})[match["unit"].lower()]
     is_plural = not match["count"] and match[0][-1] in "sS"
     count = COUNTS["few"] if is_plural else count_of(match["count"])
-    return _relative(match, last_days(count * unit, today))
+    return _relative(match, last_days(round(count * unit), today))
 
 
 @_form(rf"{COUNT} {UNIT} ago")
