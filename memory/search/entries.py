@@ -10,7 +10,7 @@ from uuid import UUID
 
 from memory import queues
 from memory.models import Conversation, Document, DocumentFormat, Memory, Message, MessageRole
-from memory.search.passages import passages
+from memory.search.passages import passages, without_markup
 from memory.search.stems import passage_stems
 from memory.search.terms import term_code, terms
 from memory.search.traits import content_traits, traits_of
@@ -131,6 +131,7 @@ def embedded_text(record: Record, start: int, end: int) -> str:
     passage = searched_text(record)[start:end]
     if isinstance(record, Memory):
         return passage
+    passage = without_markup(passage)
     heading = record.name if isinstance(record, Message) else record.title
     return f"{heading[:LONGEST_HEADING]}: {passage}" if heading else passage
 

@@ -9,6 +9,8 @@ BREAKS = [
     re.compile(pattern)
     for pattern in (r"\n\s*\n", r"\n", r"[.!?]\s+|[。！？]", r"[,;]\s+|[、，；]", r"\s+")
 ]
+# Markdown's bold, code marks, rules, headings, bullets and quotes.
+MARKUP = re.compile(r"\*{2,}|`+|[-=_]{3,}|^[ \t]*(?:#{1,6}|[-*+>])[ \t]", re.MULTILINE)
 
 
 def passages(text: str, longest: int = LONGEST_PASSAGE) -> list[tuple[int, int]]:
@@ -25,6 +27,12 @@ def passages(text: str, longest: int = LONGEST_PASSAGE) -> list[tuple[int, int]]
         end = _best_break(text, start + even_share // 2, start + min(room, even_share * 5 // 4))
         spans.append((start, end))
         start = end
+
+
+def without_markup(passage: str) -> str:
+    """A model takes as long over each mark as over a word."""
+    plain = MARKUP.sub(" ", passage)
+    return plain if plain.strip() else passage
 
 
 def _room(window: str, longest: int) -> int:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.search.passages import LONGEST_PASSAGE, passages
+from memory.search.passages import LONGEST_PASSAGE, passages, without_markup
 from memory.search.query import MOST_TERMS, read_query
 from memory.search.terms import identifiers, term_code, terms
 from memory.text import normalising
@@ -101,3 +101,16 @@ def test_a_question_after_a_long_paste_is_searched_for():
     paste = " ".join(f"line{number} of trace_{number}.log" for number in range(400))
     query = read_query(f"Kafka: {paste} Why does invoice_export fail?", TODAY)
     assert {term_code(term) for term in terms("Kafka invoice_export fail")} <= set(query.codes)
+
+
+@pytest.mark.parametrize(
+    ("passage", "words"),
+    [
+        ("### Plan\n\n1. **Read**:\n   - Run `make`\n---\n> Done", "Plan 1. Read : Run make Done"),
+        ("C# costs -5, or 2 * 3 - 1 in __init__ --force", None),
+        ("#12 is open", None),
+        ("```\n---", "``` ---"),
+    ],
+)
+def test_the_models_read_a_passage_without_its_markdown_marks(passage, words):
+    assert " ".join(without_markup(passage).split()) == (words or passage)
