@@ -10,7 +10,7 @@ from uuid import UUID
 from weakref import WeakSet
 
 import psycopg
-from django.db import DEFAULT_DB_ALIAS, connection
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Model
 
 Row = TypeVar("Row", bound=Model)
@@ -26,10 +26,12 @@ def fetch(
     `prepare` keeps one plan for all values, so it is only for a statement whose best plan does not
     depend on them.
     """
-    connection.ensure_connection()
-    raw: Any = (_PreparingCursor if prepare else _PlanningCursor)(connection.connection)
+    # Each use of the proxy `connection` would look this up again.
+    database = connections[DEFAULT_DB_ALIAS]
+    database.ensure_connection()
+    raw: Any = (_PreparingCursor if prepare else _PlanningCursor)(database.connection)
     raw.format = psycopg.pq.Format.BINARY
-    wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
+    wrap = database.make_debug_cursor if database.queries_logged else database.make_cursor
     with wrap(raw) as cursor:
         cursor.execute(sql, values)
         return cursor.fetchall()

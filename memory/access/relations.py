@@ -13,8 +13,12 @@ from permissions.actor import Actor
 
 # Every reply that shows a memory needs this, and the ORM is slow to build it.
 EDGES_OF = f"""
-    SELECT source_id, type, target_id FROM memory_edge WHERE source_id = ANY(%(ids)s)
-    OR (target_id = ANY(%(ids)s) AND type = '{EdgeType.CONTRADICTS}') ORDER BY id
+    SELECT source_id, type, target_id FROM (
+        SELECT DISTINCT edge.* FROM unnest(%(ids)s::uuid[]) AS shown (key), LATERAL (
+            SELECT id, source_id, type, target_id FROM memory_edge WHERE source_id = key
+            OR (target_id = key AND type = '{EdgeType.CONTRADICTS}') OFFSET 0
+        ) AS edge
+    ) AS found ORDER BY id
 """
 
 
@@ -61,7 +65,8 @@ def related_ids(actor: Actor, shown: Sequence[Memory]) -> dict[UUID, dict[str, l
     counts as a type. Most memories have no edges, so rights are checked only once some are found.
     """
     pointers = [(one.id, "superseded_by", one.superseded_by_id) for one in shown]
-    for source, type, target in fetch(EDGES_OF, {"ids": array(one.id for one in shown)}):
+    ids = array(one.id for one in shown)
+    for source, type, target in fetch(EDGES_OF, {"ids": ids}, prepare=True):
         pointers.append((source, type, target))
         if type == EdgeType.CONTRADICTS:
             pointers.append((target, type, source))

@@ -45,9 +45,10 @@ def with_labelled_subject(actor: Actor, labels: Mapping[str, str] | None) -> Act
 
 def owner_of(actor: Actor, model: Record, record_id: UUID | str) -> Owner | None:
     """None for a general record. This grants no access: the record must still pass the gate."""
-    if actor.subject:
+    ids = as_ids(record_id)
+    if actor.subject or not ids:
         return None
-    rows = model.objects.filter(id__in=as_ids(record_id), scope_id__in=list(actor.roles))
+    rows = model.objects.filter(id__in=ids, scope_id__in=list(actor.roles))
     row = rows.exclude(subject="").values_list("subject", "scope", "author", "acting_for").first()
     if row is None:
         return None

@@ -36,6 +36,8 @@ LONGEST_PREPARED_LIST = 20
 # How many messages before and after a match are read with it, and how many passages of each.
 NEIGHBOURS = 2
 NEIGHBOUR_PARTS = 4
+# Postgres sends a time as microseconds since 2000, which is this many after 1970.
+POSTGRES_EPOCH = 946_684_800_000_000
 # `terms` has a bit for each term that was asked about. `tiebreak` depends only on the entry.
 KEYWORD_MATCH = np.dtype([("id", ">i8"), ("tiebreak", ">i8"), ("length", ">i4"), ("terms", ">i4")])
 
@@ -149,7 +151,7 @@ def _packed(embedding: QueryEmbedding | None, with_terms: bool) -> Sql:
         string_agg(
             int8send(id) || uuid_send(record_id) || uuid_send(thread_id) || int4send(position)
             || int4send(part) || int4send(parts) || int4send(start) || int4send("end")
-            || float8send(date_part('epoch', occurred_at)) || int8send(speaker) || int2send(traits)
+            || timestamptz_send(occurred_at) || int8send(speaker) || int2send(traits)
             || int2send((CASE kind WHEN 'message' THEN 1 WHEN 'document' THEN 2 ELSE 0 END)::int2)
             || int4send(length({term_ids}) / 4) || float4send(({similarity.text})::float4),
             ''
@@ -160,7 +162,9 @@ def _packed(embedding: QueryEmbedding | None, with_terms: bool) -> Sql:
 
 
 def _unpacked(rows: bytes | None, term_ids: bytes | None) -> Passages:
-    return np.frombuffer(rows or b"", ROW), np.frombuffer(term_ids or b"", "<u4")
+    table = np.frombuffer(bytearray(rows or b""), ROW)
+    table["occurred_at"] = (table["occurred_at"].view(">i8") + POSTGRES_EPOCH) / 1e6
+    return table, np.frombuffer(term_ids or b"", "<u4")
 
 
 def keyword_matches(visible: Visible, tsquery: str, lexemes: Sequence[str]) -> np.ndarray:
@@ -293,17 +297,17 @@ def causes_and_effects(visible: Visible, ids: list[UUID], limit: int) -> list[tu
     query = f"""
         SELECT link.reason, link.seed_id, record_id FROM (
             SELECT 'cause', source_id, target_id FROM memory_edge
-            WHERE source_id = ANY(%(ids)s) AND type = '{EdgeType.CAUSED_BY}'
+            WHERE source_id = ANY(%(ids)s::uuid[]) AND type = '{EdgeType.CAUSED_BY}'
             UNION ALL
             SELECT 'effect', target_id, source_id FROM memory_edge
-            WHERE target_id = ANY(%(ids)s) AND type = '{EdgeType.CAUSED_BY}'
+            WHERE target_id = ANY(%(ids)s::uuid[]) AND type = '{EdgeType.CAUSED_BY}'
         ) AS link (reason, seed_id, other_id), LATERAL (
             SELECT record_id, occurred_at FROM memory_indexentry
             WHERE record_id = link.other_id AND part = 0 AND {visible.where.text} OFFSET 0
         ) AS other
         ORDER BY link.reason, occurred_at DESC, record_id LIMIT {limit:d}
     """
-    return fetch(query, visible.where.values | {"ids": ids})
+    return fetch(query, visible.where.values | {"ids": array(ids)}, prepare=visible.can_prepare)
 
 
 def edges_among(ids: Iterable[UUID | str], *types: EdgeType) -> list[tuple]:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 from uuid import UUID
 
@@ -13,6 +14,8 @@ from memory.models import IndexEntry
 
 # Select this, and give the values to `unpack`.
 PACKED_VECTOR = Func("vector", function="halfvec_send", output_field=BinaryField())
+# What numpy fills its shorter strings with.
+PADDING = b"\0"
 
 
 def embedder_code(embedder: Embedder) -> int:
@@ -20,9 +23,16 @@ def embedder_code(embedder: Embedder) -> int:
 
 
 def halfvec(vector: np.ndarray) -> str:
-    """pgvector's text form. Five digits name a 16-bit float exactly."""
-    numbers = ",".join(["%.5g"] * len(vector)) % tuple(vector.astype(np.float16).tolist())
-    return f"[{numbers}]"
+    """pgvector's text form."""
+    numbers = _numbers_as_text()[vector.astype(np.float16).view(np.uint16)]
+    return f"[{numbers.tobytes().translate(None, PADDING)[:-1].decode()}]"
+
+
+@cache
+def _numbers_as_text() -> np.ndarray:
+    """Each 16-bit float, by its bits, with a comma. Five digits name one exactly."""
+    every = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    return np.array([b"%.5g," % number for number in every.tolist()])
 
 
 def unpack(packed: Sequence[bytes]) -> np.ndarray:
