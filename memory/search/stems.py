@@ -76,7 +76,7 @@ _stemmer_lock = threading.Lock()
 def passage_stems(text: str) -> list[str]:
     """English has none."""
     is_english = languages.is_english(text)
-    if is_english and text.isascii():
+    if is_english and not languages.has_other_script(text):
         return []
     latin: tuple[str, ...] = ()
     skipped: frozenset[str] = frozenset()
@@ -97,8 +97,8 @@ def query_terms(text: str) -> tuple[list[str], dict[str, tuple[str, ...]]]:
         is_keywords = len(text.split(maxsplit=MOST_KEYWORDS)) <= MOST_KEYWORDS
         may_be_foreign = is_keywords and not languages.has_english_grammar(text)
         latin = EVERY_LATIN if may_be_foreign else ()
-        stems = _stems_by_term(_prepared(text), latin) if latin or not text.isascii() else {}
-        return terms(text), stems
+        has_stems = may_be_foreign or languages.has_other_script(text)
+        return terms(text), _stems_by_term(_prepared(text), latin) if has_stems else {}
     skipped = _function_words(list(languages.latin_languages(text)))
     content = UNSPACED_FUNCTION_WORDS.sub(" ", _prepared(text))
     content = WORDS.sub(

@@ -18,7 +18,7 @@ PLAIN_WORD = re.compile(
     r"""(?<!\S)[(¿¡«„“"'*]*([^\W\d_]+(?:['’-][^\W\d_]+)*)[)»”“"'*.,;:!?]*(?!\S)"""
 )
 LETTER = re.compile(r"[^\W\d_]")
-LATIN = re.compile("[A-Za-z\u00aa-\u02ff\u1e00-\u1eff\ufb00-\ufb06\uff21-\uff5a]")
+NOT_LATIN = re.compile(r"[^\W\d_A-Za-z\u00aa-\u02ff\u1e00-\u1eff\ufb00-\ufb06\uff21-\uff5a]")
 MOST_IN_OTHER_SCRIPTS = 0.1
 # None of these is a common word of another language.
 ENGLISH = frozenset(
@@ -56,6 +56,10 @@ def has_english_grammar(text: str) -> bool:
     return not ENGLISH.isdisjoint(map(str.lower, PLAIN_WORD.findall(text[:SAMPLE])))
 
 
+def has_other_script(text: str) -> bool:
+    return not text.isascii() and bool(NOT_LATIN.search(text))
+
+
 def latin_languages(text: str) -> dict[str, float]:
     """The languages that its words in Latin letters may be in, the likeliest first."""
     return _detected(_latin_words(text[:SAMPLE]))
@@ -63,9 +67,9 @@ def latin_languages(text: str) -> dict[str, float]:
 
 @functools.lru_cache(maxsize=2048)
 def _is_english(text: str) -> bool:
-    if not text.isascii():
-        letters = "".join(LETTER.findall(text))
-        if len(LATIN.sub("", letters)) > MOST_IN_OTHER_SCRIPTS * len(letters):
+    if has_other_script(text):
+        most = MOST_IN_OTHER_SCRIPTS * len(LETTER.findall(text))
+        if len(NOT_LATIN.findall(text)) > most:
             return False
     words = _latin_words(text)
     lowered = [word.lower() for word in words]
@@ -98,7 +102,7 @@ def _is_english_without_a_sign(words: list[str]) -> bool:
 
 def _latin_words(text: str) -> list[str]:
     words = PLAIN_WORD.findall(text)
-    return words if text.isascii() else [word for word in words if LATIN.match(word)]
+    return words if text.isascii() else [word for word in words if not NOT_LATIN.match(word)]
 
 
 def _detected(words: list[str]) -> dict[str, float]:

@@ -48,7 +48,7 @@ def notes(cast):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("npm install dayjs", True),
+        ("npm install mojs", True),
         ("use Jest for unit tests", True),
         ("Tomasz Kowalski", True),
         ("Ask Małgorzata about the café in Łódź", True),
