@@ -221,6 +221,10 @@ class Server:
         """One of web, worker, beat, postgres, valkey and watchdog."""
         return psutil.Process(self.folder.read_state()["processes"][name])
 
+    def web_processes(self):
+        names = self.folder.read_state()["processes"]
+        return {name: self.child(name) for name in names if name.startswith("web")}
+
     def family(self):
         launcher = psutil.Process(self.process.pid)
         return [launcher, *launcher.children(recursive=True)]

@@ -88,14 +88,17 @@ def score(
 
 
 def cost(server: Server, team: Organisation, actions: list[dict], routine: list) -> list[str]:
-    """The web process's CPU time, against a recall of the same words in the same project."""
-    web = server.child("web")
+    """The web processes' CPU time, against a recall of the same words in the same project."""
+    webs = server.web_processes().values()
+
+    def used() -> float:
+        return sum(sum(web.cpu_times()[:2]) for web in webs)
 
     def milliseconds(path: str, bodies: list[dict]) -> float:
-        before = sum(web.cpu_times()[:2])
+        before = used()
         for body in bodies:
             team.post(path, {"scopes": ["project:many"], **body})
-        return 1000 * (sum(web.cpu_times()[:2]) - before) / len(bodies)
+        return 1000 * (used() - before) / len(bodies)
 
     def line(name: str, texts: list[str], effort: str) -> str:
         milliseconds("/recall", [{"query": "Load the models", "effort": effort}])

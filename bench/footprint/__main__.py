@@ -1,19 +1,22 @@
-"""The embedded stack's memory when idle, with every default model loaded but `ask`'s. Linux only.
+"""The embedded stack's memory when idle, with every default model in use. Linux only.
 
 python -m bench.footprint [--memories N]
 """
 
 import argparse
+import itertools
 import random
 import time
 from collections import Counter
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
 
 from tests.server import Organisation, Server
 
-TARGET_MB = 900
+TARGET_MB = 1000
 IDLE_SECONDS = 20
 SHARED_MEMORY = ("/dev/", "/SYSV", "/memfd:")
 TEAMS = ("billing", "search", "mobile", "platform", "support", "growth")
@@ -21,7 +24,7 @@ ACTS = ("moved", "rewrote", "paused", "audited", "renamed", "load-tested")
 THINGS = ("the invoice job", "the login page", "the export queue", "the nightly backup")
 
 
-def use_every_model(team: Organisation, memories: int) -> None:
+def use_the_worker(team: Organisation, memories: int) -> None:
     # Near enough for the worker to judge whether one replaces the other.
     for day in ("Tuesday", "Wednesday"):
         team.post("/memories", {"scope": "org", "text": f"The release meeting is on {day}."})
@@ -39,24 +42,44 @@ def use_every_model(team: Organisation, memories: int) -> None:
         "/memories", {"scope": "org", "kind": "constraint", "text": "Never deploy on a Friday."}
     )
     said = ["We chose Postgres for billing.", "Do not use MongoDB.", "Billing moved to MySQL."]
+    said += ["Счета хранятся в Postgres.", "Τα τιμολόγια στέλνονται κάθε Δευτέρα."]
     for key, content in enumerate(said):
         messages = [{"role": "user", "content": content}]
         team.post(f"/conversations/chat-{key}/messages", {"scope": "org", "messages": messages})
     team.settle(seconds=3600)
-    for effort in ("fast", "best"):
-        mode = team.post("/recall", {"query": "Who changed the invoices?", "effort": effort})[
-            "mode"
-        ]
+
+
+def use_the_web(team: Organisation) -> None:
+    questions = ("Who changed the invoices?", "Где хранятся счета?")
+    for query, effort in itertools.product(questions, ("fast", "best")):
+        mode = team.post("/recall", {"query": query, "effort": effort})["mode"]
         if mode != "hybrid":
             raise SystemExit(f"Recall answered by {mode}: the models are not loaded.")
     team.post("/check", {"action": "Ship the release this Friday afternoon."})
     team.post("/context", {"scope": "org", "task": "Plan the billing migration."})
     team.post("/ask", {"question": "Which day is the release meeting?"})
+    team.post("/memories", {"scope": "org", "text": "The office is closed in August."})
+    team.http.get("/accounts/login/").raise_for_status()
+    listing = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+    team.http.post("/mcp", json=listing, headers={"Accept": "application/json"}).raise_for_status()
+
+
+def use_every_web_process(server: Server, team: Organisation) -> None:
+    """One at a time: the others are suspended, so that it alone accepts the connection."""
+    webs = server.web_processes().values()
+    for chosen in webs:
+        with ExitStack() as stack:
+            for other in (web for web in webs if web != chosen):
+                other.suspend()
+                stack.callback(other.resume)
+            reconnected = replace(team)
+            with reconnected.http:
+                use_the_web(reconnected)
 
 
 def weights_mapped(process: psutil.Process) -> str:
-    """A loaded model keeps its weights mapped."""
-    files = [Path(mapping.path) for mapping in process.memory_maps()]
+    """The models that it has run. Every process maps them all, and reads in only those."""
+    files = [Path(mapping.path) for mapping in process.memory_maps() if mapping.rss > 4e6]
     folders = [file.parents[1].name for file in files if file.name == "model.weights"]
     return ", ".join(sorted(name.rpartition("-")[0] for name in folders))
 
@@ -81,7 +104,10 @@ def main() -> None:
     arguments = parser.parse_args()
     with Server() as server:
         [(empty,)] = server.sql("SELECT pg_database_size(current_database())")
-        use_every_model(server.organisation(), arguments.memories)
+        team = server.organisation()
+        use_the_worker(team, arguments.memories)
+        use_every_web_process(server, team)
+        team.settle()
         server.dismiss_founder()
         before = {each: sum(each.cpu_times()[:2]) for each in server.family()}
         time.sleep(IDLE_SECONDS)
@@ -92,7 +118,8 @@ def main() -> None:
         for process in family:
             name = names.get(process.pid) or names.get(process.ppid(), "launcher")
             sizes[name] += process.memory_full_info().pss
-        mapped = {name: weights_mapped(server.child(name)) for name in ("web", "worker")}
+        users = [*server.web_processes(), "worker"]
+        mapped = {name: weights_mapped(server.child(name)) for name in users}
         whole = alone(family)
         [(stored,)] = server.sql("SELECT pg_database_size(current_database())")
     for name, size in sizes.most_common():

@@ -12,7 +12,7 @@ from memory.inference import download_models
 from teamlore.embedded import environment
 from tests.server import Server
 
-PARTS = ("peer", "growth", "million", "crowd", "subjects", "compare")
+PARTS = ("peer", "growth", "million", "throughput", "crowd", "subjects", "compare")
 
 
 def main() -> None:
@@ -24,6 +24,7 @@ def main() -> None:
     parser.add_argument(
         "--cache", default=":memory:", help="a file that keeps vectors between runs"
     )
+    parser.add_argument("--seconds", type=float, help="for throughput and crowd: how long")
     parser.add_argument("--against", type=Path, help="an earlier checkout, with its own .venv")
     parser.add_argument("--rules", type=Path, help="for compare: a check set of bench.capture")
     arguments = parser.parse_args()

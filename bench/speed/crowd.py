@@ -48,14 +48,16 @@ def enlist_agents(team: Organisation, count: int) -> Iterator[dict[str, str]]:
 
 
 class Crowd:
-    def __init__(self, team: Organisation, chats: list[Chat]) -> None:
+    def __init__(self, team: Organisation, chats: list[Chat], duration: float) -> None:
         self.team = team
+        self.duration = duration
         self.chats = chats
         self.texts = iter(corpus.sentences(chats))
         self.questions = corpus.questions(chats)
         self.ends = 0.0
         self.seconds: dict[str, list[float]] = defaultdict(list)
         self.errors: Counter[str] = Counter()
+        self.deferred: Counter[str] = Counter()
         self.imported = 0
         # When each new memory's write was answered, and when each socket heard of it.
         self.written: dict[str, float] = {}
@@ -65,6 +67,10 @@ class Crowd:
         started = time.monotonic()
         try:
             response = await http.post(f"/api/v1{path}", **request)
+            while response.status_code == 503 and "Retry-After" in response.headers:
+                self.deferred[name] += 1
+                await asyncio.sleep(float(response.headers["Retry-After"]))
+                response = await http.post(f"/api/v1{path}", **request)
         except httpx.HTTPError as error:
             self.errors[f"{name}: {type(error).__name__}"] += 1
             return {}
@@ -121,7 +127,7 @@ class Crowd:
                 )
             )
             started = time.monotonic()
-            self.ends = started + SECONDS
+            self.ends = started + self.duration
             clients = [self.client(http, agents[seed], seed) for seed in range(CLIENTS)]
             await asyncio.gather(self.bulk_import(http), *clients)
             lasted = time.monotonic() - started
@@ -138,7 +144,7 @@ def run(server: Server, chats: list[Chat], arguments: argparse.Namespace) -> Non
     team = server.organisation()
     for scope in (LIVE, IMPORTED):
         team.project(scope.split(":")[1])
-    crowd = Crowd(team, chats)
+    crowd = Crowd(team, chats, arguments.seconds or SECONDS)
     first = [{"scope": LIVE, "text": next(crowd.texts), "verbatim": True} for _ in range(500)]
     team.post("/memories", first)
     team.settle()
@@ -157,4 +163,5 @@ def run(server: Server, chats: list[Chat], arguments: argparse.Namespace) -> Non
     ]
     print(f"{len(delays):,} events delivered, {lost} lost, {repeated} repeated")
     print(f"From a write's reply to its event: {spread(delays)}")
+    print(f"Sent again after Retry-After: {dict(crowd.deferred) or 'none'}")
     print(f"Errors: {dict(crowd.errors) or 'none'}")

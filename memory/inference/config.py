@@ -6,6 +6,8 @@ from pathlib import Path
 
 from django.conf import settings
 
+from lorecore import machine
+
 
 def setting(name: str, default: str = "") -> str:
     in_django = settings.configured or "DJANGO_SETTINGS_MODULE" in os.environ
@@ -24,4 +26,4 @@ def _model_cache(chosen: str, user_cache: str | None) -> Path:
 
 
 def model_threads() -> int:
-    return max(1, int(setting("TEAMLORE_MODEL_THREADS") or min(4, os.cpu_count() or 1)))
+    return max(1, int(setting("TEAMLORE_MODEL_THREADS") or min(4, machine.cores())))

@@ -6,6 +6,7 @@ the web server and the worker share it, and a model loads in a fifth of the time
 
 import hashlib
 import logging
+import os
 import platform
 import shutil
 from collections.abc import Callable
@@ -21,6 +22,9 @@ from memory.inference import integrity
 from memory.inference.hub import ModelUnavailable
 
 logger = logging.getLogger(__name__)
+
+# onnxruntime would otherwise report to its makers, from a thread of its own.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 GRAPH = "model.onnx"
 SAVE_OPTIONS = {

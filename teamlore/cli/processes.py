@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from teamlore.cli.shared import DataDir, operator_errors, setting_errors, start_django
-from teamlore.embedded import environment, launcher, listener
+from teamlore.embedded import application, environment, launcher, listener
 from teamlore.embedded.environment import DEFAULT_HOST, DEFAULT_PORT
 from teamlore.embedded.folder import DataFolder
 
@@ -19,6 +19,9 @@ WITHOUT_MODELS = (
 
 Host = Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 for all.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 picks a free one.")]
+WebProcesses = Annotated[
+    int | None, typer.Option(min=1, help="Default: one for each core.", show_default=False)
+]
 
 
 def serve(
@@ -26,7 +29,7 @@ def serve(
     port: Port = DEFAULT_PORT,
     data_dir: DataDir = None,
     demo: Annotated[bool, typer.Option("--demo", help="Load a small fictional team.")] = False,
-    web_processes: Annotated[int, typer.Option(min=1, help="About one for every two cores.")] = 1,
+    web_processes: WebProcesses = None,
     verbose: Annotated[
         bool, typer.Option("--verbose", help="Log to standard error, not to the data folder.")
     ] = False,
@@ -36,7 +39,7 @@ def serve(
     options = launcher.Options(
         host=host, port=port, demo=demo, verbose=verbose, web_processes=web_processes
     )
-    launcher.serve(DataFolder.locate(data_dir), options)
+    launcher.serve(DataFolder.locate(data_dir), options, start_django=_start_django)
 
 
 def prepare(report_to: Annotated[int, typer.Option()], demo: bool = False) -> None:
@@ -64,28 +67,38 @@ def web(
     host: Host = DEFAULT_HOST,
     port: Port = DEFAULT_PORT,
     data_dir: DataDir = None,
+    web_processes: WebProcesses = None,
     inherited: Annotated[int | None, typer.Option("--socket", hidden=True)] = None,
 ) -> None:
-    """Run one web process."""
+    """Run the web server."""
     if inherited is None:
         listening = listener.reserve(host, port)
-        listener.open_to_clients(listening)
         os.environ["TEAMLORE_LISTEN_URL"] = listener.url(host, listening)
     else:
         listening = socket.socket(fileno=inherited)
     environment.load(data_dir)
-    start_django()
-    from teamlore.operations import schema, web
+    _start_django()
+    from teamlore.operations import schema
+
+    web_processes = application.web_processes(web_processes)
+    if inherited is None and web_processes > 1:
+        check = operator_errors()(schema.refuse_other_version)
+        check()
+        launcher.exit_on_signals(0)
+        launcher.serve_web(listening, web_processes, check=check)
+        return
+    listener.open_to_clients(listening)
+    from teamlore.operations import web
 
     with operator_errors():
         schema.enforce_version()
-    web.run(listening)
+    web.run(listening, is_shared=web_processes > 1)
 
 
 def worker(data_dir: DataDir = None) -> None:
     """Run one Celery worker."""
     environment.load(data_dir)
-    start_django()
+    _start_django()
     from teamlore.operations import schema, worker
 
     with operator_errors():
@@ -101,3 +114,9 @@ def beat(data_dir: DataDir = None) -> None:
     from teamlore.operations import beat
 
     beat.run(folder)
+
+
+def _start_django() -> None:
+    # The processes keep the cores busy, and a library's own threads would not survive a fork.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    start_django()

@@ -1,4 +1,4 @@
-"""`teamlore serve`. It imports no Django, so it starts at once and stays small."""
+"""`teamlore serve`. It imports Django only once the services run, so a mistake shows at once."""
 
 import json
 import os
@@ -7,25 +7,23 @@ import signal
 import socket
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
-from teamlore.embedded import disk, environment, listener, locks, services
+from teamlore.embedded import application, disk, environment, listener, locks, services
 from teamlore.embedded.errors import OperatorError
 from teamlore.embedded.folder import DataFolder
-from teamlore.embedded.supervisor import Program, Supervisor
+from teamlore.embedded.supervisor import Supervisor
 
 # After this the server starts anyway, and answers by keyword until the models have arrived.
 MODEL_WAIT_SECONDS = 90
 LOG_BYTES = 20_000_000
 # An erasure does not reach a backup, so automatic backups expire.
 UPGRADE_BACKUP_SECONDS = 30 * 24 * 3600
-IN_MEMORY = Path("/dev/shm")
+WATCH_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -34,16 +32,12 @@ class Options:
     port: int
     demo: bool
     verbose: bool
-    web_processes: int
+    web_processes: int | None
 
 
-def serve(folder: DataFolder, options: Options) -> None:
+def serve(folder: DataFolder, options: Options, *, start_django: Callable[[], None]) -> None:
     folder.create()
-    with (
-        _lock_folder(folder),
-        listener.reserve(options.host, options.port) as port,
-        _shared_metrics(options),
-    ):
+    with _lock_folder(folder), listener.reserve(options.host, options.port) as port:
         disk.make_room_to_start(folder)
         url = os.environ["TEAMLORE_LISTEN_URL"] = listener.url(options.host, port)
         environment.fill_defaults(folder)
@@ -56,24 +50,48 @@ def serve(folder: DataFolder, options: Options) -> None:
         folder.write_state(state)
         with services.running(folder) as supervisor:
             links, preparer = _prepare(supervisor, demo=options.demo)
-            _start_application(folder, supervisor, options, port)
+            start_django()
+            with application.running(
+                supervisor,
+                port,
+                web_processes=application.web_processes(options.web_processes),
+                roles=("worker", "beat"),
+                logs=None if options.verbose else folder.logs,
+            ):
+                folder.write_state({**state, "processes": supervisor.process_ids()})
+                supervisor.wait_until("web", lambda: listener.readiness(url, timeout=1) == 200)
+                _print_banner(folder, options, links)
+                while True:
+                    time.sleep(WATCH_SECONDS)
+                    preparer.poll()
+                    _watch(folder, supervisor, state)
+
+
+def serve_web(port: socket.socket, web_processes: int, *, check: Callable[[], None]) -> None:
+    """Several web processes and nothing else. `check` raises if a dead one must not return."""
+    with (
+        Supervisor() as supervisor,
+        application.running(supervisor, port, web_processes=web_processes),
+    ):
+        while True:
+            time.sleep(WATCH_SECONDS)
+            for message in supervisor.restart_dead():
+                check()
+                _print(message, sys.stderr)
+
+
+def _watch(folder: DataFolder, supervisor: Supervisor, state: dict[str, Any]) -> None:
+    with suppress(OSError):
+        _watch_disk(folder, supervisor)
+    before = supervisor.process_ids()
+    for message in supervisor.restart_dead():
+        _print(message, sys.stderr)
+        if message.startswith("postgres"):
+            disk.make_room_to_start(folder)
+    with suppress(OSError):  # A full disk must not stop the restarts.
+        _housekeeping(folder)
+        if supervisor.process_ids() != before:
             folder.write_state({**state, "processes": supervisor.process_ids()})
-            supervisor.wait_until("web", lambda: listener.readiness(url, timeout=1) == 200)
-            _print_banner(folder, options, links)
-            while True:
-                time.sleep(0.2)
-                preparer.poll()
-                with suppress(OSError):
-                    _watch_disk(folder, supervisor)
-                before = supervisor.process_ids()
-                for message in supervisor.restart_dead():
-                    _print(message, sys.stderr)
-                    if message.startswith("postgres"):
-                        disk.make_room_to_start(folder)
-                with suppress(OSError):  # A full disk must not stop the restarts.
-                    _housekeeping(folder)
-                    if supervisor.process_ids() != before:
-                        folder.write_state({**state, "processes": supervisor.process_ids()})
 
 
 def _lock_folder(folder: DataFolder) -> IO[bytes]:
@@ -89,33 +107,15 @@ def _lock_folder(folder: DataFolder) -> IO[bytes]:
     return lock
 
 
-def _program(
-    name: str, arguments: Sequence[str], *, log: Path | None, descriptors: Sequence[int] = ()
-) -> Program:
-    variables = dict(os.environ)
-    source = Path(__file__).resolve().parents[2]
-    if source.name not in ("site-packages", "dist-packages"):
-        paths = [str(source), variables.get("PYTHONPATH")]
-        variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
-    # With an arena for each thread, glibc would keep the peak memory of a burst of requests.
-    variables.setdefault("MALLOC_ARENA_MAX", "2")
-    return Program(
-        name=name,
-        # -P: a folder named `agents` or `memory` in the working directory must not be imported.
-        command=[sys.executable, "-P", "-m", "teamlore", *arguments],
-        log=log,
-        environment=variables,
-        descriptors=descriptors,
-    )
-
-
 def _prepare(
     supervisor: Supervisor, *, demo: bool
 ) -> tuple[dict[str, str | None], subprocess.Popen[bytes]]:
     """Migrate and fetch the models, in a process whose memory is given back afterwards."""
     reader, writer = os.pipe()
     arguments = ["prepare", "--report-to", str(writer), *(["--demo"] if demo else [])]
-    preparer = supervisor.spawn(_program("prepare", arguments, log=None, descriptors=[writer]))
+    preparer = supervisor.spawn(
+        application.program("prepare", arguments, log=None, descriptors=[writer])
+    )
     os.close(writer)
     with os.fdopen(reader) as pipe:
         report = pipe.readline()
@@ -127,42 +127,10 @@ def _prepare(
     return json.loads(report), preparer
 
 
-def _start_application(
-    folder: DataFolder, supervisor: Supervisor, options: Options, port: socket.socket
-) -> None:
-    def log(name: str) -> Path | None:
-        return None if options.verbose else folder.logs / f"{name}.log"
-
-    listener.open_to_clients(port)
-    for number in range(1, options.web_processes + 1):
-        name = "web" if number == 1 else f"web-{number}"
-        arguments = ["web", "--socket", str(port.fileno())]
-        supervisor.start(_program(name, arguments, log=log(name), descriptors=[port.fileno()]))
-    for name in ("worker", "beat"):
-        supervisor.start(_program(name, [name], log=log(name)))
-
-
-@contextmanager
-def _shared_metrics(options: Options) -> Iterator[None]:
-    """Give several web processes one metrics folder, so that any of them can report for all.
-
-    The files are mapped, and touching one on a full disk kills the process. So they are made only
-    where they are needed, and away from the data.
-    """
-    os.environ.pop("PROMETHEUS_MULTIPROC_DIR", None)
-    if options.web_processes == 1 or not os.environ.get("TEAMLORE_METRICS_TOKEN"):
-        yield
-        return
-    place = IN_MEMORY if os.access(IN_MEMORY, os.W_OK) else None
-    with tempfile.TemporaryDirectory(prefix="teamlore-metrics-", dir=place) as metrics:
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics
-        yield
-
-
 def _watch_disk(folder: DataFolder, supervisor: Supervisor) -> None:
     postgres = supervisor.children.get("postgres")
-    if postgres and disk.adjust(folder):
-        postgres.process.send_signal(signal.SIGHUP)
+    if postgres and postgres.process.poll() is None and disk.adjust(folder):
+        os.kill(postgres.process.pid, signal.SIGHUP)
         state = "is full: writes are refused" if disk.is_read_only(folder) else "has room again"
         _print(f"The disk of {folder.path} {state}.", sys.stderr)
 

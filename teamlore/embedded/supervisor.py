@@ -15,6 +15,7 @@ from typing import IO, Self
 
 from teamlore.embedded import watchdog
 from teamlore.embedded.errors import OperatorError
+from teamlore.embedded.forking import Fork
 
 STABLE_SECONDS = 30
 LONGEST_PAUSE_SECONDS = 15
@@ -43,7 +44,8 @@ class Program:
 @dataclass
 class Child:
     program: Program
-    process: subprocess.Popen[bytes]
+    launch: Callable[[Program], subprocess.Popen[bytes] | Fork]
+    process: subprocess.Popen[bytes] | Fork
     started_at: float
     pause: float = 0.0
     restart_at: float | None = None
@@ -89,8 +91,10 @@ class Supervisor:
         if self.spawn(program).wait() != 0:
             raise OperatorError(_failure(program, "failed"))
 
-    def start(self, program: Program) -> None:
-        self.children[program.name] = Child(program, self.spawn(program), time.monotonic())
+    def start(self, program: Program, *, fork: bool = False) -> None:
+        """`fork` is for a `python -m` command that this process has the modules of."""
+        launch = self._fork if fork else self.spawn
+        self.children[program.name] = Child(program, launch, launch(program), time.monotonic())
 
     def wait_until(self, name: str, ready: Callable[[], bool], *, seconds: float = 600) -> None:
         child = self.children[name]
@@ -108,18 +112,17 @@ class Supervisor:
             self._replace_watchdog()
         now = time.monotonic()
         for name, child in self.children.items():
-            if child.process.poll() is None:
+            if (status := child.process.poll()) is None:
                 continue
             if child.restart_at is None:
                 died_early = now - child.started_at < STABLE_SECONDS
                 longer = min(max(child.pause * 2, 0.25), LONGEST_PAUSE_SECONDS)
                 child.pause = longer if died_early else 0.0
                 child.restart_at = now + child.pause
-                status = child.process.returncode
                 how = "was ended by signal" if status < 0 else "exited with status"
                 yield f"{name} {how} {abs(status)}: starting it again."
             if now >= child.restart_at:
-                child.process = self.spawn(child.program)
+                child.process = child.launch(child.program)
                 child.started_at = now
                 child.restart_at = None
 
@@ -136,6 +139,19 @@ class Supervisor:
         self._watchdog.wait()
         for child in self.children.values():
             child.process.poll()
+
+    def _fork(self, program: Program) -> Fork:
+        with ExitStack() as files:
+            fork = Fork(
+                name=program.name,
+                command=program.command,
+                output=files.enter_context(program.log.open("ab")).fileno() if program.log else 2,
+                environment=program.environment or {},
+                descriptors=program.descriptors,
+                announce=lambda: self._register(os.getpid(), program),
+            )
+            fork.start()
+        return fork
 
     def _register(self, pid: int, program: Program) -> None:
         os.write(self._writer, b"%d %d %d\n" % (pid, program.stop_signal, program.stage))

@@ -32,13 +32,17 @@ def require_current(advice: str = "restart the server") -> None:
             raise OperatorError(f"The database is older than this Teamlore: {advice}.")
 
 
+def refuse_other_version() -> None:
+    with suppress(psycopg.OperationalError):
+        require_current("run `teamlore migrate`")
+
+
 def enforce_version() -> None:
     """For a process that does not migrate: refuse another version's database, now and later.
 
     Later, because Postgres may be away at first, and another machine may upgrade it.
     """
-    with suppress(psycopg.OperationalError):
-        require_current("run `teamlore migrate`")
+    refuse_other_version()
     threading.Thread(target=_stop_when_upgraded, name="schema", daemon=True).start()
 
 

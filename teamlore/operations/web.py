@@ -12,6 +12,7 @@ from lorecore import limits
 from teamlore.asgi import application
 from teamlore.observability.requests import ObservabilityMiddleware
 from teamlore.operations import malloc_trim
+from teamlore.operations.rebalancing import Rebalancing
 
 # Longer than clients and load balancers keep an idle connection, so that they close it first.
 KEEP_ALIVE_SECONDS = 75
@@ -40,9 +41,9 @@ class BoundedHeaders(HttpToolsProtocol):
         super().on_body(body)
 
 
-def run(listener: socket.socket) -> None:
+def run(listener: socket.socket, *, is_shared: bool) -> None:
     config = uvicorn.Config(
-        ObservabilityMiddleware(application),
+        ObservabilityMiddleware(Rebalancing(application) if is_shared else application),
         http=BoundedHeaders,
         lifespan="on",
         log_config=None,
