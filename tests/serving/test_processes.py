@@ -120,7 +120,7 @@ def test_by_default_each_core_has_a_web_process_that_serves_and_comes_back():
         webs["web"].kill()
         eventually(lambda: server.folder.read_state()["processes"]["web"] != webs["web"].pid)
         webs = server.web_processes().values()
-        request = {"headers": team.headers, "json": {"query": "When is the tide in?"}}
+        request = {"headers": team.headers, "json": {"query": "high water"}}
         for web in webs:
             found = answers_alone(web, webs, f"{team.url}/api/v1/recall", **request)
             assert (found["mode"], len(found["results"])) == ("hybrid", 1)
