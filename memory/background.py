@@ -6,7 +6,6 @@ A write wakes a task by name, and Celery beat wakes them all, so a lost wake-up 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from memory import wakeups
 from memory.capture.careful import endpoint as careful_reader
 from memory.capture.quick import task as quick_reader
 from memory.contention import without_waiting
@@ -24,17 +23,8 @@ class BackgroundTask:
     pending: Callable[[Organisation], int]
 
 
-def embed() -> int:
-    embedded = embedding.embed_slice()
-    if embedded:
-        # A memory is reconciled only once it has its vector.
-        wakeups.after_commit("reconcile")
-        wakeups.after_commit("rules")
-    return embedded
-
-
 BACKGROUND_TASKS: dict[str, BackgroundTask] = {
-    "embed": BackgroundTask(embed, embedding.pending_count),
+    "embed": BackgroundTask(embedding.embed_slice, embedding.pending_count),
     "rules": BackgroundTask(rule_vectors.store_pending, rule_vectors.pending_count),
     "extract": BackgroundTask(
         without_waiting(quick_reader.read_pending), quick_reader.pending_count

@@ -13,7 +13,7 @@ import numpy as np
 from django.db import connection, transaction
 from django.db.models import Q
 
-from memory import access, queues
+from memory import access, queues, wakeups
 from memory.access import withheld
 from memory.inference import Embedder, ModelUnavailable, get_embedder
 from memory.inference.embedder import RemoteEmbedder
@@ -99,6 +99,10 @@ def embed_slice(limit: int = LARGEST_CLAIM) -> int:
             claimed = _claim(lane, min(limit, LARGEST_CLAIM))
             made, failures = _vectors(embedder, claimed, failures)
             saved = _save(code, made, {entry.id for entry in claimed} - made.keys())
+        if saved and any(one.kind not in (entries.MESSAGE, entries.DOCUMENT) for one in claimed):
+            # A memory is reconciled only once it has its vector.
+            wakeups.after_commit("reconcile")
+            wakeups.after_commit("rules")
         if saved or failures == FAILURES_TO_GIVE_UP:
             return saved
     return 0

@@ -21,7 +21,6 @@ LONGEST_QUERY = 2_000
 # Redaction reads this far past the cut, so that it finds a secret that straddles it.
 LONGEST_SECRET = 4_000
 EXPIRY_BATCH = 5_000
-UNHURRIED = "set_config('synchronous_commit', 'off', true)"
 INSERT = f"""
     INSERT INTO memory_trace (
         id, author_id, acting_for_id, person_id, scope_ids, subject, call, query, mode,
