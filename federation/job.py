@@ -59,11 +59,12 @@ def work(run: Run) -> Iterator[None]:
     accepted = Link.objects.filter(touching, links.is_open(), accepted_at__isnull=False)
     live = list(accepted.select_related("source", "target__organisation").order_by("id"))
     stages = [*(stage for link in live for stage in _across(link)), _recurrence(run)]
-    if not run.cursor:
-        _wait_for_vectors(stages)
+    if "prepared" not in run.cursor:
+        yield from _wait_for_vectors(run, stages)
         if not run.dry_run:
             ends = {end for link in live for end in (link.source, link.target)}
             findings.delete_stale({run.scope, *ends})
+        run.cursor["prepared"] = True
     for stage in stages:
         yield from _scan(run, stage)
     if _without_vectors(stages[-1].memories).exists():
@@ -110,13 +111,17 @@ def _recurrence(run: Run) -> Stage:
     return Stage("recurrence", open_memories(run.scope), near_elsewhere)
 
 
-def _wait_for_vectors(stages: Sequence[Stage]) -> None:
-    """So that a run just after a write covers that write."""
-    deadline = time.monotonic() + EMBEDDING_SECONDS
+def _wait_for_vectors(run: Run, stages: Sequence[Stage]) -> Iterator[None]:
+    """So that a run just after a write covers that write. Other jobs take turns meanwhile."""
+    began = time.monotonic() - run.cursor.get("waited", 0)
     for stage in stages:
-        while _without_vectors(stage.memories).exists() and time.monotonic() < deadline:
+        while _without_vectors(stage.memories).exists():
+            if time.monotonic() - began >= EMBEDDING_SECONDS:
+                return
             if not embedding.embed_slice():
                 time.sleep(0.1)
+            run.cursor["waited"] = time.monotonic() - began
+            yield
 
 
 def _without_vectors(memories: QuerySet[Memory]) -> QuerySet[Memory]:

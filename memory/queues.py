@@ -28,16 +28,16 @@ SCOPES_WAITING = """
     WITH RECURSIVE waiting (id) AS (
         SELECT %(after)s::uuid
         UNION ALL
-        SELECT (
-            SELECT {scope} FROM {table} WHERE {where} AND {scope} > waiting.id
-            ORDER BY {scope} LIMIT 1
-        )
+        SELECT (SELECT {scope} FROM {table} WHERE {where} AND {next_scope} LIMIT 1)
         FROM waiting WHERE waiting.id IS NOT NULL
     )
     SELECT organisation_id, id
     FROM (SELECT id FROM waiting OFFSET 1 LIMIT %(most)s) AS found JOIN permissions_scope USING (id)
     ORDER BY created_at
 """
+NEXT_SCOPE = "{scope} > waiting.id ORDER BY {scope}"
+# Only the queue's index has this order. Given `bulk = true`, Postgres may walk another by scope.
+NEXT_IN_LANES = "(bulk, {scope}) > ({bulk}, waiting.id) AND bulk <= {bulk} ORDER BY bulk, {scope}"
 OTHER_CODES = """
     WITH RECURSIVE codes (code) AS (
         SELECT min({column}) FROM {table}
@@ -100,16 +100,19 @@ class Rotation:
 def lanes(model: type[Model], where: str, *, scope: str = "scope_id") -> list[Lane]:
     """The lanes of the rows that meet an SQL condition, given an index on `bulk` and `scope`."""
     return [
-        *lanes_of_one_kind(model, f"{where} AND NOT bulk", scope=scope, bulk=False),
-        *lanes_of_one_kind(model, f"{where} AND bulk", scope=scope, bulk=True),
+        lane for bulk in (False, True) for lane in _lanes(model, where, NEXT_IN_LANES, scope, bulk)
     ]
 
 
-def lanes_of_one_kind(
-    model: type[Model], where: str, *, scope: str = "scope_id", bulk: bool
-) -> list[Lane]:
+def lanes_of_one_kind(model: type[Model], where: str, *, bulk: bool) -> list[Lane]:
+    """The same for a table with no `bulk` column."""
+    return _lanes(model, where, NEXT_SCOPE, "scope_id", bulk)
+
+
+def _lanes(model: type[Model], where: str, step: str, scope: str, bulk: bool) -> list[Lane]:
     """This bypasses the gate, so it reads only ids."""
-    sql = SCOPES_WAITING.format(table=model._meta.db_table, where=where, scope=scope)
+    table, step = model._meta.db_table, step.format(scope=scope, bulk=bulk)
+    sql = SCOPES_WAITING.format(table=table, where=where, scope=scope, next_scope=step)
     found = statements.fetch(sql, {"after": UUID(int=0), "most": MOST_LANES})
     if len(found) == MOST_LANES:
         later = statements.fetch(sql, {"after": uuid4(), "most": MOST_LANES})

@@ -19,6 +19,7 @@ from agents.sockets import load_actors  # noqa: E402
 from agents.tenants import Tenants  # noqa: E402
 from lorecore.long_work import bound_lock_waits  # noqa: E402
 from memory.api.sockets import EventConsumer  # noqa: E402
+from memory.api.waiting import with_waiting  # noqa: E402
 from memory.rules.service import warm_up  # noqa: E402
 from teamlore.admission.middleware import Admission  # noqa: E402
 from teamlore.admission.queue import FairQueue  # noqa: E402
@@ -32,6 +33,7 @@ http: Any = WSGIMiddleware(
     with_content_length(django_application), workers=settings.TEAMLORE_WEB_THREADS
 )
 http = long_requests = LongRequests(Admission(http, queue, tenants))
+http = with_waiting(http)
 events = EventConsumer.as_asgi(load_actors=load_actors)
 mcp = McpApplication()
 tools = Admission(mcp, queue, tenants, until_reply=True)

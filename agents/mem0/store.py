@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 from agents.mem0 import filters
 from agents.mem0.filters import LABELS
 from lorecore.errors import Forbidden, Invalid
+from lorecore.steps import Steps
 from memory import access
 from memory.access.subjects import owner_of
 from memory.capture.service import flush
@@ -38,7 +39,7 @@ def scope_of(actor: Actor) -> Scope:
     return scope
 
 
-def add(actor: Actor, given: Data) -> list[Written]:
+def add(actor: Actor, given: Data) -> Steps[list[Written]]:
     labels = _labels(given)
     actor = actor.about(labels.get(SUBJECT_LABEL))
     stamp = {"labels": labels, "metadata": given["metadata"]}
@@ -57,11 +58,12 @@ def add(actor: Actor, given: Data) -> list[Written]:
     ]
     key, scope = f"mem0-{uuid4()}", scope_of(actor).label
     began = add_messages(actor=actor, key=key, scope=scope, messages=messages, stamp=stamp)
+    captured = yield from flush(actor=actor, key_or_id=key)
     return [
         Written(
             memory, "created" if memory.created_at >= began.conversation.created_at else "duplicate"
         )
-        for memory in flush(actor=actor, key_or_id=key)
+        for memory in captured
     ]
 
 

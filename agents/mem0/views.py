@@ -1,7 +1,10 @@
 """Mem0's routes and replies. Each answers 200 with JSON, since the client fails on a 204."""
 
+from functools import partial
 from typing import Any
 from uuid import uuid4
+
+from rest_framework.response import Response
 
 from agents.authentication import BearerAuthentication
 from agents.mem0 import deleting, filters, store
@@ -17,8 +20,10 @@ from agents.mem0.inputs import (
 )
 from lorecore.public_url import absolute_url
 from memory import access
+from memory.api import waiting
 from memory.api.endpoints import Data, Endpoint, operation
 from memory.models import Memory
+from memory.write.remember import Written
 from permissions import directory
 from permissions.actor import Actor
 from permissions.names import as_ids
@@ -47,19 +52,23 @@ class Ping(Mem0Endpoint):
 
 
 class Add(Mem0Endpoint):
-    @operation("Add", body=AddInput)
-    def post(self, actor: Actor, body: Data) -> Data:
-        results = [
-            {
-                "id": str(memory.id),
-                "memory": memory.text,
-                "data": {"memory": memory.text},
-                "event": "NOOP" if outcome == "duplicate" else "ADD",
-            }
-            for memory, outcome in store.add(actor, body)
-        ]
-        reply = {"event_id": str(uuid4()), "status": "SUCCEEDED", "results": results}
-        return reply | ({"message": " ".join(body["unused"])} if body["unused"] else {})
+    @operation("Add", body=AddInput, reply=Data)
+    def post(self, actor: Actor, body: Data) -> Data | Response:
+        return waiting.reply(self.request, store.add(actor, body), partial(_present_added, body))
+
+
+def _present_added(body: Data, written: list[Written]) -> Data:
+    results = [
+        {
+            "id": str(memory.id),
+            "memory": memory.text,
+            "data": {"memory": memory.text},
+            "event": "NOOP" if outcome == "duplicate" else "ADD",
+        }
+        for memory, outcome in written
+    ]
+    reply = {"event_id": str(uuid4()), "status": "SUCCEEDED", "results": results}
+    return reply | ({"message": " ".join(body["unused"])} if body["unused"] else {})
 
 
 class Search(Mem0Endpoint):

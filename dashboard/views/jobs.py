@@ -66,12 +66,9 @@ class Jobs(JobActions):
 
     @action(RowForm)
     def read_again(self, id: str) -> Outcome:
-        capture.flush(actor=self.actor, key_or_id=id)
-        held_up = capture.retries(self.actor, MOST_FAILURES)
-        problems = (each.problem for each in held_up if str(each.conversation.id) == id)
-        if problem := next(problems, None):
-            return self.partly_done(problem)
-        return "The conversation has been read."
+        if capture.retry(actor=self.actor, key_or_id=id):
+            return "The conversation has been read."
+        return "The conversation is being read again. If that fails, the cause will be shown here."
 
     @action()
     def retry_model(self) -> Outcome:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from uuid import UUID
 
 from lorecore.errors import Unavailable
+from lorecore.steps import Steps
 from memory import access
 from memory.capture.careful import endpoint, readings
 from memory.capture.careful.leases import Lease
-from memory.capture.quick import task
+from memory.capture.quick import flushing, task
 from memory.models import Conversation, Memory, Status
 from memory.models.memories import Withdrawal
 from memory.write.conversations import require_may_add
@@ -33,12 +34,14 @@ def retries(actor: Actor, most: int) -> list[Retry]:
     ][:most]
 
 
-def flush(*, actor: Actor, key_or_id: UUID | str, careful: bool = True) -> list[Memory]:
+def flush(*, actor: Actor, key_or_id: UUID | str, careful: bool = True) -> Steps[list[Memory]]:
     """Read the unread messages now. Returns the conversation's memories that the caller sees."""
     conversation = access.find_conversation(actor, key_or_id)
-    task.read_through(conversation)
+    yield from flushing.read_through(conversation)
     if careful:
-        endpoint.read_now(conversation)
+        yield from endpoint.read_now(conversation)
+    # Rights may have changed during the wait.
+    actor.refresh()
     cited = access.citations(actor).filter(message__conversation=conversation).values("memory")
     yielded = access.memories(actor).filter(id__in=cited).exclude(status=Status.ERASED)
     overruled = (Withdrawal.BY_READER, Withdrawal.REWORDED)
@@ -49,10 +52,23 @@ def flush(*, actor: Actor, key_or_id: UUID | str, careful: bool = True) -> list[
     ]
 
 
-def lease(*, actor: Actor, key_or_id: UUID | str, start: int | None) -> Lease | None:
+def catch_up(*, actor: Actor, key_or_id: UUID | str) -> bool:
+    """A flush that waits for nothing slow. False if a worker has more to read."""
+    conversation = access.find_conversation(actor, key_or_id)
+    return flushing.read_if_short(conversation)
+
+
+def retry(*, actor: Actor, key_or_id: UUID | str) -> bool:
+    """Try both readers again without their pause. False if a worker has more to read."""
+    is_read = catch_up(actor=actor, key_or_id=key_or_id)
+    return not endpoint.retry_soon(access.find_conversation(actor, key_or_id)) and is_read
+
+
+def lease(*, actor: Actor, key_or_id: UUID | str, start: int | None) -> Steps[Lease | None]:
     conversation = access.get_conversation(actor, key_or_id)
     require_may_add(actor, conversation)
     # Run the quick reader first, so that the careful one reviews its notes. It may fail.
     with suppress(Unavailable):
-        task.read_through(conversation)
+        yield from flushing.read_through(conversation)
+    actor.refresh()
     return readings.lease(actor=actor, conversation=conversation, start=start)

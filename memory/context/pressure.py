@@ -80,9 +80,9 @@ def save_checkpoint(call: ContextCall) -> Memory | None:
     """
     actor, request, conversation = call.actor, call.request, call.conversation
     if conversation:
-        # If this fails the worker tries again, and the gaps say how many messages are unread.
+        # A worker reads what this leaves, and the gaps say how many messages are unread.
         with suppress(Problem):
-            capture.flush(actor=actor, key_or_id=conversation.id, careful=False)
+            capture.catch_up(actor=actor, key_or_id=conversation.id)
     homes = [home for home in (actor.person_scope, actor.own_scope) if home]
     home = next((home for home in homes if actor.role_on(home) >= Role.WRITER), None)
     if home is None or actor.subject:

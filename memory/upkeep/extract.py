@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lorecore.errors import Unavailable
 from memory import access
-from memory.capture.quick.task import read_through
+from memory.capture.quick.flushing import read_through
 from memory.upkeep.run import Run
 
 
@@ -16,9 +16,20 @@ def work(run: Run) -> Iterator[None]:
     failure = None
     for conversation in [] if run.dry_run else conversations:
         try:
-            read_through(conversation)
+            for step in read_through(conversation):
+                step.work()
+                _move_cursor(run)
+                yield
         except Unavailable as error:
             failure = error
+        else:
+            _move_cursor(run)
+            yield
     if failure:
         raise failure
     yield
+
+
+def _move_cursor(run: Run) -> None:
+    """What is still unread says where the job has got to. A moving cursor lets it be paused."""
+    run.cursor["steps"] = run.cursor.get("steps", 0) + 1

@@ -24,7 +24,10 @@ def main() -> None:
     threading.Thread(target=_end_with_parent, args=[folder], daemon=True).start()
     connection_created.connect(long_work.bound_lock_waits)
     django: Any = with_content_length(get_wsgi_application())
-    http = WSGIMiddleware(django, workers=waiting_lines.MOST_RUNNING)
+    # It needs Django to be set up.
+    from memory.api.waiting import with_waiting
+
+    http = with_waiting(WSGIMiddleware(django, workers=waiting_lines.MOST_RUNNING))
 
     async def application(scope: Any, receive: Any, send: Any) -> None:
         with bound_contextvars(request_id=dict(scope["headers"])[b"x-request-id"].decode()):

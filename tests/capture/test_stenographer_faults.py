@@ -8,6 +8,7 @@ import time_machine
 from django.db import connection
 from django.utils import timezone
 
+from lorecore.steps import finish
 from memory.capture import filing, service
 from memory.capture.quick import reader, task
 from memory.models import Memory, Message
@@ -82,19 +83,19 @@ def test_words_erased_while_they_are_read_do_not_become_a_memory(cast, monkeypat
     assert cast.bob.texts() == []
 
 
-@pytest.mark.parametrize("patience", [20, 0])
 def test_flushes_that_race_the_worker_return_everything(
-    transactional_db, cast, monkeypatch, patience, given_notes
+    transactional_db, cast, monkeypatch, given_notes
 ):
     given_notes(*DECISIONS, "Don't use RavenDB.", kind="decision")
-    monkeypatch.setattr(task, "FLUSH_PATIENCE_SECONDS", patience)
     monkeypatch.setattr(task, "BATCH", 1)
     cast.bob.say("chat", *DECISIONS, "Don't use RavenDB.")
     actors = [cast.bob.actor for _ in range(3)]
     with ThreadPoolExecutor(4) as pool:
         worker = pool.submit(in_thread, settle)
         flushes = [
-            pool.submit(in_thread, lambda actor=actor: service.flush(actor=actor, key_or_id="chat"))
+            pool.submit(
+                in_thread, lambda actor=actor: finish(service.flush(actor=actor, key_or_id="chat"))
+            )
             for actor in actors
         ]
         assert [len(each.result()) for each in flushes] == [3, 3, 3]

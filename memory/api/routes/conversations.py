@@ -6,11 +6,13 @@ from functools import partial
 
 from django.utils.dateparse import parse_datetime
 from rest_framework import serializers
+from rest_framework.response import Response
 from typing_extensions import TypedDict
 
 from lorecore import limits
 from memory import access
 from memory.access import withheld
+from memory.api import waiting
 from memory.api.endpoints import Data, OneConversationEndpoint, SubjectEndpoint, operation
 from memory.api.inputs import (
     Choice,
@@ -164,14 +166,14 @@ class Messages(OneConversationEndpoint):
 
 
 def _present_conversations(actor: Actor, rows: Sequence[Conversation]) -> list[ConversationShape]:
-    waiting = readings.waiting_turns(actor, rows)
+    turns = readings.waiting_turns(actor, rows)
     return [
         fill(
             ConversationShape,
             row,
             author=row.author_label,
-            waiting=row.id in waiting,
-            waiting_turns=waiting.get(row.id, 0),
+            waiting=row.id in turns,
+            waiting_turns=turns.get(row.id, 0),
         )
         for row in rows
     ]
@@ -211,7 +213,14 @@ class FlushedShape(TypedDict):
 class Flush(OneConversationEndpoint):
     keeps_receipts = False
 
-    @operation("Extract now, and list all the memories from this conversation", body=FlushInput)
-    def post(self, actor: Actor, key: str, body: Data) -> FlushedShape:
-        captured = service.flush(actor=actor, key_or_id=key, careful=body["careful"])
-        return {"memories": present_memories(actor, captured)}
+    @operation(
+        "Extract now, and list all the memories from this conversation",
+        body=FlushInput,
+        reply=FlushedShape,
+    )
+    def post(self, actor: Actor, key: str, body: Data) -> FlushedShape | Response:
+        return waiting.reply(
+            self.request,
+            service.flush(actor=actor, key_or_id=key, careful=body["careful"]),
+            lambda captured: FlushedShape(memories=present_memories(actor, captured)),
+        )

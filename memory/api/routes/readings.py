@@ -9,6 +9,7 @@ from rest_framework.response import Response
 from typing_extensions import TypedDict
 
 from memory import access
+from memory.api import waiting
 from memory.api.endpoints import (
     Data,
     OneConversationEndpoint,
@@ -75,8 +76,8 @@ class Readings(OneConversationEndpoint):
         status=(200, 204),
     )
     def post(self, actor: Actor, key: str, body: Data) -> ReadingShape | Response:
-        lease = service.lease(actor=actor, key_or_id=key, start=body.get("start"))
-        return _present(lease, READ)
+        steps = service.lease(actor=actor, key_or_id=key, start=body.get("start"))
+        return waiting.reply(self.request, steps, lambda lease: _present(lease, READ))
 
 
 class DocumentReadings(SubjectEndpoint):

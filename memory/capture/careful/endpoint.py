@@ -8,7 +8,8 @@ from django.db.models import Count, Max, Q, QuerySet
 from django.utils import timezone
 
 from lorecore.errors import Problem
-from memory import access, queues
+from lorecore.steps import Slow, Steps
+from memory import access, queues, wakeups
 from memory.capture.careful import documents, readings
 from memory.capture.careful.leases import Lease
 from memory.capture.quick import task
@@ -44,14 +45,27 @@ def read_pending() -> int:
     return int(any(_take_turn(lane, endpoint) for lane in _rotation.turns(_lanes())))
 
 
-def read_now(conversation: Conversation) -> None:
+def read_now(conversation: Conversation) -> Steps[None]:
     """For a caller who is waiting. What is not read in time stays for the worker."""
     endpoint = llm.configured()
     deadline = time.monotonic() + FLUSH_SECONDS
     failed = Reading.objects.filter(conversation=conversation)
-    while endpoint and (left := deadline - time.monotonic()) > 0:
-        if not _read(conversation, endpoint, within=left) or failed.exists():
-            return
+
+    def read() -> None:
+        while endpoint and (left := deadline - time.monotonic()) > 0:
+            if not _read(conversation, endpoint, within=left) or failed.exists():
+                return
+
+    if endpoint and _waiting().filter(conversation=conversation).exists():
+        yield Slow(read, conversation.scope.organisation_id)
+
+
+def retry_soon(conversation: Conversation) -> bool:
+    """False if no failed reading of it waits for a retry."""
+    failed = Reading.objects.filter(conversation=conversation).exclude(problem="")
+    if found := failed.update(retry_at=timezone.now()):
+        wakeups.after_commit("readings")
+    return bool(found)
 
 
 def pending_count(organisation: Organisation) -> int:

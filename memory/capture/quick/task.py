@@ -18,7 +18,7 @@ from django.utils import timezone
 
 from lorecore import long_work
 from lorecore.errors import Unavailable
-from memory import access, queues, wakeups
+from memory import access, queues
 from memory.capture import contact, filing
 from memory.capture.prose import LONGEST_READ
 from memory.capture.quick import reader
@@ -44,8 +44,6 @@ FIRST_RETRY = timedelta(seconds=10)
 LONGEST_RETRY = timedelta(hours=1)
 # After this many failures a conversation counts as failed, not pending. It is still retried.
 FAILED_AFTER = 3
-# How long a flush waits for a worker that is on the same conversation, before it goes ahead.
-FLUSH_PATIENCE_SECONDS = 20
 PROVENANCE = {"reader": "quick", "extractor": reader.NAME}
 
 _rotation = queues.Rotation()
@@ -68,26 +66,14 @@ def read_batch(conversation_id: UUID, *, patience: float = 0) -> int:
         return _read_or_record(conversation_id) if is_ours else 0
 
 
-def read_through(conversation: Conversation) -> None:
-    """Read up to the conversation's current last message, even if more keep arriving."""
-    left = _unread().filter(conversation=conversation, position__lt=conversation.message_count)
-    # The lock only avoids duplicate model work. Storing is safe without it.
-    with locks.alone_with(f"extract {conversation.id}", patience=FLUSH_PATIENCE_SECONDS):
-        while left.exists():
-            _read_or_record(conversation.id)
-    # A worker that was woken meanwhile found the conversation taken, and left it.
-    if _unread().filter(conversation=conversation).exists():
-        wakeups.after_commit("extract")
-
-
 def pending_count(organisation: Organisation) -> int:
     failed = Q(conversation__retry__failures__gte=FAILED_AFTER)
-    return _unread().filter(conversation__scope__organisation=organisation).exclude(failed).count()
+    return unread().filter(conversation__scope__organisation=organisation).exclude(failed).count()
 
 
 def retries(actor: Actor) -> QuerySet[ExtractionRetry]:
     """The retry states of the conversations that the caller sees and that have unread messages."""
-    held_up = access.conversations(actor).filter(id__in=_unread().values("conversation"))
+    held_up = access.conversations(actor).filter(id__in=unread().values("conversation"))
     return ExtractionRetry.objects.filter(conversation__in=held_up).order_by("retry_at")
 
 
@@ -106,12 +92,12 @@ def sender_of(conversation: Conversation, limits: dict) -> Actor:
     return sender.about(conversation.subject)
 
 
-def _unread() -> QuerySet[Message]:
+def unread() -> QuerySet[Message]:
     """The queue. It bypasses the gate, so only ids and counts are read from it."""
     return Message.objects.filter(unread=True, erased=False)
 
 
-def _costs(messages: QuerySet[Message], most: int) -> list[int]:
+def costs(messages: QuerySet[Message], most: int) -> list[int]:
     """What reading each of the first messages takes, in characters."""
     size = Func("content", function="octet_length", output_field=IntegerField())
     return [
@@ -122,18 +108,21 @@ def _costs(messages: QuerySet[Message], most: int) -> list[int]:
 
 def _conversations_in(lane: queues.Lane) -> list[UUID]:
     """The first few that are due, in the order to read them."""
-    waiting = _unread().filter(queued_in=lane.scope_id, bulk=lane.bulk)
-    due = waiting.exclude(conversation__retry__retry_at__gt=timezone.now()).order_by("created_at")
-    ids = list(due.values_list("conversation", flat=True)[: queues.MOST_LIVE + 1])
+    waiting = unread().filter(queued_in=lane.scope_id, bulk=lane.bulk)
+    put_off = ExtractionRetry.objects.filter(retry_at__gt=timezone.now()).values("conversation")
+    # No joins: Postgres plans them badly until it has analysed the tables after an import.
+    due = waiting.exclude(conversation__in=put_off).values_list("conversation", flat=True)
+    ids = list(due.order_by("created_at")[: queues.MOST_LIVE + 1])
     if lane.bulk:
         return list(dict.fromkeys(ids))
     if len(ids) > queues.MOST_LIVE:
         # A flood of small writes. Those who send little go first, and then the newest.
-        newest = due.reverse().values_list("conversation", "conversation__author")[:FLOOD_SAMPLE]
-        sent = Counter(author for _, author in newest)
-        ids = [key for key, _ in sorted(newest, key=lambda row: sent[row[1]])][: queues.MOST_LIVE]
+        newest = list(due.order_by("-created_at")[:FLOOD_SAMPLE])
+        authors = dict(Conversation.objects.filter(id__in=set(newest)).values_list("id", "author"))
+        sent = Counter(map(authors.get, newest))
+        ids = sorted(newest, key=lambda key: sent[authors.get(key)])[: queues.MOST_LIVE]
     # One that is live only because it was flushed has a backlog to get through, so it goes last.
-    backlog = _unread().filter(conversation=OuterRef("id"), bulk=True)
+    backlog = unread().filter(conversation=OuterRef("id"), bulk=True)
     behind = dict(Conversation.objects.filter(id__in=ids).values_list("id", Exists(backlog)))
     return sorted(dict.fromkeys(ids), key=lambda key: behind.get(key, False))
 
@@ -167,8 +156,8 @@ def _record_failure(conversation_id: UUID, problem: str) -> None:
 
 
 def _read_batch(conversation_id: UUID) -> int:
-    queue = _unread().filter(conversation_id=conversation_id).order_by("position")
-    fitting = queues.slice_length(_costs(queue, BATCH), SLICE_CHARACTERS)
+    queue = unread().filter(conversation_id=conversation_id).order_by("position")
+    fitting = queues.slice_length(costs(queue, BATCH), SLICE_CHARACTERS)
     rows = list(queue.values_list("id", "sender_limits")[:fitting])
     conversation = conversation_for_work(conversation_id)
     if not rows or conversation is None:
@@ -223,9 +212,9 @@ def _claim(ids: list[UUID], read: list[Message]) -> bool:
     """Mark the batch as read, unless another reader was first or an erasure changed its words."""
     rows = Message.objects.filter(id__in=[*ids, *(message.id for message in read)]).order_by("id")
     locked = rows.select_for_update(no_key=True)
-    unread = dict(locked.values_list("id", "unread"))
+    is_unread = dict(locked.values_list("id", "unread"))
     words = dict(rows.filter(id__in=[message.id for message in read]).values_list("id", "content"))
-    if not all(unread.get(each) for each in ids):
+    if not all(is_unread.get(each) for each in ids):
         return False
     if any(words.get(message.id) != message.content for message in read):
         return False

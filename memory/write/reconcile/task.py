@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 BATCH = 250
 # How far down a lane a turn looks for memories that have their vectors.
-MOST_LOOKED_AT = 2_000
+MOST_LOOKED_AT = 1_000
 TURN_SECONDS = 0.25
 
 _rotation = queues.Rotation()
