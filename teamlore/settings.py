@@ -79,7 +79,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
-    "csp.middleware.CSPMiddleware",
+    "memory.api.middleware.policy_for_pages",
     "teamlore.long_requests.giving_up.GiveUpThread",
 ]
 ROOT_URLCONF = "teamlore.urls"
@@ -123,7 +123,6 @@ SILENCED_SYSTEM_CHECKS += ["guardian.W001"]
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 CSRF_FAILURE_VIEW = "dashboard.views.login.form_expired"
 CONTENT_SECURITY_POLICY = {
-    "EXCLUDE_URL_PREFIXES": ["/api/", "/compat/"],
     "DIRECTIVES": {
         "default-src": ["'self'"],
         "base-uri": ["'none'"],

@@ -1,8 +1,9 @@
-"""Middleware for trailing slashes and form sizes."""
+"""Middleware for trailing slashes, form sizes and the pages' content security policy."""
 
 import re
 from collections.abc import Callable
 
+from csp.middleware import CSPMiddleware
 from django.http import HttpRequest, HttpResponse
 
 from lorecore import limits
@@ -38,6 +39,12 @@ def limit_forms(get_response: Handler) -> Handler:
         return get_response(request)
 
     return handle
+
+
+def policy_for_pages(get_response: Handler) -> Handler:
+    """django-csp can exclude paths too, but only after it has built their policy."""
+    with_policy: Handler = CSPMiddleware(get_response)
+    return lambda request: (get_response if is_for_api(request) else with_policy)(request)
 
 
 def _room_for_a_file(request: HttpRequest) -> int:
