@@ -34,7 +34,7 @@ FAMILIES = (
 
 def known() -> list[str]:
     exact = [f"{family}.{action}" for family, actions in ACTIONS.items() for action in actions]
-    return [*(f"{family}.*" for family in FAMILIES), *exact, *settings.WEEKLY_REPORTS]
+    return [*settings.WEEKLY_REPORTS, *(f"{family}.*" for family in FAMILIES), *exact]
 
 
 def checked(types: Sequence[str]) -> list[str]:

@@ -1,12 +1,15 @@
 """A scope's overview and digest, and the questions that are pinned to it."""
 
 from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.urls import reverse
 
+from dashboard.choices import scope_title
 from dashboard.forms import Day, Form, Line
-from dashboard.pages import Context, Outcome, Page, action
+from dashboard.pages import Context, Outcome, Page, action, is_htmx
 from dashboard.views.scopes import ScopePage
-from lorecore.errors import Invalid
+from lorecore.errors import Invalid, NotFound
 from memory import access
 from memory.ask.service import ask
 from memory.briefings.digest import MOST_OF_A_SECTION, digest
@@ -45,6 +48,15 @@ class Overview(ScopePage):
     tab = "overview"
     live = True
 
+    def get(self, request: HttpRequest) -> HttpResponse:
+        try:
+            return self.show()
+        except NotFound:
+            # Headings come and go as the lines under them are corrected.
+            if is_htmx(request):
+                return redirect(request.path)
+            return self.partly_done("That heading is no longer in the overview.", to=request.path)
+
     def context(self) -> Context:
         chosen = self.filters(TopicForm).cleaned_data
         topic, number = chosen.get("topic", ""), chosen.get("page") or 1
@@ -63,12 +75,7 @@ class Overview(ScopePage):
 
     @action(QuestionForm)
     def pin_question(self, question: str, private: bool) -> Outcome:
-        pinned, is_new = questions.pin_question(
-            actor=self.actor, scope=self.scope.label, question=question, private=private
-        )
-        audience = "you alone" if pinned.private else "all who read here"
-        message = f"Pinned, for {audience}." if is_new else "That question was pinned already."
-        return self.done(message, to=reverse("question", args=[pinned.id]))
+        return pin(self, scope=self.scope.label, question=question, private=private)
 
 
 class Digest(ScopePage):
@@ -123,3 +130,12 @@ class Question(Page):
     def unpin_question(self) -> Outcome:
         questions.unpin_question(actor=self.actor, question_id=self.question.id)
         return self.done("Unpinned.", to=reverse("overview", args=[self.question.scope.label]))
+
+
+def pin(page: Page, *, scope: str, question: str, private: bool) -> Outcome:
+    pinned, is_new = questions.pin_question(
+        actor=page.actor, scope=scope, question=question, private=private
+    )
+    audience = "you alone" if pinned.private else f"all who read {scope_title(pinned.scope)}"
+    message = f"Pinned, for {audience}." if is_new else "That question was pinned already."
+    return page.done(message, to=reverse("question", args=[pinned.id]))

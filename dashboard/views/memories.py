@@ -97,11 +97,7 @@ class MemoryActions(Page):
     pin = write_action(revise, memory_messages.pinned, VersionForm, pinned=True)
     unpin = write_action(revise, "Unpinned.", VersionForm, pinned=False)
     unrestrict = write_action(revise, memory_messages.opened, VersionForm, restricted=False)
-    archive = write_action(
-        lifecycle.archive,
-        "Archived. Agents no longer get it, and you can restore it.",
-        OptionalVersionForm,
-    )
+    archive = write_action(lifecycle.archive, memory_messages.archived, OptionalVersionForm)
 
     @action(OptionalVersionForm)
     def restore(self, version: int | None) -> Outcome:

@@ -4,9 +4,10 @@ from urllib.parse import urlencode
 
 from django import forms
 
-from dashboard.choices import KINDS, held_scopes
-from dashboard.forms import Day, Form, Line, Select
-from dashboard.pages import Context
+from dashboard.choices import KINDS, held_scopes, may_change
+from dashboard.forms import Day, Form, Hidden, Line, Select
+from dashboard.pages import Context, Outcome, action
+from dashboard.views.briefings import pin
 from dashboard.views.tidying import TidyActions
 from lorecore.errors import Problem
 from memory.ask.answer import Answer
@@ -14,6 +15,7 @@ from memory.ask.question import LONGEST_QUESTION, is_question
 from memory.ask.service import ask
 from memory.models import Memory
 from memory.search.service import recall
+from memory.write import questions
 
 # How many hits are shown at first, and after each "Show more".
 HIT_COUNTS = (30, 200, 1_000)
@@ -33,9 +35,19 @@ class SearchForm(Form):
     thorough = forms.BooleanField(label="Take longer, and rank better", required=False)
 
 
+class PinForm(Form):
+    question = Hidden()
+    scope = Select(held_scopes, label="Pin it to")
+    private = forms.BooleanField(label="Only for me", required=False)
+
+
 class Search(TidyActions):
     template = "search.html"
     section = "search"
+    pin_to = ""
+
+    def initial(self, name: str) -> Context:
+        return {"question": self.request.GET.get("q", "").strip(), "scope": self.pin_to}
 
     def context(self) -> Context:
         form = self.filters(SearchForm)
@@ -62,12 +74,22 @@ class Search(TidyActions):
             return context
         larger = (count for count in HIT_COUNTS if count > limit == len(found.hits))
         same = ("q", "scope", "kind", "since", "until")
+        memories = [hit.record for hit in found.hits if isinstance(hit.record, Memory)]
+        answer = self._ask(form)
+        if answer and is_question(asked["q"]) and len(asked["q"]) <= questions.LONGEST_QUESTION:
+            sources = (memory.scope.label for memory in answer.memories)
+            self.pin_to = asked["scope"] or next(sources, self.actor.label)
         context |= {
             "more": next(larger, None),
-            "has_memories": any(isinstance(hit.record, Memory) for hit in found.hits),
+            "has_memories": bool(memories),
+            "may_tidy": any(may_change(self.actor, memory) for memory in memories),
             "tidy_filters": urlencode({name: form.data[name] for name in same if asked[name]}),
         }
-        return context | {"found": found, "answer": self._ask(form)}
+        return context | {"found": found, "answer": answer}
+
+    @action(PinForm)
+    def pin_question(self, scope: str, question: str, private: bool) -> Outcome:
+        return pin(self, scope=scope, question=question, private=private)
 
     def _ask(self, form: Form) -> Answer | None:
         """An answer heeds no filter but the scope. Mere keywords get one only if it is known."""

@@ -141,12 +141,6 @@ class TidyActions(Page):
     """For a page that includes `tidying/tools.html`."""
 
     @property
-    def may_tidy(self) -> bool:
-        looking_at = self.request.GET.get("scope")
-        writable = {label for label, _ in writable_scopes(self.actor)}
-        return looking_at in writable if looking_at else bool(writable)
-
-    @property
     def ticked(self) -> list[str]:
         return self.request.POST.getlist("selected")
 

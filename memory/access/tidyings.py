@@ -7,13 +7,14 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.text import smart_split
 
+from lorecore.errors import Forbidden
 from memory.access.readers import readers
 from memory.models import Memory
 from memory.models.memories import made_by_upkeep
 from memory.models.tidyings import KEPT_FOR, Tidying
 from permissions import directory
 from permissions.actor import Actor
-from permissions.models import Scope
+from permissions.models import Principal, Scope
 from permissions.names import as_ids
 
 _IMPORTED = Q(provenance__contains={"via": "import"}) | Q(first_author__isnull=False)
@@ -37,8 +38,16 @@ def containing(words: str) -> Q:
     return condition
 
 
+def require_tidier(actor: Actor) -> Principal:
+    """A report may name memories of any of the person's scopes, so it takes a token for all."""
+    person = actor.require_person("tidy memories")
+    if actor.limits.scope_ids is not None:
+        raise Forbidden("Tidying needs a token that is not limited to some scopes.")
+    return person
+
+
 def tidyings(actor: Actor) -> QuerySet[Tidying]:
-    own = Tidying.objects.filter(author=actor.require_person("tidy memories"))
+    own = Tidying.objects.filter(author=require_tidier(actor))
     return own.filter(created_at__gt=timezone.now() - KEPT_FOR).select_related("target")
 
 

@@ -28,6 +28,7 @@ from memory.api.routes import (
     subjects,
     tasks,
     teams,
+    tidyings,
     traces,
 )
 
@@ -69,6 +70,13 @@ urlpatterns = [
     path("memories/<id>/feedback", memories.GiveFeedback.as_view()),
     path("memories/<id>/history", history.History.as_view()),
     path("memories/<id>/access", history.Readers.as_view()),
+    path("tidyings", tidyings.Tidyings.as_view()),
+    path("tidyings/archive", tidyings.Archive.as_view()),
+    path("tidyings/retag", tidyings.Retag.as_view()),
+    path("tidyings/move", tidyings.Move.as_view()),
+    path("tidyings/move/preview", tidyings.PreviewMove.as_view()),
+    path("tidyings/<id>", tidyings.OneTidying.as_view()),
+    path("tidyings/<id>/undo", tidyings.Undo.as_view()),
     path("overview", briefings.Overview.as_view()),
     path("digest", briefings.Digest.as_view()),
     path("impact", briefings.Impact.as_view()),

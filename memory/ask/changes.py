@@ -1,19 +1,38 @@
 """What changed in a period: what was decided, turned down, lifted, learnt, finished or replaced."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from enum import StrEnum
+from uuid import UUID
 
-from django.db.models import Case, Count, Exists, F, OuterRef, Q, Value, When, Window
-from django.db.models.functions import RowNumber
+from django.db.models import (
+    Case,
+    Count,
+    Exists,
+    F,
+    OuterRef,
+    Q,
+    QuerySet,
+    TextField,
+    Value,
+    When,
+    Window,
+)
+from django.db.models.functions import Left, RowNumber
 
 from memory import access
 from memory.ask.lines import Describer, Line
 from memory.kinds import RULES, Kind
-from memory.models import Status
+from memory.models import Memory, Status
 from memory.models.memories import made_by_upkeep
+from memory.text.boilerplate import ROUTINE_SHARE, boilerplate_shares
 from permissions.actor import Actor
+
+# Of each group, this many are read to find those that are not routine.
+MOST_WEIGHED = 100
+LONGEST_READ = 200
 
 
 class Change(StrEnum):
@@ -57,11 +76,13 @@ def changes_in(
     only: Collection[Change] = tuple(Change),
     where: Q | None = None,
     most: int = 10,
+    compared: int = 0,
     zone: tzinfo = UTC,
 ) -> list[ChangeGroup]:
-    """The groups that are not empty, each with its `most` weightiest and latest changes.
+    """The groups that are not empty, each with its `most` weightiest changes, routine ones last.
 
     Both ends are included. `where` narrows the memories, and dates are written as in `zone`.
+    A short period holds too few to show what is routine, so the `compared` latest are read too.
     """
     visible = access.memories(actor, scope_filter)
     has_ended = _ended(since, until)
@@ -76,9 +97,17 @@ def changes_in(
         default=Value(Change.NOTED.value),
     )
     when = Case(When(has_ended, then="ended_at"), default="occurred_at")
+    explained = Case(When(reason="", then=0), default=1)
     # Break ties by content, so that the order does not depend on ids.
-    order = [F("importance").desc(), when.desc(), F("content_hash").asc()]
-    rows = list(
+    order = [F("importance").desc(), explained.desc(), when.desc(), F("content_hash").asc()]
+    # A rule or a pin is never routine, however it is worded.
+    is_marked = Q(pinned=True) | Q(kind__in=RULES)
+    telling = Case(
+        When(is_marked, then=Value("")),
+        default=Left("text", LONGEST_READ),
+        output_field=TextField(),
+    )
+    weighed = list(
         visible.filter(changed_between(since, until), where or Q())
         .annotate(change=change)
         .filter(change__in=[each.value for each in only])
@@ -86,10 +115,16 @@ def changes_in(
             place=Window(RowNumber(), partition_by="change", order_by=order),
             total=Window(Count("id"), partition_by="change"),
         )
-        .filter(place__lte=most)
+        .filter(place__lte=max(most, MOST_WEIGHED))
         .order_by("place")
-        .values_list("id", "change", "total")
+        .values_list("id", "change", "total", telling)
     )
+    routine = _routine(visible, {key: text for key, _, _, text in weighed}, compared)
+    rows, taken = [], Counter[str]()
+    for key, heading, total, _ in sorted(weighed, key=lambda row: row[0] in routine):
+        taken[heading] += 1
+        if taken[heading] <= most:
+            rows.append((key, heading, total))
     ids = [key for key, _, _ in rows]
     memories = {one.id: one for one in access.memories_by_id(actor, scope_filter, ids)}
     describer = Describer(actor, list(memories.values()), zone)
@@ -99,6 +134,14 @@ def changes_in(
             group = groups.setdefault(heading, ChangeGroup(Change(heading), [], total))
             group.lines.append(describer.in_brief(memories[key], heading))
     return [groups[each] for each in Change if each in groups]
+
+
+def _routine(visible: QuerySet[Memory], texts: dict[UUID, str], most_compared: int) -> set[UUID]:
+    latest = visible.filter(~made_by_upkeep(), status=Status.ACTIVE)
+    latest = latest.order_by("-occurred_at", "content_hash")[:most_compared]
+    compared = dict(latest.values_list("id", Left("text", LONGEST_READ))) | texts
+    shares = zip(compared, boilerplate_shares(list(compared.values())), strict=True)
+    return {key for key, share in shares if share >= ROUTINE_SHARE}
 
 
 def changed_between(since: datetime, until: datetime) -> Q:

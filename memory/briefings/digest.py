@@ -24,6 +24,8 @@ from permissions.models import Scope
 DEFAULT_PERIOD = timedelta(days=7)
 DEFAULT_LIMIT = 10
 MOST_OF_A_SECTION = 200
+# The latest memories, from which routine wording is learnt.
+COMPARED = 500
 REVIEW_HEADING = "Needs review"
 
 
@@ -65,6 +67,7 @@ def digest(
         until=until,
         where=Q(scope=target) & of_the_team(),
         most=limit,
+        compared=COMPARED,
         zone=time_zone,
     )
     entries = from_lines(actor, [line for group in groups for line in group.lines])

@@ -1,8 +1,6 @@
 """Which memories a newcomer most needs. Nothing here reads the database."""
 
 import math
-import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -10,14 +8,11 @@ from uuid import UUID
 
 from memory.kinds import RULES
 from memory.models import Authority
+from memory.text.boilerplate import ROUTINE_SHARE, boilerplate_shares
 
 RECENT = timedelta(days=90)
 DUE_SOON = timedelta(days=14)
-# A run of words that this many memories share is boilerplate.
-BOILERPLATE = 5
-ROUTINE_SHARE = 0.3
 PINNED = 10.0
-_WORD = re.compile(r"[^\W\d]+")
 
 
 @dataclass(slots=True)
@@ -44,10 +39,8 @@ class Candidate:
 
 def weightiest_first(candidates: Sequence[Candidate], now: datetime) -> list[Candidate]:
     """Sets each one's weight. Ties keep the order given."""
-    phrases = [_phrases(one.text) for one in candidates]
-    uses = Counter(phrase for some in phrases for phrase in some)
-    for one, own in zip(candidates, phrases, strict=True):
-        routine = sum(uses[phrase] >= BOILERPLATE for phrase in own) / max(len(own), 1)
+    shares = boilerplate_shares([one.text for one in candidates])
+    for one, routine in zip(candidates, shares, strict=True):
         one.is_routine = routine >= ROUTINE_SHARE and not one.pinned
         one.weight = PINNED * one.pinned + _weight(one, now) * (1 - 0.9 * routine**0.5)
     return sorted(candidates, key=lambda one: -one.weight)
@@ -64,9 +57,3 @@ def _weight(one: Candidate, now: datetime) -> float:
         + 0.5 * bool(one.due_at and one.due_at < now + DUE_SOON)
     )
     return (one.importance + boosts) * (0.7 if is_unconfirmed else 1) * (0.5 if one.is_stale else 1)
-
-
-def _phrases(text: str) -> set[tuple[str, ...]]:
-    """Every run of three words, apart from a heading that a file's rules share."""
-    words = _WORD.findall(text.rpartition(": ")[2].lower())
-    return set(zip(words, words[1:], words[2:], strict=False))

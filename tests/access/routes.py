@@ -20,6 +20,8 @@ SECRET_WORD = "zanzibar"
 EMPTY_EXPORT = b'{"format": "teamlore-export", "version": 1}\n{"type": "end"}\n'
 # No worker runs in these tests, so nothing is sent.
 WEBHOOK = {"scope": BILLING, "url": f"http://127.0.0.1/{SECRET_WORD}"}
+SELECTED = {"versions": {"{task}": 1}}
+MOVE = SELECTED | {"target": "project:annex"}
 # Who may make a request, from the fewest rights up. A member is anyone in the organisation.
 LADDER = ["member", "reader", "contributor", "writer", "admin"]
 
@@ -97,6 +99,13 @@ SAMPLES = {
     "POST memories/<id>/claim": Sample("/memories/{task}/claim", "writer", {"seconds": 60}),
     "POST memories/<id>/renew": Sample("/memories/{claimed}/renew", "admin"),
     "POST memories/<id>/release": Sample("/memories/{claimed}/release", "writer"),
+    "GET tidyings": Sample("/tidyings", "member"),
+    "POST tidyings/archive": Sample("/tidyings/archive", "writer", SELECTED),
+    "POST tidyings/retag": Sample("/tidyings/retag", "writer", SELECTED | {"add": ["old"]}),
+    "POST tidyings/move": Sample("/tidyings/move", "admin", MOVE),
+    "POST tidyings/move/preview": Sample("/tidyings/move/preview", "admin", MOVE),
+    "GET tidyings/<id>": Sample("/tidyings/{tidying}", "admin"),
+    "POST tidyings/<id>/undo": Sample("/tidyings/{tidying}/undo", "admin"),
     "GET overview": Sample(f"/overview?scope={BILLING}", "reader"),
     "GET digest": Sample(f"/digest?scope={BILLING}", "reader"),
     "GET impact": Sample(f"/impact?scope={BILLING}", "admin"),
@@ -236,7 +245,7 @@ def build_world(cast):
     ada.post("/teams", {"slug": "ops"})
     task = ada.remember(f"Audit the {SECRET_WORD} ledger", kind="task", entities=["Ledger"])
     archived = ada.remember(f"The {SECRET_WORD} office has closed")
-    ada.delete(f"/memories/{archived['id']}")
+    tidying = ada.post("/tidyings/archive", {"versions": {archived["id"]: 1}})
     contested = ada.remember(f"{SECRET_WORD} launches in May", key="launch")
     cast.triage.remember(f"{SECRET_WORD} launches in June", key="launch")
     ada.remember(f"Never move the {SECRET_WORD} ledger to MongoDB", kind="rejection")
@@ -253,6 +262,7 @@ def build_world(cast):
         "case": ada.post("/cases", miss)["id"],
         "task": task["id"],
         "archived": archived["id"],
+        "tidying": tidying["id"],
         "contested": contested["id"],
         "proposal": proposer.remember(f"{SECRET_WORD} needs a second ledger")["id"],
         "conversation": said["conversation"],

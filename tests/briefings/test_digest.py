@@ -83,3 +83,22 @@ def test_the_weekly_webhook_has_only_what_every_reader_sees(cast, format):
         body = sent()
     assert all(words in body for words in ("Decided", "Use Postgres.", "Audits"))
     assert "Zorblat" not in body
+
+
+def test_routine_lines_come_last_even_if_the_period_holds_only_one(cast):
+    def decided(text, days, **fields):
+        return {
+            "scope": BILLING,
+            "kind": "decision",
+            "text": text,
+            "occurred_at": ago(days),
+        } | fields
+
+    routine = [f"In service {name}, logging follows the shared template." for name in "abcdef"]
+    older = [decided(text, 30) for text in routine[1:]]
+    weighty = [decided("Depots open at five.", 2), decided("Use Postgres.", 3, reason="Audits")]
+    cast.ada.post("/memories", [*older, decided(routine[0], 1), *weighty])
+    expected = ["Use Postgres.", "Depots open at five.", routine[0]]
+    assert outline(cast.dan.get(DIGEST)) == {"Decided": expected}
+    (section,) = cast.dan.get(f"{DIGEST}&limit=2")["sections"]
+    assert ([entry["text"] for entry in section["entries"]], section["total"]) == (expected[:2], 3)

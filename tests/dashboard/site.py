@@ -151,6 +151,7 @@ ACTIONS = {
     "tidying.undo": ("admin", {}),
     "job.run_for_real": ("admin", {}),
     "overview.pin_question": ("reader", {"question": "Who pays?"}),
+    "search.pin_question": ("reader", {"question": "Who pays?", "scope": BILLING}),
     "question.unpin_question": ("writer", {}),
     "health.run_decay": ("admin", {}),
     "cases.rerun": ("reader", {}),

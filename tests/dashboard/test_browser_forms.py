@@ -84,3 +84,18 @@ def test_long_names_leave_every_column_of_audit_and_access_in_view(page, ada):
     for path in ("/audit", "/access"):
         page.goto(path)
         assert page.locator(".table").evaluate("one => one.scrollWidth - one.clientWidth") == 0
+
+
+def test_a_restriction_is_lifted_in_place_only_after_agreeing(page, ada):
+    memory = ada.remember("We will buy Zorblat.", restricted=True)
+    page.goto(PROJECT)
+    entry = page.locator(f"#memory-{memory['id']}")
+    entry.hover()
+    page.once("dialog", lambda asked: asked.dismiss())
+    press(entry, "Lift the restriction")
+    press(entry, "Pin")
+    expect(page.locator("#toasts")).to_contain_text("Pinned. It is restricted")
+    page.once("dialog", lambda asked: asked.accept())
+    entry.hover()
+    press(entry, "Lift the restriction")
+    expect(page.locator("#toasts")).to_contain_text("No longer restricted.")

@@ -214,7 +214,7 @@ def test_what_cannot_move_is_left_out_with_its_reason(cast, payroll):
     ]
     free = ada.remember("Free to go")
     ada.grant(cast.bob.actor.label, "writer", scope=PAYROLL)
-    with pytest.raises(Conflict, match="only an admin"):
+    with pytest.raises(Forbidden, match="only an admin"):
         moving.preview(actor=cast.bob.actor, versions=seen(free), target=PAYROLL)
     done = move(cast, free, *(memory for memory, _ in staying))
     assert done.left_out == {memory["id"]: why for memory, why in staying}
@@ -293,5 +293,29 @@ def test_archiving_says_that_a_retention_period_will_erase(cast):
     assert "erased" not in ada.read(report)
     cast.ada.patch("/projects/billing", {"retention_days": 3})
     assert warning in ada.read(report)
-    assert warning in ada.do("/review", "archive", id=second["id"])
+    assert warning in ada.do(second["url"], "archive")
     assert warning not in ada.do(report, "undo")
+
+
+def test_the_routes_move_only_to_readers_that_were_named_and_undo_it(cast, payroll):
+    memory, hidden = cast.ada.remember("Pay"), cast.bob.remember("Mine", restricted=True)
+    asked = {"versions": seen(memory, hidden), "target": PAYROLL}
+    plan = cast.ada.post("/tidyings/move/preview", asked)
+    assert (plan["moving"], plan["new_readers"]) == (1, ["person:eve"])
+    cast.ada.post("/tidyings/move", asked, status=409)
+    agreed, once = asked | {"new_readers": plan["new_readers"]}, {"Idempotency-Key": "1"}
+    done = cast.ada.post("/tidyings/move", agreed, headers=once)
+    assert cast.ada.post("/tidyings/move", agreed, headers=once) == done
+    assert (done["left_out"], cast.eve.texts()) == ({hidden["id"]: "gone"}, ["Pay"])
+    assert "Moved 1 of 2 memories" in Visitor(cast.ada).read(done["url"])
+    (listed,) = cast.ada.get("/tidyings")["results"]
+    assert (listed["id"], listed["target"], listed["count"]) == (done["id"], PAYROLL, 1)
+    assert cast.ada.post(f"/tidyings/{done['id']}/undo")["undone_at"]
+    assert (cast.eve.texts(), cast.dan.texts()) == ([], ["Pay"])
+
+
+def test_an_agent_or_a_token_for_some_scopes_neither_tidies_nor_reads_reports(cast):
+    versions = seen(cast.triage.remember("Junk"))
+    for caller in (cast.triage, cast.ada.with_token(scopes=[BILLING])):
+        caller.post("/tidyings/archive", {"versions": versions}, status=403)
+        caller.get("/tidyings", status=403)

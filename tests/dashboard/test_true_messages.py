@@ -232,3 +232,22 @@ def test_briefings_and_answers_mark_a_restricted_line_and_explain_the_mark(cast)
     assert ada.get(f"{PROJECT}/overview").text.count(mark) == 2
     assert mark in ada.get(f"{PROJECT}/digest").text
     assert mark in ada.get("/search?q=what changed today?").text.partition("</section>")[0]
+
+
+def test_a_reader_pins_a_question_from_its_answer_and_is_not_told_to_tidy(cast):
+    cast.ada.remember("What changed is the ledger.", kind="decision")
+    dan, address = Visitor(cast.dan), "/search?q=What changed today?"
+    page = dan.get(address)
+    assert "Tick memories" not in words(page)
+    assert "Tick memories" in Visitor(cast.bob).read(address)
+    offered = page.context["forms"]["pin_question"].initial
+    assert offered == {"question": "What changed today?", "scope": BILLING}
+    assert "Pinned, for all who read" in dan.do(address, "pin_question", **offered)
+    assert "What changed today?" in Visitor(cast.bob).read(f"{PROJECT}/overview")
+
+
+def test_a_heading_that_has_gone_leads_back_to_the_overview(cast):
+    cast.ada.remember("Use Postgres.", kind="decision")
+    page = Visitor(cast.dan).read(f"{PROJECT}/overview?topic=Depots")
+    assert "That heading is no longer in the overview." in page
+    assert "Use Postgres." in page

@@ -47,7 +47,7 @@ type About = CallOptions & { subject?: string };
 /** A POST's body, less the fields that a method takes as arguments. */
 type Fields<P extends PathFor<"POST">, Taken extends string = never> = CallOptions &
   Omit<Body<"POST", P>, Taken>;
-type Filters<P extends ListPath> = Pick<CallOptions, "signal"> & Query<"GET", P>;
+type Filters<P extends PathFor<"GET">> = Pick<CallOptions, "signal"> & Query<"GET", P>;
 type Verb = "claim" | "renew" | "release" | "resolve" | "restore" | "review";
 type VerbFields<V extends Verb> = About & Body<"POST", `/memories/{id}/${V}`>;
 
@@ -187,6 +187,41 @@ export class Teamlore {
   /** A short answer with citations. `answered` is false if nothing is known. */
   ask(question: string, fields: Fields<"/ask", "question"> = {}): Promise<Reply<"POST", "/ask">> {
     return this.#post("/ask", { ...fields, question });
+  }
+
+  /** What a newcomer needs, as `sections`, and as `text` within `budget` tokens. */
+  overview({ signal, ...query }: Filters<"/overview"> = {}): Promise<Reply<"GET", "/overview">> {
+    return this.request("GET", "/overview", { signal, query });
+  }
+
+  /** What changed in a `period` such as "last month", by default the last seven days. */
+  digest({ signal, ...query }: Filters<"/digest"> = {}): Promise<Reply<"GET", "/digest">> {
+    return this.request("GET", "/digest", { signal, query });
+  }
+
+  /** For admins: actions stopped, lessons and notices delivered, and captured notes kept. */
+  impact({ signal, ...query }: Filters<"/impact"> = {}): Promise<Reply<"GET", "/impact">> {
+    return this.request("GET", "/impact", { signal, query });
+  }
+
+  /** Pass a row's `question` to `ask` for its answer. */
+  pinnedQuestions({ signal, ...query }: Filters<"/questions"> = {}): AsyncGenerator<
+    Row<"/questions">,
+    void
+  > {
+    return this.list("/questions", { signal, query });
+  }
+
+  /** Its `url` is a page whose answer stays up to date. */
+  pinQuestion(
+    question: string,
+    fields: Fields<"/questions", "question"> = {},
+  ): Promise<Reply<"POST", "/questions">> {
+    return this.#post("/questions", { ...fields, question });
+  }
+
+  async unpinQuestion(id: string, options: CallOptions = {}): Promise<void> {
+    await this.request("DELETE", "/questions/{id}", { ...options, path: { id } });
   }
 
   /** Ask whether a plan, a command or a `{ tool, input }` breaks a rejection or a constraint. */

@@ -21,6 +21,19 @@ test("a question that nothing bears on is not answered", async () => {
   assert.equal((await ada.ask("Who owns the moon?", { scopes: [scope] })).answered, false);
 });
 
+test("a project is briefed, and a question is pinned to it", async () => {
+  const { scope } = await ada.request("POST", "/projects", { body: { slug: "briefed" } });
+  await ada.remember("Use Postgres.", { scope, kind: "decision" });
+  assert.match((await ada.overview({ scope, budget: 300 })).text, /Use Postgres/);
+  const { sections } = await ada.digest({ scope, period: "the last 30 days" });
+  assert.equal(sections[0]?.heading, "Decided");
+  assert.equal((await ada.impact({ scope, weeks: 2 })).weeks.length, 2);
+  const pinned = await ada.pinQuestion("Which database?", { scope });
+  assert.deepEqual(await all(ada.pinnedQuestions({ scope })), [pinned]);
+  await ada.unpinQuestion(pinned.id);
+  assert.deepEqual(await all(ada.pinnedQuestions({ scope })), []);
+});
+
 test("a list is filtered and fetched in pages", async () => {
   const labels = { batch: "a&b=ü" };
   const texts = ["One.", "Two.", "Three.", "Four.", "Five."];

@@ -7,7 +7,7 @@ from itertools import islice
 from django.utils import timezone
 
 from lorecore import limits, long_work
-from lorecore.errors import Conflict, Invalid
+from lorecore.errors import Conflict, Forbidden, Invalid, NotFound, Problem
 from lorecore.long_work import Line
 from memory import access
 from memory.models import Memory, Status
@@ -75,9 +75,14 @@ class Selection:
             author=self.person, action=action, changed=self.changed, left_out=self.left_out, **more
         )
 
-    def refusal(self) -> Conflict:
-        reasons = " ".join(in_words(self.left_out))
-        return Conflict(f"Nothing was changed. {reasons}", code="nothing_changed")
+    def refusal(self) -> Problem:
+        detail = " ".join(["Nothing was changed.", *in_words(self.left_out)])
+        reasons = set(self.left_out.values()) - {Reason.GONE}
+        if not reasons:
+            return NotFound(detail)
+        if reasons <= {Reason.NOT_ALLOWED, Reason.NOT_ADMIN}:
+            return Forbidden(detail)
+        return Conflict(detail, code="nothing_changed")
 
     def _obstacle(self, memory: Memory) -> Reason | None:
         if memory.scope.archived_at:
