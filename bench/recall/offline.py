@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from bench.recall.datasets import Chat, Question
-from memory.inference import get_embedder
+from memory.inference import message_embedder
 from memory.models import Conversation, Message
 from memory.search.candidates import ROW, CandidateSet, SourceCode
 from memory.search.entries import embedded_text, message_entries
-from memory.search.query import read_query
+from memory.search.query import Query, read_query
 from memory.search.query_embedding import embed_query
 from memory.search.signals import Evidence, compute_signals
 
@@ -38,6 +38,7 @@ class Cache:
 @dataclass(frozen=True)
 class Case:
     question: Question
+    query: Query
     evidence: Evidence
     # The message behind each candidate, and whether it is one of the right ones.
     messages: list[Message]
@@ -45,7 +46,7 @@ class Case:
 
 
 def cases_of(chat: Chat, cache: Cache) -> Iterator[Case]:
-    embedder = get_embedder()
+    embedder = message_embedder()
     name = embedder.name
     messages, rows, term_ids, vectors = {}, [], [], []
     for conversation, message in _messages(chat):
@@ -72,7 +73,7 @@ def cases_of(chat: Chat, cache: Cache) -> Iterator[Case]:
         evidence = compute_signals(query, candidates, candidates.statistics(), embedding.baseline)
         behind = [messages[record_id] for record_id in evidence.rows["record_id"].tolist()]
         is_right = np.array([message.external_id in question.evidence for message in behind])
-        yield Case(question, evidence, behind, is_right)
+        yield Case(question, query, evidence, behind, is_right)
 
 
 def _messages(chat: Chat) -> Iterator[tuple[Conversation, Message]]:

@@ -24,7 +24,7 @@ STEP_SIZE = 0.05
 SHRINKAGE = 0.002
 CANDIDATES = 200
 # The cross-encoder is slow, so it reads an even sample of a larger set.
-MOST_QUESTIONS_REREAD = 400
+MOST_QUESTIONS_REREAD = 800
 # The loss is nearly flat while a right message has fewer wrong ones than this ahead of it.
 FREE_PLACES = 5
 # BEAM has far fewer questions, so it is trusted less.
@@ -55,31 +55,37 @@ def main() -> None:
     best = fit([[table_of(case, cache) for case in cases] for cases in samples], "best")
     for name, *pair in zip(NAMES, fast, best, strict=False):
         print(f'    "{name}": Weight{tuple(pair)},')
-    print(f"RERANKER_WEIGHT = {best[-1]}")
+    print(
+        "RERANKER_WEIGHTS =", dict(zip(ranking.RERANKER_WEIGHTS, best[len(NAMES) :], strict=True))
+    )
 
 
 def table_of(case: Case, reranker_cache: Cache | None = None) -> Table:
-    depth = reranking.RERANK_DEPTH if reranker_cache else CANDIDATES
-    leading = ranking.rank(case.evidence, floor=0).order[:depth]
-    columns = [case.evidence.signals[name][leading] for name in NAMES]
+    leading = ranking.rank(case.evidence, floor=0).order[:CANDIDATES]
+    reranked = []
     if reranker_cache:
-        columns.append(cross_encoder_column(case, leading, reranker_cache))
+        signals = reranker_signals(case, leading[: reranking.RERANK_DEPTH], reranker_cache)
+        reranked = [signals[name] for name in ranking.RERANKER_WEIGHTS]
+        leading = leading[: len(reranked[0])]
+    columns = [*(case.evidence.signals[name][leading] for name in NAMES), *reranked]
     return Table(np.stack(columns, axis=1), case.is_right[leading] / len(case.question.evidence))
 
 
-def cross_encoder_column(case: Case, leading: np.ndarray, cache: Cache) -> np.ndarray:
+def reranker_signals(case: Case, leading: np.ndarray, cache: Cache) -> dict[str, np.ndarray]:
     def score(question: str, texts: Sequence[str]) -> np.ndarray:
         key = f"{reranker_model()}|{question}|"
         return np.concatenate(
             [cache.get(key + t, lambda t=t: rerank(question, [t])) for t in texts]
         )
 
-    texts, lead_ins = [], []
+    candidates = []
     for place in leading:
-        row, before = case.evidence.rows[place], case.messages[place - 1]
-        texts.append(embedded_text(case.messages[place], row["start"], row["end"]))
-        lead_ins.append(reranking.lead_in(before.name, before.content) if row["position"] else "")
-    return reranking.cross_encoder_scores(case.question.text, texts, lead_ins, score)
+        row, message = case.evidence.rows[place], case.messages[place]
+        text = reranking.excerpt(case.query, embedded_text(message, row["start"], row["end"]))
+        if row["position"]:
+            text = reranking.lead_in(case.messages[place - 1].content, message.content) + text
+        candidates.append(reranking.Candidate(text, bytes(row["thread_id"]), int(row["position"])))
+    return reranking.reranker_signals(case.query, candidates, score)
 
 
 def fit(sets: list[list[Table]], effort: str) -> list[float]:
@@ -96,7 +102,8 @@ def fit(sets: list[list[Table]], effort: str) -> list[float]:
     weights, momentum, scale = np.zeros((3, signals.shape[1]))
     fixed = [NAMES.index(name) for name in ranking.SET_BY_HAND]
     weights[fixed] = [getattr(weight, effort) for weight in ranking.SET_BY_HAND.values()]
-    signs = np.sign([*(each.fast for each in ranking.WEIGHTS.values()), 1])[: len(weights)]
+    signs = np.ones(len(weights))
+    signs[: len(NAMES)] = [math.copysign(1, each.fast) for each in ranking.WEIGHTS.values()]
     for step in range(1, STEPS + 1):
         odds = np.exp(signals @ weights)
         wrong = odds * (credit == 0)

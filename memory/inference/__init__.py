@@ -9,6 +9,7 @@ from memory.inference.embedder import (
     default_embedder,
     english_embedder,
     get_embedder,
+    message_embedder,
     rule_finder,
 )
 from memory.inference.encoding import token_encoding
@@ -19,8 +20,8 @@ from memory.inference.reranker import rerank, reranker_model
 
 def models_in_use() -> list[str]:
     """The local models that the settings select, the most important first."""
-    embedder = get_embedder()
-    chosen = [embedder.model] if isinstance(embedder, LocalEmbedder) else []
+    embedders = (get_embedder(), message_embedder())
+    chosen = [embedder.model for embedder in embedders if isinstance(embedder, LocalEmbedder)]
     base, finder = default_embedder().model, rule_finder().model
     needed = [*chosen, base, finder, hub.tagger(), reranker_model(), hub.judge(), qa_model()]
     return list(dict.fromkeys([*needed, hub.multilingual()]))

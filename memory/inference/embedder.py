@@ -125,10 +125,8 @@ class RoutingEmbedder(LocalEmbedder):
         return self._aligned([text])[0]
 
     def must_wait(self, text: str) -> bool:
-        if is_english(text):
-            return False
         try:
-            runner.load(hub.multilingual(), wait=self._wait)
+            runner.load(self.model if is_english(text) else hub.multilingual(), wait=self._wait)
         except ModelUnavailable:
             return True
         return False
@@ -229,6 +227,16 @@ def get_embedder() -> Embedder:
         setting("TEAMLORE_EMBEDDER_URL"),
         setting("TEAMLORE_EMBEDDER_KEY"),
     )
+
+
+def message_embedder() -> Embedder:
+    """For messages. Its vectors are in the space of `get_embedder()`, and go under that name.
+
+    The default is MiniLM, fine-tuned to embed a message near the questions that it answers.
+    """
+    embedder = get_embedder()
+    is_default = isinstance(embedder, RoutingEmbedder)
+    return RoutingEmbedder(f"messages:{english_embedder().model}") if is_default else embedder
 
 
 def default_embedder(*, wait: bool = False) -> LocalEmbedder:

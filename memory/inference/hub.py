@@ -34,11 +34,13 @@ GRANITE = "ibm-granite/granite-4.0-350m"
 TAGGER_WEIGHTS = Path(__file__).parents[1] / "capture" / "quick" / "weights.safetensors"
 FINDER_WEIGHTS = Path(__file__).with_name("judging") / "finder.safetensors"
 RERANKER_WEIGHTS = Path(__file__).with_name("reranker.safetensors")
+MESSAGE_WEIGHTS = Path(__file__).with_name("messages.safetensors")
 # `PREFIX:MODEL` means MODEL with an adapter merged in. Each prefix has its weights and converter.
 ADAPTERS = {
     "tagger:": (TAGGER_WEIGHTS, "memory.inference.convert_tagger"),
     "finder:": (FINDER_WEIGHTS, "memory.inference.convert"),
     "chats:": (RERANKER_WEIGHTS, "memory.inference.convert"),
+    "messages:": (MESSAGE_WEIGHTS, "memory.inference.convert"),
 }
 PINNED_REVISIONS = {
     MINILM: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",

@@ -7,6 +7,7 @@ step of its own: every entry becomes pending, and is found by keyword until its 
 import logging
 import random
 from collections.abc import Sequence
+from itertools import groupby
 from uuid import UUID
 
 import numpy as np
@@ -15,7 +16,7 @@ from django.db.models import Q
 
 from memory import access, queues, wakeups
 from memory.access import withheld
-from memory.inference import Embedder, ModelUnavailable, get_embedder
+from memory.inference import Embedder, ModelUnavailable, get_embedder, message_embedder
 from memory.inference.embedder import RemoteEmbedder
 from memory.models import IndexEntry
 from memory.search import entries, vector_index
@@ -97,13 +98,17 @@ def embed_slice(limit: int = LARGEST_CLAIM) -> int:
     for lane in _rotation.turns(queues.lanes_without_vectors(IndexEntry, "embedder", code)):
         with transaction.atomic():
             claimed = _claim(lane, min(limit, LARGEST_CLAIM))
-            made, failures = _vectors(embedder, claimed, failures)
+            made: dict[int, np.ndarray | None] = {}
+            for are_messages, group in groupby(sorted(claimed, key=_is_message), _is_message):
+                chosen = message_embedder() if are_messages else embedder
+                vectors, failures = _vectors(chosen, list(group), failures)
+                made |= vectors
             saved = _save(code, made, {entry.id for entry in claimed} - made.keys())
         if saved and any(one.kind not in (entries.MESSAGE, entries.DOCUMENT) for one in claimed):
             # A memory is reconciled only once it has its vector.
             wakeups.after_commit("reconcile")
             wakeups.after_commit("rules")
-        if saved or failures == FAILURES_TO_GIVE_UP:
+        if saved or failures >= FAILURES_TO_GIVE_UP:
             return saved
     return 0
 
@@ -125,6 +130,10 @@ def texts_to_embed(
         entries.embedded_text(records[record_id], start, end) if record_id in records else None
         for record_id, _, start, end in passages
     ]
+
+
+def _is_message(entry: IndexEntry) -> bool:
+    return entry.kind == entries.MESSAGE
 
 
 def _claim(lane: queues.Lane, limit: int) -> list[IndexEntry]:
@@ -154,7 +163,7 @@ def _vectors(
         except ModelUnavailable as error:
             logger.warning("Embedding will be tried again later. %s", error)
             failures += 1
-            if failures == FAILURES_TO_GIVE_UP:
+            if failures >= FAILURES_TO_GIVE_UP:
                 break
         else:
             made.update(zip(batch, vectors, strict=True))

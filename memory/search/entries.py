@@ -9,6 +9,7 @@ from typing import Any
 from uuid import UUID
 
 from memory import queues
+from memory.inference import get_embedder, message_embedder
 from memory.models import Conversation, Document, DocumentFormat, Memory, Message, MessageRole
 from memory.search.passages import passages, without_markup
 from memory.search.stems import passage_stems
@@ -164,7 +165,7 @@ def _passage(
         found += sorted(set(named[:MOST_LABEL_TERMS]) - set(found))
     codes = [term_code(term) for term in found]
     embedded = embedded_text(record, start, end)
-    text = (b"" if is_english(embedded) else FOREIGN_VECTORS) + embedded.encode("utf-8", "replace")
+    text = _made_by(record, embedded) + embedded.encode("utf-8", "replace")
     return {
         "record_id": record.id,
         "start": start,
@@ -174,6 +175,15 @@ def _passage(
         "terms": {*codes, *extra_terms},
         "digest": int.from_bytes(hashlib.sha256(text).digest()[:8], signed=True),
     }
+
+
+def _made_by(record: Record, text: str) -> bytes:
+    """Part of the digest, so that `reindex` drops the vectors that another model would now make."""
+    if not is_english(text):
+        return FOREIGN_VECTORS
+    if isinstance(record, Message) and (embedder := message_embedder()) is not get_embedder():
+        return embedder.name.encode()
+    return b""
 
 
 def _speaker(conversation: Conversation, message: Message) -> int:

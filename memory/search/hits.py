@@ -33,8 +33,6 @@ class Hit:
     start: int = 0
     end: int = 0
     position: int = 0
-    # That passage's row in the index, if the index found it.
-    entry_id: int = 0
     # From 0 to 1. It orders the results, and is never above the best relevance among them.
     score: float = 0.0
     # From 0 to 1, whatever else was found: how much this one has to do with the query.

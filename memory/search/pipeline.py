@@ -85,7 +85,7 @@ def find(
                 hits, shares = _candidates(actor, visible, asked, vector, depth, fusion, floor)
                 hits = with_records(actor, filters, hits)
                 if effort == "best":
-                    rerank_hits(actor, asked, vector, hits)
+                    rerank_hits(actor, asked, hits)
                 hits = conflicts.order_conflicts(_scored(hits, asked, now))
                 if hop and not parsed.when.is_bare_date:
                     hits = _expanded(actor, filters, visible, asked, hits)
@@ -179,7 +179,6 @@ def _hits(evidence: Evidence, ranked: ranking.Ranking, places: np.ndarray) -> li
             start=row["start"],
             end=row["end"],
             position=row["position"],
-            entry_id=row["id"],
             relevance=float(ranked.relevance[place]),
             similarity=float(similarity[place]),
             fused=float(ranked.fused[place]),

@@ -26,6 +26,7 @@ ABOUT_ASSISTANT = re.compile(
     r"\b((did|had|have) you|you (\w+ed|said|told|gave|wrote|made)|your (\w+ )?"
     r"(advice|answer|suggestion|recommendation)s?|(the|my) (assistant|agent)|remind me)\b"
 )
+LOOKS_BACK = re.compile(r"\b(did|was|were|had|has|does|have (i|we|you))\b")
 WANTS_OVERVIEW = re.compile(r"\b(summar\w+|overview|recap)\b")
 FRAMING_WORDS = frozenset(
     terms(
@@ -63,6 +64,8 @@ class Query:
     # "What did I say…" looks for a person's words, and "what did you suggest…" for a machine's.
     about_self: bool
     about_assistant: bool
+    # It asks for something to be done or explained, and not what was said or happened.
+    is_request: bool
 
 
 def readable(text: str) -> str:
@@ -110,4 +113,5 @@ def read_query(text: str, today: date, zone: tzinfo = UTC) -> Query:
         asks_why=bool(ASKS_WHY.search(lowered)),
         about_self=bool(ABOUT_SELF.search(lowered)) and not about_assistant,
         about_assistant=about_assistant,
+        is_request=not about_assistant and not LOOKS_BACK.search(lowered),
     )

@@ -8,7 +8,7 @@ from uuid import UUID
 import numpy as np
 
 from memory.access import ScopeFilter
-from memory.inference import get_embedder
+from memory.inference import get_embedder, message_embedder
 from memory.inference.embedder import FOREIGN_BASELINE, Embedder, LocalEmbedder, RoutingEmbedder
 from memory.search.candidates import CandidateSet, CorpusStats, SourceCode
 from memory.search.embedding import texts_to_embed
@@ -107,12 +107,15 @@ def embed_waiting_passages(
         for row in candidates.rows[waiting]
     ]
     texts = texts_to_embed(actor, passages)
-    ready = [at for at, text in enumerate(texts) if not embedder.must_wait(text or "")]
-    waiting = waiting[ready]
-    vectors = embedder.embed([texts[at] or "" for at in ready])
-    cosines = _as_stored(vectors) @ _as_stored(embedding.vector)
-    candidates.rows["cosine"][waiting] = cosines
-    return replace(corpus, cosines=np.concatenate([corpus.cosines, cosines]))
+    is_message = candidates.rows["source"][waiting] == SourceCode.MESSAGE
+    for chosen, is_its in ((embedder, ~is_message), (message_embedder(), is_message)):
+        ready = [at for at in np.flatnonzero(is_its) if not chosen.must_wait(texts[at] or "")]
+        if ready:
+            vectors = chosen.embed([texts[at] or "" for at in ready])
+            cosines = _as_stored(vectors) @ _as_stored(embedding.vector)
+            candidates.rows["cosine"][waiting[ready]] = cosines
+            corpus = replace(corpus, cosines=np.concatenate([corpus.cosines, cosines]))
+    return corpus
 
 
 def _as_stored(vectors: np.ndarray) -> np.ndarray:

@@ -1,7 +1,10 @@
 """`effort: best`: rerank the leading candidates with a cross-encoder."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from itertools import accumulate
+from typing import NamedTuple
 from uuid import UUID
 
 import numpy as np
@@ -10,114 +13,145 @@ from django.db.models.functions import Right
 
 from memory import access
 from memory.inference import ModelUnavailable, rerank
-from memory.inference.embedder import unit_length
 from memory.search import ranking
 from memory.search.entries import DOCUMENT, MESSAGE, embedded_text
 from memory.search.filters import MEMORY
 from memory.search.hits import Hit
+from memory.search.passages import passages
 from memory.search.query import Query
-from memory.search.query_embedding import QueryEmbedding
-from memory.search.vectors import entry_vectors
+from memory.search.terms import term_code, terms
+from memory.text.languages import is_english
 from permissions.actor import Actor
 
 RERANK_DEPTH = 40
-LONGEST_QUESTION = 500
-# A message this short is also read after the end of the one before it.
-LONGEST_REPLY = 400
-LEAD_IN = 160
-LEAD_IN_SHARE = 0.7
-FEEDBACK_WEIGHT = 2.5
-FEWEST_FOR_FEEDBACK = 10
+# The model's time goes by the characters that it reads, the question's included.
+MOST_CHARACTERS = 11_000
+LONGEST_QUESTION = 300
+LONGEST_EXCERPT = 400
+# A short message is read after the question that it answers, if the one before ends with one.
+LEAD_IN = 200
+LONGEST_LEAD_IN = 100
+QUESTION = re.compile(r"[^.!?\n]+\?")
+NEIGHBOURS = {"two_before": -2, "previous": -1, "next": 1}
 
 
-def rerank_hits(
-    actor: Actor, query: Query, embedding: QueryEmbedding | None, hits: list[Hit]
-) -> None:
-    """Rescore the leading hits in place. Without the cross-encoder they stay as they are."""
-    leading = hits[:RERANK_DEPTH]
-    if not leading:
+class Candidate(NamedTuple):
+    text: str
+    # The conversation or document, and the place in it. None for a memory.
+    thread: Hashable | None
+    position: int
+
+
+def rerank_hits(actor: Actor, query: Query, hits: list[Hit]) -> None:
+    """Rescore the leading hits in place. They stay as they are if the model cannot read them."""
+    if not query.is_english:
         return
-    texts = [_reranker_input(hit) for hit in leading]
+    leading = hits[:RERANK_DEPTH]
+    lead_ins = _lead_ins(actor, leading)
+    candidates = [
+        Candidate(before + _text(query, hit), _thread(hit), hit.position)
+        for before, hit in zip(lead_ins, leading, strict=True)
+    ]
     try:
-        z_scores = cross_encoder_scores(query.text, texts, _lead_ins(actor, leading))
+        signals = reranker_signals(query, candidates)
     except ModelUnavailable:
         return
-    weakest_before = min(hit.fused for hit in leading)
-    scores = [hit.rerank_base for hit in leading] + ranking.RERANKER_WEIGHT * z_scores
-    if embedding:
-        vectors = entry_vectors([hit.entry_id for hit in leading], len(embedding.vector))
-        scores += FEEDBACK_WEIGHT * feedback_scores(scores, vectors)
-    for hit, fused in zip(leading, scores.tolist(), strict=True):
-        hit.fused = fused
+    if not signals:
+        return
+    gains = sum(ranking.RERANKER_WEIGHTS[name] * values for name, values in signals.items())
+    read, rest = hits[: len(signals["own"])], hits[len(signals["own"]) :]
+    weakest_before = min(hit.fused for hit in read)
+    for hit, gain in zip(read, np.asarray(gains).tolist(), strict=True):
+        hit.fused = hit.rerank_base + gain
         hit.reasons.append("reranked")
     # The hits that were not reranked stay below those that were.
-    shift = min(hit.fused for hit in leading) - weakest_before
-    for hit in hits[RERANK_DEPTH:]:
+    shift = min(hit.fused for hit in read) - weakest_before
+    for hit in rest:
         hit.fused += shift
 
 
-def cross_encoder_scores(
-    question: str,
-    texts: Sequence[str],
-    lead_ins: Sequence[str],
+def reranker_signals(
+    query: Query,
+    candidates: Sequence[Candidate],
     score: Callable[[str, Sequence[str]], np.ndarray] = rerank,
-) -> np.ndarray:
-    """A z-score for each text. A lead-in may be empty."""
-    replies = [at for at, text in enumerate(texts) if lead_ins[at] and len(text) <= LONGEST_REPLY]
-    exchanges = [f"{lead_ins[at]}\n{texts[at]}" for at in replies]
-    logits = score(question[:LONGEST_QUESTION], [*texts, *exchanges]).astype(float)
-    alone, in_exchange = logits[: len(texts)], logits[len(texts) :]
-    alone[replies] += LEAD_IN_SHARE * (in_exchange - alone[replies])
-    return (alone - alone.mean()) / (alone.std() + 0.5)
+) -> dict[str, np.ndarray]:
+    """For as many candidates as the model has time for: its z-score for each, and for those around.
+
+    An answer is often spread over an exchange, of which only one message names the subject.
+    """
+    question = query.text[:LONGEST_QUESTION]
+    sizes = accumulate(len(question) + len(each.text) for each in candidates)
+    candidates = candidates[: sum(size <= MOST_CHARACTERS for size in sizes)]
+    readable = [at for at, each in enumerate(candidates) if is_english(each.text)]
+    if not readable:
+        return {}
+    logits = score(question, [candidates[at].text for at in readable]).astype(float)
+    z_scores = (logits - logits.mean()) / (logits.std() + 0.5)
+    # The model knows only English, so other text gets the score that keeps it in its place.
+    own = np.interp(np.arange(len(candidates)), readable, np.sort(z_scores)[::-1])
+    own[readable] = z_scores
+
+    threads: dict[Hashable, dict[int, float]] = defaultdict(dict)
+    for each, value in zip(candidates, own.clip(min=0).tolist(), strict=True):
+        threads[each.thread][each.position] = value
+    around = {"thread_best": [max(threads[each.thread].values()) for each in candidates]}
+    for name, step in NEIGHBOURS.items():
+        around[name] = [threads[each.thread].get(each.position + step, 0) for each in candidates]
+    # A memory has no neighbours, so its own score counts in their place.
+    is_memory = np.array([each.thread is None for each in candidates])
+    return {"own": own} | {
+        name: np.where(is_memory, own.clip(min=0), values) for name, values in around.items()
+    }
 
 
-def feedback_scores(scores: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """Pseudo-relevance feedback: each candidate's similarity to the best-scoring others."""
-    known = np.linalg.norm(vectors, axis=1) > 0
-    if known.sum() < FEWEST_FOR_FEEDBACK:
-        return np.zeros(len(scores))
-    # What all candidates share is the query's subject, which has been counted already.
-    own = unit_length((vectors - vectors[known].mean(axis=0)) * known[:, None])
-    cosines = own @ own.T
-    np.fill_diagonal(cosines, 0)
-    shares = np.exp(scores - scores.max())
-    return cosines @ shares / shares.sum()
+def excerpt(query: Query, text: str) -> str:
+    """The part of a passage that has most of the query's terms."""
+    if len(text) <= LONGEST_EXCERPT:
+        return text
+    asked = set(query.codes.tolist())
+    parts = [text[start:end] for start, end in passages(text, LONGEST_EXCERPT)]
+    return max(parts, key=lambda part: len(asked.intersection(map(term_code, terms(part)))))
 
 
-def lead_in(name: str, content: str) -> str:
-    """The end of a message, from the start of a word."""
-    end = content if len(content) <= LEAD_IN else content[-LEAD_IN:].split(" ", 1)[-1]
-    return f"{name}: {end}" if name else end
+def lead_in(previous: str, reply: str) -> str:
+    questions = QUESTION.findall(previous[-LEAD_IN:]) if len(reply) <= LONGEST_EXCERPT else []
+    return f"{questions[-1].strip()[-LONGEST_LEAD_IN:]}\n" if questions else ""
 
 
-def _reranker_input(hit: Hit) -> str:
+def _text(query: Query, hit: Hit) -> str:
     if hit.source == DOCUMENT:
-        return f"{hit.record.title}: {hit.passage}"
-    passage = embedded_text(hit.record, hit.start, hit.end)
+        return f"{hit.record.title[:LONGEST_LEAD_IN]}: {excerpt(query, hit.passage)}"
+    passage = excerpt(query, embedded_text(hit.record, hit.start, hit.end))
     if hit.source != MEMORY:
         return passage
     # Give a decision and its reason together, whichever of the two matched.
     if hit.start > len(hit.record.text):
-        return f"{hit.record.text[:LONGEST_REPLY]}\n{passage}"
-    return f"{passage}\n{hit.record.reason}".strip()
+        return f"{hit.record.text[:LONGEST_EXCERPT]}\n{passage}"
+    return f"{passage}\n{hit.record.reason[:LONGEST_EXCERPT]}".strip()
+
+
+def _thread(hit: Hit) -> UUID | None:
+    if hit.source == MEMORY:
+        return None
+    return hit.record.conversation_id if hit.source == MESSAGE else hit.id
 
 
 def _lead_ins(actor: Actor, hits: list[Hit]) -> list[str]:
     wanted: dict[UUID, list[int]] = defaultdict(list)
     for hit in hits:
-        if hit.source == MESSAGE and hit.end - hit.start <= LONGEST_REPLY:
+        if hit.source == MESSAGE and len(hit.record.content) <= LONGEST_EXCERPT:
             wanted[hit.record.conversation_id].append(hit.position - 1)
     before = Q(pk__in=[])
     for conversation_id, positions in wanted.items():
         before |= Q(conversation_id=conversation_id, position__in=positions)
-    rows = access.messages(actor).filter(before).annotate(end=Right("content", LEAD_IN + 1))
-    found = {
-        (conversation_id, position + 1): lead_in(name, end)
-        for conversation_id, position, name, end in rows.values_list(
-            "conversation_id", "position", "name", "end"
-        )
+    rows = access.messages(actor).filter(before).annotate(end=Right("content", LEAD_IN))
+    ends = {
+        (conversation_id, position + 1): end
+        for conversation_id, position, end in rows.values_list("conversation_id", "position", "end")
     }
     return [
-        found.get((hit.record.conversation_id, hit.position), "") if hit.source == MESSAGE else ""
+        lead_in(ends.get((_thread(hit), hit.position), ""), hit.text)
+        if hit.source == MESSAGE
+        else ""
         for hit in hits
     ]

@@ -101,6 +101,8 @@ def compute_signals(
     signals = {"keyword": best_part(keyword), "vector": best_part(vector)}
     # A long message mostly says at its start what it is about.
     signals["opening"] = np.where(is_message[firsts], vector[firsts], signals["vector"])
+    # The closest few matches are right more often than a straight line would say.
+    signals["close"] = signals["opening"].clip(min=0) ** 2 / 3
     signals["phrase"] = np.log1p(best_part(candidates.pairs))
     new_terms = np.add.reduceat(candidates.new_terms, firsts).clip(max=PLENTY_OF_NEW_TERMS)
     signals["repeats"] = is_message[firsts] * np.log((1 + PLENTY_OF_NEW_TERMS) / (1 + new_terms))
@@ -225,6 +227,7 @@ def _trait_signals(query: Query, rows: np.ndarray) -> dict[str, np.ndarray]:
         "personal": shows[Trait.ABOUT_SELF] - shows[Trait.ABOUT_LISTENER],
         "tells_when": shows[Trait.TELLS_TIME] * query.asks_when,
         "tells_name": shows[Trait.TELLS_NAME] * query.asks_name,
+        "standing_wish": shows[Trait.STANDING_WISH] * query.is_request,
         "opens_thread": is_message & (rows["position"] < 2),
         # The best of many parts is high by chance alone.
         "many_parts": is_message * np.log(rows["parts"].clip(1, 8)),

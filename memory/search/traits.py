@@ -15,6 +15,11 @@ TIME_WORDS = re.compile(
 )
 # A capital inside a sentence, or a quotation. After a comma it is mostly whoever is being greeted.
 NAME_OR_TITLE = re.compile(r'(?<!Hey)(?<!Hi)(?<!Thanks)(?<=[a-z]) [A-Z][a-z]|["“]')
+STANDING_WISH = re.compile(
+    r"(?:^|[.!?\n]\s*)(?:please )?(?:always|never|from now on|going forward|don't ever) "
+    r"|\b(?:i|we)(?:'d| would| really| usually| generally)? (?:prefer|rather)\b"
+    r"|\bwhenever (?:i|you)\b"
+)
 # Only this many characters at each end of a long message are read.
 SAMPLE = 1000
 
@@ -27,6 +32,8 @@ class Trait(IntFlag):
     ABOUT_LISTENER = 8
     TELLS_TIME = 16
     TELLS_NAME = 32
+    # A person says how things are to be done from now on.
+    STANDING_WISH = 64
 
 
 def content_traits(text: str) -> Trait:
@@ -46,5 +53,6 @@ def traits_of(role: str, content: str) -> Trait:
         Trait.ABOUT_LISTENER: person_balance < 0,
         Trait.TELLS_NAME: NAME_OR_TITLE.search(content[:SAMPLE]) is not None,
         Trait.TELLS_TIME: TIME_WORDS.search(text) is not None,
+        Trait.STANDING_WISH: role == "user" and STANDING_WISH.search(text) is not None,
     }
     return Trait(sum(trait for trait, is_shown in shown.items() if is_shown))

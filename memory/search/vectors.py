@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Any
 from uuid import UUID
 
 import numpy as np
@@ -47,16 +46,6 @@ def embedded_entries() -> QuerySet[IndexEntry]:
 
 def stored_vectors(memory_ids: Iterable[UUID]) -> dict[UUID, np.ndarray]:
     """The vector of each memory's text, for those that have one."""
-    return _vectors_by("record_id", record_id__in=list(memory_ids), part=0)
-
-
-def entry_vectors(ids: Sequence[int], dimensions: int) -> np.ndarray:
-    """A row for each entry. It is zero where the entry has no vector of this size."""
-    stored = _vectors_by("id", id__in=ids)
-    usable = {key: vector for key, vector in stored.items() if len(vector) == dimensions}
-    return np.array([usable.get(each, np.zeros(dimensions, np.float32)) for each in ids])
-
-
-def _vectors_by(key: str, **filters: object) -> dict[Any, np.ndarray]:
-    rows = embedded_entries().filter(**filters).values_list(key, PACKED_VECTOR)
-    return {name: unpack([vector])[0] for name, vector in rows}
+    entries = embedded_entries().filter(record_id__in=list(memory_ids), part=0)
+    rows = entries.values_list("record_id", PACKED_VECTOR)
+    return {record_id: unpack([vector])[0] for record_id, vector in rows}

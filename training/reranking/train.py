@@ -16,7 +16,6 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "teamlore.settings")
 django.setup()
 
 from memory.inference import default_embedder, hub  # noqa: E402
-from memory.search.reranking import lead_in  # noqa: E402
 from training.minilm import MiniLM  # noqa: E402
 from training.optimiser import adamw_step  # noqa: E402
 from training.reranking import chats  # noqa: E402
@@ -28,6 +27,7 @@ WRONG = 4
 # Wrong messages are drawn from this many messages nearest to the question.
 NEAREST = 12
 SHARE_WITH_LEAD_IN = 0.5
+LEAD_IN = 160
 # The adapter is scaled down: weights between the original and the tuned model rank best.
 ADAPTER_SCALE = 0.6
 
@@ -40,9 +40,9 @@ class Example:
 
 
 def examples_of(chat: chats.Chat, rng: random.Random) -> list[Example]:
-    """Messages are worded as recall gives them to the model: alone, or after a lead-in."""
-    alone = [f"{name}: {content}" if name else content for name, content in chat.messages]
-    lead_ins = ["", *(f"{lead_in(*message)}\n" for message in chat.messages)]
+    """A message comes alone, or after the end of the one before it."""
+    alone = [chats.headed(*message) for message in chat.messages]
+    lead_ins = ["", *(f"{chats.headed(name, text[-LEAD_IN:])}\n" for name, text in chat.messages)]
     in_exchange = [before + text for before, text in zip(lead_ins, alone, strict=False)]
     embedder = default_embedder(wait=True)
     cosines = embedder.embed([text for text, _ in chat.questions]) @ embedder.embed(alone).T
