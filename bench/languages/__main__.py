@@ -53,7 +53,7 @@ def _found(team: Any, way: str, text: str, scopes: list[str]) -> list[tuple[str,
     """Each note that was given, and whether it was given as sure."""
     if way == "ask":
         reply = team.post("/ask", {"question": text, "scopes": scopes})
-        return [(each["text"], True) for each in reply["sources"]]
+        return [(each["text"], True) for each in reply["citations"]]
     options = {"best": {"effort": "best"}, "hints": {"hints": True}}.get(way, {})
     results = team.post("/recall", {"query": text, "scopes": scopes, **options})["results"]
     return [(each["text"], way == "hints" or each["relevance"] >= DOUBTFUL) for each in results]
