@@ -84,7 +84,8 @@ def test_no_page_makes_more_queries_of_its_own_with_10_000_memories_than_with_10
     few = count_queries(visitor, world)
     fill(cast, 10_000)
     expected = {name: count + SEARCHING.get(name, 0) for name, count in few.items()}
-    # A briefing makes fewer if none of the lines that it now shows has a linked memory.
     many = count_queries(visitor, world)
-    assert {name: count for name, count in many.items() if count > expected[name]} == {}
+    # A briefing makes fewer if none of the lines that it now shows has a linked memory.
+    expected |= {name: min(many[name], few[name]) for name in ("overview", "digest")}
+    assert many == expected
     assert {name: count for name, count in few.items() if count > MOST_QUERIES} == {}
