@@ -13,6 +13,7 @@ from lorecore.errors import Overloaded
 from memory.api.problems import problem_response
 from memory.api.sockets import headers_of
 from teamlore.admission.queue import FairQueue, Lane, Priority
+from teamlore.chunked_bodies import RECEIVED_BODY
 
 # A hook asks `/me` for its scopes before a check, and to learn that a slow server is still up.
 URGENT_ROUTES = {("POST", "/api/v1/check"), ("GET", "/api/v1/me")}
@@ -37,7 +38,7 @@ class Admission:
             if (body := await _whole_body(receive)) is None:
                 await Response(status_code=400)(scope, receive, send)
                 return
-            receive = _replaying(body, receive)
+            receive, scope[RECEIVED_BODY] = _replaying(body, receive), body
         lane = await self._lane(scope, headers)
         async with AsyncExitStack() as turn:
             try:
