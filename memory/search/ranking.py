@@ -10,6 +10,7 @@ import numpy as np
 from memory.freshness import freshness
 from memory.kinds import SUMMARY_KINDS
 from memory.models import Memory
+from memory.search.candidates import SourceCode
 from memory.search.signals import Evidence
 from memory.search.traits import Trait
 
@@ -65,6 +66,8 @@ RERANKER_WEIGHTS = {
 }
 # A candidate with less relevance is dropped, whatever its other signals are.
 MIN_RELEVANCE = 0.2
+# The most relevance that a message gains from a more relevant one in its conversation.
+CONTEXT_GAIN = 0.05
 # A score falls to about a third when the fused score is lower by this much.
 SCORE_SPAN = 4.0
 RRF_K = 60
@@ -112,7 +115,9 @@ def relevance_of(evidence: Evidence) -> np.ndarray:
     asks = (evidence.rows["traits"] & Trait.ASKS) > 0
     as_reply = 0.7 * evidence.threads.beside(own * asks, -1)
     by_day = 0.5 * signals["date"] * (not evidence.has_subject)
-    return np.maximum.reduce([own, as_reply, by_day])
+    is_message = evidence.rows["source"] == SourceCode.MESSAGE
+    in_context = np.minimum(own + CONTEXT_GAIN * is_message, evidence.threads.best(own))
+    return np.maximum.reduce([own, in_context, as_reply, by_day])
 
 
 def _by_score(evidence: Evidence) -> np.ndarray:
