@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection, transaction
 
+from memory import wakeups
 from memory.inference import get_embedder
 from memory.models import IndexEntry
 from memory.search import embedding, index, vector_index
@@ -29,6 +30,20 @@ def in_own_connection(work):
         return work()
     finally:
         connection.close()
+
+
+def test_only_a_memory_s_vector_wakes_the_work_that_waits_for_it(cast, monkeypatch):
+    def woken_by_embedding():
+        woken = []
+        with monkeypatch.context() as patch:
+            patch.setattr(wakeups, "after_commit", woken.append)
+            assert index.embed_pending() == 1
+        return woken
+
+    cast.ada.say("chat", "Where do invoices live?", extract=False)
+    assert woken_by_embedding() == []
+    cast.ada.remember("Invoices are kept ten years")
+    assert woken_by_embedding() == ["reconcile", "rules"]
 
 
 def test_drop_and_rebuild_gives_the_same_results(cast, either_size):
