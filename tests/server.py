@@ -218,7 +218,7 @@ class Server:
         )
 
     def child(self, name):
-        """One of web, worker, beat, postgres, valkey and watchdog."""
+        """One of web, worker, postgres, valkey and watchdog."""
         return psutil.Process(self.folder.read_state()["processes"][name])
 
     def web_processes(self):

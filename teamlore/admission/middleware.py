@@ -89,11 +89,11 @@ def _replaying(body: bytes, receive: Receive) -> Receive:
 def _refusal(problem: Overloaded, headers: Mapping[str, str]) -> Response:
     if "text/html" in headers.get("accept", "") or "hx-request" in headers:
         wait = {"Retry-After": str(problem.retry_after), "Cache-Control": "no-store"}
-        return HTMLResponse(_page(), problem.status, wait)
+        return HTMLResponse(busy_page(), problem.status, wait)
     reply = problem_response(problem)
     return Response(reply.content, reply.status_code, dict(reply.headers))
 
 
 @cache
-def _page() -> str:
+def busy_page() -> str:
     return render_to_string("busy.html", {"problem": Overloaded()})

@@ -95,14 +95,19 @@ def web(
     web.run(listening, is_shared=web_processes > 1)
 
 
-def worker(data_dir: DataDir = None) -> None:
+def worker(
+    data_dir: DataDir = None,
+    with_beat: Annotated[bool, typer.Option("--beat", help="Run the scheduler in it.")] = False,
+) -> None:
     """Run one Celery worker."""
-    environment.load(data_dir)
+    folder = environment.load(data_dir)
     _start_django()
-    from teamlore.operations import schema, worker
+    from teamlore.operations import beat, schema, worker
 
     with operator_errors():
         schema.enforce_version()
+    if with_beat:
+        beat.embed_in_worker(folder)
     worker.run()
 
 

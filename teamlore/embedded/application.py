@@ -62,10 +62,10 @@ def running(
     port: socket.socket,
     *,
     web_processes: int,
-    roles: Sequence[str] = (),
+    with_worker: bool = False,
     logs: Path | None = None,
 ) -> Iterator[None]:
-    """Start the web processes, and one for each other role. Django must be set up."""
+    """Start the web processes, and a worker that runs beat. Django must be set up."""
 
     def start(name: str, arguments: list[str], descriptors: Sequence[int] = ()) -> None:
         log = logs / f"{name}.log" if logs else None
@@ -73,19 +73,19 @@ def running(
 
     with _shared_metrics(web_processes):
         if forking.IS_SAFE:
-            _preload(["web", *roles])
+            _preload()
         # Repairing a damaged model takes a thread, whose locks a fork would inherit.
         fork = forking.IS_SAFE and threading.active_count() == 1
         listener.open_to_clients(port)
         web = ["web", "--socket", str(port.fileno()), "--web-processes", str(web_processes)]
         for number in range(1, web_processes + 1):
             start("web" if number == 1 else f"web-{number}", web, [port.fileno()])
-        for role in roles:
-            start(role, [role])
+        if with_worker:
+            start("worker", ["worker", "--beat"])
         yield
 
 
-def _preload(roles: Sequence[str]) -> None:
+def _preload() -> None:
     """Nothing that is loaded here may start a thread or keep a connection."""
     from django.urls import get_resolver
 
@@ -93,11 +93,10 @@ def _preload(roles: Sequence[str]) -> None:
     from teamlore.celery import app
     from teamlore.operations import malloc_trim
 
-    for role in roles:
+    for role in ("web", "worker", "beat"):
         importlib.import_module(f"teamlore.operations.{role}")
     get_resolver().url_patterns  # noqa: B018
-    if "worker" in roles:
-        app.loader.import_default_modules()
+    app.loader.import_default_modules()
     preload()
     gc.collect()
     malloc_trim.trim()

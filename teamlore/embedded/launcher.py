@@ -55,7 +55,7 @@ def serve(folder: DataFolder, options: Options, *, start_django: Callable[[], No
                 supervisor,
                 port,
                 web_processes=application.web_processes(options.web_processes),
-                roles=("worker", "beat"),
+                with_worker=True,
                 logs=None if options.verbose else folder.logs,
             ):
                 folder.write_state({**state, "processes": supervisor.process_ids()})

@@ -1,15 +1,20 @@
-"""The Celery scheduler. It sends tasks by name, so it loads the settings and none of the apps."""
+"""The Celery scheduler. Run alone, it sends tasks by name and loads none of the apps."""
 
 import logging.config
+import threading
 import time
 from typing import Any
 
 from celery import Celery, signals
-from celery.beat import PersistentScheduler
+from celery.beat import PersistentScheduler, Service
 from django.conf import settings
 
 from teamlore.embedded.folder import DataFolder
 from teamlore.operations import heartbeats
+
+RESTART_SECONDS = 5
+
+logger = logging.getLogger(__name__)
 
 
 class Scheduler(PersistentScheduler):
@@ -39,3 +44,26 @@ def run(folder: DataFolder) -> None:
         redirect_stdouts=False,
         quiet=True,
     ).run()
+
+
+def embed_in_worker(folder: DataFolder) -> None:
+    """In a thread. Celery's own `--beat` would start a process, which takes more memory."""
+
+    def forever(app: Celery) -> None:
+        while True:
+            try:
+                Service(
+                    app,
+                    scheduler_cls=Scheduler,
+                    schedule_filename=str(folder.path / "schedule"),
+                    max_interval=heartbeats.INTERVAL_SECONDS,
+                ).start()
+            except Exception:
+                # As on a full disk. The worker must go on, and there is no caller to raise it to.
+                logger.exception("The scheduler failed: starting it again.")
+            time.sleep(RESTART_SECONDS)
+
+    def start(sender: Any, **_: Any) -> None:
+        threading.Thread(target=forever, args=[sender.app], name="beat", daemon=True).start()
+
+    signals.worker_ready.connect(start, weak=False)

@@ -48,7 +48,9 @@ def run_checks(folder: DataFolder) -> Iterator[CheckResult]:
         yield CheckResult(Status.OK, "valkey", f"version {version}")
         for role in heartbeats.ROLES:
             if role not in problems:
-                yield _heartbeat(client, role, processes.get(role))
+                # Under `serve`, the worker's process runs beat too.
+                pid = None if "worker" in problems else processes.get("worker")
+                yield _heartbeat(client, role, pid)
     except redis.RedisError as error:
         yield CheckResult(Status.FAIL, "valkey", f"cannot be reached, so jobs wait: {error}")
     yield _disk(folder)

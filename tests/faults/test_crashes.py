@@ -7,6 +7,7 @@ import pytest
 import redis
 
 from teamlore.embedded.watchdog import is_alive
+from teamlore.operations import heartbeats
 from tests.faults.listener import Listener
 from tests.faults.writers import Writers, assert_each_exists_once
 from tests.server import Server, eventually
@@ -68,22 +69,20 @@ def test_without_valkey_all_goes_on_and_jobs_catch_up_when_it_is_back_empty(vict
     assert client.get("from-before") is None
 
 
-def test_doctor_notices_a_stuck_worker_and_a_dead_beat(victim):
+def test_doctor_notices_a_stuck_worker_and_its_beat(victim):
     healthy = victim.run("doctor")
     assert (healthy.returncode, healthy.stderr) == (0, ""), healthy.stdout
-    worker = victim.child("worker")
-    os.kill(victim.process.pid, signal.SIGSTOP)
+    worker, valkey = victim.child("worker"), redis.Redis.from_url(victim.redis_url)
+    worker.suspend()
     try:
-        worker.suspend()
-        victim.child("beat").kill()
+        eventually(lambda: not heartbeats.count_alive(valkey, "beat"))
         examined = victim.run("doctor")
     finally:
         worker.resume()
-        os.kill(victim.process.pid, signal.SIGCONT)
     assert examined.returncode == 1
     failed = [line.split()[1] for line in examined.stdout.splitlines() if line.startswith("FAIL")]
     assert failed == ["worker", "beat"]
-    eventually(lambda: "beat was ended" in victim.output)
+    eventually(lambda: all(heartbeats.count_alive(valkey, role) for role in heartbeats.ROLES))
     assert victim.run("doctor").returncode == 0
 
 

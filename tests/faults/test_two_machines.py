@@ -32,7 +32,7 @@ def second(server):
 
 def test_given_services_are_used_instead_of_embedded_ones(second):
     processes = second.folder.read_state()["processes"]
-    assert set(processes) == {"web", "web-2", "worker", "beat", "watchdog"}
+    assert set(processes) == {"web", "web-2", "worker", "watchdog"}
     assert not second.folder.postgres.exists()
     assert not second.folder.secret_key_file.exists()
 
