@@ -23,6 +23,7 @@ ROUNDS = 4
 SECONDS = 40
 TARGET = 1.4
 LENGTH = re.compile(rb"content-length: (\d+)")
+RETRY_AFTER = re.compile(rb"retry-after: (\d+)")
 
 
 def request(team: Organisation, question: str) -> bytes:
@@ -44,9 +45,13 @@ async def client(url: httpx.URL, requests: Iterator[bytes], ends: float) -> list
         writer.write(next(requests))
         head = await reader.readuntil(b"\r\n\r\n")
         body = await reader.readexactly(int(LENGTH.search(head)[1]))
-        if not head.startswith(b"HTTP/1.1 200") or b'"hybrid"' not in body:
+        if wait := RETRY_AFTER.search(head):
+            print(f"Refused, and not counted: {head.splitlines()[0].decode()}")
+            await asyncio.sleep(int(wait[1]))
+        elif head.startswith(b"HTTP/1.1 200") and b'"hybrid"' in body:
+            seconds.append(time.monotonic() - started)
+        else:
             raise SystemExit(f"A recall failed: {body[:300]!r}")
-        seconds.append(time.monotonic() - started)
         if b"connection: close" in head:
             writer.close()
             writer = None

@@ -42,7 +42,7 @@ class FairQueue:
 
     @asynccontextmanager
     async def turn(self, lane: Lane) -> AsyncIterator[None]:
-        """Raises Overloaded: at once if the lane is full, or else after `patience` seconds."""
+        """Raises Overloaded if the lane is full, or after `patience`: twice that if it moves."""
         loop = asyncio.get_running_loop()
         if self._is_full(lane, loop.time()):
             raise Overloaded
@@ -51,7 +51,10 @@ class FairQueue:
         try:
             self._admit()
             if not admitted.done():
+                first = next(iter(self._waiting[lane]))
                 await asyncio.wait([admitted], timeout=self._patience)
+                if first.done():
+                    await asyncio.wait([admitted], timeout=self._patience)
             if not admitted.done():
                 raise Overloaded
             yield

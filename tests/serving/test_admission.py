@@ -146,6 +146,15 @@ def test_a_request_that_waits_too_long_is_refused_and_never_started(door):
     assert started(door.flood(20, "acme")) == running
 
 
+def test_a_queue_that_moves_is_waited_in_twice_as_long(door):
+    flood = door.flood(20, "acme")
+    door.end(flood[0])
+    door.advance(PATIENCE)
+    assert refused(flood) == 0
+    door.advance(PATIENCE)
+    assert refused(flood) == 20 - started(flood) > 0
+
+
 @pytest.mark.parametrize(
     ("route", "headers"),
     [(CHECK, {}), (f"{CHECK}/", {}), ("GET /api/v1/me", {}), ("POST /mcp", {"mcp_name": "check"})],
