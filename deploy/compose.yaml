@@ -36,7 +36,7 @@ services:
 
   web:
     <<: *teamlore
-    command: [web, --host, 0.0.0.0]
+    command: [web, --host, 0.0.0.0, --web-processes, "2"]
     deploy:
       replicas: 2
     healthcheck:
