@@ -25,7 +25,7 @@ from permissions.actor import Actor
 
 RERANK_DEPTH = 40
 # The model's time goes by the characters that it reads, the question's included.
-MOST_CHARACTERS = 11_000
+MOST_CHARACTERS = 12_500
 LONGEST_QUESTION = 300
 LONGEST_EXCERPT = 400
 # A short message is read after the question that it answers, if the one before ends with one.
