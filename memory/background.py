@@ -6,6 +6,7 @@ A write wakes a task by name, and Celery beat wakes them all, so a lost wake-up 
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from lorecore.long_work import LONGEST_LOCK_WAIT
 from memory.capture.careful import endpoint as careful_reader
 from memory.capture.quick import task as quick_reader
 from memory.contention import without_waiting
@@ -29,7 +30,11 @@ BACKGROUND_TASKS: dict[str, BackgroundTask] = {
     "extract": BackgroundTask(
         without_waiting(quick_reader.read_pending), quick_reader.pending_count
     ),
-    "readings": BackgroundTask(careful_reader.read_pending, careful_reader.pending_count),
+    # It waits longer, since giving up loses an answer that was paid for.
+    "readings": BackgroundTask(
+        without_waiting(careful_reader.read_pending, at_most=LONGEST_LOCK_WAIT),
+        careful_reader.pending_count,
+    ),
     "reconcile": BackgroundTask(
         without_waiting(reconciler.reconcile_pending), reconciler.pending_count
     ),

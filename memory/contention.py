@@ -44,12 +44,12 @@ def begin_turn(organisation_id: UUID) -> bool:
     return True
 
 
-def without_waiting(run: Callable[[], int]) -> Callable[[], int]:
+def without_waiting(run: Callable[[], int], *, at_most: str = "") -> Callable[[], int]:
     """A turn that meets a lock is rolled back. It still counts, so that the next one follows."""
 
     def take_turn() -> int:
         try:
-            with long_work.waiting_for_locks(LOCK_WAIT):
+            with long_work.waiting_for_locks(at_most or LOCK_WAIT):
                 return run()
         except OperationalError as error:
             if not long_work.is_lock_timeout(error):

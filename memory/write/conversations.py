@@ -99,7 +99,9 @@ def require_may_add(actor: Actor, conversation: Conversation) -> None:
 
 def _is_long(messages: Sequence[MessageDraft]) -> bool:
     characters = sum(len(message.content) for message in messages)
-    return len(messages) > long_work.MOST_MESSAGES or characters > long_work.MOST_CHARACTERS
+    # A hook sends few messages, and gives up before a process for long requests could start.
+    most = limits.MESSAGE if len(messages) <= queues.MOST_LIVE else long_work.MOST_CHARACTERS
+    return len(messages) > long_work.MOST_MESSAGES or characters > most
 
 
 def _as_asked(place: int, draft: MessageDraft) -> MessageDraft:

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from lorecore.long_work import MOST_BODY_BYTES
+from teamlore.chunked_bodies import SPOOL_IN_MEMORY_BYTES
 
 Message = Any
 Receive = Callable[[], Awaitable[Message]]
@@ -18,7 +18,7 @@ class Body:
     def __init__(self, receive: Receive) -> None:
         self._receive = receive
         # On disk it has no name, so it goes with the request, or with the process.
-        self._kept = tempfile.SpooledTemporaryFile(MOST_BODY_BYTES)  # noqa: SIM115
+        self._kept = tempfile.SpooledTemporaryFile(SPOOL_IN_MEMORY_BYTES)  # noqa: SIM115
         self._size = self._position = 0
         self._has_ended = False
         # False once something was read that could not be kept.

@@ -10,10 +10,11 @@ from contextlib import contextmanager, suppress
 from itertools import chain, repeat
 
 import httpx
+import psutil
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from lorecore import limits
+from lorecore import limits, long_work
 from tests.faults.listener import Listener
 from tests.faults.writers import everything
 
@@ -34,20 +35,29 @@ HEADING = b'{"format": "teamlore-export", "version": 1}\n'
 
 @pytest.fixture
 def bounded(server, organisation):
-    """Fails if the web process grows by more than so many MiB at any moment inside it."""
+    """Fails if the web process and its child grow by more than so many MiB at any moment in it."""
     web = server.child("web")
     # It waits for the models, whose loading would count as growth.
     organisation.http.post("/api/v1/check", json={"action": "Wait"}).raise_for_status()
     organisation.http.post("/api/v1/recall", json={"query": "Wait"}).raise_for_status()
+    # A large body is parsed in the process for long requests, whose start is no growth either.
+    organisation.http.post(MEMORIES, content=b" " * long_work.MOST_BODY_BYTES)
+    [child] = web.children()
+    started = child.memory_info().rss
+
+    def size():
+        with suppress(psutil.NoSuchProcess):
+            return web.memory_info().rss + max(child.memory_info().rss, started)
+        return web.memory_info().rss + started
 
     @contextmanager
     def watching(mebibytes):
-        sizes = [web.memory_info().rss]
+        sizes = [size()]
         done = threading.Event()
 
         def sample():
             while not done.wait(0.005):
-                sizes.append(web.memory_info().rss)
+                sizes.append(size())
 
         sampler = threading.Thread(target=sample)
         sampler.start()
@@ -56,7 +66,7 @@ def bounded(server, organisation):
         finally:
             done.set()
             sampler.join()
-        assert (max(*sizes, web.memory_info().rss) - sizes[0]) // MIB <= mebibytes
+        assert (max(*sizes, size()) - sizes[0]) // MIB <= mebibytes
         assert organisation.http.get("/api/v1/me").status_code == 200
 
     return watching

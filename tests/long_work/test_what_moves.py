@@ -30,7 +30,6 @@ REQUESTS = [
     ("CHARACTERS", Line.WRITE, "POST /memories", [{"scope": BILLING, "text": "One"}]),
     ("MEMORIES", Line.WRITE, "POST /memories/archive", {"scope": BILLING}),
     ("MESSAGES", Line.WRITE, "POST /conversations/chat/messages", MESSAGES),
-    ("CHARACTERS", Line.WRITE, "POST /conversations/chat/messages", MESSAGES),
 ]
 
 
@@ -65,6 +64,13 @@ def test_each_kind_of_long_work_moves_before_it_writes_and_only_if_it_is_large(c
 def test_a_file_that_needs_converting_moves_however_small_it_is(cast):
     upload = f"POST /documents/upload?scope={BILLING}&name=a.html"
     assert line_of(cast.ada, upload, b"<p>Hello</p>") == Line.WRITE
+
+
+def test_the_few_long_messages_that_a_hook_sends_do_not_move(cast, monkeypatch):
+    monkeypatch.setattr(long_work, "MOST_CHARACTERS", 0)
+    for count, line in ((50, None), (101, Line.WRITE)):
+        body = MESSAGES | {"messages": MESSAGES["messages"] * count}
+        assert line_of(cast.ada, "POST /conversations/chat/messages", body) == line
 
 
 def test_tidying_and_reverting_move_too(cast, monkeypatch):
