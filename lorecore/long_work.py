@@ -13,6 +13,7 @@ from typing import Any
 from uuid import UUID
 from weakref import WeakSet
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 from psycopg.errors import LockNotAvailable
@@ -28,7 +29,6 @@ MOST_TRACES = 5_000
 MOST_BODY_BYTES = 4 * 1024 * 1024
 
 BRIEF_LOCK_WAIT = "250ms"
-LONGEST_LOCK_WAIT = "20s"
 RETRY_SECONDS = 5
 
 
@@ -115,6 +115,10 @@ def waiting_for_locks(at_most: str) -> Iterator[None]:
         _lock_wait.reset(token)
 
 
+def longest_lock_wait() -> str:
+    return f"{settings.TEAMLORE_WAIT_SECONDS}s"
+
+
 def lock_wait() -> str | None:
     """How long to wait for a lock now. None leaves it to the connection."""
     return BRIEF_LOCK_WAIT if _impatient_attempt() else _lock_wait.get()
@@ -135,7 +139,7 @@ def bound_lock_waits(connection: Any, **_: Any) -> None:
     """For the connections of a process that serves requests."""
     if connection.connection not in _bounded:
         with connection.wrap_database_errors:
-            connection.connection.execute(f"SET lock_timeout = '{LONGEST_LOCK_WAIT}'")
+            connection.connection.execute(f"SET lock_timeout = '{longest_lock_wait()}'")
         _bounded.add(connection.connection)
 
 

@@ -7,14 +7,14 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from uuid import UUID
 from weakref import WeakValueDictionary
 
+from django.conf import settings
+
 from lorecore.long_work import Attempt, Busy, Line
 
 # The long requests that run at once: in all, and of one organisation.
 MOST_RUNNING = 6
 MOST_RUNNING_EACH = 3
 MOST_WAITING_EACH = 256
-# With the longest wait for a lock, it is less than the SDKs' timeout of a minute.
-LONGEST_WAIT_SECONDS = 25
 
 _places: WeakValueDictionary[Hashable, asyncio.Semaphore] = WeakValueDictionary()
 _waiting: Counter[UUID | None] = Counter()
@@ -39,7 +39,7 @@ async def turn(attempt: Attempt) -> AsyncIterator[None]:
     async with AsyncExitStack() as taken:
         _waiting[organisation] += 1
         try:
-            async with asyncio.timeout(LONGEST_WAIT_SECONDS):
+            async with asyncio.timeout(settings.TEAMLORE_WAIT_SECONDS):
                 for key, most in limits.items():
                     places = _places.setdefault(key, asyncio.Semaphore(most))
                     await taken.enter_async_context(places)

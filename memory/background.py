@@ -6,7 +6,7 @@ A write wakes a task by name, and Celery beat wakes them all, so a lost wake-up 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from lorecore.long_work import LONGEST_LOCK_WAIT
+from lorecore.long_work import longest_lock_wait
 from memory.capture.careful import endpoint as careful_reader
 from memory.capture.quick import task as quick_reader
 from memory.contention import without_waiting
@@ -32,7 +32,7 @@ BACKGROUND_TASKS: dict[str, BackgroundTask] = {
     ),
     # It waits longer, since giving up loses an answer that was paid for.
     "readings": BackgroundTask(
-        without_waiting(careful_reader.read_pending, at_most=LONGEST_LOCK_WAIT),
+        without_waiting(careful_reader.read_pending, at_most=longest_lock_wait()),
         careful_reader.pending_count,
     ),
     "reconcile": BackgroundTask(

@@ -22,7 +22,11 @@ STORAGE = pytest.StashKey[tuple[DataFolder, Supervisor]]()
 # Webhooks may reach the tests' own endpoints.
 STAND_INS = {"TEAMLORE_ALLOWED_NETWORKS": "127.0.0.1"}
 # Servers start cheaply, and a slow machine does not make them refuse a test's requests.
-SERVING = {"TEAMLORE_WEB_PROCESSES": "1", "TEAMLORE_QUEUE_SECONDS": "600"}
+SERVING = {
+    "TEAMLORE_WEB_PROCESSES": "1",
+    "TEAMLORE_QUEUE_SECONDS": "600",
+    "TEAMLORE_WAIT_SECONDS": "600",
+}
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -9,9 +9,11 @@ import httpx
 import pytest
 from a2wsgi import WSGIMiddleware
 from django.core.wsgi import get_wsgi_application
+from django.db import connection
 
 from lorecore import long_work, waiting_lines
 from lorecore.long_work import Attempt, Busy, Line
+from lorecore.statements import fetch
 from teamlore.chunked_bodies import with_content_length
 from teamlore.long_requests.middleware import LongRequests
 from tests.cast import BILLING
@@ -34,7 +36,6 @@ GO_ON = "SELECT pg_advisory_unlock_all()"
 @pytest.fixture
 def web(monkeypatch):
     monkeypatch.setattr(long_work, "BRIEF_LOCK_WAIT", "1ms")
-    monkeypatch.setattr(waiting_lines, "LONGEST_WAIT_SECONDS", 600)
     monkeypatch.setattr(long_work, "MOST_PASSAGES", 0)
     threads = WSGIMiddleware(with_content_length(get_wsgi_application()), workers=THREADS)
     application = LongRequests(threads)
@@ -120,7 +121,6 @@ def test_a_write_does_not_wait_for_a_lock_without_bound(other_connection, cast, 
 def test_organisations_take_turns_and_each_runs_one_of_a_kind(monkeypatch):
     monkeypatch.setattr(waiting_lines, "MOST_RUNNING", 1)
     monkeypatch.setattr(waiting_lines, "MOST_WAITING_EACH", 2)
-    monkeypatch.setattr(waiting_lines, "LONGEST_WAIT_SECONDS", 600)
     ids, order = {"a": uuid4(), "b": uuid4()}, []
 
     async def work(name):
@@ -136,6 +136,20 @@ def test_organisations_take_turns_and_each_runs_one_of_a_kind(monkeypatch):
 
     asyncio.run(scenario())
     assert order == ["a4 refused", "a1", "b1", "a2", "a3"]
+
+
+def test_the_wait_in_line_and_at_any_lock_is_bounded_by_the_setting(db, settings):
+    async def behind_another():
+        attempt = Attempt(line=Line.LOCK, organisation_id=uuid4())
+        async with waiting_lines.turn(attempt):
+            settings.TEAMLORE_WAIT_SECONDS = 0
+            with pytest.raises(Busy):
+                await waiting_lines.turn(attempt).__aenter__()
+
+    asyncio.run(behind_another())
+    settings.TEAMLORE_WAIT_SECONDS = 7
+    long_work.bound_lock_waits(connection)
+    assert fetch("SHOW lock_timeout") == [("7s",)]
 
 
 def test_a_request_whose_client_has_gone_by_its_turn_is_not_run(transactional_db, cast, web):
