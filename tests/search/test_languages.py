@@ -15,7 +15,7 @@ from memory.search.terms import terms
 from memory.text.languages import is_english
 from memory.upkeep import runner
 from memory.upkeep.summarize import clusters, details
-from tests.cast import settle
+from tests.cast import BILLING, settle
 from tests.search.helpers import TEAM_NOTES, found, recall, remember_all
 
 PAYMENTS = "Мы выбрали новую платёжную систему."
@@ -132,6 +132,13 @@ def test_ask_and_hints_give_the_right_note_or_none(cast, notes):
         answer = cast.ada.post("/ask", {"question": question}, status=200)
         assert (answer["answered"], PAYMENTS in str(answer)) == (expected, expected)
         assert found(cast.ada, question, hints=True) == [PAYMENTS] * expected
+
+
+def test_a_context_leads_with_the_note_on_its_task(cast, notes):
+    body = {"scope": BILLING, "task": "Подключить платежную систему к сайту"}
+    text = cast.ada.post("/context", body, status=200)["text"]
+    assert min((note for note in NOTES if note in text), key=text.index) == PAYMENTS
+    assert BACKUPS not in text
 
 
 def test_a_rule_is_shown_only_for_an_action_on_its_subject(cast):
