@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 from csp.middleware import CSPMiddleware
 from django.http import HttpRequest, HttpResponse
@@ -43,7 +44,7 @@ def limit_forms(get_response: Handler) -> Handler:
 
 def policy_for_pages(get_response: Handler) -> Handler:
     """django-csp can exclude paths too, but only after it has built their policy."""
-    with_policy: Handler = CSPMiddleware(get_response)
+    with_policy: Any = CSPMiddleware(get_response)
     return lambda request: (get_response if is_for_api(request) else with_policy)(request)
 
 
