@@ -127,6 +127,12 @@ def test_a_question_on_another_subject_finds_nothing_sure(cast, notes):
         assert all(each["relevance"] < 0.4 for each in recall(cast.ada, query)["results"]), query
 
 
+def test_the_english_cross_encoder_leaves_the_order_alone(cast, notes):
+    query = "Как часто менять пароль?"
+    assert found(cast.ada, query, effort="best") == found(cast.ada, query)
+    assert found(cast.ada, query)[0] == PASSWORDS
+
+
 def test_ask_and_hints_give_the_right_note_or_none(cast, notes):
     for question, expected in [("Какую платежную систему мы выбрали?", 1), ("Где мой зонт?", 0)]:
         answer = cast.ada.post("/ask", {"question": question}, status=200)

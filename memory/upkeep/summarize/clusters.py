@@ -21,7 +21,7 @@ def vectors_of(memories: Sequence[Memory]) -> np.ndarray:
 
 def likeness(rows: Sequence[Memory], columns: Sequence[Memory]) -> np.ndarray:
     cosines = vectors_of(rows) @ vectors_of(columns).T
-    foreign = np.outer(*([not is_english(each.text) for each in side] for side in (rows, columns)))
+    foreign = np.outer(_are_foreign(rows), _are_foreign(columns))
     cosines = np.where(foreign, (cosines - FOREIGN_BASELINE) / (1 - FOREIGN_BASELINE), cosines)
     places: dict[str, list[int]] = {}
     for place, memory in enumerate(columns):
@@ -51,6 +51,10 @@ def groups(alike: np.ndarray, *, threshold: float, smallest: int, largest: int) 
                 break
             members = np.delete(members, means.argmin())
     return found
+
+
+def _are_foreign(memories: Sequence[Memory]) -> list[bool]:
+    return [not is_english(memory.text) for memory in memories]
 
 
 def _labels(memory: Memory) -> list[str]:
