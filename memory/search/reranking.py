@@ -150,7 +150,7 @@ def _lead_ins(actor: Actor, hits: list[Hit]) -> list[str]:
         for conversation_id, position, end in rows.values_list("conversation_id", "position", "end")
     }
     return [
-        lead_in(ends.get((_thread(hit), hit.position), ""), hit.text)
+        lead_in(ends.get((hit.record.conversation_id, hit.position), ""), hit.text)
         if hit.source == MESSAGE
         else ""
         for hit in hits
