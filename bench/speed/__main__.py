@@ -12,7 +12,7 @@ from memory.inference import download_models
 from teamlore.embedded import environment
 from tests.server import Server
 
-PARTS = ("peer", "growth", "million", "throughput", "crowd", "subjects", "compare")
+PARTS = ("peer", "growth", "million", "throughput", "crowd", "subjects", "compare", "fairness")
 
 
 def main() -> None:
@@ -27,6 +27,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, help="for throughput and crowd: how long")
     parser.add_argument("--against", type=Path, help="an earlier checkout, with its own .venv")
     parser.add_argument("--rules", type=Path, help="for compare: a check set of bench.capture")
+    parser.add_argument("--recalls", type=int, default=100, help="for fairness: in each case")
     arguments = parser.parse_args()
     locomo, beam = datasets.read(parser, arguments)
     if arguments.part == "peer":
