@@ -15,6 +15,23 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
+# The product gives up or ends a turn after these, which on a busy machine would happen by chance.
+# A test of such a limit sets it itself.
+SHORT_LIMITS = (
+    "lorecore.valkey.TIMEOUT_SECONDS",
+    "memory.inference.embedder.URGENT_TIMEOUT_SECONDS",
+    "memory.upkeep.runner.TURN_SECONDS",
+    "memory.write.reconcile.task.TURN_SECONDS",
+)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def patient_limits():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in SHORT_LIMITS:
+            patch.setattr(name, 60)
+        yield
+
 
 @pytest.fixture(scope="session")
 def models():

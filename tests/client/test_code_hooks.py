@@ -1,12 +1,12 @@
 """Memory tied to code, from a coding agent's events to a real server."""
 
-import time
-
 import pytest
 
+from teamlore_client.private_files import state_folder
 from tests.capture.answers import note
 from tests.client.agent_events import AGENTS, ClaudeCode, answer
 from tests.client.samples import SCOPE
+from tests.server import eventually
 
 RULE = "Never call the network."
 ERROR = "ledgerctl 3.2\nledgerctl: fatal: shard manifest is sealed by epoch {}"
@@ -110,11 +110,8 @@ def test_a_sessions_start_finds_what_the_default_branch_has_lost(machine, ada):
 
     def start_and_wait(scans):
         told(machine, ClaudeCode().start())
-        deadline = time.monotonic() + 100
-        marks = machine.home.glob("**/hooks/*/scanned/*")
-        while len(list(marks)) < scans and time.monotonic() < deadline:
-            time.sleep(0.2)
-            marks = machine.home.glob("**/hooks/*/scanned/*")
+        # A name with a dot in front is a mark that is still being written.
+        eventually(lambda: len(list(state_folder().glob("hooks/*/scanned/[!.]*"))) >= scans)
 
     machine.git("add", "src")
     machine.git("commit", "-qm", "Add")

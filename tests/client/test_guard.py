@@ -100,7 +100,8 @@ def test_each_action_that_goes_unchecked_is_said_to(guarded, relay):
 def test_an_action_does_not_slip_past_a_server_that_is_only_slow(guarded, relay):
     guarded.hook("PreToolUse", **MONGO)
     relay.swallowed = b"POST /api/v1/check "
-    guarded.export(TEAMLORE_HOOK_TIMEOUT=8)
+    # The hook waits all of this out, and its probe has to be answered within it.
+    guarded.export(TEAMLORE_HOOK_TIMEOUT=20)
     answer = guarded.hook("PreToolUse", **MONGO)
     assert decision(answer) == "ask"
     assert "in time" in reason(answer)

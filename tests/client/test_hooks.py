@@ -8,9 +8,11 @@ import pytest
 from teamlore_client import ServerError, Unavailable
 from teamlore_client.hooks import api
 from teamlore_client.hooks.blocks import block
+from teamlore_client.private_files import state_folder
 from tests.client.network import Relay, answering, issued, self_signed
 from tests.client.samples import SCOPE, json_lines, replied, save, tool_result, typed
 from tests.client.workstation import LORE
+from tests.server import eventually
 
 MONGO = {"tool_name": "Bash", "tool_input": {"command": "docker run -d --name db mongo:7"}}
 
@@ -104,10 +106,17 @@ def test_an_outage_neither_blocks_nor_loses_a_capture(behind_relay, ada, relay, 
     relay.mode = fault
     if fault == "stopped":
         relay.stop()
-    behind_relay.export(TEAMLORE_HOOK_TIMEOUT=None)
-    # That these return at all is the test. bench/hook measures the two seconds.
-    behind_relay.hook("Stop", transcript_path=path)
-    answer = behind_relay.hook("PreToolUse", session="second", **MONGO)
+    else:
+        behind_relay.export(TEAMLORE_HOOK_TIMEOUT=None)
+
+    def is_kept():
+        behind_relay.hook("Stop", transcript_path=path)
+        return any(state_folder().glob("hooks/*/outbox/*.json"))
+
+    # That these return at all is the test. bench/hook measures the two seconds. On a busy machine
+    # they can pass before a hook has read anything, which leaves the work to the next one.
+    eventually(is_kept)
+    answer = eventually(lambda: behind_relay.hook("PreToolUse", session="second", **MONGO))
     assert list(answer) == ["systemMessage"]
     assert stored(ada) == []
     path.unlink()

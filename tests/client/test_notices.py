@@ -41,15 +41,19 @@ def test_each_tool_hears_once_by_the_end_of_its_next_command(signed_in, ada, dec
 
 
 def test_sessions_hear_apart_at_a_prompt_or_a_read(connected, ada, decision):
+    def last_asked(moment):
+        for file in state_folder().glob("hooks/*/asked/*"):
+            os.utime(file, (moment, moment))
+
     first, second = ClaudeCode(), ClaudeCode(session="second")
     for agent in (first, second):
         told(connected, agent.start())
     replace(ada, decision)
     assert told(connected, first.prompt("Go on.")) == 1
     # It has just asked, so a read makes no request until some time has passed.
+    last_asked(time.time())
     assert told(connected, second.read("a.py")) == 0
-    for file in state_folder().glob("hooks/*/asked/*"):
-        os.utime(file, (0, 0))
+    last_asked(0)
     assert told(connected, second.read("a.py")) == 1
 
 

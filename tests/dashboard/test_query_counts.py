@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -51,7 +53,9 @@ def count_queries(visitor, world):
 
 # It comes first, since `furnished` keeps its own organisation until the module ends.
 @pytest.mark.django_db
-def test_no_type_of_question_takes_more_queries_with_more_memories(cast):
+def test_no_type_of_question_takes_more_queries_with_more_memories(cast, monkeypatch):
+    # Or the token's use would be noted again in whichever request came a minute later.
+    monkeypatch.setattr("agents.authentication.LAST_USE_PRECISION", timedelta(days=1))
     questions = [
         *("What changed in 2025?", "What changed about the Ledger in 2025?", "What is the Ledger?"),
         *("Which tasks are open?", "Who owns the Ledger?", "Is there a Ledger note 7?"),

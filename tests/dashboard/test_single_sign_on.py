@@ -29,7 +29,7 @@ def come_back(provider, visitor, claims, **fields):
     """Go to the provider, and give the address that it sends the browser back to."""
     provider.claims = claims
     onward = visitor.post("/accounts/oidc/", **fields).context["address"]
-    return httpx.get(onward, trust_env=False).headers["Location"]
+    return httpx.get(onward, timeout=120, trust_env=False).headers["Location"]
 
 
 def signed_in_as(provider, claims):

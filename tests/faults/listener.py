@@ -35,7 +35,7 @@ class Listener:
 
     def connect(self, **options):
         url = f"{self.url}?after={self.cursor}"
-        return connect(url, additional_headers=self.headers, proxy=None, **options)
+        return connect(url, additional_headers=self.headers, proxy=None, open_timeout=60, **options)
 
     def hear(self, socket, *, timeout):
         event = json.loads(socket.recv(timeout))

@@ -58,7 +58,9 @@ def test_on_a_full_disk_reads_go_on_and_writes_name_it(disk):
         write(team, "Invoices go out on Mondays.").raise_for_status()
         rule = {"scope": PROJECT, "text": "Never use MongoDB.", "kind": "constraint"}
         team.http.post("/api/v1/memories", json=rule).raise_for_status()
-        browser = httpx.Client(base_url=server.url, follow_redirects=True, trust_env=False)
+        browser = httpx.Client(
+            base_url=server.url, follow_redirects=True, timeout=120, trust_env=False
+        )
         browser.get(team.login_url).raise_for_status()
         second_link = server.organisation().login_url
         team.settle()

@@ -41,10 +41,16 @@ def test_each_web_process_reports_the_requests_of_all(second):
     scraper = {"Authorization": f"Bearer {METRICS_TOKEN}"}
     # With no connection kept, so that both processes are asked.
     for _ in range(20):
-        httpx.get(f"{second.url}/healthz", trust_env=False)
-    for _ in range(5):
-        text = httpx.get(f"{second.url}/metrics", headers=scraper, trust_env=False).text
-        assert 'teamlore_requests_total{method="GET",route="/healthz",status="200"} 20.0' in text
+        httpx.get(f"{second.url}/healthz", timeout=120, trust_env=False)
+    total = 'teamlore_requests_total{method="GET",route="/healthz",status="200"} 20.0'
+
+    def is_counted():
+        reply = httpx.get(f"{second.url}/metrics", headers=scraper, timeout=120, trust_env=False)
+        return total in reply.text
+
+    # A request is counted just after its reply has gone out.
+    eventually(is_counted)
+    assert all(is_counted() for _ in range(5))
 
 
 def test_several_web_processes_and_two_workers_act_as_one(server, second, organisation):
@@ -87,7 +93,9 @@ def test_a_command_in_a_bare_shell_takes_the_running_servers_settings(second, or
 def test_behind_a_tls_proxy_links_cookies_and_hosts_follow_the_public_url(second):
     team = second.organisation()
     forwarded = {"Host": "lore.example.com", "X-Forwarded-Proto": "https"}
-    with httpx.Client(base_url=second.url, headers=forwarded, trust_env=False) as proxy:
+    with httpx.Client(
+        base_url=second.url, headers=forwarded, timeout=120, trust_env=False
+    ) as proxy:
         signed_in = proxy.get(team.login_url.removeprefix(PUBLIC_URL))
         body = {"scope": "org", "text": "The office closes at six."}
         memory = proxy.post("/api/v1/memories", json=body, headers=team.headers).json()

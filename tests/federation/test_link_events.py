@@ -46,7 +46,7 @@ def test_a_supersession_brings_the_new_memory_and_a_resync(cast, link):
     assert sorted(events) == [("memory.created", BILLING), ("resync", SEARCH)]
 
 
-def test_an_open_socket_follows_a_link_as_it_begins_ends_and_expires(organisation):
+def test_an_open_socket_follows_a_link_as_it_begins_ends_and_expires(server, organisation):
     def post(path, body=None):
         return organisation.http.post(f"/api/v1{path}", json=body).raise_for_status().json()
 
@@ -58,7 +58,7 @@ def test_an_open_socket_follows_a_link_as_it_begins_ends_and_expires(organisatio
     token = post("/tokens", {"scopes": [SEARCH], "role": "reader"})["token"]
     url = httpx.URL(f"{organisation.url}/api/v1/events").copy_with(scheme="ws")
     headers = {"Authorization": f"Bearer {token}"}
-    with connect(str(url), additional_headers=headers, proxy=None) as socket:
+    with connect(str(url), additional_headers=headers, proxy=None, open_timeout=60) as socket:
 
         def next_event():
             event = json.loads(socket.recv(timeout=60))
@@ -70,7 +70,8 @@ def test_an_open_socket_follows_a_link_as_it_begins_ends_and_expires(organisatio
             assert next_event() == ("memory.created", SEARCH, marker)
 
         for ending in ("by hand", "by expiry"):
-            path = f"/links/{post('/links', {'source': BILLING, 'target': SEARCH})['id']}"
+            link = post("/links", {"source": BILLING, "target": SEARCH})["id"]
+            path = f"/links/{link}"
             expect_nothing_from_billing()
             post(f"{path}/accept")
             assert next_event() == ("resync", SEARCH, None)
@@ -79,8 +80,9 @@ def test_an_open_socket_follows_a_link_as_it_begins_ends_and_expires(organisatio
             if ending == "by hand":
                 organisation.http.delete(f"/api/v1{path}")
             else:
-                soon = {"expires_at": (datetime.now(UTC) + timedelta(seconds=3)).isoformat()}
+                soon = {"expires_at": (datetime.now(UTC) + timedelta(hours=1)).isoformat()}
                 organisation.http.patch(f"/api/v1{path}", json=soon).raise_for_status()
                 assert next_event() == ("resync", SEARCH, None)
+                server.sql("UPDATE permissions_link SET expires_at = now() WHERE id = %s", [link])
             assert next_event() == ("resync", SEARCH, None)
             expect_nothing_from_billing()

@@ -98,7 +98,7 @@ def test_a_bad_handshake_is_refused_with_its_status(admin):
 
 
 def test_a_browsers_cookie_opens_a_socket_only_from_our_own_origin(admin, organisation):
-    with httpx.Client() as browser:
+    with httpx.Client(timeout=120) as browser:
         browser.get(organisation.login_url)
         cookie = "; ".join(f"{name}={value}" for name, value in browser.cookies.items())
     for origin in ({}, {"Origin": "http://localhost:1"}):

@@ -50,7 +50,7 @@ def test_the_official_client_uses_every_tool(admin, mode):
             found = await call("recall", query="when do we deploy")
             for part in (id, "project:billing", "fact, agent:coder", "version 2", "on Tuesday"):
                 assert part in found
-            answer = await call("ask", question="What changed today?", time_zone="UTC")
+            answer = await call("ask", question="What changed since yesterday?", time_zone="UTC")
             assert "We deploy on Tuesday." in answer
             assert f"[1] memory {id}" in answer
             context = await call("context", scope="project:billing", task="Plan the deploy")
@@ -122,7 +122,7 @@ def test_many_calls_at_once_leave_the_connection_pool_whole(admin):
 
 
 def test_it_needs_a_token(admin):
-    reply = httpx.post(f"{admin.url}/mcp/", json=LIST_TOOLS, headers=ACCEPT)
+    reply = httpx.post(f"{admin.url}/mcp/", json=LIST_TOOLS, headers=ACCEPT, timeout=120)
     assert reply.status_code == 401
     assert reply.headers["WWW-Authenticate"].startswith("Bearer resource_metadata=")
 

@@ -103,6 +103,6 @@ def test_the_official_client_signs_in_works_refreshes_and_is_revoked(organisatio
     assert (memory["author"], memory["scope"]) == ("agent:ada-desk-chat", "project:billing")
     api.delete("/api/v1/agents/ada-desk-chat").raise_for_status()
     bearer = {"Authorization": f"Bearer {storage.tokens.access_token}"}
-    refused = httpx.post(mcp, headers=bearer, json={}, trust_env=False)
+    refused = httpx.post(mcp, headers=bearer, json={}, timeout=120, trust_env=False)
     assert refused.status_code == 401
     assert 'error="invalid_token", resource_metadata=' in refused.headers["WWW-Authenticate"]

@@ -49,7 +49,9 @@ def test_installed_from_git_it_serves_the_demo_and_its_pages_and_equals_the_whee
 
     with (
         Server("--demo", command=[venv / "bin" / "teamlore"], cwd=tmp_path) as server,
-        httpx.Client(base_url=server.url, follow_redirects=True, trust_env=False) as browser,
+        httpx.Client(
+            base_url=server.url, follow_redirects=True, timeout=120, trust_env=False
+        ) as browser,
     ):
         link = re.search(r"demo team.*\n +(\S+)", server.output)[1]
         page = browser.get(link).raise_for_status()

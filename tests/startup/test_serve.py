@@ -32,7 +32,7 @@ def refusal(*arguments, **variables):
 def test_every_way_of_stopping_leaves_no_process_and_keeps_the_data():
     with Server() as server:
         [first_run] = re.findall(r"works once\):\n +(\S+)", server.output)
-        assert httpx.get(first_run, trust_env=False).status_code == 200
+        assert httpx.get(first_run, timeout=120, trust_env=False).status_code == 200
         team = server.organisation()
         key = server.folder.secret_key()
         with Writers(team) as writers:
@@ -88,7 +88,7 @@ def test_a_data_folder_in_use_is_explained_in_one_line(server):
     line = refusal("serve", "--port", 0, "--data-dir", server.data_dir)
     assert "already in use" in line
     assert server.url in line
-    assert httpx.get(f"{server.url}/readyz", trust_env=False).status_code == 200
+    assert httpx.get(f"{server.url}/readyz", timeout=120, trust_env=False).status_code == 200
 
 
 @pytest.mark.parametrize("command", [["serve"], ["backup", "unused.tar"], ["doctor"]])
@@ -155,8 +155,8 @@ def test_setup_and_token_work_while_serving_and_print_json_alone(server):
         team = Organisation(server.url, "lighthouse", "ada", each["token"], each["login_url"])
         assert team.http.get("/api/v1/me").json()["principal"] == "person:ada"
         assert each["login_url"].startswith(f"{server.url}/")
-        assert "sessionid" in httpx.get(each["login_url"], trust_env=False).cookies
-        assert "sessionid" not in httpx.get(each["login_url"], trust_env=False).cookies
+        assert "sessionid" in httpx.get(each["login_url"], timeout=120, trust_env=False).cookies
+        assert "sessionid" not in httpx.get(each["login_url"], timeout=120, trust_env=False).cookies
     again = ["setup", *person, "--email", "ada@sea.example", "--json"]
     assert "lighthouse" in refusal(*again, "--data-dir", server.data_dir)
 

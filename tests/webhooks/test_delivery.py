@@ -23,6 +23,12 @@ def later(**span):
     return time_machine.travel(timezone.now() + timedelta(**span))
 
 
+@pytest.fixture
+def long_back_off(monkeypatch):
+    """So that no retry falls due while the test runs."""
+    monkeypatch.setattr(sender, "FIRST_RETRY_SECONDS", 500)
+
+
 def test_events_arrive_signed_and_in_order_from_the_moment_of_subscribing(cast, subscribe):
     cast.ada.remember("Before")
     hook = subscribe()
@@ -55,13 +61,13 @@ def test_types_and_kinds_choose_the_events(cast, subscribe, monkeypatch):
     assert [body["type"] for body in hook.take()] == ["memory.created", "grant.created"]
 
 
-def test_a_failure_backs_off_and_holds_up_only_its_own_webhook(cast, subscribe):
+def test_a_failure_backs_off_and_holds_up_only_its_own_webhook(cast, subscribe, long_back_off):
     dead, live = subscribe(), subscribe()
     dead.answer(500)
     for text in ("One", "Two"):
         cast.ada.remember(text)
     assert live.texts() == ["One", "Two"]
-    for least in (5, 10, 20):
+    for least in (500, 1000, 2000):
         assert dead.texts() == ["One"]
         assert dead.take() == []
         state = cast.ada.get(dead.route)
@@ -69,7 +75,7 @@ def test_a_failure_backs_off_and_holds_up_only_its_own_webhook(cast, subscribe):
             dead.log()[0]["attempted_at"]
         )
         assert state["state"] == "failing"
-        assert least <= wait.total_seconds() < least * 1.2 + 3
+        assert least <= wait.total_seconds() < least * 1.2 + 60
         Webhook.objects.update(next_attempt_at=timezone.now())
     dead.answer(200)
     assert dead.texts() == ["One", "Two"]
@@ -169,7 +175,7 @@ def test_a_failed_ping_or_redelivery_is_tried_once_and_holds_nothing_up(cast, su
     assert hook.texts() == ["Two"]
 
 
-def test_a_refused_delivery_can_be_retried_at_once_or_skipped(cast, subscribe):
+def test_a_refused_delivery_can_be_retried_at_once_or_skipped(cast, subscribe, long_back_off):
     hook = subscribe()
     hook.answer(413)
     for text in ("Too long", "Two"):

@@ -2,6 +2,8 @@
 
 import time
 from datetime import timedelta
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 import time_machine
@@ -9,7 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.utils import timezone
 
 from memory.inference import llm
-from memory.inference.llm import usage
+from memory.inference.llm import transport, usage
 from teamlore import addresses
 from tests.language_model import Body, Drop, Hang, StandIn, Status, Trickle, completion
 
@@ -85,9 +87,14 @@ def test_a_redirect_is_not_followed(language_model, compare):
 
 
 @pytest.mark.parametrize("name", PASSING_FAULTS)
-def test_a_fault_is_retried_and_then_reported(language_model, compare, admin, settings, name):
+def test_a_fault_is_retried_and_then_reported(
+    language_model, compare, admin, settings, monkeypatch, name
+):
     fault, cause = PASSING_FAULTS[name]
-    settings.TEAMLORE_LLM_TIMEOUT = 0.2 if name in ("hang", "trickle") else 30
+    settings.TEAMLORE_LLM_TIMEOUT = 0.2 if name == "hang" else 30
+    if name == "trickle":
+        # Each piece seems to take ten seconds, so the deadline comes before any read times out.
+        monkeypatch.setattr(transport, "time", SimpleNamespace(monotonic=count(step=10).__next__))
     language_model.script(fault)
     with pytest.raises(llm.NoAnswer, match=cause):
         compare()

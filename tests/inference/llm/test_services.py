@@ -70,7 +70,6 @@ def test_a_wrong_key_is_named_and_not_tried_again_at_once(service, scope, note, 
 @pytest.mark.parametrize("service", EMBEDDING, indirect=True)
 def test_each_text_gets_its_own_vector(service, monkeypatch):
     monkeypatch.setenv("OPENAI_ORG_ID", "ambient")
-    monkeypatch.setattr("memory.inference.embedder.URGENT_TIMEOUT_SECONDS", 30)
     embedder = RemoteEmbedder("vectors", service.url.replace("chat/completions", "embeddings"), KEY)
     for urgent in (False, True):
         vectors = embedder.embed([str(number) for number in range(130)], urgent=urgent)
