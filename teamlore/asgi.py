@@ -39,7 +39,7 @@ mcp = McpApplication()
 tools = Admission(mcp, queue, tenants, until_reply=True)
 
 
-async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
+async def application(scope: Any, receive: Any, send: Any) -> None:
     if scope["type"] == "lifespan":
         await _lifespan(receive, send)
         return

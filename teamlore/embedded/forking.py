@@ -11,11 +11,6 @@ from pathlib import Path
 
 # The system libraries of macOS do not survive a fork.
 IS_SAFE = sys.platform == "linux"
-HANDLERS = {
-    signal.SIGINT: signal.default_int_handler,
-    signal.SIGTERM: signal.SIG_DFL,
-    signal.SIGHUP: signal.SIG_DFL,
-}
 
 
 class Fork(multiprocessing.context.ForkProcess):
@@ -44,8 +39,9 @@ class Fork(multiprocessing.context.ForkProcess):
         return self.exitcode
 
     def run(self) -> None:
-        for number, handler in HANDLERS.items():
-            signal.signal(number, handler)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, signal.SIG_DFL)
         # Ctrl-C then reaches only the launcher. A new session would do that too, but Linux
         # schedules each session by itself, whatever a worker's priority.
         os.setpgid(0, 0)
