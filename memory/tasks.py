@@ -15,11 +15,10 @@ from memory.background import BACKGROUND_TASKS
 from memory.search import embedding
 from memory.upkeep import jobs
 from memory.wakeups import RUN_TASK
-from memory.write import expiry
+from memory.write import expiry, retention
 from memory.write.effects import forget_old_counts
 from memory.write.sessions import forget_idle_sessions
 from memory.write.traces import forget_old_traces
-from permissions import retention
 from permissions.models import OneTimeLink
 
 # A task with a long backlog is requeued this often, so that the worker can stop and report.

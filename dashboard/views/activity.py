@@ -13,7 +13,7 @@ from dashboard.choices import all_members, known_scopes
 from dashboard.forms import Day, Form, Select
 from dashboard.pages import PAGE_SIZE, Context, Page
 from memory.text.normalising import normalised
-from permissions import retention
+from memory.write import retention
 from permissions.models import Audience, Event
 from permissions.names import split_principal, split_scope
 

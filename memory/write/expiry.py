@@ -22,10 +22,9 @@ from memory.models import (
     tidyings,
 )
 from memory.search import index
-from memory.write import locks
+from memory.write import locks, retention
 from memory.write.feedback import OUTCOMES
 from memory.write.sessions import COUNTS_KEPT_FOR
-from permissions import retention
 from permissions.actor import Actor
 from permissions.models import Scope
 

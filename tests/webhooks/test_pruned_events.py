@@ -3,7 +3,7 @@ from datetime import timedelta
 import time_machine
 from django.utils import timezone
 
-from permissions.retention import prune_events
+from memory.write.retention import prune_events
 
 
 def test_a_webhook_that_was_paused_past_the_pruning_is_told_what_it_missed(cast, subscribe):
