@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+import psycopg
 import pytest
 import time_machine
 from django.db import connection
@@ -17,6 +18,12 @@ from tests.server import eventually
 from tests.upkeep.helpers import run
 
 DECISIONS = ("We chose MariaDB 11.", "We went with Caddy for the proxy.")
+LOCK_LAST_MESSAGE = """
+    SELECT FROM memory_message AS message
+    JOIN permissions_scope AS scope ON scope.id = queued_in
+    JOIN permissions_organisation AS organisation ON organisation.id = scope.organisation_id
+    WHERE organisation.slug = %s ORDER BY position DESC LIMIT 1 FOR NO KEY UPDATE OF message
+"""
 
 
 def in_thread(function):
@@ -118,14 +125,22 @@ def test_a_worker_killed_midway_leaves_each_message_read_once(server, organisati
     texts = [text for point in points for text in (point, *chatter)]
     messages = [{"role": "user", "content": text} for text in texts]
     body = {"scope": "project:depots", "messages": messages}
-    http.post("/api/v1/conversations/long/messages", json=body).raise_for_status()
 
     def unread():
         return http.get("/api/v1/status").json()["pending_by_kind"]["extract"]
 
-    eventually(lambda: unread() < len(texts))
-    server.child("worker").kill()
-    assert unread() > 0
+    worker = server.child("worker")
+    with psycopg.connect(server.database_url) as database:
+        # With the last message locked before it starts, the worker cannot finish too early.
+        worker.suspend()
+        try:
+            http.post("/api/v1/conversations/long/messages", json=body).raise_for_status()
+            assert database.execute(LOCK_LAST_MESSAGE, [organisation.org]).rowcount == 1
+        finally:
+            worker.resume()
+        eventually(lambda: unread() < len(texts))
+        worker.kill()
+        assert unread() > 0
     memories = http.post("/api/v1/conversations/long/flush").json()["memories"]
     assert [(each["text"], each["version"]) for each in memories] == [(one, 1) for one in points]
     organisation.settle()

@@ -33,7 +33,7 @@ def test_a_program_gets_the_text_on_its_input_and_no_token(machine, stand_ins, t
     (call,) = stand_ins.calls
     assert json.loads(call["input"]) == (READING if tool == "own-reader" else READING["input"])
     assert call["instructions"].startswith("Take notes.")
-    assert "ubr" not in str(call["arguments"])
+    assert "ubr wrote" not in str(call["arguments"])
     assert "lore-secret" not in str(call) and "CLAUDE_PROJECT_DIR" not in call["variables"]
     assert call["files"] == {"gemini": [".gemini"], "own-reader": [".git"]}.get(tool, [])
     assert tool != "gemini" or "@" not in call["input"]

@@ -1,3 +1,5 @@
+import re
+
 from django.utils import timezone
 
 from tests.cast import BILLING
@@ -13,7 +15,9 @@ def test_an_admin_browses_exports_and_erases_and_each_look_is_logged(cast):
     store_everything(cast.triage, "ben", "Lima")
     ada, page = Visitor(cast.ada), f"{SCOPE}/subject?id=ann%2F..%2F1"
     listing = ada.get(f"{SCOPE}/subjects?find=ANN").text
-    assert f'href="{page}"' in listing.replace("%3A", ":") and "ben" not in listing
+    assert f'href="{page}"' in listing.replace("%3A", ":")
+    # As a word, since a random token in the page may have these letters.
+    assert not re.search(r"\bben\b", listing)
     shown = ada.read(page)
     assert "The parcel went to Zorblat" in shown and "Lima" not in shown
     assert "End user ann/../1" in ada.read(f"/memories/{ids['memory']}")
