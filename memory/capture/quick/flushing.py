@@ -17,7 +17,8 @@ from memory import queues, wakeups
 from memory.capture.quick import task
 from memory.models import Conversation, ExtractionRetry, Message
 
-SHORT_CHARACTERS = 2 * task.SLICE_CHARACTERS
+# A turn or two.
+SHORT_CHARACTERS = 3_000
 # A caller is told if nothing is read for this long.
 STALLED_SECONDS = 120
 # How long a caller that reads for itself waits for another reader, before it looks again.

@@ -36,9 +36,8 @@ logger = logging.getLogger(__name__)
 
 BATCH = 30
 # What the models read in a fraction of a second, in characters of the user's words.
-SLICE_CHARACTERS = 1_500
-# Shorter, since a live turn that arrives meanwhile waits for it.
-BULK_SLICE_CHARACTERS = 500
+# A new turn waits for the slice that is under way, so this decides how soon its rules hold.
+SLICE_CHARACTERS = 500
 LEAST_CHARACTERS = 50
 # How many of a flooded lane's newest messages are looked at, to tell who floods it.
 FLOOD_SAMPLE = 1_000
@@ -159,9 +158,7 @@ def _record_failure(conversation_id: UUID, problem: str) -> None:
 
 def _read_batch(conversation_id: UUID) -> int:
     queue = unread().filter(conversation_id=conversation_id).order_by("position")
-    is_bulk = queue.values_list("bulk", flat=True).first()
-    room = BULK_SLICE_CHARACTERS if is_bulk else SLICE_CHARACTERS
-    fitting = queues.slice_length(costs(queue, BATCH), room)
+    fitting = queues.slice_length(costs(queue, BATCH), SLICE_CHARACTERS)
     rows = list(queue.values_list("id", "sender_limits")[:fitting])
     conversation = conversation_for_work(conversation_id)
     if not rows or conversation is None:
