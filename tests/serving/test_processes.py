@@ -97,6 +97,7 @@ def answers_alone(chosen, processes, url, **request):
     try:
         for other in others:
             other.suspend()
+        eventually(lambda: all(other.status() == psutil.STATUS_STOPPED for other in others))
         return httpx.post(url, trust_env=False, timeout=120, **request).raise_for_status().json()
     finally:
         for other in others:
