@@ -61,8 +61,10 @@ class Tenants:
 
 
 def _credential_in(headers: Mapping[str, str]) -> Credential | None:
-    if secret := headers.get("authorization", "").strip().partition(" ")[2].strip():
-        return Credential(token_hash=secrets.hash_of(secret))
+    scheme, _, secret = headers.get("authorization", "").strip().partition(" ")
+    # A browser may send another kind, for a proxy's own password.
+    if secret and scheme.lower() in ("bearer", "token"):
+        return Credential(token_hash=secrets.hash_of(secret.strip()))
     key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME, "")
     is_possible = key.isascii() and key.isalnum() and len(key) <= LONGEST_SESSION_KEY
     return Credential(session_key=key) if is_possible else None

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
 from agents.models import Token
-from lorecore import valkey
+from lorecore import long_work, valkey
 from lorecore.errors import RateLimited
 
 WINDOW_SECONDS = 60
@@ -42,7 +42,8 @@ def count(name: str, *, limit: int, seconds: int, refusal: str) -> None:
 
 class TokenThrottle(BaseThrottle):
     def allow_request(self, request: Request, view: Any) -> bool:
-        if token := getattr(request, "token", None):
+        # A request that is run again was counted the first time.
+        if (token := getattr(request, "token", None)) and not long_work.is_rerun():
             reads = request.method in SAFE_METHODS or getattr(view, "reads_only", False)
             spend(token, writes=not reads)
         return True

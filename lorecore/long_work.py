@@ -46,8 +46,8 @@ class Line(StrEnum):
 class Attempt:
     """One run of a request in a web thread."""
 
-    # It has had its turn in the line for locks, and now waits for them in its thread.
-    is_patient: bool = False
+    # It has had its turn in a line, and now waits for locks in its thread.
+    is_rerun: bool = False
     is_repeatable: bool = True
     # Set if it gave up its thread.
     line: Line | None = None
@@ -86,6 +86,11 @@ def attempting(attempt: Attempt | None) -> Iterator[None]:
         yield
     finally:
         _attempt.reset(token)
+
+
+def is_rerun() -> bool:
+    attempt = current()
+    return attempt is not None and attempt.is_rerun
 
 
 def move_if(line: Line, is_long: Callable[[], bool]) -> None:
@@ -145,4 +150,4 @@ def bound_lock_waits(connection: Any, **_: Any) -> None:
 
 def _impatient_attempt() -> Attempt | None:
     attempt = current()
-    return attempt if attempt and attempt.is_repeatable and not attempt.is_patient else None
+    return attempt if attempt and attempt.is_repeatable and not attempt.is_rerun else None

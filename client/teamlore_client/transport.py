@@ -56,13 +56,13 @@ def response_error(response: httpx.Response) -> TeamloreError:
 
 
 def wait_for_room(response: httpx.Response, failures: int, retries: int) -> float:
-    """For a request that is retried only when the server was too busy to start it.
+    """For a request that is retried only when the server asks for that.
 
     Return the seconds to wait, or raise the response's error if there will be no retry.
     """
     error = response_error(response)
-    if isinstance(error, Overloaded) and failures < retries:
-        return min(error.retry_after, MAX_RETRY_SECONDS) + backoff(failures)
+    if isinstance(error, RateLimited | Overloaded) and failures < retries:
+        return min(error.retry_after or 0, MAX_RETRY_SECONDS) + backoff(failures)
     raise error
 
 

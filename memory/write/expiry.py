@@ -57,6 +57,7 @@ def forget_superseded_checkpoints() -> None:
         status=Status.SUPERSEDED,
         provenance__form="checkpoint",
         version=UNTOUCHED_VERSION,
+        use_count=0,
         updated_at__lt=timezone.now() - timedelta(days=settings.TEAMLORE_CHECKPOINT_DAYS),
     )
     homes = Scope.objects.filter(Exists(Memory.objects.filter(expired, scope=OuterRef("id"))))

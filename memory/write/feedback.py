@@ -13,7 +13,7 @@ from memory import access
 from memory.kinds import Kind
 from memory.models import Feedback, Memory, Message, MessageRole, Signal
 from memory.text.served import without_served_context
-from memory.write import locks
+from memory.write import bookkeeping, locks
 from memory.write.commit import require_status
 from memory.write.revise import EDITABLE
 from permissions import events
@@ -53,7 +53,9 @@ def mark_cited(*, actor: Actor, messages: Iterable[Message]) -> None:
     said = (one.content for one in messages if one.role == MessageRole.ASSISTANT)
     cited = {UUID(found) for text in said for found in ID.findall(without_served_context(text))}
     if cited:
-        mark_used(actor=actor, memory_ids=sorted(cited)[:MOST_CITED])
+        # The messages are stored by now, so a refusal would have their sender store them again.
+        with bookkeeping.best_effort("A use was not counted"):
+            mark_used(actor=actor, memory_ids=sorted(cited)[:MOST_CITED])
 
 
 def mark_used(*, actor: Actor, memory_ids: Collection[UUID]) -> int:

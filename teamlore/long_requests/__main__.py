@@ -30,7 +30,9 @@ def main() -> None:
     http = with_waiting(WSGIMiddleware(django, workers=waiting_lines.MOST_RUNNING))
 
     async def application(scope: Any, receive: Any, send: Any) -> None:
-        with bound_contextvars(request_id=dict(scope["headers"])[b"x-request-id"].decode()):
+        request_id = dict(scope["headers"])[b"x-request-id"].decode()
+        last = long_work.Attempt(is_rerun=True, is_repeatable=False)
+        with bound_contextvars(request_id=request_id), long_work.attempting(last):
             await http(scope, receive, send)
 
     config = uvicorn.Config(

@@ -113,7 +113,9 @@ def _request(scope: Any, receive: Receive) -> httpx2.Request:
 
 
 def _forwarded(headers: list[tuple[bytes, bytes]]) -> list[tuple[bytes, bytes]]:
-    return [(name.lower(), value) for name, value in headers if name.lower() not in NOT_FORWARDED]
+    # uvicorn keeps a space at the end of a value, which httpx refuses to send.
+    tidied = [(name.lower(), value.strip()) for name, value in headers]
+    return [(name, value) for name, value in tidied if name not in NOT_FORWARDED]
 
 
 async def _blocks(receive: Receive) -> AsyncIterator[bytes]:

@@ -54,7 +54,7 @@ class LongRequests:
         if not body.is_whole:
             raise Unavailable("The server's disk is full.", code="disk_full")
         if last.line == Line.LOCK:
-            return await self._try(Attempt(is_patient=True), scope, body, send)
+            return await self._try(Attempt(is_rerun=True), scope, body, send)
         await self.child.forward(scope, body.reader(is_last=True), send)
         return None
 

@@ -10,7 +10,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from lorecore import limits
 from teamlore.asgi import application
-from teamlore.observability.requests import ObservabilityMiddleware
+from teamlore.observability.requests import Application, ObservabilityMiddleware
 from teamlore.operations import malloc_trim
 from teamlore.operations.rebalancing import Rebalancing
 
@@ -41,11 +41,13 @@ class BoundedHeaders(HttpToolsProtocol):
         super().on_body(body)
 
 
-def run(listener: socket.socket, *, is_shared: bool) -> None:
-    config = uvicorn.Config(
-        ObservabilityMiddleware(Rebalancing(application) if is_shared else application),
+def configuration(served: Application) -> uvicorn.Config:
+    return uvicorn.Config(
+        served,
         http=BoundedHeaders,
         lifespan="on",
+        # Or a request that arrives before the last reply has ended inherits that one's variables.
+        reset_contextvars=True,
         log_config=None,
         access_log=False,
         server_header=False,
@@ -56,6 +58,11 @@ def run(listener: socket.socket, *, is_shared: bool) -> None:
         # Compression costs memory for every socket, and events are tiny.
         ws_per_message_deflate=False,
     )
+
+
+def run(listener: socket.socket, *, is_shared: bool) -> None:
+    served = ObservabilityMiddleware(Rebalancing(application) if is_shared else application)
+    config = configuration(served)
     malloc_trim.start()
     # This imports every view now, and not during the first request.
     get_resolver().url_patterns  # noqa: B018

@@ -34,6 +34,7 @@ class Relay:
         self.swallowed = None
         # So many more requests that start with these bytes are refused, as by a busy server.
         self.refusals = Counter()
+        self.refusal = Overloaded()
         self._target = (httpx.URL(url).host, httpx.URL(url).port)
         self._tls = tls
         self._sockets = []
@@ -84,7 +85,7 @@ class Relay:
                 return
             if refused := next(filter(data.startswith, +self.refusals), None):
                 self.refusals[refused] -= 1
-                source.sendall(_busy_reply())
+                source.sendall(_reply_of(self.refusal))
                 source.shutdown(socket.SHUT_WR)
                 while source.recv(1 << 16):
                     pass
@@ -95,10 +96,10 @@ class Relay:
         _close(target)
 
 
-def _busy_reply():
-    reply = problem_response(Overloaded())
+def _reply_of(problem):
+    reply = problem_response(problem)
     reply["Connection"], reply["Content-Length"] = "close", len(reply.content)
-    return b"HTTP/1.1 503 Service Unavailable\r\n" + reply.serialize()
+    return b"HTTP/1.1 %d Refused\r\n" % problem.status + reply.serialize()
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from lorecore.long_work import Busy
 from teamlore_client import AsyncTeamlore, Overloaded, Teamlore, client, mcp_bridge
 from tests.client.samples import SCOPE, json_lines, save, typed
 from tests.client.test_guard import decision, guarded, reason, rule  # noqa: F401
@@ -62,6 +63,16 @@ def test_an_export_and_an_import_are_sent_again_whole(ada, organisation, relay, 
     assert len(waits) == 4
     for scope in ("project:copy", "project:other"):
         assert [each["text"] for each in ada.memories(scope=scope)] == ["Launch in May."]
+
+
+def test_so_are_those_that_waited_too_long_behind_another(ada, organisation, relay, waits):
+    ada.remember("Launch in May.", scope=SCOPE)
+    ada.create_project("copy")
+    relay.refusal = Busy()
+    relay.refusals.update([b"GET", b"POST"])
+    with Teamlore(relay.url, organisation.token) as lore:
+        assert lore.import_lines(b"".join(lore.export_lines(SCOPE)), "project:copy")["added"] == 1
+    assert min(waits) >= relay.refusal.retry_after
 
 
 def test_the_mcp_bridge_asks_again_and_then_names_the_cause(organisation, relay, waits):

@@ -118,6 +118,40 @@ def test_a_write_does_not_wait_for_a_lock_without_bound(other_connection, cast, 
     assert cast.ada.texts() == []
 
 
+def test_a_request_that_is_run_again_counts_once_against_the_rate(
+    other_connection, cast, web, monkeypatch
+):
+    limited = client_of(web, cast.ada.with_token(writes_per_minute=1))
+    key = int.from_bytes(cast.billing.id.bytes[:8], signed=True)
+    other_connection.execute("SELECT pg_advisory_lock(%s)", [key])
+    turn = waiting_lines.turn
+
+    def unlock_and_queue(attempt):
+        other_connection.execute(GO_ON)
+        return turn(attempt)
+
+    async def scenario():
+        body = {"scope": BILLING, "text": "Once"}
+        return [(await limited.post("/memories", json=body)).status_code for _ in range(2)]
+
+    monkeypatch.setattr(waiting_lines, "turn", unlock_and_queue)
+    assert asyncio.run(scenario()) == [201, 429]
+
+
+def test_stored_messages_are_not_refused_because_a_memory_that_they_cite_is_locked(
+    other_connection, cast
+):
+    memory = cast.ada.remember("Refunds take three days")
+    with other_connection.transaction():
+        other_connection.execute("SELECT FROM memory_memory FOR UPDATE")
+        fetch("SELECT set_config('lock_timeout', '1ms', false)")
+        try:
+            reply = cast.ada.say("chat", {"role": "assistant", "content": f"See {memory['id']}."})
+        finally:
+            connection.cursor().execute("RESET lock_timeout")
+    assert reply["added"] == 1
+
+
 def test_organisations_take_turns_and_each_runs_one_of_a_kind(monkeypatch):
     monkeypatch.setattr(waiting_lines, "MOST_RUNNING", 1)
     monkeypatch.setattr(waiting_lines, "MOST_WAITING_EACH", 2)
@@ -200,6 +234,7 @@ def test_large_bodies_streams_and_forms_pass_through_whole(transactional_db, cas
     cast.ada.post("/projects", {"slug": "copy"})
     cookies = {name: one.value for name, one in Visitor(cast.ada).client.cookies.items()}
     browser = client_of(web, cookies=cookies)
+    limited = client_of(web, cast.ada.with_token(writes_per_minute=1))
 
     async def in_pieces(data):
         for start in range(0, len(data), 100_000):
@@ -207,7 +242,9 @@ def test_large_bodies_streams_and_forms_pass_through_whole(transactional_db, cas
 
     async def scenario():
         place = {"scope": BILLING, "name": "Zürich & more.txt"}
-        stored = await ada.post("/documents/upload", params=place, content=text.encode())
+        # Its one write a minute counts once, and a header may end in a space.
+        limited.headers["Authorization"] += " "
+        stored = await limited.post("/documents/upload", params=place, content=text.encode())
         assert stored.json()["title"] == place["name"]
         export = (await ada.get("/export", params={"scope": BILLING})).content
         imported = await ada.post("/import?scope=project:copy", content=in_pieces(export))

@@ -15,6 +15,7 @@ from memory.search.terms import terms
 from memory.text.languages import is_english
 from memory.upkeep import runner
 from memory.upkeep.summarize import clusters, details
+from memory.write.reconcile import task as reconciler
 from tests.cast import BILLING, settle
 from tests.search.helpers import TEAM_NOTES, found, recall, remember_all
 
@@ -178,6 +179,17 @@ def test_without_its_model_other_text_goes_by_keyword_and_english_goes_on(
     reply = recall(cast.ada, "When is the midday meal?")
     assert (reply["mode"], [each["text"] for each in reply["results"]]) == ("hybrid", [LUNCH])
     assert found(cast.ada, "When is lunch served?", hints=True) == [LUNCH]
+
+
+def test_memories_that_wait_for_their_model_do_not_keep_later_ones_from_being_reconciled(
+    cast, no_multilingual_model, monkeypatch
+):
+    monkeypatch.setattr(reconciler, "MOST_LOOKED_AT", 1)
+    for text in (PAYMENTS, LUNCH):
+        cast.ada.remember(text)
+    index.embed_pending()
+    reconciler.reconcile_pending()
+    assert Memory.objects.get(unreconciled=True).text == PAYMENTS
 
 
 def test_an_upgrade_renews_other_languages_and_keeps_english_vectors(cast, monkeypatch):

@@ -237,6 +237,8 @@ def test_only_a_live_credential_names_an_organisation(transactional_db, cast, lo
     )
     browser = {"cookie": f"sessionid={Visitor(cast.ada).client.session.session_key}"}
     assert organisations(ada, zed, browser) == [acme, cast.zed.actor.organisation.id, acme]
+    # A proxy in front of the dashboard may ask for a password of its own.
+    assert organisations(browser | {"authorization": "Basic YTpi"}) == [acme]
 
     token_of(cast.bob).update(expires_at=timezone.now() - timedelta(days=1))
     token_of(cast.ada).update(revoked_at=timezone.now())

@@ -3,17 +3,21 @@
 import asyncio
 import os
 import signal
+import socket
 import subprocess
 from types import SimpleNamespace
 
 import httpx
 import psutil
 import pytest
+import uvicorn
+from starlette.responses import PlainTextResponse
 
-from lorecore import machine
+from lorecore import long_work, machine
 from teamlore.embedded import application, forking
 from teamlore.embedded.watchdog import is_alive
 from teamlore.operations import rebalancing
+from teamlore.operations import web as web_server
 from tests.server import CHECKOUT, TEAMLORE, Server, eventually
 
 GB = 1000**3
@@ -90,6 +94,33 @@ def test_a_busy_process_now_and_then_asks_a_client_to_connect_again(monkeypatch)
 
     middleware = rebalancing.Rebalancing(answer)
     asyncio.run(story())
+
+
+def test_a_request_inherits_no_context_from_the_one_before_it_on_its_connection():
+    """A client may send its next request once it has the whole body, before the reply ends."""
+    inherited = []
+
+    async def answer(scope, receive, send):
+        inherited.append(long_work.current())
+        with long_work.attempting(long_work.Attempt()):
+            await PlainTextResponse("done")(scope, receive, send)
+
+    async def story(port):
+        config = web_server.configuration(answer)
+        config.lifespan = "off"
+        server = uvicorn.Server(config)
+        serving = asyncio.create_task(server.serve([port]))
+        reader, writer = await asyncio.open_connection(*port.getsockname())
+        writer.write(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n" * 2)
+        for _ in range(2):
+            await reader.readuntil(b"done")
+        writer.close()
+        server.should_exit = True
+        await serving
+
+    with socket.create_server(("127.0.0.1", 0)) as port:
+        asyncio.run(story(port))
+    assert inherited == [None, None]
 
 
 def answers_alone(chosen, processes, url, **request):

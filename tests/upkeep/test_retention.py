@@ -122,6 +122,8 @@ def test_only_untouched_checkpoints_that_were_superseded_a_month_ago_are_deleted
     settings.TEAMLORE_TRACE_DAYS = 0
     first, edited = save("Ring Zorblat"), save("Ring the bank")
     cast.ada.patch(f"/memories/{edited}", {"tags": ["keep"], "version": 1})
+    praised = save("Ring the auditor")
+    cast.ada.post(f"/memories/{praised}/feedback", {"signal": "useful"})
     newest = save("Port the ledger")
     old_value = cast.ada.remember("The port is 1", key="port")
     cast.ada.remember("The port is 2", key="port")
@@ -136,7 +138,8 @@ def test_only_untouched_checkpoints_that_were_superseded_a_month_ago_are_deleted
         tidy()
     assert stored_anywhere("zorblat") == []
     assert not IndexEntry.objects.filter(record_id=first).exists()
-    assert cast.ada.get(f"/memories/{edited}")["status"] == "superseded"
+    for kept in (edited, praised):
+        assert cast.ada.get(f"/memories/{kept}")["status"] == "superseded"
     assert cast.ada.get(f"/memories/{newest}")["status"] == "active"
     assert cast.ada.read(old_value)["status"] == "superseded"
 

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { API_PATH } from "./credentials.js";
 import { type Call, encode } from "./encoding.js";
-import { errorFor, Overloaded, ServerError, Unavailable, wasTurnedAway } from "./errors.js";
+import { errorFor, ServerError, Unavailable, wasTurnedAway } from "./errors.js";
 
 export interface Connection {
   url: string;
@@ -37,7 +37,7 @@ export async function send(connection: Connection, call: Call): Promise<unknown>
     } catch (error) {
       const asked = (wasTurnedAway(error) && error.retryAfter) || 0;
       const isLast = failures >= connection.retries || asked > MAX_RETRY_SECONDS;
-      if (isLast || !(isTransfer ? error instanceof Overloaded : mayRepeat(call, error))) throw error;
+      if (isLast || !(isTransfer ? wasTurnedAway(error) : mayRepeat(call, error))) throw error;
       await backOff(failures, signal, asked);
     }
   }

@@ -76,6 +76,12 @@ test("even an edit is sent again to a server that was too busy to start it", asy
   assert.equal(requests.length, 3);
 });
 
+test("an export that waited too long behind another is asked for again", async (t) => {
+  const { url, requests } = await answering(t, [429, { "Retry-After": "0" }, ""], [200, {}, "{}"]);
+  await new Teamlore({ url }).request("GET", "/export");
+  assert.equal(requests.length, 2);
+});
+
 test("retries end, and every attempt has the same key", async (t) => {
   const { url, requests } = await answering(t, [502, {}, ""], [503, {}, "[]"], [504, {}, "<p>"]);
   await assert.rejects(new Teamlore({ url, retries: 2 }).remember("A."), { status: 504 });

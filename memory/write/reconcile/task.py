@@ -68,9 +68,11 @@ def _ready(actor: Actor, scope: Scope, *, bulk: bool) -> list[Memory]:
     unembedded = IndexEntry.objects.filter(record_id=OuterRef("id"), part=0).exclude(
         embedder=embedder_code(get_embedder())
     )
-    lane = Memory.objects.filter(unreconciled=True, bulk=bulk, scope=scope).order_by("updated_at")
+    # Those that the embedder has put off may wait for good, so they must not fill the window.
+    put_off = Exists(unembedded.filter(retry_at__isnull=False))
+    lane = Memory.objects.filter(~put_off, unreconciled=True, bulk=bulk, scope=scope)
     waiting = access.memories(actor).filter(
-        ~Exists(unembedded), id__in=lane.values("id")[:MOST_LOOKED_AT]
+        ~Exists(unembedded), id__in=lane.order_by("updated_at").values("id")[:MOST_LOOKED_AT]
     )
     batch = list(waiting.order_by("updated_at", "created_at")[:BATCH])
     for memory in batch:
