@@ -12,7 +12,17 @@ from memory.inference import download_models
 from teamlore.embedded import environment
 from tests.server import Server
 
-PARTS = ("peer", "growth", "million", "throughput", "crowd", "subjects", "compare", "fairness")
+PARTS = (
+    "peer",
+    "effort",
+    "growth",
+    "million",
+    "throughput",
+    "crowd",
+    "subjects",
+    "compare",
+    "fairness",
+)
 
 
 def main() -> None:

@@ -62,7 +62,7 @@ def _hand_over(conversation: Conversation, left: QuerySet[Message]) -> None:
     """Make it due now, and live: it stays in the live lane until its last message is read."""
     last = left.select_for_update(no_key=True, skip_locked=True).values_list("id", flat=True).last()
     if last:
-        Message.objects.filter(id=last, bulk=True).update(bulk=False)
+        left.filter(id=last, bulk=True).update(bulk=False)
     ExtractionRetry.objects.filter(conversation=conversation).update(retry_at=timezone.now())
     wakeups.after_commit("extract")
 
