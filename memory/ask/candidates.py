@@ -10,6 +10,7 @@ from uuid import UUID
 from memory.ask.cues import Wants
 from memory.ask.question import Question
 from memory.ask.synonyms import Swap, swaps
+from memory.ask.wording import LONGEST_PART, worded
 from memory.kinds import RULES, Kind
 from memory.models import Memory
 from memory.search.entries import DOCUMENT, LONGEST_HEADING, searched_text
@@ -18,7 +19,6 @@ from memory.search.terms import terms
 from memory.text import dates
 from memory.text.served import without_served_context
 
-LONGEST_PART = 400
 SHORTEST_PREFIX = 4
 # A record that says "data" does not speak of Datadog.
 PREFIX_SHARE = 0.7
@@ -95,33 +95,20 @@ class Candidate:
 
     @cached_property
     def passage(self) -> str:
-        """The record's words, with those of its details that were asked for."""
-        record, question = self.hit.record, self.question
+        """The record as the models were trained to read it."""
+        record = self.hit.record
         if not isinstance(record, Memory):
             heading = record.title if self.hit.source == DOCUMENT else record.name
-            words = best_excerpt(self.hit.passage, question.terms)[1]
+            words = best_excerpt(self.hit.passage, self.question.terms)[1]
             return f"{heading[:LONGEST_HEADING]}: {words}" if heading and words else words
-        parts = [self._statement(record)]
-
-        def explains_more(detail: str) -> bool:
-            unmatched = missing_terms(question.terms, " ".join(parts))
-            return missing_terms(unmatched, detail) != unmatched
-
-        reason, replaced = record.reason[:LONGEST_PART], self.replaced[:LONGEST_PART]
-        alternatives = ", ".join(record.alternatives)[:LONGEST_PART]
-        if reason and (question.wants == Wants.REASON or explains_more(reason)):
-            parts.append(f"The reason is: {reason}")
-        if alternatives and (question.asks_options or explains_more(alternatives)):
-            parts.append(f"We also considered and turned down {alternatives}.")
-        if replaced and (question.asks_history or explains_more(replaced)):
-            parts.append(f"It replaced what we had before: {replaced}")
-        if question.asks_origin and record.kind in (Kind.DECISION, *RULES):
-            # Every memory has an author and a date. Which ones does not matter here.
-            verb = "rejected" if record.kind == Kind.REJECTION else "decided"
-            parts.append(f"Alex {verb} this on 3 May.")
-        elif question.asks_date and record.kind in (Kind.FACT, Kind.LESSON):
-            parts.append("This happened on 3 May.")
-        return " ".join(parts)
+        words = worded(
+            record.kind, self._statement(record), record.reason, record.alternatives, self.replaced
+        )
+        # Its subject or its author may be named only in a label.
+        labels = [record.key, record.topic, *record.entities, *record.paths, self.writers]
+        unsaid = missing_terms(self.question.terms, words) if any(labels) else set()
+        named = [one for one in labels if one and missing_terms(unsaid, one) != unsaid]
+        return f"{words} ({', '.join(named)[:LONGEST_PART]})" if named else words
 
     def _statement(self, memory: Memory) -> str:
         whole = f"{memory.text} {memory.body}".strip()
@@ -156,16 +143,6 @@ class Candidate:
         return self.unmatched.difference(*(terms(swap.asked) for swap in self._swaps))
 
     @cached_property
-    def reworded_question(self) -> str:
-        """The question in the record's words, since the models take a synonym for a difference."""
-        text = self.question.text
-        for asked, said in self._swaps:
-            # A unit, such as MB for "size", would make nonsense of the question.
-            if not said.isupper():
-                text = re.sub(rf"\b{re.escape(asked)}\b", said.replace("\\", ""), text, count=1)
-        return text
-
-    @cached_property
     def _swaps(self) -> list[Swap]:
         wanted = self.unmatched - self.question.names
         return swaps(self.question.text, wanted, self.passage) if wanted else []
@@ -174,13 +151,10 @@ class Candidate:
     def unmatched(self) -> set[str]:
         """The question's terms that are not in its words or its labels, nor implied by its kind."""
         record = self.hit.record
-        labels, implied = [self.hit.passage], set()
-        if isinstance(record, Memory):
-            labels = [record.key, record.topic, *record.entities, *record.paths, self.writers]
-            implied = IMPLIED_BY_KIND[record.kind]
+        implied = IMPLIED_BY_KIND[record.kind] if isinstance(record, Memory) else set()
         for value, words in WORDS_FOR_VALUES.items():
             implied = implied.union(words if value.search(self.hit.passage) else ())
-        missing = missing_terms(self.question.terms, "\n".join([self.passage, *labels]))
+        missing = missing_terms(self.question.terms, f"{self.passage}\n{self.hit.passage}")
         return missing - (implied - self.question.names)
 
 
@@ -208,7 +182,7 @@ def candidates_among(
             candidate.hit = replace(hit, similarity=max(hit.similarity, old.similarity))
         if isinstance(memory := hit.record, Memory):
             names = (writers.get(key, "") for key in (memory.author_id, memory.acting_for_id))
-            candidate.writers = " ".join(names)
+            candidate.writers = " ".join(filter(None, names))
     return list(found.values())
 
 
