@@ -1,0 +1,133 @@
+"""What the words and the search say about each candidate, before any model reads it."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from memory.ask.candidates import NUMBER, Candidate
+from memory.ask.cues import Wants
+from memory.ask.question import Question
+from memory.kinds import RULES, Kind
+from memory.search.terms import term_code, terms
+
+# Only this many results are looked at for the names in a question.
+LEADING = 3
+COVERAGE_WEIGHT = 2.0
+MISSING_WEIGHT = -3.0
+SIMILARITY_WEIGHT = 22.0
+KIND_WEIGHT = 4.0
+# A term that few passages hold, or none, counts as if this share of them did.
+RAREST_SHARE = 1 / 200
+GUIDANCE = {Kind.LESSON, Kind.SKILL, Kind.DECISION, Kind.PREFERENCE, *RULES}
+GIVES_REASON = re.compile(
+    r"\b(because|since|so|due to|caus\w+|reasons?|led to|came from|after|otherwise|thanks to|why"
+    r"|in order to|as (it|they|we|the)|to (avoid|keep|prevent|stop|save|cut|reduce|make|allow|let)"
+    r"|which (is|was|means|makes|made|lets)|when|too \w+)\b",
+    re.IGNORECASE,
+)
+NUMERIC = frozenset(terms("version port price percentage size timeout"))
+SECOND_CLAUSE = re.compile(r"[;:.—] \w")
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    question: Question
+    # A search's results, and its `term_shares`.
+    candidates: Sequence[Candidate]
+    shares: Mapping[int, float]
+
+    @cached_property
+    def ranked(self) -> list[Candidate]:
+        """Those that could answer, the likeliest first."""
+        return sorted(filter(self._could_answer, self.candidates), key=self.prior, reverse=True)
+
+    def prior(self, candidate: Candidate) -> float:
+        return (
+            SIMILARITY_WEIGHT * candidate.hit.similarity
+            + COVERAGE_WEIGHT * self.coverage(candidate)
+            + MISSING_WEIGHT * min(len(candidate.missing), 2)
+            + KIND_WEIGHT * (candidate.kind in self.question.likely_kinds)
+        )
+
+    def coverage(self, candidate: Candidate) -> float:
+        """The share of the question's terms that it explains, with the rare ones counting most."""
+        total = sum(self._rarity.values())
+        return 1 - sum(self._rarity[term] for term in candidate.missing) / total if total else 0.0
+
+    def signals(self, candidate: Candidate) -> dict[str, float]:
+        """Each is about -1 to 1."""
+        question, missing = self.question, candidate.missing
+        rivals, coverage = self._rivals(candidate), self.coverage(candidate)
+        lead = self.prior(candidate) - max(map(self.prior, rivals), default=0)
+        unknown = sum(not self.shares.get(term_code(term)) for term in missing)
+        return {
+            "bias": 1,
+            "similarity": 2 * candidate.hit.similarity,
+            "coverage": coverage,
+            "complete": not missing,
+            # An answer stands out from the other records on its subject, and a near miss does not.
+            "lead": min(max(lead / 10, -1), 1),
+            "coverage_lead": coverage - max(map(self.coverage, rivals), default=coverage),
+            "likely_kind": candidate.kind in question.likely_kinds,
+            "asked_field": candidate.has_asked_field,
+            "polar": question.wants == Wants.YES_OR_NO,
+            "steps": question.wants == Wants.STEPS,
+            "reason": question.wants == Wants.REASON,
+            "wrong_type": not self.has_type(candidate),
+            # What it leaves unexplained. A known term is one that other records use.
+            "synonyms": min(len(candidate.unmatched - missing), 2),
+            "missing_known": min(len(missing) - unknown, 2),
+            "missing_unknown": min(unknown, 2),
+            "missing_name": bool(missing & self._names),
+            "missing_modifier": bool(missing & question.modifiers),
+            "missing_focus": bool(missing & question.focus),
+        }
+
+    def has_type(self, candidate: Candidate) -> bool:
+        """Whether it holds a reason, a number, an alternative or a predecessor, if one is asked."""
+        if self.question.asks_for_another and not candidate.names_another:
+            return False
+        if self.question.wants == Wants.REASON:
+            return bool(
+                candidate.kind == Kind.LESSON
+                or GIVES_REASON.search(candidate.passage)
+                # A decision often gives its reason in a second clause, with no word that says so.
+                or (candidate.kind in GUIDANCE and SECOND_CLAUSE.search(candidate.hit.passage))
+            )
+        asks_number = self.question.wants == Wants.AMOUNT or self.question.focus & NUMERIC
+        return not asks_number or NUMBER.search(candidate.passage) is not None
+
+    def _could_answer(self, candidate: Candidate) -> bool:
+        """It must hold the question's names, except that a rule covers things it does not name."""
+        is_rule = candidate.kind in self.question.likely_kinds.intersection(RULES)
+        return bool(candidate.passage) and (is_rule or not candidate.missing & self._names)
+
+    def _rivals(self, candidate: Candidate) -> list[Candidate]:
+        """Not its own source message, a record of a less likely kind, or one as complete."""
+        likely = self.question.likely_kinds
+        return [
+            one
+            for one in self.candidates
+            if one is not candidate
+            and one.passage
+            and one.hit.source == candidate.hit.source
+            and (one.missing or candidate.missing)
+            and (one.kind in likely or candidate.kind not in likely)
+        ]
+
+    @cached_property
+    def _rarity(self) -> dict[str, float]:
+        shares = {term: self.shares.get(term_code(term), 0) for term in self.question.terms}
+        return {term: 1 - math.log(max(share, RAREST_SHARE)) for term, share in shares.items()}
+
+    @cached_property
+    def _names(self) -> set[str]:
+        """A name in small letters shows by being an entity, or a compound that a result has."""
+        asked, names = set(self.question.terms), set(self.question.names)
+        for one in self.candidates[:LEADING]:
+            names.update(term for term in asked - one.unmatched if "-" in term)
+        for key in {key for one in self.candidates for key in one.entity_keys}:
+            names.update(parts if asked >= set(parts := terms(key)) else ())
+        return names
