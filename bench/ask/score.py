@@ -54,6 +54,7 @@ def score(reader: Caller, refs: dict[str, str], questions: list[dict], show_miss
     print(f"The right record is cited: {share(right)}")
     print(f"It is the first citation: {share(first)}")
     print(f"Answerable but declined: {len(right) - len(counts)}")
+    print(f"Answered with no right citation: {len(counts) - sum(right)}")
     print(f"Unanswerable and declined: {share(declined)}")
     print(f"Citations in an answer: {mean(counts or [0]):.2f}")
     print("; ".join(f"{name} {sum(each)}/{len(each)}" for name, each in sorted(by_type.items())))

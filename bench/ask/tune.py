@@ -1,6 +1,9 @@
-"""Fits `memory.ask.evidence.WEIGHTS` by logistic regression, and scores each set as held out."""
+"""Fits `memory/ask/weights.json`, one stage after another, and scores each set as held out."""
 
+import json
 from argparse import Namespace
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -8,59 +11,115 @@ import time_machine
 
 from bench.ask import sets
 from memory import access
+from memory.ask import evidence, weights
 from memory.ask.answering import Answering
+from memory.ask.candidates import Candidate
+from memory.ask.evidence import Evidence
 from memory.ask.question import read_question
+from memory.ask.shortlist import Shortlist
+from tests.cast import Caller
 
-# A made-up answer is worse than a missed one, and the sets hold fewer chances of it.
-WRONG_ANSWER_COST = 4
-RIDGE = 1.0
-NEWTON_STEPS = 15
+RIDGE = 2.0
+NEWTON_STEPS = 12
+
+Signals = dict[str, float]
+# A question's candidates: their signals, and whether each is right.
+Group = list[tuple[Signals, bool]]
 
 
-class Example(NamedTuple):
-    team: int
-    signals: dict[str, float]
-    is_right: bool
+class Case(NamedTuple):
+    team: str
+    found: Shortlist
+    # The ids of the records that answer it.
+    right: set[str]
+
+    def evidence(self) -> Evidence:
+        """A new one, since a shortlist keeps the order of the weights that it first saw."""
+        return Evidence(Shortlist(self.found.question, self.found.candidates, self.found.shares))
+
+    def is_right(self, candidate: Candidate) -> bool:
+        return str(candidate.hit.id) in self.right
 
 
 def run(arguments: Namespace) -> None:
-    examples = []
+    cases = []
     with time_machine.travel(sets.NOW):
         for team, folder in enumerate(arguments.folders):
-            reader, refs = sets.load(folder, f"team{team}")
-            actor = reader.actor
-            for row in sets.rows(folder / "questions.jsonl"):
-                question = read_question(row["question"], sets.NOW.date())
-                if question.period or question.topic:
-                    continue
-                scope_filter = access.scope_filter(actor, [sets.SCOPE])
-                evidence, _ = Answering(actor, scope_filter, question, sets.NOW.tzinfo).evidence()
-                for best in evidence.leading()[:1]:
-                    is_right = refs[str(best.hit.id)] in row["answer_refs"]
-                    # Where another record was the answer, this one may still be a fair one.
-                    if is_right or not row["answer_refs"]:
-                        examples.append(Example(team, evidence.signals(best), is_right))
-    report(examples)
+            cases += cases_in(folder, *sets.load(folder, f"team{team}"))
+    for team in dict.fromkeys(case.team for case in cases):
+        if others := [case for case in cases if case.team != team]:
+            fit_stages(others)
+            print(f"{team}, held out: {score([case for case in cases if case.team == team])}")
+    fit_stages(cases)
+    weights.FILE.write_text(json.dumps(weights.WEIGHTS, indent=2) + "\n", encoding="utf-8")
 
 
-def report(examples: list[Example]) -> None:
-    values = np.array([list(one.signals.values()) for one in examples], dtype=float)
-    is_right = np.array([one.is_right for one in examples])
-    teams = np.array([one.team for one in examples])
-    for name, weight in zip(examples[0].signals, fit(values, is_right), strict=True):
-        print(f'    "{name}": {weight:.2f},')
-    accepted = np.zeros(len(examples), dtype=bool)
-    for held_out in (teams == team for team in set(teams)):
-        accepted[held_out] = values[held_out] @ fit(values[~held_out], is_right[~held_out]) >= 0
-    print(f"Held out: {accepted[is_right].mean():.1%} of the right records are accepted,")
-    print(f"and {accepted[~is_right].mean():.1%} of the near misses that reach this stage.")
+def cases_in(folder: Path, reader: Caller, refs: dict[str, str]) -> list[Case]:
+    """The questions about one thing."""
+    actor, cases = reader.actor, []
+    scope_filter = access.scope_filter(actor, [sets.SCOPE])
+    for row in sets.rows(folder / "questions.jsonl"):
+        question = read_question(row["question"], sets.NOW.date())
+        if not (question.period or question.topic):
+            found, _ = Answering(actor, scope_filter, question, sets.NOW.tzinfo).evidence()
+            right = {key for key, ref in refs.items() if ref in row["answer_refs"]}
+            cases.append(Case(folder.name, found.shortlist, right))
+    return cases
 
 
-def fit(values: np.ndarray, is_right: np.ndarray) -> np.ndarray:
-    costs, weights = np.where(is_right, 1, WRONG_ANSWER_COST), np.zeros(values.shape[1])
+def fit_stages(cases: Sequence[Case]) -> None:
+    stages: dict[str, Callable[[Case], Group]] = {
+        "prior": _listed,
+        "quick": _read,
+        "careful": _judged,
+    }
+    for stage, group_of in stages.items():
+        weights.WEIGHTS[stage] = fit(list(filter(None, map(group_of, cases))), stage == "prior")
+
+
+def _listed(case: Case) -> Group:
+    group = [(case.found.own_signals(one), case.is_right(one)) for one in case.found.ranked]
+    return group if any(is_right for _, is_right in group) else []
+
+
+def _read(case: Case) -> Group:
+    found = case.evidence()
+    return [(found.quick_signals(x), case.is_right(x)) for x in found.read(evidence.MOST_READ)]
+
+
+def _judged(case: Case) -> Group:
+    found = case.evidence()
+    best = found.read(evidence.MOST_READ)[: evidence.MOST_JUDGED]
+    if any(map(found.is_sure, best)):
+        return []
+    in_doubt = [one for one in best if found.quick_odds(one) >= evidence.HOPELESS]
+    return [(found.careful_signals(one), case.is_right(one)) for one in in_doubt]
+
+
+def fit(groups: Sequence[Group], only_orders: bool) -> Signals:
+    """Logistic regression: of each candidate's being right, or of which in its group is."""
+    rows = [row for group in groups for row in group]
+    values = np.array([list(signals.values()) for signals, _ in rows], dtype=float)
+    wanted = np.array([is_right for _, is_right in rows], dtype=float)
+    owners = np.repeat(np.arange(len(groups)), list(map(len, groups)))
+    fitted = np.zeros(values.shape[1])
     for _ in range(NEWTON_STEPS):
-        chances = 1 / (1 + np.exp(-values @ weights))
-        gradient = values.T @ (costs * (chances - is_right)) + RIDGE * weights
-        hessian = (values.T * costs * chances * (1 - chances)) @ values
-        weights -= np.linalg.solve(hessian + RIDGE * np.eye(len(weights)), gradient)
-    return weights
+        odds = np.exp(values @ fitted)
+        if only_orders:
+            chances = odds / np.bincount(owners, odds)[owners]
+            errors = chances - wanted / np.bincount(owners, wanted)[owners]
+            means = np.array([np.bincount(owners, chances * column) for column in values.T])
+            hessian = (values.T * chances) @ values - means @ means.T
+        else:
+            chances = odds / (1 + odds)
+            errors, hessian = chances - wanted, (values.T * chances * (1 - chances)) @ values
+        gradient = values.T @ errors + RIDGE * fitted
+        fitted -= np.linalg.solve(hessian + RIDGE * np.eye(len(fitted)), gradient)
+    return dict(zip(rows[0][0], fitted.round(2).tolist(), strict=True))
+
+
+def score(cases: Sequence[Case]) -> str:
+    answers = [(case, case.evidence().answering()) for case in cases]
+    right = [any(map(case.is_right, chosen)) for case, chosen in answers if case.right]
+    declined = [not chosen for case, chosen in answers if not case.right]
+    return f"{sum(right)} of {len(right)} right, {sum(declined)} of {len(declined)} declined"

@@ -15,13 +15,13 @@ from memory.ask.changes import Change, changed_between, changes_in
 from memory.ask.evidence import Evidence
 from memory.ask.lines import Describer, Line, Source, day_in_words, quotation, writers_of
 from memory.ask.question import Question
-from memory.inference import ModelUnavailable
+from memory.ask.shortlist import Shortlist
+from memory.inference import ModelUnavailable, judge
 from memory.models import Memory, Status
 from memory.models.memories import in_force, made_by_upkeep
 from memory.search.filters import MEMORY, Filters
 from memory.search.hits import Hit
 from memory.search.pipeline import Found, Mode, find
-from memory.search.ranking import MIN_RELEVANCE
 from memory.text import periods
 from memory.text.dates import Period
 from memory.write.supersession import current_successor
@@ -63,11 +63,12 @@ class Answering:
             return Answer(lines)
         return self._one_thing()
 
-    def _find(self, query: str, limit: int, floor: float = MIN_RELEVANCE, **filters: Any) -> Found:
+    def _on_topic(self, **filters: Any) -> list[Hit]:
+        return self._find(self.question.topic, filters, limit=TOPIC_CANDIDATES).hits
+
+    def _find(self, query: str, filters: dict[str, Any], **options: Any) -> Found:
         narrowed = Filters(self.scope_filter, **filters)
-        return find(
-            actor=self.actor, query=query, filters=narrowed, limit=limit, floor=floor, hop=False
-        )
+        return find(actor=self.actor, query=query, filters=narrowed, hop=False, **options)
 
     def _changes(self, period: Period) -> Answer:
         question, where = self.question, Q()
@@ -110,10 +111,8 @@ class Answering:
         by = Q(author__in=authors) | Q(acting_for__in=authors) if authors else Q()
         if not wanted:
             return by
-        found = self._find(
-            question.topic, TOPIC_CANDIDATES, sources=[MEMORY], memories=changed & by, ended=True
-        )
-        return Q(id__in=[hit.id for hit in found.hits if topics.is_about(hit, question, wanted)])
+        hits = self._on_topic(sources=[MEMORY], memories=changed & by, ended=True)
+        return Q(id__in=[hit.id for hit in hits if topics.is_about(hit, question, wanted)])
 
     def _latest(self) -> Answer:
         memories = access.memories(self.actor, self.scope_filter).select_related("scope")
@@ -133,8 +132,7 @@ class Answering:
         only: dict[str, Any] = (
             {"kinds": question.kinds, "sources": [MEMORY]} if question.kinds else {}
         )
-        found = self._find(question.topic, TOPIC_CANDIDATES, **only)
-        hits = topics.most_telling(question.topic, found.hits)[:MOST_ABOUT_A_NAME]
+        hits = topics.most_telling(question.topic, self._on_topic(**only))[:MOST_ABOUT_A_NAME]
         if len(hits) < 2:
             return self._in_full(hits)
         describer = Describer(self.actor, _memories(hits), self.zone)
@@ -156,7 +154,11 @@ class Answering:
 
     def evidence(self) -> tuple[Evidence, Mode]:
         question = self.question
-        found = self._find(question.text, CANDIDATES, floor=LEAST_RELEVANCE, ended=True)
+        # In another language the search alone decides, so it keeps its own order.
+        fusion = "varied" if judge.can_read(question.text) else "score"
+        found = self._find(
+            question.text, {"ended": True}, limit=CANDIDATES, floor=LEAST_RELEVANCE, fusion=fusion
+        )
         memories = _memories(found.hits)
         replaced, writers = {}, {}
         if question.asks_history:
@@ -171,7 +173,7 @@ class Answering:
                 if one.is_person
             }
         candidates = candidates_among(question, found.hits, replaced, writers)
-        return Evidence(question, candidates, found.term_shares), found.mode
+        return Evidence(Shortlist(question, candidates, found.term_shares)), found.mode
 
     def _in_full(self, hits: Sequence[Hit]) -> list[Line]:
         """What has been replaced is told after what holds now, and never in its place."""

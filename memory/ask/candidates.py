@@ -179,7 +179,8 @@ def candidates_among(
         )
         if old:
             candidate.replaced = old.record.text
-            candidate.hit = replace(hit, similarity=max(hit.similarity, old.similarity))
+            similarity, fused = max(hit.similarity, old.similarity), max(hit.fused, old.fused)
+            candidate.hit = replace(hit, similarity=similarity, fused=fused)
         if isinstance(memory := hit.record, Memory):
             names = (writers.get(key, "") for key in (memory.author_id, memory.acting_for_id))
             candidate.writers = " ".join(filter(None, names))

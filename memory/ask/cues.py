@@ -96,14 +96,6 @@ AROUND_AN_ACTION = _any_of(
     f"{_VERDICT}|{_INSTRUCTIONS}|(show me )?how (to|do|does|can|should|would)( (i|we|you|one))?"
     "( go about)?"
 )
-# What follows these is a thing, as in "was Mongo rejected?", and not a verb.
-NAMES_A_THING = _any_of(f"{_VERDICT}|(what|how) about|suggested|consider(ed)?|discussed")
-ENDS_OF_AN_ACTION = _pattern(
-    r"^((is|are|was|were|do|does|did|has|have|had|can|could|should|would|may|am|we|i|it|be|been"
-    r"|there|anyone|anybody|someone|ever|already|allowed|ok|okay|fine|alright|to|what|how|about"
-    r"|suggested|consider|considered|on|for|of)(n't)?\b[ ,]*)+"
-    r"|( (been|ever|before|discussed|considered|suggested)){1,4}$"
-)
 # With "who", "when" or "why", these ask for a decision's author, date or reason.
 DECIDING = _any_of(
     r"decid\w+|decisions?|cho(o)?se|pick(ed)?|the call|agreed?|adopt\w*|introduced?|settled?|set"

@@ -43,17 +43,8 @@ class Question:
     asks_for_another: bool = False
     # Who made a decision or a rule, or when.
     asks_origin: bool = False
-    # When something happened.
-    asks_date: bool = False
     # The kinds of memory that usually answer a question of this form.
     likely_kinds: frozenset[str] = frozenset()
-
-    @property
-    def action(self) -> str:
-        """What it proposes, or asks how to do, without the words that make it a question."""
-        words = cues.AROUND_AN_ACTION.sub(" ", self.text).replace("?", " ").split()
-        action = cues.ENDS_OF_AN_ACTION.sub("", " ".join(words)) or self.text
-        return f"use {action}" if cues.NAMES_A_THING.search(self.text) else action
 
 
 def read_question(text: str, today: date) -> Question:
@@ -61,11 +52,10 @@ def read_question(text: str, today: date) -> Question:
     wants = next((each for each, cue in cues.ANSWER_TYPES.items() if cue.search(text)), Wants.THING)
     period, undated = period_in(text, today)
     names = names_in(text)
-    asks_date = bool(cues.PAST_TIME.search(text))
     asks_decider = cues.PAST_DOER.search(text) or (
         cues.WHO.search(text) and cues.DECIDING.search(text)
     )
-    asks_origin = asks_date or bool(asks_decider)
+    asks_origin = bool(cues.PAST_TIME.search(text) or asks_decider)
     content = cues.FRAMING_PHRASES.sub(" ", undated)
     if wants in (Wants.YES_OR_NO, Wants.STEPS):
         content = cues.AROUND_AN_ACTION.sub(" ", content)
@@ -89,8 +79,7 @@ def read_question(text: str, today: date) -> Question:
         asks_options=bool(cues.OPTIONS.search(text)),
         asks_for_another=bool(cues.ONLY_OPTIONS.search(text) or cues.ONLY_HISTORY.search(text)),
         asks_origin=asks_origin,
-        asks_date=asks_date,
-        likely_kinds=_likely_kinds(text, asks_origin or wants == Wants.REASON),
+        likely_kinds=_likely_kinds(text, wants, asks_origin),
     )
     if wants not in (Wants.THING, Wants.YES_OR_NO) or cues.PERMISSION.search(text):
         return question
@@ -108,8 +97,10 @@ def read_question(text: str, today: date) -> Question:
     return question
 
 
-def _likely_kinds(text: str, is_about_a_decision: bool) -> frozenset[str]:
-    kinds: set[str] = {Kind.DECISION, *RULES} if is_about_a_decision else set()
+def _likely_kinds(text: str, wants: Wants, asks_origin: bool) -> frozenset[str]:
+    kinds: set[str] = {Kind.DECISION, *RULES} if asks_origin else set()
+    if wants == Wants.REASON:
+        kinds |= {Kind.DECISION, Kind.LESSON, *RULES}
     if cues.PROPOSAL.search(text):
         kinds |= RULES
     if cues.HOW_TO.search(text):

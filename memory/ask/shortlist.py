@@ -9,15 +9,14 @@ from functools import cached_property
 from memory.ask.candidates import NUMBER, Candidate
 from memory.ask.cues import Wants
 from memory.ask.question import Question
+from memory.ask.weights import weighed
 from memory.kinds import RULES, Kind
 from memory.search.terms import term_code, terms
 
 # Only this many results are looked at for the names in a question.
 LEADING = 3
-COVERAGE_WEIGHT = 2.0
-MISSING_WEIGHT = -3.0
-SIMILARITY_WEIGHT = 22.0
-KIND_WEIGHT = 4.0
+# Given to a candidate with no rival, which shows nothing either way.
+USUAL_LEAD = 2.0
 # A term that few passages hold, or none, counts as if this share of them did.
 RAREST_SHARE = 1 / 200
 GUIDANCE = {Kind.LESSON, Kind.SKILL, Kind.DECISION, Kind.PREFERENCE, *RULES}
@@ -40,50 +39,54 @@ class Shortlist:
 
     @cached_property
     def ranked(self) -> list[Candidate]:
-        """Those that could answer, the likeliest first."""
-        return sorted(filter(self._could_answer, self.candidates), key=self.prior, reverse=True)
+        """The likeliest to answer first."""
+        return sorted((one for one in self.candidates if one.passage), key=self.prior, reverse=True)
 
     def prior(self, candidate: Candidate) -> float:
-        return (
-            SIMILARITY_WEIGHT * candidate.hit.similarity
-            + COVERAGE_WEIGHT * self.coverage(candidate)
-            + MISSING_WEIGHT * min(len(candidate.missing), 2)
-            + KIND_WEIGHT * (candidate.kind in self.question.likely_kinds)
-        )
+        return self._priors[id(candidate)]
 
     def coverage(self, candidate: Candidate) -> float:
         """The share of the question's terms that it explains, with the rare ones counting most."""
         total = sum(self._rarity.values())
         return 1 - sum(self._rarity[term] for term in candidate.missing) / total if total else 0.0
 
-    def signals(self, candidate: Candidate) -> dict[str, float]:
+    def own_signals(self, candidate: Candidate) -> dict[str, float]:
         """Each is about -1 to 1."""
         question, missing = self.question, candidate.missing
-        rivals, coverage = self._rivals(candidate), self.coverage(candidate)
-        lead = self.prior(candidate) - max(map(self.prior, rivals), default=0)
         unknown = sum(not self.shares.get(term_code(term)) for term in missing)
         return {
-            "bias": 1,
+            "search": candidate.hit.fused / 10,
             "similarity": 2 * candidate.hit.similarity,
-            "coverage": coverage,
+            "coverage": self.coverage(candidate),
             "complete": not missing,
-            # An answer stands out from the other records on its subject, and a near miss does not.
-            "lead": min(max(lead / 10, -1), 1),
-            "coverage_lead": coverage - max(map(self.coverage, rivals), default=coverage),
             "likely_kind": candidate.kind in question.likely_kinds,
             "asked_field": candidate.has_asked_field,
-            "polar": question.wants == Wants.YES_OR_NO,
-            "steps": question.wants == Wants.STEPS,
-            "reason": question.wants == Wants.REASON,
             "wrong_type": not self.has_type(candidate),
+            "work": candidate.kind in (Kind.TASK, Kind.PLAN, Kind.QUESTION),
             # What it leaves unexplained. A known term is one that other records use.
             "synonyms": min(len(candidate.unmatched - missing), 2),
             "missing_known": min(len(missing) - unknown, 2),
             "missing_unknown": min(unknown, 2),
-            "missing_name": bool(missing & self._names),
+            "missing_name": self.lacks_name(candidate),
             "missing_modifier": bool(missing & question.modifiers),
             "missing_focus": bool(missing & question.focus),
         }
+
+    def signals(self, candidate: Candidate) -> dict[str, float]:
+        """Also how far it stands out from the others, as an answer does and a near miss does not."""
+        rivals, coverage = self._rivals(candidate), self.coverage(candidate)
+        prior = self.prior(candidate)
+        lead = prior - max(map(self.prior, rivals), default=prior - USUAL_LEAD)
+        return self.own_signals(candidate) | {
+            "bias": 1,
+            "lead": min(max(lead / 5, -1), 1),
+            "coverage_lead": coverage - max(map(self.coverage, rivals), default=coverage),
+            "polar": self.question.wants == Wants.YES_OR_NO,
+            "steps": self.question.wants == Wants.STEPS,
+        }
+
+    def lacks_name(self, candidate: Candidate) -> bool:
+        return bool(candidate.missing & self._names)
 
     def has_type(self, candidate: Candidate) -> bool:
         """Whether it holds a reason, a number, an alternative or a predecessor, if one is asked."""
@@ -99,11 +102,6 @@ class Shortlist:
         asks_number = self.question.wants == Wants.AMOUNT or self.question.focus & NUMERIC
         return not asks_number or NUMBER.search(candidate.passage) is not None
 
-    def _could_answer(self, candidate: Candidate) -> bool:
-        """It must hold the question's names, except that a rule covers things it does not name."""
-        is_rule = candidate.kind in self.question.likely_kinds.intersection(RULES)
-        return bool(candidate.passage) and (is_rule or not candidate.missing & self._names)
-
     def _rivals(self, candidate: Candidate) -> list[Candidate]:
         """Not its own source message, a record of a less likely kind, or one as complete."""
         likely = self.question.likely_kinds
@@ -116,6 +114,10 @@ class Shortlist:
             and (one.missing or candidate.missing)
             and (one.kind in likely or candidate.kind not in likely)
         ]
+
+    @cached_property
+    def _priors(self) -> dict[int, float]:
+        return {id(one): weighed("prior", self.own_signals(one)) for one in self.candidates}
 
     @cached_property
     def _rarity(self) -> dict[str, float]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from memory.inference import hub, prepacking, unigram_tables
+from memory.inference.answer_scorer import qa_model
 from memory.inference.embedder import (
     Embedder,
     LocalEmbedder,
@@ -13,7 +14,6 @@ from memory.inference.embedder import (
     rule_finder,
 )
 from memory.inference.encoding import token_encoding
-from memory.inference.extractive_qa import qa_model
 from memory.inference.hub import ModelUnavailable
 from memory.inference.reranker import rerank, reranker_model
 

@@ -1,8 +1,7 @@
 """Turn a BERT or RoBERTa checkpoint in safetensors into an int8 ONNX graph, without torch.
 
 The graph reads one unpadded sequence: `input_ids` and `token_type_ids`, each [1, tokens]. An
-encoder gives its states, [1, tokens, width]; a sequence classifier gives logits, [1, labels]; a
-question answering model gives each token's start and end logits, [1, tokens, 2].
+encoder gives its states, [1, tokens, width]; a sequence classifier gives logits, [1, labels].
 
 This file imports nothing of the project and runs as a script, so that the memory a conversion
 takes goes back to the system when it ends.
@@ -123,10 +122,6 @@ class GraphBuilder:
         pooled = self.float_linear(self.node("Flatten", first_token), dense)
         return self.float_linear(self.node("Tanh", pooled), output)
 
-    def span_logits(self, states: str) -> str:
-        logits = self.node("MatMul", states, self.constant(self.weight("qa_outputs.weight").T))
-        return self.node("Add", logits, self.constant(self.weight("qa_outputs.bias")))
-
     def build(self) -> onnx.ModelProto:
         classifies = any(name.startswith("classifier.") for name in self.weights)
         layers = self.config["num_hidden_layers"]
@@ -136,8 +131,6 @@ class GraphBuilder:
             value = self.layer(value, number, first_token_only=classifies and number == layers - 1)
         if classifies:
             value = self.classifier(value)
-        elif "qa_outputs.weight" in self.weights:
-            value = self.span_logits(value)
         inputs = [
             helper.make_tensor_value_info(name, TensorProto.INT64, [1, "tokens"])
             for name in ("input_ids", "token_type_ids")

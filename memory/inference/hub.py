@@ -27,7 +27,6 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 E5 = "intfloat/e5-small-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
-EXTRACTIVE_QA = "deepset/tinyroberta-squad2"
 NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 TAGGER_BASE = "cross-encoder/nli-deberta-v3-xsmall"
 GRANITE = "ibm-granite/granite-4.0-350m"
@@ -35,10 +34,12 @@ TAGGER_WEIGHTS = Path(__file__).parents[1] / "capture" / "quick" / "weights.safe
 FINDER_WEIGHTS = Path(__file__).with_name("judging") / "finder.safetensors"
 RERANKER_WEIGHTS = Path(__file__).with_name("reranker.safetensors")
 MESSAGE_WEIGHTS = Path(__file__).with_name("messages.safetensors")
+ANSWER_WEIGHTS = Path(__file__).with_name("answer_scorer.safetensors")
 # `PREFIX:MODEL` means MODEL with an adapter merged in. Each prefix has its weights and converter.
 ADAPTERS = {
     "tagger:": (TAGGER_WEIGHTS, "memory.inference.convert_tagger"),
     "finder:": (FINDER_WEIGHTS, "memory.inference.convert"),
+    "answers:": (ANSWER_WEIGHTS, "memory.inference.convert"),
     "chats:": (RERANKER_WEIGHTS, "memory.inference.convert"),
     "messages:": (MESSAGE_WEIGHTS, "memory.inference.convert"),
 }
@@ -47,7 +48,6 @@ PINNED_REVISIONS = {
     MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     E5: "ffb93f3bd4047442299a41ebb6fa998a38507c52",
     RERANKER: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
-    EXTRACTIVE_QA: "12b287c9df677e28b07f0a023850dba68c997dbf",
     NLI: "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
     TAGGER_BASE: "a150876415327c80daeff35ca6f68f5ed8cf5c24",
     GRANITE: "bd8a1497065c0d6ba1ef19af6b0d2b14bacf71c2",

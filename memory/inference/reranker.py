@@ -16,8 +16,12 @@ def reranker_model() -> str:
 
 def rerank(query: str, texts: Sequence[str], *, wait: bool = False) -> np.ndarray:
     """A logit for each text, about -11 (unrelated) to 11. Raises ModelUnavailable."""
-    transformer = runner.load(reranker_model(), wait=wait)
+    return cross_encode(reranker_model(), query, texts, wait=wait)
+
+
+def cross_encode(model: str, query: str, texts: Sequence[str], *, wait: bool = False) -> np.ndarray:
+    transformer = runner.load(model, wait=wait)
     logits = transformer.run([(query, text) for text in texts], max_tokens=MAX_TOKENS)
     if any(each.ndim != 1 for each in logits):
-        raise hub.ModelUnavailable(f"The model {reranker_model()} is not a cross-encoder.")
+        raise hub.ModelUnavailable(f"The model {model} is not a cross-encoder.")
     return np.array([each[-1] for each in logits], dtype=np.float32)

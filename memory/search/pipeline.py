@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from memory import access
 from memory.inference import ModelUnavailable
-from memory.search import conflicts, expansion, ranking, retrievers, store
+from memory.search import conflicts, expansion, ranking, retrievers, store, variety
 from memory.search.candidates import ROW, SourceCode
 from memory.search.filters import MEMORY, Filters
 from memory.search.hits import Hit, most_recent, with_records
@@ -68,7 +68,7 @@ def find(
     """Search in the best mode that the embedder and the index allow now.
 
     A query past the limit is read up to it. `embedding` is from `start_embedding`, or from an
-    earlier search for the same query.
+    earlier search for the same query. `fusion` is "score", "rank" or, for Ask, "varied".
     """
     now = timezone.now()
     zone = timezone.get_current_timezone()
@@ -145,6 +145,8 @@ def _candidates(
         corpus = embed_waiting_passages(actor, candidates, corpus, embedding)
     evidence = compute_signals(query, candidates, corpus, embedding.baseline if embedding else 0.0)
     ranked = ranking.rank(evidence, fusion=fusion, floor=floor)
+    if fusion == "varied":
+        ranked = variety.by_variety(ranked, evidence, len(embedding.vector) if embedding else 0)
     if query.when.spans and not evidence.has_subject:
         ranked = _by_period(ranked, evidence, query.when)
     places = ranked.order[:depth]

@@ -133,15 +133,3 @@ def test_an_excerpt_is_never_a_question_or_served_context():
 )
 def test_a_short_form_is_the_same_name_and_a_word_that_begins_it_is_not(asked, said, is_same):
     assert (not missing_terms(terms(asked), said)) == is_same
-
-
-@pytest.mark.parametrize(
-    ("text", "action"),
-    [
-        ("Has Mongo been turned down?", "use Mongo"),
-        ("Can I deploy on Friday?", "deploy on Friday"),
-        ("Walk me through rotating a key", "rotating a key"),
-    ],
-)
-def test_an_action_is_read_without_the_question_around_it(text, action):
-    assert read_question(text, THURSDAY).action == action
