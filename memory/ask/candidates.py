@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 from uuid import UUID
 
-from memory.ask.cues import Wants
 from memory.ask.question import Question
 from memory.ask.synonyms import Swap, swaps
 from memory.ask.wording import LONGEST_PART, worded
@@ -120,22 +119,17 @@ class Candidate:
         return excerpt if excerpt.startswith(opening) else f"{opening} {excerpt}"
 
     @property
-    def has_asked_field(self) -> bool:
-        """Whether the question asks for a decision's details, and this memory has them."""
-        record, question = self.hit.record, self.question
-        return isinstance(record, Memory) and bool(
-            (question.wants == Wants.REASON and record.reason)
-            or (question.asks_options and record.alternatives)
-            or (question.asks_history and self.replaced)
-            or (question.asks_origin and record.kind in (Kind.DECISION, *RULES))
-        )
-
-    @property
     def names_another(self) -> bool:
         """Whether it tells of an alternative or a predecessor, or is one."""
-        record = self.hit.record
-        is_one = isinstance(record, Memory) and (record.ended_at or record.kind == Kind.REJECTION)
-        return bool(is_one or self.has_asked_field or CONTRAST.search(self.passage))
+        record, question = self.hit.record, self.question
+        if isinstance(record, Memory) and (
+            record.ended_at
+            or record.kind == Kind.REJECTION
+            or (question.asks_options and record.alternatives)
+            or (question.asks_history and self.replaced)
+        ):
+            return True
+        return bool(CONTRAST.search(self.hit.passage))
 
     @cached_property
     def missing(self) -> set[str]:

@@ -17,11 +17,12 @@ MOST_READ = 8
 MOST_JUDGED = 3
 MOST_CITED = 2
 # All in log odds. A candidate whose prior is this far behind the best one's is not read.
-WIDEST_GAP = 6.0
+WIDEST_GAP = 5.0
 # Above the first, and below the second, the judge is not asked.
-SURE = 1.5
-HOPELESS = -4.0
+SURE = 0.5
+HOPELESS = -3.3
 ACCEPTED = 0.0
+LEAST_SURE_SCORE = 1.0
 COVERAGE_WITHOUT_MODELS = 0.75
 FOREIGN_RELEVANCE = 0.55
 
@@ -73,8 +74,13 @@ class Evidence:
         return weighed("quick", self.quick_signals(candidate))
 
     def is_sure(self, candidate: Candidate) -> bool:
-        """Only the judge can tell that a record covers a name that it does not hold."""
-        return self.quick_odds(candidate) >= SURE and not self.shortlist.lacks_name(candidate)
+        """The cross-encoder and the words must both speak for it, and nothing against it."""
+        signals = self.quick_signals(candidate)
+        return (
+            self.quick_odds(candidate) >= SURE
+            and signals["quick_score"] >= LEAST_SURE_SCORE
+            and not (signals["missing_name"] or signals["wrong_type"])
+        )
 
     def careful_signals(self, candidate: Candidate) -> dict[str, float]:
         score = careful_score(self.shortlist.question.text, candidate.passage)

@@ -41,8 +41,6 @@ class Question:
     asks_options: bool = False
     # It asks for nothing but an alternative or a predecessor.
     asks_for_another: bool = False
-    # Who made a decision or a rule, or when.
-    asks_origin: bool = False
     # The kinds of memory that usually answer a question of this form.
     likely_kinds: frozenset[str] = frozenset()
 
@@ -55,6 +53,7 @@ def read_question(text: str, today: date) -> Question:
     asks_decider = cues.PAST_DOER.search(text) or (
         cues.WHO.search(text) and cues.DECIDING.search(text)
     )
+    # Who made a decision or a rule, or when.
     asks_origin = bool(cues.PAST_TIME.search(text) or asks_decider)
     content = cues.FRAMING_PHRASES.sub(" ", undated)
     if wants in (Wants.YES_OR_NO, Wants.STEPS):
@@ -78,7 +77,6 @@ def read_question(text: str, today: date) -> Question:
         asks_history=bool(cues.HISTORY.search(text)),
         asks_options=bool(cues.OPTIONS.search(text)),
         asks_for_another=bool(cues.ONLY_OPTIONS.search(text) or cues.ONLY_HISTORY.search(text)),
-        asks_origin=asks_origin,
         likely_kinds=_likely_kinds(text, wants, asks_origin),
     )
     if wants not in (Wants.THING, Wants.YES_OR_NO) or cues.PERMISSION.search(text):

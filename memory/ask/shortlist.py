@@ -39,8 +39,11 @@ class Shortlist:
 
     @cached_property
     def ranked(self) -> list[Candidate]:
-        """The likeliest to answer first."""
-        return sorted((one for one in self.candidates if one.passage), key=self.prior, reverse=True)
+        """The likeliest first. Asked for an alternative or a predecessor, a record must name one."""
+        kept = [one for one in self.candidates if one.passage]
+        if self.question.asks_for_another:
+            kept = [one for one in kept if one.names_another]
+        return sorted(kept, key=self.prior, reverse=True)
 
     def prior(self, candidate: Candidate) -> float:
         return self._priors[id(candidate)]
@@ -60,7 +63,6 @@ class Shortlist:
             "coverage": self.coverage(candidate),
             "complete": not missing,
             "likely_kind": candidate.kind in question.likely_kinds,
-            "asked_field": candidate.has_asked_field,
             "wrong_type": not self.has_type(candidate),
             "work": candidate.kind in (Kind.TASK, Kind.PLAN, Kind.QUESTION),
             # What it leaves unexplained. A known term is one that other records use.
@@ -68,30 +70,20 @@ class Shortlist:
             "missing_known": min(len(missing) - unknown, 2),
             "missing_unknown": min(unknown, 2),
             "missing_name": self.lacks_name(candidate),
-            "missing_modifier": bool(missing & question.modifiers),
             "missing_focus": bool(missing & question.focus),
         }
 
     def signals(self, candidate: Candidate) -> dict[str, float]:
-        """Also how far it stands out from the others, as an answer does and a near miss does not."""
-        rivals, coverage = self._rivals(candidate), self.coverage(candidate)
+        """With its lead: an answer stands out from the other records, and a near miss does not."""
         prior = self.prior(candidate)
-        lead = prior - max(map(self.prior, rivals), default=prior - USUAL_LEAD)
-        return self.own_signals(candidate) | {
-            "bias": 1,
-            "lead": min(max(lead / 5, -1), 1),
-            "coverage_lead": coverage - max(map(self.coverage, rivals), default=coverage),
-            "polar": self.question.wants == Wants.YES_OR_NO,
-            "steps": self.question.wants == Wants.STEPS,
-        }
+        lead = prior - max(map(self.prior, self._rivals(candidate)), default=prior - USUAL_LEAD)
+        return self.own_signals(candidate) | {"bias": 1, "lead": min(max(lead / 5, -1), 1)}
 
     def lacks_name(self, candidate: Candidate) -> bool:
         return bool(candidate.missing & self._names)
 
     def has_type(self, candidate: Candidate) -> bool:
-        """Whether it holds a reason, a number, an alternative or a predecessor, if one is asked."""
-        if self.question.asks_for_another and not candidate.names_another:
-            return False
+        """Whether it holds a reason or a number, if one is asked for."""
         if self.question.wants == Wants.REASON:
             return bool(
                 candidate.kind == Kind.LESSON

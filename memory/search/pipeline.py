@@ -146,7 +146,7 @@ def _candidates(
     evidence = compute_signals(query, candidates, corpus, embedding.baseline if embedding else 0.0)
     ranked = ranking.rank(evidence, fusion=fusion, floor=floor)
     if fusion == "varied":
-        ranked = variety.by_variety(ranked, evidence, len(embedding.vector) if embedding else 0)
+        ranked = variety.by_variety(ranked, evidence)
     if query.when.spans and not evidence.has_subject:
         ranked = _by_period(ranked, evidence, query.when)
     places = ranked.order[:depth]

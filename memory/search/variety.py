@@ -10,7 +10,7 @@ import numpy as np
 
 from memory.search.ranking import Ranking
 from memory.search.signals import Evidence
-from memory.search.vectors import entry_vectors
+from memory.search.vectors import PACKED_VECTOR, embedded_entries, unpack
 
 POOL = 150
 # Enough that a memory is not set back by its source and its predecessor alone.
@@ -23,8 +23,8 @@ IDENTIFIER_WEIGHT = 0.3
 SCALE = 20.0
 
 
-def by_variety(ranked: Ranking, evidence: Evidence, dimensions: int) -> Ranking:
-    """Keeps the best POOL. `dimensions` is that of the query's vector, or 0 if it has none."""
+def by_variety(ranked: Ranking, evidence: Evidence) -> Ranking:
+    """Keeps the best POOL."""
     scores = (
         np.where(np.isnan(evidence.similarity), evidence.coverage / 2, evidence.similarity)
         # Some of the query's words are what the crowd has, so only nearly all of them count.
@@ -32,12 +32,21 @@ def by_variety(ranked: Ranking, evidence: Evidence, dimensions: int) -> Ranking:
         + IDENTIFIER_WEIGHT * (evidence.signals["identifier"] > 0)
     )
     pool = _best_first(ranked.order, scores)[:POOL]
-    if dimensions and len(pool):
-        vectors = entry_vectors(evidence.rows["id"][pool].tolist(), dimensions).astype(np.float32)
+    embedded = pool[~np.isnan(evidence.similarity[pool])]
+    scores[embedded] -= CROWDING_WEIGHT * _crowding(evidence.rows["id"][embedded].tolist())
+    return replace(ranked, order=_best_first(pool, scores), fused=SCALE * scores)
+
+
+def _crowding(ids: list[int]) -> np.ndarray:
+    """Each entry's mean cosine with the nearest of the others."""
+    stored = dict(embedded_entries().filter(id__in=ids).values_list("id", PACKED_VECTOR))
+    crowding = np.zeros(len(ids))
+    if places := [place for place, key in enumerate(ids) if key in stored]:
+        vectors = unpack([stored[ids[place]] for place in places])
         cosines = vectors @ vectors.T
         np.fill_diagonal(cosines, 0)
-        scores[pool] -= CROWDING_WEIGHT * np.sort(cosines)[:, -NEIGHBOURS:].sum(axis=1) / NEIGHBOURS
-    return replace(ranked, order=_best_first(pool, scores), fused=SCALE * scores)
+        crowding[places] = np.sort(cosines)[:, -NEIGHBOURS:].sum(axis=1) / NEIGHBOURS
+    return crowding
 
 
 def _best_first(places: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -3,6 +3,8 @@ import re
 import pytest
 
 from memory.models import Memory
+from memory.search.filters import Filters
+from memory.search.pipeline import find
 from tests.ask.helpers import ask, cited, ids, ledger_decision
 from tests.cast import BILLING, SEARCH, settle
 from tests.dashboard.visitors import Visitor
@@ -153,14 +155,28 @@ def test_a_skill_or_a_refusal_answers_in_other_words_and_its_neighbour_does_not(
     assert not ask(cast.dan, "Was printing invoices on paper turned down?")["answered"]
 
 
-@pytest.mark.parametrize("model", ["TEAMLORE_RERANKER", "TEAMLORE_QA_MODEL"])
-def test_without_the_models_the_words_must_match(cast, settings, tmp_path, model):
-    setattr(settings, model, str(tmp_path / "absent"))
+def test_near_copies_do_not_crowd_out_an_answer_in_other_words(cast):
+    for number in range(35):
+        cast.bob.remember(f"Ticket {number} about the company card page was closed.")
+    skill = cast.bob.remember("Claiming expenses: upload the receipt to Pleo.", kind="skill")
+    settle()
+    question = "How do I get reimbursed if I had no company card?"
+    filters = Filters(sources=["memory"])
+    plain, varied = (
+        find(actor=cast.dan.actor, query=question, filters=filters, floor=0.1, fusion=fusion).hits
+        for fusion in ("score", "varied")
+    )
+    assert skill["id"] not in [str(hit.id) for hit in plain]
+    assert skill["id"] in [str(hit.id) for hit in varied]
+
+
+def test_without_the_models_the_words_must_match(cast, settings, tmp_path):
+    settings.TEAMLORE_QA_MODEL = str(tmp_path / "absent")
     new, _ = ledger_decision(cast.bob)
     assert cited(ask(cast.dan, "Where is the Ledger stored?"))[0] == new["id"]
     reply = ask(cast.dan, "Who owns the Ledger?")
     assert not reply["answered"]
-    assert model == "TEAMLORE_RERANKER" or "A model is not available" in reply["answer"]
+    assert "A model is not available" in reply["answer"]
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ KINDS = {
     "Q": Kind.QUESTION,
 }
 SHARE_PAIRED_WITH_A_NEIGHBOUR = 0.45
+SHARE_PAIRED_WITHIN_ITS_KIND = 0.2
 
 
 class Pair(NamedTuple):
@@ -65,18 +66,27 @@ def records_in(file: Path) -> list[Record]:
 
 
 def pairs_in(file: Path) -> list[Pair]:
-    """Some answered questions are also paired with the wrong record that shares the most words."""
+    """Some questions are also paired with the wrong record that shares the most words."""
     records, pairs = records_in(file), []
     for record in records:
         pairs += [Pair(question, record.passage, True) for question in record.answered]
         pairs += [Pair(question, record.passage, False) for question in record.near_misses]
-        others = [other.passage for other in records if other is not record]
+        others = [other for other in records if other is not record]
         for question in record.answered:
-            shared = {other: len(_stems(question) & _stems(other)) for other in others}
-            nearest = max(others, key=shared.__getitem__)
-            if shared[nearest] and random.Random(question).random() < SHARE_PAIRED_WITH_A_NEIGHBOUR:
-                pairs.append(Pair(question, nearest, False))
+            if random.Random(question).random() < SHARE_PAIRED_WITH_A_NEIGHBOUR:
+                pairs += _wrong(question, others, fewest_shared=1)
+        # Without these, a model takes any record with a reason for the answer to any "why".
+        alike = [other for other in others if other.mark == record.mark]
+        for question in (*record.answered, *record.near_misses):
+            if random.Random(question[::-1]).random() < SHARE_PAIRED_WITHIN_ITS_KIND:
+                pairs += _wrong(question, alike, fewest_shared=0)
     return pairs
+
+
+def _wrong(question: str, records: list[Record], fewest_shared: int) -> list[Pair]:
+    shared = {one.passage: len(_stems(question) & _stems(one.passage)) for one in records}
+    nearest = sorted(shared, key=shared.__getitem__, reverse=True)[:1]
+    return [Pair(question, one, False) for one in nearest if shared[one] >= fewest_shared]
 
 
 def _stems(text: str) -> set[str]:
