@@ -52,7 +52,9 @@ class Evidence:
     def matching_words(self) -> list[Candidate]:
         """Without the models, the words must match."""
         shortlist = self.shortlist
-        best = [x for x in shortlist.ranked if shortlist.has_type(x) and not shortlist.lacks_name(x)]
+        best = [
+            x for x in shortlist.ranked if shortlist.has_type(x) and not shortlist.lacks_name(x)
+        ]
         return [one for one in best[:1] if shortlist.coverage(one) >= COVERAGE_WITHOUT_MODELS]
 
     def read(self, count: int) -> list[Candidate]:

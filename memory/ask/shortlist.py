@@ -39,7 +39,7 @@ class Shortlist:
 
     @cached_property
     def ranked(self) -> list[Candidate]:
-        """The likeliest first. Asked for an alternative or a predecessor, a record must name one."""
+        """The likeliest first. If an alternative or a predecessor is asked for, each names one."""
         kept = [one for one in self.candidates if one.passage]
         if self.question.asks_for_another:
             kept = [one for one in kept if one.names_another]
@@ -99,9 +99,8 @@ class Shortlist:
         likely = self.question.likely_kinds
         return [
             one
-            for one in self.candidates
+            for one in self.ranked
             if one is not candidate
-            and one.passage
             and one.hit.source == candidate.hit.source
             and (one.missing or candidate.missing)
             and (one.kind in likely or candidate.kind not in likely)
