@@ -43,12 +43,13 @@ CLAIM = """
     SELECT id, "end" - start FROM (
         SELECT id, start, "end" FROM memory_indexentry
         WHERE embedder = %(made_by)s AND bulk = %(bulk)s
-            AND scope_id BETWEEN %(scope_id)s AND %(scope_id)s
-            AND (retry_at IS NULL OR retry_at <= clock_timestamp())
+            AND scope_id BETWEEN %(scope_id)s AND %(scope_id)s AND {due}
         ORDER BY scope_id {direction}, id {direction} OFFSET 0
     ) AS pending
     WHERE pg_try_advisory_xact_lock(%(lock_base)s + id) LIMIT %(limit)s
 """
+# Entries that were put off go last, or enough of them would keep the rest from ever being tried.
+DUE_IN_ORDER = ("retry_at IS NULL", "retry_at <= clock_timestamp()")
 # A locked entry is being replaced. Waiting for it could deadlock with its writer.
 UNLOCKED = "SELECT id FROM memory_indexentry WHERE id = ANY(%(ids)s) FOR UPDATE SKIP LOCKED"
 SAVE = f"""
@@ -138,10 +139,13 @@ def _is_message(entry: IndexEntry) -> bool:
 
 def _claim(lane: queues.Lane, limit: int) -> list[IndexEntry]:
     # Bulk goes oldest first, which is the order that it is reconciled in.
-    claim = CLAIM.format(direction="DESC" if lane.is_live else "ASC")
+    direction = "DESC" if lane.is_live else "ASC"
+    values = lane._asdict() | {"lock_base": LOCK_BASE, "limit": limit}
     with connection.cursor() as cursor:
-        cursor.execute(claim, lane._asdict() | {"lock_base": LOCK_BASE, "limit": limit})
-        sizes = dict(cursor.fetchall())
+        for due in DUE_IN_ORDER:
+            cursor.execute(CLAIM.format(direction=direction, due=due), values)
+            if sizes := dict(cursor.fetchall()):
+                break
     ids = list(sizes)[: queues.slice_length(sizes.values(), SLICE_CHARACTERS)]
     needed = ("record_id", "scope_id", "kind", "restricted", "start", "end", "attempts", "embedder")
     # Read again: another worker may have finished one between the scan and the lock.

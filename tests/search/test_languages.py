@@ -1,9 +1,11 @@
 """Other languages than English, with the default settings."""
 
+from datetime import timedelta
 from importlib import import_module
 
 import pytest
 from django.apps import apps
+from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -179,6 +181,16 @@ def test_without_its_model_other_text_goes_by_keyword_and_english_goes_on(
     reply = recall(cast.ada, "When is the midday meal?")
     assert (reply["mode"], [each["text"] for each in reply["results"]]) == ("hybrid", [LUNCH])
     assert found(cast.ada, "When is lunch served?", hints=True) == [LUNCH]
+
+
+def test_text_that_waits_for_its_model_does_not_keep_english_from_its_turn(
+    cast, no_multilingual_model
+):
+    for text in (LUNCH, PAYMENTS):
+        cast.ada.remember(text)
+    assert embedding.embed_slice(1) == 0
+    IndexEntry.objects.filter(attempts=1).update(retry_at=timezone.now() - timedelta(days=1))
+    assert embedding.embed_slice(1) == 1
 
 
 def test_memories_that_wait_for_their_model_do_not_keep_later_ones_from_being_reconciled(
