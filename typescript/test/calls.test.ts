@@ -37,7 +37,9 @@ test("a project is briefed, and a question is pinned to it", async () => {
 test("a list is filtered and fetched in pages", async () => {
   const labels = { batch: "a&b=ü" };
   const texts = ["One.", "Two.", "Three.", "Four.", "Five."];
-  const written = await ada.rememberMany([...texts, " "].map((text) => ({ scope, labels, text })));
+  // Verbatim, or the worker would find them in conflict and add events while they are being read.
+  const fields = { scope, labels, verbatim: true };
+  const written = await ada.rememberMany([...texts, " "].map((text) => ({ ...fields, text })));
   assert.deepEqual(written.map((one) => "error" in one).indexOf(true), 5);
   const found = await all(ada.memories({ scope, kind: ["fact", "task"], labels, limit: 2 }));
   assert.deepEqual(found.map((memory) => memory.text).sort(), texts.sort());
