@@ -12,17 +12,18 @@ from memory.ask.weights import weighed
 from memory.inference import judge
 from memory.inference.answer_scorer import careful_score, quick_scores
 
-FIRST_READ = 2
+FIRST_READ = 1
 MOST_READ = 8
 MOST_JUDGED = 3
 MOST_CITED = 2
 # All in log odds. A candidate whose prior is this far behind the best one's is not read.
 WIDEST_GAP = 5.0
-# Above the first, and below the second, the judge is not asked.
+# Above SURE, and below HOPELESS, the judge is not asked.
 SURE = 0.5
 HOPELESS = -3.3
 ACCEPTED = 0.0
-LEAST_SURE_SCORE = 1.0
+# The cross-encoder's own score, so that standing out is never enough.
+LEAST_SURE_SCORE = 1.5
 COVERAGE_WITHOUT_MODELS = 0.75
 FOREIGN_RELEVANCE = 0.55
 
