@@ -2,6 +2,7 @@ from contextlib import closing
 
 import pytest
 
+from memory.inference import embedder
 from memory.search import retrievers
 from tests.search.endpoint import EmbeddingEndpoint
 
@@ -28,6 +29,8 @@ def either_size(request):
 def endpoint():
     with closing(EmbeddingEndpoint()) as running:
         yield running
+    # A later stand-in may get the same port, and must not inherit this one's cooldown.
+    embedder._embedder_for.cache_clear()
 
 
 @pytest.fixture

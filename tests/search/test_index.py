@@ -130,7 +130,10 @@ def test_an_endpoint_is_not_sent_what_must_stay_here(cast, use_endpoint):
 
 
 @pytest.mark.parametrize("fault", [429, {"data": []}, {"data": [{"index": 0, "embedding": "?"}]}])
-def test_a_failure_waits_and_is_tried_again(cast, use_endpoint, caplog, fault):
+def test_a_failure_waits_and_is_tried_again(cast, use_endpoint, caplog, monkeypatch, fault):
+    # Neither wait may run out by itself.
+    monkeypatch.setattr(embedding, "BACK_OFF", embedding.BACK_OFF.replace("1 second", "1 hour"))
+    monkeypatch.setattr("memory.inference.embedder.COOLDOWN_SECONDS", 3600)
     endpoint = use_endpoint()
     endpoint.interfere = lambda texts: fault
     cast.ada.remember("The mascot is a walrus")
