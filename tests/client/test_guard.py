@@ -1,10 +1,13 @@
 """The hook before a tool call, and `lore check`, against a real server."""
 
+import io
+import json
 from pathlib import Path
 
 import pytest
 
 from teamlore_client import Teamlore
+from teamlore_client.hooks import runner
 from teamlore_client.hooks.secret_files import input_without_secrets
 from teamlore_client.hooks.tool_calls import ToolCall
 from tests.client.samples import SCOPE
@@ -94,6 +97,15 @@ def test_each_action_that_goes_unchecked_is_said_to(guarded, relay):
     assert "not checked" in for_model(answer)
     guarded.export(TEAMLORE_TOKEN=None)
     assert "not checked" in guarded.hook("PreToolUse", **MONGO)["systemMessage"]
+
+
+def test_a_hook_whose_time_ends_before_it_has_its_connection_says_so(monkeypatch, tmp_path):
+    event = {"hook_event_name": "PreToolUse", "session_id": "s", "cwd": str(tmp_path), **MONGO}
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(json.dumps(event).encode())))
+    running, printed = runner._Run("claude-code", 0), []
+    monkeypatch.setattr(runner, "hook_for", lambda *_: printed.append(running.output(is_late=True)))
+    running.work()
+    assert "not checked" in json.loads(printed[0])["systemMessage"]
 
 
 @pytest.mark.slow

@@ -50,8 +50,7 @@ class _Run:
             hook = hook_for(self._tool, event) if event and _needs_answer(event) else None
         except Exception as error:
             _log(error)
-            if self._adapter.EVENTS.get(self._name) is Kind.BEFORE_TOOL:
-                self._answer = Answer(message=guard.unchecked_message(self._tool, error))
+            self._give_up(error)
             return
         if hook:
             hook.deadline = self.deadline
@@ -61,7 +60,13 @@ class _Run:
             for thread in [_start(_run_task, task, hook) for task in TASKS[hook.event.kind]]:
                 thread.join()
 
+    def _give_up(self, error: Exception) -> None:
+        if self._adapter.EVENTS.get(self._name) is Kind.BEFORE_TOOL:
+            self._answer = Answer(message=guard.unchecked_message(self._tool, error))
+
     def output(self, *, is_late: bool) -> str:
+        if is_late and not self.hook:
+            self._give_up(Unavailable("The hook did not start in time."))
         answer = _answer_of(self.hook, is_late=is_late) if self.hook else self._answer
         return self._adapter.render(self._name, answer)
 
