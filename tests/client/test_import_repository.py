@@ -72,6 +72,15 @@ def test_it_finds_the_project_that_connect_would(signed_in):
     assert scope == signed_in.json("connect", "claude-code", "--yes")["scope"]
 
 
+def test_the_other_commands_find_that_project_with_no_tool_connected(signed_in):
+    assert "Say which scope" in signed_in.lore("overview", expect=2).output
+    save("AGENTS.md", "- Never sleep\n")
+    scope = signed_in.json("import", ".")["scope"]
+    assert signed_in.json("remember", "Labels are A6.")["scope"] == scope
+    for command in ("overview", "digest", "context"):
+        assert "Never sleep" in signed_in.lore(command).output, command
+
+
 def test_check_stops_what_a_file_forbids_and_not_what_it_asks_for(run, ada):
     save("AGENTS.md", "## Python\n- Use only uv, never pip\n\n## Don'ts\n- Keep prices in floats\n")
     run()

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from teamlore_client import Teamlore
-from teamlore_client.commands.options import JsonOption, ScopeOption, current_scope, text_argument
+from teamlore_client.commands.options import JsonOption, ScopeOption, text_argument, working_scope
 from teamlore_client.commands.output import print_json, say, show_notices
 
 
@@ -19,7 +19,7 @@ def command(
     with Teamlore() as lore:
         reply = lore.context(
             text_argument(task) or None,
-            scope=current_scope(lore, scope),
+            scope=working_scope(lore, scope),
             budget=budget,
             tier=tier,
             topic=topic,

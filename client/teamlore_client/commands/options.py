@@ -9,6 +9,7 @@ import typer
 
 from teamlore_client import Teamlore
 from teamlore_client.commands.output import Exit, fail, warn
+from teamlore_client.connect.project import default_scope
 from teamlore_client.decoding import decode
 from teamlore_client.repository import Repository, scopes_in_effect
 
@@ -41,8 +42,19 @@ def current_scope(lore: Teamlore, scope: str | None) -> str | None:
     return settings.get("scope") if settings.get("url") == lore.url else None
 
 
+def working_scope(lore: Teamlore, scope: str | None) -> str | None:
+    """For a call that needs one scope. The last resort is the project that `lore import .` made."""
+    if scope := current_scope(lore, scope):
+        return scope
+    person = lore.me()
+    if scope := person.get("default_scope"):
+        return scope
+    scope = default_scope(Repository(Path.cwd()))
+    return scope if any(row["scope"] == scope for row in person["scopes"]) else None
+
+
 def required_scope(lore: Teamlore, scope: str | None) -> str:
-    scope = current_scope(lore, scope) or lore.me().get("default_scope")
+    scope = working_scope(lore, scope)
     if not scope:
         fail("Say which scope to use, such as `--scope project:billing`.", Exit.USAGE)
     return scope

@@ -4,7 +4,7 @@ import typer
 
 from teamlore_client import Teamlore
 from teamlore_client.calls import given
-from teamlore_client.commands.options import JsonOption, ScopeOption, current_scope, text_argument
+from teamlore_client.commands.options import JsonOption, ScopeOption, text_argument, working_scope
 from teamlore_client.commands.output import print_json, say, show_memory
 
 _OUTCOMES = {
@@ -39,7 +39,7 @@ def command(
         kind=kind, reason=reason, key=key, topic=topic, tags=tag, paths=path, pinned=pin or None
     )
     with Teamlore() as lore:
-        memory = lore.remember(text_argument(text), scope=current_scope(lore, scope), **fields)
+        memory = lore.remember(text_argument(text), scope=working_scope(lore, scope), **fields)
     if as_json:
         print_json(memory)
         return
