@@ -9,6 +9,7 @@ import numpy as np
 from memory.search.stems import query_terms, terms_per_word
 from memory.search.terms import identifiers, term_code, terms
 from memory.search.when import When, read_when
+from memory.text.function_words import WHAT_HAPPENED
 from memory.text.languages import is_english
 from memory.text.periods import mentions_in, without
 
@@ -42,6 +43,7 @@ PERIOD_WORDS = frozenset(
         "done get catch know take place recent anyone anybody else add save"
     )
 )
+FOREIGN_PERIOD_WORDS = frozenset(terms(WHAT_HAPPENED))
 
 
 @dataclass(frozen=True)
@@ -93,10 +95,14 @@ def read_query(text: str, today: date, zone: tzinfo = UTC) -> Query:
     mentions = mentions_in(spaced, today)
     subject = set(terms(without(mentions, spaced)) if mentions else words)
     subject -= FRAMING_WORDS | PERIOD_WORDS if mentions else FRAMING_WORDS
+    in_english = is_english(text)
+    if mentions and not in_english:
+        # `words` is without that language's function words.
+        subject = subject.intersection(words) - FOREIGN_PERIOD_WORDS
     about_assistant = bool(ABOUT_ASSISTANT.search(lowered) or WANTS_OVERVIEW.search(lowered))
     return Query(
         text=text,
-        is_english=is_english(text),
+        is_english=in_english,
         codes=np.array(list(is_identifier), dtype=np.uint32),
         is_identifier=np.array(list(is_identifier.values()), dtype=bool),
         terms_by_stem={

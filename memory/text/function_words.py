@@ -141,6 +141,25 @@ _SPACED = {
 }
 FUNCTION_WORDS = {language: frozenset(words.split()) for language, words in _SPACED.items()}
 
+# "What happened?" and "what did we do?", in the languages whose dates are read.
+WHAT_HAPPENED = """
+    passiert passierte geschah geschehen los gemacht neues jahr
+    συνέβη έγινε κάναμε
+    pasó pasado ocurrió sucedió hicimos año
+    passé arrivé est-il s'est-il qu'est-ce s'est avons-nous qu'avons-nous année
+    terjadi lakukan tanggal tahun
+    successo accaduto fatto anno
+    gebeurde gebeurd gedaan jaar
+    stało wydarzyło działo zrobiliśmy roku
+    aconteceu ocorreu houve fizemos dia ano
+    întâmplat făcut s-a am anul
+    произошло случилось происходило сделали делали нового года году г
+    hände hänt gjorde år
+    oldu neler yaptık tarihinde
+    сталося відбулося зробили року році р
+    发生了 發生了 事 做了 何がありましたか 何があった に何が起きましたか に何がありましたか
+"""
+
 # Chinese, Japanese and Thai have no spaces, so these are cut out wherever they stand.
 UNSPACED = """
     为什么 什么时候 什么 怎么样 怎么 如何 哪里 哪个 哪些 哪儿 多少 多久 是否 可以 需要 应该 我们

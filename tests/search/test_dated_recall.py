@@ -1,10 +1,11 @@
 """Recall with a period in the query, in a small store and through the retrievers."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 
 import pytest
 from django.utils import timezone
 
+from memory.search.query import read_query
 from tests.cast import BILLING, settle
 from tests.search.helpers import found, recall
 
@@ -49,10 +50,40 @@ def test_a_period_alone_gives_its_records_and_no_others(ada, either_size):
         "what changed before 2021": {GUARD},
         "what happened in February 2021 or July 2020": {COLD_ROOM, GUARD},
         "what happened in 2019": set(),
+        "Что произошло 14 июля 2022 года?": {SCANNER},
         # A date alone may also be a name.
         "Q1 2021": {COLD_ROOM, REPORT},
     }.items():
         assert set(found(ada, query)) == expected, query
+
+
+@pytest.mark.parametrize(
+    ("query", "is_only_a_period"),
+    [
+        ("Was ist am 14.07.2022 passiert?", True),
+        ("Τι έγινε στις 14 Ιουλίου 2022;", True),
+        ("¿Qué pasó el 14 de julio de 2022?", True),
+        ("Que s'est-il passé le 14 juillet 2022 ?", True),
+        ("Apa yang terjadi pada 14 Juli 2022?", True),
+        ("Cosa è successo il 14 luglio 2022?", True),
+        ("Wat is er op 14 juli 2022 gebeurd?", True),
+        ("Co się stało 14 lipca 2022 roku?", True),
+        ("O que aconteceu em 14 de julho de 2022?", True),
+        ("Ce s-a întâmplat pe 14 iulie 2022?", True),
+        ("Vad hände den 14 juli 2022?", True),
+        ("14 Temmuz 2022 tarihinde ne oldu?", True),
+        ("Що сталося 14 липня 2022 року?", True),
+        ("2022年7月14日发生了什么", True),
+        ("2022年7月14日に何がありましたか", True),
+        ("Was ist am 14.07.2022 mit dem Scanner passiert?", False),
+        ("Что случилось со сканером 14 июля 2022?", False),
+        ("2022年7月14日扫描仪发生了什么", False),
+    ],
+)
+def test_a_question_in_another_language_may_name_only_a_period(query, is_only_a_period):
+    when = read_query(query, date(2023, 1, 1)).when
+    assert when.spans
+    assert bool(when.only) == is_only_a_period
 
 
 def test_a_date_with_no_year_is_the_latest_that_has_records(cast):
