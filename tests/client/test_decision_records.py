@@ -63,6 +63,11 @@ def test_a_record_is_one_decision_with_its_reason_alternatives_and_date():
     assert decision.fields["occurred_at"].startswith("2024-05-06")
 
 
+def test_an_alternative_loses_its_full_stop():
+    (decision,) = read(MADR.replace("Headless Chrome", "Headless Chrome: too heavy.")).items
+    assert decision.fields["alternatives"] == ["Headless Chrome: too heavy"]
+
+
 @pytest.mark.parametrize(
     ("status", "kind", "text"),
     [

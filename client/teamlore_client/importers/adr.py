@@ -293,7 +293,8 @@ def _not_chosen(options: list[str], outcome: str) -> list[str]:
     chosen = min(
         named, key=lambda o: (min(map(lower.find, names[o] & said), default=0), -len(o)), default=""
     )
-    return [option for option in names if option != chosen][:_MOST_ALTERNATIVES]
+    # They are shown in one line, with semicolons between them.
+    return [option.removesuffix(".") for option in names if option != chosen][:_MOST_ALTERNATIVES]
 
 
 def _shortened(text: str, length: int) -> str:
