@@ -115,6 +115,12 @@ class Offboard(Page):
     def initial(self, name: str) -> Context:
         return {"heir": self.person.slug}
 
+    def form(self, name: str, data: Any = None) -> Form:
+        form = super().form(name, data)
+        others = [one for one in person_choices(self.actor) if one[0] != self.member.slug]
+        form.set_choices("heir", others)
+        return form
+
     def context(self) -> Context:
         roster, leaver = Roster(self.actor), self.member
         others = [one for one in roster.members if one.is_person and one != leaver]

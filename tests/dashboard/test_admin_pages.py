@@ -48,8 +48,15 @@ def test_a_leavers_own_memory_can_be_erased_unread_while_the_projects_stays(cast
 
 
 def test_the_last_admin_cannot_offboard_themselves(cast):
-    page = Visitor(cast.ada).do("/people/ada/offboard", "offboard", heir="ada", status=409)
+    heir = cast.bob.actor.principal.slug
+    page = Visitor(cast.ada).do("/people/ada/offboard", "offboard", heir=heir, status=409)
     assert "no admin" in page
+
+
+def test_a_leaver_is_not_offered_as_their_own_heir(cast):
+    leaver, other = cast.bob.actor.principal, cast.dan.actor.principal
+    page = Visitor(cast.ada).read(f"/people/{leaver.slug}/offboard")
+    assert f"Who takes over their agents ada {other.slug} Also" in page
 
 
 def test_a_reset_is_shown_to_its_person(cast):
