@@ -14,7 +14,7 @@ from uuid import UUID
 from weakref import WeakSet
 
 from django.conf import settings
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.db.models import QuerySet
 from psycopg.errors import LockNotAvailable
 
@@ -120,13 +120,24 @@ def waiting_for_locks(at_most: str) -> Iterator[None]:
         _lock_wait.reset(token)
 
 
+@contextmanager
+def giving_up_at_locks(*, after: str) -> Iterator[None]:
+    """For a part of a request that can be left out. A lock ends the block, and not the request."""
+    try:
+        with waiting_for_locks(after):
+            yield
+    except OperationalError as error:
+        if not is_lock_timeout(error):
+            raise
+
+
 def longest_lock_wait() -> str:
     return f"{settings.TEAMLORE_WAIT_SECONDS}s"
 
 
 def lock_wait() -> str | None:
     """How long to wait for a lock now. None leaves it to the connection."""
-    return BRIEF_LOCK_WAIT if _impatient_attempt() else _lock_wait.get()
+    return _lock_wait.get() or (BRIEF_LOCK_WAIT if _impatient_attempt() else None)
 
 
 def is_lock_timeout(error: BaseException) -> bool:

@@ -10,6 +10,7 @@ from a2wsgi import WSGIMiddleware
 from django.core.wsgi import get_wsgi_application
 from django.db import connection
 
+from lorecore import long_work
 from lorecore.errors import Unavailable
 from memory.api.waiting import with_waiting
 from memory.capture import service
@@ -18,6 +19,7 @@ from memory.capture.quick import flushing, reader, task
 from memory.inference import ModelUnavailable
 from memory.models import Message
 from tests.cast import BILLING
+from tests.database import locked
 
 RULES = ["Never use Zorblat.", "Never use Quuxle.", "Never use Frobnic."]
 FLUSH = "/api/v1/conversations/chat/flush"
@@ -128,6 +130,38 @@ def test_mem0s_add_and_a_scribes_lease_wait_the_same_way(transactional_db, cast)
     cast.ada.say("chat", RULES[1])
     lease = asyncio.run(ask(cast.ada, "/api/v1/conversations/chat/readings", None))
     assert RULES[1] in texts(lease["input"]["notes"])
+
+
+def test_mem0s_add_waits_out_an_erasure_without_a_thread(transactional_db, cast, monkeypatch):
+    monkeypatch.setattr(flushing, "SHORT_CHARACTERS", 3_000)
+    monkeypatch.setattr(long_work, "BRIEF_LOCK_WAIT", "1ms")
+    body = {"agent_id": "bot", "messages": [{"role": "user", "content": RULES[0]}]}
+    caller = cast.ada.with_token(default_scope=BILLING)
+
+    async def ask(erasure):
+        async with waiting_calls(caller, path="/compat/mem0/v3/memories/add/", body=body) as calls:
+            erasure.execute("SELECT pg_advisory_unlock_all()")
+            await elsewhere(worker)
+            return await calls[0].reply()
+
+    with locked(cast.billing) as erasure:
+        status, added = asyncio.run(ask(erasure))
+    assert (status, [each["memory"] for each in added["results"]]) == (200, RULES[:1])
+    assert Message.objects.count() == 1
+
+
+def test_a_careful_reading_that_meets_a_lock_is_left_for_later(
+    transactional_db, cast, language_model, monkeypatch
+):
+    monkeypatch.setattr(endpoint, "FLUSH_SECONDS", 600)
+    monkeypatch.setattr(long_work, "longest_lock_wait", lambda: "1ms")
+    language_model.script({"notes": []})
+    cast.ada.say("chat", "thanks")
+    worker()
+    with locked(cast.billing):
+        assert cast.ada.send("POST", "/conversations/chat/flush").status_code == 200
+    assert len(language_model.requests) == 1
+    assert Message.objects.filter(awaits_reading=True).exists()
 
 
 def test_a_waiting_flush_is_told_of_a_failure_and_of_a_revoked_token(

@@ -7,6 +7,7 @@ from datetime import timedelta
 from django.db.models import Count, Max, Q, QuerySet
 from django.utils import timezone
 
+from lorecore import long_work
 from lorecore.errors import Problem
 from lorecore.steps import Slow, Steps
 from memory import access, queues, wakeups
@@ -52,9 +53,11 @@ def read_now(conversation: Conversation) -> Steps[None]:
     failed = Reading.objects.filter(conversation=conversation)
 
     def read() -> None:
-        while endpoint and (left := deadline - time.monotonic()) > 0:
-            if not _read(conversation, endpoint, within=left) or failed.exists():
-                return
+        # The model's answer is paid for, so it is worth the full wait.
+        with long_work.giving_up_at_locks(after=long_work.longest_lock_wait()):
+            while endpoint and (left := deadline - time.monotonic()) > 0:
+                if not _read(conversation, endpoint, within=left) or failed.exists():
+                    return
 
     if endpoint and _waiting().filter(conversation=conversation).exists():
         yield Slow(read, conversation.scope.organisation_id)

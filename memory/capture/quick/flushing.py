@@ -11,6 +11,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from lorecore import long_work
 from lorecore.errors import Unavailable
 from lorecore.steps import ForWorker, Steps, finish
 from memory import queues, wakeups
@@ -29,8 +30,10 @@ def read_through(conversation: Conversation) -> Steps[None]:
     """Up to its current last message, even if more keep arriving. Raises Unavailable."""
     left = _left(conversation)
     if _is_short(left):
-        while left.exists() and task.read_batch(conversation.id):
-            pass
+        # The messages may have just been stored, so a refusal would have them sent again.
+        with long_work.giving_up_at_locks(after=long_work.BRIEF_LOCK_WAIT):
+            while left.exists() and task.read_batch(conversation.id):
+                pass
     if left.exists():
         yield from _wait_for_worker(conversation, left)
     # A worker that was woken meanwhile found the conversation taken, and left it.
