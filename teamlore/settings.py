@@ -2,6 +2,7 @@
 
 import secrets
 import sys
+import tempfile
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -169,6 +170,9 @@ SOCIALACCOUNT_PROVIDERS = {
         },
     },
 }
+
+# Every `teamlore` command sets it.
+TEAMLORE_DATA_DIR = env.str("TEAMLORE_DATA_DIR", default="") or tempfile.gettempdir()
 
 # Postgres
 

@@ -1,4 +1,5 @@
 import pytest
+from django.conf import settings
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
@@ -31,6 +32,11 @@ def patient_limits():
         for name in SHORT_LIMITS:
             patch.setattr(name, 60)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_conversion_slots(tmp_path_factory):
+    settings.TEAMLORE_DATA_DIR = str(tmp_path_factory.mktemp("data"))
 
 
 @pytest.fixture(scope="session")

@@ -6,11 +6,13 @@ import os
 import subprocess
 import sys
 import tempfile
-import threading
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
 
 import psutil
+from django.conf import settings
+from filelock import FileLock, Timeout
 
 from lorecore import limits, long_work
 from lorecore.errors import Invalid, RateLimited, TooLarge, Unavailable
@@ -22,7 +24,7 @@ from memory.conversion.types import OUT_OF_MEMORY, Converted, FileType, refusal
 logger = logging.getLogger(__name__)
 
 # Each conversion may take a core and a gigabyte, so more than this are refused.
-_SLOTS = threading.BoundedSemaphore(2)
+SLOTS = 2
 RETRY_SECONDS = 5
 POLL_SECONDS = 0.02
 # Decoding this much text takes less time than starting a process.
@@ -38,19 +40,24 @@ def convert(name: str, data: bytes) -> Converted:
     long_work.move_if(Line.WRITE, lambda: not is_quick)
     if is_quick:
         converted = read_text(data, found)
-    elif _SLOTS.acquire(blocking=False):
-        try:
-            converted = _in_child(found, data)
-        finally:
-            _SLOTS.release()
     else:
-        raise RateLimited(
-            "The server is converting other files. Try again shortly.", retry_after=RETRY_SECONDS
-        )
+        with _take_slot():
+            converted = _in_child(found, data)
     if not converted.text.strip():
         advice = " If it is scanned or holds only pictures, run it through OCR."
         raise refusal("empty_file", "it holds no text." + advice * (found in ("pdf", "docx")))
     return converted
+
+
+def _take_slot() -> AbstractContextManager[object]:
+    """Slots are file locks, so all of a server's processes share them, and a crash frees one."""
+    for number in range(SLOTS):
+        slot = FileLock(Path(settings.TEAMLORE_DATA_DIR, f"conversion-{number}.lock"))
+        with suppress(Timeout):
+            return slot.acquire(blocking=False)
+    raise RateLimited(
+        "The server is converting other files. Try again shortly.", retry_after=RETRY_SECONDS
+    )
 
 
 def _in_child(found: FileType, data: bytes) -> Converted:

@@ -1,18 +1,26 @@
 """What each kind of file becomes, and what is said of one that cannot be read."""
 
-from contextlib import ExitStack
+import subprocess
+import sys
 
 import psutil
 import pytest
 
 from lorecore import limits
 from lorecore.errors import Problem, RateLimited
-from memory.conversion import service
 from memory.conversion.service import convert
 from memory.text import sections
 from tests.documents.files import OLD_WORD, SCAN, archive, pdf, word
 
 RULE = "Rotate the ledger keys every quarter, and after anybody leaves."
+TAKE_BOTH_SLOTS = """
+import fcntl, sys
+slots = [open(f"conversion-{number}.lock", "w") for number in (0, 1)]
+for slot in slots:
+    fcntl.flock(slot, fcntl.LOCK_EX)
+print(flush=True)
+sys.stdin.read()
+"""
 
 
 def labels(text, format="markdown"):
@@ -99,15 +107,20 @@ def test_a_small_pdf_that_draws_for_ever_is_stopped(monkeypatch, limit, value, s
     assert not any("memory.conversion" in command for command in running)
 
 
-def test_uploads_beyond_the_slots_are_refused_at_once_and_a_failure_frees_its_slot():
+def test_uploads_beyond_the_slots_are_refused_at_once_and_a_failure_frees_its_slot(settings):
     for _ in range(3):
         assert refusal("a.pdf", b"%PDF-")[0] == "damaged_file"
-    with ExitStack() as taken:
-        while service._SLOTS.acquire(blocking=False):
-            taken.callback(service._SLOTS.release)
+    with subprocess.Popen(
+        [sys.executable, "-c", TAKE_BOTH_SLOTS],
+        cwd=settings.TEAMLORE_DATA_DIR,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    ) as another_web_process:
+        assert another_web_process.stdout.readline()
         with pytest.raises(RateLimited):
             convert("a.pdf", pdf(RULE))
         assert convert("a.md", b"Notes").text == "Notes"
+    assert refusal("a.pdf", b"%PDF-")[0] == "damaged_file"
 
 
 def test_a_section_is_named_by_the_headings_above_it():
