@@ -4,6 +4,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import NamedTuple
 
+from lorecore import long_work
 from lorecore.errors import Problem
 from lorecore.limits import fair_share
 from memory import access
@@ -16,12 +17,15 @@ from memory.write.drafts import Draft, Origin
 from memory.write.redaction import redact
 from memory.write.remember import remember
 from permissions.actor import Actor
+from permissions.models import Scope
 from permissions.roles import Role
 
 CHECKPOINT_LIFE = timedelta(days=7)
 SAVED_AGAIN_AFTER = timedelta(days=1)
 # Under a memory's limit, with room for the parts' names and for redaction's marks.
 LONGEST_CHECKPOINT = 80_000
+# Past this, as during an erasure, the call is answered without a checkpoint.
+LOCK_WAIT = "2s"
 CUT_MARK = "… [the rest was not saved]"
 
 
@@ -55,9 +59,11 @@ def advice_for(actor: Actor, level: Pressure, checkpoint: Memory | None) -> str:
         return level.advice
     if actor.subject:
         return f"{level.advice} No checkpoint is saved for a subject."
-    if checkpoint is None:
+    if checkpoint:
+        return f"{level.advice} A checkpoint was saved."
+    if _home_of(actor) is None:
         return f"{level.advice} No checkpoint was saved: this token cannot write to an own scope."
-    return f"{level.advice} A checkpoint was saved."
+    return f"{level.advice} No checkpoint could be saved this time."
 
 
 def pressure_of(window: WindowUsage) -> Pressure:
@@ -81,10 +87,9 @@ def save_checkpoint(call: ContextCall) -> Memory | None:
     actor, request, conversation = call.actor, call.request, call.conversation
     if conversation:
         # A worker reads what this leaves, and the gaps say how many messages are unread.
-        with suppress(Problem):
+        with suppress(Problem), long_work.giving_up_at_locks(after=long_work.BRIEF_LOCK_WAIT):
             capture.catch_up(actor=actor, key_or_id=conversation.id)
-    homes = [home for home in (actor.person_scope, actor.own_scope) if home]
-    home = next((home for home in homes if actor.role_on(home) >= Role.WRITER), None)
+    home = _home_of(actor)
     if home is None or actor.subject:
         return None
     parts = [f"The window was nearly full during work in {call.scope.label}."]
@@ -108,7 +113,11 @@ def save_checkpoint(call: ContextCall) -> Memory | None:
         verbatim=True,
         origin=Origin(authority="inferred", provenance={"form": "checkpoint"}),
     )
-    try:
+    with suppress(Problem), long_work.giving_up_at_locks(after=LOCK_WAIT):
         return remember(actor=actor, draft=draft).memory
-    except Problem:
-        return None
+    return None
+
+
+def _home_of(actor: Actor) -> Scope | None:
+    homes = [home for home in (actor.person_scope, actor.own_scope) if home]
+    return next((home for home in homes if actor.role_on(home) >= Role.WRITER), None)
