@@ -23,6 +23,8 @@ Send = Callable[[Message], Awaitable[None]]
 
 # It then ends, so that an idle server does not pay for its memory.
 IDLE_SECONDS = 30
+# A client that sends or takes nothing for this long is dropped, since others wait for its turn.
+STALLED_SECONDS = 60
 # Headers about one connection, and those that are set anew.
 NOT_FORWARDED = {
     *(b"connection", b"date", b"expect", b"keep-alive", b"transfer-encoding", b"upgrade"),
@@ -46,13 +48,7 @@ class Child:
             self._ending.cancel()
         try:
             async with aclosing(await self._reply_to(_request(scope, receive))) as reply:
-                headers = _forwarded(reply.headers.raw)
-                await send(
-                    {"type": "http.response.start", "status": reply.status_code, "headers": headers}
-                )
-                async for block in reply.aiter_raw():
-                    await send({"type": "http.response.body", "body": block, "more_body": True})
-                await send({"type": "http.response.body"})
+                await _pass_on(reply, send)
         finally:
             self._running -= 1
             if not self._running:
@@ -96,6 +92,22 @@ class Child:
         )
 
 
+async def _pass_on(reply: httpx2.Response, send: Send) -> None:
+    async def send_in_time(message: Message) -> None:
+        async with asyncio.timeout(STALLED_SECONDS):
+            await send(message)
+
+    start = {"status": reply.status_code, "headers": _forwarded(reply.headers.raw)}
+    try:
+        await send_in_time({"type": "http.response.start", **start})
+        async for block in reply.aiter_raw():
+            await send_in_time({"type": "http.response.body", "body": block, "more_body": True})
+        await send_in_time({"type": "http.response.body"})
+    except TimeoutError:
+        # The reply is left without its end, so the client cannot take it for whole.
+        logger.warning("A client took none of its reply for %s seconds.", STALLED_SECONDS)
+
+
 def _request(scope: Any, receive: Receive) -> httpx2.Request:
     known = {
         b"x-forwarded-proto": scope["scheme"],
@@ -119,8 +131,16 @@ def _forwarded(headers: list[tuple[bytes, bytes]]) -> list[tuple[bytes, bytes]]:
 
 
 async def _blocks(receive: Receive) -> AsyncIterator[bytes]:
-    while (message := await receive())["type"] == "http.request":
+    while (message := await _receive_in_time(receive))["type"] == "http.request":
         yield message.get("body", b"")
         if not message.get("more_body"):
             return
     raise Invalid("The connection closed before the whole body arrived.")
+
+
+async def _receive_in_time(receive: Receive) -> Message:
+    try:
+        async with asyncio.timeout(STALLED_SECONDS):
+            return await receive()
+    except TimeoutError:
+        raise Invalid(f"No more of the body arrived for {STALLED_SECONDS} seconds.") from None

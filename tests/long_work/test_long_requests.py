@@ -15,6 +15,7 @@ from lorecore import long_work, waiting_lines
 from lorecore.long_work import Attempt, Busy, Line
 from lorecore.statements import fetch
 from teamlore.chunked_bodies import with_content_length
+from teamlore.long_requests import child
 from teamlore.long_requests.middleware import LongRequests
 from tests.cast import BILLING
 from tests.dashboard.visitors import Visitor
@@ -260,3 +261,36 @@ def test_large_bodies_streams_and_forms_pass_through_whole(transactional_db, cas
     # It ends when its pipe closes, as it does when the web process is killed.
     web.child.process.stdin.close()
     assert web.child.process.wait() == 0
+
+
+@pytest.mark.slow
+def test_a_stalled_download_or_upload_gives_up_its_turn(transactional_db, cast, web, monkeypatch):
+    cast.ada.remember("Ring Zorblat")
+    # Only a call that really waits can time out.
+    monkeypatch.setattr(child, "STALLED_SECONDS", 0)
+    sent = []
+
+    async def never_read(scope, receive, send):
+        async def take_only_the_start(message):
+            sent.append(message)
+            if message["type"] == "http.response.body":
+                await asyncio.Event().wait()
+
+        await web(scope, receive, take_only_the_start)
+        await send(sent[0])
+        await send({"type": "http.response.body"})
+
+    async def never_written(scope, receive, send):
+        await web(scope, asyncio.Event().wait, send)
+
+    async def scenario():
+        ada, place = client_of(web, cast.ada), {"scope": BILLING}
+        await client_of(never_read, cast.ada).get("/export", params=place)
+        assert [message.get("more_body") for message in sent] == [None, True]
+        assert "Ring Zorblat" in (await ada.get("/export", params=place)).text
+        length = {"Content-Length": str(long_work.MOST_CHARACTERS + 1)}
+        return await client_of(never_written, cast.ada).post(
+            "/import", params=place, headers=length
+        )
+
+    assert "No more of the body arrived" in asyncio.run(scenario()).json()["detail"]
