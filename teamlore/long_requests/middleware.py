@@ -30,7 +30,7 @@ class LongRequests:
                     async with waiting_lines.turn(waiting):
                         waiting = await self._try_again(waiting, scope, body, send)
             except Problem as problem:
-                await _refuse(problem, scope, send)
+                await refuse(problem, scope, send)
 
     async def _try(self, attempt: Attempt, scope: Any, body: Body, send: Send) -> Attempt | None:
         """Returns the attempt if it gave up its thread, and None if it has answered."""
@@ -59,7 +59,7 @@ class LongRequests:
         return None
 
 
-async def _refuse(problem: Problem, scope: Any, send: Send) -> None:
+async def refuse(problem: Problem, scope: Any, send: Send) -> None:
     response = problem_response(problem)
     if b"text/html" in dict(scope["headers"]).get(b"accept", b""):
         page = render_to_string("500.html", {"problem": problem})

@@ -10,6 +10,7 @@ import pytest
 from a2wsgi import WSGIMiddleware
 from django.core.wsgi import get_wsgi_application
 from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
 
 from lorecore import long_work, waiting_lines
 from lorecore.long_work import Attempt, Busy, Line
@@ -209,6 +210,19 @@ def test_a_request_whose_client_has_gone_by_its_turn_is_not_run(transactional_db
 
     asyncio.run(web(scope, receive, send))
     assert (sent[0]["status"], web.child.process) == (429, None)
+
+
+@pytest.mark.slow
+def test_code_that_is_newer_than_the_database_runs_no_request(transactional_db, cast, web):
+    cast.ada.remember("Ring Zorblat")
+    last = MigrationRecorder.Migration.objects.filter(app="memory").latest("name")
+    last.delete()
+    try:
+        reply = asyncio.run(client_of(web, cast.ada).post("/erasures", json={"value": "Zorblat"}))
+    finally:
+        last.save()
+    assert (reply.status_code, "restart it" in reply.json()["detail"]) == (503, True)
+    assert cast.ada.texts() == ["Ring Zorblat"]
 
 
 @pytest.mark.slow
