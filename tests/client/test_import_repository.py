@@ -79,6 +79,8 @@ def test_the_other_commands_find_that_project_with_no_tool_connected(signed_in):
     assert signed_in.json("remember", "Labels are A6.")["scope"] == scope
     for command in ("overview", "digest", "context"):
         assert "Never sleep" in signed_in.lore(command).output, command
+    diary = save(signed_in.folder / "elsewhere" / "MEMORY.md", "- I sleep badly\n")
+    assert "Say which scope" in signed_in.lore("import", diary, expect=2).output
 
 
 def test_check_stops_what_a_file_forbids_and_not_what_it_asks_for(run, ada):

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from teamlore_client import Conflict, Teamlore, credentials, staleness
-from teamlore_client.commands.options import JsonOption, ScopeOption, current_scope, required_scope
+from teamlore_client.commands.options import JsonOption, ScopeOption, current_scope, fail_for_scope
 from teamlore_client.commands.output import Exit, fail, print_json, progress_bar, say
 from teamlore_client.connect.project import default_scope
 from teamlore_client.connect.tools import Tool
@@ -173,8 +173,10 @@ def _project(lore: Teamlore, scope: str | None, paths: list[Path]) -> str | None
 
 def _writable_scope(lore: Teamlore, scope: str | None) -> str:
     """Fail before the first file, rather than once for each of its messages."""
-    scope = required_scope(lore, scope)
-    writable = [row["scope"] for row in lore.me()["scopes"] if row["role"] != "reader"]
+    person = lore.me()
+    # Not `working_scope`: files from elsewhere, such as a chat history, may be private.
+    scope = current_scope(lore, scope) or person.get("default_scope") or fail_for_scope()
+    writable = [row["scope"] for row in person["scopes"] if row["role"] != "reader"]
     if scope not in writable:
         fail(f"You cannot write to {scope}. You can write to: {', '.join(writable) or 'nothing'}.")
     return scope

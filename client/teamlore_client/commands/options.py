@@ -3,7 +3,7 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -54,10 +54,11 @@ def working_scope(lore: Teamlore, scope: str | None) -> str | None:
 
 
 def required_scope(lore: Teamlore, scope: str | None) -> str:
-    scope = working_scope(lore, scope)
-    if not scope:
-        fail("Say which scope to use, such as `--scope project:billing`.", Exit.USAGE)
-    return scope
+    return working_scope(lore, scope) or fail_for_scope()
+
+
+def fail_for_scope() -> NoReturn:
+    fail("Say which scope to use, such as `--scope project:billing`.", Exit.USAGE)
 
 
 def search_scopes(lore: Teamlore, scopes: list[str] | None) -> list[str] | None:
