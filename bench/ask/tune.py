@@ -3,6 +3,7 @@
 import json
 from argparse import Namespace
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,6 +43,7 @@ class Case(NamedTuple):
 
 
 def run(arguments: Namespace) -> None:
+    remember_scores()
     cases = []
     with time_machine.travel(sets.NOW):
         for team, folder in enumerate(arguments.folders):
@@ -52,6 +54,14 @@ def run(arguments: Namespace) -> None:
             print(f"{team}, held out: {score([case for case in cases if case.team == team])}")
     fit_stages(cases)
     weights.FILE.write_text(json.dumps(weights.WEIGHTS, indent=2) + "\n", encoding="utf-8")
+
+
+def remember_scores() -> None:
+    """Every fold reads the same pairs again."""
+    quick_scores = evidence.quick_scores
+    quick_score = cache(lambda question, text: quick_scores(question, [text])[0])
+    evidence.quick_scores = lambda question, texts: [quick_score(question, one) for one in texts]
+    evidence.careful_score = cache(evidence.careful_score)
 
 
 def cases_in(folder: Path, reader: Caller, refs: dict[str, str]) -> list[Case]:
