@@ -107,8 +107,9 @@ def as_if_committed():
 
 def settle():
     """Do all the background work that is waiting, in this process."""
-    for _ in range(1000):
-        if not sum(task.run() for task in BACKGROUND_TASKS.values()):
+    for _ in range(5000):
+        # A slice is of one scope, so a later task waits until the earlier ones have none left.
+        if not any(task.run() for task in BACKGROUND_TASKS.values()):
             as_if_committed()
             return
     raise AssertionError("The background work does not come to an end.")
