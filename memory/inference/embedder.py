@@ -125,8 +125,10 @@ class RoutingEmbedder(LocalEmbedder):
         return self._aligned([text])[0]
 
     def must_wait(self, text: str) -> bool:
+        if is_english(text):
+            return False
         try:
-            runner.load(self.model if is_english(text) else hub.multilingual(), wait=self._wait)
+            runner.load(hub.multilingual(), wait=self._wait)
         except ModelUnavailable:
             return True
         return False

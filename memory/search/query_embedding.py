@@ -2,13 +2,14 @@
 
 import statistics
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from uuid import UUID
 
 import numpy as np
 
 from memory.access import ScopeFilter
-from memory.inference import get_embedder, message_embedder
+from memory.inference import ModelUnavailable, get_embedder, message_embedder
 from memory.inference.embedder import FOREIGN_BASELINE, Embedder, LocalEmbedder, RoutingEmbedder
 from memory.search.candidates import CandidateSet, CorpusStats, SourceCode
 from memory.search.embedding import texts_to_embed
@@ -110,7 +111,10 @@ def embed_waiting_passages(
     is_message = candidates.rows["source"][waiting] == SourceCode.MESSAGE
     for chosen, is_its in ((embedder, ~is_message), (message_embedder(), is_message)):
         ready = [at for at in np.flatnonzero(is_its) if not chosen.must_wait(texts[at] or "")]
-        if ready:
+        if not ready:
+            continue
+        # The model for messages may still be on its way. They go by keyword until then.
+        with suppress(ModelUnavailable):
             vectors = chosen.embed([texts[at] or "" for at in ready])
             cosines = _as_stored(vectors) @ _as_stored(embedding.vector)
             candidates.rows["cosine"][waiting[ready]] = cosines
