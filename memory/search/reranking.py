@@ -31,7 +31,7 @@ LONGEST_EXCERPT = 400
 # A short message is read after the question that it answers, if the one before ends with one.
 LEAD_IN = 200
 LONGEST_LEAD_IN = 100
-QUESTION = re.compile(r"[^.!?\n]+\?")
+QUESTION = re.compile(r"(?<![^.!?\n])[^.!?\n]+\?")
 NEIGHBOURS = {"two_before": -2, "previous": -1, "next": 1}
 
 

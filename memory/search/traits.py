@@ -16,7 +16,7 @@ TIME_WORDS = re.compile(
 # A capital inside a sentence, or a quotation. After a comma it is mostly whoever is being greeted.
 NAME_OR_TITLE = re.compile(r'(?<!Hey)(?<!Hi)(?<!Thanks)(?<=[a-z]) [A-Z][a-z]|["“]')
 STANDING_WISH = re.compile(
-    r"(?:^|[.!?\n]\s*)(?:please )?(?:always|never|from now on|going forward|don't ever) "
+    r"(?:^|[.!?\n] {0,4})(?:please )?(?:always|never|from now on|going forward|don't ever) "
     r"|\b(?:i|we)(?:'d| would| really| usually| generally)? (?:prefer|rather)\b"
     r"|\bwhenever (?:i|you)\b"
 )
