@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.server import Organisation, Server
+from tests.server import Organisation, Server, eventually
 
 TARGET_MB = 1000
 IDLE_SECONDS = 20
@@ -109,6 +109,8 @@ def main() -> None:
         use_every_web_process(server, team)
         team.settle()
         server.dismiss_founder()
+        # The large batches started a process for long requests, which ends once it is idle.
+        eventually(lambda: not any(web.children() for web in server.web_processes().values()))
         before = {each: sum(each.cpu_times()[:2]) for each in server.family()}
         time.sleep(IDLE_SECONDS)
         family = server.family()
