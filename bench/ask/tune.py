@@ -99,31 +99,27 @@ def _read(case: Case) -> Group:
 
 def _judged(case: Case) -> Group:
     found = case.evidence()
-    best = found.read(evidence.MOST_READ)[: evidence.MOST_JUDGED]
-    if any(map(found.is_sure, best)):
+    read = found.read(evidence.MOST_READ)
+    if any(map(found.is_sure, read)):
         return []
-    in_doubt = [one for one in best if found.quick_odds(one) >= evidence.HOPELESS]
-    return [(found.careful_signals(one), case.is_right(one)) for one in in_doubt]
+    return [(found.careful_signals(one), case.is_right(one)) for one in found.in_doubt(read)]
 
 
 def fit(groups: Sequence[Group], only_orders: bool) -> Signals:
-    """Logistic regression: of each candidate's being right, or of which in its group is."""
+    """Softmax regression of which in its group is right. To decline is a choice that scores 0."""
     rows = [row for group in groups for row in group]
     values = np.array([list(signals.values()) for signals, _ in rows], dtype=float)
-    wanted = np.array([is_right for _, is_right in rows], dtype=float)
+    is_right = np.array([is_right for _, is_right in rows], dtype=float)
     owners = np.repeat(np.arange(len(groups)), list(map(len, groups)))
     fitted = np.zeros(values.shape[1])
     for _ in range(NEWTON_STEPS):
         odds = np.exp(values @ fitted)
-        if only_orders:
-            chances = odds / np.bincount(owners, odds)[owners]
-            errors = chances - wanted / np.bincount(owners, wanted)[owners]
-            means = np.array([np.bincount(owners, chances * column) for column in values.T])
-            hessian = (values.T * chances) @ values - means @ means.T
-        else:
-            chances = odds / (1 + odds)
-            errors, hessian = chances - wanted, (values.T * chances * (1 - chances)) @ values
-        gradient = values.T @ errors + RIDGE * fitted
+        chances = odds / ((not only_orders) + np.bincount(owners, odds))[owners]
+        # Any right one will do, so the likelier ones take the larger share.
+        wanted = is_right * odds / np.bincount(owners, is_right * odds).clip(min=1e-12)[owners]
+        means = np.array([np.bincount(owners, chances * column) for column in values.T])
+        hessian = (values.T * chances) @ values - means @ means.T
+        gradient = values.T @ (chances - wanted) + RIDGE * fitted
         fitted -= np.linalg.solve(hessian + RIDGE * np.eye(len(fitted)), gradient)
     return dict(zip(rows[0][0], fitted.round(2).tolist(), strict=True))
 

@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import Q
 
 from memory import access
-from memory.ask import topics
+from memory.ask import cues, topics
 from memory.ask.answer import Answer
 from memory.ask.candidates import best_excerpt, candidates_among
 from memory.ask.changes import Change, changed_between, changes_in
@@ -22,6 +22,7 @@ from memory.models.memories import in_force, made_by_upkeep
 from memory.search.filters import MEMORY, Filters
 from memory.search.hits import Hit
 from memory.search.pipeline import Found, Mode, find
+from memory.search.terms import terms
 from memory.text import periods
 from memory.text.dates import Period
 from memory.write.supersession import current_successor
@@ -91,6 +92,8 @@ class Answering:
         when = f"on {first}" if first == last else f"from {first} to {last}"
         when = f"up to {last}" if period.first == periods.EARLIEST else when
         if not groups:
+            if question.terms and (told := self._told_later()):
+                return Answer(self._in_full(told))
             return Answer([Line(f"You can see no such change {when}.")], answered=False)
         # The groups take turns, so that a busy one does not crowd out the others.
         turns = sorted(
@@ -103,6 +106,15 @@ class Answering:
         total = sum(group.total for group in groups)
         count = f"{total} change{'s' * (total > 1)} {when}"
         return Answer([Line(_counted(count, total, len(lines))), *lines])
+
+    def _told_later(self) -> list[Hit]:
+        """What went wrong in February may have been written down in March, naming the month."""
+        months = cues.MONTHS.intersection(terms(self.question.text))
+        try:
+            chosen = self.evidence()[0].answering() if months else []
+        except ModelUnavailable:
+            return []
+        return [one.hit for one in chosen if months.issubset(terms(one.passage))]
 
     def _on_subject(self, changed: Q) -> Q:
         """The subject of "what did Ada decide about billing today?" is an author and a topic."""

@@ -145,7 +145,7 @@ CHANGE_CUES = [
         ): Change.TURNED_DOWN
     },
     {_any_of("lift(ed)?"): Change.LIFTED, _any_of("rules|constraints?|new rule"): Change.NEW_RULE},
-    {_any_of(r"learn\w*|lessons?|(went|go|gone) wrong"): Change.LEARNT},
+    {_any_of(r"learn\w*|lessons?|incidents|outages|(went|go|gone) wrong"): Change.LEARNT},
     {_any_of("replaced?|superseded?|reversed?"): Change.REPLACED},
     {
         _any_of(r"finish\w*|completed?|closed?|resolved?|(got|get|was) done"): Change.FINISHED,
@@ -167,6 +167,7 @@ CHANGE_WORDS = _stems(
     important major notable far idea proposal away bring log highlight rundown development shot
     list show quick brief overview back holiday vacation significant worth interesting noteworthy
     service system side area front relate concern put place introduce raise recent write note
+    incident outage
     """
 )
 
@@ -203,4 +204,5 @@ ABOUT = _pattern(
 NOT_IN_A_NAME = _pattern(r"\b(of|for|in|on|to|at|with|our|my|and|that|we)\b|'s \w")
 AROUND_A_NAME = _pattern(r"^(?:the|a|an) | (?:service|project|tool|system|app|thing)$")
 ABBREVIATION = re.compile(r"[A-Z\d]{1,5}(?:'?s)?|[A-Z]+")
+MONTHS = _stems(" ".join(MONTH_NAMES))
 CALENDAR = _stems(" ".join([*MONTH_NAMES, *WEEKDAYS]))

@@ -18,12 +18,12 @@ MOST_JUDGED = 3
 MOST_CITED = 2
 # All in log odds. A candidate whose prior is this far behind the best one's is not read.
 WIDEST_GAP = 5.0
-# Above SURE, and below HOPELESS, the judge is not asked.
-SURE = 0.5
-HOPELESS = -3.3
-ACCEPTED = 0.0
+# From SURE on nothing more is read. Below HOPELESS the judge is not asked.
+SURE = 1.5
+HOPELESS = -3.0
+ACCEPTED = 0.2
 # The cross-encoder's own score, so that standing out is never enough.
-LEAST_SURE_SCORE = 1.5
+LEAST_SURE_SCORE = 0.0
 COVERAGE_WITHOUT_MODELS = 0.75
 FOREIGN_RELEVANCE = 0.55
 
@@ -43,12 +43,13 @@ class Evidence:
             read = self.read(count)
             if sure := list(filter(self.is_sure, read)):
                 return sure[:MOST_CITED]
-        for one in read[:MOST_JUDGED]:
-            if self.quick_odds(one) < HOPELESS:
+        best, best_odds = [], ACCEPTED
+        for one in self.in_doubt(read):
+            if (odds := weighed("careful", self.careful_signals(one))) >= best_odds:
+                best, best_odds = [one], odds
+            if odds >= SURE:
                 break
-            if weighed("careful", self.careful_signals(one)) >= ACCEPTED:
-                return [one]
-        return []
+        return best
 
     def matching_words(self) -> list[Candidate]:
         """Without the models, the words must match."""
@@ -69,6 +70,9 @@ class Evidence:
                 self._signals[id(one)] = shortlist.signals(one) | {"quick_score": score}
         return sorted(first, key=self.quick_odds, reverse=True)
 
+    def in_doubt(self, read: list[Candidate]) -> list[Candidate]:
+        return [one for one in read[:MOST_JUDGED] if self.quick_odds(one) >= HOPELESS]
+
     def quick_signals(self, candidate: Candidate) -> dict[str, float]:
         """Of one that has been read."""
         return self._signals[id(candidate)]
@@ -87,4 +91,4 @@ class Evidence:
 
     def careful_signals(self, candidate: Candidate) -> dict[str, float]:
         score = careful_score(self.shortlist.question.text, candidate.passage)
-        return self.quick_signals(candidate) | {"careful_score": score}
+        return {"bias": 1, "quick_odds": self.quick_odds(candidate), "careful_score": score}

@@ -76,6 +76,17 @@ def test_a_period_tells_each_kind_of_change_once(cast):
     assert "It was replaced on 29 December" in ask(cast.ada, "What happened in January?")["answer"]
 
 
+def test_a_month_is_answered_by_a_later_record_only_if_that_names_it(cast):
+    text = "The payroll run failed in February, because the 30th does not exist then"
+    lesson = cast.ada.remember(text, kind="lesson", occurred_at="2026-03-02")
+    settle()
+    assert cited(ask(cast.ada, "What went wrong with the payroll run in February 2026?")) == ids(
+        lesson
+    )
+    assert not ask(cast.ada, "What went wrong with the payroll run in June 2026?")["answered"]
+    assert cited(ask(cast.ada, "Any incidents in March 2026?")) == ids(lesson)
+
+
 def test_a_busy_period_is_cut_short_and_says_so(cast):
     for number in range(14):
         cast.ada.remember(f"Note {number}")

@@ -22,8 +22,8 @@ KINDS = {
     "N": Kind.PLAN,
     "Q": Kind.QUESTION,
 }
-SHARE_PAIRED_WITH_A_NEIGHBOUR = 0.45
-SHARE_PAIRED_WITHIN_ITS_KIND = 0.2
+SHARE_PAIRED_WITH_A_NEIGHBOUR = 0.5
+SHARE_OF_ITS_KIND = 0.5
 
 
 class Pair(NamedTuple):
@@ -66,27 +66,31 @@ def records_in(file: Path) -> list[Record]:
 
 
 def pairs_in(file: Path) -> list[Pair]:
-    """Some questions are also paired with the wrong record that shares the most words."""
     records, pairs = records_in(file), []
     for record in records:
-        pairs += [Pair(question, record.passage, True) for question in record.answered]
-        pairs += [Pair(question, record.passage, False) for question in record.near_misses]
         others = [other for other in records if other is not record]
+        pairs += [Pair(question, record.passage, False) for question in record.near_misses]
         for question in record.answered:
-            if random.Random(question).random() < SHARE_PAIRED_WITH_A_NEIGHBOUR:
-                pairs += _wrong(question, others, fewest_shared=1)
-        # Without these, a model takes any record with a reason for the answer to any "why".
-        alike = [other for other in others if other.mark == record.mark]
-        for question in (*record.answered, *record.near_misses):
-            if random.Random(question[::-1]).random() < SHARE_PAIRED_WITHIN_ITS_KIND:
-                pairs += _wrong(question, alike, fewest_shared=0)
+            pairs.append(Pair(question, record.passage, True))
+            pairs += [
+                Pair(question, one.passage, False) for one in _wrong(question, record, others)
+            ]
     return pairs
 
 
-def _wrong(question: str, records: list[Record], fewest_shared: int) -> list[Pair]:
-    shared = {one.passage: len(_stems(question) & _stems(one.passage)) for one in records}
-    nearest = sorted(shared, key=shared.__getitem__, reverse=True)[:1]
-    return [Pair(question, one, False) for one in nearest if shared[one] >= fewest_shared]
+def _wrong(question: str, right: Record, others: list[Record]) -> list[Record]:
+    """One at random, and for some questions also the one that shares the most words.
+
+    Without the first, only paraphrases would share no word, and a model would take that for a yes.
+    """
+    rng = random.Random(question)
+    # Else any record with a reason would pass for the answer to any "why".
+    alike = [one for one in others if one.mark == right.mark]
+    drawn = rng.choice(alike if alike and rng.random() < SHARE_OF_ITS_KIND else others)
+    asked = _stems(question)
+    nearest = max(others, key=lambda one: len(asked & _stems(one.passage)))
+    is_wanted = nearest is not drawn and rng.random() < SHARE_PAIRED_WITH_A_NEIGHBOUR
+    return [drawn, nearest] if is_wanted else [drawn]
 
 
 def _stems(text: str) -> set[str]:

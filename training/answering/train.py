@@ -22,8 +22,8 @@ from training.judging.datasets import Example  # noqa: E402
 from training.minilm import MiniLM  # noqa: E402
 from training.optimiser import adamw_step  # noqa: E402
 
-LEARNING_RATE = 1e-3
-BATCH = 18
+LEARNING_RATE = 6e-4
+BATCH = 32
 # The pretrained logits are far too sure for this task.
 LOGIT_SCALE = 0.4
 # "No" answers a question as well as "yes" does.
@@ -59,13 +59,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", choices=["scorer", "judge"])
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "judging")
+    parser.add_argument("--bfloat16", action="store_true", help="quicker, where the CPU has it")
     options = parser.parse_args()
     pairs = [pair for file in TEAMS for pair in pairs_in(file)]
     random.Random(0).shuffle(pairs)
-    if options.model == "scorer":
-        save_file(scorer_weights(pairs), hub.ANSWER_WEIGHTS)
-    else:
-        np.savez_compressed(judge.WEIGHTS / "answer.npz", **judge_weights(pairs, options.cache))
+    # The cache would keep each adapter's first values, as this spans every step.
+    with torch.autocast("cpu", enabled=options.bfloat16, cache_enabled=False):
+        if options.model == "scorer":
+            save_file(scorer_weights(pairs), hub.ANSWER_WEIGHTS)
+        else:
+            weights = judge_weights(pairs, options.cache)
+            np.savez_compressed(judge.WEIGHTS / "answer.npz", **weights)
 
 
 if __name__ == "__main__":

@@ -135,7 +135,7 @@ def losses(logits: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
 def evaluate(model: TopLayers, examples: list[Example], states: list[torch.Tensor]) -> str:
     logits = torch.zeros(len(examples), len(LABELS))
     for group in batches([len(each) for each in states], random.Random(0)):
-        logits[group] = model.logits([states[each] for each in group])
+        logits[group] = model.logits([states[each] for each in group]).float()
     right = label_mask(examples)
     accuracy = ((logits.softmax(1) * right).sum(1) > 0.5).float().mean()
     contradiction = LABELS.index("contradiction")
