@@ -22,6 +22,7 @@ SENTENCE_END = re.compile(r"(?<=[.!?]) (?:~ )?")
 SENTENCES = 8000
 WORDS = 2000
 RIDGE = 3e-5
+LEAST_VARIANCE = 1e-5
 
 
 def english_texts() -> list[str]:
@@ -41,12 +42,19 @@ def english_texts() -> list[str]:
 
 
 def fit(source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Ridge regression between the centred vectors. The last row is the intercept."""
+    """Ridge regression, stretched to the target's covariance. The last row is the intercept."""
     source_mean, target_mean = source.mean(axis=0), target.mean(axis=0)
     source, target = source - source_mean, target - target_mean
     covariance = source.T @ source + RIDGE * len(source) * np.eye(source.shape[1])
     matrix = np.linalg.solve(covariance, source.T @ target)
+    # Regression shrinks the directions that it predicts badly, so all texts would come out alike.
+    matrix = matrix @ _covariance_power(source @ matrix, -0.5) @ _covariance_power(target, 0.5)
     return np.vstack([matrix, target_mean - source_mean @ matrix]).astype(np.float16)
+
+
+def _covariance_power(centred: np.ndarray, power: float) -> np.ndarray:
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
+    return axes * (variances.clip(min=0) + LEAST_VARIANCE) ** power @ axes.T
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ ACCEPTED = 0.2
 # The cross-encoder's own score, so that standing out is never enough.
 LEAST_SURE_SCORE = 0.0
 COVERAGE_WITHOUT_MODELS = 0.75
-FOREIGN_RELEVANCE = 0.55
+FOREIGN_RELEVANCE = 0.52
 
 
 @dataclass(frozen=True)

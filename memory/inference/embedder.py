@@ -19,7 +19,7 @@ ALIASES = {"multilingual": hub.MULTILINGUAL}
 # `training/alignment.py` fits it. After a change to it, `entries.FOREIGN_VECTORS` must change too.
 ALIGNMENT = Path(__file__).with_name("alignment.npy")
 # Unrelated texts in other languages are this much more alike, once mapped into MiniLM's space.
-FOREIGN_BASELINE = 0.14
+FOREIGN_BASELINE = 0.04
 URGENT_TIMEOUT_SECONDS = 2.0
 BATCH_TIMEOUT_SECONDS = 60.0
 FILLER_WEIGHT = 0.1

@@ -29,8 +29,8 @@ RULES_FOR_ONE_STEP = 12
 MOST_FOREIGN_RULES = 5
 # The judge reads only English, so in another language a rule is shown if it is this similar.
 # Unrelated texts are more alike when neither is English.
-NEAR_A_FOREIGN_STEP = 0.35
-NEAR_A_FOREIGN_RULE = 0.15
+NEAR_A_FOREIGN_STEP = 0.27
+NEAR_A_FOREIGN_RULE = 0.13
 STEPS_FOR_ONE_RULE = 2
 # Shared words count for little beside meaning, but they catch names that the embedder never saw.
 WORD_WEIGHT = 0.03

@@ -26,7 +26,7 @@ LONGEST_HEADING = 80
 MOST_LABEL_TERMS = 2000
 # Part of the digest of a passage that is not English. Change it when such vectors are made in a
 # new way: `reindex` then drops them, and keeps the English ones.
-FOREIGN_VECTORS = b"aligned 1 "
+FOREIGN_VECTORS = b"aligned 2 "
 MIRRORED_FROM_MEMORY = (
     *("scope_id", "kind", "status", "published", "restricted", "author_id", "acting_for_id"),
     *("subject", "occurred_at", "valid_from", "valid_until", "ended_at"),
