@@ -1,5 +1,6 @@
 """Whether hostile uploads hold up other requests, and what an unchanged upload costs."""
 
+import argparse
 import statistics
 import time
 from collections import Counter
@@ -53,6 +54,7 @@ def repeat(lore: Teamlore) -> None:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(prog="python -m bench.documents", description=__doc__).parse_args()
     with Server() as server:
         team = server.organisation()
         team.project("billing")

@@ -6,8 +6,8 @@ Each failure goes the hook's way: it is shortened and scrubbed, and then looked 
 The lessons and the failures are model-written. Tune on the development set only.
 """
 
+import argparse
 import statistics
-import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -67,5 +67,8 @@ def measure(splits: list[str]) -> None:
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m bench.lessons", description=__doc__)
+    parser.add_argument("sets", nargs="*", default=["development"], help="development or test")
+    sets = parser.parse_args().sets
     with in_process():
-        measure(sys.argv[1:] or ["development"])
+        measure(sets)

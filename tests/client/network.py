@@ -14,7 +14,6 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from lorecore.errors import Overloaded
-from memory.api.problems import problem_response
 
 LOOPBACK = IPv4Address("127.0.0.1")
 
@@ -97,6 +96,9 @@ class Relay:
 
 
 def _reply_of(problem):
+    # It needs Django's settings, which the benchmarks that use the relay do not load.
+    from memory.api.problems import problem_response
+
     reply = problem_response(problem)
     reply["Connection"], reply["Content-Length"] = "close", len(reply.content)
     return b"HTTP/1.1 %d Refused\r\n" % problem.status + reply.serialize()
