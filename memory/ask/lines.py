@@ -207,6 +207,9 @@ def _labelled(label: str | None, text: str, longest: int = LONGEST_DETAIL) -> st
     if not (words := clipped(text, longest)):
         return ""
     stop = "" if words[-1] in ".!?…。！？" else "."
+    # An imported decision record says so itself.
+    if label == LABELS[Kind.REJECTION] and words.startswith("Rejected: "):
+        label = None
     return f"{label}: {words}{stop}" if label else f"{words}{stop}"
 
 

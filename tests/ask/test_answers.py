@@ -26,6 +26,12 @@ def test_a_decision_comes_with_its_reason_author_date_alternatives_and_predecess
     ]
 
 
+def test_a_rejection_that_names_itself_gets_no_second_label(cast):
+    cast.bob.remember("Rejected: Offer a GraphQL API", kind="rejection")
+    answer = ask(cast.dan, "Can we offer a GraphQL API?")["answer"]
+    assert answer.startswith("Rejected: Offer a GraphQL API.")
+
+
 def test_a_question_about_what_was_replaced_leads_with_what_holds_now(cast):
     new, old = ledger_decision(cast.bob)
     assert cited(ask(cast.dan, "Does the Ledger run on MySQL?")) == ids(new, old)

@@ -107,6 +107,13 @@ def test_a_template_or_a_numbered_chapter_is_a_document():
     assert read("# 3. Setup\n\n## Context\n\nInstall it.\n").reports[0].format == "document"
 
 
+def test_a_refusal_is_not_repeated_as_its_own_reason():
+    text = NYGARD.replace("We will keep", "We will not keep")
+    (memory,) = read(text, status="Rejected").items
+    assert memory.text.endswith("We will not keep sessions in Valkey.")
+    assert memory.fields["reason"] == "Sticky sessions break at each deploy."
+
+
 def test_a_rejected_record_whose_title_is_what_stays_does_not_reject_that():
     text = NYGARD.replace("in Valkey.", "in Valkey. There is no need for a second store.")
     assert read(text, status="Rejected").items[0].text == (

@@ -113,7 +113,8 @@ def read_adr(
         fields["successor"] = successor
     elif status == "rejected":
         kind, statement = "rejection", _rejection(title, outcome)
-        reasons.insert(0, f"The rejected record says: {outcome}" if outcome else "")
+        if outcome not in statement:
+            reasons.insert(0, f"The rejected record says: {outcome}")
     elif status == "proposed":
         kind, statement = "question", f"Proposed, and not decided: {statement}"
     elif status != "accepted":
