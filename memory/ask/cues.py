@@ -205,4 +205,4 @@ NOT_IN_A_NAME = _pattern(r"\b(of|for|in|on|to|at|with|our|my|and|that|we)\b|'s \
 AROUND_A_NAME = _pattern(r"^(?:the|a|an) | (?:service|project|tool|system|app|thing)$")
 ABBREVIATION = re.compile(r"[A-Z\d]{1,5}(?:'?s)?|[A-Z]+")
 MONTHS = _stems(" ".join(MONTH_NAMES))
-CALENDAR = _stems(" ".join([*MONTH_NAMES, *WEEKDAYS]))
+CALENDAR = MONTHS | _stems(" ".join(WEEKDAYS))

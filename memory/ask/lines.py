@@ -85,7 +85,7 @@ class Describer:
 
     def in_full(self, memory: Memory) -> list[Line]:
         """With its reason, alternatives, author and date, what it replaced and what disputes it."""
-        label = LABELS.get(memory.kind) if memory.status == Status.ACTIVE else None
+        label = _label_of(memory) if memory.status == Status.ACTIVE else None
         parts = [
             _labelled(label, memory.text, LONGEST_STATEMENT),
             _labelled(
@@ -116,7 +116,7 @@ class Describer:
         """One line for a list. `label` names its kind, for a list of mixed kinds."""
         replaced = self._linked(memory, EdgeType.SUPERSEDES)[:1]
         parts = [
-            _labelled(LABELS.get(memory.kind) if label else None, memory.text),
+            _labelled(_label_of(memory) if label else None, memory.text),
             _labelled("Reason", memory.reason),
             _labelled("Only for", ", ".join(memory.paths)),
             *(_labelled("It replaced", old.text) for old in replaced),
@@ -203,13 +203,17 @@ def clipped(text: str, longest: int = LONGEST_DETAIL) -> str:
     return words if len(words) <= longest else f"{words[:longest].rsplit(' ', 1)[0]}…"
 
 
+def _label_of(memory: Memory) -> str | None:
+    # An imported decision record says so itself.
+    if memory.kind == Kind.REJECTION and memory.text.startswith("Rejected: "):
+        return None
+    return LABELS.get(memory.kind)
+
+
 def _labelled(label: str | None, text: str, longest: int = LONGEST_DETAIL) -> str:
     if not (words := clipped(text, longest)):
         return ""
     stop = "" if words[-1] in ".!?…。！？" else "."
-    # An imported decision record says so itself.
-    if label == LABELS[Kind.REJECTION] and words.startswith("Rejected: "):
-        label = None
     return f"{label}: {words}{stop}" if label else f"{words}{stop}"
 
 
