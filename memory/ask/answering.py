@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import datetime, timedelta, tzinfo
 from typing import Any
 
 from django.db.models import Q
@@ -42,6 +42,8 @@ RELATED = {
     Change.DECIDED: (Change.TURNED_DOWN, Change.NEW_RULE),
     Change.LEARNT: (Change.NOTED, Change.REPLACED),
 }
+# After this, the name of a month means the next one of that name.
+YEAR = timedelta(days=365)
 NOT_KNOWN = "Nothing that you can see answers this."
 IN_ONE_MODE = " The search ran in {mode} mode only, so it may have missed something."
 WITHOUT_MODEL = " A model is not available yet, so an answer in other words may have been missed."
@@ -92,7 +94,7 @@ class Answering:
         when = f"on {first}" if first == last else f"from {first} to {last}"
         when = f"up to {last}" if period.first == periods.EARLIEST else when
         if not groups:
-            if question.terms and (told := self._told_later()):
+            if question.terms and (told := self._told_later(since)):
                 return Answer(self._in_full(told))
             return Answer([Line(f"You can see no such change {when}.")], answered=False)
         # The groups take turns, so that a busy one does not crowd out the others.
@@ -107,14 +109,15 @@ class Answering:
         count = f"{total} change{'s' * (total > 1)} {when}"
         return Answer([Line(_counted(count, total, len(lines))), *lines])
 
-    def _told_later(self) -> list[Hit]:
+    def _told_later(self, since: datetime) -> list[Hit]:
         """What went wrong in February may have been written down in March, naming the month."""
         months = cues.MONTHS.intersection(terms(self.question.text))
         try:
             chosen = self.evidence()[0].answering() if months else []
         except ModelUnavailable:
             return []
-        return [one.hit for one in chosen if months.issubset(terms(one.passage))]
+        named = [one.hit for one in chosen if months.issubset(terms(one.passage))]
+        return [hit for hit in named if timedelta(0) <= hit.occurred_at - since < YEAR]
 
     def _on_subject(self, changed: Q) -> Q:
         """The subject of "what did Ada decide about billing today?" is an author and a topic."""

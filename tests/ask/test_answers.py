@@ -90,6 +90,9 @@ def test_a_month_is_answered_by_a_later_record_only_if_that_names_it(cast):
         lesson
     )
     assert not ask(cast.ada, "What went wrong with the payroll run in June 2026?")["answered"]
+    for year in (2025, 2027):
+        question = f"What went wrong with the payroll run in February {year}?"
+        assert not ask(cast.ada, question)["answered"]
     assert cited(ask(cast.ada, "Any incidents in March 2026?")) == ids(lesson)
 
 
